@@ -1,0 +1,43 @@
+# One set of build settings, so that every target shares the build cache.
+export CGO_ENABLED := 0
+export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
+
+# Arguments for `go test`, as in: make test TESTFLAGS='-run Spot' PACKAGES=./test/e2e
+TESTFLAGS ?=
+PACKAGES ?= ./...
+
+.DEFAULT_GOAL := help
+.PHONY: help build demo test vet lint generate verify-generated vendor clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z][a-z-]*:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build the three binaries into bin/
+	go build -o bin/ ./cmd/...
+
+demo: ## Watch Machines become VMs and Nodes in a local sandbox
+	go build -o bin/ ./cmd/gcectl
+	bin/gcectl demo
+
+test: ## Run every test, fetching etcd and kube-apiserver if need be
+	go test -timeout 20m $(TESTFLAGS) $(PACKAGES)
+
+vet: ## Run go vet
+	go vet $(PACKAGES)
+
+lint: ## Run golangci-lint, fetching it if need be
+	hack/golangci-lint.sh run $(PACKAGES)
+
+generate: ## Regenerate CRDs, deep copies, RBAC and mocks
+	go generate ./...
+
+verify-generated: ## Fail if `make generate` would change a file
+	hack/verify-generated.sh
+
+vendor: ## Copy the dependencies into vendor/ for offline builds
+	go mod vendor
+
+clean: ## Remove what the other targets made
+	rm -rf bin dist vendor
+
+include $(wildcard hack/*.mk)

@@ -1,0 +1,16 @@
+#!/bin/sh
+# Runs the pinned golangci-lint, installing it in the user's cache folder on first use.
+set -eu
+version=2.12.2
+prefix=${XDG_CACHE_HOME:-$HOME/.cache}/gce-actuator/lint
+linter=$prefix/bin/golangci-lint
+
+if ! "$linter" version 2>/dev/null | grep -qF " $version "; then
+	echo "Installing golangci-lint $version in $prefix" >&2
+	rm -rf "$prefix"
+	if ! { command -v micromamba >/dev/null &&
+		micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "golangci-lint=$version"; }; then
+		GOBIN=$prefix/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$version"
+	fi
+fi
+exec "$linter" "$@"

@@ -1,0 +1,113 @@
+package manager
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apifeatures "github.com/openshift/api/features"
+	"github.com/openshift/library-go/pkg/features"
+	"k8s.io/component-base/featuregate"
+	"k8s.io/klog/v2"
+)
+
+// settings are the flags that all controllers share.
+type settings struct {
+	controllers     list
+	namespace       string
+	workers         int
+	healthAddress   string
+	metricsAddress  string
+	leaderElect     bool
+	leaseNamespace  string
+	leaseDuration   time.Duration
+	computeEndpoint string
+	hubEndpoint     string
+
+	trustedHosts     list
+	trustedFiles     list
+	trustExecutables bool
+
+	gate      featuregate.MutableFeatureGate
+	gateFlag  *features.FeatureGateOptions
+	available map[string]controller
+}
+
+// declareFlags adds the shared flags, and those of each controller, to flags.
+func declareFlags(flags *flag.FlagSet) *settings {
+	s := &settings{
+		controllers: list{"machine", "machineset"},
+		gate:        featuregate.NewFeatureGate(),
+		available:   map[string]controller{},
+	}
+	flags.Var(&s.controllers, "controllers", "Comma-separated `names` of the controllers to run, from: "+strings.Join(Controllers(), ", ")+".")
+	flags.StringVar(&s.namespace, "namespace", "", "Namespace to watch. Empty means all of them.")
+	flags.IntVar(&s.workers, "max-concurrent-reconciles", 10, "Number of objects that each controller works on at once.")
+	flags.StringVar(&s.healthAddress, "health-addr", ":9440", "Address for /healthz and /readyz, or 0 for none.")
+	flags.StringVar(&s.metricsAddress, "metrics-bind-address", ":8081", "Address for /metrics, or 0 for none.")
+	flags.BoolVar(&s.leaderElect, "leader-elect", false, "Act only while holding a lease, so that several replicas can run.")
+	flags.StringVar(&s.leaseNamespace, "leader-elect-resource-namespace", "", "Namespace of the lease. Defaults to the pod's own, and outside a cluster to --namespace.")
+	flags.DurationVar(&s.leaseDuration, "leader-elect-lease-duration", 2*time.Minute, "How long the other replicas wait for a silent leader.")
+	flags.StringVar(&s.computeEndpoint, "compute-endpoint", "", "`URL` of the Compute Engine API, if not Google's.")
+	flags.StringVar(&s.hubEndpoint, "gkehub-endpoint", "", "`URL` of the GKE Hub API, if not Google's.")
+	flags.Var(&s.trustedHosts, "credentials-allow-hosts", "Comma-separated `hosts`, beside Google's, that a credentials Secret may make the controller call.")
+	flags.Var(&s.trustedFiles, "credentials-allow-files", "Comma-separated `paths`, beside the projected token's, that a credentials Secret may make the controller read.")
+	flags.BoolVar(&s.trustExecutables, "credentials-allow-executables", false, "Let a credentials Secret name a command that supplies its token.")
+
+	s.gateFlag = features.NewFeatureGateOptionsOrDie(s.gate, apifeatures.SelfManaged, apifeatures.FeatureGateMachineAPIMigration)
+	s.gateFlag.AddFlagsToGoFlagSet(flags)
+
+	for name, define := range definitions {
+		s.available[name] = define(flags)
+	}
+	return s
+}
+
+// complete checks the parsed flags and applies the feature gates.
+func (s *settings) complete(arguments []string) error {
+	if len(arguments) > 0 {
+		return fmt.Errorf("unexpected argument %q: only flags are accepted, and a boolean one is written --flag=false", arguments[0])
+	}
+	choices := strings.Join(Controllers(), ", ")
+	if len(s.controllers) == 0 {
+		return fmt.Errorf("--controllers is empty; choose from %s", choices)
+	}
+	for _, name := range s.controllers {
+		if _, known := s.available[name]; !known {
+			return fmt.Errorf("--controllers: there is no controller %q; choose from %s", name, choices)
+		}
+	}
+	slices.Sort(s.controllers)
+	s.controllers = slices.Compact(s.controllers)
+	if s.workers < 1 {
+		return fmt.Errorf("--max-concurrent-reconciles is %d; it must be at least 1", s.workers)
+	}
+	if s.leaderElect && s.leaseDuration < time.Second {
+		return fmt.Errorf("--leader-elect-lease-duration is %s; it must be at least 1s", s.leaseDuration)
+	}
+
+	// OpenShift passes the gates of every cloud, so an unknown one is no error.
+	warnings, err := s.gateFlag.ApplyTo(s.gate)
+	if err != nil {
+		return fmt.Errorf("--feature-gates: %w", err)
+	}
+	for _, warning := range warnings {
+		klog.Warning(warning)
+	}
+	return nil
+}
+
+// enabled reports whether --controllers names that controller.
+func (s *settings) enabled(name string) bool { return slices.Contains(s.controllers, name) }
+
+// list is a comma-separated flag. Given twice, the later value wins.
+type list []string
+
+func (l *list) String() string { return strings.Join(*l, ",") }
+
+func (l *list) Set(value string) error {
+	*l = strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ' ' })
+	return nil
+}

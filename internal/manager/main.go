@@ -1,0 +1,59 @@
+package manager
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+
+	"github.com/gceactuator/gce-actuator/internal/version"
+)
+
+const commandName = "machine-controller-manager"
+
+// Main runs machine-controller-manager and returns its exit status.
+func Main(args []string) int {
+	flags := flag.NewFlagSet(commandName, flag.ContinueOnError)
+	settings := declareFlags(flags)
+	printVersion := flags.Bool("version", false, "Print the version and exit.")
+	config.RegisterFlags(flags)
+	klog.InitFlags(flags)
+	defer klog.Flush()
+
+	if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
+		return 0
+	} else if err != nil {
+		return 2
+	}
+	if *printVersion {
+		fmt.Println(commandName, version.String())
+		return 0
+	}
+	if err := settings.complete(flags.Args()); err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", commandName, err)
+		return 2
+	}
+
+	ctrllog.SetLogger(klog.NewKlogr())
+	cluster, err := config.GetConfig()
+	if err != nil {
+		klog.ErrorS(err, "No cluster to talk to; set KUBECONFIG or run in a pod")
+		return 1
+	}
+	ctx := signals.SetupSignalHandler()
+	manager, err := build(ctx, cluster, settings)
+	if err == nil {
+		klog.InfoS("Starting", "version", version.String(), "controllers", settings.controllers.String(), "namespace", settings.namespace)
+		err = manager.Start(ctx)
+	}
+	if err != nil {
+		klog.ErrorS(err, "The controller stopped")
+		return 1
+	}
+	return 0
+}

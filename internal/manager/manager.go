@@ -1,0 +1,159 @@
+// Package manager wires the controllers into one process. Each value of --controllers
+// registers itself from a file of its own.
+package manager
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/gceactuator/gce-actuator/internal/version"
+)
+
+// machineAPILease is also machine-api-provider-gcp's lease, so the two never act at once.
+const machineAPILease = "cluster-api-provider-gcp-leader"
+
+// New returns a manager, not yet started, with the controllers that machine-controller-manager
+// would run for args. Start it with the same ctx.
+func New(ctx context.Context, cluster *rest.Config, args []string) (ctrlmanager.Manager, error) {
+	flags := flag.NewFlagSet(commandName, flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	settings := declareFlags(flags)
+	if err := flags.Parse(args); err != nil {
+		return nil, err
+	}
+	if err := settings.complete(flags.Args()); err != nil {
+		return nil, err
+	}
+	return build(ctx, cluster, settings)
+}
+
+func build(ctx context.Context, cluster *rest.Config, s *settings) (ctrlmanager.Manager, error) {
+	options, err := managerOptions(s)
+	if err != nil {
+		return nil, err
+	}
+	cluster = rest.CopyConfig(cluster)
+	cluster.QPS = -1 // The API server's priority and fairness paces us.
+	cluster.UserAgent = commandName + " " + version.UserAgent()
+	manager, err := ctrlmanager.New(cluster, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := manager.AddHealthzCheck("ping", healthz.Ping); err != nil {
+		return nil, err
+	}
+
+	env := newEnvironment(ctx, manager, s)
+	for _, name := range s.controllers {
+		controller := s.available[name]
+		if err := awaitCaches(ctx, manager, name, controller.needs); err != nil {
+			return nil, fmt.Errorf("controller %s: %w", name, err)
+		}
+		if err := controller.setup(ctx, env); err != nil {
+			return nil, fmt.Errorf("controller %s: %w", name, err)
+		}
+	}
+	return manager, nil
+}
+
+func managerOptions(s *settings) (ctrlmanager.Options, error) {
+	options := ctrlmanager.Options{
+		Scheme: runtime.NewScheme(),
+		Cache: cache.Options{
+			SyncPeriod:       new(10 * time.Minute),
+			DefaultTransform: cache.TransformStripManagedFields(),
+		},
+		// A stray read must not pull every Secret into memory.
+		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}}},
+		// One process may hold several managers, as when it runs two sandboxes.
+		Controller:              ctrlconfig.Controller{SkipNameValidation: new(true)},
+		Metrics:                 metricsserver.Options{BindAddress: s.metricsAddress},
+		HealthProbeBindAddress:  s.healthAddress,
+		GracefulShutdownTimeout: new(10 * time.Second),
+
+		LeaderElection:                s.leaderElect,
+		LeaderElectionID:              leaseName(s),
+		LeaderElectionNamespace:       s.leaseNamespace,
+		LeaderElectionReleaseOnCancel: true,
+		// For the default two minutes: renew every 20 s, and give up after 110 s.
+		LeaseDuration: &s.leaseDuration,
+		RenewDeadline: new(s.leaseDuration * 11 / 12),
+		RetryPeriod:   new(s.leaseDuration / 6),
+	}
+	if s.namespace != "" {
+		options.Cache.DefaultNamespaces = map[string]cache.Config{s.namespace: {}}
+	}
+	if inPod := os.Getenv("KUBERNETES_SERVICE_HOST") != ""; s.leaseNamespace == "" && !inPod {
+		options.LeaderElectionNamespace = s.namespace
+	}
+
+	schemes := runtime.SchemeBuilder{clientgoscheme.AddToScheme}
+	for _, name := range s.controllers {
+		schemes.Register(s.available[name].schemes...)
+	}
+	if err := schemes.AddToScheme(options.Scheme); err != nil {
+		return options, err
+	}
+	for _, name := range s.controllers {
+		if configure := s.available[name].configure; configure != nil {
+			if err := configure(&options); err != nil {
+				return options, fmt.Errorf("controller %s: %w", name, err)
+			}
+		}
+	}
+	return options, nil
+}
+
+// leaseName lets a process that leaves Machines alone run beside the one that has them.
+func leaseName(s *settings) string {
+	switch {
+	case s.enabled("machine") || s.enabled("machineset"):
+		return machineAPILease
+	case s.enabled("clusterapi"):
+		return "gce-actuator-clusterapi"
+	case s.enabled("companions"):
+		return "gce-actuator-companions"
+	}
+	return "gce-actuator-" + strings.Join(s.controllers, "-")
+}
+
+// awaitCaches starts the caches of kinds with the manager, so that a replica that is not the
+// leader has them warm too, and makes readiness depend on them.
+func awaitCaches(ctx context.Context, manager ctrlmanager.Manager, name string, kinds []client.Object) error {
+	informers := make([]cache.Informer, len(kinds))
+	for i, kind := range kinds {
+		var err error
+		informers[i], err = manager.GetCache().GetInformer(ctx, kind, cache.BlockUntilSynced(false))
+		if meta.IsNoMatchError(err) {
+			return fmt.Errorf("%w: install its CRD, or leave %s out of --controllers", err, name)
+		} else if err != nil {
+			return err
+		}
+	}
+	return manager.AddReadyzCheck(name, func(*http.Request) error {
+		for i, informer := range informers {
+			if !informer.HasSynced() {
+				return fmt.Errorf("the cache of %T has not synced", kinds[i])
+			}
+		}
+		return nil
+	})
+}
