@@ -1,0 +1,589 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.20.1
+  labels:
+    cluster.x-k8s.io/v1beta2: v1alpha1
+  name: gcemachinetemplates.infrastructure.gce-actuator.dev
+spec:
+  group: infrastructure.gce-actuator.dev
+  names:
+    categories:
+    - cluster-api
+    kind: GCEMachineTemplate
+    listKind: GCEMachineTemplateList
+    plural: gcemachinetemplates
+    shortNames:
+    - gcemt
+    singular: gcemachinetemplate
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.template.spec.machineType
+      name: Type
+      type: string
+    - jsonPath: .status.capacity.cpu
+      name: CPU
+      type: string
+    - jsonPath: .status.capacity.memory
+      name: Memory
+      type: string
+    - jsonPath: .status.nodeInfo.architecture
+      name: Arch
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: GCEMachineTemplate is what Cluster API copies to make GCEMachines.
+          Its spec.template.spec is immutable.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: GCEMachineTemplateSpec holds the template.
+            properties:
+              template:
+                description: template is copied to each GCEMachine.
+                properties:
+                  metadata:
+                    description: metadata holds labels and annotations for each GCEMachine.
+                    minProperties: 1
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          annotations is an unstructured key value map stored with a resource that may be
+                          set by external tools to store and retrieve arbitrary metadata. They are not
+                          queryable and should be preserved when modifying objects.
+                          More info: http://kubernetes.io/docs/user-guide/annotations
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          labels is a map of string keys and values that can be used to organize and categorize
+                          (scope and select) objects. May match selectors of replication controllers
+                          and services.
+                          More info: http://kubernetes.io/docs/user-guide/labels
+                        type: object
+                    type: object
+                  spec:
+                    description: spec is each GCEMachine's spec.
+                    properties:
+                      canIPForward:
+                        description: canIPForward lets the VM send and receive packets
+                          for other addresses than its own.
+                        type: boolean
+                      confidentialCompute:
+                        description: confidentialCompute encrypts the VM's memory.
+                          Enabled means AMDEncryptedVirtualization.
+                        enum:
+                        - Enabled
+                        - Disabled
+                        - AMDEncryptedVirtualization
+                        - AMDEncryptedVirtualizationNestedPaging
+                        - IntelTrustedDomainExtensions
+                        type: string
+                      credentialsSecret:
+                        description: |-
+                          credentialsSecret names a Secret of this namespace with the key service_account.json.
+                          Default: the GCECluster's.
+                        properties:
+                          name:
+                            description: name is the object's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      deletionProtection:
+                        description: deletionProtection keeps the VM, and so its Machine,
+                          until it is set to false. Edits apply in place.
+                        type: boolean
+                      disks:
+                        description: disks are created with the VM. One of them is
+                          the boot disk.
+                        items:
+                          description: Disk is a disk that is created with the VM.
+                          properties:
+                            autoDelete:
+                              description: autoDelete deletes the disk with the VM.
+                                Without it the disk stays, and is billed.
+                              type: boolean
+                            boot:
+                              description: boot marks the disk that the VM starts
+                                from.
+                              type: boolean
+                            encryptionKey:
+                              description: encryptionKey encrypts the disk with a
+                                key of yours in Cloud KMS.
+                              properties:
+                                kmsKey:
+                                  description: kmsKey locates the key.
+                                  properties:
+                                    keyRing:
+                                      description: keyRing holds the key.
+                                      type: string
+                                    location:
+                                      description: location holds the key ring.
+                                      type: string
+                                    name:
+                                      description: name is the key's name.
+                                      type: string
+                                    projectID:
+                                      description: 'projectID holds the key ring.
+                                        Default: the VM''s project.'
+                                      type: string
+                                  required:
+                                  - keyRing
+                                  - location
+                                  - name
+                                  type: object
+                                kmsKeyServiceAccount:
+                                  description: 'kmsKeyServiceAccount uses the key.
+                                    Default: the Compute Engine service agent.'
+                                  type: string
+                              type: object
+                            image:
+                              description: image is the name, path or URL of an image,
+                                or the path of an image family.
+                              type: string
+                            labels:
+                              additionalProperties:
+                                type: string
+                              description: labels are put on the disk.
+                              type: object
+                            sizeGb:
+                              description: 'sizeGb is the size in GiB. Default: the
+                                image''s.'
+                              format: int64
+                              minimum: 0
+                              type: integer
+                            type:
+                              description: type is a disk type, such as pd-balanced.
+                              type: string
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      externalAddress:
+                        description: externalAddress gives the first NIC a reserved
+                          external IP.
+                        properties:
+                          name:
+                            description: name is one ComputeAddress.
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                          pool:
+                            description: pool is a label selector, such as role=egress.
+                              A free ComputeAddress that matches it is claimed.
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of name and pool
+                          rule: has(self.name) != has(self.pool)
+                      fallback:
+                        description: fallback lists what to try, in order, when the
+                          zone has no capacity or the project no quota.
+                        items:
+                          description: Fallback is an alternative to the spec, in
+                            the same zone.
+                          properties:
+                            machineType:
+                              description: machineType replaces the spec's.
+                              pattern: ^[a-z][-a-z0-9]*$
+                              type: string
+                            provisioningModel:
+                              description: provisioningModel Standard gives up Spot
+                                or preemptible.
+                              enum:
+                              - Standard
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set machineType, provisioningModel or both
+                            rule: has(self.machineType) || has(self.provisioningModel)
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      gcpMetadata:
+                        description: gcpMetadata is the VM's metadata, beside the
+                          bootstrap data. Edits apply in place.
+                        items:
+                          description: MetadataItem is one entry of a VM's metadata.
+                          properties:
+                            key:
+                              description: key is the entry's name.
+                              type: string
+                            value:
+                              description: value is the entry's text.
+                              type: string
+                          required:
+                          - key
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      gpus:
+                        description: gpus are attached to the VM. Leave it out for
+                          machine types with built-in GPUs.
+                        items:
+                          description: GPU asks for accelerators of one type.
+                          properties:
+                            count:
+                              description: count is the number of cards.
+                              format: int32
+                              minimum: 0
+                              type: integer
+                            type:
+                              description: type is an accelerator type, such as nvidia-tesla-t4.
+                              type: string
+                          required:
+                          - type
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      internalAddress:
+                        description: internalAddress gives the first NIC a reserved
+                          internal IP.
+                        properties:
+                          name:
+                            description: name is one ComputeAddress.
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                          pool:
+                            description: pool is a label selector, such as role=egress.
+                              A free ComputeAddress that matches it is claimed.
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of name and pool
+                          rule: has(self.name) != has(self.pool)
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: labels are put on the VM. Edits apply in place.
+                        type: object
+                      machineType:
+                        description: machineType is a predefined or custom machine
+                          type, such as n2-standard-4.
+                        minLength: 1
+                        type: string
+                      networkInterfaces:
+                        description: 'networkInterfaces are the VM''s NICs. Default:
+                          one, on the GCECluster''s network.'
+                        items:
+                          description: NetworkInterface is a NIC. The first one is
+                            on the GCECluster's network unless it names a network
+                            or subnetwork.
+                          properties:
+                            network:
+                              description: network is the VPC network's name.
+                              type: string
+                            projectID:
+                              description: 'projectID is the Shared VPC host project.
+                                Default: the VM''s project.'
+                              type: string
+                            publicIP:
+                              description: publicIP gives the NIC an ephemeral external
+                                address.
+                              type: boolean
+                            subnetwork:
+                              description: subnetwork is the name of a subnetwork,
+                                or of a ComputeSubnetwork in this namespace.
+                              type: string
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      onHostMaintenance:
+                        description: onHostMaintenance says whether the VM is moved
+                          or stopped when its host is serviced.
+                        enum:
+                        - Migrate
+                        - Terminate
+                        type: string
+                      onStockout:
+                        description: 'onStockout says what happens when no fallback
+                          is left. Default: Wait.'
+                        enum:
+                        - Fail
+                        - Wait
+                        type: string
+                      operatingSystem:
+                        description: |-
+                          operatingSystem decides how the bootstrap data reaches the VM, and what a template tells
+                          the autoscaler. Default: linux.
+                        enum:
+                        - linux
+                        - windows
+                        type: string
+                      paused:
+                        description: paused keeps observing the VM, but writes nothing
+                          to the cloud.
+                        type: boolean
+                      preemptible:
+                        description: preemptible asks for a VM that Google may stop
+                          at any time, and stops within a day.
+                        type: boolean
+                      projectID:
+                        description: 'projectID is the project that holds the VM.
+                          Default: the GCECluster''s.'
+                        type: string
+                      providerID:
+                        description: providerID is gce://project/zone/name. The controller
+                          sets it once the VM exists.
+                        maxLength: 512
+                        type: string
+                      provisioningModel:
+                        description: provisioningModel Spot asks for a VM that Google
+                          may stop at any time.
+                        enum:
+                        - Spot
+                        type: string
+                      region:
+                        description: 'region is the VM''s region. Default: the region
+                          of its zone.'
+                        type: string
+                      reservation:
+                        description: reservation is any, none, or the name of the
+                          reservation to use.
+                        type: string
+                      resourceManagerTags:
+                        description: resourceManagerTags are bound to the VM and its
+                          disks.
+                        items:
+                          description: ResourceManagerTag is an existing tag value.
+                          properties:
+                            key:
+                              description: key is the tag key's short name.
+                              type: string
+                            parentID:
+                              description: parentID is the organisation number or
+                                project id that defines the tag.
+                              type: string
+                            value:
+                              description: value is the tag value's short name.
+                              type: string
+                          required:
+                          - key
+                          - parentID
+                          - value
+                          type: object
+                        maxItems: 50
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - key
+                        x-kubernetes-list-type: map
+                      resourcePolicies:
+                        description: resourcePolicies names ComputeResourcePolicies
+                          of this namespace, for the VM and its disks.
+                        items:
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      restartPolicy:
+                        description: restartPolicy says whether Google starts the
+                          VM again after a crash or maintenance.
+                        enum:
+                        - Always
+                        - Never
+                        type: string
+                      serviceAccounts:
+                        description: serviceAccounts holds the identity that the VM
+                          runs as. Compute Engine allows one.
+                        items:
+                          description: ServiceAccount is the identity of a VM.
+                          properties:
+                            email:
+                              description: email is the service account's address.
+                              type: string
+                            scopes:
+                              description: scopes are the OAuth scopes of the VM's
+                                tokens.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - email
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      shieldedInstanceConfig:
+                        description: shieldedInstanceConfig sets the Shielded VM options.
+                        properties:
+                          integrityMonitoring:
+                            description: 'integrityMonitoring compares each boot with
+                              a baseline. Default: Enabled, if the image supports
+                              UEFI.'
+                            enum:
+                            - Enabled
+                            - Disabled
+                            type: string
+                          secureBoot:
+                            description: 'secureBoot runs only signed boot software.
+                              Default: Disabled.'
+                            enum:
+                            - Enabled
+                            - Disabled
+                            type: string
+                          virtualizedTrustedPlatformModule:
+                            description: 'virtualizedTrustedPlatformModule gives the
+                              VM a vTPM. Default: Enabled, if the image supports UEFI.'
+                            enum:
+                            - Enabled
+                            - Disabled
+                            type: string
+                        type: object
+                      tags:
+                        description: tags are network tags, which firewall rules and
+                          routes select. Edits apply in place.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      targetPools:
+                        description: targetPools are existing pools of the VM's region
+                          that it joins. Edits apply in place.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      zone:
+                        description: |-
+                          zone places the VM when its Machine names no failure domain. With neither, one of the
+                          GCECluster's failure domains is chosen, once.
+                        type: string
+                    required:
+                    - machineType
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a providerID names one VM, so a template cannot have
+                        one; remove it
+                      rule: '!has(self.providerID)'
+                required:
+                - spec
+                type: object
+            required:
+            - template
+            type: object
+          status:
+            description: GCEMachineTemplateStatus tells the autoscaler what a Node
+              of this template would offer.
+            properties:
+              capacity:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: capacity is a Node's CPUs, memory, GPUs and boot disk.
+                type: object
+              conditions:
+                description: conditions holds CapacityKnown.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              nodeInfo:
+                description: nodeInfo is a Node's platform.
+                properties:
+                  architecture:
+                    description: architecture is a value of the Node label kubernetes.io/arch.
+                    enum:
+                    - amd64
+                    - arm64
+                    type: string
+                  operatingSystem:
+                    description: operatingSystem is a value of the Node label kubernetes.io/os.
+                    enum:
+                    - linux
+                    - windows
+                    type: string
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,17 @@
+# The infrastructure-components.yaml of the clusterctl provider repository.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+labels:
+- pairs:
+    cluster.x-k8s.io/provider: infrastructure-gce-actuator
+resources:
+- manager/namespace.yaml
+- crd/infrastructure.gce-actuator.dev_gceclusters.yaml
+- crd/infrastructure.gce-actuator.dev_gceclustertemplates.yaml
+- crd/infrastructure.gce-actuator.dev_gcemachines.yaml
+- crd/infrastructure.gce-actuator.dev_gcemachinetemplates.yaml
+- admission/immutable-templates.yaml
+- rbac/role.yaml
+- rbac/aggregated.yaml
+- rbac/bindings.yaml
+- manager/deployment.yaml

@@ -1,0 +1,165 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+// GCEMachine is the Compute Engine VM of one Cluster API Machine. The VM has the GCEMachine's name.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=gcemachines,categories=cluster-api,shortName=gcem
+// +kubebuilder:subresource:status
+// +kubebuilder:metadata:labels="cluster.x-k8s.io/v1beta2=v1alpha1"
+// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.metadata.labels['cluster\.x-k8s\.io/cluster-name']`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Type",type=string,JSONPath=`.status.machineType`
+// +kubebuilder:printcolumn:name="Zone",type=string,JSONPath=`.status.failureDomain`
+// +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.instanceState`
+// +kubebuilder:printcolumn:name="ProviderID",type=string,JSONPath=`.spec.providerID`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type GCEMachine struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +required
+	Spec GCEMachineSpec `json:"spec"`
+	// +optional
+	Status GCEMachineStatus `json:"status,omitempty,omitzero"`
+}
+
+// GCEMachineSpec is the VM that is wanted. Its user data is the Machine's bootstrap Secret.
+type GCEMachineSpec struct {
+	// providerID is gce://project/zone/name. The controller sets it once the VM exists.
+	// +optional
+	// +kubebuilder:validation:MaxLength=512
+	ProviderID string `json:"providerID,omitempty"`
+
+	InstanceSpec `json:",inline"`
+
+	// operatingSystem decides how the bootstrap data reaches the VM, and what a template tells
+	// the autoscaler. Default: linux.
+	// +optional
+	OperatingSystem OperatingSystem `json:"operatingSystem,omitempty"`
+
+	// internalAddress gives the first NIC a reserved internal IP.
+	// +optional
+	InternalAddress *AddressSource `json:"internalAddress,omitempty"`
+
+	// externalAddress gives the first NIC a reserved external IP.
+	// +optional
+	ExternalAddress *AddressSource `json:"externalAddress,omitempty"`
+
+	// resourcePolicies names ComputeResourcePolicies of this namespace, for the VM and its disks.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	ResourcePolicies []string `json:"resourcePolicies,omitempty"`
+
+	// fallback lists what to try, in order, when the zone has no capacity or the project no quota.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	Fallback []Fallback `json:"fallback,omitempty"`
+
+	// onStockout says what happens when no fallback is left. Default: Wait.
+	// +optional
+	// +kubebuilder:validation:Enum=Fail;Wait
+	OnStockout string `json:"onStockout,omitempty"`
+
+	// reservation is any, none, or the name of the reservation to use.
+	// +optional
+	Reservation string `json:"reservation,omitempty"`
+
+	// paused keeps observing the VM, but writes nothing to the cloud.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+}
+
+// OperatingSystem is a value of the Node label kubernetes.io/os.
+// +kubebuilder:validation:Enum=linux;windows
+type OperatingSystem string
+
+// The operating systems of Kubernetes nodes.
+const (
+	Linux   OperatingSystem = "linux"
+	Windows OperatingSystem = "windows"
+)
+
+// AddressSource chooses a ComputeAddress of the same namespace.
+// +kubebuilder:validation:XValidation:rule="has(self.name) != has(self.pool)",message="set exactly one of name and pool"
+type AddressSource struct {
+	// name is one ComputeAddress.
+	// +optional
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	Name string `json:"name,omitempty"`
+
+	// pool is a label selector, such as role=egress. A free ComputeAddress that matches it is claimed.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	Pool string `json:"pool,omitempty"`
+}
+
+// Fallback is an alternative to the spec, in the same zone.
+// +kubebuilder:validation:XValidation:rule="has(self.machineType) || has(self.provisioningModel)",message="set machineType, provisioningModel or both"
+type Fallback struct {
+	// machineType replaces the spec's.
+	// +optional
+	// +kubebuilder:validation:Pattern=`^[a-z][-a-z0-9]*$`
+	MachineType string `json:"machineType,omitempty"`
+
+	// provisioningModel Standard gives up Spot or preemptible.
+	// +optional
+	// +kubebuilder:validation:Enum=Standard
+	ProvisioningModel string `json:"provisioningModel,omitempty"`
+}
+
+// GCEMachineStatus is what is known of the VM. All of it can be rebuilt from the object and the cloud.
+type GCEMachineStatus struct {
+	// conditions are Ready, SpecApplied, SpecUnderstood and Paused.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// initialization tells Cluster API that the VM has been created.
+	// +optional
+	Initialization Initialization `json:"initialization,omitempty,omitzero"`
+
+	// addresses are the first NIC's IPs and the VM's internal DNS names.
+	// +optional
+	// +listType=atomic
+	Addresses []clusterv1.MachineAddress `json:"addresses,omitempty"`
+
+	// failureDomain is the VM's zone.
+	// +optional
+	FailureDomain string `json:"failureDomain,omitempty"`
+
+	// interruptible is true for a Spot or preemptible VM.
+	// +optional
+	Interruptible bool `json:"interruptible,omitempty"`
+
+	// machineType is the type that was built, which may be a fallback.
+	// +optional
+	MachineType string `json:"machineType,omitempty"`
+
+	// instanceState is Compute Engine's status of the VM, such as RUNNING.
+	// +optional
+	InstanceState string `json:"instanceState,omitempty"`
+}
+
+// Initialization reports the end of provisioning.
+type Initialization struct {
+	// provisioned becomes true once, and stays so. The Ready condition tells of later trouble.
+	// +optional
+	Provisioned bool `json:"provisioned,omitempty"`
+}
+
+// GCEMachineList is a list of GCEMachines.
+// +kubebuilder:object:root=true
+type GCEMachineList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []GCEMachine `json:"items"`
+}
