@@ -1,0 +1,203 @@
+package instance
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	compute "google.golang.org/api/compute/v1"
+
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+)
+
+// OwnerLabel holds, on a VM and its disks, the token of the Machine they were made for.
+const OwnerLabel = gcpprovider.OwnerLabel
+
+// ClusterLabel returns the key of the label, with the value "owned", that marks a cluster's VMs and disks.
+func ClusterLabel(clusterID string) string { return "kubernetes-io-cluster-" + clusterID }
+
+// Input is everything that shapes a VM.
+type Input struct {
+	// Name is the VM's. Token is 16 lower-case hex digits.
+	Name, Project, ClusterID, Token string
+	// Spec has passed gcpprovider.Validate.
+	Spec     *gcpprovider.Spec
+	Options  gcpprovider.Options
+	UserData string
+	Windows  bool
+	// ClusterLabels and ClusterTags apply to every VM and disk of the cluster.
+	// The spec's own entries override them.
+	ClusterLabels map[string]string
+	ClusterTags   []machinev1.ResourceManagerTag
+	// MachineType and BootImage come from Google's catalogue, and may be nil.
+	MachineType *compute.MachineType
+	BootImage   *compute.Image
+	Attachments Attachments
+}
+
+// Attachments is what a Machine's references to companion objects resolved to.
+type Attachments struct {
+	// Subnetworks overrides network interfaces of the spec, by index.
+	Subnetworks map[int]Subnetwork
+	// The addresses belong to the first network interface.
+	InternalIP, ExternalIP, ExternalNetworkTier string
+	// The policies are projects/... paths.
+	DiskPolicies, InstancePolicies []string
+}
+
+// Subnetwork holds the projects/... paths of a subnetwork and its network.
+type Subnetwork struct{ Network, Subnetwork string }
+
+// Translate builds the body of the insert request. It is pure, and the result
+// shares no memory with in. The findings are errors for the limits that only
+// the whole input shows; with any, the request must not be sent.
+func Translate(in Input) (*compute.Instance, gcpprovider.Findings) {
+	spec := in.Spec
+	vm := &compute.Instance{
+		Name:                       in.Name,
+		MachineType:                zonalPath(spec, "machineTypes", spec.MachineType),
+		CanIpForward:               spec.CanIPForward,
+		DeletionProtection:         spec.DeletionProtection,
+		Labels:                     instanceLabels(in),
+		Metadata:                   &compute.Metadata{Items: metadataItems(in)},
+		Disks:                      translateDisks(in),
+		NetworkInterfaces:          translateInterfaces(in),
+		Scheduling:                 translateScheduling(in),
+		ShieldedInstanceConfig:     translateShielding(in),
+		ConfidentialInstanceConfig: translateConfidentiality(spec),
+		ReservationAffinity:        translateReservation(in.Options.Reservation),
+		ResourcePolicies:           slices.Clone(in.Attachments.InstancePolicies),
+	}
+	if len(spec.Tags) > 0 {
+		vm.Tags = &compute.Tags{}
+		for _, tag := range spec.Tags {
+			if !slices.Contains(vm.Tags.Items, tag) {
+				vm.Tags.Items = append(vm.Tags.Items, tag)
+			}
+		}
+	}
+	if tags := resourceManagerTags(in); tags != nil {
+		vm.Params = &compute.InstanceParams{ResourceManagerTags: tags}
+	}
+	for _, account := range spec.ServiceAccounts {
+		vm.ServiceAccounts = append(vm.ServiceAccounts, &compute.ServiceAccount{Email: account.Email, Scopes: slices.Clone(account.Scopes)})
+	}
+	for _, gpu := range spec.GPUs {
+		vm.GuestAccelerators = append(vm.GuestAccelerators, &compute.AcceleratorConfig{
+			AcceleratorType:  zonalPath(spec, "acceleratorTypes", gpu.Type),
+			AcceleratorCount: int64(max(gpu.Count, 1)),
+		})
+	}
+	return vm, exceededLimits(in, vm)
+}
+
+func zonalPath(spec *gcpprovider.Spec, collection, name string) string {
+	return "zones/" + spec.Zone + "/" + collection + "/" + name
+}
+
+func instanceLabels(in Input) map[string]string { return layeredLabels(in, in.Spec.Labels) }
+
+// layeredLabels puts a resource's own labels over the cluster's, and the marks
+// of ownership over both.
+func layeredLabels(in Input, own map[string]string) map[string]string {
+	labels := map[string]string{}
+	maps.Copy(labels, in.ClusterLabels)
+	maps.Copy(labels, own)
+	delete(labels, OwnerLabel)
+	if in.ClusterID != "" {
+		labels[ClusterLabel(in.ClusterID)] = "owned"
+	}
+	if in.Token != "" {
+		labels[OwnerLabel] = in.Token
+	}
+	return labels
+}
+
+// resourceManagerTags uses the namespaced form, which Compute Engine resolves itself.
+func resourceManagerTags(in Input) map[string]string {
+	all := slices.Concat(in.ClusterTags, in.Spec.ResourceManagerTags)
+	if len(all) == 0 {
+		return nil
+	}
+	tags := make(map[string]string, len(all))
+	for _, tag := range all {
+		tags[tag.ParentID+"/"+tag.Key] = tag.Value
+	}
+	return tags
+}
+
+// metadataItems returns the user data first, then the spec's entries. An entry
+// with the user data's key replaces it.
+func metadataItems(in Input) []*compute.MetadataItems {
+	key, userData := "user-data", in.UserData
+	if in.Windows {
+		key, userData = "sysprep-specialize-script-ps1", barePowerShell(userData)
+	}
+	items := []*compute.MetadataItems{{Key: key, Value: &userData}}
+	byKey := map[string]*compute.MetadataItems{key: items[0]}
+	for _, entry := range in.Spec.Metadata {
+		if entry == nil {
+			continue
+		}
+		item, ok := byKey[entry.Key]
+		if !ok {
+			item = &compute.MetadataItems{Key: entry.Key}
+			items, byKey[entry.Key] = append(items, item), item
+		}
+		item.Value = entry.DeepCopy().Value
+	}
+	return items
+}
+
+// barePowerShell removes the tags that other clouds want around a Windows
+// script. Compute Engine would run them as part of it.
+func barePowerShell(userData string) string {
+	script, opened := strings.CutPrefix(strings.TrimSpace(userData), "<powershell>")
+	script = strings.TrimRight(strings.TrimSuffix(script, "<persist>true</persist>"), " \t\r\n")
+	if script, closed := strings.CutSuffix(script, "</powershell>"); opened && closed {
+		return script
+	}
+	return userData
+}
+
+var clusterIDInLabel = regexp.MustCompile(`^[-_a-z0-9]{0,41}$`)
+
+func exceededLimits(in Input, vm *compute.Instance) gcpprovider.Findings {
+	const maxLabels, maxTags, maxValue, maxMetadata = 64, 50, 256 << 10, 512 << 10
+	var findings gcpprovider.Findings
+	report := func(path, format string, args ...any) {
+		findings = append(findings, gcpprovider.Finding{Path: path, Message: fmt.Sprintf(format, args...)})
+	}
+	if !clusterIDInLabel.MatchString(in.ClusterID) {
+		report("metadata.labels["+machinev1.MachineClusterIDLabel+"]", "%.80q does not fit in a VM's label: use at most 41 lower-case letters, digits, _ and -", in.ClusterID)
+	}
+	const tooManyLabels = "makes %d labels with the cluster's and the controller's; Google allows at most %d"
+	if len(vm.Labels) > maxLabels {
+		report("labels", tooManyLabels, len(vm.Labels), maxLabels)
+	}
+	for i, disk := range vm.Disks {
+		if count := len(disk.InitializeParams.Labels); count > maxLabels {
+			report(fmt.Sprintf("disks[%d].labels", i), tooManyLabels, count, maxLabels)
+		}
+	}
+	if vm.Params != nil && len(vm.Params.ResourceManagerTags) > maxTags {
+		report("resourceManagerTags", "makes %d tags with the cluster's; Google allows at most %d", len(vm.Params.ResourceManagerTags), maxTags)
+	}
+	total := 0
+	for i, item := range vm.Metadata.Items {
+		size := 0
+		if item.Value != nil {
+			size = len(*item.Value)
+		}
+		if total += len(item.Key) + size; i == 0 && size > maxValue {
+			report("userDataSecret", "the user data is %d bytes long; Google allows at most %d", size, maxValue)
+		}
+	}
+	if total > maxMetadata {
+		report("gcpMetadata", "makes %d bytes of metadata with the user data; Google allows at most %d", total, maxMetadata)
+	}
+	return findings
+}

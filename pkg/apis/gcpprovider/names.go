@@ -1,0 +1,101 @@
+package gcpprovider
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// Every name that ends up in a URL, a resource path or a filter must match one
+// of these. None admits a slash, a quote, a space, "?", "#", "%" or "..", so no
+// field can turn a request towards another resource.
+const (
+	namePattern    = `[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?`
+	projectPattern = `(?:[a-z0-9][-a-z0-9]{0,62}(?:\.[a-z0-9][-a-z0-9]{0,62}){0,4}:)?[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?`
+)
+
+var (
+	resourceName = regexp.MustCompile(`^` + namePattern + `$`)
+	projectID    = regexp.MustCompile(`^` + projectPattern + `$`)
+	kmsName      = regexp.MustCompile(`^[-\w]{1,63}$`)
+	accountEmail = regexp.MustCompile(`^(?:default|\d{1,32}|[-\w.+]{1,128}@[-\w.]{1,200})$`)
+	metadataKey  = regexp.MustCompile(`^[-\w]{1,128}$`)
+	labelKey     = regexp.MustCompile(`^[\p{Ll}\p{Lo}][-_\p{Ll}\p{Lo}\p{N}]{0,62}$`)
+	labelValue   = regexp.MustCompile(`^[-_\p{Ll}\p{Lo}\p{N}]{0,63}$`)
+)
+
+const nameRule = "use at most 63 lower-case letters, digits and hyphens, starting with a letter and not ending with a hyphen"
+
+// ValidateName checks that a Machine's name can be the name of a VM.
+func ValidateName(vmName string) Findings {
+	var fs Findings
+	if !resourceName.MatchString(vmName) {
+		fs.errorf("metadata.name", "%s (%d characters) cannot be the name of a VM: %s", quote(vmName), len(vmName), nameRule)
+	}
+	return fs
+}
+
+func (fs *Findings) requireName(path, name string) bool {
+	if name == "" {
+		fs.errorf(path, "is required")
+		return false
+	}
+	return fs.checkName(path, name)
+}
+
+func (fs *Findings) checkName(path, name string) bool {
+	switch {
+	case name == "" || resourceName.MatchString(name):
+		return true
+	case strings.Contains(name, "/"):
+		fs.errorf(path, "%s must be a plain name, not a path or URL", quote(name))
+	default:
+		fs.errorf(path, "%s is not a valid name: %s", quote(name), nameRule)
+	}
+	return false
+}
+
+func (fs *Findings) checkProject(path, project string) {
+	if project != "" && !projectID.MatchString(project) {
+		fs.errorf(path, "%s is not a project id: use lower-case letters, digits and hyphens, like my-project", quote(project))
+	}
+}
+
+func (fs *Findings) checkEmail(path, email string) {
+	if email != "" && !accountEmail.MatchString(email) {
+		fs.errorf(path, "%s is not a service account's address, like name@my-project.iam.gserviceaccount.com", quote(email))
+	}
+}
+
+// requireObjectName checks the name of a Kubernetes object in the same namespace.
+func (fs *Findings) requireObjectName(path, kind, name string) {
+	switch {
+	case name == "":
+		fs.errorf(path, "needs the name of a %s", kind)
+	case strings.Contains(name, "/"):
+		fs.errorf(path, "%s must be a plain name: the %s has to be in the same namespace", quote(name), kind)
+	case len(validation.IsDNS1123Subdomain(name)) > 0:
+		fs.errorf(path, "%s cannot be the name of a %s: use at most 253 lower-case letters, digits, hyphens and dots", quote(name), kind)
+	}
+}
+
+// checkLabels leaves room for the labels that the controller adds.
+func (fs *Findings) checkLabels(path string, labels map[string]string, added int) {
+	if room := maxLabels - added; len(labels) > room {
+		fs.errorf(path, "has %d labels; at most %d fit, as Google allows %d and the controller adds %d", len(labels), room, maxLabels, added)
+	}
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		switch {
+		case key == OwnerLabel || key == KeepLabel:
+			fs.errorf(keyPath(path, key), "is set by the controller; remove it")
+		case !labelKey.MatchString(key):
+			fs.errorf(keyPath(path, key), "is not a valid label key: use at most 63 lower-case letters, digits, _ and -, starting with a letter")
+		}
+		if !labelValue.MatchString(labels[key]) {
+			fs.errorf(keyPath(path, key), "%s is not a valid label value: use at most 63 lower-case letters, digits, _ and -", quote(labels[key]))
+		}
+	}
+}

@@ -1,0 +1,49 @@
+// Package gcpprovider decodes and validates the provider spec of a Machine and
+// the annotations that extend it. The controller, the admission webhook and
+// gcectl all judge a manifest with these functions, which are pure.
+//
+// Only what is impossible in itself is an error. Whatever depends on Google's
+// catalogue is at most a warning, because the catalogue outgrows any table.
+package gcpprovider
+
+import (
+	"strings"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+)
+
+// Spec is the value of a Machine's spec.providerSpec.
+type Spec = machinev1.GCPMachineProviderSpec
+
+// Labels that the controller puts on cloud resources. A spec may not set them.
+const (
+	// OwnerLabel holds the token of the Machine that a VM or disk was made for.
+	OwnerLabel = "gce-actuator-owner"
+	// KeepLabel is "true" on a disk that is meant to outlive its VM.
+	KeepLabel = "gce-actuator-keep"
+)
+
+// Interruptible reports whether Google may take the VM back at any time.
+func Interruptible(spec *Spec) bool {
+	return spec.Preemptible || isSpot(spec)
+}
+
+func isSpot(spec *Spec) bool {
+	return spec.ProvisioningModel != nil && *spec.ProvisioningModel == machinev1.GCPSpotInstance
+}
+
+func isConfidential(spec *Spec) bool {
+	return spec.ConfidentialCompute != "" && spec.ConfidentialCompute != machinev1.ConfidentialComputePolicyDisabled
+}
+
+// Region returns the spec's region or, if that is unset, the region of its zone.
+func Region(spec *Spec) string {
+	if spec.Region != "" {
+		return spec.Region
+	}
+	return regionOf(spec.Zone)
+}
+
+func regionOf(zone string) string {
+	return zone[:max(strings.LastIndexByte(zone, '-'), 0)]
+}
