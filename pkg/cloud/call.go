@@ -1,0 +1,90 @@
+package cloud
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+)
+
+// callTimeout ends a call that hangs. It is far below the time for which an insert stays unsettled.
+const callTimeout = time.Minute
+
+// Method is one kind of call that this package makes.
+type Method struct {
+	// Name is the API's own, without the service: instances.insert.
+	Name string
+	// Permissions are the IAM permissions that every such call needs.
+	Permissions []string
+
+	traffic traffic
+}
+
+var methods []Method
+
+// declare enters a method in the table of calls. It is for package-level variables only.
+func declare(name string, traffic traffic, permissions ...string) Method {
+	method := Method{Name: name, Permissions: permissions, traffic: traffic}
+	methods = append(methods, method)
+	return method
+}
+
+// filtered is the same list, drawing on the small quota that Google keeps for filters.
+func (m Method) filtered() Method {
+	m.traffic = filteredLists
+	return m
+}
+
+// Methods returns the table of every call that this package can make, sorted by name.
+func Methods() []Method {
+	return slices.SortedFunc(slices.Values(methods), func(a, b Method) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// location is where a call acts: a zone, a region, or with neither, the whole project.
+type location struct{ project, region, zone string }
+
+func global(project string) location { return location{project: project} }
+
+func regional(project, region string) location { return location{project: project, region: region} }
+
+func zonal(project, zone string) location {
+	return location{project: project, region: regionOf(zone), zone: zone}
+}
+
+func regionOf(zone string) string { return zone[:max(strings.LastIndexByte(zone, '-'), 0)] }
+
+func lastSegment(link string) string { return link[strings.LastIndexByte(link, '/')+1:] }
+
+// call is the one path to Google. It paces, measures and classifies, and never retries. Its error is
+// always an *Error.
+func call[T any](ctx context.Context, c *Client, method Method, where location, send func(context.Context, *connection) (T, error)) (T, error) {
+	var none T
+	c.touch()
+	// Bad credentials must not hold up a lane that other credentials share.
+	if _, err := c.current.Load().tokens.token(ctx); err != nil {
+		return none, err
+	}
+	lane := c.pool.limiter.lane(where, method.traffic)
+	ticket, err := lane.enter(ctx)
+	if err != nil {
+		return none, unsent(err)
+	}
+
+	// A write is seen through even if its caller loses interest: cut short, its outcome is unknown.
+	if method.traffic == writes {
+		ctx = c.pool.ctx
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	start := time.Now()
+	reply, err := send(ctx, c.current.Load())
+	failure := Classify(err)
+	lane.leave(ticket, failure)
+	if c.pool.config.OnCall != nil {
+		c.pool.config.OnCall(CallResult{Method: method.Name, Duration: time.Since(start), Err: failure})
+	}
+	if failure != nil {
+		return none, failure
+	}
+	return reply, nil
+}

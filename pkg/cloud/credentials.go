@@ -1,0 +1,204 @@
+package cloud
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"regexp"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"cloud.google.com/go/auth"
+	"cloud.google.com/go/auth/credentials"
+	"google.golang.org/api/compute/v1"
+)
+
+const (
+	defaultUniverse = "googleapis.com"
+	tokenTimeout    = 30 * time.Second
+	// After a failed fetch, callers share the failure for this long.
+	tokenRetryPause = 2 * time.Second
+)
+
+// identity is whom a connection acts as, and where.
+type identity struct {
+	project, quotaProject, universe string
+	tokens                          *tokenSource
+}
+
+// credentialsFile holds the fields of Google's credential formats that we read or vet.
+type credentialsFile struct {
+	Type             credentials.CredType `json:"type"`
+	ProjectID        string               `json:"project_id"`
+	QuotaProjectID   string               `json:"quota_project_id"`
+	UniverseDomain   string               `json:"universe_domain"`
+	TokenURI         string               `json:"token_uri"`
+	TokenURL         string               `json:"token_url"`
+	TokenInfoURL     string               `json:"token_info_url"`
+	ImpersonationURL string               `json:"service_account_impersonation_url"`
+	Source           *subjectTokenSource  `json:"credential_source"`
+	// Raw, so that we vet the very bytes that Google's library will read.
+	SourceCredentials json.RawMessage `json:"source_credentials"`
+}
+
+type subjectTokenSource struct {
+	File          string    `json:"file"`
+	URL           string    `json:"url"`
+	Executable    *struct{} `json:"executable"`
+	Certificate   *struct{} `json:"certificate"`
+	EnvironmentID string    `json:"environment_id"`
+}
+
+func badCredentials(format string, args ...any) *Error {
+	return &Error{Class: Denied, Code: CodeBadCredentials, Message: fmt.Sprintf(format, args...)}
+}
+
+func parseCredentials(data []byte) (*credentialsFile, error) {
+	var file credentialsFile
+	// The decoder's own message can quote the key.
+	if json.Unmarshal(data, &file) != nil {
+		return nil, badCredentials("the credentials are not a Google credentials file in JSON")
+	}
+	return &file, nil
+}
+
+func (p *Pool) identify(useDefault bool, data []byte) (*identity, error) {
+	options := func(tokenURL string) *credentials.DetectOptions {
+		return &credentials.DetectOptions{
+			Scopes:              []string{compute.CloudPlatformScope},
+			TokenURL:            tokenURL,
+			Client:              &http.Client{Transport: p.config.Transport, CheckRedirect: refuseRedirect},
+			DisableAsyncRefresh: true,
+			Logger:              silent,
+		}
+	}
+	if useDefault {
+		return defaultIdentity(p.ctx, func() (*auth.Credentials, error) { return credentials.DetectDefault(options("")) })
+	}
+
+	file, err := parseCredentials(data)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.config.vet(file); err != nil {
+		return nil, err
+	}
+	load := func() (*auth.Credentials, error) {
+		return credentials.NewCredentialsFromJSON(file.Type, data, options(file.TokenURI))
+	}
+	loaded, err := load()
+	if err != nil {
+		return nil, badCredentials("the %s credentials are incomplete or damaged; export them again", file.Type)
+	}
+	return &identity{
+		project:      file.ProjectID,
+		quotaProject: file.QuotaProjectID,
+		universe:     cmp.Or(file.UniverseDomain, defaultUniverse),
+		tokens:       &tokenSource{load: load, provider: loaded},
+	}, nil
+}
+
+// Default credentials come from whoever runs the controller, so they are not vetted.
+func defaultIdentity(ctx context.Context, load func() (*auth.Credentials, error)) (*identity, error) {
+	loaded, err := load()
+	if err != nil {
+		return nil, badCredentials("no credentials Secret is named, and the controller has no usable default credentials")
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	project, projectErr := loaded.ProjectID(ctx)
+	quotaProject, quotaErr := loaded.QuotaProjectID(ctx)
+	universe, universeErr := loaded.UniverseDomain(ctx)
+	if err := errors.Join(projectErr, quotaErr, universeErr); err != nil {
+		return nil, &Error{Class: Transient, Code: codeUnreachable, Message: "reading the default credentials: " + err.Error()}
+	}
+	return &identity{
+		project:      project,
+		quotaProject: quotaProject,
+		universe:     cmp.Or(universe, defaultUniverse),
+		tokens:       &tokenSource{load: load, provider: loaded},
+	}, nil
+}
+
+// tokenSource shares one token, and one failure to get it, among all callers.
+type tokenSource struct {
+	load     func() (*auth.Credentials, error)
+	rejected atomic.Pointer[string]
+
+	fetching turn
+	provider auth.TokenProvider
+	current  string
+	loadedAt time.Time
+	failure  *Error
+	failedAt time.Time
+}
+
+// discard notes that Google no longer accepts token.
+func (s *tokenSource) discard(token string) { s.rejected.Store(&token) }
+
+func (s *tokenSource) token(ctx context.Context) (string, error) {
+	if err := s.fetching.take(ctx); err != nil {
+		return "", unsent(err)
+	}
+	defer s.fetching.release()
+	if s.failure != nil && time.Since(s.failedAt) < tokenRetryPause {
+		return "", s.failure
+	}
+	// The library cannot drop its cached token, so load the credentials afresh.
+	if rejected := s.rejected.Load(); rejected != nil && *rejected == s.current && time.Since(s.loadedAt) >= tokenRetryPause {
+		if loaded, err := s.load(); err == nil {
+			s.provider, s.loadedAt = loaded, time.Now()
+			s.rejected.Store(nil)
+		}
+	}
+	fetch, cancel := context.WithTimeout(ctx, tokenTimeout)
+	defer cancel()
+	token, err := s.provider.Token(fetch)
+	if err != nil {
+		if ctx.Err() != nil {
+			return "", unsent(ctx.Err())
+		}
+		s.failure, s.failedAt = tokenFailure(err), time.Now()
+		return "", s.failure
+	}
+	s.failure, s.current = nil, token.Value
+	return token.Value, nil
+}
+
+var (
+	oauthErrorCode   = regexp.MustCompile(`"(?:error|status)" *: *"([A-Za-z_]{1,40})"`)
+	federationStatus = regexp.MustCompile(`status code (\d{3})`)
+	missingTokenFile = regexp.MustCompile(`failed to (open|read) credential file`)
+)
+
+// tokenFailure takes only codes from the library's error, whose text can echo a credential.
+func tokenFailure(err error) *Error {
+	status, text := 0, err.Error()
+	if refusal, ok := errors.AsType[*auth.Error](err); ok && refusal.Response != nil {
+		status, text = refusal.Response.StatusCode, string(refusal.Body)
+	} else if match := federationStatus.FindStringSubmatch(text); match != nil {
+		status, _ = strconv.Atoi(match[1])
+	}
+	switch {
+	case status >= 400 && status < 500 && status != http.StatusTooManyRequests && status != http.StatusRequestTimeout:
+		code := "HTTP " + strconv.Itoa(status)
+		if match := oauthErrorCode.FindStringSubmatch(text); match != nil {
+			code = match[1]
+		}
+		return badCredentials("Google refused the credentials (%s); they may be revoked or expired", code)
+	case missingTokenFile.MatchString(text):
+		return badCredentials("the file in credential_source.file cannot be read; mount the projected token there")
+	case status != 0:
+		return &Error{Class: Transient, Code: codeUnreachable, Message: fmt.Sprintf("Google's token service answered HTTP %d", status)}
+	}
+	message := "no token could be fetched from Google's token service"
+	if failure, ok := errors.AsType[*net.OpError](err); ok {
+		message += ": " + failure.Err.Error()
+	}
+	return &Error{Class: Transient, Code: codeUnreachable, Message: message}
+}
