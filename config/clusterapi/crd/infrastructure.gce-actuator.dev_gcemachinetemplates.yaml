@@ -225,7 +225,7 @@ spec:
                           x-kubernetes-validations:
                           - message: set machineType, provisioningModel or both
                             rule: has(self.machineType) || has(self.provisioningModel)
-                        maxItems: 64
+                        maxItems: 16
                         type: array
                         x-kubernetes-list-type: atomic
                       gcpMetadata:

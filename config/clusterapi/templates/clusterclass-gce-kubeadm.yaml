@@ -37,9 +37,9 @@ spec:
           unhealthyNodeConditions:
           - {type: Ready, status: "False", timeoutSeconds: 300}
           - {type: Ready, status: Unknown, timeoutSeconds: 300}
-          # A new Machine's infrastructure is not ready either, so this must outlast the making of a VM.
+          # New workers are not ready either, so this must outlast their wait for the control plane.
           unhealthyMachineConditions:
-          - {type: InfrastructureReady, status: "False", timeoutSeconds: 300}
+          - {type: InfrastructureReady, status: "False", timeoutSeconds: 900}
   variables:
   - name: project
     required: true

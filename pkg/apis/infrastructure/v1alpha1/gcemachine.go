@@ -60,7 +60,7 @@ type GCEMachineSpec struct {
 	// fallback lists what to try, in order, when the zone has no capacity or the project no quota.
 	// +optional
 	// +listType=atomic
-	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:MaxItems=16
 	Fallback []Fallback `json:"fallback,omitempty"`
 
 	// onStockout says what happens when no fallback is left. Default: Wait.
