@@ -3,6 +3,7 @@ package manager
 import (
 	"flag"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +26,7 @@ type settings struct {
 	leaseDuration   time.Duration
 	computeEndpoint string
 	hubEndpoint     string
+	inventoryPeriod time.Duration
 
 	trustedHosts     list
 	trustedFiles     list
@@ -52,6 +54,7 @@ func declareFlags(flags *flag.FlagSet) *settings {
 	flags.DurationVar(&s.leaseDuration, "leader-elect-lease-duration", 2*time.Minute, "How long the other replicas wait for a silent leader.")
 	flags.StringVar(&s.computeEndpoint, "compute-endpoint", "", "`URL` of the Compute Engine API, if not Google's.")
 	flags.StringVar(&s.hubEndpoint, "gkehub-endpoint", "", "`URL` of the GKE Hub API, if not Google's.")
+	flags.DurationVar(&s.inventoryPeriod, "inventory-period", 30*time.Second, "Time between two lists of a zone's VMs, which is how soon a stopped or deleted one is noticed.")
 	flags.Var(&s.trustedHosts, "credentials-allow-hosts", "Comma-separated `hosts`, beside Google's, that a credentials Secret may make the controller call.")
 	flags.Var(&s.trustedFiles, "credentials-allow-files", "Comma-separated `paths`, beside the projected token's, that a credentials Secret may make the controller read.")
 	flags.BoolVar(&s.trustExecutables, "credentials-allow-executables", false, "Let a credentials Secret name a command that supplies its token.")
@@ -86,6 +89,14 @@ func (s *settings) complete(arguments []string) error {
 	}
 	if s.leaderElect && s.leaseDuration < time.Second {
 		return fmt.Errorf("--leader-elect-lease-duration is %s; it must be at least 1s", s.leaseDuration)
+	}
+	if s.inventoryPeriod <= 0 {
+		return fmt.Errorf("--inventory-period is %s; it must be positive", s.inventoryPeriod)
+	}
+	for name, endpoint := range map[string]string{"compute-endpoint": s.computeEndpoint, "gkehub-endpoint": s.hubEndpoint} {
+		if parsed, err := url.Parse(endpoint); endpoint != "" && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
+			return fmt.Errorf("--%s is %q; it must be a URL that starts with https:// or http://", name, endpoint)
+		}
 	}
 
 	// OpenShift passes the gates of every cloud, so an unknown one is no error.

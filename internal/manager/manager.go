@@ -4,9 +4,7 @@ package manager
 
 import (
 	"context"
-	"flag"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"strings"
@@ -29,21 +27,6 @@ import (
 
 // machineAPILease is also machine-api-provider-gcp's lease, so the two never act at once.
 const machineAPILease = "cluster-api-provider-gcp-leader"
-
-// New returns a manager, not yet started, with the controllers that machine-controller-manager
-// would run for args. Start it with the same ctx.
-func New(ctx context.Context, cluster *rest.Config, args []string) (ctrlmanager.Manager, error) {
-	flags := flag.NewFlagSet(commandName, flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	settings := declareFlags(flags)
-	if err := flags.Parse(args); err != nil {
-		return nil, err
-	}
-	if err := settings.complete(flags.Args()); err != nil {
-		return nil, err
-	}
-	return build(ctx, cluster, settings)
-}
 
 func build(ctx context.Context, cluster *rest.Config, s *settings) (ctrlmanager.Manager, error) {
 	options, err := managerOptions(s)

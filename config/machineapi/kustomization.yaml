@@ -1,0 +1,9 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - crd/machines.yaml
+  - crd/machinesets.yaml
+  - crd/machinehealthchecks.yaml
+  - rbac/roles.yaml
+  - rbac/bindings.yaml
+  - healthcheck/interruptible.yaml
