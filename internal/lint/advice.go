@@ -1,0 +1,176 @@
+package lint
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+)
+
+// This file warns of what the controller builds, but costs money or blocks scaling.
+
+const optionPrefix = "gce-actuator.dev/"
+
+func (m *machineCheck) adviseOnMachine(t template, in *instance.Input) {
+	if in.ClusterID == "" && !t.excerpt {
+		m.add(warningAt(t.path+"metadata.labels", "lacks %s; no VM is built without it, and only OpenShift adds it for you", machinev1.MachineClusterIDLabel))
+	}
+	for i, disk := range in.Spec.Disks {
+		// One Machine's data disk is often kept on purpose.
+		if !disk.AutoDelete && disk.Type != "local-ssd" && (disk.Boot || t.path != "") {
+			m.add(warningAt(fmt.Sprintf("%s.disks[%d].autoDelete", t.specPath(), i), "is not true, so each deleted Machine leaves this disk behind, and it is still billed"))
+		}
+	}
+	if gcpprovider.Interruptible(in.Spec) && t.labels["machine.openshift.io/cluster-api-machine-role"] == "master" {
+		field := ".provisioningModel"
+		if in.Spec.Preemptible {
+			field = ".preemptible"
+		}
+		m.add(warningAt(t.specPath()+field, "lets Google stop a control-plane VM at any time, and all of them at once"))
+	}
+	var forNode map[string]string
+	if path := t.path + "spec.metadata.annotations"; json.Unmarshal(m.doc.JSON(path), &forNode) == nil {
+		m.adviseOnMisplacedOptions(t, path, forNode)
+	}
+}
+
+func (m *machineCheck) adviseOnMisplacedOptions(t template, path string, annotations map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		if strings.HasPrefix(key, optionPrefix) {
+			m.add(warningAt(manifest.Join(path, key), "has no effect here; move it to %smetadata.annotations", t.path))
+		}
+	}
+}
+
+func (m *machineCheck) adviseOnSet(t template, in *instance.Input, replicas *int32) {
+	optionPath := func(name string) string { return manifest.Join(t.path+"metadata.annotations", optionPrefix+name) }
+	if in.Spec.DeletionProtection {
+		m.add(warningAt(t.specPath()+".deletionProtection", "blocks scaling down and replacing: each deleted Machine waits, with its VM billed, until this is set to false on it"))
+	}
+	if in.Options.Paused {
+		m.add(warningAt(optionPath("paused"), "blocks scaling up: each new Machine starts paused and gets no VM"))
+	}
+	if maxSize, _ := strconv.Atoi(m.doc.Text(manifest.Join("metadata.annotations", maxSizeAnnotation))); maxSize > 1 || replicas != nil && *replicas > 1 {
+		const message = "names one address, so only one Machine of the set gets a VM; use pool:<label selector>"
+		if in.Options.InternalAddress.Name != "" {
+			m.add(warningAt(optionPath("internal-address"), message))
+		}
+		if in.Options.ExternalAddress.Name != "" {
+			m.add(warningAt(optionPath("external-address"), message))
+		}
+	}
+}
+
+func (m *machineCheck) checkSelector(t template, wanted *metav1.LabelSelector) {
+	selector, err := metav1.LabelSelectorAsSelector(wanted)
+	switch {
+	case err != nil:
+		m.add(errorAt("spec.selector", "is not a label selector: %.200q", err.Error()))
+	case selector.Empty():
+		m.add(warningAt("spec.selector", "is empty; select labels that only this set's template has"))
+	case !selector.Matches(labels.Set(t.labels)):
+		m.add(errorAt("spec.selector", "does not match %smetadata.labels, so the set makes no Machine", t.path))
+	}
+}
+
+const (
+	minSizeAnnotation = "machine.openshift.io/cluster-api-autoscaler-node-group-min-size"
+	maxSizeAnnotation = "machine.openshift.io/cluster-api-autoscaler-node-group-max-size"
+)
+
+func (m *machineCheck) adviseOnBounds(annotations map[string]string) {
+	if annotations[minSizeAnnotation] == "" && annotations[maxSizeAnnotation] == "" {
+		return
+	}
+	least := 0
+	for _, key := range []string{minSizeAnnotation, maxSizeAnnotation} {
+		size, err := strconv.Atoi(annotations[key])
+		if err != nil || size < least {
+			m.add(warningAt(manifest.Join("metadata.annotations", key), "must be a whole number of at least %d, or the autoscaler leaves this set alone", least))
+			return
+		}
+		least = size
+	}
+}
+
+var (
+	predefinedType = regexp.MustCompile(`^([a-z0-9]+-(?:standard|highmem|highcpu))-(\d+)(?:-lssd|-metal)?$`)
+	customType     = regexp.MustCompile(`^(?:[a-z0-9]+-)?custom-(\d+)-(\d+)(?:-ext)?$`)
+
+	mebibytesPerCPU = map[string]int64{
+		"n1-standard": 3840, "n1-highmem": 6656,
+		"e2-standard": 4096, "n2-standard": 4096, "n2d-standard": 4096, "t2a-standard": 4096, "t2d-standard": 4096,
+		"e2-highcpu": 1024, "n2-highcpu": 1024, "n2d-highcpu": 1024,
+	}
+)
+
+// sizeFromName returns 0 for what a machine type's name does not tell.
+func sizeFromName(machineType string) (cpus, mebibytes int64) {
+	if parts := customType.FindStringSubmatch(machineType); parts != nil {
+		cpus, _ = strconv.ParseInt(parts[1], 10, 32)
+		mebibytes, _ = strconv.ParseInt(parts[2], 10, 32)
+	} else if parts := predefinedType.FindStringSubmatch(machineType); parts != nil {
+		cpus, _ = strconv.ParseInt(parts[2], 10, 32)
+		mebibytes = cpus * mebibytesPerCPU[parts[1]]
+	}
+	return cpus, mebibytes
+}
+
+// adviseOnCapacity finds annotations that were copied from a set of another machine type.
+func (m *machineCheck) adviseOnCapacity(annotations map[string]string, spec *gcpprovider.Spec) {
+	const current, old = "capacity.cluster-autoscaler.kubernetes.io/", "machine.openshift.io/"
+	stale := func(key, want string) {
+		m.add(warningAt(manifest.Join("metadata.annotations", key), "is stale: the template makes it %s. Remove it and let the controller set it, or each apply misleads the autoscaler", want))
+	}
+	compare := func(key string, want int64, unit int64, suffix string) {
+		if value, ok := annotations[key]; ok {
+			// Parsing a quantity takes time in proportion to its exponent.
+			if strings.ContainsAny(value, "eE") {
+				return
+			}
+			if got, err := resource.ParseQuantity(value); err != nil || got.CmpInt64(want*unit) != 0 {
+				stale(key, strconv.FormatInt(want, 10)+suffix)
+			}
+		}
+	}
+	cpus, mebibytes := sizeFromName(spec.MachineType)
+	if cpus > 0 {
+		compare(old+"vCPU", cpus, 1, "")
+		compare(current+"cpu", cpus, 1, "")
+	}
+	if mebibytes > 0 {
+		compare(old+"memoryMb", mebibytes, 1, "")
+		compare(current+"memory", mebibytes, 1<<20, "Mi")
+	}
+	if !gcpprovider.GuessBuiltInGPUs(spec.MachineType) {
+		var gpus int64
+		if len(spec.GPUs) > 0 {
+			gpus = int64(max(spec.GPUs[0].Count, 1))
+		}
+		compare(old+"GPU", gpus, 1, "")
+		compare(current+"gpu-count", gpus, 1, "")
+	}
+	nodeLabels := map[string]string{
+		"kubernetes.io/arch":               gcpprovider.GuessArchitecture(spec.MachineType),
+		"node.kubernetes.io/instance-type": spec.MachineType,
+		"topology.kubernetes.io/zone":      spec.Zone,
+	}
+	for entry := range strings.SplitSeq(annotations[current+"labels"], ",") {
+		key, value, _ := strings.Cut(strings.TrimSpace(entry), "=")
+		if want, ok := nodeLabels[key]; ok && value != want {
+			stale(current+"labels", strconv.Quote(key+"="+want))
+		}
+	}
+}

@@ -1,0 +1,122 @@
+// Package lint checks manifests without a cluster or a cloud. Each kind
+// registers its check from a file of its own.
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+)
+
+// A check returns the faults of doc, with paths from its root. all holds every
+// document that was read, doc included.
+type check func(doc *manifest.Document, all *manifest.Set) gcpprovider.Findings
+
+type registration struct {
+	version string
+	check   check
+}
+
+var kinds = map[schema.GroupKind]registration{}
+
+func register(kind schema.GroupVersionKind, c check) {
+	kinds[kind.GroupKind()] = registration{kind.Version, c}
+}
+
+// Report is the outcome of checking a set of manifests.
+type Report struct {
+	Problems manifest.Problems
+	// Checked and Skipped count the objects of our kinds and of others.
+	Checked, Skipped int
+	// Accepted holds the checked objects that have no error.
+	Accepted []*manifest.Document
+}
+
+// Run checks every document of a kind that we know.
+func Run(set *manifest.Set) Report {
+	report := Report{Problems: slices.Clone(set.Problems)}
+	type identity struct {
+		file, namespace, name string
+		kind                  schema.GroupKind
+	}
+	// Across files a repeat is usual: each may be meant for another cluster.
+	seen := map[identity]*manifest.Document{}
+	for _, doc := range set.Documents {
+		found, ours := Document(doc, set)
+		if !ours {
+			report.Skipped++
+			continue
+		}
+		id := identity{doc.File, doc.Namespace, doc.Name, doc.GroupKind()}
+		if earlier := seen[id]; earlier != nil && doc.Name != "" {
+			found = append(found, warningAt("metadata.name", "is also the name of the %s on line %d, which this one replaces", doc.Kind, earlier.Line("")))
+		}
+		seen[id] = doc
+		problems := doc.Locate(found)
+		slices.SortStableFunc(problems, func(a, b manifest.Problem) int { return cmp.Compare(a.Line, b.Line) })
+		report.Problems = append(report.Problems, problems...)
+		report.Checked++
+		if len(found.Errors()) == 0 {
+			report.Accepted = append(report.Accepted, doc)
+		}
+	}
+	return report
+}
+
+// Document checks one of all's documents. ours is false for a kind that we do not know.
+func Document(doc *manifest.Document, all *manifest.Set) (found gcpprovider.Findings, ours bool) {
+	kind, ok := kinds[doc.GroupKind()]
+	if !ok {
+		found = misnamedKind(doc)
+		return found, len(found) > 0
+	}
+	if want := doc.GroupKind().WithVersion(kind.version).GroupVersion().String(); doc.APIVersion != want {
+		found = append(found, errorAt("apiVersion", "%q does not have this kind: use %s", doc.APIVersion, want))
+	}
+	if !doc.Has("metadata.name") && !doc.Has("metadata.generateName") {
+		found = append(found, errorAt("metadata.name", "is required"))
+	}
+	found = slices.Concat(found, doc.RepeatedKeys(), kind.check(doc, all))
+
+	// A check that looks at several variants of an object finds some faults in each.
+	reported := map[gcpprovider.Finding]bool{}
+	return slices.DeleteFunc(found, func(f gcpprovider.Finding) bool {
+		repeat := reported[f]
+		reported[f] = true
+		return repeat
+	}), true
+}
+
+// misnamedKind keeps a slip in apiVersion or kind from passing for somebody else's object.
+func misnamedKind(doc *manifest.Document) gcpprovider.Findings {
+	group := doc.GroupKind().Group
+	for kind, known := range kinds {
+		sameName := strings.EqualFold(kind.Kind, strings.TrimSpace(doc.Kind))
+		switch {
+		case doc.Kind == "" && group == kind.Group:
+			return gcpprovider.Findings{errorAt("kind", "is required")}
+		case sameName && group == kind.Group:
+			return gcpprovider.Findings{errorAt("kind", "%q must be spelt %s", doc.Kind, kind.Kind)}
+		case sameName && (group == "" || strings.EqualFold(strings.TrimSpace(group), kind.Group)):
+			return gcpprovider.Findings{errorAt("apiVersion", "must be %s/%s for a %s", kind.Group, known.version, kind.Kind)}
+		}
+	}
+	if doc.Kind == "" && (doc.Has("spec.providerSpec") || doc.Has("spec.template.spec.providerSpec")) {
+		return gcpprovider.Findings{errorAt("kind", "is required, and so is apiVersion")}
+	}
+	return nil
+}
+
+func errorAt(path, format string, args ...any) gcpprovider.Finding {
+	return gcpprovider.Finding{Path: path, Message: fmt.Sprintf(format, args...)}
+}
+
+func warningAt(path, format string, args ...any) gcpprovider.Finding {
+	return gcpprovider.Finding{Path: path, Message: fmt.Sprintf(format, args...), Warning: true}
+}

@@ -1,0 +1,228 @@
+package lint
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	controlplanev1 "github.com/openshift/api/machine/v1"
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+)
+
+// MachineKinds are the kinds that Machines reads.
+var MachineKinds = map[string]string{"Machine": "v1beta1", "MachineSet": "v1beta1", "ControlPlaneMachineSet": "v1"}
+
+func init() {
+	for kind, version := range MachineKinds {
+		gvk := machinev1.GroupVersion.WithKind(kind)
+		gvk.Version = version
+		register(gvk, func(doc *manifest.Document, _ *manifest.Set) gcpprovider.Findings {
+			_, found := Machines(doc)
+			return found
+		})
+	}
+}
+
+// Stand-ins for what is chosen only when a Machine is made.
+const (
+	PlaceholderToken = "0000000000000000"
+	randomSuffix     = "xxxxx"
+)
+
+// Machines returns the VMs that a Machine API object asks for, and its faults.
+// That is one VM, or one for each failure domain of a control plane. An input's
+// Project is empty if the credentials decide it, and it has no user data.
+func Machines(doc *manifest.Document) ([]instance.Input, gcpprovider.Findings) {
+	m := &machineCheck{doc: doc}
+	switch doc.Kind {
+	case "MachineSet":
+		m.machineSet()
+	case "ControlPlaneMachineSet":
+		m.controlPlane()
+	default:
+		m.machine()
+	}
+	return m.inputs, m.found
+}
+
+type machineCheck struct {
+	doc    *manifest.Document
+	inputs []instance.Input
+	found  gcpprovider.Findings
+}
+
+// template is a Machine, or the pattern for some.
+type template struct {
+	// path leads to its metadata and spec, and ends with a dot unless it is empty.
+	path                string
+	vmName              string
+	labels, annotations map[string]string
+	// domain overrides the spec's zone.
+	domain *failureDomain
+	// excerpt is set if the zone is expected to be missing.
+	excerpt bool
+}
+
+type failureDomain struct{ zone, path string }
+
+func (t template) specPath() string { return t.path + "spec.providerSpec.value" }
+
+func (m *machineCheck) add(found ...gcpprovider.Finding) { m.found = append(m.found, found...) }
+
+// generatedName is what the API server makes of a generateName.
+func generatedName(prefix string) string {
+	return prefix[:min(len(prefix), 63-len(randomSuffix))] + randomSuffix
+}
+
+func (m *machineCheck) machine() {
+	var machine machinev1.Machine
+	m.add(m.doc.Decode(&machine)...)
+	t := template{vmName: machine.Name, labels: machine.Labels, annotations: machine.Annotations}
+	if machine.Name == "" && machine.GenerateName != "" {
+		t.vmName = generatedName(machine.GenerateName)
+	}
+	m.check(t)
+}
+
+func (m *machineCheck) machineSet() {
+	var set machinev1.MachineSet
+	m.add(m.doc.Decode(&set)...)
+	t := template{path: "spec.template.", labels: set.Spec.Template.Labels, annotations: set.Spec.Template.Annotations}
+	if set.Name != "" {
+		t.vmName = generatedName(set.Name + "-")
+	} else if set.GenerateName != "" {
+		t.vmName = generatedName(generatedName(set.GenerateName) + "-")
+	}
+	if in := m.check(t); in != nil {
+		m.adviseOnSet(t, in, set.Spec.Replicas)
+		m.adviseOnCapacity(set.Annotations, in.Spec)
+	}
+	m.checkSet(t, set.ObjectMeta, &set.Spec.Selector)
+	m.adviseOnBounds(set.Annotations)
+}
+
+func (m *machineCheck) controlPlane() {
+	const key = "machines_v1beta1_machine_openshift_io"
+	var set controlplanev1.ControlPlaneMachineSet
+	decoded := m.doc.Decode(&set)
+	pattern := set.Spec.Template.OpenShiftMachineV1Beta1Machine
+	if pattern == nil && m.doc.Has("spec.template.spec") {
+		// OpenShift's documentation shortens the template like this.
+		m.add(slices.DeleteFunc(decoded, func(f gcpprovider.Finding) bool { return f.Path == "spec.template.spec" })...)
+		m.add(warningAt("spec.template.spec", "is checked as an excerpt; to apply it, move it under spec.template.%s", key))
+		m.check(template{path: "spec.template.", excerpt: true})
+		return
+	}
+	m.add(decoded...)
+	if pattern == nil {
+		m.add(errorAt("spec.template."+key, "is required"))
+		return
+	}
+
+	t := template{path: "spec.template." + key + ".", labels: pattern.ObjectMeta.Labels, annotations: pattern.ObjectMeta.Annotations}
+	domains := []*failureDomain{nil}
+	if all := pattern.FailureDomains; all != nil && all.GCP != nil && len(*all.GCP) > 0 {
+		domains = nil
+		for i, domain := range *all.GCP {
+			domains = append(domains, &failureDomain{domain.Zone, fmt.Sprintf("%sfailureDomains.gcp[%d].zone", t.path, i)})
+		}
+	}
+	prefix := cmp.Or(set.Spec.MachineNamePrefix, cmp.Or(t.labels[machinev1.MachineClusterIDLabel], "cluster")+"-master")
+	for i, domain := range domains {
+		t.domain, t.vmName = domain, fmt.Sprintf("%s-%s-%d", prefix, randomSuffix, i)
+		if in := m.check(t); in != nil {
+			m.adviseOnSet(t, in, set.Spec.Replicas)
+		}
+	}
+	m.checkSet(t, set.ObjectMeta, &set.Spec.Selector)
+}
+
+// check runs the controller's own validation, and returns nil if the spec cannot be read.
+func (m *machineCheck) check(t template) *instance.Input {
+	raw := m.doc.JSON(t.specPath())
+	if kind := m.doc.Text(t.specPath() + ".kind"); isOtherProvider(kind) {
+		m.add(warningAt(t.specPath()+".kind", "%q is another provider's, so this spec is not checked", kind))
+		return nil
+	}
+	if t.domain != nil {
+		raw = withZone(raw, t.domain.zone)
+	}
+	spec, found := gcpprovider.Parse(raw)
+	options, optionFaults := gcpprovider.ParseOptions(t.annotations)
+	found = append(found, optionFaults...)
+	if t.vmName != "" {
+		m.add(gcpprovider.ValidateName(t.vmName)...)
+	}
+	m.adviseOnSpelling(t)
+
+	var in *instance.Input
+	if spec != nil {
+		in = &instance.Input{
+			Name: t.vmName, Project: spec.ProjectID, Token: PlaceholderToken, Spec: spec, Options: options,
+			ClusterID: t.labels[machinev1.MachineClusterIDLabel],
+			Windows:   t.labels["machine.openshift.io/os-id"] == "Windows",
+		}
+		found = append(found, gcpprovider.ValidateOptions(spec, options)...)
+		if t.excerpt && spec.Zone == "" {
+			found = slices.DeleteFunc(found, func(f gcpprovider.Finding) bool { return f.Path == "zone" })
+		} else if len(found.Errors()) == 0 {
+			_, exceeded := instance.Translate(*in)
+			found = append(found, exceeded...)
+			m.inputs = append(m.inputs, *in)
+		}
+		m.adviseOnMachine(t, in)
+	}
+	for _, f := range manifest.Rebase(found, t.specPath(), t.path+"metadata") {
+		if t.domain != nil && f.Path == t.specPath()+".zone" {
+			f.Path = t.domain.path
+		}
+		m.add(f)
+	}
+	return in
+}
+
+func isOtherProvider(kind string) bool {
+	return slices.ContainsFunc(
+		[]string{"AWS", "Alibaba", "Azure", "BareMetal", "IBM", "Nutanix", "Openstack", "Ovirt", "PowerVS", "VSphere"},
+		func(provider string) bool { return strings.HasPrefix(kind, provider) })
+}
+
+func withZone(raw []byte, zone string) []byte {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(raw, &fields) != nil || fields == nil {
+		return raw
+	}
+	fields["zone"], _ = json.Marshal(zone)
+	changed, _ := json.Marshal(fields)
+	return changed
+}
+
+var freeText = regexp.MustCompile(`(?i)(labels|tags|targetPools)\[[^\]]*\]$|\]\.(key|value)$`)
+
+func (m *machineCheck) adviseOnSpelling(t template) {
+	for _, path := range m.doc.Respelt(t.specPath()) {
+		if freeText.MatchString(path) {
+			m.add(warningAt(path, "is read as a number or boolean and loses its spelling; put it in quotes"))
+		}
+	}
+}
+
+// checkSet refuses what would be wrong once copied to every Machine of a set.
+func (m *machineCheck) checkSet(t template, meta metav1.ObjectMeta, selector *metav1.LabelSelector) {
+	if m.doc.Text(t.path+"spec.providerID") != "" {
+		m.add(errorAt(t.path+"spec.providerID", "names one VM, but a template makes many Machines; remove it"))
+	}
+	if _, ok := t.annotations[gcpprovider.RecordAnnotation]; ok {
+		m.add(errorAt(manifest.Join(t.path+"metadata.annotations", gcpprovider.RecordAnnotation), "is the record of one Machine's VM, but a template makes many Machines; remove it"))
+	}
+	m.adviseOnMisplacedOptions(t, "metadata.annotations", meta.Annotations)
+	m.checkSelector(t, selector)
+}

@@ -1,0 +1,115 @@
+package plan
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/gceactuator/gce-actuator/internal/manifest"
+)
+
+// Action says how an entry differs from the old manifests.
+type Action string
+
+// The actions.
+const (
+	Added     Action = "added"
+	Changed   Action = "changed"
+	Unchanged Action = "unchanged"
+	Removed   Action = "removed"
+)
+
+// Effect says what becomes of a change.
+type Effect string
+
+// The effects.
+const (
+	// InPlace changes reach what exists.
+	InPlace Effect = "inPlace"
+	// NewMachinesOnly changes leave existing VMs as they are.
+	NewMachinesOnly Effect = "newMachinesOnly"
+	// InPlaceOnMachines changes are to a template, and so for new Machines only,
+	// but the same edit to an existing Machine is applied in place.
+	InPlaceOnMachines Effect = "newMachinesOrEditInPlace"
+	// Refused changes are to a field that is fixed once the object exists.
+	Refused Effect = "refused"
+)
+
+// Change is one field that differs. Old or New is null where the field is unset.
+type Change struct {
+	Path   string          `json:"path"`
+	Old    json.RawMessage `json:"old"`
+	New    json.RawMessage `json:"new"`
+	Effect Effect          `json:"effect"`
+}
+
+// Against returns entries with their actions and changes since old, followed by
+// the entries that only old has.
+func Against(entries, old []Entry) []Entry {
+	identity := func(e Entry) [4]string { return [4]string{e.Kind, e.Namespace, e.Name, e.variant} }
+	before, kept := map[[4]string]Entry{}, map[[4]string]bool{}
+	for _, entry := range old {
+		before[identity(entry)] = entry
+	}
+	marked := make([]Entry, 0, len(entries))
+	for _, entry := range entries {
+		entry.Action = Added
+		if earlier, ok := before[identity(entry)]; ok {
+			kept[identity(entry)] = true
+			entry.Action = Unchanged
+			entry.compare("", treeOf(earlier.compared), treeOf(entry.compared))
+		}
+		marked = append(marked, entry)
+	}
+	for _, entry := range old {
+		if !kept[identity(entry)] {
+			entry.Action = Removed
+			marked = append(marked, entry)
+		}
+	}
+	return marked
+}
+
+func treeOf(value any) (tree any) {
+	encoded, _ := json.Marshal(value) // API types always encode
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber()
+	_ = decoder.Decode(&tree)
+	return tree
+}
+
+// compare descends into maps, and into lists of maps; any other value changes as a whole.
+func (e *Entry) compare(path string, old, current any) {
+	oldMap, wasMap := old.(map[string]any)
+	currentMap, isMap := current.(map[string]any)
+	oldList, _ := old.([]any)
+	currentList, _ := current.([]any)
+	switch {
+	case reflect.DeepEqual(old, current):
+	case wasMap || isMap:
+		keys := slices.Concat(slices.Collect(maps.Keys(oldMap)), slices.Collect(maps.Keys(currentMap)))
+		slices.Sort(keys)
+		for _, key := range slices.Compact(keys) {
+			e.compare(manifest.Join(path, key), oldMap[key], currentMap[key])
+		}
+	case len(oldList) == len(currentList) && len(oldList) > 0 && reflect.TypeOf(oldList[0]) == reflect.TypeOf(oldMap):
+		for i := range oldList {
+			e.compare(fmt.Sprintf("%s[%d]", path, i), oldList[i], currentList[i])
+		}
+	default:
+		e.Action = Changed
+		e.Changes = append(e.Changes, Change{Path: path, Old: shown(path, old), New: shown(path, current), Effect: e.effect(path)})
+	}
+}
+
+func shown(path string, value any) json.RawMessage {
+	if key, ok := strings.CutPrefix(path, "gcpMetadata."); ok && isUserData(key) && value != nil {
+		value = redacted
+	}
+	encoded, _ := json.Marshal(value)
+	return encoded
+}

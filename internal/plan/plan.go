@@ -1,0 +1,84 @@
+// Package plan shows the requests that manifests would make of Google, without
+// a cluster or a cloud. Each kind registers its planner from a file of its own.
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+
+	compute "google.golang.org/api/compute/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/gceactuator/gce-actuator/internal/lint"
+	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+)
+
+// PlaceholderProject stands for the credentials' project when nobody names it.
+const PlaceholderProject = "CREDENTIALS-PROJECT"
+
+// Entry is one request. Its JSON is the output of gcectl plan -o json.
+type Entry struct {
+	// Run fills these in from the document.
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+
+	Project string `json:"project"`
+	// Zone and Instance are set for a VM, Location and Request for anything else.
+	Zone     string            `json:"zone,omitempty"`
+	Instance *compute.Instance `json:"instance,omitempty"`
+	Location string            `json:"location,omitempty"`
+	Request  json.Marshaler    `json:"request,omitempty"`
+
+	// Against fills these in.
+	Action  Action   `json:"action,omitempty"`
+	Changes []Change `json:"changes,omitempty"`
+
+	// variant tells apart the entries of one object.
+	variant string
+	// compared is what Against looks for changes in, by way of its JSON.
+	compared any
+	// effect says what an edit at a path into compared does.
+	effect func(path string) Effect
+}
+
+// A planner returns the requests of doc, which lint has accepted, and any faults
+// that only planning shows, with paths from doc's root.
+type planner func(doc *manifest.Document, env environment) ([]Entry, gcpprovider.Findings)
+
+type environment struct {
+	// all holds every document that was read.
+	all *manifest.Set
+	// project is that of the credentials.
+	project string
+}
+
+var planners = map[schema.GroupKind]planner{}
+
+func register(kind schema.GroupKind, p planner) { planners[kind] = p }
+
+// Run plans the objects that lint accepts, and returns its problems with them.
+// project stands in for the credentials' and may be empty.
+func Run(set *manifest.Set, project string) ([]Entry, manifest.Problems) {
+	report := lint.Run(set)
+	env := environment{all: set, project: cmp.Or(project, PlaceholderProject)}
+	entries := []Entry{}
+	for _, doc := range report.Accepted {
+		plan, ok := planners[doc.GroupKind()]
+		if !ok {
+			continue
+		}
+		planned, found := plan(doc, env)
+		report.Problems = append(report.Problems, doc.Locate(found)...)
+		if len(found.Errors()) > 0 {
+			continue
+		}
+		for _, entry := range planned {
+			entry.Kind, entry.Namespace = doc.Kind, doc.Namespace
+			entry.Name = cmp.Or(doc.Name, doc.Text("metadata.generateName"))
+			entries = append(entries, entry)
+		}
+	}
+	return entries, report.Problems
+}
