@@ -1,0 +1,9 @@
+package emulator
+
+import compute "google.golang.org/api/compute/v1"
+
+type address struct {
+	compute.Address
+	stored
+	release func()
+}

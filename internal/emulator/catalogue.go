@@ -1,0 +1,291 @@
+package emulator
+
+import (
+	"fmt"
+	"hash/fnv"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	compute "google.golang.org/api/compute/v1"
+)
+
+const catalogueTimestamp = "1969-12-31T16:00:00.000-08:00"
+
+// zoneLetters gives each region's zones.
+var zoneLetters = map[string]string{
+	"africa-south1": "abc", "asia-east1": "abc", "asia-east2": "abc", "asia-northeast1": "abc", "asia-northeast2": "abc",
+	"asia-northeast3": "abc", "asia-south1": "abc", "asia-south2": "abc", "asia-southeast1": "abc", "asia-southeast2": "abc",
+	"australia-southeast1": "abc", "australia-southeast2": "abc", "europe-central2": "abc", "europe-north1": "abc",
+	"europe-north2": "abc", "europe-southwest1": "abc", "europe-west1": "bcd", "europe-west2": "abc", "europe-west3": "abc",
+	"europe-west4": "abc", "europe-west6": "abc", "europe-west8": "abc", "europe-west9": "abc", "europe-west10": "abc",
+	"europe-west12": "abc", "me-central1": "abc", "me-central2": "abc", "me-west1": "abc", "northamerica-northeast1": "abc",
+	"northamerica-northeast2": "abc", "northamerica-south1": "abc", "southamerica-east1": "abc", "southamerica-west1": "abc",
+	"us-central1": "abcf", "us-east1": "bcd", "us-east4": "abc", "us-east5": "abc", "us-south1": "abc",
+	"us-west1": "abc", "us-west2": "abc", "us-west3": "abc", "us-west4": "abc",
+}
+
+func isKnownScope(p place) bool {
+	letters := zoneLetters[p.region()]
+	if zone := p.zone(); zone != "" {
+		return letters != "" && len(zone) == len(p.region())+2 && strings.Contains(letters, zone[len(zone)-1:])
+	}
+	return letters != "" || !strings.HasPrefix(p.scope, "regions/")
+}
+
+// shape is a machine type, which every zone offers.
+type shape struct {
+	cpus, memoryMB int64
+	gpuType        string
+	gpus           int64
+	shared         bool
+}
+
+var shapes = sync.OnceValue(func() map[string]shape {
+	all := map[string]shape{
+		"f1-micro": {cpus: 1, memoryMB: 614, shared: true}, "g1-small": {cpus: 1, memoryMB: 1740, shared: true},
+		"e2-micro": {cpus: 2, memoryMB: 1024, shared: true}, "e2-small": {cpus: 2, memoryMB: 2048, shared: true},
+		"e2-medium": {cpus: 2, memoryMB: 4096, shared: true},
+	}
+	sizes := func(prefix string, gbPerCPU float64, counts ...int64) {
+		for _, cpus := range counts {
+			all[fmt.Sprintf("%s-%d", prefix, cpus)] = shape{cpus: cpus, memoryMB: int64(float64(cpus)*gbPerCPU*1024 + 0.5)}
+		}
+	}
+	general := func(series string, standard, highMem, highCPU float64, counts ...int64) {
+		sizes(series+"-standard", standard, counts...)
+		sizes(series+"-highmem", highMem, counts...)
+		sizes(series+"-highcpu", highCPU, counts...)
+	}
+	general("n1", 3.75, 6.5, 0.9, 2, 4, 8, 16, 32, 64, 96)
+	sizes("n1-standard", 3.75, 1)
+	general("e2", 4, 8, 1, 2, 4, 8, 16)
+	sizes("e2-standard", 4, 32)
+	sizes("e2-highcpu", 1, 32)
+	general("n2", 4, 8, 1, 2, 4, 8, 16, 32, 48, 64, 80, 96)
+	general("n2d", 4, 8, 1, 2, 4, 8, 16, 32, 48, 64, 80, 96)
+	general("n4", 4, 8, 2, 2, 4, 8, 16, 32, 48, 64, 80)
+	general("c2d", 4, 8, 2, 2, 4, 8, 16, 32, 56, 112)
+	general("c3", 4, 8, 2, 4, 8, 22, 44, 88, 176)
+	general("c3d", 4, 8, 2, 4, 8, 16, 30, 60, 90, 180, 360)
+	general("c4", 3.75, 7.75, 2, 4, 8, 16, 32, 48, 96, 192)
+	general("c4a", 4, 8, 2, 1, 2, 4, 8, 16, 32, 48, 64, 72)
+	sizes("c2-standard", 4, 4, 8, 16, 30, 60)
+	sizes("t2a-standard", 4, 1, 2, 4, 8, 16, 32, 48)
+	sizes("t2d-standard", 4, 1, 2, 4, 8, 16, 32, 48, 60)
+	sizes("m3-ultramem", 30.5, 32, 64, 128)
+	for cpus, gpus := range map[int64]int64{4: 1, 8: 1, 12: 1, 16: 1, 24: 2, 32: 1, 48: 4, 96: 8} {
+		all[fmt.Sprintf("g2-standard-%d", cpus)] = shape{cpus: cpus, memoryMB: cpus * 4096, gpuType: "nvidia-l4", gpus: gpus}
+	}
+	for _, n := range []int64{1, 2, 4, 8} {
+		all[fmt.Sprintf("a2-highgpu-%dg", n)] = shape{cpus: 12 * n, memoryMB: 85 * 1024 * n, gpuType: "nvidia-tesla-a100", gpus: n}
+		all[fmt.Sprintf("a2-ultragpu-%dg", n)] = shape{cpus: 12 * n, memoryMB: 170 * 1024 * n, gpuType: "nvidia-a100-80gb", gpus: n}
+		all[fmt.Sprintf("a3-highgpu-%dg", n)] = shape{cpus: 26 * n, memoryMB: 234 * 1024 * n, gpuType: "nvidia-h100-80gb", gpus: n}
+		all[fmt.Sprintf("g4-standard-%d", 48*n)] = shape{cpus: 48 * n, memoryMB: 180 * 1024 * n, gpuType: "nvidia-rtx-pro-6000", gpus: n}
+	}
+	all["a2-megagpu-16g"] = shape{cpus: 96, memoryMB: 1360 * 1024, gpuType: "nvidia-tesla-a100", gpus: 16}
+	all["a4-highgpu-8g"] = shape{cpus: 224, memoryMB: 3968 * 1024, gpuType: "nvidia-b200", gpus: 8}
+	return all
+})
+
+var customType = regexp.MustCompile(`^(?:(?:n1|n2|n2d|n4|e2)-)?custom-([1-9]\d{0,2})-([1-9]\d{0,6})(-ext)?$`)
+
+func shapeOf(name string) (shape, bool) {
+	custom := customType.FindStringSubmatch(name)
+	if custom == nil {
+		known, ok := shapes()[name]
+		return known, ok
+	}
+	cpus, _ := strconv.ParseInt(custom[1], 10, 64)
+	memory, _ := strconv.ParseInt(custom[2], 10, 64)
+	cpusFit := cpus <= 96 && (cpus%2 == 0 || cpus == 1 && seriesOf(name) == "n1")
+	memoryFits := memory%256 == 0 && memory >= cpus*512 && (memory <= cpus*8192 || custom[3] != "")
+	return shape{cpus: cpus, memoryMB: memory}, cpusFit && memoryFits
+}
+
+func seriesOf(machineType string) string {
+	series, _, _ := strings.Cut(machineType, "-")
+	if series == "custom" {
+		return "n1"
+	}
+	return series
+}
+
+func oneOf(value string, values ...string) bool { return slices.Contains(values, value) }
+
+func architectureOf(machineType string) string {
+	if oneOf(seriesOf(machineType), "t2a", "c4a") {
+		return "ARM64"
+	}
+	return "X86_64"
+}
+
+// mostCards gives, for each accelerator, how many one VM can have.
+var mostCards = map[string]int64{
+	"nvidia-tesla-t4": 4, "nvidia-tesla-p4": 4, "nvidia-tesla-p100": 4, "nvidia-tesla-v100": 8, "nvidia-tesla-a100": 16,
+	"nvidia-a100-80gb": 8, "nvidia-l4": 8, "nvidia-h100-80gb": 8, "nvidia-b200": 8, "nvidia-rtx-pro-6000": 8,
+}
+
+func hashOf(text string) uint64 {
+	h := fnv.New64a()
+	_, _ = h.Write([]byte(text)) // never fails
+	return h.Sum64()
+}
+
+// ProjectNumber returns the number that the emulator gives a project. A number stands for itself.
+func ProjectNumber(project string) uint64 {
+	if number, err := strconv.ParseUint(project, 10, 64); err == nil {
+		return number
+	}
+	return 100_000_000_000 + hashOf(project)%900_000_000_000
+}
+
+func catalogueEntry(r ref) stored {
+	id := 1000 + hashOf(r.name)%1_000_000
+	return stored{ref: r, id: id, serial: id}
+}
+
+// listCatalogue lists entries that are made on demand.
+func listCatalogue[T resource](s *Server, c *call, kind string, names []string, entry func(ref) T) (any, *Error) {
+	var entries store[T]
+	for _, name := range names {
+		entries.add(entry(c.target.ref(c.target.kind, name)))
+	}
+	return list(s, c, &entries, kind)
+}
+
+type machineType struct {
+	compute.MachineType
+	stored
+}
+
+func machineTypeAt(r ref) *machineType {
+	size, _ := shapeOf(r.name)
+	t := &machineType{stored: catalogueEntry(r)}
+	t.MachineType = compute.MachineType{
+		Kind: "compute#machineType", Id: t.id, Name: r.name, SelfLink: r.link(), Zone: r.zone(), CreationTimestamp: catalogueTimestamp,
+		Description: fmt.Sprintf("%d vCPUs, %.4g GB RAM", size.cpus, float64(size.memoryMB)/1024),
+		GuestCpus:   size.cpus, MemoryMb: size.memoryMB, IsSharedCpu: size.shared, Architecture: architectureOf(r.name),
+		MaximumPersistentDisks: 128, MaximumPersistentDisksSizeGb: 263168, ForceSendFields: []string{"IsSharedCpu"},
+	}
+	if size.gpus > 0 {
+		t.Accelerators = []*compute.MachineTypeAccelerators{{GuestAcceleratorType: size.gpuType, GuestAcceleratorCount: size.gpus}}
+	}
+	return t
+}
+
+func (s *Server) getMachineType(c *call) (any, *Error) {
+	if _, ok := shapeOf(c.Name); !ok {
+		return nil, notFound(c.target)
+	}
+	return machineTypeAt(c.target), nil
+}
+
+func (s *Server) listMachineTypes(c *call) (any, *Error) {
+	return listCatalogue(s, c, "machineTypeList", slices.Sorted(maps.Keys(shapes())), machineTypeAt)
+}
+
+type acceleratorType struct {
+	compute.AcceleratorType
+	stored
+}
+
+func acceleratorTypeAt(r ref) *acceleratorType {
+	t := &acceleratorType{stored: catalogueEntry(r)}
+	t.AcceleratorType = compute.AcceleratorType{
+		Kind: "compute#acceleratorType", Id: t.id, Name: r.name, SelfLink: r.link(), Zone: r.scopeLink(),
+		CreationTimestamp: catalogueTimestamp, Description: r.name, MaximumCardsPerInstance: mostCards[r.name],
+	}
+	return t
+}
+
+func (s *Server) getAcceleratorType(c *call) (any, *Error) {
+	if mostCards[c.Name] == 0 {
+		return nil, notFound(c.target)
+	}
+	return acceleratorTypeAt(c.target), nil
+}
+
+func (s *Server) listAcceleratorTypes(c *call) (any, *Error) {
+	return listCatalogue(s, c, "acceleratorTypeList", slices.Sorted(maps.Keys(mostCards)), acceleratorTypeAt)
+}
+
+type zone struct {
+	compute.Zone
+	stored
+}
+
+func zoneAt(r ref) *zone {
+	z := &zone{stored: catalogueEntry(r)}
+	z.Zone = compute.Zone{
+		Kind: "compute#zone", Id: z.id, Name: r.name, Description: r.name, SelfLink: r.link(), Status: "UP",
+		CreationTimestamp: catalogueTimestamp, Region: zonal(r.project, r.name).regional().scopeLink(),
+	}
+	return z
+}
+
+func zonesOf(region string) (names []string) {
+	for _, letter := range zoneLetters[region] {
+		names = append(names, region+"-"+string(letter))
+	}
+	return names
+}
+
+func (s *Server) getZone(c *call) (any, *Error) {
+	return zoneAt(place{project: c.Project}.ref("zones", c.Zone)), nil
+}
+
+func (s *Server) listZones(c *call) (any, *Error) {
+	var names []string
+	for region := range zoneLetters {
+		names = append(names, zonesOf(region)...)
+	}
+	return listCatalogue(s, c, "zoneList", names, zoneAt)
+}
+
+type region struct {
+	compute.Region
+	stored
+}
+
+func regionAt(r ref) *region {
+	g := &region{stored: catalogueEntry(r)}
+	g.Region = compute.Region{
+		Kind: "compute#region", Id: g.id, Name: r.name, Description: r.name, SelfLink: r.link(), Status: "UP", CreationTimestamp: catalogueTimestamp,
+	}
+	for _, name := range zonesOf(r.name) {
+		g.Zones = append(g.Zones, zonal(r.project, name).scopeLink())
+	}
+	metrics := []string{"CPUS", "PREEMPTIBLE_CPUS", "INSTANCES", "IN_USE_ADDRESSES"}
+	for _, gpu := range []string{"K80", "P4", "P100", "V100", "T4", "L4", "A100", "A100_80GB"} {
+		metrics = append(metrics, "NVIDIA_"+gpu+"_GPUS", "PREEMPTIBLE_NVIDIA_"+gpu+"_GPUS")
+	}
+	for _, metric := range metrics {
+		// Resource quotas are not accounted; a QuotaExceeded fault stands in for them.
+		g.Quotas = append(g.Quotas, &compute.Quota{Metric: metric, Limit: 1_000_000, ForceSendFields: []string{"Usage"}})
+	}
+	return g
+}
+
+func (s *Server) getRegion(c *call) (any, *Error) {
+	return regionAt(place{project: c.Project}.ref("regions", c.Region)), nil
+}
+
+func (s *Server) listRegions(c *call) (any, *Error) {
+	return listCatalogue(s, c, "regionList", slices.Sorted(maps.Keys(zoneLetters)), regionAt)
+}
+
+func (s *Server) getProject(c *call) (any, *Error) {
+	return &compute.Project{
+		Kind: "compute#project", Id: hashOf(c.Project) >> 1, Name: c.Project, SelfLink: c.target.link(), DefaultNetworkTier: "PREMIUM",
+		DefaultServiceAccount:  defaultServiceAccount(c.Project),
+		CommonInstanceMetadata: &compute.Metadata{Kind: "compute#metadata", Fingerprint: emptyFingerprint},
+	}, nil
+}
+
+func defaultServiceAccount(project string) string {
+	return fmt.Sprintf("%d-compute@developer.gserviceaccount.com", ProjectNumber(project))
+}

@@ -1,0 +1,99 @@
+package emulator
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+)
+
+// controlPrefix is where Client reaches the emulator's own functions, each by a POST.
+const controlPrefix = "/emulator/v1/"
+
+// controlRequest holds the arguments of any control function.
+type controlRequest struct {
+	Project     string   `json:"project,omitempty"`
+	Zone        string   `json:"zone,omitempty"`
+	Name        string   `json:"name,omitempty"`
+	Text        string   `json:"text,omitempty"`
+	IDs         []int    `json:"ids,omitempty"`
+	Permissions []string `json:"permissions"`
+	Fault       Fault    `json:"fault,omitzero"`
+	Foreign     Foreign  `json:"foreign,omitzero"`
+}
+
+func (s *Server) serveControl(r *http.Request, body []byte) reply {
+	// A web page can send a form to loopback, but not JSON.
+	if r.Method != http.MethodPost || !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
+		return badRequest("Control functions take a POST with Content-Type application/json.").reply()
+	}
+	var request controlRequest
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&request); err != nil {
+		return badRequest("The request is not valid: %v", err).reply()
+	}
+	result, err := s.control(strings.TrimPrefix(r.URL.Path, controlPrefix), request)
+	if refused, ok := err.(*Error); ok { //nolint:errorlint // never wrapped
+		return refused.reply()
+	} else if err != nil {
+		return badRequest("%v", err).reply()
+	}
+	return jsonReply(http.StatusOK, result)
+}
+
+func (s *Server) control(function string, r controlRequest) (result any, err error) {
+	switch function {
+	case "inject":
+		if err = r.Fault.validate(); err == nil {
+			result = s.Inject(r.Fault)
+		}
+	case "clear":
+		for _, id := range r.IDs {
+			if s.Fault(id).ID == 0 {
+				return nil, fmt.Errorf("there is no fault %d", id)
+			}
+		}
+		s.Clear(r.IDs...)
+	case "faults":
+		result = s.Faults()
+	case "preempt":
+		err = s.Preempt(r.Project, r.Zone, r.Name)
+	case "stop-vm":
+		err = s.StopVM(r.Project, r.Zone, r.Name)
+	case "delete-vm":
+		err = s.DeleteVM(r.Project, r.Zone, r.Name)
+	case "write-console":
+		err = s.WriteConsole(r.Project, r.Zone, r.Name, r.Text)
+	case "seed":
+		err = s.Seed(r.Foreign)
+	case "add":
+		err = s.Add(r.Name)
+	case "remove":
+		err = s.Remove(r.Name)
+	case "expire-operations":
+		s.ExpireOperations(r.Project)
+	case "set-role":
+		s.SetRole(r.Project, r.Permissions)
+	case "revoke":
+		s.Revoke(r.Name)
+	case "restore":
+		s.Restore(r.Name)
+	case "vms":
+		result = s.VMs(r.Project)
+	case "disks":
+		result = s.Disks(r.Project)
+	case "calls":
+		result = s.Calls(r.Project)
+	case "writes":
+		result = s.Writes(r.Project)
+	case "stats":
+		result = s.Stats()
+	case "violations":
+		result = s.Violations()
+	default:
+		err = notImplemented("the control function %q", function)
+	}
+	return result, err
+}

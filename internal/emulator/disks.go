@@ -1,0 +1,250 @@
+package emulator
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+
+	compute "google.golang.org/api/compute/v1"
+)
+
+const (
+	minDiskGB  = 10
+	maxDiskGB  = 65536
+	localSSDGB = 375
+)
+
+type disk struct {
+	compute.Disk
+	stored
+	releasePolicies func()
+}
+
+// diskPlan is a persistent disk that a new VM is to get.
+type diskPlan struct {
+	attached *compute.AttachedDisk
+	disk     *disk
+	isNew    bool
+	policies []*policy
+}
+
+func isHyperdiskOnly(series string) bool { return oneOf(series, "c4", "c4a", "n4", "a4", "g4") }
+
+func defaultDiskType(series string) string {
+	switch {
+	case isHyperdiskOnly(series):
+		return "hyperdisk-balanced"
+	case oneOf(series, "c3", "c3d", "m3", "a3"):
+		return "pd-balanced"
+	}
+	return "pd-standard"
+}
+
+func supportsDiskType(series, diskType string) bool {
+	switch diskType {
+	case "pd-standard":
+		return !isHyperdiskOnly(series) && !oneOf(series, "c3", "c3d", "a3")
+	case "pd-balanced", "pd-ssd", "pd-extreme":
+		return !isHyperdiskOnly(series)
+	}
+	return !oneOf(series, "n1", "e2")
+}
+
+// planDisks checks a new VM's disks and turns them into what Google reads back.
+func (s *Server) planDisks(v *vm) ([]diskPlan, *Error) {
+	if len(v.Disks) == 0 {
+		return nil, invalid("resource.disks", "", "No disks are specified.")
+	}
+	var plans []diskPlan
+	for i, a := range v.Disks {
+		field := fmt.Sprintf("resource.disks[%d]", i)
+		if a.Boot != (i == 0) {
+			return nil, invalid(field+".boot", a.Boot, "The boot disk must be the first disk attached to the instance, and the only one.")
+		}
+		a.Kind, a.Index, a.ForceSendFields = "compute#attachedDisk", int64(i), []string{"Index", "Boot", "AutoDelete"}
+		a.Type, a.Mode = cmp.Or(a.Type, "PERSISTENT"), cmp.Or(a.Mode, "READ_WRITE")
+		if v.confidentialType() != "" || defaultDiskType(v.series()) != "pd-standard" || v.series() == "t2a" {
+			a.Interface = cmp.Or(a.Interface, "NVME")
+		}
+		a.Interface = cmp.Or(a.Interface, "SCSI")
+		if a.Type == "SCRATCH" {
+			if err := settleLocalSSD(v, field, a); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		plan, err := s.planDisk(v, field, a)
+		if err != nil {
+			return nil, err
+		}
+		d := plan.disk
+		if slices.ContainsFunc(plans, func(p diskPlan) bool { return p.disk.ref == d.ref }) {
+			return nil, invalid(field, d.ref.name, "Disk names must be distinct.")
+		}
+		if a.Boot && d.Architecture != "" && d.Architecture != architectureOf(v.series()) {
+			return nil, invalid(field, d.ref.name, "Requested boot disk architecture (%s) is not compatible with machine type architecture (%s).", d.Architecture, architectureOf(v.series()))
+		}
+		a.Source, a.DeviceName = d.ref.link(), cmp.Or(a.DeviceName, fmt.Sprintf("persistent-disk-%d", i))
+		a.DiskSizeGb, a.GuestOsFeatures, a.Architecture, a.DiskEncryptionKey = d.SizeGb, d.GuestOsFeatures, d.Architecture, d.DiskEncryptionKey
+		a.InitializeParams, plans = nil, append(plans, plan)
+	}
+	return plans, nil
+}
+
+func settleLocalSSD(v *vm, field string, a *compute.AttachedDisk) *Error {
+	params := cmp.Or(a.InitializeParams, &compute.AttachedDiskInitializeParams{})
+	switch {
+	case v.series() == "e2":
+		return badRequest("[%s, local-ssd] features are not compatible for creating instance.", lastPart(v.MachineType))
+	case a.Boot || !a.AutoDelete || lastPart(params.DiskType) != "local-ssd" || cmp.Or(params.DiskSizeGb, localSSDGB) != localSSDGB:
+		return invalid(field, a.Type, "A scratch disk is a 375 GB local-ssd that is deleted with the instance, and cannot be booted from.")
+	}
+	a.DiskSizeGb, a.DeviceName, a.InitializeParams = localSSDGB, cmp.Or(a.DeviceName, fmt.Sprintf("local-ssd-%d", a.Index)), nil
+	return nil
+}
+
+func (s *Server) planDisk(v *vm, field string, a *compute.AttachedDisk) (diskPlan, *Error) {
+	plan := diskPlan{attached: a}
+	var r ref
+	var err *Error
+	switch {
+	case (a.Source == "") == (a.InitializeParams == nil):
+		err = invalid(field, "", "Exactly one of source and initializeParams must be specified.")
+	case a.Source != "":
+		if r, err = reference(field+".source", a.Source, v.ref.project, "disks"); err == nil && (r.scope != v.ref.scope || !s.disks.has(r)) {
+			err = notFound(r)
+		}
+	default:
+		r = v.ref.ref("disks", cmp.Or(a.InitializeParams.DiskName, v.Name))
+		if a.InitializeParams.DiskName == "" && a.Index > 0 {
+			r.name = fmt.Sprintf("%s-%d", v.Name, a.Index)
+		}
+		err = checkName(field+".initializeParams.diskName", r.name)
+	}
+	if err != nil {
+		return plan, err
+	}
+	// Google attaches an existing disk of the name, and ignores the parameters.
+	if existing, ok := s.disks.get(r); ok {
+		if plan.disk = existing; len(existing.Users) > 0 {
+			return plan, inUse("disk", r, existing.Users[0])
+		}
+		return plan, nil
+	}
+	plan.isNew = true
+	if plan.disk, err = s.describeDisk(v, r, field, a); err != nil {
+		return plan, err
+	}
+	plan.policies, err = s.planDiskPolicies(plan.disk, field+".initializeParams.resourcePolicies")
+	return plan, err
+}
+
+var kmsKeyPattern = regexp.MustCompile(`^projects/[^/]+/locations/([^/]+)/keyRings/[^/]+/cryptoKeys/[^/]+$`)
+
+func (s *Server) describeDisk(v *vm, r ref, diskField string, a *compute.AttachedDisk) (*disk, *Error) {
+	params, field := a.InitializeParams, diskField+".initializeParams"
+	diskType := v.ref.ref("diskTypes", defaultDiskType(v.series()))
+	if params.DiskType != "" {
+		var err *Error
+		if diskType, err = reference(field+".diskType", params.DiskType, r.project, "diskTypes"); err != nil {
+			return nil, err
+		}
+	}
+	known := oneOf(diskType.name, "pd-standard", "pd-balanced", "pd-ssd", "pd-extreme",
+		"hyperdisk-balanced", "hyperdisk-extreme", "hyperdisk-throughput", "hyperdisk-ml")
+	if !known || diskType.scope != r.scope {
+		return nil, invalid(field+".diskType", params.DiskType, "The referenced diskType resource cannot be found.")
+	}
+	if !supportsDiskType(v.series(), diskType.name) {
+		return nil, badRequest("%s disk type cannot be used by %s machine type.", diskType.name, lastPart(v.MachineType))
+	}
+	d := &disk{stored: stored{ref: r}, Disk: compute.Disk{
+		Kind: "compute#disk", Name: r.name, SelfLink: r.link(), Zone: r.scopeLink(), Status: "READY", Type: diskType.link(),
+		Description: params.Description, Labels: params.Labels, LabelFingerprint: labelFingerprint(params.Labels),
+		SizeGb: cmp.Or(params.DiskSizeGb, 500), ResourcePolicies: params.ResourcePolicies, PhysicalBlockSizeBytes: 4096,
+	}}
+	if params.SourceImage != "" {
+		imageRef, err := reference(field+".sourceImage", params.SourceImage, r.project, "images")
+		if err != nil {
+			return nil, err
+		}
+		source, err := referred(s, &s.images, imageRef, s.newImage)
+		if err != nil {
+			return nil, err
+		}
+		d.SourceImage, d.SourceImageId = source.SelfLink, fmt.Sprint(source.Id)
+		d.GuestOsFeatures, d.Architecture = source.GuestOsFeatures, source.Architecture
+		if d.SizeGb = cmp.Or(params.DiskSizeGb, source.DiskSizeGb); d.SizeGb < source.DiskSizeGb {
+			return nil, invalid(field+".diskSizeGb", d.SizeGb, "Requested disk size cannot be smaller than the image size (%d GB)", source.DiskSizeGb)
+		}
+	} else if a.Boot {
+		return nil, invalid(field+".sourceImage", "", "A boot disk must have a source.")
+	}
+	if d.SizeGb < minDiskGB || d.SizeGb > maxDiskGB {
+		return nil, invalid(field+".diskSizeGb", d.SizeGb, "Disk size must be between %d and %d GB.", minDiskGB, maxDiskGB)
+	}
+	if key := a.DiskEncryptionKey; key != nil && key.KmsKeyName != "" {
+		if !kmsKeyPattern.MatchString(key.KmsKeyName) {
+			return nil, invalid(diskField+".diskEncryptionKey.kmsKeyName", key.KmsKeyName, "The Cloud KMS key name is malformed.")
+		}
+		d.DiskEncryptionKey = &compute.CustomerEncryptionKey{KmsKeyName: key.KmsKeyName + "/cryptoKeyVersions/1", KmsKeyServiceAccount: key.KmsKeyServiceAccount}
+	}
+	return d, checkLabels(field+".labels", params.Labels)
+}
+
+func (s *Server) attachDisks(v *vm, plans []diskPlan) {
+	for _, plan := range plans {
+		d, attached := plan.disk, plan.attached
+		if plan.isNew {
+			d.stored = s.newStored(d.ref)
+			d.Id, d.CreationTimestamp, d.releasePolicies = d.id, s.timestamp(), usePolicies(plan.policies, d.SelfLink)
+			s.disks.add(d)
+			s.disks.index(d, labelKeys(d.Labels))
+		}
+		d.Users, d.LastAttachTimestamp = []string{v.SelfLink}, s.timestamp()
+		v.onRemoval = append(v.onRemoval, func() {
+			d.Users, d.LastDetachTimestamp = nil, s.timestamp()
+			// An older disk outlives a VM that never ran.
+			if attached.AutoDelete && (plan.isNew || v.LastStartTimestamp != "") {
+				s.removeDisk(d)
+			}
+		})
+	}
+}
+
+// discardDisks removes the disks that a failed insert made.
+func (s *Server) discardDisks(plans []diskPlan) {
+	for _, plan := range plans {
+		if plan.isNew {
+			s.removeDisk(plan.disk)
+		}
+	}
+}
+
+func (s *Server) removeDisk(d *disk) {
+	if s.disks.holds(d) {
+		s.disks.remove(d)
+		d.releasePolicies()
+	}
+}
+
+func (s *Server) getDisk(c *call) (any, *Error)   { return s.disks.find(c.target) }
+func (s *Server) listDisks(c *call) (any, *Error) { return list(s, c, &s.disks, "diskList") }
+
+func (s *Server) aggregateDisks(c *call) (any, *Error) {
+	type scoped struct {
+		Items   []*disk      `json:"disks"`
+		Warning *listWarning `json:"warning"`
+	}
+	return aggregatedList(s, c, &s.disks, "diskAggregatedList", func(items []*disk, w *listWarning) scoped { return scoped{items, w} })
+}
+
+func (s *Server) deleteDisk(c *call) (*operation, *Error) {
+	return destroy(s, c, &s.disks, func(d *disk) *Error {
+		if len(d.Users) > 0 {
+			return inUse("disk", d.ref, d.Users[0])
+		}
+		return nil
+	}, func(d *disk) { d.releasePolicies() })
+}

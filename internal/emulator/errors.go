@@ -1,0 +1,189 @@
+package emulator
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"unicode"
+
+	compute "google.golang.org/api/compute/v1"
+)
+
+// Error is one of Google's errors. It can be sent as a refusal or as the result of an operation.
+type Error struct {
+	Status  int    `json:"status"`           // HTTP status
+	Reason  string `json:"reason"`           // as in a refusal, like rateLimitExceeded
+	Code    string `json:"code,omitempty"`   // as in an operation; Reason in UPPER_SNAKE if empty
+	Detail  string `json:"detail,omitempty"` // the reason of an ErrorInfo detail
+	Message string `json:"message"`
+
+	QuotaMetric string  `json:"quotaMetric,omitempty"`
+	QuotaLimit  float64 `json:"quotaLimit,omitempty"`
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%d %s: %s", e.Status, e.Reason, e.Message) }
+
+func refusal(status int, reason, format string, args ...any) *Error {
+	return &Error{Status: status, Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+func invalid(field string, value any, why string, args ...any) *Error {
+	e := refusal(http.StatusBadRequest, "invalid", "Invalid value for field '%s': '%v'. %s", field, value, fmt.Sprintf(why, args...))
+	e.Code = "INVALID_FIELD_VALUE"
+	return e
+}
+
+func badRequest(format string, args ...any) *Error {
+	return refusal(http.StatusBadRequest, "badRequest", format, args...)
+}
+
+func required(field string) *Error {
+	return refusal(http.StatusBadRequest, "required", "Required field '%s' not specified", field)
+}
+
+func notFound(r ref) *Error {
+	e := refusal(http.StatusNotFound, "notFound", "The resource '%s' was not found", r)
+	e.Code = "RESOURCE_NOT_FOUND"
+	return e
+}
+
+func alreadyExists(r ref) *Error {
+	e := refusal(http.StatusConflict, "alreadyExists", "The resource '%s' already exists", r)
+	e.Code = "RESOURCE_ALREADY_EXISTS"
+	return e
+}
+
+func notReady(r ref) *Error {
+	return refusal(http.StatusBadRequest, "resourceNotReady", "The resource '%s' is not ready", r)
+}
+
+func inUse(what string, r ref, user string) *Error {
+	return refusal(http.StatusBadRequest, "resourceInUseByAnotherResource",
+		"The %s resource '%s' is already being used by '%s'", what, r, strings.TrimPrefix(user, linkPrefix))
+}
+
+func staleFingerprint(what string) *Error {
+	return refusal(http.StatusPreconditionFailed, "conditionNotMet", "%s fingerprint either invalid or the resource has changed", what)
+}
+
+func forbidden(permission string, r ref) *Error {
+	e := refusal(http.StatusForbidden, "forbidden", "Required '%s' permission for '%s'", permission, r)
+	e.Code = "PERMISSIONS_ERROR"
+	return e
+}
+
+func rateLimited(detail, message string) *Error {
+	return &Error{Status: http.StatusForbidden, Reason: "rateLimitExceeded", Detail: detail, Message: message}
+}
+
+func notImplemented(format string, args ...any) *Error {
+	return refusal(http.StatusNotImplemented, "notImplemented", "The emulator does not implement "+format, args...)
+}
+
+func (e *Error) operationCode() string {
+	if e.Code != "" {
+		return e.Code
+	}
+	var code strings.Builder
+	for _, r := range e.Reason {
+		if unicode.IsUpper(r) {
+			code.WriteByte('_')
+		}
+		code.WriteRune(unicode.ToUpper(r))
+	}
+	return code.String()
+}
+
+func (e *Error) failOperation(op *compute.Operation) {
+	item := &compute.OperationErrorErrors{Code: e.operationCode(), Message: e.Message}
+	if e.QuotaMetric != "" {
+		item.ErrorDetails = []*compute.OperationErrorErrorsErrorDetails{{QuotaInfo: &compute.QuotaExceededInfo{
+			MetricName:      "compute.googleapis.com/" + strings.ToLower(e.QuotaMetric),
+			LimitName:       strings.ReplaceAll(e.QuotaMetric, "_", "-") + "-per-project-region",
+			Limit:           e.QuotaLimit,
+			ForceSendFields: []string{"Limit"},
+		}}}
+	}
+	op.Error = &compute.OperationError{Errors: []*compute.OperationErrorErrors{item}}
+	op.HttpErrorStatusCode = int64(e.Status)
+	op.HttpErrorMessage = strings.ToUpper(http.StatusText(e.Status))
+}
+
+type errorBody struct {
+	Code    int           `json:"code"`
+	Message string        `json:"message"`
+	Errors  []errorItem   `json:"errors,omitempty"`
+	Status  string        `json:"status,omitempty"`
+	Details []errorDetail `json:"details,omitempty"`
+}
+
+type errorItem struct {
+	Message string `json:"message"`
+	Domain  string `json:"domain"`
+	Reason  string `json:"reason"`
+}
+
+type errorDetail struct {
+	Type   string `json:"@type"`
+	Reason string `json:"reason"`
+	Domain string `json:"domain"`
+}
+
+type errorReply struct {
+	Error errorBody `json:"error"`
+}
+
+func (e *Error) body() errorBody {
+	domain := "global"
+	if e.Reason == "rateLimitExceeded" || e.Reason == "quotaExceeded" || e.Reason == "accessNotConfigured" {
+		domain = "usageLimits"
+	}
+	body := errorBody{Code: e.Status, Message: e.Message, Errors: []errorItem{{e.Message, domain, e.Reason}}}
+	if e.Detail != "" {
+		body.Details = []errorDetail{{"type.googleapis.com/google.rpc.ErrorInfo", e.Detail, "googleapis.com"}}
+	}
+	return body
+}
+
+func (e *Error) reply() reply { return jsonReply(e.Status, errorReply{e.body()}) }
+
+// rpcStatus gives the gRPC code and name by which GKE Hub reports the error.
+func (e *Error) rpcStatus() (int64, string) {
+	switch {
+	case e.Reason == "rateLimitExceeded", e.Reason == "quotaExceeded", e.Status == http.StatusTooManyRequests:
+		return 8, "RESOURCE_EXHAUSTED"
+	case e.Reason == "alreadyExists":
+		return 6, "ALREADY_EXISTS"
+	case e.Reason == "failedPrecondition":
+		return 9, "FAILED_PRECONDITION"
+	}
+	switch e.Status {
+	case http.StatusBadRequest:
+		return 3, "INVALID_ARGUMENT"
+	case http.StatusUnauthorized:
+		return 16, "UNAUTHENTICATED"
+	case http.StatusForbidden:
+		return 7, "PERMISSION_DENIED"
+	case http.StatusNotFound:
+		return 5, "NOT_FOUND"
+	case http.StatusConflict:
+		return 10, "ABORTED"
+	case http.StatusNotImplemented:
+		return 12, "UNIMPLEMENTED"
+	case http.StatusServiceUnavailable:
+		return 14, "UNAVAILABLE"
+	}
+	return 13, "INTERNAL"
+}
+
+func (e *Error) hubReply(withList bool) reply {
+	body := e.body()
+	_, body.Status = e.rpcStatus()
+	if body.Status == "RESOURCE_EXHAUSTED" {
+		body.Code = http.StatusTooManyRequests
+	}
+	if !withList {
+		body.Errors = nil
+	}
+	return jsonReply(body.Code, errorReply{body})
+}

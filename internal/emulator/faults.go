@@ -1,0 +1,237 @@
+package emulator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"path"
+	"slices"
+	"time"
+)
+
+// Effect is what a fault does to a call.
+type Effect string
+
+// The effects of faults.
+const (
+	Refuse         Effect = "refuse"          // answer with Error and do nothing
+	FailOperation  Effect = "fail-operation"  // accept a write, then end its operation with Error; a new VM shows until then
+	LoseRequest    Effect = "lose-request"    // cut the connection and do nothing
+	LoseReply      Effect = "lose-reply"      // carry the call out, then cut the connection
+	Hold           Effect = "hold"            // carry the call out only once the fault is cleared, even if the client has left
+	HoldReply      Effect = "hold-reply"      // carry the call out, and answer once the fault is cleared
+	Delay          Effect = "delay"           // carry the call out after Delay, even if the client has left
+	Repeat         Effect = "repeat"          // carry the call out twice, and give the second answer
+	PartialList    Effect = "partial-list"    // leave a zone out of an aggregated list, or half of a page out of another, with a warning
+	LateVisibility Effect = "late-visibility" // lists omit the new VM and operation for Delay; so does instances.get, until the insert ends
+)
+
+// Match selects calls. An empty field matches anything; Method, MachineType and Name may hold * wildcards.
+type Match struct {
+	Method            string `json:"method,omitempty"`
+	Project           string `json:"project,omitempty"`
+	Zone              string `json:"zone,omitempty"`
+	MachineType       string `json:"machineType,omitempty"`
+	ProvisioningModel string `json:"provisioningModel,omitempty"` // STANDARD or SPOT
+	Name              string `json:"name,omitempty"`
+	Permission        string `json:"permission,omitempty"` // one that the call needs
+}
+
+// Fault makes calls go wrong. A call suffers the oldest fault that matches it.
+type Fault struct {
+	Match  `json:"match"`
+	Effect Effect        `json:"effect"`
+	Error  *Error        `json:"error,omitempty"` // for Refuse and FailOperation; a 503 if nil
+	Delay  time.Duration `json:"delay,omitempty"`
+	Times  int           `json:"times,omitempty"` // zero: until cleared
+}
+
+// FaultStatus is an injected fault and what it has done.
+type FaultStatus struct {
+	Fault
+	ID   int `json:"id"`
+	Hits int `json:"hits"`
+	Held int `json:"held"` // calls that have reached the hold
+}
+
+type activeFault struct {
+	FaultStatus
+	cleared   chan struct{}
+	abandoned []func() // held calls whose clients have left
+}
+
+const stockoutCode = "ZONE_RESOURCE_POOL_EXHAUSTED"
+
+// Stockout fails matching VM inserts for lack of capacity.
+func Stockout(m Match) Fault {
+	m.Method = cmp.Or(m.Method, "instances.insert")
+	return Fault{Match: m, Effect: FailOperation, Error: &Error{Status: http.StatusServiceUnavailable, Reason: "zoneResourcePoolExhausted", Code: stockoutCode}}
+}
+
+// QuotaExceeded fails matching VM inserts on a quota such as CPUS. Set Effect to Refuse for Google's other way to say so.
+func QuotaExceeded(m Match, metric string, limit float64) Fault {
+	m.Method = cmp.Or(m.Method, "instances.insert")
+	return Fault{Match: m, Effect: FailOperation, Error: &Error{Status: http.StatusForbidden, Reason: "quotaExceeded", QuotaMetric: metric, QuotaLimit: limit}}
+}
+
+// Throttle refuses matching calls as over the rate quota.
+func Throttle(m Match) Fault {
+	return Fault{Match: m, Effect: Refuse, Error: rateLimited("RATE_LIMIT_EXCEEDED", "Rate Limit Exceeded")}
+}
+
+// Deny refuses matching calls that need the permission, such as compute.instances.create.
+func Deny(m Match, permission string) Fault {
+	m.Permission = permission
+	return Fault{Match: m, Effect: Refuse, Error: &Error{Status: http.StatusForbidden, Reason: "forbidden", Code: "PERMISSIONS_ERROR"}}
+}
+
+// Outage answers matching calls with 503. For a cloud that cannot be reached, use LoseRequest or Hold.
+func Outage(m Match) Fault { return Fault{Match: m, Effect: Refuse} }
+
+// errorFor words the fault's error for one call, unless the fault brings its own message.
+func (f *Fault) errorFor(c *call) *Error {
+	if f.Error == nil {
+		return refusal(http.StatusServiceUnavailable, "backendError", "The service is currently unavailable.")
+	}
+	e := *f.Error
+	e.Status = cmp.Or(e.Status, http.StatusBadRequest)
+	switch {
+	case e.Message != "":
+	case e.Code == stockoutCode:
+		e.Message = fmt.Sprintf("The zone '%s' does not have enough resources available to fulfill the request. Try a different zone, or try again later.", ref{place: c.target.place})
+	case e.QuotaMetric != "":
+		e.Message = fmt.Sprintf("Quota '%s' exceeded.  Limit: %.1f in region %s.", e.QuotaMetric, e.QuotaLimit, c.Region)
+	case f.Permission != "":
+		e.Message = forbidden(f.Permission, c.target.ref(c.target.kind, c.Name)).Message
+	default:
+		e.Message = http.StatusText(e.Status)
+	}
+	return &e
+}
+
+func (f *Fault) validate() error {
+	effects := []Effect{Refuse, FailOperation, LoseRequest, LoseReply, Hold, HoldReply, Delay, Repeat, PartialList, LateVisibility}
+	switch {
+	case !slices.Contains(effects, f.Effect):
+		return fmt.Errorf("effect %q is not one of %v", f.Effect, effects)
+	case f.Times < 0:
+		return fmt.Errorf("times is %d; use 0 for a fault that lasts until it is cleared", f.Times)
+	case f.Error != nil && f.Error.Status != 0 && (f.Error.Status < 400 || f.Error.Status > 599):
+		return fmt.Errorf("error status %d is not between 400 and 599", f.Error.Status)
+	case f.Zone != "" && !isKnownScope(zonal("", f.Zone)):
+		return fmt.Errorf("zone %q does not exist; use one like us-central1-a", f.Zone)
+	case !slices.Contains([]string{"", "STANDARD", "SPOT"}, f.ProvisioningModel):
+		return fmt.Errorf("provisioning model %q is neither STANDARD nor SPOT", f.ProvisioningModel)
+	}
+	for _, r := range routes {
+		if glob(f.Method, r.method) {
+			return nil
+		}
+	}
+	return fmt.Errorf("method %q matches none that the emulator serves; use one like instances.insert or instances.*", f.Method)
+}
+
+func glob(pattern, value string) bool {
+	matched, _ := path.Match(pattern, value)
+	return pattern == "" || matched
+}
+
+func (f *Fault) matches(c *call) bool {
+	zoneMatches := glob(f.Zone, c.Zone)
+	switch f.Effect {
+	case FailOperation, LateVisibility:
+		if !c.Write {
+			return false
+		}
+	case PartialList:
+		if c.Write || c.target.kind == "" || c.target.name != "" && !c.isHub() {
+			return false
+		}
+		zoneMatches = zoneMatches || c.target.scope == "aggregated"
+	}
+	return zoneMatches && glob(f.Method, c.Method) && glob(f.Project, c.Project) && glob(f.Name, c.Name) &&
+		glob(f.MachineType, c.MachineType) && glob(f.ProvisioningModel, c.ProvisioningModel) &&
+		(f.Permission == "" || slices.ContainsFunc(c.needs, func(n need) bool { return n.permission == f.Permission }))
+}
+
+func (s *Server) takeFault(c *call) *activeFault {
+	for _, f := range s.faults {
+		if (f.Times == 0 || f.Hits < f.Times) && f.matches(c) {
+			f.Hits++
+			return f
+		}
+	}
+	return nil
+}
+
+// hold waits for the fault to be cleared. If the client leaves first, it reports false and leaves
+// abandoned to run then. A hold that Config.Decide chose lasts until the client leaves.
+func (s *Server) hold(ctx context.Context, f *activeFault, abandoned func()) bool {
+	if f == nil {
+		<-ctx.Done()
+		return false
+	}
+	unlock := s.lock()
+	f.Held++
+	unlock()
+	select {
+	case <-f.cleared:
+		return true
+	case <-ctx.Done():
+	}
+	defer s.lock()()
+	if !slices.Contains(s.faults, f) {
+		return true
+	}
+	if abandoned != nil {
+		f.abandoned = append(f.abandoned, abandoned)
+	}
+	return false
+}
+
+// Inject adds a fault and returns its id. It panics on a fault that could never take effect.
+func (s *Server) Inject(f Fault) int {
+	if err := f.validate(); err != nil {
+		panic("emulator: " + err.Error())
+	}
+	defer s.lock()()
+	s.faultID++
+	s.faults = append(s.faults, &activeFault{FaultStatus: FaultStatus{Fault: f, ID: s.faultID}, cleared: make(chan struct{})})
+	return s.faultID
+}
+
+// Clear removes the faults with these ids, or with no id all faults, and releases the calls they hold.
+func (s *Server) Clear(ids ...int) {
+	defer s.lock()()
+	s.faults = slices.DeleteFunc(s.faults, func(f *activeFault) bool {
+		if len(ids) > 0 && !slices.Contains(ids, f.ID) {
+			return false
+		}
+		close(f.cleared)
+		for _, arrive := range f.abandoned {
+			arrive()
+		}
+		return true
+	})
+}
+
+// Faults lists the faults that have not been cleared, spent ones included.
+func (s *Server) Faults() []FaultStatus {
+	defer s.lock()()
+	statuses := make([]FaultStatus, len(s.faults))
+	for i, f := range s.faults {
+		statuses[i] = f.FaultStatus
+	}
+	return statuses
+}
+
+// Fault returns what a fault has done so far, or the zero value once it is cleared.
+func (s *Server) Fault(id int) FaultStatus {
+	for _, f := range s.Faults() {
+		if f.ID == id {
+			return f
+		}
+	}
+	return FaultStatus{}
+}

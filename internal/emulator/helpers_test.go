@@ -1,0 +1,126 @@
+package emulator_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	compute "google.golang.org/api/compute/v1"
+	"google.golang.org/api/googleapi"
+
+	"github.com/gceactuator/gce-actuator/internal/emulator"
+	"github.com/gceactuator/gce-actuator/internal/emulator/emulatortest"
+)
+
+const (
+	project = "demo-project"
+	region  = "us-central1"
+	zone    = "us-central1-a"
+)
+
+var latencies = emulator.Latencies{Call: 10 * time.Millisecond, Boot: 8 * time.Second, Delete: 5 * time.Second, Operation: time.Second}
+
+// world is an emulator on a virtual clock, and Google's client for it.
+type world struct {
+	*testing.T
+	cloud *emulatortest.Cloud
+	api   *compute.Service
+}
+
+func inWorld(t *testing.T, config emulator.Config, test func(w world)) {
+	t.Helper()
+	config.Latencies = latencies
+	synctest.Test(t, func(t *testing.T) {
+		cloud := emulatortest.New(t, config)
+		test(world{t, cloud, cloud.Compute(t)})
+	})
+}
+
+func newVM(name string, edits ...func(*compute.Instance)) *compute.Instance {
+	vm := &compute.Instance{
+		Name: name, MachineType: "zones/" + zone + "/machineTypes/n2-standard-4",
+		Disks: []*compute.AttachedDisk{{Boot: true, AutoDelete: true,
+			InitializeParams: &compute.AttachedDiskInitializeParams{SourceImage: "projects/os/global/images/linux-x86-64"}}},
+		NetworkInterfaces: []*compute.NetworkInterface{{Network: "global/networks/main", Subnetwork: "regions/" + region + "/subnetworks/workers"}},
+	}
+	for _, edit := range edits {
+		edit(vm)
+	}
+	return vm
+}
+
+func ofType(name string) func(*compute.Instance) {
+	return func(vm *compute.Instance) { vm.MachineType = "zones/" + zone + "/machineTypes/" + name }
+}
+
+func spot(vm *compute.Instance) { vm.Scheduling = &compute.Scheduling{ProvisioningModel: "SPOT"} }
+
+func requestID(n int) string { return fmt.Sprintf("00000000-0000-4000-8000-%012d", n) }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func (w world) insert(vm *compute.Instance) (*compute.Operation, error) {
+	return w.api.Instances.Insert(project, zone, vm).Do()
+}
+
+func (w world) get(name string) *compute.Instance {
+	return must(w.api.Instances.Get(project, zone, name).Do())
+}
+
+func (w world) wait(op *compute.Operation) *compute.Operation {
+	switch {
+	case op.Zone != "":
+		return must(w.api.ZoneOperations.Wait(project, zone, op.Name).Do())
+	case op.Region != "":
+		return must(w.api.RegionOperations.Wait(project, region, op.Name).Do())
+	}
+	return must(w.api.GlobalOperations.Wait(project, op.Name).Do())
+}
+
+// outcome is "ok", a refusal's status and reason, or the code with which the operation failed.
+func (w world) outcome(op *compute.Operation, err error) string {
+	if err != nil {
+		return reason(err)
+	}
+	if op = w.wait(op); op.Error != nil {
+		return op.Error.Errors[0].Code
+	}
+	return "ok"
+}
+
+func (w world) ok(op *compute.Operation, err error) {
+	w.Helper()
+	if got := w.outcome(op, err); got != "ok" {
+		w.Fatalf("got %s: %v", got, err)
+	}
+}
+
+func reason(err error) string {
+	var refused *googleapi.Error
+	switch {
+	case err == nil:
+		return "ok"
+	case errors.As(err, &refused) && len(refused.Errors) > 0:
+		return fmt.Sprint(refused.Code, " ", refused.Errors[0].Reason)
+	case refused != nil:
+		return fmt.Sprint(refused.Code)
+	}
+	return "no reply"
+}
+
+func reasonOf[T any](_ T, err error) string { return reason(err) }
+
+// equal compares by printed form, so that a want can be a plain literal.
+func (w world) equal(what string, got, want any) {
+	w.Helper()
+	if fmt.Sprint(got) != fmt.Sprint(want) {
+		w.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}

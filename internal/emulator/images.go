@@ -1,0 +1,57 @@
+package emulator
+
+import (
+	"slices"
+	"strings"
+
+	compute "google.golang.org/api/compute/v1"
+)
+
+type image struct {
+	compute.Image
+	stored
+}
+
+// newImage makes an image whose traits follow from its name. A family is stored under family/F and
+// stands for its one image.
+func (s *Server) newImage(r ref) *image {
+	i := &image{stored: s.newStored(r)}
+	i.Image = compute.Image{
+		Kind: "compute#image", Id: i.id, Name: r.name, CreationTimestamp: s.timestamp(), Status: "READY",
+		SourceType: "RAW", DiskSizeGb: 10, LabelFingerprint: emptyFingerprint,
+	}
+	if family, ok := strings.CutPrefix(r.name, "family/"); ok {
+		i.Family, i.Name = family, family[:min(len(family), 53)]+"-v20260101"
+	}
+	i.SelfLink = r.ref("images", i.Name).link()
+	mentions := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(r.name, word) })
+	}
+	features := []string{"VIRTIO_SCSI_MULTIQUEUE", "GVNIC"}
+	switch {
+	case mentions("arm64", "aarch64"):
+		i.Architecture = "ARM64"
+	case mentions("x86-64", "amd64"):
+		i.Architecture = "X86_64"
+	}
+	if mentions("windows") {
+		i.DiskSizeGb, features = 50, append(features, "WINDOWS")
+	}
+	if !mentions("no-uefi", "non-uefi") {
+		features = append(features, "UEFI_COMPATIBLE", "SEV_CAPABLE", "SEV_SNP_CAPABLE", "TDX_CAPABLE")
+	}
+	for _, feature := range features {
+		i.GuestOsFeatures = append(i.GuestOsFeatures, &compute.GuestOsFeature{Type: feature})
+	}
+	s.images.add(i)
+	if member := r.ref("images", i.Name); !s.images.has(member) {
+		s.images.add(&image{i.Image, s.newStored(member)})
+	}
+	return i
+}
+
+func (s *Server) getImage(c *call) (any, *Error) { return referred(s, &s.images, c.target, s.newImage) }
+
+func hasFeature(features []*compute.GuestOsFeature, name string) bool {
+	return slices.ContainsFunc(features, func(f *compute.GuestOsFeature) bool { return f.Type == name })
+}

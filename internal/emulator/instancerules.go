@@ -1,0 +1,136 @@
+package emulator
+
+import (
+	"cmp"
+
+	compute "google.golang.org/api/compute/v1"
+)
+
+// checkInstance applies the rules that need no other resource, and fills in their defaults.
+func checkInstance(v *vm) *Error {
+	machine, err := reference("resource.machineType", v.MachineType, v.ref.project, "machineTypes")
+	if err != nil {
+		return err
+	}
+	if machine.scope != v.ref.scope {
+		return invalid("resource.machineType", v.MachineType, "Machine type must be in the same zone as the instance.")
+	}
+	size, ok := shapeOf(machine.name)
+	if !ok {
+		return invalid("resource.machineType", v.MachineType, "Machine type with name '%s' does not exist in zone '%s'.", machine.name, v.ref.zone())
+	}
+	v.MachineType = v.ref.ref("machineTypes", machine.name).link()
+	if len(v.ServiceAccounts) > 1 {
+		return invalid("resource.serviceAccounts", "", "At most one service account is supported.")
+	}
+	if a := v.ReservationAffinity; a != nil && (a.ConsumeReservationType == "SPECIFIC_RESERVATION") != (a.Key != "" && len(a.Values) > 0) {
+		return invalid("resource.reservationAffinity", a.ConsumeReservationType, "A key and values go with SPECIFIC_RESERVATION, and only with it.")
+	}
+	return cmp.Or(checkLabels("resource.labels", v.Labels), checkTags(v.Tags), checkMetadata(v.Metadata), settleGPUs(v, size), settleScheduling(v))
+}
+
+func (v *vm) series() string { return seriesOf(lastPart(v.MachineType)) }
+
+func settleGPUs(v *vm, size shape) *Error {
+	const field = "resource.guestAccelerators"
+	if len(v.GuestAccelerators) > 1 {
+		return invalid(field, "", "Only one accelerator type can be attached to an instance.")
+	}
+	for _, gpu := range v.GuestAccelerators {
+		r, err := reference(field+"[0].acceleratorType", gpu.AcceleratorType, v.ref.project, "acceleratorTypes")
+		if err != nil {
+			return err
+		}
+		count := gpu.AcceleratorCount
+		builtIn := r.name == size.gpuType && count == size.gpus
+		switch {
+		case mostCards[r.name] == 0 || r.scope != v.ref.scope:
+			return notFound(r)
+		case count < 1 || count > mostCards[r.name] || count&(count-1) != 0:
+			return invalid(field+"[0].acceleratorCount", count, "Number of accelerator cards attached to an instance must be a power of two up to %d.", mostCards[r.name])
+		case !builtIn && (v.series() != "n1" || !oneOf(r.name, "nvidia-tesla-t4", "nvidia-tesla-p4", "nvidia-tesla-p100", "nvidia-tesla-v100")):
+			return badRequest("[%s, %s] features are not compatible for creating instance.", lastPart(v.MachineType), r.name)
+		}
+		gpu.AcceleratorType = r.link()
+	}
+	if size.gpus > 0 {
+		v.GuestAccelerators = []*compute.AcceleratorConfig{{AcceleratorType: v.ref.ref("acceleratorTypes", size.gpuType).link(), AcceleratorCount: size.gpus}}
+	}
+	return nil
+}
+
+func settleScheduling(v *vm) *Error {
+	const field = "resource.scheduling."
+	v.Scheduling = cmp.Or(v.Scheduling, &compute.Scheduling{})
+	s := v.Scheduling
+	interruptible := provisioningModel(s) == "SPOT"
+	switch {
+	case !oneOf(s.OnHostMaintenance, "", "MIGRATE", "TERMINATE"):
+		return invalid(field+"onHostMaintenance", s.OnHostMaintenance, "Must be MIGRATE or TERMINATE.")
+	case !oneOf(s.ProvisioningModel, "", "STANDARD", "SPOT"):
+		return invalid(field+"provisioningModel", s.ProvisioningModel, "The emulator knows STANDARD and SPOT.")
+	case len(v.GuestAccelerators) > 0 && s.OnHostMaintenance != "TERMINATE":
+		return badRequest("Instances with guest accelerators do not support live migration.")
+	case interruptible && (s.OnHostMaintenance == "MIGRATE" || s.AutomaticRestart != nil && *s.AutomaticRestart):
+		return invalid(field+"preemptible", true, "Scheduling must have preemptible be false when OnHostMaintenance isn't TERMINATE or AutomaticRestart is true.")
+	case !interruptible && v.series() == "e2" && s.OnHostMaintenance == "TERMINATE":
+		return badRequest("e2 instances do not support onHostMaintenance=TERMINATE unless they are preemptible.")
+	case !interruptible && s.InstanceTerminationAction != "" && s.MaxRunDuration == nil && s.TerminationTime == "":
+		return invalid(field+"instanceTerminationAction", s.InstanceTerminationAction, "It needs provisioning model SPOT or a time limit.")
+	}
+	if interruptible {
+		s.OnHostMaintenance, s.Preemptible = "TERMINATE", true
+	}
+	if s.ProvisioningModel == "SPOT" {
+		s.InstanceTerminationAction = cmp.Or(s.InstanceTerminationAction, "STOP")
+	}
+	s.OnHostMaintenance, s.ProvisioningModel = cmp.Or(s.OnHostMaintenance, "MIGRATE"), cmp.Or(s.ProvisioningModel, "STANDARD")
+	s.AutomaticRestart, s.ForceSendFields = cmp.Or(s.AutomaticRestart, new(!interruptible)), []string{"Preemptible"}
+	return nil
+}
+
+func settleShielding(v *vm, request *instanceRequest) *Error {
+	const field = "resource.shieldedInstanceConfig"
+	uefi := hasFeature(v.Disks[0].GuestOsFeatures, "UEFI_COMPATIBLE")
+	config := &compute.ShieldedInstanceConfig{EnableVtpm: uefi, EnableIntegrityMonitoring: uefi,
+		ForceSendFields: []string{"EnableSecureBoot", "EnableVtpm", "EnableIntegrityMonitoring"}}
+	if sent := request.ShieldedInstanceConfig; sent != nil {
+		config.EnableSecureBoot = *cmp.Or(sent.EnableSecureBoot, new(false))
+		config.EnableVtpm = *cmp.Or(sent.EnableVtpm, new(true))
+		config.EnableIntegrityMonitoring = *cmp.Or(sent.EnableIntegrityMonitoring, new(true))
+	}
+	switch {
+	case !uefi && (config.EnableSecureBoot || config.EnableVtpm || config.EnableIntegrityMonitoring):
+		return invalid(field, "", "Shielded VM Config can only be set when using a UEFI-compatible disk.")
+	case config.EnableIntegrityMonitoring && !config.EnableVtpm:
+		return invalid(field, "", "Integrity monitoring needs the vTPM.")
+	case uefi:
+		v.ShieldedInstanceConfig = config
+		v.ShieldedInstanceIntegrityPolicy = &compute.ShieldedInstanceIntegrityPolicy{UpdateAutoLearnPolicy: true}
+	}
+	return nil
+}
+
+func (v *vm) confidentialType() string {
+	config := v.ConfidentialInstanceConfig
+	if config == nil || !config.EnableConfidentialCompute && config.ConfidentialInstanceType == "" {
+		return ""
+	}
+	return cmp.Or(config.ConfidentialInstanceType, "SEV")
+}
+
+func checkConfidential(v *vm) *Error {
+	const field = "resource.confidentialInstanceConfig"
+	kind := v.confidentialType()
+	capable := map[string][]string{"SEV": {"n2d", "c2d", "c3d"}, "SEV_SNP": {"n2d"}, "TDX": {"c3"}}
+	switch {
+	case kind == "":
+	case !oneOf(v.series(), capable[kind]...):
+		return invalid(field, kind, "Machine type '%s' does not support this Confidential Computing technology.", lastPart(v.MachineType))
+	case v.Scheduling.OnHostMaintenance != "TERMINATE" && (kind != "SEV" || v.series() != "n2d"):
+		return invalid("resource.scheduling.onHostMaintenance", v.Scheduling.OnHostMaintenance, "This Confidential VM does not support live migration.")
+	case !hasFeature(v.Disks[0].GuestOsFeatures, kind+"_CAPABLE"):
+		return invalid(field, kind, "The boot image lacks the guest OS feature %s_CAPABLE.", kind)
+	}
+	return nil
+}

@@ -1,0 +1,413 @@
+package emulator
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+	"unique"
+
+	compute "google.golang.org/api/compute/v1"
+)
+
+type vm struct {
+	compute.Instance
+	stored
+	inserting  *operation
+	goneAt     time.Time // set while it is being deleted
+	visibleAt  time.Time
+	preempted  bool
+	seeded     bool
+	console    string
+	interned   []unique.Handle[string] // keeps equal metadata values shared between VMs
+	onRemoval  []func()
+	group      []*instanceGroup
+	transition int // counts stops and starts, so that a later one overrides an earlier
+}
+
+// instanceRequest tells unset from false where the default is true.
+type instanceRequest struct {
+	compute.Instance
+	ShieldedInstanceConfig *struct {
+		EnableSecureBoot          *bool `json:"enableSecureBoot"`
+		EnableVtpm                *bool `json:"enableVtpm"`
+		EnableIntegrityMonitoring *bool `json:"enableIntegrityMonitoring"`
+	} `json:"shieldedInstanceConfig"`
+}
+
+func provisioningModel(scheduling *compute.Scheduling) string {
+	if scheduling != nil && (scheduling.Preemptible || scheduling.ProvisioningModel == "SPOT") {
+		return "SPOT"
+	}
+	return "STANDARD"
+}
+
+func (s *Server) insertInstance(c *call, request *instanceRequest) (*operation, *Error) {
+	r, err := newName(c, &s.instances)
+	if err != nil {
+		return nil, err
+	}
+	v := &vm{Instance: request.Instance, stored: stored{ref: r}}
+	if err := checkInstance(v); err != nil {
+		return nil, err
+	}
+	disks, err := s.planDisks(v)
+	if err != nil {
+		return nil, err
+	}
+	nics, err := s.planInterfaces(v)
+	if err != nil {
+		return nil, err
+	}
+	policies, err := s.planInstancePolicies(v)
+	if err = cmp.Or(err, settleShielding(v, request), checkConfidential(v)); err != nil {
+		return nil, err
+	}
+
+	s.addInstance(v)
+	v.Status = "PROVISIONING"
+	s.attachDisks(v, disks)
+	v.onRemoval = append(v.onRemoval, usePolicies(policies, v.SelfLink))
+	c.failure = cmp.Or(c.failure, s.attachInterfaces(v, nics))
+	boot := s.config.Latencies.Boot
+	if c.failure != nil {
+		boot /= 2
+	} else {
+		s.after(boot/2, func() {
+			if v.Status == "PROVISIONING" {
+				v.Status = "STAGING"
+			}
+		})
+	}
+	if c.suffers(LateVisibility) {
+		v.listedAt, v.visibleAt = s.now.Add(c.fault.Delay), s.now.Add(min(c.fault.Delay, boot))
+	}
+	v.inserting = s.begin(c, work{verb: "insert", target: &v.stored, labels: v.Labels, takes: boot,
+		commit: func() *Error {
+			v.inserting = nil
+			s.run(v)
+			return nil
+		},
+		undo: func() {
+			v.inserting = nil
+			s.removeInstance(v)
+			s.discardDisks(disks)
+		}})
+	return v.inserting, nil
+}
+
+var instanceAlwaysSends = []string{"CanIpForward", "DeletionProtection", "StartRestricted"}
+
+// addInstance fills in what the server decides, and stores the VM.
+func (s *Server) addInstance(v *vm) {
+	v.stored = s.newStored(v.ref)
+	v.Kind, v.Id, v.SelfLink, v.Zone = "compute#instance", v.id, v.ref.link(), v.ref.scopeLink()
+	v.CreationTimestamp, v.Fingerprint, v.CpuPlatform = s.timestamp(), s.newFingerprint(), "Unknown CPU Platform"
+	v.Params, v.ForceSendFields = nil, instanceAlwaysSends
+	v.Tags = fingerprintedTags(cmp.Or(v.Tags, &compute.Tags{}).Items)
+	for _, account := range v.ServiceAccounts {
+		if account.Email == "default" {
+			account.Email = defaultServiceAccount(v.ref.project)
+		}
+	}
+	s.instances.add(v)
+	s.storeLabels(v, v.Labels)
+	s.storeMetadata(v, v.Metadata)
+}
+
+func (s *Server) storeLabels(v *vm, labels map[string]string) {
+	v.Labels, v.LabelFingerprint = labels, labelFingerprint(labels)
+	s.instances.index(v, labelKeys(labels))
+}
+
+func (s *Server) storeMetadata(v *vm, metadata *compute.Metadata) {
+	v.Metadata, v.interned = &compute.Metadata{Kind: "compute#metadata", Fingerprint: s.newFingerprint()}, nil
+	if metadata == nil {
+		return
+	}
+	v.Metadata.Items = metadata.Items
+	for _, item := range metadata.Items {
+		if item.Value != nil {
+			handle := unique.Make(*item.Value)
+			*item.Value, v.interned = handle.Value(), append(v.interned, handle)
+		}
+	}
+}
+
+func (s *Server) run(v *vm) {
+	v.Status, v.LastStartTimestamp, v.preempted, v.Fingerprint = "RUNNING", s.timestamp(), false, s.newFingerprint()
+	switch series := seriesOf(lastPart(v.MachineType)); {
+	case architectureOf(series) == "ARM64":
+		v.CpuPlatform = "Ampere Altra"
+	case series[len(series)-1] == 'd':
+		v.CpuPlatform = "AMD Milan"
+	default:
+		v.CpuPlatform = "Intel Cascade Lake"
+	}
+	if v.Scheduling.Preemptible && v.Scheduling.ProvisioningModel != "SPOT" {
+		transition := v.transition
+		s.after(24*time.Hour, func() {
+			if v.transition == transition && s.instances.holds(v) {
+				s.preempt(v)
+			}
+		})
+	}
+}
+
+// abortInsert ends an insert whose VM is deleted under it.
+func (s *Server) abortInsert(v *vm) {
+	if v.inserting != nil {
+		s.finish(v.inserting, refusal(http.StatusConflict, "operationCanceledByUser", "The resource '%s' was deleted while it was being created", v.ref))
+		v.inserting = nil
+	}
+}
+
+func (s *Server) removeInstance(v *vm) {
+	if !s.instances.holds(v) {
+		return
+	}
+	s.abortInsert(v)
+	s.instances.remove(v)
+	for _, release := range v.onRemoval {
+		release()
+	}
+	s.leaveLoadBalancers(v)
+}
+
+func (s *Server) findInstance(r ref) (*vm, *Error) {
+	v, ok := s.instances.get(r)
+	if !ok || v.visibleAt.After(s.now) {
+		return nil, notFound(r)
+	}
+	return v, nil
+}
+
+// settledInstance finds a VM that is neither being made nor being deleted.
+func (s *Server) settledInstance(r ref) (*vm, *Error) {
+	v, err := s.findInstance(r)
+	if err == nil && (v.inserting != nil || !v.goneAt.IsZero()) {
+		return nil, notReady(v.ref)
+	}
+	return v, err
+}
+
+func (s *Server) getInstance(c *call) (any, *Error) { return s.findInstance(c.target) }
+
+func (s *Server) listInstances(c *call) (any, *Error) {
+	return list(s, c, &s.instances, "instanceList")
+}
+
+func (s *Server) aggregateInstances(c *call) (any, *Error) {
+	type scoped struct {
+		Items   []*vm        `json:"instances"`
+		Warning *listWarning `json:"warning"`
+	}
+	return aggregatedList(s, c, &s.instances, "instanceAggregatedList", func(items []*vm, w *listWarning) scoped { return scoped{items, w} })
+}
+
+func (s *Server) deleteInstance(c *call) (*operation, *Error) {
+	v, err := s.findInstance(c.target)
+	if err != nil {
+		return nil, err
+	}
+	if v.DeletionProtection {
+		reason := "invalidResourceUsage"
+		if s.config.Facts.ProtectionIsBadRequest {
+			reason = "badRequest"
+		}
+		return nil, refusal(http.StatusBadRequest, reason, "Invalid resource usage: 'Resource cannot be deleted if it's protected against deletion.'.")
+	}
+	w := work{verb: "delete", target: &v.stored, labels: v.Labels, takes: s.config.Latencies.Delete, commit: func() *Error {
+		s.removeInstance(v)
+		return nil
+	}}
+	if !v.goneAt.IsZero() {
+		w.takes = v.goneAt.Sub(s.now)
+	} else if c.failure == nil {
+		s.abortInsert(v)
+		v.Status, v.goneAt = "STOPPING", s.now.Add(w.takes)
+		v.transition++
+	}
+	return s.begin(c, w), nil
+}
+
+// shutDown starts to stop a VM, and returns what completes that.
+func (s *Server) shutDown(v *vm) (complete func()) {
+	if v.Status == "TERMINATED" {
+		return func() {}
+	}
+	v.Status = "STOPPING"
+	v.transition++
+	transition := v.transition
+	return func() {
+		if v.transition == transition {
+			v.Status, v.LastStopTimestamp, v.Fingerprint = "TERMINATED", s.timestamp(), s.newFingerprint()
+		}
+	}
+}
+
+func (s *Server) stopInstance(c *call) (*operation, *Error) {
+	v, err := s.settledInstance(c.target)
+	if err != nil {
+		return nil, err
+	}
+	if c.failure == nil {
+		s.after(s.config.Latencies.Delete, s.shutDown(v))
+	}
+	return s.begin(c, work{verb: "stop", target: &v.stored, labels: v.Labels, takes: s.config.Latencies.Delete}), nil
+}
+
+func (s *Server) startInstance(c *call) (*operation, *Error) {
+	v, err := s.settledInstance(c.target)
+	if err != nil {
+		return nil, err
+	}
+	if v.Status == "STOPPING" {
+		return nil, notReady(v.ref)
+	}
+	if v.Status == "TERMINATED" && c.failure == nil {
+		v.Status = "STAGING"
+		v.transition++
+		transition := v.transition
+		s.after(s.config.Latencies.Boot, func() {
+			if v.transition == transition {
+				s.run(v)
+			}
+		})
+	}
+	return s.begin(c, work{verb: "start", target: &v.stored, labels: v.Labels, takes: s.config.Latencies.Boot}), nil
+}
+
+func (s *Server) preempt(v *vm) {
+	v.preempted = true
+	s.finish(s.newOperation("compute.instances.preempted", &v.stored, "system"), nil)
+	transition := v.transition
+	s.after(s.config.Latencies.PreemptionNotice, func() {
+		if v.transition != transition {
+			return
+		}
+		s.after(s.config.Latencies.Delete, s.shutDown(v))
+		if v.Scheduling.InstanceTerminationAction == "DELETE" {
+			s.after(s.config.Latencies.Delete, func() { s.removeInstance(v) })
+		}
+	})
+}
+
+// changeInstance accepts a change to a live VM. The check runs now and again when the change is made.
+func (s *Server) changeInstance(c *call, verb string, check func(*vm) *Error, change func(*vm)) (*operation, *Error) {
+	v, err := s.settledInstance(c.target)
+	if err != nil {
+		return nil, err
+	}
+	if err := check(v); err != nil {
+		return nil, err
+	}
+	return s.begin(c, work{verb: verb, target: &v.stored, labels: v.Labels, takes: s.config.Latencies.Operation, commit: func() *Error {
+		if !s.instances.holds(v) {
+			return notFound(v.ref)
+		}
+		if err := check(v); err != nil {
+			return err
+		}
+		change(v)
+		v.Fingerprint = s.newFingerprint()
+		return nil
+	}}), nil
+}
+
+func checkFingerprint(what, sent, current string) *Error {
+	if sent != current {
+		return staleFingerprint(what)
+	}
+	return nil
+}
+
+func (s *Server) setInstanceLabels(c *call, request *compute.InstancesSetLabelsRequest) (*operation, *Error) {
+	return s.changeInstance(c, "setLabels", func(v *vm) *Error {
+		return cmp.Or(checkLabels("labels", request.Labels), checkFingerprint("Labels", request.LabelFingerprint, v.LabelFingerprint))
+	}, func(v *vm) { s.storeLabels(v, request.Labels) })
+}
+
+func (s *Server) setInstanceTags(c *call, tags *compute.Tags) (*operation, *Error) {
+	return s.changeInstance(c, "setTags", func(v *vm) *Error {
+		return cmp.Or(checkTags(tags), checkFingerprint("Tags", tags.Fingerprint, v.Tags.Fingerprint))
+	}, func(v *vm) { v.Tags = fingerprintedTags(tags.Items) })
+}
+
+func (s *Server) setInstanceMetadata(c *call, metadata *compute.Metadata) (*operation, *Error) {
+	return s.changeInstance(c, "setMetadata", func(v *vm) *Error {
+		return cmp.Or(checkMetadata(metadata), checkFingerprint("Metadata", metadata.Fingerprint, v.Metadata.Fingerprint))
+	}, func(v *vm) { s.storeMetadata(v, metadata) })
+}
+
+func (s *Server) setDeletionProtection(c *call) (*operation, *Error) {
+	return s.changeInstance(c, "setDeletionProtection", func(*vm) *Error { return nil },
+		func(v *vm) { v.DeletionProtection = c.query.Get("deletionProtection") != "false" })
+}
+
+// updateInstance is a PUT: what the request leaves out is cleared.
+func (s *Server) updateInstance(c *call, wanted *compute.Instance) (*operation, *Error) {
+	return s.changeInstance(c, "update", func(v *vm) *Error {
+		return cmp.Or(checkFingerprint("Instance", wanted.Fingerprint, v.Fingerprint),
+			checkLabels("resource.labels", wanted.Labels), checkTags(wanted.Tags), checkMetadata(wanted.Metadata),
+			checkRefreshSuffices(v, wanted, c.query.Get("mostDisruptiveAllowedAction")))
+	}, func(v *vm) {
+		v.DeletionProtection, v.Description, v.CanIpForward = wanted.DeletionProtection, wanted.Description, wanted.CanIpForward
+		v.Tags = fingerprintedTags(cmp.Or(wanted.Tags, &compute.Tags{}).Items)
+		s.storeLabels(v, wanted.Labels)
+		if wanted.Metadata == nil || !sameJSON(wanted.Metadata.Items, v.Metadata.Items) {
+			s.storeMetadata(v, wanted.Metadata)
+		}
+	})
+}
+
+func checkRefreshSuffices(v *vm, wanted *compute.Instance, allowed string) *Error {
+	if wanted.Name != v.Name {
+		return invalid("resource.name", wanted.Name, "The name of an instance cannot be changed by an update.")
+	}
+	if allowed == "NO_EFFECT" {
+		return notImplemented("instances.update with NO_EFFECT")
+	}
+	// What needs a restart, reduced to values that survive a client's read and write.
+	hardware := func(i *compute.Instance) []string {
+		scheduling, shielded := cmp.Or(i.Scheduling, &compute.Scheduling{}), cmp.Or(i.ShieldedInstanceConfig, &compute.ShieldedInstanceConfig{})
+		parts := []string{lastPart(i.MachineType), scheduling.OnHostMaintenance, provisioningModel(scheduling),
+			string(encode([]bool{shielded.EnableSecureBoot, shielded.EnableVtpm, shielded.EnableIntegrityMonitoring}, nil)),
+			string(encode(i.ServiceAccounts, nil)), string(encode(i.GuestAccelerators, nil))}
+		for _, d := range i.Disks {
+			parts = append(parts, lastPart(d.Source))
+		}
+		for _, nic := range i.NetworkInterfaces {
+			parts = append(parts, lastPart(nic.Subnetwork), nic.NetworkIP)
+		}
+		return parts
+	}
+	switch {
+	case slices.Equal(hardware(wanted), hardware(&v.Instance)):
+		return nil
+	case allowed == "RESTART" || v.Status == "TERMINATED":
+		return notImplemented("changes to an instance's hardware, scheduling or service account")
+	}
+	return badRequest("The update needs the action RESTART, but the most disruptive allowed action is REFRESH.")
+}
+
+func (s *Server) getSerialPortOutput(c *call) (any, *Error) {
+	v, err := s.findInstance(c.target)
+	if err != nil {
+		return nil, err
+	}
+	if v.Status != "RUNNING" {
+		return nil, notReady(v.ref)
+	}
+	text := "Booting from Hard Disk 0...\nEmulated instance " + v.Name + " is up; it runs no guest.\n" + v.console
+	start, _ := strconv.Atoi(c.query.Get("start"))
+	if start < 0 {
+		start += len(text)
+	}
+	start = min(max(start, 0), len(text))
+	return &compute.SerialPortOutput{
+		Kind: "compute#serialPortOutput", SelfLink: v.SelfLink + "/serialPort", Contents: text[start:],
+		Start: int64(start), Next: int64(len(text)), ForceSendFields: []string{"Start", "Contents"},
+	}, nil
+}

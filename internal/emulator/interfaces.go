@@ -1,0 +1,139 @@
+package emulator
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"slices"
+
+	compute "google.golang.org/api/compute/v1"
+)
+
+const maxInterfaces = 10
+
+// planInterfaces checks a new VM's interfaces and returns the subnetwork of each.
+func (s *Server) planInterfaces(v *vm) ([]*subnetwork, *Error) {
+	if n := len(v.NetworkInterfaces); n == 0 || n > maxInterfaces {
+		return nil, invalid("resource.networkInterfaces", "", "Between 1 and %d network interfaces are required.", maxInterfaces)
+	}
+	var subnets []*subnetwork
+	for i, nic := range v.NetworkInterfaces {
+		field := fmt.Sprintf("resource.networkInterfaces[%d]", i)
+		subnet, err := s.subnetworkFor(field, v.ref.regional(), nic.Network, nic.Subnetwork, nic.NetworkIP)
+		switch {
+		case err != nil:
+			return nil, err
+		case subnet.busy:
+			return nil, notReady(subnet.ref)
+		case subnet.Purpose != "PRIVATE":
+			return nil, invalid(field+".subnetwork", subnet.ref, "A subnetwork with purpose %s cannot hold instances.", subnet.Purpose)
+		case slices.Contains(subnets, subnet):
+			return nil, invalid(field+".subnetwork", subnet.ref, "Subnetworks must be distinct for the interfaces of an instance.")
+		case len(nic.AccessConfigs) > 1:
+			return nil, invalid(field+".accessConfigs", "", "At most one access config is supported.")
+		}
+		if ip, _ := netip.ParseAddr(nic.NetworkIP); nic.NetworkIP != "" && !subnet.ips.usable(ip) {
+			return nil, invalid(field+".networkIP", nic.NetworkIP, "Requested internal IP is outside the subnetwork's usable range.")
+		}
+		for _, access := range nic.AccessConfigs {
+			if err := s.checkAccessConfig(v, field+".accessConfigs[0]", access); err != nil {
+				return nil, err
+			}
+		}
+		nic.Kind, nic.Name, nic.Fingerprint = "compute#networkInterface", fmt.Sprintf("nic%d", i), s.newFingerprint()
+		nic.Network, nic.Subnetwork, nic.StackType = subnet.Network, subnet.SelfLink, cmp.Or(nic.StackType, "IPV4_ONLY")
+		subnets = append(subnets, subnet)
+	}
+	return subnets, nil
+}
+
+func (s *Server) checkAccessConfig(v *vm, field string, access *compute.AccessConfig) *Error {
+	access.Kind, access.Type = "compute#accessConfig", cmp.Or(access.Type, "ONE_TO_ONE_NAT")
+	access.Name, access.NetworkTier = cmp.Or(access.Name, "external-nat"), cmp.Or(access.NetworkTier, "PREMIUM")
+	if access.NatIP == "" {
+		return nil
+	}
+	ip, _ := netip.ParseAddr(access.NatIP)
+	switch a := s.reserved[ip]; {
+	case a == nil || a.ref.place != v.ref.regional():
+		return invalid(field+".natIP", ip, "The specified external IP address '%s' was not found in region '%s'.", access.NatIP, v.ref.region())
+	case len(a.Users) > 0:
+		return invalid(field+".natIP", ip, "The specified external IP address is already in-use.")
+	case a.NetworkTier != access.NetworkTier:
+		return invalid(field+".networkTier", access.NetworkTier, "The network tier of the external IP address is %s.", a.NetworkTier)
+	}
+	return nil
+}
+
+func ipSpaceExhausted(r ref) *Error {
+	return refusal(http.StatusBadRequest, "ipSpaceExhausted", "IP space of '%s' is exhausted.", r)
+}
+
+// attachInterfaces gives the VM its addresses. An error is for its operation to report.
+func (s *Server) attachInterfaces(v *vm, subnets []*subnetwork) *Error {
+	for i, nic := range v.NetworkInterfaces {
+		subnet := subnets[i]
+		v.onRemoval = append(v.onRemoval, subnet.users.add(v.SelfLink))
+		if err := s.assignIP(v, &nic.NetworkIP, &subnet.ips, subnet.reserved, subnet.ref); err != nil {
+			return err
+		}
+		for _, access := range nic.AccessConfigs {
+			if err := s.assignIP(v, &access.NatIP, &s.externalIPs, s.reserved, ref{place: v.ref.regional()}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Server) assignIP(v *vm, field *string, pool *ipPool, reserved map[netip.Addr]*address, from ref) *Error {
+	ip, _ := netip.ParseAddr(*field)
+	switch a := reserved[ip]; {
+	case *field == "":
+		var ok bool
+		if ip, ok = pool.take(); !ok {
+			return ipSpaceExhausted(from)
+		}
+		*field = ip.String()
+	case a != nil && len(a.Users) == 0 && oneOf(a.Purpose, "", "GCE_ENDPOINT"):
+		a.Status, a.Users = "IN_USE", []string{v.SelfLink}
+	case !pool.claim(ip):
+		return &Error{Status: http.StatusBadRequest, Reason: "ipInUseByAnotherResource",
+			Message: fmt.Sprintf("IP '%s' is already being used by another resource.", ip)}
+	}
+	v.onRemoval = append(v.onRemoval, func() {
+		if a := reserved[ip]; a != nil {
+			a.Status, a.Users = "RESERVED", nil
+		} else {
+			pool.release(ip)
+		}
+	})
+	return nil
+}
+
+// users holds the links of the resources that use another.
+type users map[string]int
+
+func (u users) add(link string) (release func()) {
+	u[link]++
+	return func() {
+		if u[link]--; u[link] == 0 {
+			delete(u, link)
+		}
+	}
+}
+
+// blocks returns the refusal to delete a resource that has users.
+func (u users) blocks(what string, r ref) *Error {
+	first := ""
+	for link := range u {
+		if first == "" || link < first {
+			first = link
+		}
+	}
+	if first == "" {
+		return nil
+	}
+	return inUse(what, r, first)
+}

@@ -1,0 +1,53 @@
+package emulator
+
+import (
+	"encoding/binary"
+	"net/netip"
+)
+
+// ipPool hands out the addresses of an IPv4 range, less its first two and last two.
+type ipPool struct {
+	prefix netip.Prefix
+	used   map[netip.Addr]bool
+	next   netip.Addr // every usable address below it is in use
+}
+
+func newIPPool(prefix netip.Prefix) ipPool {
+	return ipPool{prefix: prefix, used: map[netip.Addr]bool{}, next: prefix.Addr()}
+}
+
+func (p *ipPool) usable(ip netip.Addr) bool {
+	return p.prefix.Contains(ip.Prev().Prev()) && p.prefix.Contains(ip.Next().Next())
+}
+
+// take returns the lowest free address.
+func (p *ipPool) take() (netip.Addr, bool) {
+	for ; p.prefix.Contains(p.next); p.next = p.next.Next() {
+		if p.claim(p.next) {
+			return p.next, true
+		}
+	}
+	return netip.Addr{}, false
+}
+
+func (p *ipPool) claim(ip netip.Addr) bool {
+	if !p.usable(ip) || p.used[ip] {
+		return false
+	}
+	p.used[ip] = true
+	return true
+}
+
+func (p *ipPool) release(ip netip.Addr) {
+	if p.used[ip] && ip.Less(p.next) {
+		p.next = ip
+	}
+	delete(p.used, ip)
+}
+
+// nextBlock returns the IPv4 range of the same size that follows.
+func nextBlock(p netip.Prefix) netip.Prefix {
+	ip := p.Addr().As4()
+	binary.BigEndian.PutUint32(ip[:], binary.BigEndian.Uint32(ip[:])+1<<(32-p.Bits()))
+	return netip.PrefixFrom(netip.AddrFrom4(ip), p.Bits())
+}

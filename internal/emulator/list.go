@@ -1,0 +1,196 @@
+package emulator
+
+import (
+	"encoding/base64"
+	"iter"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	compute "google.golang.org/api/compute/v1"
+)
+
+const maxPageSize = 500
+
+type listWarning = compute.InstancesScopedListWarning
+
+type listReply[T any] struct {
+	Kind          string       `json:"kind"`
+	ID            string       `json:"id"`
+	Items         []T          `json:"items"`
+	NextPageToken string       `json:"nextPageToken"`
+	SelfLink      string       `json:"selfLink"`
+	Warning       *listWarning `json:"warning"`
+}
+
+type aggregatedReply[S any] struct {
+	Kind          string       `json:"kind"`
+	ID            string       `json:"id"`
+	Items         map[string]S `json:"items"`
+	NextPageToken string       `json:"nextPageToken"`
+	SelfLink      string       `json:"selfLink"`
+	Unreachables  []string     `json:"unreachables"`
+	Warning       *listWarning `json:"warning"`
+}
+
+// listing is a list call's parameters.
+type listing struct {
+	filter      *filter
+	size        int
+	newestFirst bool
+	// The page starts at this scope and name or serial, so that it survives changes to the collection.
+	fromScope, from string
+}
+
+func (s *Server) parseListing(c *call, item reflect.Type) (listing, *Error) {
+	l := listing{size: maxPageSize}
+	if text := c.query.Get("maxResults"); text != "" {
+		size, err := strconv.Atoi(text)
+		if err != nil || size < 0 {
+			return l, invalid("maxResults", text, "Must be greater than or equal to 0")
+		}
+		if size > 0 {
+			l.size = min(size, maxPageSize)
+		}
+	}
+	order := c.query.Get("orderBy")
+	if l.newestFirst = order == "creationTimestamp desc"; !l.newestFirst && order != "" && order != "name" {
+		return l, invalid("orderBy", order, "Only sorting by name or creationTimestamp desc is supported.")
+	}
+	if text := strings.TrimSpace(c.query.Get("filter")); text != "" {
+		if order != "" {
+			return l, invalid("orderBy", order, "Specifying both a list filter and sort order is not currently supported.")
+		}
+		f, fields, err := parseFilter(text, item)
+		if err != nil {
+			return l, invalid("filter", text, "Invalid list filter expression: %v.", err)
+		}
+		if s.config.Facts.RefuseOperationIDFilters && (slices.Contains(fields, "clientOperationId") || slices.Contains(fields, "targetId")) {
+			return l, invalid("filter", text, "Invalid list filter expression.")
+		}
+		l.filter = &f
+	}
+	if token := c.query.Get("pageToken"); token != "" {
+		text, err := base64.RawURLEncoding.DecodeString(token)
+		var ok bool
+		if l.fromScope, l.from, ok = strings.Cut(string(text), " "); err != nil || !ok {
+			return l, invalid("pageToken", token, "Supplied restart token is invalid.")
+		}
+	}
+	return l, nil
+}
+
+func pageToken(scope, from string) string {
+	return base64.RawURLEncoding.EncodeToString([]byte(scope + " " + from))
+}
+
+func startingAt[T resource](items []T, name string) []T {
+	at, _ := slices.BinarySearchFunc(items, name, compareName)
+	return items[at:]
+}
+
+// candidates yields, in order, the resources that may belong on the page.
+func (t *table[T]) candidates(l listing) iter.Seq[T] {
+	if l.newestFirst {
+		end := len(t.created)
+		if serial, err := strconv.ParseUint(l.from, 10, 64); err == nil {
+			end, _ = slices.BinarySearchFunc(t.created, serial+1, compareSerial)
+		}
+		return func(yield func(T) bool) {
+			for i := end - 1; i >= 0 && yield(t.created[i]); i-- { //nolint:revive // the condition does the work
+			}
+		}
+	}
+	if l.filter == nil || l.filter.keys == nil {
+		return slices.Values(startingAt(t.sorted, l.from))
+	}
+	var items []T
+	for _, key := range l.filter.keys {
+		items = append(items, startingAt(t.indexed[key], l.from)...)
+	}
+	slices.SortFunc(items, func(a, b T) int { return compareName(a, b.meta().ref.name) })
+	return slices.Values(slices.Compact(items))
+}
+
+// page returns up to l.size resources, the token of the next page, and how many were filtered out.
+func (t *table[T]) page(l listing, now time.Time) (items []T, token string, skipped int) {
+	if t == nil {
+		return nil, "", 0
+	}
+	passed := len(startingAt(t.sorted, l.from))
+	for item := range t.candidates(l) {
+		m := item.meta()
+		if m.listedAt.After(now) || l.filter != nil && !l.filter.matches(reflect.ValueOf(item)) {
+			continue
+		}
+		if len(items) < l.size {
+			items = append(items, item)
+			continue
+		}
+		token = pageToken(m.ref.scope, m.ref.name)
+		if l.newestFirst {
+			token = pageToken(m.ref.scope, strconv.FormatUint(m.serial, 10))
+		}
+		passed -= len(startingAt(t.sorted, m.ref.name))
+		break
+	}
+	if l.filter != nil {
+		skipped = passed - len(items)
+	}
+	return items, token, skipped
+}
+
+func unreachable(scope string) *listWarning {
+	return &listWarning{Code: "UNREACHABLE", Message: "The scope '" + scope + "' is unreachable; results may be incomplete."}
+}
+
+func list[T resource](s *Server, c *call, from *store[T], kind string) (any, *Error) {
+	l, err := s.parseListing(c, reflect.TypeFor[T]())
+	if err != nil {
+		return nil, err
+	}
+	items, token, skipped := from.tables[c.target.place].page(l, s.now)
+	if err := s.chargeFilter(c, skipped); err != nil {
+		return nil, err
+	}
+	result := listReply[T]{Kind: "compute#" + kind, ID: c.target.String(), Items: items, NextPageToken: token, SelfLink: c.target.link()}
+	if c.suffers(PartialList) {
+		result.Items, result.Warning = items[:len(items)/2], unreachable(c.target.scope)
+	}
+	return result, nil
+}
+
+func aggregatedList[T resource, S any](s *Server, c *call, from *store[T], kind string, scoped func([]T, *listWarning) S) (any, *Error) {
+	l, err := s.parseListing(c, reflect.TypeFor[T]())
+	if err != nil {
+		return nil, err
+	}
+	result := aggregatedReply[S]{Kind: "compute#" + kind, ID: c.target.String(), Items: map[string]S{}, SelfLink: c.target.link()}
+	filteredOut := 0
+	for _, p := range from.places(c.target.project) {
+		if p.scope < l.fromScope {
+			continue
+		}
+		if p.scope != l.fromScope {
+			l.from = ""
+		}
+		if c.suffers(PartialList) && (c.fault.Zone == p.zone() || c.fault.Zone == "" && result.Unreachables == nil) {
+			result.Unreachables = append(result.Unreachables, p.scope)
+			result.Items[p.scope] = scoped(nil, unreachable(p.scope))
+			continue
+		}
+		items, token, skipped := from.tables[p].page(l, s.now)
+		filteredOut, l.size = filteredOut+skipped, l.size-len(items)
+		var warning *listWarning
+		if len(items) == 0 {
+			warning = &listWarning{Code: "NO_RESULTS_ON_PAGE", Message: "There are no results for scope '" + p.scope + "' on this page."}
+		}
+		result.Items[p.scope] = scoped(items, warning)
+		if result.NextPageToken = token; token != "" {
+			break
+		}
+	}
+	return result, s.chargeFilter(c, filteredOut)
+}

@@ -1,0 +1,205 @@
+package emulator
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	compute "google.golang.org/api/compute/v1"
+)
+
+// This file holds what Google, or somebody else in the project, does. None of it is a call or a write.
+
+func (s *Server) withInstance(project, zone, name string, do func(*vm) error) error {
+	defer s.lock()()
+	v, err := s.instances.find(zonal(project, zone).ref("instances", name))
+	if err != nil {
+		return err
+	}
+	return do(v)
+}
+
+// Preempt takes a running Spot or preemptible VM away. Its metadata says so at once.
+func (s *Server) Preempt(project, zone, name string) error {
+	return s.withInstance(project, zone, name, func(v *vm) error {
+		if !v.Scheduling.Preemptible {
+			return fmt.Errorf("VM %s is neither Spot nor preemptible, so it cannot be preempted", name)
+		}
+		if v.Status != "RUNNING" {
+			return fmt.Errorf("VM %s is %s; only a running VM can be preempted", name, v.Status)
+		}
+		s.preempt(v)
+		return nil
+	})
+}
+
+// StopVM stops a running VM at once.
+func (s *Server) StopVM(project, zone, name string) error {
+	return s.withInstance(project, zone, name, func(v *vm) error {
+		if v.Status != "RUNNING" {
+			return fmt.Errorf("VM %s is %s; only a running VM can be stopped", name, v.Status)
+		}
+		s.shutDown(v)()
+		return nil
+	})
+}
+
+// DeleteVM removes a VM at once, protected or not.
+func (s *Server) DeleteVM(project, zone, name string) error {
+	return s.withInstance(project, zone, name, func(v *vm) error {
+		s.removeInstance(v)
+		return nil
+	})
+}
+
+// WriteConsole appends to a VM's serial console.
+func (s *Server) WriteConsole(project, zone, name, text string) error {
+	return s.withInstance(project, zone, name, func(v *vm) error {
+		v.console += text
+		return nil
+	})
+}
+
+// ExpireOperations forgets a project's finished operations and their request ids.
+func (s *Server) ExpireOperations(project string) {
+	defer s.lock()()
+	for _, op := range slices.Collect(s.operations.all(project)) {
+		if op.Status == "DONE" {
+			s.expire(op)
+		}
+	}
+}
+
+// Foreign describes running VMs that somebody else made. They have no disks.
+type Foreign struct {
+	Project string            `json:"project"`
+	Zone    string            `json:"zone"`
+	Name    string            `json:"name"`
+	Count   int               `json:"count,omitempty"` // if set, that many, named Name-00000 and so on
+	Labels  map[string]string `json:"labels,omitempty"`
+}
+
+const maxSeeded = 60_000 // what a subnetwork that sprang into being holds
+
+// Seed adds foreign VMs.
+func (s *Server) Seed(f Foreign) error {
+	defer s.lock()()
+	where := zonal(f.Project, f.Zone)
+	if !isKnownScope(where) || !projectPattern.MatchString(f.Project) || f.Count > maxSeeded {
+		return fmt.Errorf("foreign VMs need a project, a known zone and a count of at most %d; got %q, %q and %d", maxSeeded, f.Project, f.Zone, f.Count)
+	}
+	subnet, ok := s.subnetworks.get(where.regional().ref("subnetworks", "foreign"))
+	if !ok {
+		subnet = s.springSubnetwork(where.regional().ref("subnetworks", "foreign"), s.ensureNetwork(f.Project, "foreign"), "172.16.0.0")
+	}
+	labels, machineType := maps.Clone(f.Labels), where.ref("machineTypes", "e2-standard-4").link()
+	for i := range max(f.Count, 1) {
+		r := where.ref("instances", f.Name)
+		if f.Count > 0 {
+			r.name = fmt.Sprintf("%s-%05d", f.Name, i)
+		}
+		if s.instances.has(r) {
+			return alreadyExists(r)
+		}
+		v := &vm{seeded: true, stored: stored{ref: r}, Instance: compute.Instance{
+			Name: r.name, MachineType: machineType, Labels: labels,
+			NetworkInterfaces: []*compute.NetworkInterface{{Kind: "compute#networkInterface", Name: "nic0", Network: subnet.Network, Subnetwork: subnet.SelfLink}},
+		}}
+		if err := cmp.Or(checkName("name", r.name), settleScheduling(v)); err != nil {
+			return err
+		}
+		s.addInstance(v)
+		if err := s.attachInterfaces(v, []*subnetwork{subnet}); err != nil {
+			s.removeInstance(v)
+			return err
+		}
+		s.run(v)
+	}
+	return nil
+}
+
+func (s *Server) ensureNetwork(project, name string) *network {
+	return ensure(&s.networks, place{project, global}.ref("networks", name), s.newNetwork)
+}
+
+func ensure[T resource](in *store[T], r ref, create func(ref) T) T {
+	if item, ok := in.get(r); ok {
+		return item
+	}
+	return create(r)
+}
+
+func discard[T resource](from *store[T], r ref) {
+	if item, ok := from.get(r); ok {
+		from.remove(item)
+	}
+}
+
+func parsePath(path string) (ref, error) {
+	if project, ok := strings.CutPrefix(path, "projects/"); ok && projectPattern.MatchString(project) {
+		return ref{place: place{project: project}}, nil
+	}
+	r, ok := parseRef(path, "")
+	if !ok || !isKnownScope(r.place) || !oneOf(r.kind, "networks", "subnetworks", "images", "targetPools", "backendServices") {
+		return r, fmt.Errorf("%q is not the path of a project, network, subnetwork, image, target pool or backend service, like projects/demo/global/networks/main", path)
+	}
+	return r, nil
+}
+
+// Add makes something that would otherwise spring into being, and its project, also in a strict
+// cloud. The path is like projects/P or projects/P/global/images/I.
+func (s *Server) Add(path string) error {
+	r, err := parsePath(path)
+	if err != nil {
+		return err
+	}
+	defer s.lock()()
+	s.projects[r.project] = true
+	switch r.kind {
+	case "networks":
+		ensure(&s.networks, r, s.newNetwork)
+	case "subnetworks":
+		ensure(&s.subnetworks, r, func(r ref) *subnetwork {
+			subnet := s.springSubnetwork(r, s.ensureNetwork(r.project, "default"), "")
+			subnet.assumed = true
+			return subnet
+		})
+	case "images":
+		ensure(&s.images, r, s.newImage)
+	case "targetPools":
+		ensure(&s.targetPools, r, s.newTargetPool)
+	case "backendServices":
+		ensure(&s.backendServices, r, s.newBackendService)
+	}
+	return nil
+}
+
+// Remove is the opposite of Add: from now on the path is not found, whether it existed or not.
+func (s *Server) Remove(path string) error {
+	r, err := parsePath(path)
+	if err != nil {
+		return err
+	}
+	defer s.lock()()
+	s.deleted[r] = true
+	switch r.kind {
+	case "":
+		s.projects[r.project] = false
+	case "networks":
+		discard(&s.networks, r)
+	case "subnetworks":
+		if subnet, ok := s.subnetworks.get(r); ok {
+			subnet.leaveNetwork()
+			s.subnetworks.remove(subnet)
+		}
+	case "images":
+		discard(&s.images, r)
+	case "targetPools":
+		discard(&s.targetPools, r)
+	case "backendServices":
+		discard(&s.backendServices, r)
+	}
+	return nil
+}
