@@ -1,0 +1,122 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/gceactuator/gce-actuator/internal/filelock"
+)
+
+const (
+	condaKubernetes   = "1.34.3"
+	envtestKubernetes = "1.34.1"
+)
+
+// findBinaries returns a folder with etcd and kube-apiserver, installing them on first use.
+func findBinaries(ctx context.Context, progress io.Writer) (string, error) {
+	if folder := os.Getenv("KUBEBUILDER_ASSETS"); folder != "" {
+		if holdsBinaries(folder) {
+			return filepath.Abs(folder)
+		}
+		fmt.Fprintf(progress, "KUBEBUILDER_ASSETS (%s) lacks etcd or kube-apiserver; using the cache folder instead.\n", folder)
+	}
+
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("no folder to keep etcd and kube-apiserver in; set KUBEBUILDER_ASSETS or HOME: %w", err)
+	}
+	prefix := filepath.Join(cache, "gce-actuator", "kubernetes-1.34")
+	folder := filepath.Join(prefix, "bin")
+	// Written last, so that an interrupted installation is done again.
+	marker := filepath.Join(prefix, "complete")
+	installed := func() bool {
+		_, err := os.Stat(marker)
+		return err == nil && holdsBinaries(folder)
+	}
+	if installed() {
+		return folder, nil
+	}
+
+	unlock, err := filelock.Lock(ctx, prefix+".lock")
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	if installed() {
+		return folder, nil
+	}
+
+	var failures []error
+	for _, install := range []func(context.Context, string, io.Writer) error{installWithMicromamba, installWithEnvtest} {
+		if err := os.RemoveAll(prefix); err != nil {
+			return "", err
+		}
+		err := install(ctx, prefix, progress)
+		if err == nil {
+			return folder, os.WriteFile(marker, nil, 0o644)
+		}
+		if ctx.Err() != nil {
+			return "", ctx.Err()
+		}
+		failures = append(failures, err)
+	}
+	return "", fmt.Errorf("cannot install etcd and kube-apiserver; point KUBEBUILDER_ASSETS at a folder that holds them:\n%w", errors.Join(failures...))
+}
+
+func holdsBinaries(folder string) bool {
+	for _, name := range []string{"etcd", "kube-apiserver"} {
+		if _, err := os.Stat(filepath.Join(folder, name)); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+func installWithMicromamba(ctx context.Context, prefix string, progress io.Writer) error {
+	micromamba, err := exec.LookPath("micromamba")
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(progress, "Fetching etcd, kube-apiserver and kubectl %s from conda-forge into %s (only this once).\n", condaKubernetes, prefix)
+	output, err := exec.CommandContext(ctx, micromamba, "create", "--yes", "--quiet", "--prefix", prefix,
+		"--override-channels", "--channel", "conda-forge",
+		"kubernetes-server="+condaKubernetes, "kubernetes-client="+condaKubernetes, "etcd>=3.4").CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("micromamba: %w\n%s", err, output)
+	}
+	return nil
+}
+
+func installWithEnvtest(ctx context.Context, prefix string, progress io.Writer) error {
+	fmt.Fprintf(progress, "Fetching etcd, kube-apiserver and kubectl %s from envtest's releases into %s (only this once).\n", envtestKubernetes, prefix)
+	// envtest downloads only on its way to starting a control plane, so one starts and stops.
+	download := &envtest.Environment{
+		DownloadBinaryAssets:        true,
+		DownloadBinaryAssetsVersion: envtestKubernetes,
+		BinaryAssetsDirectory:       prefix,
+		UseExistingCluster:          new(false),
+	}
+	keepToLoopback(download.ControlPlane.GetAPIServer())
+	done := make(chan error, 1)
+	go func() {
+		_, err := download.Start()
+		_ = download.Stop() // Nothing of it is wanted but the files.
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case err := <-done:
+		if download.ControlPlane.KubectlPath == "" {
+			return fmt.Errorf("envtest: %w", err)
+		}
+		return os.Rename(filepath.Dir(download.ControlPlane.KubectlPath), filepath.Join(prefix, "bin"))
+	}
+}

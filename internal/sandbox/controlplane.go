@@ -1,0 +1,150 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/gceactuator/gce-actuator/config"
+)
+
+const (
+	etcd      = "etcd"
+	apiServer = "kube-apiserver"
+	// Generous, for machines that are busy compiling.
+	startTimeout = 3 * time.Minute
+)
+
+// startControlPlane starts etcd and kube-apiserver, with the CRDs that match patterns in config.FS.
+func (s *Sandbox) startControlPlane(ctx context.Context, binaries string, patterns []string) error {
+	crds, err := readCRDs(patterns)
+	if err != nil {
+		return err
+	}
+	etcdPath, etcdLog, err := s.prepareServer(etcd, binaries)
+	if err != nil {
+		return err
+	}
+	apiPath, apiLog, err := s.prepareServer(apiServer, binaries)
+	if err != nil {
+		return err
+	}
+	s.plane = &envtest.Environment{
+		UseExistingCluster:       new(false), // whatever USE_EXISTING_CLUSTER says
+		ControlPlaneStartTimeout: startTimeout,
+		CRDInstallOptions:        envtest.CRDInstallOptions{CRDs: crds, MaxTime: startTimeout},
+		ControlPlane: envtest.ControlPlane{
+			Etcd:      &envtest.Etcd{Path: etcdPath, DataDir: filepath.Join(s.Dir, etcd), Out: etcdLog, Err: etcdLog},
+			APIServer: &envtest.APIServer{Path: apiPath, CertDir: filepath.Join(s.Dir, apiServer), Out: apiLog, Err: apiLog},
+		},
+	}
+	keepToLoopback(s.plane.ControlPlane.APIServer)
+	// As on OpenShift: setting an owner reference takes a permission.
+	s.plane.ControlPlane.APIServer.Configure().Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
+
+	// Their data goes anyway, and a graceful stop would wait a minute for open watches.
+	kill := func() {
+		s.janitor.kill(apiServer)
+		s.janitor.kill(etcd)
+	}
+	s.onStop(func() {
+		kill()
+		_ = s.plane.Stop() // This only waits; it complains of a process that is already gone.
+	})
+	// envtest takes no context and tries again, so an interrupt also takes its launchers away.
+	defer context.AfterFunc(ctx, func() {
+		os.Remove(etcdPath)
+		os.Remove(apiPath)
+		kill()
+	})()
+
+	s.Config, err = s.plane.Start()
+	if ctx.Err() != nil {
+		return ctx.Err()
+	} else if err != nil {
+		return fmt.Errorf("%w\netcd said:\n%s\nkube-apiserver said:\n%s", err, s.LogTail(etcd, 5), s.LogTail(apiServer, 10))
+	}
+	s.Config.QPS = -1
+	s.Config.WarningHandler = rest.NoWarnings{}
+	return nil
+}
+
+// keepToLoopback lets the API server boot on a machine without a network.
+func keepToLoopback(server *envtest.APIServer) {
+	server.Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
+}
+
+func (s *Sandbox) prepareServer(name, binaries string) (launcher string, log *os.File, err error) {
+	if err := os.Mkdir(filepath.Join(s.Dir, name), 0o700); err != nil {
+		return "", nil, err
+	}
+	if log, err = s.openLog(name); err != nil {
+		return "", nil, err
+	}
+	s.onStop(func() { log.Close() })
+	launcher, err = s.janitor.launcher(name, filepath.Join(binaries, name))
+	return launcher, log, err
+}
+
+func readCRDs(patterns []string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
+	var crds []*apiextensionsv1.CustomResourceDefinition
+	for _, pattern := range patterns {
+		objects, err := ReadManifests(config.FS, pattern)
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range objects {
+			if object.GetKind() != "CustomResourceDefinition" {
+				continue
+			}
+			crd := &apiextensionsv1.CustomResourceDefinition{}
+			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, crd); err != nil {
+				return nil, fmt.Errorf("CRD %s: %w", object.GetName(), err)
+			}
+			crds = append(crds, crd)
+		}
+	}
+	return crds, nil
+}
+
+// RestartAPIServer kills kube-apiserver and starts it again, on the same address and data.
+func (s *Sandbox) RestartAPIServer() error {
+	server := s.plane.ControlPlane.APIServer
+	s.janitor.kill(apiServer)
+	_ = server.Stop() // This only waits; it complains of a process that is already gone.
+	return server.Start()
+}
+
+// AddUser returns the path of a kubeconfig for a user who has only what RBAC grants to that name
+// or those groups.
+func (s *Sandbox) AddUser(name string, groups ...string) (string, error) {
+	user, err := s.plane.AddUser(envtest.User{Name: name, Groups: groups}, nil)
+	if err != nil {
+		return "", err
+	}
+	file, err := os.CreateTemp(s.Dir, "kubeconfig-")
+	if err != nil {
+		return "", err
+	}
+	file.Close()
+	return file.Name(), writeKubeconfig(file.Name(), user.Config())
+}
+
+func writeKubeconfig(path string, cluster *rest.Config) error {
+	const name = "gce-actuator-sandbox"
+	return clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: cluster.Host, CertificateAuthorityData: cluster.CAData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: cluster.CertData, ClientKeyData: cluster.KeyData}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: Namespace}},
+		CurrentContext: name,
+	}, path)
+}

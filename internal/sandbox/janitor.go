@@ -1,0 +1,78 @@
+package sandbox
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// A janitor is a shell that outlives this process, however it ends, to kill the sandbox's
+// processes and remove its folder. It waits for the end of a pipe that only we hold.
+type janitor struct {
+	folder string
+	shell  *exec.Cmd
+	pipe   io.Closer
+}
+
+// Renaming the folder of process ids first stops a process that is only just starting.
+const janitorScript = `read -r _
+mv "$1/pids" "$1/ending"
+for file in "$1"/ending/*; do kill -9 "$(cat "$file")"; done
+rm -rf "$1" || { sleep 1; rm -rf "$1"; }`
+
+func startJanitor(folder string) (*janitor, error) {
+	for _, name := range []string{"pids", "launchers"} {
+		if err := os.Mkdir(filepath.Join(folder, name), 0o700); err != nil {
+			return nil, err
+		}
+	}
+	shell := exec.Command("/bin/sh", "-c", janitorScript, "sandbox-janitor", folder)
+	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	pipe, err := shell.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	return &janitor{folder: folder, shell: shell, pipe: pipe}, shell.Start()
+}
+
+// launcher returns a script that notes its process id under name and then becomes binary.
+// It is how we learn the ids of the processes that envtest starts.
+func (j *janitor) launcher(name, binary string) (string, error) {
+	path := filepath.Join(j.folder, "launchers", name)
+	script := fmt.Sprintf("#!/bin/sh\necho $$ >%s || exit\nexec %s \"$@\"\n", ShellQuote(j.pidFile(name)), ShellQuote(binary))
+	// A child forked while the script is open for writing would make it "text file busy".
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return path, os.WriteFile(path, []byte(script), 0o700)
+}
+
+// kill ends the process that was last launched under name.
+func (j *janitor) kill(name string) {
+	text, _ := os.ReadFile(j.pidFile(name))
+	if pid, _ := strconv.Atoi(strings.TrimSpace(string(text))); pid > 0 {
+		_ = syscall.Kill(pid, syscall.SIGKILL) // It may have ended by itself.
+	}
+	j.forget(name)
+}
+
+// forget is for a process that has ended, whose id the system may give to another.
+func (j *janitor) forget(name string) { os.Remove(j.pidFile(name)) }
+
+func (j *janitor) pidFile(name string) string { return filepath.Join(j.folder, "pids", name) }
+
+// sweep has the janitor do its work now.
+func (j *janitor) sweep() error {
+	j.pipe.Close()
+	if err := j.shell.Wait(); err != nil {
+		return fmt.Errorf("removing %s: %w", j.folder, err)
+	}
+	return nil
+}
+
+// ShellQuote returns text as one word for a POSIX shell.
+func ShellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

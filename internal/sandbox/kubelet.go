@@ -1,0 +1,209 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gceactuator/gce-actuator/internal/emulator"
+)
+
+const (
+	kubeletPeriod = 200 * time.Millisecond
+	// rejoinDelay is how long a Node whose name was used before stays unready. nodelink remembers
+	// readiness by name, and links a Machine only when that changes.
+	rejoinDelay = 2 * time.Second
+)
+
+func providerID(vm emulator.VM) string {
+	return fmt.Sprintf("gce://%s/%s/%s", vm.Project, vm.Zone, vm.Name)
+}
+
+func running(vm emulator.VM) bool { return vm.Status == "RUNNING" }
+
+// A member is a VM that has been seen running.
+type member struct {
+	emulator.VM
+	gone bool
+	// node is the Node's name, and ready its state as last reported. readyAt delays the first Ready.
+	node              string
+	registered, ready bool
+	readyAt           time.Time
+}
+
+// kubelet plays the kubelet of every VM: a running VM has a Ready Node, any other has not.
+type kubelet struct {
+	client client.Client
+	cloud  *emulator.Server
+	// members are keyed by providerID.
+	members map[string]*member
+	// names holds the providerID that each Node name was ever given to.
+	names map[string]string
+}
+
+func newKubelet(kube client.Client, cloud *emulator.Server) *kubelet {
+	return &kubelet{client: kube, cloud: cloud, members: map[string]*member{}, names: map[string]string{}}
+}
+
+func (k *kubelet) run(ctx context.Context) {
+	for tick := 0; ; tick++ {
+		due := k.observe()
+		workqueue.ParallelizeUntil(ctx, 8, len(due), func(i int) {
+			if err := k.report(ctx, due[i]); err != nil && ctx.Err() == nil {
+				klog.ErrorS(err, "Reporting a Node will be retried", "node", due[i].node)
+			}
+		})
+		if tick%5 == 0 {
+			k.finishPods(ctx)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(kubeletPeriod):
+		}
+	}
+}
+
+// observe returns the members whose Node is out of date.
+func (k *kubelet) observe() []*member {
+	vms := k.cloud.VMs("")
+	holders := map[string]int{}
+	for _, v := range vms {
+		holders[v.InternalIP]++
+	}
+	present := sets.New[string]()
+	for _, v := range vms {
+		id := providerID(v)
+		present.Insert(id)
+		// nodelink also matches by IP. Networks that share this cluster may overlap, as real ones would not.
+		if v.Project != Project || holders[v.InternalIP] > 1 {
+			v.InternalIP = ""
+		}
+		if known := k.members[id]; known != nil && known.ID == v.ID {
+			known.VM = v
+		} else if running(v) {
+			k.members[id] = k.admit(v)
+		}
+	}
+
+	var due []*member
+	for id, m := range k.members {
+		m.gone = !present.Has(id)
+		switch {
+		case m.gone && !m.registered:
+			delete(k.members, id)
+		case m.gone || !m.registered || m.ready != m.shouldBeReady():
+			due = append(due, m)
+		}
+	}
+	return due
+}
+
+func (k *kubelet) admit(v emulator.VM) *member {
+	m := &member{VM: v, node: v.Name}
+	if holder, taken := k.names[m.node]; taken && holder != providerID(v) {
+		m.node = fmt.Sprintf("%s.%s.c.%s.internal", v.Name, v.Zone, v.Project)
+	}
+	if _, taken := k.names[m.node]; taken {
+		m.readyAt = time.Now().Add(rejoinDelay)
+	}
+	k.names[m.node] = providerID(v)
+	return m
+}
+
+func (m *member) shouldBeReady() bool { return running(m.VM) && !m.gone && time.Now().After(m.readyAt) }
+
+func (k *kubelet) report(ctx context.Context, m *member) error {
+	ready := m.shouldBeReady()
+	if !m.registered {
+		err := k.client.Create(ctx, newNode(m, ready))
+		if !apierrors.IsAlreadyExists(err) {
+			m.registered, m.ready = err == nil, ready
+			return err
+		}
+	}
+
+	node := &corev1.Node{}
+	err := k.client.Get(ctx, client.ObjectKey{Name: m.node}, node)
+	switch {
+	case err != nil:
+		// Like a real kubelet, this one does not register again once its Node was deleted.
+	case m.gone && node.Annotations["machine.openshift.io/machine"] == "" && node.Annotations["cluster.x-k8s.io/machine"] == "":
+		// No machine controller will delete this one; in a real cluster the cloud controller would.
+		err = k.client.Delete(ctx, node)
+	default:
+		// Conditions merge by type, which keeps those that others added.
+		patch := client.StrategicMergeFrom(&corev1.Node{})
+		err = k.client.Status().Patch(ctx, &corev1.Node{
+			ObjectMeta: metav1.ObjectMeta{Name: m.node},
+			Status:     corev1.NodeStatus{Conditions: nodeConditions(ready)},
+		}, patch)
+	}
+	if client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	m.registered, m.ready = !m.gone, ready
+	return nil
+}
+
+func newNode(m *member, ready bool) *corev1.Node {
+	addresses := []corev1.NodeAddress{{Type: corev1.NodeHostName, Address: m.Name}}
+	if m.InternalIP != "" {
+		addresses = append(addresses, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: m.InternalIP})
+	}
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: m.node, Labels: map[string]string{
+			corev1.LabelHostname:           m.Name,
+			corev1.LabelOSStable:           "linux",
+			corev1.LabelTopologyZone:       m.Zone,
+			corev1.LabelInstanceTypeStable: m.MachineType,
+		}},
+		Spec: corev1.NodeSpec{ProviderID: providerID(m.VM)},
+		Status: corev1.NodeStatus{
+			Addresses:  addresses,
+			Capacity:   corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110")},
+			Conditions: nodeConditions(ready),
+			NodeInfo:   corev1.NodeSystemInfo{KubeletVersion: "v" + condaKubernetes, OSImage: "simulated", OperatingSystem: "linux"},
+		},
+	}
+}
+
+func nodeConditions(ready bool) []corev1.NodeCondition {
+	conditions := []corev1.NodeCondition{
+		{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady"},
+		{Type: corev1.NodeMemoryPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasSufficientMemory"},
+		{Type: corev1.NodeDiskPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasNoDiskPressure"},
+		{Type: corev1.NodePIDPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasSufficientPID"},
+	}
+	now := metav1.Now()
+	for i := range conditions {
+		conditions[i].LastHeartbeatTime, conditions[i].LastTransitionTime = now, now
+		if !ready {
+			conditions[i].Status, conditions[i].Reason = corev1.ConditionUnknown, "NodeStatusUnknown"
+		}
+	}
+	return conditions
+}
+
+// finishPods confirms that evicted pods have stopped, without which a drain never ends.
+func (k *kubelet) finishPods(ctx context.Context) {
+	var pods corev1.PodList
+	if err := k.client.List(ctx, &pods); err != nil {
+		return // The next round tries again.
+	}
+	for _, pod := range pods.Items {
+		_, ours := k.names[pod.Spec.NodeName]
+		if ours && pod.DeletionTimestamp != nil {
+			_ = k.client.Delete(ctx, &pod, client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID})
+		}
+	}
+}

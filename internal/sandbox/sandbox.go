@@ -1,0 +1,235 @@
+// Package sandbox runs a small cluster and cloud on loopback: real etcd and kube-apiserver, the
+// emulator, and stand-ins for the kubelet and the garbage collector. gcectl and the end-to-end
+// tests both add the controller to it.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-logr/logr"
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"k8s.io/klog/v2/textlogger"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/gceactuator/gce-actuator/internal/emulator"
+	computev1beta1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	gkehubv1beta1 "github.com/gceactuator/gce-actuator/pkg/apis/gkehub/v1beta1"
+)
+
+const (
+	// Namespace is the kubeconfig's default, and holds the stock Secrets.
+	Namespace = "openshift-machine-api"
+	// Project is the Google Cloud project of that namespace's credentials.
+	Project = "demo-project"
+)
+
+// Options describe a sandbox.
+type Options struct {
+	Cloud emulator.Config
+	// CRDs are patterns in config.FS. The default is those of the Machine API and the companions.
+	CRDs []string
+	// Modes are the flags of the modes to turn on.
+	Modes []string
+	// Progress hears of downloads.
+	Progress io.Writer
+}
+
+// A Sandbox is a running cluster and cloud. It takes over the process's klog output.
+type Sandbox struct {
+	// Dir holds its files and logs, and goes with it.
+	Dir string
+	// Config, Client and Kubeconfig are the cluster administrator's. Client has no cache.
+	Config     *rest.Config
+	Client     client.WithWatch
+	Kubeconfig string
+	// Cloud is the emulator, served at CloudURL.
+	Cloud    *emulator.Server
+	CloudURL string
+
+	janitor *janitor
+	plane   *envtest.Environment
+	// life ends when the sandbox stops, and with it the tasks.
+	life  context.Context
+	end   context.CancelFunc
+	tasks sync.WaitGroup
+
+	mu       sync.Mutex
+	cleanups []func()
+}
+
+// Start returns a running sandbox, without controllers. ctx limits only the start; call Stop.
+func Start(ctx context.Context, options Options) (*Sandbox, error) {
+	modes, err := findModes(options.Modes)
+	if err != nil {
+		return nil, err
+	}
+	if options.Progress == nil {
+		options.Progress = os.Stderr
+	}
+	binaries, err := findBinaries(ctx, options.Progress)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "gce-sandbox-")
+	if err != nil {
+		return nil, err
+	}
+	s := &Sandbox{Dir: dir, Kubeconfig: filepath.Join(dir, "kubeconfig")}
+	if s.janitor, err = startJanitor(dir); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
+	if err := s.start(ctx, binaries, options, modes); err != nil {
+		return nil, errors.Join(err, s.Stop())
+	}
+	return s, nil
+}
+
+func (s *Sandbox) start(ctx context.Context, binaries string, options Options, modes []Mode) error {
+	if err := s.prepareFolder(binaries); err != nil {
+		return err
+	}
+	if err := s.startCloud(options.Cloud); err != nil {
+		return err
+	}
+	if options.CRDs == nil {
+		options.CRDs = []string{"machineapi/crd/*.yaml", "companions/crd/*.yaml"}
+	}
+	for _, mode := range modes {
+		options.CRDs = slices.Concat(options.CRDs, mode.CRDs)
+	}
+	if err := s.startControlPlane(ctx, binaries, options.CRDs); err != nil {
+		return err
+	}
+	if err := writeKubeconfig(s.Kubeconfig, s.Config); err != nil {
+		return err
+	}
+
+	scheme := runtime.NewScheme()
+	kinds := runtime.SchemeBuilder{
+		clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, machinev1.Install,
+		computev1beta1.AddToScheme, gkehubv1beta1.AddToScheme,
+	}
+	for _, mode := range modes {
+		kinds.Register(mode.Schemes...)
+	}
+	err := kinds.AddToScheme(scheme)
+	if err != nil {
+		return err
+	}
+	if s.Client, err = client.NewWithWatch(s.Config, client.Options{Scheme: scheme}); err != nil {
+		return err
+	}
+	if err := s.CreateNamespace(ctx, Namespace, Project); err != nil {
+		return err
+	}
+
+	collector, err := newCollector(s.Config, s.Client)
+	if err != nil {
+		return err
+	}
+	s.Go(collector.run)
+	s.Go(newKubelet(s.Client, s.Cloud).run)
+
+	for _, mode := range modes {
+		if err := mode.Start(ctx, s); err != nil {
+			return fmt.Errorf("--%s: %w", mode.Flag, err)
+		}
+	}
+	return nil
+}
+
+func (s *Sandbox) prepareFolder(binaries string) error {
+	for _, name := range []string{"logs", "bin"} {
+		if err := os.Mkdir(filepath.Join(s.Dir, name), 0o700); err != nil {
+			return err
+		}
+	}
+	log, err := s.openLog("sandbox")
+	if err != nil {
+		return err
+	}
+	s.onStop(func() { log.Close() })
+	logTo(textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(log))))
+
+	// Only kubectl: the folder may also hold a kubelet, or anything else.
+	kubectl := filepath.Join(binaries, "kubectl")
+	if _, err := os.Stat(kubectl); err == nil {
+		if err := os.Symlink(kubectl, filepath.Join(s.Dir, "bin", "kubectl")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func logTo(logger logr.Logger) {
+	klog.SetLogger(logger)
+	ctrllog.SetLogger(logger)
+}
+
+// Go runs task until the sandbox stops.
+func (s *Sandbox) Go(task func(context.Context)) { s.tasks.Go(func() { task(s.life) }) }
+
+func (s *Sandbox) onStop(cleanup func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cleanups = append(s.cleanups, cleanup)
+}
+
+// Stop ends every process of the sandbox and removes its folder.
+func (s *Sandbox) Stop() error {
+	s.end()
+	s.mu.Lock()
+	cleanups := s.cleanups
+	s.cleanups = nil
+	s.mu.Unlock()
+	for _, cleanup := range slices.Backward(cleanups) {
+		cleanup()
+	}
+	s.tasks.Wait()
+	return s.janitor.sweep()
+}
+
+// Variables returns what to add to a program's environment so that it reaches this sandbox, and
+// neither the user's cluster nor the user's cloud.
+func (s *Sandbox) Variables() []string {
+	return []string{
+		"KUBECONFIG=" + s.Kubeconfig,
+		"KUBECACHEDIR=" + filepath.Join(s.Dir, "kubectl-cache"),
+		emulator.URLVariable + "=" + s.CloudURL,
+		"GOOGLE_APPLICATION_CREDENTIALS=" + s.defaultCredentialsPath(),
+		"GCE_METADATA_HOST=" + strings.TrimPrefix(s.CloudURL, "http://"),
+		"PATH=" + filepath.Join(s.Dir, "bin") + string(os.PathListSeparator) + os.Getenv("PATH"),
+	}
+}
+
+// Environ returns this process's environment with Variables added.
+func (s *Sandbox) Environ() []string { return append(os.Environ(), s.Variables()...) }
+
+// Command is exec.CommandContext for a program that is to use the sandbox. kubectl is the sandbox's own.
+func (s *Sandbox) Command(ctx context.Context, name string, args ...string) *exec.Cmd {
+	if !strings.ContainsRune(name, os.PathSeparator) {
+		if own, err := exec.LookPath(filepath.Join(s.Dir, "bin", name)); err == nil {
+			name = own
+		}
+	}
+	command := exec.CommandContext(ctx, name, args...)
+	command.Env = s.Environ()
+	return command
+}

@@ -1,0 +1,77 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/gceactuator/gce-actuator/internal/filelock"
+)
+
+// Root returns the repository's top folder.
+var Root = sync.OnceValue(func() string {
+	folder, err := os.Getwd()
+	for ; err == nil && folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, "go.mod")); err == nil {
+			return folder
+		}
+	}
+	panic(errors.Join(errors.New("the tests must run inside the repository"), err))
+})
+
+// Binary returns the path of a command under cmd/, built from the sources as they are now.
+func Binary(t testing.TB, name string) string {
+	t.Helper()
+	dependOnSources()
+	path, err := build(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+var builds sync.Map // of name to func() (string, error)
+
+// build shares one folder among all test packages, where `go build` links only what has changed.
+func build(name string) (string, error) {
+	once, _ := builds.LoadOrStore(name, sync.OnceValues(func() (string, error) {
+		path := filepath.Join(Root(), "bin", "test", name)
+		unlock, err := filelock.Lock(context.Background(), path+".lock")
+		if err != nil {
+			return "", err
+		}
+		defer unlock()
+		// Leaving out debugging information halves the time to link.
+		command := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, "./cmd/"+name)
+		command.Dir = Root()
+		if output, err := command.CombinedOutput(); err != nil {
+			return "", fmt.Errorf("building %s: %w\n%s", name, err, output)
+		}
+		return path, nil
+	}))
+	return once.(func() (string, error))()
+}
+
+// dependOnSources opens every source folder, which tells `go test` not to reuse a result from
+// before the binaries changed. It has that effect only from within a test.
+var dependOnSources = sync.OnceFunc(func() {
+	for _, name := range []string{"go.mod", "cmd", "config", "internal", "pkg"} {
+		_ = filepath.WalkDir(filepath.Join(Root(), name), func(string, fs.DirEntry, error) error { return nil })
+	}
+})
+
+// SharedData returns the path of a file or folder in the optional ../shared/data, or skips the test.
+func SharedData(t testing.TB, name string) string {
+	t.Helper()
+	path := filepath.Join(Root(), "..", "shared", "data", name)
+	if _, err := os.Stat(path); err != nil {
+		t.Skipf("optional sample data is absent: %v", err)
+	}
+	return path
+}
