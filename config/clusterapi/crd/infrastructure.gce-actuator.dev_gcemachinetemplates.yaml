@@ -393,9 +393,7 @@ spec:
                           type: object
                         maxItems: 50
                         type: array
-                        x-kubernetes-list-map-keys:
-                        - key
-                        x-kubernetes-list-type: map
+                        x-kubernetes-list-type: atomic
                       resourcePolicies:
                         description: resourcePolicies names ComputeResourcePolicies
                           of this namespace, for the VM and its disks.

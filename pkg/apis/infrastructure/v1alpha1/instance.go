@@ -102,8 +102,7 @@ type InstanceSpec struct {
 
 	// resourceManagerTags are bound to the VM and its disks.
 	// +optional
-	// +listType=map
-	// +listMapKey=key
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=50
 	ResourceManagerTags []ResourceManagerTag `json:"resourceManagerTags,omitempty"`
 }

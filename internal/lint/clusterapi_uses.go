@@ -1,0 +1,103 @@
+package lint
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/gceactuator/gce-actuator/internal/infraspec"
+	"github.com/gceactuator/gce-actuator/internal/manifest"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+)
+
+// A use is what Cluster API's own objects say about the VMs of a GCEMachine or GCEMachineTemplate.
+type use struct {
+	// by is the kind of the object that refers to ours, or empty if none was read.
+	by                string
+	vmName, clusterID string
+	place             infraspec.Placement
+	noUserData        bool
+}
+
+// machineSpecPaths says where each kind that can refer to ours keeps its Machine's spec.
+var machineSpecPaths = map[string]string{
+	"Machine":             "spec",
+	"MachineSet":          "spec.template.spec",
+	"MachineDeployment":   "spec.template.spec",
+	"KubeadmControlPlane": "spec.machineTemplate.spec",
+}
+
+// usesOf returns at least one use of doc.
+func usesOf(doc *manifest.Document, all *manifest.Set) []use {
+	isTemplate := doc.Kind == "GCEMachineTemplate"
+	vmName := func(setName string) string {
+		switch {
+		case isTemplate:
+			return generatedName(setName + "-")
+		case doc.Name == "":
+			return generatedName(doc.Text("metadata.generateName"))
+		}
+		return doc.Name
+	}
+	var uses []use
+	for _, user := range all.Documents {
+		path, known := machineSpecPaths[user.Kind]
+		if !known || user.Namespace != doc.Namespace || !refersTo(user, path+".infrastructureRef", doc) {
+			continue
+		}
+		u := use{by: user.Kind, vmName: vmName(user.Name)}
+		u.noUserData = user.Has(path+".bootstrap.dataSecretName") && user.Text(path+".bootstrap.dataSecretName") == ""
+		u.place.FailureDomain = user.Text(path + ".failureDomain")
+		u.place.ControlPlane = user.Kind == "KubeadmControlPlane" || user.Has(manifest.Join("metadata.labels", clusterv1.MachineControlPlaneLabel))
+		u.join(all, doc.Namespace, cmp.Or(user.Text("spec.clusterName"), clusterOf(user, all)))
+		uses = append(uses, u)
+	}
+	if len(uses) == 0 {
+		uses = []use{{vmName: vmName(doc.Name)}}
+		uses[0].join(all, doc.Namespace, clusterOf(doc, all))
+	}
+	return uses
+}
+
+func refersTo(user *manifest.Document, path string, doc *manifest.Document) bool {
+	group, _, _ := strings.Cut(cmp.Or(user.Text(path+".apiGroup"), user.Text(path+".apiVersion")), "/")
+	return user.Text(path+".name") == doc.Name && user.Text(path+".kind") == doc.Kind && group == doc.GroupKind().Group
+}
+
+// clusterOf names the Cluster that doc is labelled with, or whose control plane it is.
+func clusterOf(doc *manifest.Document, all *manifest.Set) string {
+	i := slices.IndexFunc(all.Documents, func(cluster *manifest.Document) bool {
+		return cluster.Kind == clusterv1.ClusterKind && cluster.Namespace == doc.Namespace && refersTo(cluster, "spec.controlPlaneRef", doc)
+	})
+	if i >= 0 {
+		return all.Documents[i].Name
+	}
+	return doc.Text(manifest.Join("metadata.labels", clusterv1.ClusterNameLabel))
+}
+
+// join takes in the GCECluster of that Cluster or, if the Cluster was not read, the one of its name.
+func (u *use) join(all *manifest.Set, namespace, clusterName string) {
+	if clusterName == "" {
+		return
+	}
+	u.clusterID = infraspec.ClusterID(namespace, clusterName)
+	name := clusterName
+	if cluster := all.Find(clusterv1.GroupVersion.Group, clusterv1.ClusterKind, namespace, clusterName); cluster != nil {
+		name = cluster.Text("spec.infrastructureRef.name")
+	}
+	if doc := all.Find(infrav1.GroupVersion.Group, "GCECluster", namespace, name); doc != nil {
+		var cluster infrav1.GCECluster
+		doc.Decode(&cluster) // Its own check reports the faults.
+		u.place.Cluster = cluster.Spec
+	}
+}
+
+// zones lists the zones among which the controller would choose, or holds only "".
+func (u use) zones(machine *infrav1.GCEMachineSpec) []string {
+	if u.place.FailureDomain != "" || machine.Zone != "" || len(u.place.Cluster.Zones) == 0 {
+		return []string{""}
+	}
+	return u.place.Cluster.Zones
+}
