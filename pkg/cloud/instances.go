@@ -40,14 +40,10 @@ func (k InstanceKey) location() location { return zonal(k.Project, k.Zone) }
 func decimal(id uint64) string { return strconv.FormatUint(id, 10) }
 
 // InsertInstance sends an insert. It calls build once the limiter lets the call go, so that a long
-// queue holds no request bodies and a caller can still withdraw, by returning an *Error.
-func (c *Client) InsertInstance(ctx context.Context, key InstanceKey, requestID string, build func() (*compute.Instance, error)) (*compute.Operation, error) {
+// queue holds no request bodies.
+func (c *Client) InsertInstance(ctx context.Context, key InstanceKey, requestID string, build func() *compute.Instance) (*compute.Operation, error) {
 	return call(ctx, c, instancesInsert, key.location(), func(ctx context.Context, conn *connection) (*compute.Operation, error) {
-		instance, err := build()
-		if err != nil {
-			return nil, err
-		}
-		return conn.compute.Instances.Insert(key.Project, key.Zone, instance).RequestId(requestID).Context(ctx).Do()
+		return conn.compute.Instances.Insert(key.Project, key.Zone, build()).RequestId(requestID).Context(ctx).Do()
 	})
 }
 

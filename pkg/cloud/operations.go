@@ -57,7 +57,9 @@ func operationLocation(op *compute.Operation) location {
 }
 
 // FindOperation returns the operation on a VM that was started with requestID, or nil if none shows.
+// Google may run a request again after it has failed, so a failed operation is the last choice.
 func (c *Client) FindOperation(ctx context.Context, key InstanceKey, requestID string) (*compute.Operation, error) {
+	var found *compute.Operation
 	for pageToken := ""; ; {
 		page, err := call(ctx, c, zoneOperationsList.filtered(), key.location(), func(ctx context.Context, conn *connection) (*compute.OperationList, error) {
 			list := conn.compute.ZoneOperations.List(key.Project, key.Zone).Filter("targetLink eq .*/instances/" + regexp.QuoteMeta(key.Name))
@@ -67,12 +69,12 @@ func (c *Client) FindOperation(ctx context.Context, key InstanceKey, requestID s
 			return nil, err
 		}
 		for _, op := range page.Items {
-			if op.ClientOperationId == requestID {
-				return op, nil
+			if op.ClientOperationId == requestID && (found == nil || found.Error != nil) {
+				found = op
 			}
 		}
 		if pageToken = page.NextPageToken; pageToken == "" {
-			return nil, nil
+			return found, nil
 		}
 	}
 }

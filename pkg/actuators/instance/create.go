@@ -1,0 +1,239 @@
+package instance
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
+)
+
+// An insert that the limiter has held for this long is reported as throttled.
+const throttleNoticeAfter = 20 * time.Second
+
+// create is a pass over an object that has had no VM.
+func (p *pass) create(ctx context.Context) (Status, error) {
+	if running := p.memory.insert; running != nil {
+		result := running.outcome()
+		if result == nil {
+			return p.creating(running.holdUp(p.memory)), nil
+		}
+		if result.built {
+			return p.observe(ctx, p.noteBuilt(running, result))
+		}
+		if result.other != nil {
+			adopted, err := p.adopt(ctx, result.other, true)
+			if adopted {
+				return p.observe(ctx, result.other)
+			}
+			if result.problem, _ = errors.AsType[*Problem](err); result.problem == nil {
+				return Status{}, err
+			}
+		}
+		if err := p.closeAttempt(ctx, running, result); err != nil {
+			return Status{}, err
+		}
+	}
+	if p.record.State == stateSent {
+		return p.resume(ctx)
+	}
+	return p.beginAttempt(ctx)
+}
+
+// creating is the status while work is under way. A setback stays on show during its retry.
+func (p *pass) creating(holdUp *Problem) Status {
+	return notReady(Pending, cmp.Or(holdUp, p.memory.problem, &Problem{Reason: ReasonCreating, Message: "Compute Engine is being asked for the VM."}))
+}
+
+func (p *pass) fail(problem *Problem) Status {
+	if !p.memory.failed {
+		p.count(problem.Reason, p.zone())
+	}
+	p.memory.problem, p.memory.failed = problem, true
+	return notReady(Failed, problem)
+}
+
+func (p *pass) zone() string {
+	if p.record.Zone != "" || p.subject.Spec == nil || len(p.subject.Findings.Errors()) > 0 {
+		return p.record.Zone
+	}
+	return p.subject.Spec.Zone
+}
+
+func invalidSpec(faults gcpprovider.Findings) *Problem {
+	return problemf(ReasonInvalidSpec, "%s", faults.String())
+}
+
+func (p *pass) specFaults() gcpprovider.Findings {
+	return append(p.subject.Findings.Errors(), gcpprovider.ValidateName(p.subject.VMName).Errors()...)
+}
+
+var paused = &Problem{Reason: ReasonPaused, Message: "Nothing is written to the cloud while the option paused is set. Remove it to go on."}
+
+func (p *pass) beginAttempt(ctx context.Context) (Status, error) {
+	if faults := p.specFaults(); len(faults) > 0 {
+		return p.fail(invalidSpec(faults)), nil
+	}
+	switch {
+	case p.memory.failed:
+		return notReady(Failed, p.memory.problem), nil
+	case p.subject.Options.Paused:
+		return notReady(Pending, paused), nil
+	case p.memory.resting() && p.memory.problem.Reason == ReasonSubnetworkFull:
+		return p.outOfCapacity(ctx, p.memory.problem, p.memory.retryAt)
+	case p.memory.resting():
+		return notReady(Pending, p.memory.problem), nil
+	}
+
+	client, err := p.specClient(ctx)
+	if err != nil {
+		return waiting(Pending, err)
+	}
+	where, err := p.specLocation(client)
+	if err != nil {
+		return waiting(Pending, err)
+	}
+	request, err := p.gather(ctx, where)
+	if err != nil {
+		return waiting(Pending, err)
+	}
+	choice, shortage, retryAt := p.choose(where)
+	if choice == nil {
+		return p.outOfCapacity(ctx, shortage, retryAt)
+	}
+	if ready, problem := p.complete(client, request, choice); problem != nil {
+		return p.refused(ctx, choice, problem)
+	} else if !ready {
+		return p.creating(p.memory.lookup.trouble.Load()), nil
+	}
+
+	p.record.locate(where)
+	p.record.Credentials, p.record.Fallback, p.record.State = p.specCredentialsName(), choice.fallback, stateSent
+	p.record.Applied, p.record.Managed = unjoined(p.fingerprints), p.wanted()
+	if err := p.save(ctx); err != nil {
+		return Status{}, err
+	}
+	p.startInsert(client, request, choice, false)
+	return p.creating(nil), nil
+}
+
+// refused deals with a choice that failed before anything was sent.
+func (p *pass) refused(ctx context.Context, choice *choice, problem *Problem) (Status, error) {
+	p.noteRefusal(choice, problem)
+	return p.beginAttempt(ctx)
+}
+
+// noteRefusal decides what follows from a failed attempt: a fallback, a wait, or the end.
+func (p *pass) noteRefusal(choice *choice, problem *Problem) {
+	permanent := problem.Reason == ReasonRequestRefused || problem.Reason == ReasonInvalidSpec
+	switch {
+	case permanent && choice.fallback == "":
+		p.fail(problem)
+		return
+	case permanent:
+		// The spec itself may yet be built.
+		p.memory.useless = with(p.memory.useless, choice.fallback, problem)
+	case problem.Reason == ReasonStockout || problem.Reason == ReasonQuotaExceeded:
+		p.memory.tried, p.memory.problem = with(p.memory.tried, choice.fallback, problem), problem
+	default:
+		p.memory.setBack(problem)
+	}
+	p.count(problem.Reason, choice.offer.zone)
+}
+
+func with[K comparable, V any](items map[K]V, key K, value V) map[K]V {
+	if items == nil {
+		items = map[K]V{}
+	}
+	items[key] = value
+	return items
+}
+
+// resume carries on with an attempt that an earlier process may have sent. The same request is sent
+// again under the same id; if it can no longer be made, the attempt is only followed to its end.
+func (p *pass) resume(ctx context.Context) (Status, error) {
+	client, err := p.recordedClient(ctx)
+	if err != nil {
+		return waiting(Pending, err)
+	}
+	where := p.record.location()
+	choices := p.choices(where)
+	index := slices.IndexFunc(choices, func(c *choice) bool { return c.fallback == p.record.Fallback })
+	if index < 0 || p.subject.Options.Paused || len(p.specFaults()) > 0 || !maps.Equal(unjoined(p.fingerprints), p.record.Applied) {
+		p.startInsert(client, nil, nil, true)
+		return p.creating(nil), nil
+	}
+
+	request, err := p.gather(ctx, where)
+	if _, wait := errors.AsType[*Problem](err); err != nil && !wait {
+		return Status{}, err
+	}
+	if request != nil {
+		ready, problem := p.complete(client, request, choices[index])
+		if problem != nil {
+			request = nil
+		} else if !ready {
+			return p.creating(p.memory.lookup.trouble.Load()), nil
+		}
+	}
+	// Nothing changes, but this fails if the object has moved on, and perhaps is being deleted.
+	if err := p.save(ctx); err != nil {
+		return Status{}, err
+	}
+	p.startInsert(client, request, choices[index], true)
+	return p.creating(nil), nil
+}
+
+// noteBuilt puts a successful insert in the working record, and returns the VM if it was seen.
+func (p *pass) noteBuilt(running *insertTask, result *insertResult) *cloud.VM {
+	p.record = running.record
+	p.record.State, p.record.InstanceID = stateBuilt, result.id
+	if !result.noted {
+		result.noted = true
+		p.memory.clearSetbacks()
+		p.config.Secrets.Release(p.memory.secretUser(userData))
+		p.count(ReasonRunning, p.record.Zone)
+	}
+	return result.vm
+}
+
+// closeAttempt records that an attempt has ended without a VM.
+func (p *pass) closeAttempt(ctx context.Context, ended *insertTask, result *insertResult) error {
+	if p.record.State == stateSent && p.record.Attempt == ended.record.Attempt {
+		p.record.State, p.record.Applied, p.record.Managed, p.record.Fallback = stateIdle, nil, managed{}, ""
+		if result.spent {
+			p.record.Attempt++
+		}
+		if err := p.save(ctx); err != nil {
+			return err
+		}
+	}
+	p.memory.insert = nil
+	// A refusal of a spec that has since been edited says nothing about the new one.
+	if result.problem != nil && ended.choice != nil && ended.wishes == p.memory.wishes {
+		p.noteRefusal(ended.choice, result.problem)
+	}
+	return nil
+}
+
+// insertProblem is cloudProblem for a refused insert. A network may yet be made, so its absence is
+// a wait; an image or a type that Google does not know is a fault of the spec.
+func insertProblem(choice *choice, failure *cloud.Error) *Problem {
+	doing := fmt.Sprintf("creating a VM of type %s in %s", choice.offer.machineType, choice.offer.zone)
+	if failure.Class == cloud.NotFound {
+		for _, part := range []struct{ collection, field string }{
+			{"/images/", "disks[].image"}, {"/machineTypes/", "machineType"}, {"/acceleratorTypes/", "gpus[].type"}, {"/diskTypes/", "disks[].type"},
+		} {
+			if strings.Contains(failure.Message, part.collection) {
+				return problemf(ReasonRequestRefused, "%s: %s. Correct the spec.", part.field, googleWords(failure))
+			}
+		}
+	}
+	return cloudProblem(doing, failure)
+}

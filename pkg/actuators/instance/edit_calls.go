@@ -1,0 +1,130 @@
+package instance
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"google.golang.org/api/compute/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
+)
+
+// edit changes a live VM. It touches only entries that we manage, and writes only what differs.
+type edit struct {
+	client *cloud.Client
+	where  cloud.InstanceKey
+	id     uint64
+	input  Input
+	// managed includes wanted; the difference is to be removed.
+	managed, wanted managed
+	service         string
+}
+
+func (e *edit) apply(ctx context.Context, field string) error {
+	// Each call needs a fresh fingerprint, and load balancers know a VM only by its name.
+	current, err := e.client.Instance(ctx, e.where)
+	if err != nil {
+		return err
+	}
+	if current == nil || current.Id != e.id {
+		return &cloud.Error{Class: cloud.Transient, Message: "the VM is no longer there"}
+	}
+	switch field {
+	case "labels":
+		return e.labels(ctx, current)
+	case "tags":
+		return e.tags(ctx, current)
+	case "gcpMetadata":
+		return e.metadata(ctx, current)
+	case targetPoolsField:
+		return e.targetPools(ctx)
+	case loadBalancerField:
+		return e.loadBalancer(ctx)
+	case protectionField:
+		if protect := e.input.Spec.DeletionProtection; protect != current.DeletionProtection {
+			return e.client.SetDeletionProtection(ctx, e.where, e.id, protect)
+		}
+		return nil
+	}
+	return &cloud.Error{Class: cloud.Invalid, Message: "no call changes " + field}
+}
+
+func (e *edit) labels(ctx context.Context, current *compute.Instance) error {
+	labels, translated := map[string]string{}, instanceLabels(e.input)
+	maps.Copy(labels, current.Labels)
+	for _, key := range without(e.managed.Labels, []string{OwnerLabel}) {
+		if value, ok := translated[key]; ok {
+			labels[key] = value
+		} else {
+			delete(labels, key)
+		}
+	}
+	if maps.Equal(labels, current.Labels) {
+		return nil
+	}
+	return e.client.SetInstanceLabels(ctx, e.where, e.id, labels, current.LabelFingerprint)
+}
+
+func (e *edit) tags(ctx context.Context, current *compute.Instance) error {
+	old := ptr.Deref(current.Tags, compute.Tags{})
+	tags := union(without(old.Items, e.managed.Tags), e.wanted.Tags)
+	if slices.Equal(tags, union(old.Items, nil)) {
+		return nil
+	}
+	return e.client.SetInstanceTags(ctx, e.where, e.id, tags, old.Fingerprint)
+}
+
+func (e *edit) metadata(ctx context.Context, current *compute.Instance) error {
+	old := ptr.Deref(current.Metadata, compute.Metadata{})
+	unmanaged := func(item *compute.MetadataItems) bool { return !slices.Contains(e.managed.Metadata, item.Key) }
+	items := slices.DeleteFunc(metadataItems(e.input), unmanaged)
+	for _, item := range old.Items {
+		if unmanaged(item) {
+			items = append(items, item)
+		}
+	}
+	if maps.Equal(metadataValues(items), metadataValues(old.Items)) {
+		return nil
+	}
+	return e.client.SetInstanceMetadata(ctx, e.where, e.id, items, old.Fingerprint)
+}
+
+func metadataValues(items []*compute.MetadataItems) map[string]string {
+	values := make(map[string]string, len(items))
+	for _, item := range items {
+		values[item.Key] = ptr.Deref(item.Value, "")
+	}
+	return values
+}
+
+func (e *edit) targetPools(ctx context.Context) error {
+	// One missing pool must not keep the VM out of the others.
+	var first error
+	for _, pool := range e.managed.TargetPools {
+		change := e.client.LeaveTargetPool
+		if slices.Contains(e.wanted.TargetPools, pool) {
+			change = e.client.JoinTargetPool
+		}
+		if err := change(ctx, e.where, pool); first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
+func (e *edit) loadBalancer(ctx context.Context) error {
+	// Google lets a VM be in only one load-balanced group, so leave before joining.
+	for _, group := range without(e.managed.InstanceGroups, e.wanted.InstanceGroups) {
+		if err := e.client.LeaveInstanceGroup(ctx, e.where, group); err != nil {
+			return err
+		}
+	}
+	for _, group := range e.wanted.InstanceGroups {
+		if err := e.client.JoinBackendService(ctx, e.where, group, e.service); err != nil {
+			return err
+		}
+	}
+	return nil
+}

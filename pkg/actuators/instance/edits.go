@@ -1,0 +1,213 @@
+package instance
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
+)
+
+const (
+	// loadBalancerField stands among the spec's fields for the instance group and backend service.
+	loadBalancerField = "loadBalancer"
+	targetPoolsField  = "targetPools"
+	protectionField   = "deletionProtection"
+	// unapplied is the fingerprint of a field whose state in the cloud is not known.
+	unapplied = "?"
+)
+
+// unjoined returns the fingerprints of a VM fresh from its insert, which is in no load balancer.
+func unjoined(fingerprints map[string]string) map[string]string {
+	applied := maps.Clone(fingerprints)
+	for _, field := range []string{targetPoolsField, loadBalancerField} {
+		if applied[field] != "" {
+			applied[field] = unapplied
+		}
+	}
+	return applied
+}
+
+// wanted lists the entries that the spec puts on or around the VM.
+func (p *pass) wanted() managed {
+	spec := p.subject.Spec
+	if spec == nil {
+		return managed{}
+	}
+	wanted := managed{Labels: slices.Sorted(maps.Keys(spec.Labels)), Tags: union(spec.Tags, nil), TargetPools: union(spec.TargetPools, nil)}
+	// An adopted spec need not be valid, but a record must.
+	wanted.TargetPools = slices.DeleteFunc(wanted.TargetPools, func(pool string) bool { return !resourceName.MatchString(pool) })
+	for _, entry := range spec.Metadata {
+		if entry != nil {
+			wanted.Metadata = union(wanted.Metadata, []string{entry.Key})
+		}
+	}
+	if p.fingerprints[loadBalancerField] != "" && resourceName.MatchString(p.subject.InstanceGroup) {
+		wanted.InstanceGroups = []string{p.subject.InstanceGroup}
+	}
+	return wanted
+}
+
+// of returns the list that belongs to a field, or nil if it has none.
+func (m *managed) of(field string) *[]string {
+	return map[string]*[]string{
+		"labels": &m.Labels, "tags": &m.Tags, "gcpMetadata": &m.Metadata, targetPoolsField: &m.TargetPools, loadBalancerField: &m.InstanceGroups,
+	}[field]
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+func without(items, unwanted []string) []string {
+	return slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(unwanted, item) })
+}
+
+// editedFields compares the spec with what the VM has.
+func (p *pass) editedFields() (inPlace, fixed []string) {
+	if maps.Equal(p.fingerprints, p.record.Applied) {
+		return nil, nil
+	}
+	for _, field := range union(slices.Collect(maps.Keys(p.fingerprints)), slices.Collect(maps.Keys(p.record.Applied))) {
+		switch {
+		case p.fingerprints[field] == p.record.Applied[field]:
+		case gcpprovider.InPlace(field) || field == loadBalancerField:
+			inPlace = append(inPlace, field)
+		default:
+			fixed = append(fixed, field)
+		}
+	}
+	return inPlace, fixed
+}
+
+// applyEdits brings a live VM in line with its spec where that can be done, and names what cannot.
+func (p *pass) applyEdits(ctx context.Context, client *cloud.Client) (Condition, error) {
+	if p.record.Applied == nil {
+		// The spec could not be read when the VM became ours.
+		p.record.Applied, p.record.Managed = maps.Clone(p.fingerprints), p.wanted()
+	}
+	if err := p.collectEdit(ctx); err != nil {
+		return Condition{}, err
+	}
+	if faults := p.subject.Findings.Errors(); len(faults) > 0 {
+		return problemf(ReasonInvalidSpec, "No edit is applied until the spec is valid: %s", faults).condition(ConditionSpecApplied, metav1.ConditionFalse), nil
+	}
+
+	inPlace, fixed := p.editedFields()
+	var pending *Problem
+	if len(inPlace) > 0 {
+		var err error
+		if pending, err = p.startEdit(ctx, client, inPlace); err != nil {
+			return Condition{}, err
+		}
+	}
+	if len(fixed) > 0 {
+		replace := problemf(ReasonNeedsNewMachine, "Edits to %s cannot be applied to an existing VM, and need a new Machine. Replace this one, or undo them.", strings.Join(fixed, ", "))
+		if pending != nil {
+			replace.Message += " Also: " + pending.Message
+		}
+		pending = replace
+	}
+	if pending == nil {
+		return Condition{Type: ConditionSpecApplied, Status: metav1.ConditionTrue, Reason: ReasonUpToDate}, nil
+	}
+	return pending.condition(ConditionSpecApplied, metav1.ConditionFalse), nil
+}
+
+func (p *pass) startEdit(ctx context.Context, client *cloud.Client, fields []string) (*Problem, error) {
+	if p.subject.Options.Paused {
+		if p.memory.edit != nil {
+			p.memory.edit.cancel()
+		}
+		return paused, nil
+	}
+	updating := cmp.Or(p.memory.problem, problemf(ReasonUpdating, "Applying %s.", strings.Join(fields, ", ")))
+	if p.memory.edit != nil || p.memory.resting() {
+		return updating, nil
+	}
+
+	input, err := p.input(ctx, p.record.location())
+	if err != nil {
+		return nil, err
+	}
+	job := &edit{client: client, where: p.record.location(), id: p.record.InstanceID, input: input, wanted: p.wanted(), service: p.subject.BackendService}
+	// Dropping an override of the user data brings the Secret's back.
+	if key := metadataItems(input)[0].Key; slices.Contains(without(p.record.Managed.Metadata, job.wanted.Metadata), key) {
+		script, err := p.userData(ctx)
+		if problem, ok := errors.AsType[*Problem](err); ok {
+			return problem, nil
+		} else if err != nil {
+			return nil, err
+		}
+		job.input.UserData = string(script)
+	}
+
+	// Intent first: a crash must not leave an entry on the VM that the record does not list.
+	for _, field := range fields {
+		p.record.Applied = with(p.record.Applied, field, unapplied)
+		if entries := p.record.Managed.of(field); entries != nil {
+			*entries = union(*entries, *job.wanted.of(field))
+		}
+	}
+	if err := p.save(ctx); err != nil {
+		return nil, err
+	}
+	job.managed = p.record.Managed
+	fingerprints := p.fingerprints
+	p.memory.edit = start(p.memory, func(ctx context.Context, _ *progress) editResult {
+		result := editResult{fingerprints: fingerprints, wanted: job.wanted}
+		for _, field := range fields {
+			if err := job.apply(ctx, field); err != nil {
+				result.problem = cmp.Or(result.problem, cloudProblem("applying "+field, err))
+			} else {
+				result.applied = append(result.applied, field)
+			}
+		}
+		return result
+	})
+	return updating, nil
+}
+
+type editResult struct {
+	applied []string
+	// These two are as the spec was when the edit began.
+	fingerprints map[string]string
+	wanted       managed
+	problem      *Problem
+}
+
+func (p *pass) collectEdit(ctx context.Context) error {
+	if p.memory.edit == nil {
+		return nil
+	}
+	result := p.memory.edit.outcome()
+	if result == nil {
+		return nil
+	}
+	for _, field := range result.applied {
+		if delete(p.record.Applied, field); result.fingerprints[field] != "" {
+			p.record.Applied[field] = result.fingerprints[field]
+		}
+		if entries := p.record.Managed.of(field); entries != nil {
+			*entries = *result.wanted.of(field)
+		}
+	}
+	if len(result.applied) > 0 {
+		if err := p.save(ctx); err != nil {
+			return err
+		}
+	}
+	p.memory.edit = nil
+	if result.problem != nil {
+		p.memory.setBack(result.problem)
+	} else {
+		p.memory.clearSetbacks()
+	}
+	return nil
+}

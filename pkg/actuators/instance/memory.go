@@ -1,0 +1,145 @@
+package instance
+
+import (
+	"context"
+	"hash/fnv"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
+)
+
+const (
+	firstRetry = 500 * time.Millisecond
+	lastRetry  = time.Minute
+)
+
+// memory is what the passes over one object share. Losing it costs time, never safety.
+type memory struct {
+	key Key
+	uid types.UID
+	// ctx ends when the object is forgotten.
+	ctx    context.Context
+	cancel context.CancelFunc
+	wake   func()
+	// untouched is set if we have known the object since before any controller acted on it.
+	untouched bool
+
+	// Only these two are touched outside a pass.
+	withdraw atomic.Pointer[context.CancelFunc]
+	nudged   atomic.Bool
+
+	// record is the last one read or saved, and outdated the resourceVersion that a save replaced.
+	record, outdated string
+	// wishes changes with the spec and options.
+	wishes string
+
+	// problem is the last setback. It stays on show while the retry runs.
+	problem  *Problem
+	failed   bool
+	setbacks int
+	retryAt  time.Time
+	alarm    *time.Timer
+
+	// Keyed by fallback, "" being the spec itself: what has failed this round, and what never can work.
+	tried   map[string]*Problem
+	useless map[string]*Problem
+
+	lookup  *task[catalogueEntry]
+	insert  *insertTask
+	edit    *task[editResult]
+	search  *task[searchResult]
+	removal *task[*Problem]
+	// deletes counts delete operations that failed, since each spends its request id.
+	deletes atomic.Int64
+
+	watch    *watch
+	reported Reason
+	deleting bool
+	gone     bool
+}
+
+// watch is a cloud.Watch, and what it was started for.
+type watch struct {
+	*cloud.Watch
+	client *cloud.Client
+	key    cloud.InstanceKey
+	id     uint64
+	// detach undoes the link to the memory's context.
+	detach func() bool
+}
+
+func newMemory(ctx context.Context, subject *Subject) *memory {
+	ctx, cancel := context.WithCancel(ctx)
+	return &memory{key: subject.Key, uid: subject.UID, ctx: ctx, cancel: cancel, wake: subject.Wake, untouched: subject.Untouched}
+}
+
+// nudge wakes the object because something that it waits for has changed.
+func (m *memory) nudge() {
+	m.nudged.Store(true)
+	m.wake()
+}
+
+func (m *memory) withdrawInsert() {
+	if cancel := m.withdraw.Load(); cancel != nil {
+		(*cancel)()
+	}
+}
+
+func (m *memory) wakeAt(when time.Time) {
+	if m.alarm == nil {
+		m.alarm = time.AfterFunc(time.Until(when), m.wake)
+		alarm := m.alarm
+		context.AfterFunc(m.ctx, func() { alarm.Stop() })
+		return
+	}
+	m.alarm.Reset(time.Until(when))
+}
+
+// setBack notes a failure, and when to try again.
+func (m *memory) setBack(problem *Problem) {
+	m.problem = problem
+	m.retryAt = time.Now().Add(backoff(m.key.String(), m.setbacks))
+	m.setbacks++
+	m.wakeAt(m.retryAt)
+}
+
+// resting reports whether it is too soon to try again.
+func (m *memory) resting() bool {
+	if m.problem == nil || !time.Now().Before(m.retryAt) {
+		return false
+	}
+	m.wakeAt(m.retryAt)
+	return true
+}
+
+func (m *memory) clearSetbacks() {
+	m.problem, m.failed, m.setbacks, m.retryAt, m.tried, m.useless = nil, false, 0, time.Time{}, nil, nil
+}
+
+// watchVM makes sure that the VM is watched. seen is the VM if it has just been read.
+func (m *memory) watchVM(client *cloud.Client, r *record, clusterID string, seen *cloud.VM) {
+	if old := m.watch; old != nil {
+		if old.client == client && old.key == r.location() && old.id == r.InstanceID {
+			return
+		}
+		if last := old.Latest().VM; seen == nil && last != nil && last.ID == r.InstanceID {
+			seen = last
+		}
+		old.detach()
+		defer old.Stop()
+	}
+	started := client.WatchVM(cloud.WatchOptions{Key: r.location(), ID: r.InstanceID, Label: ClusterLabel(clusterID), Seen: seen, Wake: m.wake})
+	m.watch = &watch{Watch: started, client: client, key: r.location(), id: r.InstanceID, detach: context.AfterFunc(m.ctx, started.Stop)}
+}
+
+// backoff doubles with each try. Its jitter is a hash, so that a simulation can be replayed.
+func backoff(name string, tries int) time.Duration {
+	pause := min(firstRetry<<min(tries, 10), lastRetry)
+	hash := fnv.New32a()
+	_, _ = hash.Write([]byte(strconv.Itoa(tries) + name))
+	return pause - pause/4*time.Duration(hash.Sum32()%1000)/1000
+}

@@ -1,0 +1,163 @@
+package instance
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
+)
+
+// pass is one look at one object.
+type pass struct {
+	*Manager
+	subject *Subject
+	memory  *memory
+	// record is a working copy. It has no token until it is first needed.
+	record record
+	// stored is the record as the object has it, or "" if it has none of its own.
+	stored string
+	// fingerprints is nil if the spec cannot be decoded.
+	fingerprints map[string]string
+}
+
+// run prepares a pass and takes its step. unsure is the phase to report if it cannot be taken.
+func (m *Manager) run(ctx context.Context, subject *Subject, unsure Phase, step func(*pass, context.Context) (Status, error)) (Status, error) {
+	p := &pass{Manager: m, subject: subject, memory: m.recall(subject)}
+	if subject.ResourceVersion != "" && subject.ResourceVersion == p.memory.outdated {
+		// The cache has yet to show our own save, and will call again when it does.
+		return Status{Phase: unsure}, nil
+	}
+	if err := p.loadRecord(ctx); err != nil {
+		if problem, ok := errors.AsType[*Problem](err); ok {
+			return notReady(unsure, problem), nil
+		}
+		return Status{}, err
+	}
+	p.noteWishes()
+	return step(p, ctx)
+}
+
+func (p *pass) loadRecord(ctx context.Context) error {
+	parsed, err := ParseRecord(p.subject.Record)
+	switch {
+	case err == nil && parsed.Names(p.subject.Key):
+		p.record, p.stored, p.memory.record = parsed.stored, p.subject.Record, p.subject.Record
+		return nil
+	case p.memory.record != "":
+		// Someone replaced the object's annotations. Without its record it would disown its VM.
+		if parsed, err = ParseRecord(p.memory.record); err != nil {
+			return err
+		}
+		p.record = parsed.stored
+		return p.save(ctx)
+	case err != nil && p.subject.Record != "":
+		return problemf(ReasonRecordUnreadable, "annotation %s cannot be read: %v. Nothing is created or deleted until it is "+
+			"restored from a backup, or a controller that reads it is running.", gcpprovider.RecordAnnotation, err)
+	}
+	p.record = record{Version: recordVersion, Namespace: p.subject.Namespace, Name: p.subject.Name}
+	return nil
+}
+
+// noteWishes gives an edited spec, or a changed Secret, a fresh start.
+func (p *pass) noteWishes() {
+	if p.subject.Spec != nil {
+		p.fingerprints = gcpprovider.Fingerprints(p.subject.Spec, p.subject.Options)
+		if p.subject.InstanceGroup != "" && p.subject.BackendService != "" {
+			p.fingerprints[loadBalancerField] = p.subject.InstanceGroup + "/" + p.subject.BackendService
+		}
+	}
+	options := p.subject.Options
+	wishes := fmt.Sprint(p.fingerprints, options.Fallback, options.OnStockout, options.Paused)
+	if p.memory.wishes != wishes {
+		p.memory.wishes = wishes
+		p.memory.clearSetbacks()
+		p.memory.withdrawInsert()
+		if p.memory.lookup != nil {
+			p.memory.lookup.cancel()
+			p.memory.lookup = nil
+		}
+	}
+	if p.memory.nudged.Swap(false) {
+		p.memory.retryAt = time.Time{}
+	}
+}
+
+// save stores the record now, and fails if the pass is working from a stale object.
+func (p *pass) save(ctx context.Context) error {
+	if err := p.ensureToken(); err != nil {
+		return err
+	}
+	encoded := p.record.encode()
+	if err := p.subject.Save(ctx, encoded); err != nil {
+		return fmt.Errorf("saving the record: %w", err)
+	}
+	if encoded != p.subject.Record {
+		p.memory.outdated = p.subject.ResourceVersion
+	}
+	p.stored, p.memory.record = encoded, encoded
+	return nil
+}
+
+func (p *pass) ensureToken() error {
+	if p.record.Token != "" {
+		return nil
+	}
+	var token [8]byte
+	if _, err := io.ReadFull(p.config.Random, token[:]); err != nil {
+		return fmt.Errorf("drawing a token: %w", err)
+	}
+	p.record.Token = hex.EncodeToString(token[:])
+	return nil
+}
+
+// ownProviderID returns where the object's providerID points, unless it has none of its own.
+func (p *pass) ownProviderID() (cloud.InstanceKey, bool) {
+	key, ok := parseProviderID(p.subject.ProviderID)
+	return key, ok && !p.subject.CopiedProviderID()
+}
+
+// hadVM reports whether the object shows a VM that the record does not: one that another
+// controller made, or whose record was lost.
+func (p *pass) hadVM() bool {
+	_, own := p.ownProviderID()
+	return own || p.subject.Provisioned && !p.subject.CopiedProviderID()
+}
+
+func (p *pass) count(reason Reason, zone string) {
+	p.config.OnEvent(Event{Reason: reason, Zone: zone, Age: time.Since(p.subject.Created)})
+}
+
+// waiting turns a *Problem into a status, and passes any other error on.
+func waiting(phase Phase, err error) (Status, error) {
+	if problem, ok := errors.AsType[*Problem](err); ok {
+		return notReady(phase, problem), nil
+	}
+	return Status{}, err
+}
+
+func (p *pass) ensure(ctx context.Context) (Status, error) {
+	if p.record.State == stateBuilt {
+		if p.memory.insert != nil {
+			p.memory.insert.cancel()
+			p.memory.insert = nil
+		}
+		return p.observe(ctx, nil)
+	}
+	if p.memory.insert == nil && p.hadVM() {
+		return p.takeOver(ctx)
+	}
+	status, err := p.create(ctx)
+	// An idle record says that nobody has asked for a VM, so that the object can be deleted even if
+	// its credentials never work. It is not worth a write when an insert is about to follow.
+	if err == nil && p.stored == "" && p.memory.untouched && status.troubled() {
+		err = p.save(ctx)
+	}
+	return status, err
+}
+
+func (s *Status) troubled() bool { return len(s.Conditions) > 0 && !s.Conditions[0].Reason.Routine() }

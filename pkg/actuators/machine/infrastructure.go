@@ -1,0 +1,52 @@
+package machine
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	configv1 "github.com/openshift/api/config/v1"
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// The labels and tags are fixed when a cluster is installed, so a watch would be wasted on them.
+const infrastructureLife = time.Minute
+
+// infrastructure reads the labels and tags that OpenShift wants on all of a cluster's resources.
+// Plain Kubernetes has no such object, and so none.
+type infrastructure struct {
+	reader client.Reader
+	last   atomic.Pointer[clusterDefaults]
+}
+
+type clusterDefaults struct {
+	labels map[string]string
+	tags   []machinev1.ResourceManagerTag
+	read   time.Time
+}
+
+func (i *infrastructure) defaults(ctx context.Context) (map[string]string, []machinev1.ResourceManagerTag, error) {
+	if last := i.last.Load(); last != nil && time.Since(last.read) < infrastructureLife {
+		return last.labels, last.tags, nil
+	}
+	var object configv1.Infrastructure
+	err := i.reader.Get(ctx, client.ObjectKey{Name: "cluster"}, &object)
+	if err != nil && !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
+		return nil, nil, fmt.Errorf("reading OpenShift's Infrastructure: %w", err)
+	}
+	found := &clusterDefaults{labels: map[string]string{}, read: time.Now()}
+	if platform := object.Status.PlatformStatus; platform != nil && platform.GCP != nil {
+		for _, label := range platform.GCP.ResourceLabels {
+			found.labels[label.Key] = label.Value
+		}
+		for _, tag := range platform.GCP.ResourceTags {
+			found.tags = append(found.tags, machinev1.ResourceManagerTag{ParentID: tag.ParentID, Key: tag.Key, Value: tag.Value})
+		}
+	}
+	i.last.Store(found)
+	return found.labels, found.tags, nil
+}
