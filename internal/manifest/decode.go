@@ -9,6 +9,9 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
+// UnknownField is the message of Decode's warning about a field that the type lacks.
+const UnknownField = "unknown field, which the API server drops or refuses"
+
 // Decode fills an API type, as the API server would. Each value of the wrong
 // type is an error and each unknown field a warning, with paths from the
 // object's root; they are left out, and the rest is still decoded. Faults in
@@ -82,7 +85,7 @@ func (f *filter) keepEntries(path string, n *node, t reflect.Type) map[string]an
 		if entry.key == "creationTimestamp" && entry.node.value == nil {
 			continue
 		}
-		message := "unknown field, which the API server drops or refuses"
+		message := UnknownField
 		for name := range fields {
 			if strings.EqualFold(name, entry.key) {
 				message += "; spell it " + name
