@@ -1,6 +1,7 @@
 package emulator
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -189,7 +190,11 @@ func (s *Server) execute(c *call) reply {
 	if name := c.mask.unknownField(reflect.TypeOf(result)); name != "" {
 		return s.refuse(c, invalidSelection(name))
 	}
-	return reply{status: http.StatusOK, body: encode(result, c.mask)}
+	body := encode(result, c.mask)
+	if c.api == betaAPI {
+		body = bytes.ReplaceAll(body, []byte(linkPrefix), []byte("https://www.googleapis.com/compute/beta/"))
+	}
+	return reply{status: http.StatusOK, body: body}
 }
 
 func (s *Server) refuse(c *call, err *Error) reply {

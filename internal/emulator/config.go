@@ -15,7 +15,8 @@ type Config struct {
 	Strict bool
 	// RequireToken refuses calls that carry no valid access token.
 	RequireToken bool
-	// CheckDiscovery checks each exchange against Google's discovery documents. See Server.Violations.
+	// CheckDiscovery checks each exchange against Google's discovery documents. See Server.Violations
+	// and CheckDiscoveryVariable.
 	CheckDiscovery bool
 	// Decide, if set, may pick a fault for a call that no injected fault matches. It runs on the
 	// caller's goroutine and may use the Server. The fault's Match and Times are ignored.
@@ -56,5 +57,6 @@ type Facts struct {
 	DeletePoliciesInUse          bool          // so can a resource policy
 	OnePolicyPerDisk             bool          // a disk takes one resource policy at most
 	RemovedMembershipsStayListed bool          // a feature keeps an empty entry for a removed membership
+	AcceptPolicyController       bool          // the configmanagement feature still takes a policyController
 	HubErrorsHaveList            bool          // GKE Hub's errors carry errors[] beside status
 }

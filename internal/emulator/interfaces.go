@@ -102,7 +102,9 @@ func (s *Server) assignIP(v *vm, field *string, pool *ipPool, reserved map[netip
 		return &Error{Status: http.StatusBadRequest, Reason: "ipInUseByAnotherResource",
 			Message: fmt.Sprintf("IP '%s' is already being used by another resource.", ip)}
 	}
+	pool.holders[ip] = v
 	v.onRemoval = append(v.onRemoval, func() {
+		delete(pool.holders, ip)
 		if a := reserved[ip]; a != nil {
 			a.Status, a.Users = "RESERVED", nil
 		} else {

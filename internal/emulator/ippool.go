@@ -7,13 +7,14 @@ import (
 
 // ipPool hands out the addresses of an IPv4 range, less its first two and last two.
 type ipPool struct {
-	prefix netip.Prefix
-	used   map[netip.Addr]bool
-	next   netip.Addr // every usable address below it is in use
+	prefix  netip.Prefix
+	used    map[netip.Addr]bool
+	holders map[netip.Addr]*vm
+	next    netip.Addr // every usable address below it is in use
 }
 
 func newIPPool(prefix netip.Prefix) ipPool {
-	return ipPool{prefix: prefix, used: map[netip.Addr]bool{}, next: prefix.Addr()}
+	return ipPool{prefix: prefix, used: map[netip.Addr]bool{}, holders: map[netip.Addr]*vm{}, next: prefix.Addr()}
 }
 
 func (p *ipPool) usable(ip netip.Addr) bool {

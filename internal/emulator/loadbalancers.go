@@ -32,7 +32,7 @@ func (s *Server) insertTargetPool(c *call, request *compute.TargetPool) (*operat
 	}
 	p := s.newTargetPool(r)
 	p.Description, p.HealthChecks, p.Instances = request.Description, request.HealthChecks, request.Instances
-	return create(s, c, &s.targetPools, p, nil), nil
+	return create(s, c, &s.targetPools, p, nil, nil), nil
 }
 
 func (s *Server) getTargetPool(c *call) (any, *Error) {
@@ -154,7 +154,7 @@ func (s *Server) insertInstanceGroup(c *call, request *compute.InstanceGroup) (*
 	// The subnetwork is output only: the first member decides it.
 	g.Subnetwork, g.Size, g.Fingerprint, g.ForceSendFields = "", 0, emptyFingerprint, []string{"Size"}
 	s.instanceGroups.add(g)
-	return create(s, c, &s.instanceGroups, g, func() { g.ready = true }), nil
+	return create(s, c, &s.instanceGroups, g, func() { g.ready = true }, nil), nil
 }
 
 func (s *Server) getInstanceGroup(c *call) (any, *Error) { return s.instanceGroups.find(c.target) }
@@ -315,7 +315,7 @@ func (s *Server) insertBackendService(c *call, request *compute.BackendService) 
 	}
 	b := s.newBackendService(r)
 	s.storeBackendService(b, *request)
-	return create(s, c, &s.backendServices, b, nil), nil
+	return create(s, c, &s.backendServices, b, nil, nil), nil
 }
 
 func (s *Server) getBackendService(c *call) (any, *Error) {

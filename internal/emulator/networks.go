@@ -153,3 +153,34 @@ func (s *Server) subnetworkFor(field string, region place, networkLink, subnetLi
 	}
 	return subnet, nil
 }
+
+func (s *Server) insertNetwork(c *call, request *compute.Network) (*operation, *Error) {
+	r, err := newName(c, &s.networks)
+	if err != nil {
+		return nil, err
+	}
+	n := s.newNetwork(r)
+	n.Description, n.AutoCreateSubnetworks, n.RoutingConfig = request.Description, request.AutoCreateSubnetworks, request.RoutingConfig
+	return create(s, c, &s.networks, n, nil, nil), nil
+}
+
+func (s *Server) getNetwork(c *call) (any, *Error) {
+	n, err := referred(s, &s.networks, c.target, s.newNetwork)
+	if err != nil {
+		return nil, err
+	}
+	view := n.Network
+	for _, subnet := range n.subnets {
+		view.Subnetworks = append(view.Subnetworks, subnet.SelfLink)
+	}
+	return &view, nil
+}
+
+func (s *Server) deleteNetwork(c *call) (*operation, *Error) {
+	return destroy(s, c, &s.networks, func(n *network) *Error {
+		if len(n.subnets) > 0 {
+			return inUse("network", n.ref, n.subnets[0].SelfLink)
+		}
+		return nil
+	}, nil)
+}

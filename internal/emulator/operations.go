@@ -141,7 +141,7 @@ func (s *Server) listOperations(c *call) (any, *Error) {
 }
 
 // create accepts the insert of a resource, which is visible from now on unless the operation fails.
-func create[T resource](s *Server, c *call, into *store[T], item T, ready func()) *operation {
+func create[T resource](s *Server, c *call, into *store[T], item T, ready, release func()) *operation {
 	return s.begin(c, work{verb: "insert", target: item.meta(), takes: s.config.Latencies.Operation,
 		commit: func() *Error {
 			if ready != nil {
@@ -149,7 +149,12 @@ func create[T resource](s *Server, c *call, into *store[T], item T, ready func()
 			}
 			return nil
 		},
-		undo: func() { into.remove(item) }})
+		undo: func() {
+			if into.holds(item) && release != nil {
+				release()
+			}
+			into.remove(item)
+		}})
 }
 
 // newName checks the name of a resource that is about to be inserted.

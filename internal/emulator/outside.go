@@ -62,12 +62,17 @@ func (s *Server) WriteConsole(project, zone, name, text string) error {
 	})
 }
 
-// ExpireOperations forgets a project's finished operations and their request ids.
+// ExpireOperations forgets a project's finished operations, and Compute Engine's request ids with them.
 func (s *Server) ExpireOperations(project string) {
 	defer s.lock()()
 	for _, op := range slices.Collect(s.operations.all(project)) {
 		if op.Status == "DONE" {
 			s.expire(op)
+		}
+	}
+	for _, op := range slices.Collect(s.hubOperations.all("")) {
+		if op.Done && (project == "" || op.ref.project == fmt.Sprint(ProjectNumber(project))) {
+			s.hubOperations.remove(op)
 		}
 	}
 }
@@ -142,8 +147,8 @@ func parsePath(path string) (ref, error) {
 		return ref{place: place{project: project}}, nil
 	}
 	r, ok := parseRef(path, "")
-	if !ok || !isKnownScope(r.place) || !oneOf(r.kind, "networks", "subnetworks", "images", "targetPools", "backendServices") {
-		return r, fmt.Errorf("%q is not the path of a project, network, subnetwork, image, target pool or backend service, like projects/demo/global/networks/main", path)
+	if !ok || !isKnownScope(r.place) || !oneOf(r.kind, "networks", "subnetworks", "images", "targetPools", "backendServices", "features") {
+		return r, fmt.Errorf("%q is not the path of a project, network, subnetwork, image, target pool, backend service or feature, like projects/demo/global/networks/main", path)
 	}
 	return r, nil
 }
@@ -172,6 +177,10 @@ func (s *Server) Add(path string) error {
 		ensure(&s.targetPools, r, s.newTargetPool)
 	case "backendServices":
 		ensure(&s.backendServices, r, s.newBackendService)
+	case "features":
+		if !s.features.has(byNumber(r)) {
+			s.newFeature(r)
+		}
 	}
 	return nil
 }
@@ -200,6 +209,8 @@ func (s *Server) Remove(path string) error {
 		discard(&s.targetPools, r)
 	case "backendServices":
 		discard(&s.backendServices, r)
+	case "features":
+		discard(&s.features, byNumber(r))
 	}
 	return nil
 }

@@ -1,7 +1,11 @@
 package emulator
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
+	"regexp"
+	"strings"
 
 	compute "google.golang.org/api/compute/v1"
 )
@@ -87,4 +91,178 @@ func usePolicies(policies []*policy, user string) (release func()) {
 			release()
 		}
 	}
+}
+
+// betaPolicy is a policy as the beta API has it.
+type betaPolicy struct {
+	compute.ResourcePolicy
+	GroupPlacementPolicy *betaPlacement `json:"groupPlacementPolicy"`
+}
+
+type betaPlacement struct {
+	compute.ResourcePolicyGroupPlacementPolicy
+	MaxDistance int64 `json:"maxDistance"`
+}
+
+func (s *Server) insertPolicy(c *call, request *betaPolicy) (*operation, *Error) {
+	r, err := newName(c, &s.policies)
+	if err != nil {
+		return nil, err
+	}
+	p := &policy{ResourcePolicy: request.ResourcePolicy, stored: s.newStored(r), users: users{}}
+	if placement := request.GroupPlacementPolicy; placement != nil {
+		p.GroupPlacementPolicy = &placement.ResourcePolicyGroupPlacementPolicy
+		if c.api == betaAPI {
+			p.maxDistance = placement.MaxDistance
+		}
+	}
+	if err := settlePolicy(&p.ResourcePolicy, p.maxDistance); err != nil {
+		return nil, err
+	}
+	p.Kind, p.Id, p.SelfLink, p.Region = "compute#resourcePolicy", p.id, r.link(), r.scopeLink()
+	p.CreationTimestamp, p.Status = s.timestamp(), "CREATING"
+	s.policies.add(p)
+	return create(s, c, &s.policies, p, func() { p.Status = "READY" }, nil), nil
+}
+
+func settlePolicy(p *compute.ResourcePolicy, maxDistance int64) *Error {
+	switch {
+	case count(p.SnapshotSchedulePolicy != nil, p.GroupPlacementPolicy != nil, p.InstanceSchedulePolicy != nil, p.DiskConsistencyGroupPolicy != nil) != 1:
+		return invalid("resource", p.Name, "Exactly one kind of policy must be specified.")
+	case p.SnapshotSchedulePolicy != nil:
+		return settleSnapshotSchedule(p.SnapshotSchedulePolicy)
+	case p.InstanceSchedulePolicy != nil:
+		return checkInstanceSchedule(p.InstanceSchedulePolicy)
+	case p.GroupPlacementPolicy != nil:
+		const field = "resource.groupPlacementPolicy."
+		compact, domains := p.GroupPlacementPolicy.Collocation == "COLLOCATED", p.GroupPlacementPolicy.AvailabilityDomainCount
+		if domains < 0 || domains > 8 || compact && domains > 1 {
+			return invalid(field+"availabilityDomainCount", domains, "A spread policy has up to 8 availability domains, and a compact one has one.")
+		}
+		if maxDistance < 0 || maxDistance > 3 || maxDistance > 0 && !compact {
+			return invalid(field+"maxDistance", maxDistance, "It must be between 1 and 3, and needs collocation COLLOCATED.")
+		}
+	}
+	return nil
+}
+
+func count(conditions ...bool) (n int) {
+	for _, holds := range conditions {
+		if holds {
+			n++
+		}
+	}
+	return n
+}
+
+var wholeHour = regexp.MustCompile(`^([01]\d|2[0-3]):00$`)
+
+func settleSnapshotSchedule(p *compute.ResourcePolicySnapshotSchedulePolicy) *Error {
+	const field, window = "resource.snapshotSchedulePolicy.", "PT14400S"
+	schedule := p.Schedule
+	if schedule == nil || count(schedule.HourlySchedule != nil, schedule.DailySchedule != nil, schedule.WeeklySchedule != nil) != 1 {
+		return invalid(field+"schedule", "", "Exactly one of the hourly, daily and weekly schedules must be specified.")
+	}
+	var starts []string
+	switch hourly, daily := schedule.HourlySchedule, schedule.DailySchedule; {
+	case hourly != nil && (hourly.HoursInCycle < 1 || hourly.HoursInCycle > 23):
+		return invalid(field+"schedule.hourlySchedule.hoursInCycle", hourly.HoursInCycle, "Must be between 1 and 23.")
+	case hourly != nil:
+		hourly.Duration, starts = window, []string{hourly.StartTime}
+	case daily != nil && daily.DaysInCycle != 1:
+		return invalid(field+"schedule.dailySchedule.daysInCycle", daily.DaysInCycle, "Must be 1.")
+	case daily != nil:
+		daily.Duration, starts = window, []string{daily.StartTime}
+	case len(schedule.WeeklySchedule.DayOfWeeks) < 1 || len(schedule.WeeklySchedule.DayOfWeeks) > 7:
+		return invalid(field+"schedule.weeklySchedule.dayOfWeeks", "", "Must have between 1 and 7 entries.")
+	default:
+		for _, day := range schedule.WeeklySchedule.DayOfWeeks {
+			day.Duration, starts = window, append(starts, day.StartTime)
+		}
+	}
+	for _, start := range starts {
+		if !wholeHour.MatchString(start) {
+			return invalid(field+"schedule", start, "A start time must be a whole hour, in the form HH:00.")
+		}
+	}
+	if retention := p.RetentionPolicy; retention != nil {
+		if retention.MaxRetentionDays < 1 {
+			return invalid(field+"retentionPolicy.maxRetentionDays", retention.MaxRetentionDays, "Must be at least 1.")
+		}
+		retention.OnSourceDiskDelete = cmp.Or(retention.OnSourceDiskDelete, "KEEP_AUTO_SNAPSHOTS")
+	}
+	if p.SnapshotProperties == nil {
+		return nil
+	}
+	if len(p.SnapshotProperties.StorageLocations) > 1 {
+		return invalid(field+"snapshotProperties.storageLocations", p.SnapshotProperties.StorageLocations, "At most one location can be specified.")
+	}
+	return checkLabels(field+"snapshotProperties.labels", p.SnapshotProperties.Labels)
+}
+
+func checkInstanceSchedule(p *compute.ResourcePolicyInstanceSchedulePolicy) *Error {
+	const field = "resource.instanceSchedulePolicy"
+	if p.TimeZone == "" {
+		return required(field + ".timeZone")
+	}
+	if p.VmStartSchedule == nil && p.VmStopSchedule == nil {
+		return invalid(field, "", "A start or a stop schedule must be specified.")
+	}
+	for _, cron := range []*compute.ResourcePolicyInstanceSchedulePolicySchedule{p.VmStartSchedule, p.VmStopSchedule} {
+		if cron != nil && len(strings.Fields(cron.Schedule)) != 5 {
+			return invalid(field, cron.Schedule, "A schedule must be a cron expression with five fields.")
+		}
+	}
+	return nil
+}
+
+func (s *Server) getPolicy(c *call) (any, *Error) {
+	p, err := s.policies.find(c.target)
+	if err != nil || c.api != betaAPI || p.GroupPlacementPolicy == nil {
+		return p, err
+	}
+	return &betaPolicy{p.ResourcePolicy, &betaPlacement{*p.GroupPlacementPolicy, p.maxDistance}}, nil
+}
+
+func (s *Server) listPolicies(c *call) (any, *Error) {
+	return list(s, c, &s.policies, "resourcePolicyList")
+}
+
+func (s *Server) aggregatePolicies(c *call) (any, *Error) {
+	type scoped struct {
+		Items   []*policy    `json:"resourcePolicies"`
+		Warning *listWarning `json:"warning"`
+	}
+	return aggregatedList(s, c, &s.policies, "resourcePolicyAggregatedList", func(items []*policy, w *listWarning) scoped { return scoped{items, w} })
+}
+
+// patchPolicy merges the fields that the request has; it does not read updateMask.
+func (s *Server) patchPolicy(c *call, sent *compute.ResourcePolicy) (*operation, *Error) {
+	p, err := s.policies.find(c.target)
+	if err != nil {
+		return nil, err
+	}
+	if p.SnapshotSchedulePolicy == nil && p.InstanceSchedulePolicy == nil {
+		return nil, badRequest("Only snapshot and instance schedules can be updated.")
+	}
+	wanted := clone(&p.ResourcePolicy)
+	if sent.SnapshotSchedulePolicy != nil && wanted.SnapshotSchedulePolicy != nil && sent.SnapshotSchedulePolicy.Schedule != nil {
+		wanted.SnapshotSchedulePolicy.Schedule = nil
+	}
+	_ = json.Unmarshal(c.raw, wanted) // it decoded before
+	if err := settlePolicy(wanted, 0); err != nil {
+		return nil, err
+	}
+	return s.change(c, "patch", &p.stored, func() {
+		p.Description, p.SnapshotSchedulePolicy, p.InstanceSchedulePolicy = wanted.Description, wanted.SnapshotSchedulePolicy, wanted.InstanceSchedulePolicy
+	}), nil
+}
+
+func (s *Server) deletePolicy(c *call) (*operation, *Error) {
+	return destroy(s, c, &s.policies, func(p *policy) *Error {
+		if s.config.Facts.DeletePoliciesInUse {
+			return nil
+		}
+		return p.users.blocks("resource_policy", p.ref)
+	}, nil)
 }

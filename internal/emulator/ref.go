@@ -8,7 +8,10 @@ import (
 // linkPrefix starts every link in a reply, whichever host was called.
 const linkPrefix = "https://www.googleapis.com/compute/v1/"
 
-const global = "global"
+const (
+	global  = "global"
+	betaAPI = "compute/beta"
+)
 
 // place is where resources live: scope is zones/Z, regions/R or global.
 type place struct{ project, scope string }
@@ -76,7 +79,7 @@ func parseRef(link, project string) (ref, bool) {
 	}
 	r := ref{place: place{project: project}}
 	switch {
-	case len(parts) == 4 && (parts[0] == "zones" || parts[0] == "regions"):
+	case len(parts) == 4 && (parts[0] == "zones" || parts[0] == "regions" || parts[0] == "locations"):
 		r.scope, r.kind, r.name = parts[0]+"/"+parts[1], parts[2], parts[3]
 	case len(parts) == 3 && parts[0] == global:
 		r.scope, r.kind, r.name = global, parts[1], parts[2]

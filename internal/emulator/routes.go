@@ -1,6 +1,7 @@
 package emulator
 
 import (
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -96,7 +97,42 @@ var routes = map[string]*route{
 	"PATCH regions/backendServices/*":  write("regionBackendServices.patch", (*Server).changeBackendService),
 	"PUT regions/backendServices/*":    write("regionBackendServices.update", (*Server).changeBackendService),
 	"DELETE regions/backendServices/*": act("regionBackendServices.delete", (*Server).deleteBackendService),
-	//MORE
+
+	"POST global/networks":     write("networks.insert", (*Server).insertNetwork),
+	"GET global/networks/*":    read("networks.get", (*Server).getNetwork),
+	"DELETE global/networks/*": act("networks.delete", (*Server).deleteNetwork),
+
+	"POST regions/subnetworks":                            write("subnetworks.insert", (*Server).insertSubnetwork),
+	"GET regions/subnetworks":                             read("subnetworks.list", (*Server).listSubnetworks),
+	"GET aggregated/subnetworks":                          read("subnetworks.aggregatedList", (*Server).aggregateSubnetworks),
+	"GET regions/subnetworks/*":                           read("subnetworks.get", (*Server).getSubnetwork),
+	"DELETE regions/subnetworks/*":                        act("subnetworks.delete", (*Server).deleteSubnetwork),
+	"PATCH regions/subnetworks/*":                         write("subnetworks.patch", (*Server).patchSubnetwork),
+	"POST regions/subnetworks/*/expandIpCidrRange":        write("subnetworks.expandIpCidrRange", (*Server).expandSubnetwork),
+	"POST regions/subnetworks/*/setPrivateIpGoogleAccess": write("subnetworks.setPrivateIpGoogleAccess", (*Server).setGoogleAccess),
+
+	"POST regions/addresses":             write("addresses.insert", (*Server).insertAddress),
+	"GET regions/addresses":              read("addresses.list", (*Server).listAddresses),
+	"GET aggregated/addresses":           read("addresses.aggregatedList", (*Server).aggregateAddresses),
+	"GET regions/addresses/*":            read("addresses.get", (*Server).getAddress),
+	"DELETE regions/addresses/*":         act("addresses.delete", (*Server).deleteAddress),
+	"POST regions/addresses/*/setLabels": write("addresses.setLabels", (*Server).setAddressLabels),
+	"POST global/addresses":              write("globalAddresses.insert", (*Server).insertAddress),
+	"GET global/addresses":               read("globalAddresses.list", (*Server).listAddresses),
+	"GET global/addresses/*":             read("globalAddresses.get", (*Server).getAddress),
+	"DELETE global/addresses/*":          act("globalAddresses.delete", (*Server).deleteAddress),
+	"POST global/addresses/*/setLabels":  write("globalAddresses.setLabels", (*Server).setAddressLabels),
+
+	"POST regions/resourcePolicies":     write("resourcePolicies.insert", (*Server).insertPolicy),
+	"GET regions/resourcePolicies":      read("resourcePolicies.list", (*Server).listPolicies),
+	"GET aggregated/resourcePolicies":   read("resourcePolicies.aggregatedList", (*Server).aggregatePolicies),
+	"GET regions/resourcePolicies/*":    read("resourcePolicies.get", (*Server).getPolicy),
+	"DELETE regions/resourcePolicies/*": act("resourcePolicies.delete", (*Server).deletePolicy),
+	"PATCH regions/resourcePolicies/*":  write("resourcePolicies.patch", (*Server).patchPolicy),
+
+	"GET locations/features/*":   read("features.get", (*Server).getFeature),
+	"PATCH locations/features/*": write("features.patch", (*Server).patchFeature),
+	"GET locations/operations/*": read("operations.get", (*Server).getHubOperation),
 }
 
 // resolve sets the call's API, target and route. It leaves the route nil for an unknown path.
@@ -106,7 +142,7 @@ func (c *call) resolve(verb, escapedPath string) {
 	for i, part := range parts {
 		parts[i], _ = url.PathUnescape(part)
 	}
-	if !slices.Contains([]string{"compute/v1", "compute/beta", "v1", "v1beta"}, api) || slices.Contains(parts, "") {
+	if !slices.Contains([]string{"compute/v1", betaAPI, "v1", "v1beta"}, api) || slices.Contains(parts, "") {
 		return
 	}
 	c.api, c.target.project, parts = api, parts[0], parts[1:]
@@ -129,8 +165,8 @@ func (c *call) resolve(verb, escapedPath string) {
 		c.target.name, parts[1] = parts[1], "*"
 	}
 	served := c.isHub() == strings.HasPrefix(key, "locations/")
-	if api == "compute/beta" {
-		served = c.target.kind == "resourcePolicies" || c.target.kind == "operations"
+	if api == betaAPI {
+		served = c.target.kind == "resourcePolicies" && (verb != http.MethodGet || c.target.name != "") || key+c.target.kind == "regions/operations"
 	}
 	if served {
 		c.route = routes[verb+" "+key+strings.Join(parts, "/")]

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/netip"
+	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -39,7 +40,10 @@ type Server struct {
 	targetPools     store[*targetPool]
 	instanceGroups  store[*instanceGroup]
 	backendServices store[*backendService]
+	features        store[*feature]
+	hubOperations   store[*hubOperation]
 
+	hubRequests map[requestKey]*hubOperation
 	projects    map[string]bool // false once removed
 	deleted     map[ref]bool    // names that no longer spring into being
 	requests    map[requestKey]*operation
@@ -62,11 +66,13 @@ type Server struct {
 
 // New returns an empty cloud.
 func New(config Config) *Server {
+	config.CheckDiscovery = config.CheckDiscovery || os.Getenv(CheckDiscoveryVariable) != ""
 	return &Server{
 		config:      config,
 		projects:    map[string]bool{},
 		deleted:     map[ref]bool{},
 		requests:    map[requestKey]*operation{},
+		hubRequests: map[requestKey]*hubOperation{},
 		externalIPs: newIPPool(netip.MustParsePrefix("198.18.0.0/15")), // set aside for tests by RFC 2544
 		reserved:    map[netip.Addr]*address{},
 		roles:       map[string][]string{},
@@ -171,5 +177,9 @@ func (s *Server) respond(r *http.Request) reply {
 	case isTokenPath(path):
 		return s.serveToken(r, body.Bytes())
 	}
-	return s.serveAPI(r, body.Bytes())
+	answer := s.serveAPI(r, body.Bytes())
+	if s.config.CheckDiscovery {
+		s.witness(r, body.Bytes(), answer)
+	}
+	return answer
 }

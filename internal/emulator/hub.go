@@ -1,0 +1,221 @@
+package emulator
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	gkehub "google.golang.org/api/gkehub/v1beta"
+)
+
+const (
+	configSyncVersion     = "1.22.0"
+	oldestConfigSyncMinor = 17
+)
+
+type feature struct {
+	gkehub.Feature
+	stored
+	busy bool
+}
+
+type hubOperation struct {
+	Name     string `json:"name"`
+	Metadata struct {
+		Type string `json:"@type"`
+		gkehub.OperationMetadata
+	} `json:"metadata"`
+	Done     bool                    `json:"done"`
+	Error    *gkehub.GoogleRpcStatus `json:"error"`
+	Response *typedFeature           `json:"response"`
+	stored
+}
+
+type typedFeature struct {
+	Type string `json:"@type"`
+	gkehub.Feature
+}
+
+// byNumber makes a project's id and its number name the same thing.
+func byNumber(r ref) ref {
+	r.project = strconv.FormatUint(ProjectNumber(r.project), 10)
+	return r
+}
+
+func (s *Server) hubTimestamp() string { return s.now.UTC().Format(time.RFC3339Nano) }
+
+func (s *Server) newFeature(r ref) *feature {
+	f := &feature{stored: s.newStored(byNumber(r)), Feature: gkehub.Feature{
+		Name: r.String(), CreateTime: s.hubTimestamp(), UpdateTime: s.hubTimestamp(),
+		ResourceState:   &gkehub.FeatureResourceState{State: "ACTIVE"},
+		MembershipSpecs: map[string]gkehub.MembershipFeatureSpec{}, MembershipStates: map[string]gkehub.MembershipFeatureState{},
+	}}
+	s.features.add(f)
+	return f
+}
+
+func (s *Server) findFeature(r ref) (*feature, *Error) {
+	if f, ok := s.features.get(byNumber(r)); ok {
+		return f, nil
+	}
+	if !s.springs(r) || !oneOf(r.name, "configmanagement", "servicemesh", "policycontroller") {
+		return nil, notFound(r)
+	}
+	return s.newFeature(r), nil
+}
+
+func (s *Server) getFeature(c *call) (any, *Error) {
+	f, err := s.findFeature(c.target)
+	switch {
+	case err != nil:
+		return nil, err
+	case !c.suffers(PartialList):
+		return f, nil
+	case c.query.Get("returnPartialSuccess") != "true":
+		return nil, refusal(http.StatusServiceUnavailable, "backendError", "Some locations are unreachable.")
+	}
+	partial := f.Feature
+	partial.MembershipSpecs, partial.MembershipStates, partial.Unreachable = nil, nil, []string{global}
+	for _, key := range slices.Sorted(maps.Keys(f.MembershipSpecs)) {
+		if location := membershipPattern.FindStringSubmatch(key)[2]; !slices.Contains(partial.Unreachable, location) {
+			partial.Unreachable = append(partial.Unreachable, location)
+		}
+	}
+	return &partial, nil
+}
+
+var (
+	membershipPattern = regexp.MustCompile(`^projects/([^/]+)/locations/([a-z0-9-]+)/memberships/([a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?)$`)
+	versionPattern    = regexp.MustCompile(`^1\.(\d+)\.\d+$`)
+)
+
+func (s *Server) patchFeature(c *call, request *gkehub.Feature) (*hubOperation, *Error) {
+	if earlier := s.hubRequests[requestKey{c.Project, c.RequestID}]; earlier != nil && (earlier.Error == nil || !s.config.Facts.RerunFailedRequests) {
+		return earlier, nil
+	}
+	f, err := s.findFeature(c.target)
+	if err = cmp.Or(checkRequestID(c.RequestID), err); err != nil {
+		return nil, err
+	}
+	switch fields := c.query.Get("updateMask"); {
+	case fields == "":
+		return nil, badRequest("The update mask is required.")
+	case !oneOf(fields, "membershipSpecs", "membership_specs"):
+		return nil, notImplemented("the update mask %q", fields)
+	case f.busy:
+		return nil, refusal(http.StatusConflict, "aborted", "The operation was aborted: unable to queue the operation")
+	}
+	specs := map[string]gkehub.MembershipFeatureSpec{}
+	for _, key := range slices.Sorted(maps.Keys(request.MembershipSpecs)) {
+		parts, spec := membershipPattern.FindStringSubmatch(key), request.MembershipSpecs[key]
+		if parts == nil {
+			return nil, badRequest("InvalidValueError for field membership_specs: %q is not the name of a membership", key)
+		}
+		if err := s.settleMembership(c, f, &spec); err != nil {
+			return nil, err
+		}
+		specs[fmt.Sprintf("projects/%d/locations/%s/memberships/%s", ProjectNumber(parts[1]), parts[2], parts[3])] = spec
+	}
+	return s.beginFeatureUpdate(c, f, specs), nil
+}
+
+func (s *Server) settleMembership(c *call, f *feature, spec *gkehub.MembershipFeatureSpec) *Error {
+	refuse := func(field, why string) *Error { return badRequest("InvalidValueError for field %s: %s", field, why) }
+	config := spec.Configmanagement
+	if config != nil && f.ref.name != "configmanagement" || spec.Mesh != nil && f.ref.name != "servicemesh" {
+		return refuse("membership_specs", "the spec does not match feature "+f.ref.name)
+	}
+	if config == nil {
+		return nil
+	}
+	sync := cmp.Or(config.ConfigSync, &gkehub.ConfigManagementConfigSync{})
+	minor := 0
+	if version := versionPattern.FindStringSubmatch(cmp.Or(config.Version, configSyncVersion)); version != nil {
+		minor, _ = strconv.Atoi(version[1])
+	}
+	switch {
+	case config.Binauthz != nil && c.api == "v1":
+		return badRequest(`Invalid JSON payload received. Unknown name "binauthz": Cannot find field.`)
+	case minor < oldestConfigSyncMinor:
+		return refuse("version", "unsupported version "+config.Version)
+	case config.PolicyController != nil && config.PolicyController.Enabled && !s.config.Facts.AcceptPolicyController:
+		return refuse("policy_controller", "Policy Controller can no longer be configured through the configmanagement feature; use the policycontroller feature")
+	case sync.Git != nil && sync.Oci != nil:
+		return refuse("config_sync", "only one of git and oci can be set")
+	case (sync.Git != nil || sync.Oci != nil) && !sync.Enabled:
+		return refuse("config_sync.enabled", "it must be true when git or oci is set")
+	case !oneOf(sync.SourceFormat, "", "hierarchy", "unstructured"):
+		return refuse("config_sync.source_format", "it must be hierarchy or unstructured")
+	}
+	config.Binauthz, config.Version = nil, cmp.Or(config.Version, configSyncVersion)
+	return nil
+}
+
+func (s *Server) beginFeatureUpdate(c *call, f *feature, specs map[string]gkehub.MembershipFeatureSpec) *hubOperation {
+	op, typePrefix := &hubOperation{stored: s.newStored(byNumber(c.target).ref("operations", ""))}, "type.googleapis.com/google.cloud.gkehub."+c.api
+	op.ref.name = fmt.Sprintf("operation-%d-%x", s.now.UnixMilli(), op.id)
+	op.Name, op.Metadata.Type = c.target.ref("operations", op.ref.name).String(), typePrefix+".OperationMetadata"
+	op.Metadata.OperationMetadata = gkehub.OperationMetadata{ApiVersion: c.api, CreateTime: s.hubTimestamp(), Target: f.Name, Verb: "update"}
+	s.hubOperations.add(op)
+	request := requestKey{c.Project, c.RequestID}
+	if c.RequestID != "" {
+		s.hubRequests[request] = op
+	}
+	s.writes = append(s.writes, Write{Call: c.Call, Time: s.now, ID: f.id})
+	f.busy = true
+	failure := c.failure
+	s.after(s.config.Latencies.Operation, func() {
+		f.busy, op.Done, op.Metadata.EndTime = false, true, s.hubTimestamp()
+		s.after(operationLifetime, func() {
+			s.hubOperations.remove(op)
+			delete(s.hubRequests, request)
+		})
+		if failure != nil {
+			code, _ := failure.rpcStatus()
+			op.Error = &gkehub.GoogleRpcStatus{Code: code, Message: failure.Message}
+			return
+		}
+		for key, spec := range specs {
+			s.storeMembership(f, key, spec)
+		}
+		f.UpdateTime = s.hubTimestamp()
+		op.Response = &typedFeature{typePrefix + ".Feature", *clone(&f.Feature)}
+	})
+	return op
+}
+
+func (s *Server) storeMembership(f *feature, key string, spec gkehub.MembershipFeatureSpec) {
+	f.MembershipSpecs[key] = spec
+	f.MembershipStates[key] = gkehub.MembershipFeatureState{State: &gkehub.FeatureState{Code: "OK", UpdateTime: s.hubTimestamp()}}
+	if isRemoval(spec) {
+		delete(f.MembershipStates, key)
+		if !s.config.Facts.RemovedMembershipsStayListed {
+			delete(f.MembershipSpecs, key)
+		}
+	}
+}
+
+func isRemoval(spec gkehub.MembershipFeatureSpec) bool { return sameJSON(spec, struct{}{}) }
+
+func (s *Server) getHubOperation(c *call) (any, *Error) {
+	return s.hubOperations.find(byNumber(c.target))
+}
+
+// Memberships returns the entries of a project's global feature, such as configmanagement, leaving out empty ones.
+func (s *Server) Memberships(project, featureName string) map[string]gkehub.MembershipFeatureSpec {
+	defer s.lock()()
+	specs := map[string]gkehub.MembershipFeatureSpec{}
+	if f, ok := s.features.get(byNumber(place{project, "locations/global"}.ref("features", featureName))); ok {
+		for key, spec := range f.MembershipSpecs {
+			if !isRemoval(spec) {
+				specs[key] = *clone(&spec)
+			}
+		}
+	}
+	return specs
+}
