@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gceactuator/gce-actuator/internal/emulator"
+	"github.com/gceactuator/gce-actuator/internal/emulator/discovery"
+)
+
+func init() { register(newEmulatorCommand) }
+
+type emulatorOptions struct {
+	config                           emulator.Config
+	listen, caFile, keyFile, project string
+	existing                         []string
+}
+
+func newEmulatorCommand() *cobra.Command {
+	var o emulatorOptions
+	command := &cobra.Command{
+		Use:   "emulator",
+		Short: "Serve an emulated Compute Engine and GKE Hub",
+		Long: `Serve an emulated Compute Engine and GKE Hub until interrupted, and print its URL.
+
+Compute Engine is at URL/compute/v1/, GKE Hub at URL/v1beta/ and URL/v1/. State is kept in memory.`,
+		Example: "  gcectl emulator --listen 127.0.0.1:8484 --boot-time 8s",
+		Args:    cobra.NoArgs,
+		RunE:    func(command *cobra.Command, _ []string) error { return o.run(command) },
+	}
+	flags, latencies, limits := command.Flags(), &o.config.Latencies, &o.config.Limits
+	flags.StringVar(&o.listen, "listen", "127.0.0.1:0", "address to listen on; port 0 picks a free one")
+	flags.BoolVar(&o.config.Strict, "strict", false, "let no project or referenced resource spring into being")
+	flags.StringArrayVar(&o.existing, "add", nil, "a project, network, subnetwork, image, target pool, backend service or feature that exists from the start, like projects/demo/global/images/linux (repeatable)")
+	flags.BoolVar(&o.config.RequireToken, "require-token", false, "refuse calls without an access token")
+	flags.StringVar(&o.keyFile, "key-file", "", "write a service account key for this emulator to a new file")
+	flags.StringVar(&o.project, "key-project", "demo-project", "project of that key")
+	flags.StringVar(&o.caFile, "proxy-ca-file", "", "also act as HTTPS_PROXY for Google's hosts, and write the certificate for SSL_CERT_FILE to a new file")
+	flags.BoolVar(&o.config.CheckDiscovery, "check-discovery", false, "check each exchange against Google's discovery documents, and fail on exit if any broke them")
+	flags.DurationVar(&latencies.Call, "call-latency", 0, "time before any call is answered")
+	flags.DurationVar(&latencies.Insert, "insert-latency", 0, "time before an instance insert is answered (default: --call-latency)")
+	flags.DurationVar(&latencies.Boot, "boot-time", 2*time.Second, "time from an accepted insert to a running VM")
+	flags.DurationVar(&latencies.Delete, "delete-time", time.Second, "time to delete or stop a VM")
+	flags.DurationVar(&latencies.Operation, "operation-time", 200*time.Millisecond, "time that any other operation takes")
+	flags.DurationVar(&latencies.PreemptionNotice, "preemption-notice", 0, "time for which a preempted VM keeps running")
+	flags.IntVar(&limits.CallsPerMinute, "calls-per-minute", 0, "rate quota per project and region (0: none)")
+	flags.IntVar(&limits.OperationsInFlight, "operations-in-flight", 0, "running operations allowed per project, region and method (0: any number)")
+	flags.IntVar(&limits.FilterUnits, "filter-units", 0, "quota per minute for filtered lists, in units of 10,000 resources filtered out (0: none)")
+	return command
+}
+
+func (o *emulatorOptions) run(command *cobra.Command) error {
+	l, q := o.config.Latencies, o.config.Limits
+	if min(l.Call, l.Insert, l.Boot, l.Delete, l.Operation, l.PreemptionNotice) < 0 || min(q.CallsPerMinute, q.OperationsInFlight, q.FilterUnits) < 0 {
+		return errors.New("times and limits cannot be negative")
+	}
+	if o.config.CheckDiscovery {
+		if _, err := discovery.ModuleDir(); err != nil {
+			return fmt.Errorf("--check-discovery: %w", err)
+		}
+	}
+	cloud := emulator.New(o.config)
+	for _, path := range o.existing {
+		if err := cloud.Add(path); err != nil {
+			return fmt.Errorf("--add: %w", err)
+		}
+	}
+	listener, err := listenForEmulator(command.Context(), o.listen)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	defer func() { _ = listener.Close() }()
+	url := "http://" + listener.Addr().String()
+	handler, err := o.writeClientFiles(cloud, url)
+	if err != nil {
+		return err
+	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return command.Context() }}
+	defer context.AfterFunc(command.Context(), func() { _ = server.Close() })()
+	if _, err := fmt.Fprintln(command.OutOrStdout(), url); err != nil {
+		return err
+	}
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	var violations []error
+	for _, violation := range cloud.Violations() {
+		violations = append(violations, errors.New(emulator.ViolationPrefix+violation))
+	}
+	return errors.Join(violations...)
+}
+
+// listenForEmulator takes an address without a host to mean loopback, not every interface.
+func listenForEmulator(ctx context.Context, address string) (net.Listener, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; use an address like 127.0.0.1:8484", err)
+	}
+	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+}
+
+// writeClientFiles writes the key and certificate that were asked for, and returns the handler that goes with them.
+func (o *emulatorOptions) writeClientFiles(cloud *emulator.Server, url string) (http.Handler, error) {
+	var handler http.Handler = cloud
+	if o.caFile != "" {
+		proxy, err := emulator.NewProxy(cloud)
+		if err != nil {
+			return nil, err
+		}
+		if err := writeNewEmulatorFile(o.caFile, proxy.CA()); err != nil {
+			return nil, fmt.Errorf("--proxy-ca-file: %w", err)
+		}
+		handler = proxy
+	}
+	if o.keyFile != "" {
+		if err := writeNewEmulatorFile(o.keyFile, emulator.ServiceAccountKey(url, o.project, "controller")); err != nil {
+			return nil, fmt.Errorf("--key-file: %w", err)
+		}
+	}
+	return handler, nil
+}
+
+// writeNewEmulatorFile refuses to replace a file, which could be a real key.
+func writeNewEmulatorFile(path string, content []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, os.ErrExist) {
+		return fmt.Errorf("%s exists; remove it or name another file", path)
+	} else if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,191 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gceactuator/gce-actuator/internal/emulator"
+)
+
+func init() { register(newFaultCommand) }
+
+func newFaultCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "fault",
+		Short: "Make the sandbox's emulated cloud go wrong",
+		Long:  "Make the emulated cloud at $" + emulator.URLVariable + " go wrong. A fault lasts until it is cleared, or for --times calls.",
+		Example: `  gcectl fault stockout --zone us-central1-a --machine-type n2-standard-4
+  gcectl fault preempt worker-a-x7k2p
+  gcectl fault clear`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	var metric string
+	var limit float64
+	quota := newInjectCommand("quota", "Fail VM inserts for lack of quota", 0, func(m emulator.Match, _ []string) emulator.Fault {
+		return emulator.QuotaExceeded(m, metric, limit)
+	})
+	quota.Flags().StringVar(&metric, "metric", "CPUS", "the quota that is used up")
+	quota.Flags().Float64Var(&limit, "limit", 24, "the limit that the error names")
+	command.AddCommand(
+		newInjectCommand("stockout", "Fail VM inserts for lack of capacity", 0, func(m emulator.Match, _ []string) emulator.Fault { return emulator.Stockout(m) }),
+		quota,
+		newInjectCommand("throttle", "Refuse calls as over the rate quota", 0, func(m emulator.Match, _ []string) emulator.Fault { return emulator.Throttle(m) }),
+		newInjectCommand("outage", "Answer calls with 503", 0, func(m emulator.Match, _ []string) emulator.Fault { return emulator.Outage(m) }),
+		newInjectCommand("permission [PERMISSION]", "Refuse calls that need a permission (default compute.instances.create)", 1,
+			func(m emulator.Match, args []string) emulator.Fault {
+				return emulator.Deny(m, cmp.Or(strings.Join(args, ""), "compute.instances.create"))
+			}),
+		newPreemptCommand(), newClearFaultsCommand(), newListFaultsCommand(),
+	)
+	return command
+}
+
+// withEmulator makes a command's RunE from a function that needs the emulator.
+func withEmulator(run func(*cobra.Command, *emulator.Client, []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		url := os.Getenv(emulator.URLVariable)
+		if url == "" {
+			return errors.New(emulator.URLVariable + " is not set; run this in gcectl sandbox, or set it to the URL that gcectl emulator prints")
+		}
+		return run(command, emulator.NewClient(url), args)
+	}
+}
+
+func newInjectCommand(use, short string, maxArgs int, build func(emulator.Match, []string) emulator.Fault) *cobra.Command {
+	var match emulator.Match
+	var times int
+	command := &cobra.Command{
+		Use: use, Short: short, Args: cobra.MaximumNArgs(maxArgs),
+		RunE: withEmulator(func(command *cobra.Command, cloud *emulator.Client, args []string) error {
+			match.ProvisioningModel = strings.ToUpper(match.ProvisioningModel)
+			fault := build(match, args)
+			fault.Times = times
+			id, err := cloud.Inject(command.Context(), fault)
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintf(command.OutOrStdout(), "Fault %d: %s for %s. End it with: gcectl fault clear %[1]d\n", id, faultResult(fault), faultMatch(fault.Match))
+			return err
+		}),
+	}
+	flags := command.Flags()
+	flags.StringVar(&match.Project, "project", "", "only in this project")
+	flags.StringVar(&match.Zone, "zone", "", "only in this zone")
+	flags.StringVar(&match.MachineType, "machine-type", "", "only for VMs of this type; * is a wildcard")
+	flags.StringVar(&match.ProvisioningModel, "provisioning-model", "", "only for Standard or for Spot VMs")
+	flags.StringVar(&match.Name, "name", "", "only for resources of this name; * is a wildcard")
+	flags.StringVar(&match.Method, "method", "", "only for this method, like instances.insert; * is a wildcard")
+	flags.IntVar(&times, "times", 0, "end after this many calls (0: when cleared)")
+	return command
+}
+
+func faultResult(f emulator.Fault) string {
+	switch {
+	case f.Error != nil:
+		return strings.TrimSpace(cmp.Or(f.Error.Code, f.Error.Reason) + " " + f.Error.QuotaMetric)
+	case f.Effect == emulator.Refuse:
+		return "outage"
+	}
+	return string(f.Effect)
+}
+
+func faultMatch(m emulator.Match) string {
+	parts := []string{cmp.Or(m.Method, "any call")}
+	for _, part := range [][2]string{{"project", m.Project}, {"zone", m.Zone}, {"machine-type", m.MachineType},
+		{"provisioning-model", m.ProvisioningModel}, {"name", m.Name}, {"permission", m.Permission}} {
+		if part[1] != "" {
+			parts = append(parts, part[0]+"="+strings.Trim(strconv.Quote(part[1]), `"`))
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
+func newPreemptCommand() *cobra.Command {
+	var project, zone string
+	command := &cobra.Command{
+		Use: "preempt VM", Short: "Preempt a Spot or preemptible VM", Args: cobra.ExactArgs(1),
+		RunE: withEmulator(func(command *cobra.Command, cloud *emulator.Client, args []string) error {
+			vms, err := cloud.VMs(command.Context(), project)
+			if err != nil {
+				return err
+			}
+			vms = slices.DeleteFunc(vms, func(vm emulator.VM) bool { return vm.Name != args[0] || cmp.Or(zone, vm.Zone) != vm.Zone })
+			if len(vms) == 0 {
+				return fmt.Errorf("there is no VM %q; a VM has the name of its Machine", args[0])
+			}
+			if len(vms) > 1 {
+				return fmt.Errorf("%d VMs are called %q; pick one with --project and --zone", len(vms), args[0])
+			}
+			if err := cloud.Preempt(command.Context(), vms[0].Project, vms[0].Zone, vms[0].Name); err != nil {
+				return err
+			}
+			_, err = fmt.Fprintf(command.OutOrStdout(), "Preempted %s in %s.\n", vms[0].Name, vms[0].Zone)
+			return err
+		}),
+	}
+	command.Flags().StringVar(&project, "project", "", "the VM's project, if its name is ambiguous")
+	command.Flags().StringVar(&zone, "zone", "", "the VM's zone, if its name is ambiguous")
+	return command
+}
+
+func newClearFaultsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "clear [ID...]", Short: "End these faults, or all",
+		RunE: withEmulator(func(command *cobra.Command, cloud *emulator.Client, args []string) (err error) {
+			ids := make([]int, len(args))
+			for i, arg := range args {
+				if ids[i], err = strconv.Atoi(arg); err != nil {
+					return fmt.Errorf("%q is not a fault's id; gcectl fault list shows them", arg)
+				}
+			}
+			return cloud.Clear(command.Context(), ids...)
+		}),
+	}
+}
+
+func newListFaultsCommand() *cobra.Command {
+	var output string
+	command := &cobra.Command{
+		Use: "list", Short: "List the faults, and how many calls each has hit", Args: cobra.NoArgs,
+		RunE: withEmulator(func(command *cobra.Command, cloud *emulator.Client, _ []string) error {
+			if output != "text" && output != "json" {
+				return fmt.Errorf("--output is %q; use text or json", output)
+			}
+			faults, err := cloud.Faults(command.Context())
+			if err != nil {
+				return err
+			}
+			if output == "json" {
+				return json.NewEncoder(command.OutOrStdout()).Encode(faults)
+			}
+			return printFaults(command.OutOrStdout(), faults)
+		}),
+	}
+	command.Flags().StringVarP(&output, "output", "o", "text", "text or json")
+	return command
+}
+
+func printFaults(out io.Writer, faults []emulator.FaultStatus) error {
+	rows := "ID\tRESULT\tHITS\tCALLS\n"
+	for _, f := range faults {
+		hits := strconv.Itoa(f.Hits)
+		if f.Times > 0 {
+			hits += "/" + strconv.Itoa(f.Times)
+		}
+		rows += fmt.Sprintf("%d\t%s\t%s\t%s\n", f.ID, faultResult(f.Fault), hits, faultMatch(f.Match))
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	_, err := io.WriteString(table, rows)
+	return errors.Join(err, table.Flush())
+}
