@@ -6,7 +6,9 @@ import (
 
 	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/gceactuator/gce-actuator/internal/secrets"
 	"github.com/gceactuator/gce-actuator/internal/version"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
@@ -16,7 +18,9 @@ type environment struct {
 	*settings
 	manager ctrlmanager.Manager
 
-	cloudPool func() *cloud.Pool
+	cloudPool       func() *cloud.Pool
+	secretStore     func() (*secrets.Store, error)
+	instanceManager func() (*instance.Manager, error)
 }
 
 func newEnvironment(ctx context.Context, manager ctrlmanager.Manager, s *settings) *environment {
@@ -29,6 +33,14 @@ func newEnvironment(ctx context.Context, manager ctrlmanager.Manager, s *setting
 			UserAgent:       version.UserAgent(),
 			Trust:           cloud.Trust{Hosts: s.trustedHosts, Files: s.trustedFiles, Executables: s.trustExecutables},
 		})
+	})
+	env.secretStore = sync.OnceValues(func() (*secrets.Store, error) { return secrets.New(ctx, manager) })
+	env.instanceManager = sync.OnceValues(func() (*instance.Manager, error) {
+		store, err := env.secretStore()
+		if err != nil {
+			return nil, err
+		}
+		return instance.NewManager(ctx, instance.Config{Pool: env.cloudPool(), Secrets: store}), nil
 	})
 	return env
 }

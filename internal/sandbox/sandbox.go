@@ -46,6 +46,8 @@ type Options struct {
 	CRDs []string
 	// Modes are the flags of the modes to turn on.
 	Modes []string
+	// Bare leaves out the garbage collector and the kubelet, whose work would blur a measurement.
+	Bare bool
 	// Progress hears of downloads.
 	Progress io.Writer
 }
@@ -140,12 +142,14 @@ func (s *Sandbox) start(ctx context.Context, binaries string, options Options, m
 		return err
 	}
 
-	collector, err := newCollector(s.Config, s.Client)
-	if err != nil {
-		return err
+	if !options.Bare {
+		collector, err := newCollector(s.Config, s.Client)
+		if err != nil {
+			return err
+		}
+		s.Go(collector.run)
+		s.Go(newKubelet(s.Client, s.Cloud).run)
 	}
-	s.Go(collector.run)
-	s.Go(newKubelet(s.Client, s.Cloud).run)
 
 	for _, mode := range modes {
 		if err := mode.Start(ctx, s); err != nil {
