@@ -3,7 +3,9 @@ package cloud
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"net"
@@ -37,6 +39,7 @@ type credentialsFile struct {
 	ProjectID        string               `json:"project_id"`
 	QuotaProjectID   string               `json:"quota_project_id"`
 	UniverseDomain   string               `json:"universe_domain"`
+	PrivateKey       string               `json:"private_key"`
 	TokenURI         string               `json:"token_uri"`
 	TokenURL         string               `json:"token_url"`
 	TokenInfoURL     string               `json:"token_info_url"`
@@ -92,7 +95,7 @@ func (p *Pool) identify(useDefault bool, data []byte) (*identity, error) {
 		return credentials.NewCredentialsFromJSON(file.Type, data, options(file.TokenURI))
 	}
 	loaded, err := load()
-	if err != nil {
+	if err != nil || file.Type == credentials.ServiceAccount && !isPrivateKey(file.PrivateKey) {
 		return nil, badCredentials("the %s credentials are incomplete or damaged; export them again", file.Type)
 	}
 	return &identity{
@@ -101,6 +104,19 @@ func (p *Pool) identify(useDefault bool, data []byte) (*identity, error) {
 		universe:     cmp.Or(file.UniverseDomain, defaultUniverse),
 		tokens:       &tokenSource{load: load, provider: loaded},
 	}, nil
+}
+
+// Google's library finds a damaged key only when it signs, in an error that we cannot tell from others.
+func isPrivateKey(text string) bool {
+	block, _ := pem.Decode([]byte(text))
+	if block == nil {
+		return false
+	}
+	if _, err := x509.ParsePKCS8PrivateKey(block.Bytes); err == nil {
+		return true
+	}
+	_, err := x509.ParsePKCS1PrivateKey(block.Bytes)
+	return err == nil
 }
 
 // Default credentials come from whoever runs the controller, so they are not vetted.
