@@ -22,6 +22,7 @@ import (
 	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/gceactuator/gce-actuator/internal/secrets"
 	"github.com/gceactuator/gce-actuator/internal/version"
 )
 
@@ -63,6 +64,7 @@ func managerOptions(s *settings) (ctrlmanager.Options, error) {
 		Cache: cache.Options{
 			SyncPeriod:       new(10 * time.Minute),
 			DefaultTransform: cache.TransformStripManagedFields(),
+			ByObject:         map[client.Object]cache.ByObject{&corev1.Secret{}: {Transform: secrets.StripMetadata}},
 		},
 		// A stray read must not pull every Secret into memory.
 		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}}},
