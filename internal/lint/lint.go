@@ -79,7 +79,7 @@ func Document(doc *manifest.Document, all *manifest.Set) (found gcpprovider.Find
 	if want := doc.GroupKind().WithVersion(kind.version).GroupVersion().String(); doc.APIVersion != want {
 		found = append(found, errorAt("apiVersion", "%q does not have this kind: use %s", doc.APIVersion, want))
 	}
-	if !doc.Has("metadata.name") && !doc.Has("metadata.generateName") {
+	if doc.Name == "" && doc.Text("metadata.generateName") == "" {
 		found = append(found, errorAt("metadata.name", "is required"))
 	}
 	found = slices.Concat(found, doc.RepeatedKeys(), kind.check(doc, all))
@@ -107,8 +107,8 @@ func misnamedKind(doc *manifest.Document) gcpprovider.Findings {
 			return gcpprovider.Findings{errorAt("apiVersion", "must be %s/%s for a %s", kind.Group, known.version, kind.Kind)}
 		}
 	}
-	if doc.Kind == "" && (doc.Has("spec.providerSpec") || doc.Has("spec.template.spec.providerSpec")) {
-		return gcpprovider.Findings{errorAt("kind", "is required, and so is apiVersion")}
+	if doc.Has("spec.providerSpec.value.zone") || doc.Has("spec.template.spec.providerSpec.value.zone") {
+		return gcpprovider.Findings{errorAt("kind", "%q of apiVersion %q takes no providerSpec: use Machine or MachineSet of machine.openshift.io/v1beta1", doc.Kind, doc.APIVersion)}
 	}
 	return nil
 }

@@ -159,7 +159,12 @@ func (m *machineCheck) check(t template) *instance.Input {
 	options, optionFaults := gcpprovider.ParseOptions(t.annotations)
 	found = append(found, optionFaults...)
 	if t.vmName != "" {
-		m.add(gcpprovider.ValidateName(t.vmName)...)
+		for _, f := range gcpprovider.ValidateName(t.vmName) {
+			if t.path != "" {
+				f.Message = "gives Machines such names that " + f.Message
+			}
+			m.add(f)
+		}
 	}
 	m.adviseOnSpelling(t)
 

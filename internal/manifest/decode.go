@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
@@ -59,6 +61,8 @@ func (f *filter) keep(path string, n *node, t reflect.Type) any {
 	encoded, _ := json.Marshal(tree) // holds only JSON's own types
 	if err := json.Unmarshal(encoded, reflect.New(t).Interface()); err == nil {
 		return tree
+	} else if t == reflect.TypeFor[metav1.Time]() {
+		f.report(path, "must be a time like 2006-01-02T15:04:05Z", false)
 	} else if opaque {
 		f.report(path, "is not valid: "+err.Error(), false)
 	} else {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 )
 
 // jsonParser exists beside the YAML one because YAML takes neither a stream of
@@ -57,6 +58,13 @@ func (p *jsonParser) value(depth int) (*node, error) {
 	n := &node{line: p.line, value: token}
 	if _, isText := token.(string); !isText {
 		n.written = fmt.Sprint(token)
+	}
+	// kubectl sends 3.0 as 3.
+	if number, ok := token.(json.Number); ok && strings.ContainsAny(n.written, ".eE") {
+		if value, err := number.Float64(); err == nil {
+			shortest, _ := json.Marshal(value)
+			n.value = json.Number(shortest)
+		}
 	}
 	return n, nil
 }

@@ -155,6 +155,9 @@ func (s *Set) parse(file string, content []byte) {
 	}
 	if fault != nil {
 		s.fail(file, fault.line, fault.message)
+	} else if !slices.ContainsFunc(roots, func(root *node) bool { return root.shape != scalar || root.value != nil }) {
+		// A failed export leaves this, and must not pass for a clean result.
+		s.Problems = append(s.Problems, Problem{File: file, Severity: Warning, Message: "is empty"})
 	}
 }
 
@@ -197,14 +200,14 @@ func (s *Set) add(file string, root *node, apiVersion, kind string) {
 		return
 	}
 	doc := newDocument(file, root, apiVersion, kind)
-	if itemKind, isList := strings.CutSuffix(doc.Kind, "List"); isList {
-		if items := root.child("items"); items != nil {
-			if itemKind == "" {
-				doc.APIVersion = ""
-			}
-			s.add(file, items.node, doc.APIVersion, itemKind)
-			return
-		}
+	items := root.child("items")
+	itemKind, namedList := strings.CutSuffix(doc.Kind, "List")
+	switch {
+	case items == nil || doc.Kind == "" && doc.APIVersion == "":
+		s.Documents = append(s.Documents, doc)
+	case namedList && itemKind != "":
+		s.add(file, items.node, doc.APIVersion, itemKind)
+	default: // To kubectl, any object with items is a list.
+		s.add(file, items.node, "", "")
 	}
-	s.Documents = append(s.Documents, doc)
 }

@@ -60,8 +60,14 @@ func describeYAMLError(err error, text []byte) *syntaxError {
 	prefix := yamlErrorLine.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(prefix[1])
 	message := "is not valid YAML: " + err.Error()[len(prefix[0]):]
-	if bytes.Contains(text, []byte("\n\t")) && strings.Contains(message, "character") {
+	badCharacter := strings.Contains(message, "character")
+	switch {
+	case badCharacter && bytes.Contains(text, []byte("\n\t")):
 		message += "; indent with spaces, not tabs"
+	case badCharacter && bytes.Contains(text, []byte("```")):
+		message += "; remove the ``` lines"
+	case bytes.ContainsRune(text, '\u00a0'):
+		message += "; the file has no-break spaces (U+00A0), which YAML does not take for spaces"
 	}
 	return &syntaxError{line, message}
 }

@@ -1,0 +1,198 @@
+// Package machineset_test runs the capacity controller and the admission webhook
+// against a real API server.
+package machineset_test
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+	"time"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gceactuator/gce-actuator/internal/emulator"
+	"github.com/gceactuator/gce-actuator/test/harness"
+)
+
+var env *harness.Env
+
+// With one worker, a MachineSet that held it would hold up every test.
+func TestMain(m *testing.M) {
+	harness.Main(m, &env, harness.Options{
+		Controllers: []string{"machineset"}, Args: []string{"--max-concurrent-reconciles=1"}, ClusterWide: true, NoPeers: true,
+	})
+}
+
+const (
+	newKey = "capacity.cluster-autoscaler.kubernetes.io/"
+	oldKey = "machine.openshift.io/"
+)
+
+func ofType(machineType string) func(*harness.Spec) {
+	return func(spec *harness.Spec) { spec.MachineType = machineType }
+}
+
+func editTemplate(p *harness.Project, set *machinev1.MachineSet, edits ...func(*harness.Spec)) {
+	p.Edit(set, func() { set.Spec.Template.Spec.ProviderSpec = harness.Encode(harness.NewSpec(edits...)) })
+}
+
+// awaitAnnotations takes "" for an annotation that must be absent.
+func awaitAnnotations(p *harness.Project, set *machinev1.MachineSet, want map[string]string) {
+	p.T.Helper()
+	p.Await(set, fmt.Sprint("annotations ", want), func() bool {
+		for key, value := range want {
+			if set.Annotations[key] != value {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+func eventCount(p *harness.Project, reason, text string) (count int32) {
+	var events corev1.EventList
+	p.Must(p.Client.List(p.Context(), &events, client.InNamespace(p.Namespace)))
+	for _, event := range events.Items {
+		if event.Reason == reason && strings.Contains(event.Message, text) {
+			count += event.Count
+		}
+	}
+	return count
+}
+
+func awaitEvent(p *harness.Project, reason, text string) {
+	p.T.Helper()
+	p.Eventually("event "+reason, func() error {
+		if eventCount(p, reason, text) == 0 {
+			return fmt.Errorf("none says %q", text)
+		}
+		return nil
+	})
+}
+
+func TestCapacityFollowsTheTemplateAndKeepsWhatTheUserAdded(t *testing.T) {
+	t.Parallel()
+	p := env.Project(t)
+	set := p.MachineSet("set", 0, ofType("n1-standard-4"), func(spec *harness.Spec) {
+		spec.GPUs = []machinev1.GCPGPUConfig{{Type: "nvidia-tesla-t4", Count: 2}}
+	})
+	set.Annotations = map[string]string{newKey + "labels": "team=ml,kubernetes.io/arch=s390x,flag", newKey + "maxPods": "250", oldKey + "vCPU": "64"}
+	p.Create(set)
+	want := map[string]string{
+		oldKey + "vCPU": "4", oldKey + "memoryMb": "15360", oldKey + "GPU": "2",
+		newKey + "cpu": "4", newKey + "memory": "15360Mi", newKey + "gpu-count": "2", newKey + "gpu-type": "nvidia.com/gpu",
+		newKey + "ephemeral-disk": "128Gi", newKey + "maxPods": "250",
+		newKey + "labels": "team=ml,kubernetes.io/arch=amd64,flag,kubernetes.io/os=linux,node.kubernetes.io/instance-type=n1-standard-4,topology.kubernetes.io/zone=us-central1-a",
+	}
+	awaitAnnotations(p, set, want)
+
+	editTemplate(p, set, ofType("t2a-standard-8"))
+	maps.Copy(want, map[string]string{
+		oldKey + "vCPU": "8", oldKey + "memoryMb": "32768", oldKey + "GPU": "0",
+		newKey + "cpu": "8", newKey + "memory": "32768Mi", newKey + "gpu-count": "0", newKey + "gpu-type": "",
+		newKey + "labels": strings.NewReplacer("amd64", "arm64", "n1-standard-4", "t2a-standard-8").Replace(want[newKey+"labels"]),
+	})
+	awaitAnnotations(p, set, want)
+
+	p.Edit(set, func() { delete(set.Annotations, newKey+"cpu") })
+	awaitAnnotations(p, set, want)
+	version := set.ResourceVersion
+	p.Consistently("no further write or call", time.Second, func() error {
+		p.Must(p.Get(set))
+		if calls := p.Cloud.Calls(p.ID)["machineTypes.get"]; set.ResourceVersion != version || calls != 2 {
+			return fmt.Errorf("version %s after %s, and %d look-ups", set.ResourceVersion, version, calls)
+		}
+		return nil
+	})
+}
+
+func TestCapacityComesFromTheCatalogue(t *testing.T) {
+	t.Parallel()
+	p := env.Project(t)
+	custom, builtIn := p.MachineSet("custom", 0, ofType("n2-custom-6-24576")), p.MachineSet("built-in", 0, ofType("a2-highgpu-2g"))
+	builtIn.Annotations = map[string]string{newKey + "gpu-type": "nvidia.com/gpu.shared"}
+	windows := p.MachineSet("windows", 0, func(spec *harness.Spec) {
+		spec.Disks[0].SizeGB, spec.Disks[0].Image = 0, "projects/windows-cloud/global/images/family/windows-2022-core"
+	})
+	windows.Spec.Template.Labels["machine.openshift.io/os-id"] = "Windows"
+	p.Create(custom, builtIn, windows)
+
+	awaitAnnotations(p, custom, map[string]string{newKey + "cpu": "6", newKey + "memory": "24576Mi"})
+	awaitAnnotations(p, builtIn, map[string]string{oldKey + "GPU": "2", newKey + "gpu-count": "2", newKey + "gpu-type": "nvidia.com/gpu.shared"})
+	image, err := p.Compute().Images.GetFromFamily("windows-cloud", "windows-2022-core").Do()
+	p.Must(err)
+	awaitAnnotations(p, windows, map[string]string{newKey + "ephemeral-disk": fmt.Sprint(image.DiskSizeGb, "Gi")})
+	if labels := windows.Annotations[newKey+"labels"]; !strings.Contains(labels, "kubernetes.io/os=windows") {
+		t.Errorf("labels are %s", labels)
+	}
+}
+
+func TestAnUnknownMachineTypeIsRetriedForever(t *testing.T) {
+	t.Parallel()
+	p := env.Project(t)
+	set := p.MachineSet("set", 0, ofType("super-trooper"))
+	set.Annotations = map[string]string{oldKey + "vCPU": "3"}
+	p.Create(set)
+	awaitEvent(p, "UnknownMachineType", "super-trooper")
+	replicas := int32(0)
+	p.Consistently("one event and one call, however often the set is visited", 3*time.Second, func() error {
+		replicas++
+		p.Scale(set, replicas)
+		events, calls := eventCount(p, "UnknownMachineType", ""), p.Cloud.Calls(p.ID)["machineTypes.get"]
+		if events != 1 || calls != 1 || !maps.Equal(set.Annotations, map[string]string{oldKey + "vCPU": "3"}) {
+			return fmt.Errorf("%d events, %d calls, annotations %v", events, calls, set.Annotations)
+		}
+		return nil
+	})
+	editTemplate(p, set, ofType("e2-standard-2"))
+	awaitAnnotations(p, set, map[string]string{oldKey + "vCPU": "2"})
+}
+
+func TestOneProjectsOutageHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	silent, failing, healthy := env.Project(t), env.Project(t), env.Project(t)
+	hold := silent.Inject(emulator.Fault{Match: emulator.Match{Method: "machineTypes.get"}, Effect: emulator.Hold})
+	outage := failing.Inject(emulator.Outage(emulator.Match{Method: "machineTypes.get"}))
+	waiting, retrying, other := silent.MachineSet("a", 0), failing.MachineSet("a", 0), healthy.MachineSet("a", 0)
+	silent.Create(waiting, silent.MachineSet("b", 0, ofType("e2-small")))
+	failing.Create(retrying)
+	silent.AwaitHits(hold, 2)
+	awaitEvent(failing, "CapacityUnknown", "n2-standard-4")
+
+	want := map[string]string{newKey + "cpu": "4"}
+	healthy.Create(other)
+	awaitAnnotations(healthy, other, want)
+	if eventCount(silent, "CapacityUnknown", "") > 0 {
+		t.Error("the healthy project was served only after the silent one's calls had timed out")
+	}
+
+	env.Cloud.Clear(hold, outage)
+	awaitAnnotations(silent, waiting, want)
+	awaitAnnotations(failing, retrying, want)
+}
+
+func TestAMissingSecretIsANamedWait(t *testing.T) {
+	t.Parallel()
+	p := env.Project(t)
+	set := p.MachineSet("set", 0, func(spec *harness.Spec) { spec.CredentialsSecret.Name = "late" })
+	p.Create(set)
+	awaitEvent(p, "CapacityUnknown", p.Namespace+"/late")
+	stock := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: "gcp-cloud-credentials"}}
+	p.Must(p.Get(stock))
+	p.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: "late"}, Data: stock.Data})
+	awaitAnnotations(p, set, map[string]string{newKey + "cpu": "4"})
+}
+
+func TestAPathAsMachineTypeCausesNoCall(t *testing.T) {
+	t.Parallel()
+	p := env.Project(t)
+	p.Create(p.MachineSet("set", 0, ofType("../instances/other")))
+	awaitEvent(p, "InvalidTemplate", "machineType: ")
+	if calls := p.Cloud.Calls(p.ID); calls.Total() > 0 {
+		t.Errorf("calls were made: %v", calls)
+	}
+}

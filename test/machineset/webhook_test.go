@@ -1,0 +1,132 @@
+package machineset_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/gceactuator/gce-actuator/config"
+	"github.com/gceactuator/gce-actuator/internal/sandbox"
+	"github.com/gceactuator/gce-actuator/test/harness"
+)
+
+func inWrongRegion(spec *harness.Spec) { spec.Region = "europe-west1" }
+
+// serveWebhook runs the webhook without any role, and installs the shipped
+// configuration for the project's namespace.
+func serveWebhook(p *harness.Project) {
+	folder := p.T.TempDir()
+	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	p.Must(err)
+	p.Must(os.WriteFile(filepath.Join(folder, "tls.crt"), certificate, 0o600))
+	p.Must(os.WriteFile(filepath.Join(folder, "tls.key"), key, 0o600))
+	address, err := sandbox.FreeAddress()
+	p.Must(err)
+	kubeconfig, err := p.AddUser("webhook")
+	p.Must(err)
+	server, err := p.StartController(p.Context(), "webhook", kubeconfig, []string{harness.Binary(p.T, "machine-controller-manager")},
+		"--controllers=webhooks", "--webhook-addr="+address, "--webhook-cert-dir="+folder)
+	p.Must(err)
+	p.T.Cleanup(func() { server.Kill() })
+
+	text, err := config.FS.ReadFile("webhook/configuration.yaml")
+	p.Must(err)
+	configuration := &admissionv1.ValidatingWebhookConfiguration{}
+	p.Must(yaml.UnmarshalStrict(text, configuration))
+	hook := &configuration.Webhooks[0]
+	hook.ClientConfig = admissionv1.WebhookClientConfig{URL: new("https://" + address + *hook.ClientConfig.Service.Path), CABundle: certificate}
+	hook.NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"kubernetes.io/metadata.name": p.Namespace}}
+	// Whatever gets through must have been allowed by the webhook itself.
+	hook.FailurePolicy, hook.TimeoutSeconds = new(admissionv1.Fail), new(int32(30))
+	hook.MatchConditions[0].Expression += " || true"
+	p.Create(configuration)
+	p.T.Cleanup(func() { _ = p.Client.Delete(context.Background(), configuration) })
+	p.Eventually("the webhook to take effect", func() error {
+		if err := p.Client.Create(p.Context(), p.Machine("probe", inWrongRegion), client.DryRunAll); !apierrors.IsInvalid(err) {
+			return errors.Join(errors.New("a bad Machine is not refused"), err)
+		}
+		return nil
+	})
+}
+
+func kubectlApply(p *harness.Project, kind string, object client.Object) (string, error) {
+	object.GetObjectKind().SetGroupVersionKind(machinev1.GroupVersion.WithKind(kind))
+	text, err := json.Marshal(object)
+	p.Must(err)
+	command := p.Command(p.Context(), "kubectl", "apply", "-f", "-")
+	command.Stdin = strings.NewReader(string(text))
+	output, err := command.CombinedOutput()
+	return string(output), err
+}
+
+func TestWebhook(t *testing.T) {
+	t.Parallel()
+	p := env.Project(t)
+	oldMachine, oldSet := p.Machine("old", inWrongRegion), p.MachineSet("old", 1, inWrongRegion)
+	oldMachine.Finalizers = []string{"example.com/a", "example.com/b"}
+	p.Create(oldMachine, oldSet)
+	serveWebhook(p)
+
+	requireOutput := func(t *testing.T, output string, want ...string) {
+		t.Helper()
+		for _, text := range want {
+			if !strings.Contains(output, text) {
+				t.Errorf("no %q in:\n%s", text, output)
+			}
+		}
+	}
+	t.Run("kubectl shows every error", func(t *testing.T) {
+		output, err := kubectlApply(p, "Machine", p.Machine("bad", inWrongRegion, ofType("")))
+		if err == nil {
+			t.Error("the Machine was accepted")
+		}
+		requireOutput(t, output, "* spec.providerSpec.value.zone: ", "* spec.providerSpec.value.machineType: is required")
+	})
+	t.Run("kubectl shows warnings", func(t *testing.T) {
+		output, err := kubectlApply(p, "MachineSet", p.MachineSet("costly", 0, func(spec *harness.Spec) { spec.Disks[0].AutoDelete = false }))
+		if err != nil {
+			t.Error(err)
+		}
+		requireOutput(t, output, "Warning: spec.template.spec.providerSpec.value.disks[0].autoDelete: ", "created")
+	})
+	t.Run("an edit may not bring in an error", func(t *testing.T) {
+		for _, edit := range []func(*machinev1.Machine){
+			func(m *machinev1.Machine) { m.Annotations = map[string]string{"gce-actuator.dev/on-stockout": "Panic"} },
+			func(m *machinev1.Machine) { m.Spec.ProviderSpec = harness.Encode(harness.NewSpec(ofType("a/b"))) },
+		} {
+			edited := oldMachine.DeepCopy()
+			edit(edited)
+			if err := p.Client.Update(p.Context(), edited); !apierrors.IsInvalid(err) {
+				t.Errorf("got %v", err)
+			}
+		}
+	})
+
+	// Objects that were invalid before the webhook came can be scaled, edited and deleted.
+	p.Scale(oldSet, 0)
+	editTemplate(p, oldSet, inWrongRegion, ofType("e2-small"))
+	p.Edit(oldMachine, func() {
+		oldMachine.Labels[machinev1.MachineClusterIDLabel] = "Not.A.Label"
+		oldMachine.Spec.ProviderID = new("gce://p/z/old")
+	})
+	p.Edit(oldMachine, func() {
+		oldMachine.Finalizers = oldMachine.Finalizers[1:]
+		oldMachine.Spec.ProviderSpec = harness.Encode(harness.NewSpec(ofType("a/b")))
+	})
+	p.Delete(oldMachine, oldSet)
+	p.EditSpec(oldMachine, ofType("c/d"))
+	p.Edit(oldMachine, func() { oldMachine.Finalizers = nil })
+	p.AwaitGone(oldMachine, oldSet)
+}
