@@ -1,0 +1,142 @@
+// Package outage takes things away from real controller processes, and gives them back.
+package outage
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gceactuator/gce-actuator/internal/emulator"
+	"github.com/gceactuator/gce-actuator/internal/sandbox"
+	"github.com/gceactuator/gce-actuator/test/harness"
+)
+
+var env *harness.Env
+
+var demandTokens = sandbox.Options{Cloud: emulator.Config{RequireToken: true}}
+
+func TestMain(m *testing.M) { harness.Main(m, &env, harness.Options{Sandbox: demandTokens}) }
+
+// requireOneVMEach checks that the cloud has only ever built the VMs that the Machines have now.
+func requireOneVMEach(p *harness.Project, count int) {
+	p.T.Helper()
+	var names []string
+	for _, machine := range p.AwaitRunning(count) {
+		names = append(names, machine.Name)
+	}
+	slices.Sort(names)
+	if vms, writes := p.VMNames(), p.Writes(); !slices.Equal(vms, names) || len(writes) != count {
+		p.T.Errorf("Machines %v have the VMs %v, after the writes %v", names, vms, writes)
+	}
+}
+
+func awaitReason(p *harness.Project, machine *machinev1.Machine, reason string) {
+	p.T.Helper()
+	p.Await(machine, "reason "+reason, func() bool { return harness.Condition(machine, "InstanceReady").Reason == reason })
+}
+
+func TestTheLeaderIsKilledMidScale(t *testing.T) {
+	t.Parallel()
+	p := env.EmptyProject(t)
+	election := []string{"--leader-elect", "--leader-elect-lease-duration=6s"}
+	leader := p.StartReplica(election...)
+	set := p.MachineSet("workers", 2)
+	p.Create(set)
+	p.AwaitRunning(2)
+	p.StartReplica(election...)
+
+	// Three inserts have landed unanswered and three are on their way when the leader dies.
+	landed := p.Inject(emulator.Fault{Match: emulator.Match{Method: "instances.insert"}, Effect: emulator.HoldReply, Times: 3})
+	travelling := p.Inject(emulator.Fault{Match: emulator.Match{Method: "instances.insert"}, Effect: emulator.Hold, Times: 3})
+	p.Scale(set, 12)
+	p.AwaitHits(travelling, 3)
+	leader.Kill()
+	p.Cloud.Clear(landed, travelling)
+
+	requireOneVMEach(p, 12)
+	p.Scale(set, 0)
+	p.AwaitRunning(0)
+	p.RequireEmptyCloud()
+}
+
+func TestTheAPIServerRestartsMidScale(t *testing.T) {
+	t.Parallel()
+	p := harness.Start(t, harness.Options{AllowForbidden: true}).Project(t) // RBAC refuses all until it has loaded.
+	held := p.Inject(emulator.Fault{Match: emulator.Match{Method: "instances.insert"}, Effect: emulator.HoldReply})
+	p.Create(p.MachineSet("workers", 5))
+	p.AwaitHits(held, 5)
+	p.Cloud.Clear(held)
+	p.Must(p.RestartAPIServer())
+	requireOneVMEach(p, 5)
+}
+
+func TestWorkResumesAfter(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		reason string
+		begin  func(*harness.Project) (end func())
+	}{
+		"the cloud was unreachable": {"CloudUnavailable", func(p *harness.Project) func() {
+			fault := p.Inject(emulator.Fault{Effect: emulator.LoseRequest})
+			return func() { p.Cloud.Clear(fault) }
+		}},
+		"credentials were revoked": {"CredentialsInvalid", func(p *harness.Project) func() {
+			account := emulator.ServiceAccountEmail(p.ID, "controller")
+			p.Cloud.Revoke(account)
+			return func() { p.Cloud.Restore(account) }
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := env.Project(t)
+			staying, leaving, coming := p.Machine("staying"), p.Machine("leaving"), p.Machine("coming")
+			p.Run(staying, leaving)
+
+			end := test.begin(p)
+			p.Create(coming)
+			p.Delete(leaving)
+			for _, machine := range []*machinev1.Machine{staying, leaving, coming} {
+				awaitReason(p, machine, test.reason)
+			}
+			if got := [3]string{harness.Phase(staying), harness.Phase(leaving), harness.Phase(coming)}; got != [3]string{"Running", "Deleting", "Provisioning"} {
+				t.Errorf("phases meanwhile: %v", got)
+			}
+
+			end()
+			p.AwaitGone(leaving)
+			p.AwaitRunning(2)
+			awaitReason(p, staying, "InstanceRunning")
+			if vms := p.VMNames(); !slices.Equal(vms, []string{"coming", "staying"}) {
+				t.Errorf("VMs: %v", vms)
+			}
+		})
+	}
+}
+
+// With one worker, any wait on the hanging project would stop the healthy one until the call timed out.
+func TestAHangingProjectHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	p := env.Project(t, "--max-concurrent-reconciles=1")
+	hanging := p.ID + "-hangs"
+	held := p.Cloud.Inject(emulator.Fault{Match: emulator.Match{Project: hanging}, Effect: emulator.Hold})
+	var stuck []client.Object
+	for i := range 10 {
+		stuck = append(stuck, p.Machine(fmt.Sprintf("stuck-%d", i), func(spec *harness.Spec) { spec.ProjectID = hanging }))
+	}
+	p.Create(stuck...)
+	p.AwaitHits(held, 1)
+
+	healthy := p.Machine("healthy")
+	p.Run(healthy)
+	p.Delete(healthy)
+	p.AwaitGone(healthy)
+	if hits := p.Cloud.Fault(held).Hits; hits != 1 {
+		t.Errorf("the first call should still hang, but %d were made", hits)
+	}
+
+	p.Cloud.Clear(held)
+	p.AwaitRunning(len(stuck))
+}
