@@ -1,0 +1,124 @@
+package fleet
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/gceactuator/gce-actuator/internal/infraspec"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+)
+
+// ownerPrefix marks, among a GCEMachine's conditions, those of its Machine.
+const ownerPrefix = "Machine "
+
+func (f *Fleet) addClusterAPI(objects []runtime.Object) {
+	addSet := func(object Object, replicas *int32, spec *clusterv1.MachineSpec) {
+		if spec.InfrastructureRef.APIGroup == infrav1.GroupVersion.Group {
+			f.Sets = append(f.Sets, &Set{Object: object, Wanted: ptr.Deref(replicas, 1), Template: func() *instance.Subject { return nil }})
+		}
+	}
+	for _, deployment := range ofType[*clusterv1.MachineDeployment](objects) {
+		addSet(objectOf("MachineDeployment", deployment), deployment.Spec.Replicas, &deployment.Spec.Template.Spec)
+	}
+	for _, set := range ofType[*clusterv1.MachineSet](objects) {
+		if set.Labels[clusterv1.MachineDeploymentNameLabel] == "" {
+			addSet(objectOf("MachineSet", set), set.Spec.Replicas, &set.Spec.Template.Spec)
+		}
+	}
+
+	f.gceClusters = map[types.NamespacedName]*infrav1.GCECluster{}
+	for _, cluster := range ofType[*infrav1.GCECluster](objects) {
+		name := cmp.Or(cluster.Labels[clusterv1.ClusterNameLabel], cluster.Name)
+		f.gceClusters[types.NamespacedName{Namespace: cluster.Namespace, Name: name}] = cluster
+	}
+	owners := map[types.NamespacedName]*clusterv1.Machine{}
+	for _, owner := range ofType[*clusterv1.Machine](objects) {
+		if reference := owner.Spec.InfrastructureRef; reference.APIGroup == infrav1.GroupVersion.Group {
+			owners[types.NamespacedName{Namespace: owner.Namespace, Name: reference.Name}] = owner
+		}
+	}
+	for _, object := range ofType[*infrav1.GCEMachine](objects) {
+		f.Machines = append(f.Machines, f.fromClusterAPI(object, owners[types.NamespacedName{Namespace: object.Namespace, Name: object.Name}]))
+	}
+}
+
+// owner may be nil.
+func (f *Fleet) fromClusterAPI(object *infrav1.GCEMachine, owner *clusterv1.Machine) *Machine {
+	m := &Machine{
+		Object:  objectOf(KindGCEMachine, object),
+		VMState: object.Status.InstanceState,
+		Subject: sync.OnceValue(func() *instance.Subject { return f.describeGCEMachine(object, owner) }),
+
+		zone:        object.Status.FailureDomain,
+		machineType: object.Status.MachineType,
+		readiness:   clusterv1.ReadyCondition,
+	}
+	for _, c := range object.Status.Conditions {
+		m.Conditions = append(m.Conditions, standardCondition("", c))
+	}
+	if owner == nil {
+		return m
+	}
+
+	m.Owner, m.OwnerUID, m.Phase = owner.Name, owner.UID, owner.Status.Phase
+	m.Node, m.awaitsNode = owner.Status.NodeRef.Name, owner.Status.NodeRef.Name == ""
+	if owner.DeletionTimestamp != nil {
+		m.Deleted = owner.DeletionTimestamp.Time
+	}
+	if set := metav1.GetControllerOfNoCopy(owner); set != nil {
+		m.Set = Ref{set.Kind, owner.Namespace, set.Name}
+	}
+	if deployment := owner.Labels[clusterv1.MachineDeploymentNameLabel]; deployment != "" {
+		m.Set = Ref{"MachineDeployment", owner.Namespace, deployment}
+	}
+	for _, key := range slices.Sorted(maps.Keys(owner.Annotations)) {
+		if strings.HasPrefix(key, clusterv1.PreDrainDeleteHookAnnotationPrefix) || strings.HasPrefix(key, clusterv1.PreTerminateDeleteHookAnnotationPrefix) {
+			m.Hooks = append(m.Hooks, key)
+		}
+	}
+	for _, c := range owner.Status.Conditions {
+		if c.Type == clusterv1.MachineBootstrapConfigReadyCondition || c.Type == clusterv1.MachineDeletingCondition && c.Status == metav1.ConditionTrue {
+			m.Conditions = append(m.Conditions, standardCondition(ownerPrefix, c))
+		}
+	}
+	return m
+}
+
+func (f *Fleet) describeGCEMachine(object *infrav1.GCEMachine, owner *clusterv1.Machine) *instance.Subject {
+	clusterName, place := object.Labels[clusterv1.ClusterNameLabel], infraspec.Placement{DefaultZone: object.Status.FailureDomain}
+	if owner != nil {
+		clusterName, place.FailureDomain = owner.Spec.ClusterName, owner.Spec.FailureDomain
+		_, place.ControlPlane = owner.Labels[clusterv1.MachineControlPlaneLabel]
+	}
+	if cluster := f.gceClusters[types.NamespacedName{Namespace: object.Namespace, Name: clusterName}]; cluster != nil {
+		place.Cluster = cluster.Spec
+	}
+	subject := &instance.Subject{
+		Key:         instance.Key{Kind: KindGCEMachine, Namespace: object.Namespace, Name: object.Name},
+		VMName:      object.Name,
+		ClusterID:   infraspec.ClusterID(object.Namespace, clusterName),
+		Record:      object.Annotations[gcpprovider.RecordAnnotation],
+		ProviderID:  object.Spec.ProviderID,
+		Provisioned: object.Status.Initialization.Provisioned,
+	}
+	if record := OwnRecord(subject); record != nil {
+		place.DefaultZone = cmp.Or(record.Location().Zone, place.DefaultZone)
+	}
+	subject.Spec, subject.Options, subject.Findings = infraspec.Resolve(&object.Spec, place)
+	if subject.Spec.Zone == "" {
+		// The controller has yet to choose one.
+		subject.Findings = slices.DeleteFunc(subject.Findings, func(f gcpprovider.Finding) bool { return f.Path == "zone" })
+	}
+	return subject
+}

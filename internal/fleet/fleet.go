@@ -1,0 +1,151 @@
+// Package fleet reads a cluster's Machines, their sets and their companions into one model,
+// whichever API they come from. gcectl and the controller's metrics share it.
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	hubv1 "github.com/gceactuator/gce-actuator/pkg/apis/gkehub/v1beta1"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+)
+
+// A Kind is one kind of object that Read knows.
+type Kind struct {
+	Object client.Object
+	list   client.ObjectList
+}
+
+// The kinds, by API.
+var (
+	MachineAPI = []Kind{
+		{&machinev1.Machine{}, &machinev1.MachineList{}},
+		{&machinev1.MachineSet{}, &machinev1.MachineSetList{}},
+	}
+	ClusterAPI = []Kind{
+		{&infrav1.GCEMachine{}, &infrav1.GCEMachineList{}},
+		{&infrav1.GCECluster{}, &infrav1.GCEClusterList{}},
+		{&clusterv1.Machine{}, &clusterv1.MachineList{}},
+	}
+	// ClusterAPISets stands apart because the controller has no permission to read them.
+	ClusterAPISets = []Kind{
+		{&clusterv1.MachineDeployment{}, &clusterv1.MachineDeploymentList{}},
+		{&clusterv1.MachineSet{}, &clusterv1.MachineSetList{}},
+	}
+	Companions = []Kind{
+		{&computev1.ComputeAddress{}, &computev1.ComputeAddressList{}},
+		{&computev1.ComputeSubnetwork{}, &computev1.ComputeSubnetworkList{}},
+		{&computev1.ComputeResourcePolicy{}, &computev1.ComputeResourcePolicyList{}},
+		{&hubv1.GKEHubFeatureMembership{}, &hubv1.GKEHubFeatureMembershipList{}},
+	}
+	AllKinds = slices.Concat(MachineAPI, ClusterAPI, ClusterAPISets, Companions)
+)
+
+// AddToScheme registers all kinds.
+func AddToScheme(scheme *runtime.Scheme) error {
+	builder := runtime.SchemeBuilder{machinev1.Install, clusterv1.AddToScheme, infrav1.AddToScheme, computev1.AddToScheme, hubv1.AddToScheme}
+	return builder.AddToScheme(scheme)
+}
+
+// Fleet is a cluster at one moment. It may share memory with a cache, so change none of it.
+type Fleet struct {
+	Sets       []*Set
+	Machines   []*Machine
+	Companions []*Companion
+	// Kinds are those that could be read. Forbidden holds the refusals for other installed ones.
+	Kinds     []Kind
+	Forbidden []error
+
+	gceClusters map[types.NamespacedName]*infrav1.GCECluster // by their Cluster's name
+}
+
+// Ref names an object.
+type Ref struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+func (r Ref) String() string { return r.Kind + "/" + r.Name }
+
+func (r Ref) compare(other Ref) int {
+	return cmp.Or(cmp.Compare(r.Namespace, other.Namespace), cmp.Compare(r.Kind, other.Kind), cmp.Compare(r.Name, other.Name))
+}
+
+// Object is what every part of a fleet has.
+type Object struct {
+	Ref
+	UID     types.UID
+	Labels  map[string]string
+	Created time.Time
+	// Deleted is zero unless the object is being deleted.
+	Deleted time.Time
+}
+
+func objectOf(kind string, from client.Object) Object {
+	object := Object{Ref: Ref{kind, from.GetNamespace(), from.GetName()}, UID: from.GetUID(), Labels: from.GetLabels(), Created: from.GetCreationTimestamp().Time}
+	if deleted := from.GetDeletionTimestamp(); deleted != nil {
+		object.Deleted = deleted.Time
+	}
+	return object
+}
+
+// Deleting reports whether the object is being deleted.
+func (o *Object) Deleting() bool { return !o.Deleted.IsZero() }
+
+// Condition is a condition of any API.
+type Condition struct {
+	Type, Status, Reason, Message string
+	Since                         time.Time
+}
+
+// Read lists those of kinds that are installed, in a namespace or, if that is "", in all.
+func Read(ctx context.Context, reader client.Reader, namespace string, kinds []Kind) (*Fleet, error) {
+	fleet := &Fleet{}
+	var objects []runtime.Object
+	for _, kind := range kinds {
+		list := kind.list.DeepCopyObject().(client.ObjectList)
+		switch err := reader.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); {
+		case meta.IsNoMatchError(err), apierrors.IsNotFound(err):
+		case apierrors.IsForbidden(err):
+			fleet.Forbidden = append(fleet.Forbidden, err)
+		case err != nil:
+			return nil, fmt.Errorf("reading the cluster: %w", err)
+		default:
+			items, err := meta.ExtractList(list)
+			if err != nil {
+				return nil, err
+			}
+			objects, fleet.Kinds = append(objects, items...), append(fleet.Kinds, kind)
+		}
+	}
+	fleet.addMachineAPI(objects)
+	fleet.addClusterAPI(objects)
+	fleet.addCompanions(objects)
+	slices.SortFunc(fleet.Sets, func(a, b *Set) int { return a.compare(b.Ref) })
+	slices.SortFunc(fleet.Machines, func(a, b *Machine) int { return a.compare(b.Ref) })
+	slices.SortFunc(fleet.Companions, func(a, b *Companion) int { return a.compare(b.Ref) })
+	return fleet, nil
+}
+
+func ofType[T runtime.Object](objects []runtime.Object) []T {
+	var typed []T
+	for _, object := range objects {
+		if match, ok := object.(T); ok {
+			typed = append(typed, match)
+		}
+	}
+	return typed
+}

@@ -1,0 +1,160 @@
+package cloud
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/api/compute/v1"
+)
+
+var (
+	instancesAggregatedList = declare("instances.aggregatedList", reads, "compute.instances.list")
+	disksAggregatedList     = declare("disks.aggregatedList", reads, "compute.disks.list")
+)
+
+const (
+	vmSurveyFields   = "nextPageToken,unreachables,items/*(warning/code,instances(creationTimestamp," + vmFields + "))"
+	diskSurveyFields = "nextPageToken,unreachables,items/*(warning/code,disks(creationTimestamp,name,id,labels,sizeGb,users))"
+	// With more labels than this, an unfiltered list is simpler than a long filter.
+	maxSurveyLabels = 16
+)
+
+var surveyLabel = regexp.MustCompile(`^[a-z][-_a-z0-9]{0,62}$`)
+
+// Survey is a list of resources from all of a project's zones.
+type Survey[T any] struct {
+	Found []Surveyed[T]
+	// Unreachable names the zones and regions of which Found may hold nothing, or not all.
+	Unreachable []string
+}
+
+// Surveyed is one resource of a survey.
+type Surveyed[T any] struct {
+	// Zone is the region for a regional disk.
+	Zone     string
+	Created  time.Time
+	Resource T
+}
+
+// Disk is the little that a survey reads of a disk.
+type Disk struct {
+	Name     string
+	ID       uint64
+	Labels   map[string]string
+	SizeGB   int64
+	Attached bool
+}
+
+// SurveyVMs lists a project's VMs that have any of these label keys with the value "owned".
+func (c *Client) SurveyVMs(ctx context.Context, project string, labels []string) (Survey[*VM], error) {
+	var survey Survey[*VM]
+	method, filter := ownedFilter(instancesAggregatedList, labels)
+	for pageToken := ""; ; {
+		page, err := call(ctx, c, method, global(project), func(ctx context.Context, conn *connection) (*compute.InstanceAggregatedList, error) {
+			list := withFilter(fromPage(conn.compute.Instances.AggregatedList(project), pageToken), filter)
+			return list.MaxResults(maxPageSize).Fields(vmSurveyFields).Context(ctx).Do()
+		})
+		if err != nil {
+			return Survey[*VM]{}, err
+		}
+		survey.miss(page.Unreachables...)
+		for scope, list := range page.Items {
+			if list.Warning != nil && leavesOut(list.Warning.Code) {
+				survey.miss(scope)
+			}
+			for _, instance := range list.Instances {
+				if ownedByAny(instance.Labels, labels) {
+					survey.add(scope, instance.CreationTimestamp, summarize(instance))
+				}
+			}
+		}
+		if pageToken = page.NextPageToken; pageToken == "" {
+			return survey, nil
+		}
+	}
+}
+
+// SurveyDisks is SurveyVMs for disks, which OpenShift's stock role may not list.
+func (c *Client) SurveyDisks(ctx context.Context, project string, labels []string) (Survey[*Disk], error) {
+	var survey Survey[*Disk]
+	method, filter := ownedFilter(disksAggregatedList, labels)
+	for pageToken := ""; ; {
+		page, err := call(ctx, c, method, global(project), func(ctx context.Context, conn *connection) (*compute.DiskAggregatedList, error) {
+			list := withFilter(fromPage(conn.compute.Disks.AggregatedList(project), pageToken), filter)
+			return list.MaxResults(maxPageSize).Fields(diskSurveyFields).Context(ctx).Do()
+		})
+		if err != nil {
+			return Survey[*Disk]{}, err
+		}
+		survey.miss(page.Unreachables...)
+		for scope, list := range page.Items {
+			if list.Warning != nil && leavesOut(list.Warning.Code) {
+				survey.miss(scope)
+			}
+			for _, disk := range list.Disks {
+				if ownedByAny(disk.Labels, labels) {
+					survey.add(scope, disk.CreationTimestamp, &Disk{Name: disk.Name, ID: disk.Id, Labels: disk.Labels, SizeGB: disk.SizeGb, Attached: len(disk.Users) > 0})
+				}
+			}
+		}
+		if pageToken = page.NextPageToken; pageToken == "" {
+			return survey, nil
+		}
+	}
+}
+
+// RecentInstanceOperations returns one page of the operations that Google remembers on VMs of that name.
+func (c *Client) RecentInstanceOperations(ctx context.Context, key InstanceKey) ([]*compute.Operation, error) {
+	return call(ctx, c, zoneOperationsList.filtered(), key.location(), func(ctx context.Context, conn *connection) ([]*compute.Operation, error) {
+		page, err := conn.compute.ZoneOperations.List(key.Project, key.Zone).Filter("targetLink eq .*/instances/" + regexp.QuoteMeta(key.Name)).Context(ctx).Do()
+		if err != nil {
+			return nil, err
+		}
+		return page.Items, nil
+	})
+}
+
+func (s *Survey[T]) add(scope, creationTimestamp string, resource T) {
+	created, _ := time.Parse(time.RFC3339, creationTimestamp) // The zero time will do for an odd one.
+	s.Found = append(s.Found, Surveyed[T]{Zone: lastSegment(scope), Created: created, Resource: resource})
+}
+
+func (s *Survey[T]) miss(scopes ...string) {
+	for _, scope := range scopes {
+		if at, found := slices.BinarySearch(s.Unreachable, lastSegment(scope)); !found {
+			s.Unreachable = slices.Insert(s.Unreachable, at, lastSegment(scope))
+		}
+	}
+}
+
+func leavesOut(warningCode string) bool {
+	return warningCode == "UNREACHABLE" || warningCode == "PARTIAL_SUCCESS"
+}
+
+func ownedByAny(has map[string]string, labels []string) bool {
+	return slices.ContainsFunc(labels, func(label string) bool { return has[label] == "owned" })
+}
+
+// ownedFilter leaves out text that is no label key: no resource can have it, and it could widen the filter.
+func ownedFilter(list Method, labels []string) (Method, string) {
+	var terms []string
+	for _, label := range labels {
+		if surveyLabel.MatchString(label) {
+			terms = append(terms, "(labels."+label+" = owned)")
+		}
+	}
+	if len(terms) == 0 || len(terms) > maxSurveyLabels {
+		return list, ""
+	}
+	return list.filtered(), strings.Join(terms, " OR ")
+}
+
+func withFilter[L interface{ Filter(string) L }](list L, filter string) L {
+	if filter == "" {
+		return list
+	}
+	return list.Filter(filter)
+}
