@@ -28,6 +28,24 @@ var zoneLetters = map[string]string{
 	"us-west1": "abc", "us-west2": "abc", "us-west3": "abc", "us-west4": "abc",
 }
 
+// scopesOf returns, in order, every scope that can hold resources of a kind.
+func scopesOf(kind string) (scopes []string) {
+	if kind == "addresses" {
+		scopes = []string{global}
+	}
+	for region := range zoneLetters {
+		if !oneOf(kind, "instances", "disks") {
+			scopes = append(scopes, "regions/"+region)
+			continue
+		}
+		for _, zone := range zonesOf(region) {
+			scopes = append(scopes, "zones/"+zone)
+		}
+	}
+	slices.Sort(scopes)
+	return scopes
+}
+
 func isKnownScope(p place) bool {
 	letters := zoneLetters[p.region()]
 	if zone := p.zone(); zone != "" {

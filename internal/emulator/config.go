@@ -47,7 +47,7 @@ type Facts struct {
 	RequestIDLifetime            time.Duration // after which a request id is forgotten; zero: with its operation
 	ListLag                      time.Duration // for which lists omit a new resource
 	RefuseOperationIDFilters     bool          // operations cannot be filtered by clientOperationId or targetId
-	PermissionErrorsInOperation  bool          // a write without permission is accepted, then fails
+	PermissionErrorsInOperation  bool          // an insert without permission is accepted, then fails
 	InUseErrorsInOperation       bool          // so does the deletion of a resource that is in use
 	ProtectionIsBadRequest       bool          // the reason for refusing to delete a protected VM is badRequest
 	RefuseRepeatedPoolAdd        bool          // adding a member to a target pool again is an error
@@ -55,6 +55,7 @@ type Facts struct {
 	DropRegionalAddressLabels    bool          // a regional address insert ignores labels, as a global one does
 	DeleteAddressesInUse         bool          // an address that is in use can be deleted
 	DeletePoliciesInUse          bool          // so can a resource policy
+	SubnetworkChangesEndAtOnce   bool          // the first reply to a change of a subnetwork is already DONE
 	OnePolicyPerDisk             bool          // a disk takes one resource policy at most
 	RemovedMembershipsStayListed bool          // a feature keeps an empty entry for a removed membership
 	AcceptPolicyController       bool          // the configmanagement feature still takes a policyController

@@ -3,6 +3,7 @@ package emulator
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -35,7 +36,7 @@ func (s *Server) serveControl(r *http.Request, body []byte) reply {
 		return badRequest("The request is not valid: %v", err).reply()
 	}
 	result, err := s.control(strings.TrimPrefix(r.URL.Path, controlPrefix), request)
-	if refused, ok := err.(*Error); ok { //nolint:errorlint // never wrapped
+	if refused, ok := errors.AsType[*Error](err); ok {
 		return refused.reply()
 	} else if err != nil {
 		return badRequest("%v", err).reply()

@@ -35,19 +35,29 @@ func wireTypeOf(t reflect.Type) *wireType {
 		return known.(*wireType)
 	}
 	w := &wireType{byName: map[string]*wireField{}}
-	for _, f := range reflect.VisibleFields(t) {
-		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
-		if f.Name == "ForceSendFields" {
-			w.forced = f.Index
-		}
-		if name == "" || name == "-" {
-			continue
-		}
-		field := &wireField{name, f.Name, f.Index, f.Type, strings.Contains(options, "string")}
-		w.fields, w.byName[name] = append(w.fields, field), field
-	}
+	w.collect(t, nil)
 	wireTypes.Store(t, w)
 	return w
+}
+
+// collect adds a struct's fields. An outer field hides an embedded one of the same JSON name.
+func (w *wireType) collect(t reflect.Type, at []int) {
+	var embedded []reflect.StructField
+	for f := range t.Fields() {
+		f.Index = slices.Concat(at, f.Index)
+		switch name, options, _ := strings.Cut(f.Tag.Get("json"), ","); {
+		case f.Anonymous && f.IsExported():
+			embedded = append(embedded, f)
+		case f.Name == "ForceSendFields":
+			w.forced = f.Index
+		case name != "" && name != "-" && w.byName[name] == nil:
+			field := &wireField{name, f.Name, f.Index, f.Type, strings.Contains(options, "string")}
+			w.fields, w.byName[name] = append(w.fields, field), field
+		}
+	}
+	for _, f := range embedded {
+		w.collect(f.Type, f.Index)
+	}
 }
 
 // mask is a parsed fields parameter. A nil mask keeps everything.

@@ -99,7 +99,10 @@ func (t *table[T]) candidates(l listing) iter.Seq[T] {
 			end, _ = slices.BinarySearchFunc(t.created, serial+1, compareSerial)
 		}
 		return func(yield func(T) bool) {
-			for i := end - 1; i >= 0 && yield(t.created[i]); i-- { //nolint:revive // the condition does the work
+			for _, item := range slices.Backward(t.created[:end]) {
+				if !yield(item) {
+					return
+				}
 			}
 		}
 	}
@@ -169,14 +172,15 @@ func aggregatedList[T resource, S any](s *Server, c *call, from *store[T], kind 
 	}
 	result := aggregatedReply[S]{Kind: "compute#" + kind, ID: c.target.String(), Items: map[string]S{}, SelfLink: c.target.link()}
 	filteredOut := 0
-	for _, p := range from.places(c.target.project) {
+	for _, scope := range scopesOf(c.target.kind) {
+		p := place{c.Project, scope}
 		if p.scope < l.fromScope {
 			continue
 		}
 		if p.scope != l.fromScope {
 			l.from = ""
 		}
-		if c.suffers(PartialList) && (c.fault.Zone == p.zone() || c.fault.Zone == "" && result.Unreachables == nil) {
+		if c.suffers(PartialList) && result.Unreachables == nil && ("zones/"+c.fault.Zone == scope || c.fault.Zone == "" && from.tables[p] != nil) {
 			result.Unreachables = append(result.Unreachables, p.scope)
 			result.Items[p.scope] = scoped(nil, unreachable(p.scope))
 			continue
@@ -185,7 +189,8 @@ func aggregatedList[T resource, S any](s *Server, c *call, from *store[T], kind 
 		filteredOut, l.size = filteredOut+skipped, l.size-len(items)
 		var warning *listWarning
 		if len(items) == 0 {
-			warning = &listWarning{Code: "NO_RESULTS_ON_PAGE", Message: "There are no results for scope '" + p.scope + "' on this page."}
+			warning = &listWarning{Code: "NO_RESULTS_ON_PAGE", Message: "No results for the scope '" + scope + "'.",
+				Data: []*compute.InstancesScopedListWarningData{{Key: "scope", Value: scope}}}
 		}
 		result.Items[p.scope] = scoped(items, warning)
 		if result.NextPageToken = token; token != "" {

@@ -179,11 +179,15 @@ func (s *Server) idleSubnetwork(c *call) (*subnetwork, *Error) {
 // changeSubnetwork keeps the subnetwork busy, for VMs too, until the change is made.
 func (s *Server) changeSubnetwork(c *call, n *subnetwork, apply func()) *operation {
 	n.busy = true
-	s.after(s.config.Latencies.Operation, func() { n.busy = false })
-	return s.change(c, "compute."+c.Method, &n.stored, func() {
-		apply()
-		n.Fingerprint = s.newFingerprint()
-	})
+	idle := func() { n.busy = false }
+	return s.begin(c, work{verb: "compute." + c.Method, target: &n.stored, undo: idle,
+		takes: s.config.Latencies.Operation, atOnce: s.config.Facts.SubnetworkChangesEndAtOnce,
+		commit: func() *Error {
+			apply()
+			idle()
+			n.Fingerprint = s.newFingerprint()
+			return nil
+		}})
 }
 
 func (s *Server) expandSubnetwork(c *call, request *compute.SubnetworksExpandIpCidrRangeRequest) (*operation, *Error) {
