@@ -1,0 +1,12 @@
+.PHONY: bench
+
+# docs/performance.md explains these.
+SCENARIO ?= fleet
+N ?= 0
+PEER_BIN ?=
+PROFILE ?=
+
+bench: build ## Measure the controller at fleet scale (SCENARIO=, N=, PEER_BIN=, PROFILE=)
+	go build -o bin/ ./test/bench $(if $(PROFILE),./test/bench/profiled)
+	$(if $(PROFILE),mkdir -p '$(PROFILE)' && PROFILE_DIR='$(abspath $(PROFILE))') bin/bench -scenarios='$(SCENARIO)' -n='$(N)' -peer='$(PEER_BIN)' \
+		$(if $(PROFILE),-controller=bin/profiled -logs='$(PROFILE)')

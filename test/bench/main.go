@@ -1,0 +1,70 @@
+// Command bench measures a built controller against a real API server and the emulator, each in a
+// process of its own. docs/performance.md describes the method; `make bench` runs it.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// settings are the command's flags.
+type settings struct {
+	controller, peer, gcectl string
+	// size is the number of objects; zero leaves it to the scenario.
+	size     int
+	patience time.Duration
+	logs     string
+}
+
+func main() {
+	var s settings
+	known := strings.Join(slices.Sorted(maps.Keys(scenarios)), ", ")
+	names := flag.String("scenarios", "fleet", "Comma-separated scenarios to run, from: "+known+".")
+	flag.StringVar(&s.controller, "controller", "bin/machine-controller-manager", "The controller to measure.")
+	flag.StringVar(&s.peer, "peer", "", "Another drop-in controller, to compare with in the scenario fleet.")
+	flag.StringVar(&s.gcectl, "gcectl", "bin/gcectl", "The gcectl that serves the emulator.")
+	flag.IntVar(&s.size, "n", 0, "Number of objects, if not the scenario's own.")
+	flag.DurationVar(&s.patience, "patience", 20*time.Minute, "How long one stage may take.")
+	flag.StringVar(&s.logs, "logs", "", "Folder in which to keep the controllers' logs.")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := s.run(ctx, strings.Split(*names, ","), known)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func (s settings) run(ctx context.Context, names []string, known string) error {
+	for _, name := range names {
+		if scenarios[name] == nil {
+			return fmt.Errorf("there is no scenario %q; choose from %s", name, known)
+		}
+	}
+	if s.size < 0 {
+		return errors.New("-n must not be negative")
+	}
+	// Better now than after the first of several runs.
+	for _, path := range []string{s.controller, s.gcectl, s.peer} {
+		if _, err := os.Stat(path); path != "" && err != nil {
+			return err
+		}
+	}
+	for _, name := range names {
+		if err := scenarios[name](ctx, s); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,178 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+)
+
+const (
+	// A stage that leaves no mark on the objects is timed by the controller's metrics, read this often.
+	samplePeriod = 200 * time.Millisecond
+	quietTime    = 2 * time.Second
+)
+
+type stage struct {
+	name string
+	run  func(context.Context, *run) (timing, error)
+}
+
+// timing says when, from a stage's start, half of the objects were through it, and all.
+type timing struct {
+	median, last time.Duration
+	remark       string
+}
+
+var create = &stage{"create", func(ctx context.Context, r *run) (timing, error) {
+	times, err := r.drive(ctx, provisioned, func(ctx context.Context, i int) error { return r.kind.create(ctx, r, i) })
+	if err != nil {
+		return times, err
+	}
+	return times, r.requireInCloud(ctx, r.objects)
+}}
+
+var join = &stage{"join", func(ctx context.Context, r *run) (timing, error) {
+	return r.drive(ctx, running, r.joinNode)
+}}
+
+var touch = &stage{"touch", func(ctx context.Context, r *run) (timing, error) {
+	before, err := r.controller.activity(ctx)
+	if err != nil {
+		return timing{}, err
+	}
+	start, touched := time.Now(), make(chan error, 1)
+	go func() {
+		touched <- inParallel(ctx, r.objects, func(ctx context.Context, i int) error {
+			return r.cluster.send(ctx, http.MethodPatch, r.kind.path(objectName(i)), `{"metadata":{"annotations":{"bench.example/touched":"true"}}}`, nil)
+		})
+	}()
+	return r.timePasses(ctx, start, before.passes, touched)
+}}
+
+var restart = &stage{"restart", func(ctx context.Context, r *run) (timing, error) {
+	start, err := r.controller.restart(ctx)
+	if err != nil {
+		return timing{}, err
+	}
+	return r.timePasses(ctx, start, 0, nil)
+}}
+
+var remove = &stage{"delete", func(ctx context.Context, r *run) (timing, error) {
+	times, err := r.drive(ctx, deleted, func(ctx context.Context, i int) error {
+		return r.cluster.send(ctx, http.MethodDelete, r.kind.path(objectName(i)), "", nil)
+	})
+	if err != nil {
+		return times, err
+	}
+	return times, r.requireInCloud(ctx, 0)
+}}
+
+// newcomer creates one object just as a restarted controller has begun on all the others.
+var newcomer = &stage{"newcomer", func(ctx context.Context, r *run) (timing, error) {
+	if _, err := r.controller.restart(ctx); err != nil {
+		return timing{}, err
+	}
+	if err := r.controller.awaitWorkers(ctx); err != nil {
+		return timing{}, err
+	}
+	ahead, err := r.controller.activity(ctx)
+	if err != nil {
+		return timing{}, err
+	}
+	start := time.Now()
+	if err := r.kind.create(ctx, r, r.objects); err != nil {
+		return timing{}, err
+	}
+	if _, err := r.fleet.await(ctx, recorded, r.objects+1); err != nil {
+		return timing{}, err
+	}
+	waited := time.Since(start)
+	behind, err := r.controller.activity(ctx)
+	if err != nil {
+		return timing{}, err
+	}
+	times, err := r.fleet.await(ctx, provisioned, r.objects+1)
+	if err != nil {
+		return timing{}, err
+	}
+	took := times[r.objects].Sub(start)
+	remark := fmt.Sprintf("created with %d others in the queue; recorded for its insert after %.2f s, with %d still in the queue",
+		ahead.busy, waited.Seconds(), behind.busy)
+	return timing{median: took, last: took, remark: remark}, nil
+}}
+
+// drive acts on every object, and waits until each has reached the milestone.
+func (r *run) drive(ctx context.Context, goal milestone, act func(context.Context, int) error) (timing, error) {
+	start := time.Now()
+	if err := inParallel(ctx, r.objects, act); err != nil {
+		return timing{}, err
+	}
+	times, err := r.fleet.await(ctx, goal, r.objects)
+	if err != nil {
+		return timing{}, err
+	}
+	return timing{median: times[len(times)/2].Sub(start), last: times[len(times)-1].Sub(start)}, nil
+}
+
+// timePasses waits until the controller has made a pass for each object, and then has no more to
+// make. cause, unless nil, tells when the reasons for those passes have all been given.
+func (r *run) timePasses(ctx context.Context, start time.Time, before int, cause <-chan error) (timing, error) {
+	var times timing
+	for passes := 0; passes < r.objects || cause != nil; {
+		select {
+		case err := <-cause:
+			if cause = nil; err != nil {
+				return times, err
+			}
+		case <-ctx.Done():
+			return times, context.Cause(ctx)
+		case <-time.After(samplePeriod):
+		}
+		now, err := r.controller.activity(ctx)
+		if err != nil {
+			return times, err
+		}
+		if passes = now.passes - before; times.median == 0 && 2*passes >= r.objects {
+			times.median = time.Since(start)
+		}
+	}
+	last, err := r.awaitQuiet(ctx)
+	times.last = last.Sub(start)
+	return times, err
+}
+
+// awaitQuiet waits for a spell without a pass or a call to the cloud, and returns when the last
+// pass was seen.
+func (r *run) awaitQuiet(ctx context.Context) (time.Time, error) {
+	lastPass, lastCall := time.Now(), time.Now()
+	for passes, calls := -1, -1; time.Since(lastPass) < quietTime || time.Since(lastCall) < quietTime; {
+		now, err := r.controller.activity(ctx)
+		if err != nil {
+			return lastPass, err
+		}
+		if now.passes != passes || now.busy > 0 {
+			passes, lastPass = now.passes, time.Now()
+		}
+		stats, err := r.cloud.Stats(ctx)
+		if err != nil {
+			return lastPass, err
+		}
+		if stats.Calls.Total() != calls {
+			calls, lastCall = stats.Calls.Total(), time.Now()
+		}
+		if err := sleep(ctx, samplePeriod); err != nil {
+			return lastPass, err
+		}
+	}
+	return lastPass, nil
+}
+
+// requireInCloud keeps a controller from being fast by only saying that it is done.
+func (r *run) requireInCloud(ctx context.Context, want int) error {
+	count, err := r.kind.inCloud(r.cloud, ctx)
+	if err == nil && count != want {
+		err = fmt.Errorf("the cloud holds %d resources, and should hold %d", count, want)
+	}
+	return err
+}
