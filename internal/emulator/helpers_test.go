@@ -3,6 +3,9 @@ package emulator_test
 import (
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -123,4 +126,17 @@ func (w world) equal(what string, got, want any) {
 	if fmt.Sprint(got) != fmt.Sprint(want) {
 		w.Errorf("%s: got %v, want %v", what, got, want)
 	}
+}
+
+func idOf(vm *compute.Instance) string { return fmt.Sprint(vm.Id) }
+
+// send makes a request that Google's Go client cannot, and returns the reply's status and body.
+func (w world) send(method, path, body string) (int, string) {
+	request := must(http.NewRequestWithContext(w.Context(), method, w.cloud.URL+path, strings.NewReader(body)))
+	if strings.HasPrefix(path, "/compute/v1/") {
+		request.Header.Set("X-Goog-Api-Version", "2026-11-01")
+	}
+	response := must(w.cloud.Transport().RoundTrip(request))
+	defer response.Body.Close()
+	return response.StatusCode, string(must(io.ReadAll(response.Body)))
 }
