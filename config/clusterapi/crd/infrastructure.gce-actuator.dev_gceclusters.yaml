@@ -170,10 +170,11 @@ spec:
               rule: has(self.region)
             - fieldPath: .region
               message: region is immutable; make a new cluster
-              rule: self.?region == oldSelf.?region
+              rule: '!has(self.region) || !has(oldSelf.region) || self.region == oldSelf.region'
             - fieldPath: .projectID
               message: projectID is immutable; make a new cluster
-              rule: self.?projectID == oldSelf.?projectID
+              rule: has(self.projectID) == has(oldSelf.projectID) && (!has(self.projectID)
+                || self.projectID == oldSelf.projectID)
             - fieldPath: .zones
               message: every zone must be in the region
               rule: '!has(self.zones) || !has(self.region) || self.zones.all(z, z.startsWith(self.region

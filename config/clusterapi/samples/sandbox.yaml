@@ -48,6 +48,8 @@ apiVersion: infrastructure.gce-actuator.dev/v1alpha1
 kind: GCEMachineTemplate
 metadata:
   name: demo-small
+  labels:
+    cluster.x-k8s.io/cluster-name: demo
 spec:
   template:
     spec:
@@ -63,6 +65,8 @@ apiVersion: infrastructure.gce-actuator.dev/v1alpha1
 kind: GCEMachineTemplate
 metadata:
   name: demo-large
+  labels:
+    cluster.x-k8s.io/cluster-name: demo
 spec:
   template:
     spec:

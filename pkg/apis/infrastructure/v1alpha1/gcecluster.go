@@ -26,8 +26,8 @@ type GCECluster struct {
 
 	// +required
 	// +kubebuilder:validation:XValidation:rule="has(self.region)",message="a GCECluster needs a region, such as us-central1",fieldPath=".region"
-	// +kubebuilder:validation:XValidation:rule="self.?region == oldSelf.?region",message="region is immutable; make a new cluster",fieldPath=".region"
-	// +kubebuilder:validation:XValidation:rule="self.?projectID == oldSelf.?projectID",message="projectID is immutable; make a new cluster",fieldPath=".projectID"
+	// +kubebuilder:validation:XValidation:rule="!has(self.region) || !has(oldSelf.region) || self.region == oldSelf.region",message="region is immutable; make a new cluster",fieldPath=".region"
+	// +kubebuilder:validation:XValidation:rule="has(self.projectID) == has(oldSelf.projectID) && (!has(self.projectID) || self.projectID == oldSelf.projectID)",message="projectID is immutable; make a new cluster",fieldPath=".projectID"
 	// +kubebuilder:validation:XValidation:rule="!has(self.zones) || !has(self.region) || self.zones.all(z, z.startsWith(self.region + '-'))",message="every zone must be in the region",fieldPath=".zones"
 	Spec GCEClusterSpec `json:"spec"`
 	// +optional
