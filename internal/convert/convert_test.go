@@ -84,8 +84,11 @@ func TestPublicManifestsPlanTheSameRequests(t *testing.T) {
 		t.Skipf("optional sample data is absent: %v", err)
 	}
 	files, _ := filepath.Glob(folder + "/[0-9]*")
-	// A zone outside its region, an excerpt without a zone, and disks as a map.
-	want := []string{"03-gitops-worker.yaml", "19-docs-cpms-unknown-field.yaml", "20-docs-disks-as-map.yaml"}
+	// Four have a zone outside their region; then an excerpt without a zone, and disks as a map.
+	want := []string{
+		"01-insights-dump-2020.json", "02-gitops-infra-deletion-protection.yaml", "03-gitops-worker.yaml", "04-gitops-cpms.yaml",
+		"19-docs-cpms-unknown-field.yaml", "20-docs-disks-as-map.yaml",
+	}
 	if refused := requireSameRequests(t, files); !slices.Equal(refused, want) {
 		t.Errorf("refused %v, want %v", refused, want)
 	}

@@ -485,8 +485,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               conditions:
-                description: conditions are Ready, SpecApplied, SpecUnderstood and
-                  Paused.
+                description: conditions are Ready, InstanceReady, SpecApplied, SpecUnderstood
+                  and Paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

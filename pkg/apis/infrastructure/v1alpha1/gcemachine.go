@@ -117,7 +117,7 @@ type Fallback struct {
 
 // GCEMachineStatus is what is known of the VM. All of it can be rebuilt from the object and the cloud.
 type GCEMachineStatus struct {
-	// conditions are Ready, SpecApplied, SpecUnderstood and Paused.
+	// conditions are Ready, InstanceReady, SpecApplied, SpecUnderstood and Paused.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -1,0 +1,134 @@
+package clusterapi
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+)
+
+const (
+	clusterKind = "GCECluster"
+	machineKind = "GCEMachine"
+	// movedAnnotation is set by clusterctl move just before it deletes the original of an object.
+	movedAnnotation = "clusterctl.cluster.x-k8s.io/delete-for-move"
+)
+
+// ownerName returns the name of the object's owner of that Cluster API kind, or "".
+func ownerName(object client.Object, kind string) string {
+	owners := object.GetOwnerReferences()
+	i := slices.IndexFunc(owners, func(owner metav1.OwnerReference) bool {
+		return schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind() == clusterv1.GroupVersion.WithKind(kind).GroupKind()
+	})
+	if i < 0 {
+		return ""
+	}
+	return owners[i].Name
+}
+
+// find returns the object of that name, or nil if the name is empty or there is none.
+func find[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, reader client.Reader, namespace, name string) (P, error) {
+	if name == "" {
+		return nil, nil
+	}
+	object := P(new(T))
+	if err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return object, nil
+}
+
+// referred returns the name in reference if it is to that kind of ours, or "".
+func referred(reference clusterv1.ContractVersionedObjectReference, kind string) string {
+	if reference.APIGroup != infrav1.GroupVersion.Group || reference.Kind != kind {
+		return ""
+	}
+	return reference.Name
+}
+
+// home is a Cluster and its GCECluster.
+type home struct {
+	// cluster is nil if it is not there.
+	cluster *clusterv1.Cluster
+	// defaults is empty if the Cluster's infrastructure is another provider's.
+	defaults infrav1.GCEClusterSpec
+	// complete is false while the Cluster, or a GCECluster that it names, is not there.
+	complete bool
+}
+
+func (b *base) findHome(ctx context.Context, namespace, clusterName string) (home, error) {
+	cluster, err := find[clusterv1.Cluster](ctx, b.client, namespace, clusterName)
+	if cluster == nil {
+		return home{}, err
+	}
+	name := referred(cluster.Spec.InfrastructureRef, clusterKind)
+	infrastructure, err := find[infrav1.GCECluster](ctx, b.client, namespace, name)
+	if infrastructure == nil {
+		return home{cluster: cluster, complete: name == ""}, err
+	}
+	return home{cluster: cluster, defaults: infrastructure.Spec, complete: true}, nil
+}
+
+// zones returns the sorted zones in which a machine that names none may be put.
+func (h home) zones() []string {
+	zones := slices.Clone(h.defaults.Zones)
+	if len(zones) == 0 && h.cluster != nil {
+		for _, domain := range h.cluster.Status.FailureDomains {
+			zones = append(zones, domain.Name)
+		}
+	}
+	slices.Sort(zones)
+	return zones
+}
+
+func isPaused(cluster *clusterv1.Cluster, object client.Object) bool {
+	_, paused := object.GetAnnotations()[clusterv1.PausedAnnotation]
+	_, moved := object.GetAnnotations()[movedAnnotation]
+	return paused || moved || cluster != nil && ptr.Deref(cluster.Spec.Paused, false)
+}
+
+// followClusters wakes a namespace's objects of one kind when a Cluster or GCECluster in it changes
+// in a way that matters here. That is rare, and an idle pass costs nothing.
+func (b *base) followClusters(controller *builder.Builder, newList func() client.ObjectList) *builder.Builder {
+	neighbours := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) (requests []reconcile.Request) {
+		list := newList()
+		err := b.client.List(ctx, list, client.InNamespace(changed.GetNamespace()), client.UnsafeDisableDeepCopy)
+		if err == nil {
+			err = meta.EachListItem(list, func(item runtime.Object) error {
+				requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(item.(client.Object))})
+				return nil
+			})
+		}
+		if err != nil {
+			klog.ErrorS(err, "A change to a cluster is noticed only at the next resync", "cluster", klog.KObj(changed))
+		}
+		return requests
+	})
+	relevant := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		old, now := e.ObjectOld.(*clusterv1.Cluster), e.ObjectNew.(*clusterv1.Cluster)
+		return old.UID != now.UID || old.Generation != now.Generation ||
+			!reflect.DeepEqual(old.Status.Initialization, now.Status.Initialization) ||
+			!reflect.DeepEqual(old.Status.FailureDomains, now.Status.FailureDomains)
+	}}
+	return controller.
+		Watches(&clusterv1.Cluster{}, neighbours, builder.WithPredicates(relevant)).
+		Watches(&infrav1.GCECluster{}, neighbours, builder.WithPredicates(predicate.GenerationChangedPredicate{}))
+}
