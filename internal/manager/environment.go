@@ -30,6 +30,7 @@ func newEnvironment(ctx context.Context, manager ctrlmanager.Manager, s *setting
 			ComputeEndpoint: s.computeEndpoint,
 			HubEndpoint:     s.hubEndpoint,
 			InventoryPeriod: s.inventoryPeriod,
+			OnCall:          activity().Call,
 			UserAgent:       version.UserAgent(),
 			Trust:           cloud.Trust{Hosts: s.trustedHosts, Files: s.trustedFiles, Executables: s.trustExecutables},
 		})
@@ -40,7 +41,7 @@ func newEnvironment(ctx context.Context, manager ctrlmanager.Manager, s *setting
 		if err != nil {
 			return nil, err
 		}
-		return instance.NewManager(ctx, instance.Config{Pool: env.cloudPool(), Secrets: store}), nil
+		return instance.NewManager(ctx, instance.Config{Pool: env.cloudPool(), Secrets: store, OnEvent: activity().Event}), nil
 	})
 	return env
 }

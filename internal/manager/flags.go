@@ -27,6 +27,7 @@ type settings struct {
 	computeEndpoint string
 	hubEndpoint     string
 	inventoryPeriod time.Duration
+	sweep           sweepSettings
 
 	trustedHosts     list
 	trustedFiles     list
@@ -58,6 +59,7 @@ func declareFlags(flags *flag.FlagSet) *settings {
 	flags.Var(&s.trustedHosts, "credentials-allow-hosts", "Comma-separated `hosts`, beside Google's, that a credentials Secret may make the controller call.")
 	flags.Var(&s.trustedFiles, "credentials-allow-files", "Comma-separated `paths`, beside the projected token's, that a credentials Secret may make the controller read.")
 	flags.BoolVar(&s.trustExecutables, "credentials-allow-executables", false, "Let a credentials Secret name a command that supplies its token.")
+	s.sweep.declare(flags)
 
 	s.gateFlag = features.NewFeatureGateOptionsOrDie(s.gate, apifeatures.SelfManaged, apifeatures.FeatureGateMachineAPIMigration)
 	s.gateFlag.AddFlagsToGoFlagSet(flags)

@@ -39,6 +39,7 @@ func Main(args []string) int {
 		return 2
 	}
 
+	quietLogs(flags)
 	ctrllog.SetLogger(klog.NewKlogr())
 	cluster, err := config.GetConfig()
 	if err != nil {

@@ -55,7 +55,7 @@ func build(ctx context.Context, cluster *rest.Config, s *settings) (ctrlmanager.
 			return nil, fmt.Errorf("controller %s: %w", name, err)
 		}
 	}
-	return manager, nil
+	return manager, addMonitoring(env, s.sweep)
 }
 
 func managerOptions(s *settings) (ctrlmanager.Options, error) {
