@@ -24,6 +24,7 @@ type act struct {
 const (
 	singleMachine = "samples/machines/machine.yaml"
 	workers       = "samples/machines/machineset.yaml"
+	withFallback  = "samples/machines/fallback.yaml"
 )
 
 var acts = []act{
@@ -36,6 +37,11 @@ var acts = []act{
 		scale("demo-workers", 5), awaitMachines(5), showMachines, showVMs,
 		scale("demo-workers", 2), awaitMachines(2), showVMs,
 		scale("demo-workers", 0), awaitMachines(0),
+	}},
+	{"A zone runs out of a machine type, and Machines take their fallback", []step{
+		stockout("us-central1-c", "n2-standard-8"),
+		apply(withFallback), awaitMachines(2), showVMs, showEvents("Fallback"),
+		remove(withFallback),
 	}},
 	{"What is left", []step{requireEmptyCloud}},
 }

@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/config"
+	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
 )
 
@@ -104,6 +105,37 @@ func scale(name string, replicas int) step {
 		s.echo("kubectl scale machineset %s --replicas=%d", name, replicas)
 		set := &machinev1.MachineSet{ObjectMeta: metav1.ObjectMeta{Namespace: sandbox.Namespace, Name: name}}
 		return s.box.Client.Patch(ctx, set, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas)))
+	}
+}
+
+func stockout(zone, machineType string) step {
+	return func(_ context.Context, s *stage) error {
+		s.echo("gcectl fault stockout --zone %s --machine-type %s", zone, machineType)
+		s.box.Cloud.Inject(emulator.Stockout(emulator.Match{Zone: zone, MachineType: machineType}))
+		return nil
+	}
+}
+
+// showEvents waits until every Machine has an event with that reason, and shows them.
+func showEvents(reason string) step {
+	return func(ctx context.Context, s *stage) error {
+		machines, err := s.machines(ctx)
+		if err != nil {
+			return err
+		}
+		var events corev1.EventList
+		err = wait.PollUntilContextTimeout(ctx, pollPeriod, patience, true, func(ctx context.Context) (bool, error) {
+			err := s.box.Client.List(ctx, &events, client.MatchingFields{"reason": reason})
+			return len(events.Items) >= len(machines), err
+		})
+		if err != nil {
+			return fmt.Errorf("waiting for %s events: %w", reason, err)
+		}
+		var rows [][]string
+		for _, event := range events.Items {
+			rows = append(rows, []string{event.InvolvedObject.Name, event.Message})
+		}
+		return s.table("Their events say why:", rows)
 	}
 }
 

@@ -75,7 +75,8 @@ func (s *Sandbox) startControlPlane(ctx context.Context, binaries string, patter
 	}
 	s.Config.QPS = -1
 	s.Config.WarningHandler = rest.NoWarnings{}
-	return nil
+	// envtest has made webhook certificates, unasked and out of the janitor's reach.
+	return s.plane.WebhookInstallOptions.Cleanup()
 }
 
 // keepToLoopback lets the API server boot on a machine without a network.
@@ -117,6 +118,7 @@ func readCRDs(patterns []string) ([]*apiextensionsv1.CustomResourceDefinition, e
 }
 
 // RestartAPIServer kills kube-apiserver and starts it again, on the same address and data.
+// Until it has read its roles again, it refuses requests that they allow.
 func (s *Sandbox) RestartAPIServer() error {
 	server := s.plane.ControlPlane.APIServer
 	s.janitor.kill(apiServer)

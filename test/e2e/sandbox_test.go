@@ -1,0 +1,127 @@
+package e2e
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/gceactuator/gce-actuator/test/harness"
+)
+
+// gcectl returns the built command, to be run from an empty folder and with a temporary folder of its own.
+func gcectl(t *testing.T, args ...string) (command *exec.Cmd, temporary string) {
+	temporary = t.TempDir()
+	command = exec.CommandContext(t.Context(), harness.Binary(t, "gcectl"), args...)
+	command.Dir = t.TempDir()
+	command.Env = append(os.Environ(), "TMPDIR="+temporary)
+	return command, temporary
+}
+
+// leftovers returns an error if a sandbox has left files in its temporary folder, or a process that names it.
+func leftovers(temporary string) error {
+	if entries, _ := os.ReadDir(temporary); len(entries) > 0 {
+		return fmt.Errorf("%s is left", entries[0].Name())
+	}
+	processes, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	for _, process := range processes {
+		command, _ := os.ReadFile(process)
+		environment, _ := os.ReadFile(filepath.Join(filepath.Dir(process), "environ"))
+		if strings.Contains(string(command)+string(environment), temporary) {
+			return fmt.Errorf("%q still runs", command)
+		}
+	}
+	return nil
+}
+
+func TestDemo(t *testing.T) {
+	t.Parallel()
+	command, temporary := gcectl(t, "demo")
+	output, err := command.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	requireMentions(t, "the demo", string(output),
+		"VMs: 5  Nodes: 5  Machines: 5 Running", "VMs: 2  Nodes: 2  Machines: 2 Running",
+		"RUNNING  n2d-standard-8  us-central1-c", "has 0 VMs and 0 disks")
+	if err := leftovers(temporary); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestSandboxRunsACommand(t *testing.T) {
+	t.Parallel()
+	command, temporary := gcectl(t, "sandbox", "--", "sh", "-ec", `
+		kubectl get secrets --output=name
+		kubectl apply --filename=-
+		kubectl wait machine demo-single --for=jsonpath='{.status.phase}'=Running --timeout=2m
+		echo "cloud at $GCE_EMULATOR_URL"
+		exit 42`)
+	sample, err := os.Open(filepath.Join(harness.Root(), "config/samples/machines/machine.yaml"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer sample.Close()
+	usersOwn := filepath.Join(t.TempDir(), "kubeconfig")
+	command.Stdin = sample
+	command.Env = append(command.Env, "KUBECONFIG="+usersOwn, "USE_EXISTING_CLUSTER=true")
+
+	output, _ := command.CombinedOutput()
+	requireEqual(t, "exit status", command.ProcessState.ExitCode(), 42)
+	requireMentions(t, "the output", string(output), "secret/gcp-cloud-credentials", "secret/worker-user-data",
+		"secret/master-user-data", "secret/windows-user-data", "condition met", "cloud at http://127.0.0.1:")
+	if _, err := os.Stat(usersOwn); err == nil {
+		t.Error("the user's kubeconfig was written")
+	}
+	if err := leftovers(temporary); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestSandboxLeavesNothingWhenKilled(t *testing.T) {
+	t.Parallel()
+	p := env.EmptyProject(t)
+	command, temporary := gcectl(t, "sandbox")
+	stdout, err := command.StdoutPipe()
+	p.Must(err)
+	command.Stderr = t.Output()
+	p.Must(command.Start())
+
+	var kubeconfig string
+	export := regexp.MustCompile(`export KUBECONFIG='(.*)'`)
+	for lines := bufio.NewScanner(stdout); kubeconfig == "" && lines.Scan(); {
+		if found := export.FindStringSubmatch(lines.Text()); found != nil {
+			kubeconfig = found[1]
+		}
+	}
+	if kubeconfig == "" {
+		t.Fatal("the sandbox did not say how to reach it")
+	}
+	cluster, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	p.Must(err)
+	listening := func() bool {
+		connection, err := net.Dial("tcp", strings.Trim(strings.TrimPrefix(cluster.Host, "https://"), "/"))
+		return err == nil && connection.Close() == nil
+	}
+	if !listening() || leftovers(temporary) == nil {
+		t.Fatal("the sandbox is not running")
+	}
+
+	p.Must(command.Process.Signal(syscall.SIGKILL))
+	_ = command.Wait() // It was killed.
+	p.Eventually("the sandbox to be gone", func() error {
+		if listening() {
+			return errors.New("the API server still listens")
+		}
+		return leftovers(temporary)
+	})
+}
