@@ -37,7 +37,7 @@ type Latencies struct {
 type Limits struct {
 	CallsPerMinute     int // per project and region (global calls have their own), refilled on the clock minute
 	OperationsInFlight int // per project, region and method
-	FilterUnits        int // per project, region and minute; a list costs one for every 10,000 resources filtered out
+	FilterUnits        int // per project, region and minute; lists cost one for every 10,000 resources filtered out
 }
 
 // Facts picks the other answer to questions that Google's documentation leaves open. A client must

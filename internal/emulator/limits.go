@@ -10,7 +10,7 @@ const resourcesPerFilterUnit = 10_000
 // usage is what a project has used of a region's rate quotas in one clock minute.
 type usage struct {
 	minute             time.Time
-	calls, filterUnits int
+	calls, filteredOut int
 }
 
 type runningKey struct {
@@ -44,12 +44,12 @@ func (s *Server) chargeCall(c *call) *Error {
 }
 
 func (s *Server) chargeFilter(c *call, filteredOut int) *Error {
-	if limit, units := s.config.Limits.FilterUnits, filteredOut/resourcesPerFilterUnit; limit > 0 && units > 0 {
+	if limit := s.config.Limits.FilterUnits; limit > 0 && filteredOut > 0 {
 		u := s.usageOf(c)
-		if u.filterUnits+units > limit {
+		if (u.filteredOut+filteredOut)/resourcesPerFilterUnit > limit {
 			return rateQuotaExceeded("Filtered list cost overhead", c)
 		}
-		u.filterUnits += units
+		u.filteredOut += filteredOut
 	}
 	return nil
 }
