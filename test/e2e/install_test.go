@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,6 +19,25 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
 	"github.com/gceactuator/gce-actuator/test/harness"
+)
+
+// OpenShift's cluster-wide labels are tried here, since no other test has a cluster to itself.
+const (
+	infrastructureCRD = `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: infrastructures.config.openshift.io}
+spec:
+  group: config.openshift.io
+  names: {kind: Infrastructure, plural: infrastructures}
+  scope: Cluster
+  versions:
+    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}`
+	infrastructure = `
+apiVersion: config.openshift.io/v1
+kind: Infrastructure
+metadata: {name: cluster}
+status: {platformStatus: {type: GCP, gcp: {resourceLabels: [{key: cost-center, value: "4711"}]}}}`
 )
 
 // The manifests are applied as they are, and the controller runs with the Deployment's own
@@ -44,6 +64,10 @@ func TestKubernetesInstallation(t *testing.T) {
 	p.Must(admit(pod))
 	p.Must(admit(handlers.Spec.Template.Spec))
 
+	p.Kubectl(infrastructureCRD, "apply", "--filename=-")
+	p.Kubectl("", "wait", "crd/infrastructures.config.openshift.io", "--for=condition=Established", "--timeout=2m")
+	p.Kubectl(infrastructure, "apply", "--filename=-")
+
 	kubeconfig, err := p.AddUser("system:serviceaccount:" + p.Namespace + ":" + pod.ServiceAccountName)
 	p.Must(err)
 	args := strings.Fields(strings.ReplaceAll(strings.Join(pod.Containers[0].Args, " "), "$(POD_NAMESPACE)", p.Namespace))
@@ -53,6 +77,7 @@ func TestKubernetesInstallation(t *testing.T) {
 	set := p.MachineSet("installed", 2, spot)
 	p.Create(set)
 	machines := p.AwaitRunning(2)
+	requireEqual(t, "the cluster-wide label", p.VM(machines[0].Name).Labels["cost-center"], "4711")
 
 	requireOwnNodeOnly(p, handlers.Spec.Template.Spec.ServiceAccountName, machines)
 
@@ -107,4 +132,39 @@ func TestBadFlagsAreExplained(t *testing.T) {
 		}
 		requireMentions(t, test.binary+" "+test.flag, string(output), test.want)
 	}
+}
+
+func TestMissingCRDIsExplained(t *testing.T) {
+	t.Parallel()
+	output, err := env.Command(t.Context(), harness.Binary(t, "machine-controller-manager"),
+		"--controllers=clusterapi", "--health-addr=0", "--metrics-bind-address=0", "--compute-endpoint="+env.CloudURL).CombinedOutput()
+	if err == nil {
+		t.Error("the controller ran without its CRDs")
+	}
+	requireMentions(t, "the output", string(output), "install its CRD, or leave clusterapi out of --controllers")
+}
+
+func TestNotReadyUntilCachesHaveSynced(t *testing.T) {
+	t.Parallel()
+	p := env.EmptyProject(t)
+	const name = "late-roles"
+	kubeconfig, err := p.ServiceAccount(t.Context(), p.Namespace, name)
+	p.Must(err)
+	health, err := sandbox.FreeAddress()
+	p.Must(err)
+	process, err := p.StartProcess(name, harness.Binary(t, "machine-controller-manager"),
+		[]string{"--namespace=" + p.Namespace, "--health-addr=" + health, "--metrics-bind-address=0", "--compute-endpoint=" + p.CloudURL},
+		[]string{"KUBECONFIG=" + kubeconfig})
+	p.Must(err)
+	defer process.Kill()
+
+	p.Must(p.AwaitReady(t.Context(), name, process, "http://"+health+"/healthz"))
+	response, err := http.Get("http://" + health + "/readyz")
+	p.Must(err)
+	response.Body.Close()
+	requireEqual(t, "/readyz without the right to list Machines", response.StatusCode, http.StatusInternalServerError)
+
+	_, err = p.ServiceAccount(t.Context(), p.Namespace, name, harness.DefaultRBAC)
+	p.Must(err)
+	p.Must(p.AwaitReady(t.Context(), name, process, "http://"+health+"/readyz"))
 }
