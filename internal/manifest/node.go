@@ -24,6 +24,8 @@ type node struct {
 	// written is how a scalar was spelt.
 	written  string
 	children []child
+	// index finds a map's children by key.
+	index map[string]int
 }
 
 // child is an entry of a map or, without a key, of a list.
@@ -37,7 +39,7 @@ type child struct {
 }
 
 func (n *node) child(key string) *child {
-	if i := slices.IndexFunc(n.children, func(c child) bool { return c.key == key }); i >= 0 && n.shape == object {
+	if i, ok := n.index[key]; ok {
 		return &n.children[i]
 	}
 	return nil
@@ -97,19 +99,18 @@ func (n *node) pathOf(parent string, i int) string {
 
 // objectBuilder keeps the last of several entries with one key, as kubectl does.
 type objectBuilder struct {
-	node  *node
-	index map[string]int
+	node *node
 	// merged holds the keys that came from a merge, which are meant to be overridden.
 	merged map[string]bool
 }
 
 func newObject(line int) *objectBuilder {
-	return &objectBuilder{node: &node{shape: object, line: line}, index: map[string]int{}, merged: map[string]bool{}}
+	return &objectBuilder{node: &node{shape: object, line: line, index: map[string]int{}}, merged: map[string]bool{}}
 }
 
 func (b *objectBuilder) put(entry child, merged bool) {
-	if i, repeated := b.index[entry.key]; !repeated {
-		b.index[entry.key] = len(b.node.children)
+	if i, repeated := b.node.index[entry.key]; !repeated {
+		b.node.index[entry.key] = len(b.node.children)
 		b.node.children = append(b.node.children, entry)
 	} else {
 		if !b.merged[entry.key] {
