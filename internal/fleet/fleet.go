@@ -50,7 +50,8 @@ var (
 		{&computev1.ComputeResourcePolicy{}, &computev1.ComputeResourcePolicyList{}},
 		{&hubv1.GKEHubFeatureMembership{}, &hubv1.GKEHubFeatureMembershipList{}},
 	}
-	AllKinds = slices.Concat(MachineAPI, ClusterAPI, ClusterAPISets, Companions)
+	MachineKinds = slices.Concat(MachineAPI, ClusterAPI)
+	AllKinds     = slices.Concat(MachineKinds, ClusterAPISets, Companions)
 )
 
 // AddToScheme registers all kinds.

@@ -2,15 +2,11 @@ package fleet
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/internal/infraspec"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
@@ -117,36 +113,4 @@ func (f *Fleet) Sites(namespace string) []Site {
 		return cmp.Or(cmp.Compare(a.Project, b.Project), cmp.Compare(a.Secret.String(), b.Secret.String()), cmp.Compare(a.ClusterID, b.ClusterID))
 	})
 	return sites
-}
-
-// SignIn returns the client that the controller would use at a site with that Secret. The pool vets
-// the credentials.
-func SignIn(ctx context.Context, reader client.Reader, pool *cloud.Pool, name types.NamespacedName) (*cloud.Client, error) {
-	if name.Name == "" {
-		return pool.Client("", nil)
-	}
-	var secret corev1.Secret
-	if err := reader.Get(ctx, name, &secret); err != nil {
-		return nil, fmt.Errorf("reading Secret %q: %w", name, err)
-	}
-	signedIn, err := pool.Client(name.String(), secret.Data[instance.CredentialsKey])
-	if err != nil {
-		return nil, fmt.Errorf("using Secret %q: %w", name, err)
-	}
-	return signedIn, nil
-}
-
-// WithAny makes a read with one client after another, for as long as Google denies it. There must be
-// at least one.
-func WithAny[T any](clients []*cloud.Client, read func(*cloud.Client) (T, error)) (T, error) {
-	reply, first := read(clients[0])
-	if first == nil || cloud.Classify(first).Class != cloud.Denied {
-		return reply, first
-	}
-	for _, next := range clients[1:] {
-		if reply, err := read(next); err == nil {
-			return reply, nil
-		}
-	}
-	return reply, first
 }

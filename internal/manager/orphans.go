@@ -7,14 +7,12 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
 	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/metrics"
 	"github.com/gceactuator/gce-actuator/internal/orphans"
-	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
 // sweepSettings are the flags of the sweep for orphans.
@@ -65,15 +63,9 @@ func sweepForOrphans(ctx context.Context, env *environment, sweep sweepSettings,
 		return nil, err
 	}
 	return orphans.Search{
-		Sites: before.Sites(""),
-		Disks: sweep.disks,
-		Clients: func(ctx context.Context, secret types.NamespacedName) ([]*cloud.Client, error) {
-			client, err := fleet.SignIn(ctx, env.manager.GetAPIReader(), env.cloudPool(), secret)
-			if err != nil {
-				return nil, err
-			}
-			return []*cloud.Client{client}, nil
-		},
+		Sites:  before.Sites(""),
+		Disks:  sweep.disks,
+		Access: &fleet.Access{Reader: env.manager.GetAPIReader(), Pool: env.cloudPool()},
 		Machines: func(ctx context.Context) ([]*fleet.Machine, error) {
 			after, err := read(ctx)
 			if err != nil {

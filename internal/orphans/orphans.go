@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
@@ -57,9 +55,8 @@ type Resource struct {
 
 // Search says where to look.
 type Search struct {
-	Sites []fleet.Site
-	// Clients returns the clients to try, in order, at a site with that Secret; or why there is none.
-	Clients func(context.Context, types.NamespacedName) ([]*cloud.Client, error)
+	Sites  []fleet.Site
+	Access *fleet.Access
 	// Machines reads every Machine that could own a VM. It is called after the cloud has been listed,
 	// so that it shows the Machine of each VM in those lists.
 	Machines func(context.Context) ([]*fleet.Machine, error)
@@ -90,9 +87,10 @@ func (r *Result) Count(kind string, verdict Verdict) int {
 
 // project is one project's share of a search. Its list serves all clusters there.
 type project struct {
-	id      string
-	labels  []string
-	clients []*cloud.Client
+	id     string
+	labels []string
+	access *fleet.Access
+	logins []*fleet.Login
 	// suspects are the listed resources, and then those of them without a Machine.
 	suspects []Resource
 }
@@ -125,40 +123,31 @@ func (s Search) Run(ctx context.Context) (*Result, error) {
 
 func (s Search) projects(ctx context.Context, result *Result) []*project {
 	byID := map[string]*project{}
-	bySecret := map[types.NamespacedName][]*cloud.Client{}
 	for _, site := range s.Sites {
-		clients, known := bySecret[site.Secret]
-		if !known {
-			var err error
-			if clients, err = s.Clients(ctx, site.Secret); err != nil {
-				result.gap(err)
-			}
-			bySecret[site.Secret] = clients
-		}
-		if len(clients) == 0 {
+		login, err := s.Access.Login(ctx, site.Secret)
+		if err != nil {
+			result.gap(err)
 			continue
 		}
-		id := cmp.Or(site.Project, clients[0].Project())
+		id := cmp.Or(site.Project, login.Project)
 		if !fleet.ValidProject(id) {
 			result.gap(fmt.Errorf("neither the specs of cluster %q nor their credentials name a project", site.ClusterID))
 			continue
 		}
 		if byID[id] == nil {
-			byID[id] = &project{id: id}
+			byID[id] = &project{id: id, access: s.Access}
 		}
 		p := byID[id]
-		p.labels, p.clients = including(p.labels, instance.ClusterLabel(site.ClusterID)), including(p.clients, clients...)
+		p.labels, p.logins = including(p.labels, instance.ClusterLabel(site.ClusterID)), including(p.logins, login)
 	}
 	return slices.SortedFunc(maps.Values(byID), func(a, b *project) int { return cmp.Compare(a.id, b.id) })
 }
 
-func including[T comparable](items []T, more ...T) []T {
-	for _, item := range more {
-		if !slices.Contains(items, item) {
-			items = append(items, item)
-		}
+func including[T comparable](items []T, item T) []T {
+	if slices.Contains(items, item) {
+		return items
 	}
-	return items
+	return append(items, item)
 }
 
 func (r *Result) gap(err error) {
@@ -174,7 +163,7 @@ func (r *Result) unreachable(what, project string, zones []string) {
 }
 
 func (p *project) listVMs(ctx context.Context, result *Result) []Resource {
-	survey, err := fleet.WithAny(p.clients, func(c *cloud.Client) (cloud.Survey[*cloud.VM], error) { return c.SurveyVMs(ctx, p.id, p.labels) })
+	survey, err := fleet.Ask(p.access, p.logins, func(c *cloud.Client) (cloud.Survey[*cloud.VM], error) { return c.SurveyVMs(ctx, p.id, p.labels) })
 	if err != nil {
 		result.gap(fmt.Errorf("listing the VMs of project %s: %w", p.id, err))
 	}
@@ -198,7 +187,7 @@ func (p *project) listVMs(ctx context.Context, result *Result) []Resource {
 // listDisks leaves out attached disks, which are their VM's affair, and those without our token,
 // such as a PersistentVolume's.
 func (p *project) listDisks(ctx context.Context, result *Result) []Resource {
-	survey, err := fleet.WithAny(p.clients, func(c *cloud.Client) (cloud.Survey[*cloud.Disk], error) { return c.SurveyDisks(ctx, p.id, p.labels) })
+	survey, err := fleet.Ask(p.access, p.logins, func(c *cloud.Client) (cloud.Survey[*cloud.Disk], error) { return c.SurveyDisks(ctx, p.id, p.labels) })
 	if failure, ok := errors.AsType[*cloud.Error](err); ok && failure.Class == cloud.Denied {
 		result.DisksDenied = including(result.DisksDenied, p.id)
 	} else if err != nil {

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gceactuator/gce-actuator/internal/explain"
+	"github.com/gceactuator/gce-actuator/internal/terminal"
+)
+
+func init() { register(newExplainCommand) }
+
+type explainFlags struct {
+	clusterFlags
+	google       googleFlags
+	offline      bool
+	consoleLines int
+}
+
+func newExplainCommand() *cobra.Command {
+	var flags explainFlags
+	command := &cobra.Command{
+		Use:   "explain [KIND/]NAME",
+		Short: "Say why a Machine is where it is, and what to do next",
+		Long: `Tell a Machine's story from its conditions, its events, its companions and Google's operations,
+and end with the next thing to do. If its VM runs but no Node has joined, show the end of the
+serial console. It only reads.
+
+NAME may also be a companion's, a Node's, or a set's, which stands for its most troubled Machine.`,
+		Example: `  gcectl explain worker-a-x7k2p -n openshift-machine-api
+  gcectl explain computesubnetwork/workers`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one Machine; gcectl status lists those that are not ready")
+			}
+			return nil
+		},
+		RunE: flags.run,
+	}
+	flags.addTo(command)
+	flags.google.addTo(command)
+	command.Flags().BoolVar(&flags.offline, "no-cloud", false, "read only the cluster, and leave out operations and the console")
+	command.Flags().IntVar(&flags.consoleLines, "console-lines", 20, "how many `lines` of the serial console to show; 0 for none")
+	command.ValidArgsFunction = flags.completion(func(ctx context.Context, c *cluster) []string {
+		current, err := c.read(ctx, c.namespace, io.Discard)
+		if err != nil {
+			return nil
+		}
+		return explain.Names(current)
+	})
+	return command
+}
+
+func (f *explainFlags) run(command *cobra.Command, args []string) error {
+	if f.consoleLines < 0 {
+		return fmt.Errorf("--console-lines is %d; it must be 0 or more", f.consoleLines)
+	}
+	ctx := command.Context()
+	c, err := f.connect()
+	if err != nil {
+		return err
+	}
+	current, err := c.read(ctx, c.namespace, command.ErrOrStderr())
+	if err != nil {
+		return err
+	}
+	explainer := explain.Explainer{Fleet: current, Cluster: c, Kubectl: f.kubectl(), ConsoleLines: f.consoleLines}
+	if !f.offline {
+		explainer.Google = f.google.access(ctx, c)
+	}
+	explanation, err := explainer.Explain(ctx, args[0])
+	if errors.Is(err, explain.ErrNotFound) {
+		return fmt.Errorf("no Machine, set or companion is called %q in %s.%s", args[0], c.place(), c.elsewhere(ctx))
+	} else if err != nil {
+		return harmless(err)
+	}
+	if f.output == "json" {
+		return printJSON(command.OutOrStdout(), explanation)
+	}
+	screen := terminal.New(command.OutOrStdout())
+	explanation.Write(screen)
+	return screen.Flush()
+}

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gceactuator/gce-actuator/internal/fleet"
+	"github.com/gceactuator/gce-actuator/internal/iam"
+	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/internal/plan"
+)
+
+func init() { register(newIAMCommand) }
+
+type iamFlags struct {
+	manifestFlags
+	iam.Options
+}
+
+func newIAMCommand() *cobra.Command {
+	var flags iamFlags
+	command := &cobra.Command{
+		Use:   "iam -f FILE|FOLDER|- ...",
+		Short: "Print the least-privilege IAM roles for manifests, without a cluster or a cloud",
+		Long: `Print the gcloud commands that create the custom roles which these manifests need, over their
+whole life: one for each project that holds VMs, a Shared VPC, private images, keys or companions.
+Nothing is run.`,
+		Example: `  gcectl iam -f manifests/ --project my-project --service-account machines@my-project.iam.gserviceaccount.com
+  kubectl get machinesets,machines -n openshift-machine-api -o yaml | gcectl iam -f -`,
+		RunE: flags.run,
+	}
+	flags.addTo(command)
+	command.Flags().StringVar(&flags.Project, "project", "", "the credentials' project, for specs without a projectID")
+	command.Flags().StringVar(&flags.ServiceAccount, "service-account", "", "the controller's, by `EMAIL`: also print the commands that grant it the roles")
+	command.Flags().BoolVar(&flags.Diagnosis, "diagnosis", false, "add a role for those who run gcectl explain and audit")
+	return command
+}
+
+func (f *iamFlags) run(command *cobra.Command, args []string) error {
+	if f.Project != "" && !fleet.ValidProject(f.Project) {
+		return fmt.Errorf("--project: %q is not a project id", f.Project)
+	}
+	set, err := f.read(command, args)
+	if err != nil {
+		return err
+	}
+	roles, problems := iam.Roles(set, f.Options)
+	if problems.Count(manifest.Error) > 0 {
+		printManifestProblems(command.ErrOrStderr(), problems)
+		return errors.New("no role is printed until the errors above are mended, since it would lack what those objects need")
+	}
+	if len(roles) == 0 {
+		return errors.New("no complete object of a known kind was found, so no permission is needed")
+	}
+	for _, role := range roles {
+		if role.Project == plan.PlaceholderProject {
+			fmt.Fprintf(command.ErrOrStderr(), "%s stands for the project of the credentials; name it with --project.\n", plan.PlaceholderProject)
+			break
+		}
+	}
+	if f.output == "json" {
+		return printJSON(command.OutOrStdout(), roles)
+	}
+	return iam.WriteCommands(command.OutOrStdout(), roles)
+}

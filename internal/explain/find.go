@@ -1,0 +1,105 @@
+package explain
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/gceactuator/gce-actuator/internal/fleet"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+)
+
+// ErrNotFound means that nothing has the name.
+var ErrNotFound = errors.New("not found")
+
+// A match has its object and one of the rest.
+type match struct {
+	object    *fleet.Object
+	machine   *fleet.Machine
+	set       *fleet.Set
+	companion *fleet.Companion
+}
+
+func everything(f *fleet.Fleet) []match {
+	var all []match
+	for _, m := range f.Machines {
+		all = append(all, match{object: &m.Object, machine: m})
+	}
+	for _, set := range f.Sets {
+		all = append(all, match{object: &set.Object, set: set})
+	}
+	for _, c := range f.Companions {
+		all = append(all, match{object: &c.Object, companion: c})
+	}
+	return all
+}
+
+// Names returns the names that Explain knows.
+func Names(f *fleet.Fleet) []string {
+	var names []string
+	for _, candidate := range everything(f) {
+		names = append(names, candidate.object.Name)
+	}
+	return names
+}
+
+func find(f *fleet.Fleet, query string) (match, error) {
+	kind, name, qualified := strings.Cut(query, "/")
+	if !qualified {
+		name = query
+	}
+	// kubectl's -o name gives machine.machine.openshift.io/NAME.
+	kind, _, _ = strings.Cut(strings.ToLower(kind), ".")
+	is := func(candidateKind, candidateName string) bool {
+		candidateKind = strings.ToLower(candidateKind)
+		return name != "" && name == candidateName && (!qualified || kind == candidateKind || kind == candidateKind+"s" || kind == candidateKind+"es")
+	}
+	matches := slices.DeleteFunc(everything(f), func(m match) bool { return !is(m.object.Kind, m.object.Name) })
+	if len(matches) == 0 {
+		matches = slices.DeleteFunc(everything(f), func(m match) bool {
+			return m.machine == nil || !is(fleet.KindMachine, m.machine.Owner) && !is("Node", m.machine.Node)
+		})
+	}
+	// An address is often named after its Machine, whose story includes it.
+	if machines := slices.DeleteFunc(slices.Clone(matches), func(m match) bool { return m.machine == nil }); len(machines) > 0 {
+		matches = machines
+	}
+	switch len(matches) {
+	case 0:
+		return match{}, ErrNotFound
+	case 1:
+		return matches[0], nil
+	}
+	var choices []string
+	for _, m := range matches {
+		choices = append(choices, strings.ToLower(m.object.Kind)+"/"+m.object.Name+" -n "+m.object.Namespace)
+	}
+	return match{}, fmt.Errorf("%q names %d objects; choose one of: %s", query, len(matches), strings.Join(choices, "; "))
+}
+
+// companionsOf returns those that the Machine names or holds and, while it holds none, those of its pools.
+func companionsOf(f *fleet.Fleet, m *fleet.Machine) []*fleet.Companion {
+	subject := m.Subject()
+	drawsOn := func(source gcpprovider.AddressSource, c *fleet.Companion) bool {
+		selector, err := labels.Parse(source.Pool)
+		return source.Name == c.Name || source.Pool != "" && err == nil && selector.Matches(labels.Set(c.Labels)) && c.ClaimedBy == "" && m.VMState == ""
+	}
+	return slices.DeleteFunc(slices.Clone(f.Companions), func(c *fleet.Companion) bool {
+		used := false
+		switch c.Kind {
+		case fleet.KindAddress:
+			used = c.ClaimedBy == m.String() || drawsOn(subject.Options.InternalAddress, c) || drawsOn(subject.Options.ExternalAddress, c)
+		case fleet.KindPolicy:
+			used = slices.Contains(subject.Options.ResourcePolicies, c.Name)
+		case fleet.KindSubnetwork:
+			for i := 0; subject.Spec != nil && i < len(subject.Spec.NetworkInterfaces); i++ {
+				nic := subject.Spec.NetworkInterfaces[i]
+				used = used || nic != nil && nic.Subnetwork == c.Name
+			}
+		}
+		return !used || c.Namespace != m.Namespace
+	})
+}

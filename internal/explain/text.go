@@ -1,0 +1,71 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gceactuator/gce-actuator/internal/terminal"
+)
+
+// Write adds the explanation to screen.
+func (e *Explanation) Write(screen *terminal.Screen) {
+	screen.Line(terminal.Bold, e.Kind+" "+e.Namespace+"/"+e.Name)
+	facts := []string{e.Phase, prefixed("VM ", e.VMState), e.MachineType, e.Zone, prefixed("Node ", e.Node)}
+	if facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }); len(facts) > 0 {
+		screen.Line(terminal.Plain, strings.Join(facts, ", "))
+	}
+
+	screen.Gap()
+	screen.Line(terminal.Bold, "Timeline")
+	for _, moment := range e.Timeline {
+		text, mark := moment.Text, " "
+		if e.Cause != nil && e.Cause.Message != "" {
+			text = strings.TrimSuffix(text, ": "+e.Cause.Message) // It follows in full.
+		}
+		if moment.Trouble {
+			mark = "!"
+		}
+		screen.Paragraph(fmt.Sprintf("%s %6s ago  %-9s  ", mark, terminal.Age(moment.Time), moment.Source), text)
+	}
+	if len(e.Console) > 0 {
+		screen.Gap()
+		screen.Line(terminal.Bold, "End of the serial console")
+		for _, line := range e.Console {
+			screen.Line(terminal.Dim, "  | "+line)
+		}
+	}
+	if len(e.Notes) > 0 {
+		screen.Gap()
+	}
+	for _, note := range e.Notes {
+		screen.Paragraph("Note: ", note)
+	}
+
+	screen.Gap()
+	if e.Cause == nil {
+		screen.Line(terminal.Green, "It is ready, and there is nothing to do.")
+		return
+	}
+	style := terminal.Red
+	if e.Cause.Routine() {
+		style = terminal.Yellow
+	}
+	screen.Line(style, "Cause: "+e.Cause.Reason)
+	screen.Paragraph("  ", e.Cause.Message)
+	screen.Gap()
+	screen.Line(terminal.Bold, "Next")
+	for _, step := range e.Next {
+		screen.Paragraph("  - ", step.Text)
+		for _, command := range step.Commands {
+			screen.Line(terminal.Cyan, "      "+command)
+		}
+	}
+}
+
+func prefixed(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
+}

@@ -1,0 +1,147 @@
+// Package status sums up a fleet: each set, and each Machine or companion that is not ready.
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gceactuator/gce-actuator/internal/fleet"
+)
+
+// Report is the output of gcectl status -o json.
+type Report struct {
+	Sets       []Set       `json:"sets"`
+	Machines   []Machine   `json:"machines"`
+	Companions []Companion `json:"companions"`
+	Totals     Totals      `json:"totals"`
+}
+
+// Totals count all objects, listed or not.
+type Totals struct {
+	Machines        int `json:"machines"`
+	ReadyMachines   int `json:"readyMachines"`
+	Companions      int `json:"companions"`
+	ReadyCompanions int `json:"readyCompanions"`
+}
+
+// Set is a MachineSet or a MachineDeployment.
+type Set struct {
+	fleet.Ref
+	Wanted       int       `json:"wanted"`
+	Ready        int       `json:"ready"`
+	Zones        []string  `json:"zones"`
+	MachineTypes []string  `json:"machineTypes"`
+	Created      time.Time `json:"created"`
+	// Waiting counts its other Machines by reason.
+	Waiting map[string]int `json:"waiting"`
+
+	troubled bool
+}
+
+// Machine is a Machine of either API.
+type Machine struct {
+	fleet.Ref
+	Set         string      `json:"set,omitempty"`
+	Phase       string      `json:"phase"`
+	VMState     string      `json:"vmState"`
+	Zone        string      `json:"zone"`
+	MachineType string      `json:"machineType"`
+	Created     time.Time   `json:"created"`
+	Ready       bool        `json:"ready"`
+	Wait        *fleet.Wait `json:"wait,omitempty"`
+}
+
+// Companion is a companion of any kind.
+type Companion struct {
+	fleet.Ref
+	Location string      `json:"location"`
+	Created  time.Time   `json:"created"`
+	Ready    bool        `json:"ready"`
+	Wait     *fleet.Wait `json:"wait,omitempty"`
+}
+
+// Of sums up f. Ready objects are listed only with all, or if an edit has not reached their VM.
+func Of(f *fleet.Fleet, all bool) Report {
+	report := Report{
+		Sets: make([]Set, len(f.Sets)), Machines: []Machine{}, Companions: []Companion{},
+		Totals: Totals{Machines: len(f.Machines), Companions: len(f.Companions)},
+	}
+	sets := map[fleet.Ref]*Set{}
+	for i, set := range f.Sets {
+		report.Sets[i] = Set{Ref: set.Ref, Wanted: int(set.Wanted), Created: set.Created.UTC(), Zones: []string{}, MachineTypes: []string{}, Waiting: map[string]int{}}
+		sets[set.Ref] = &report.Sets[i]
+	}
+	for _, m := range f.Machines {
+		row := machineOf(m)
+		if row.Ready {
+			report.Totals.ReadyMachines++
+		}
+		if set := sets[m.Set]; set != nil {
+			set.count(row)
+		}
+		if all || row.Wait != nil {
+			report.Machines = append(report.Machines, row)
+		}
+	}
+	for _, set := range f.Sets {
+		if row := sets[set.Ref]; len(row.Zones) == 0 && set.Template() != nil && set.Template().Spec != nil {
+			row.shape(set.Template().Spec.Zone, set.Template().Spec.MachineType)
+		}
+	}
+	for _, c := range f.Companions {
+		wait := c.Wait()
+		if wait == nil {
+			report.Totals.ReadyCompanions++
+		}
+		if all || wait != nil {
+			report.Companions = append(report.Companions, Companion{Ref: c.Ref, Location: c.Location, Created: c.Created.UTC(), Ready: wait == nil, Wait: wait})
+		}
+	}
+	return report
+}
+
+func machineOf(m *fleet.Machine) Machine {
+	wait := m.Wait()
+	row := Machine{Ref: m.Ref, Set: m.Set.Name, Phase: m.Phase, VMState: m.VMState, Created: m.Created.UTC(), Ready: wait == nil, Wait: cmp.Or(wait, m.Unapplied())}
+	row.Zone, row.MachineType = m.Shape()
+	return row
+}
+
+func (s *Set) count(m Machine) {
+	s.shape(m.Zone, m.MachineType)
+	if m.Ready {
+		s.Ready++
+		return
+	}
+	s.Waiting[m.Wait.Reason]++
+	s.troubled = s.troubled || !m.Wait.Routine()
+}
+
+func (s *Set) shape(zone, machineType string) {
+	s.Zones, s.MachineTypes = including(s.Zones, zone), including(s.MachineTypes, machineType)
+}
+
+func including(sorted []string, item string) []string {
+	if at, found := slices.BinarySearch(sorted, item); !found && item != "" {
+		return slices.Insert(sorted, at, item)
+	}
+	return sorted
+}
+
+// waits returns text like "3 Stockout, 1 Creating".
+func (s *Set) waits() string {
+	reasons := slices.SortedFunc(maps.Keys(s.Waiting), func(a, b string) int { return cmp.Or(s.Waiting[b]-s.Waiting[a], cmp.Compare(a, b)) })
+	present := s.Ready
+	for i, reason := range reasons {
+		present += s.Waiting[reason]
+		reasons[i] = fmt.Sprintf("%d %s", s.Waiting[reason], reason)
+	}
+	if present < s.Wanted {
+		reasons = append(reasons, fmt.Sprintf("%d without a Machine", s.Wanted-present))
+	}
+	return strings.Join(reasons, ", ")
+}

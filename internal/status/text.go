@@ -1,0 +1,96 @@
+package status
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gceactuator/gce-actuator/internal/fleet"
+	"github.com/gceactuator/gce-actuator/internal/terminal"
+)
+
+// Text says how a report is shown.
+type Text struct {
+	// Namespaces adds a column for them.
+	Namespaces bool
+	// Progress adds a bar to each set.
+	Progress bool
+}
+
+// Write adds the report to screen.
+func (t Text) Write(screen *terminal.Screen, report Report) {
+	var sets, machines, companions [][]terminal.Cell
+	for _, set := range report.Sets {
+		sets = append(sets, slices.Concat(t.name(set.Ref), []terminal.Cell{t.readiness(set)},
+			terminal.Text(strings.Join(set.Zones, ","), strings.Join(set.MachineTypes, ","), terminal.Age(set.Created), set.waits())))
+	}
+	for _, m := range report.Machines {
+		machines = append(machines, slices.Concat(t.name(m.Ref),
+			terminal.Text(m.Phase, m.VMState, m.Zone, m.MachineType, terminal.Age(m.Created)), []terminal.Cell{waitCell(m.Wait)}))
+	}
+	for _, c := range report.Companions {
+		companions = append(companions, slices.Concat(t.name(c.Ref), terminal.Text(c.Location, terminal.Age(c.Created)), []terminal.Cell{waitCell(c.Wait)}))
+	}
+	t.table(screen, sets, "SET", "READY", "ZONE", "TYPE", "AGE", "WAITING")
+	t.table(screen, machines, "MACHINE", "PHASE", "VM", "ZONE", "TYPE", "AGE", "REASON")
+	t.table(screen, companions, "COMPANION", "LOCATION", "AGE", "REASON")
+	screen.Gap()
+	screen.Line(terminal.Plain, report.summary())
+}
+
+func (t Text) table(screen *terminal.Screen, rows [][]terminal.Cell, header ...string) {
+	if t.Namespaces {
+		header = append([]string{"NAMESPACE"}, header...)
+	}
+	if len(rows) > 0 {
+		screen.Gap()
+		screen.Table(header, rows)
+	}
+}
+
+func (t Text) name(ref fleet.Ref) []terminal.Cell {
+	name := strings.ToLower(ref.Kind) + "/" + ref.Name
+	if t.Namespaces {
+		return terminal.Text(ref.Namespace, name)
+	}
+	return terminal.Text(name)
+}
+
+func (t Text) readiness(set Set) terminal.Cell {
+	cell := terminal.Cell{Text: fmt.Sprintf("%d/%d", set.Ready, set.Wanted), Style: terminal.Green}
+	if set.troubled {
+		cell.Style = terminal.Red
+	} else if set.Ready != set.Wanted {
+		cell.Style = terminal.Yellow
+	}
+	if t.Progress {
+		const length = 10
+		full := length
+		if set.Ready < set.Wanted {
+			full = length * set.Ready / set.Wanted
+		}
+		cell.Text = strings.Repeat("█", full) + strings.Repeat("░", length-full) + " " + cell.Text
+	}
+	return cell
+}
+
+func waitCell(wait *fleet.Wait) terminal.Cell {
+	switch {
+	case wait == nil:
+		return terminal.Cell{Text: "Ready", Style: terminal.Green}
+	case wait.Routine():
+		return terminal.Cell{Text: wait.Reason, Style: terminal.Yellow}
+	}
+	return terminal.Cell{Text: wait.Reason + ": " + strings.Join(strings.Fields(wait.Message), " "), Style: terminal.Red}
+}
+
+func (r Report) summary() string {
+	summary := fmt.Sprintf("Ready: %d of %d Machines", r.Totals.ReadyMachines, r.Totals.Machines)
+	if r.Totals.Companions > 0 {
+		summary += fmt.Sprintf(", %d of %d companions", r.Totals.ReadyCompanions, r.Totals.Companions)
+	}
+	if slices.ContainsFunc(r.Machines, func(m Machine) bool { return m.Wait != nil && !m.Wait.Routine() }) {
+		return summary + ". For what to do next, run gcectl explain NAME."
+	}
+	return summary + "."
+}

@@ -1,0 +1,188 @@
+// Package terminal writes text for people. Whatever passes through it is made harmless first, since
+// names, messages and consoles are written by others.
+package terminal
+
+import (
+	"io"
+	"os"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/gceactuator/gce-actuator/internal/manifest"
+)
+
+// A Style is an ANSI rendition.
+type Style string
+
+// The styles.
+const (
+	Plain  Style = ""
+	Bold   Style = "1"
+	Dim    Style = "2"
+	Red    Style = "31"
+	Green  Style = "32"
+	Yellow Style = "33"
+	Cyan   Style = "36"
+)
+
+// A Cell is a piece of text in one style.
+type Cell struct {
+	Text  string
+	Style Style
+}
+
+// Text returns plain cells, with a dash for each empty text.
+func Text(texts ...string) []Cell {
+	cells := make([]Cell, len(texts))
+	for i, text := range texts {
+		if cells[i].Text = text; text == "" {
+			cells[i].Text = "-"
+		}
+	}
+	return cells
+}
+
+// Screen collects output, and writes it at once.
+type Screen struct {
+	out    io.Writer
+	file   *os.File // nil unless out is a terminal that can move its cursor
+	colour bool
+	lines  []string
+}
+
+// New returns a Screen that uses colour if out is a terminal and NO_COLOR is not set.
+func New(out io.Writer) *Screen {
+	s := &Screen{out: out}
+	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
+		s.file, s.colour = file, os.Getenv("NO_COLOR") == ""
+	}
+	return s
+}
+
+// Interactive reports whether the output is a terminal.
+func (s *Screen) Interactive() bool { return s.file != nil }
+
+// size returns zeros for what is no terminal, or one of unknown size.
+func (s *Screen) size() (width, height int) {
+	if s.file != nil {
+		width, height, _ = term.GetSize(int(s.file.Fd()))
+	}
+	return max(width, 0), max(height, 0)
+}
+
+func (s *Screen) paint(text string, style Style) string {
+	if !s.colour || style == Plain || text == "" {
+		return text
+	}
+	return "\x1b[" + string(style) + "m" + text + "\x1b[0m"
+}
+
+// Line adds one line.
+func (s *Screen) Line(style Style, text string) {
+	s.lines = append(s.lines, s.paint(manifest.Printable(text), style))
+}
+
+// Gap adds an empty line, unless nothing comes before it.
+func (s *Screen) Gap() {
+	if len(s.lines) > 0 {
+		s.lines = append(s.lines, "")
+	}
+}
+
+// Paragraph adds text after lead, wrapped to the terminal's width and indented as far as lead is long.
+func (s *Screen) Paragraph(lead, text string) {
+	lead = manifest.Printable(lead)
+	width, _ := s.size()
+	indent := utf8.RuneCountInString(lead)
+	line, length := lead, indent
+	for word := range strings.FieldsSeq(text) {
+		word = manifest.Printable(word)
+		size := utf8.RuneCountInString(word)
+		if width > 0 && length > indent && length+size >= width {
+			s.lines = append(s.lines, line)
+			line, length = strings.Repeat(" ", indent), indent
+		}
+		if length > indent {
+			line, length = line+" ", length+1
+		}
+		line, length = line+word, length+size
+	}
+	s.lines = append(s.lines, line)
+}
+
+// Table adds rows in columns. On a terminal, the last column is cut to fit.
+func (s *Screen) Table(header []string, rows [][]Cell) {
+	width, _ := s.size()
+	s.table(header, rows, width)
+}
+
+// WholeTable is Table with nothing cut.
+func (s *Screen) WholeTable(header []string, rows [][]Cell) { s.table(header, rows, 0) }
+
+func (s *Screen) table(header []string, rows [][]Cell, screenWidth int) {
+	if len(rows) == 0 {
+		return
+	}
+	heading := make([]Cell, len(header))
+	for i, title := range header {
+		heading[i] = Cell{title, Bold}
+	}
+	all := append([][]Cell{heading}, rows...)
+	widths := make([]int, len(header))
+	for _, row := range all {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(manifest.Printable(cell.Text)))
+		}
+	}
+	const gap, leastLastColumn = 2, 24
+	for _, row := range all {
+		var line strings.Builder
+		used := 0
+		for i, cell := range row {
+			text := []rune(manifest.Printable(cell.Text))
+			if i < len(row)-1 {
+				line.WriteString(s.paint(string(text), cell.Style) + strings.Repeat(" ", widths[i]+gap-len(text)))
+				used += widths[i] + gap
+				continue
+			}
+			if room := max(screenWidth-used-1, leastLastColumn); screenWidth > 0 && len(text) > room {
+				text = append(text[:room-1], '…')
+			}
+			line.WriteString(s.paint(string(text), cell.Style))
+		}
+		s.lines = append(s.lines, strings.TrimRight(line.String(), " "))
+	}
+}
+
+// Flush writes what has been added.
+func (s *Screen) Flush() error {
+	if len(s.lines) == 0 {
+		return nil
+	}
+	_, err := io.WriteString(s.out, strings.Join(s.lines, "\n")+"\n")
+	s.lines = nil
+	return err
+}
+
+// Redraw is Flush in place of all that the terminal shows. Lines that do not fit are left out.
+func (s *Screen) Redraw() error {
+	const home, eraseLine, eraseBelow, noWrap, wrap = "\x1b[H", "\x1b[K", "\x1b[J", "\x1b[?7l", "\x1b[?7h"
+	if _, height := s.size(); height > 2 && len(s.lines) >= height {
+		s.lines = append(s.lines[:height-2], s.paint("… more than fits", Dim))
+	}
+	_, err := io.WriteString(s.out, noWrap+home+strings.Join(s.lines, eraseLine+"\n")+eraseLine+"\n"+eraseBelow+wrap)
+	s.lines = nil
+	return err
+}
+
+// Age returns the time since then, as kubectl shows it.
+func Age(then time.Time) string {
+	if then.IsZero() {
+		return "-"
+	}
+	return duration.HumanDuration(max(time.Since(then), 0))
+}
