@@ -11,12 +11,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
@@ -38,7 +40,11 @@ func (s *Sandbox) hostControlPlanes() error {
 	if err != nil {
 		return err
 	}
-	if err := builder.ControllerManagedBy(host).For(newControlPlane()).Complete(reconcile.Func(s.hostControlPlane)); err != nil {
+	err = builder.ControllerManagedBy(host).
+		For(&clusterv1.Cluster{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Owns(newControlPlane(), builder.MatchEveryOwner).
+		Complete(reconcile.Func(s.hostControlPlane))
+	if err != nil {
 		return err
 	}
 	s.Go(func(ctx context.Context) {
@@ -50,25 +56,26 @@ func (s *Sandbox) hostControlPlanes() error {
 }
 
 func (s *Sandbox) hostControlPlane(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	plane := newControlPlane()
-	if err := s.Client.Get(ctx, request.NamespacedName, plane); err != nil {
+	var cluster clusterv1.Cluster
+	if err := s.Client.Get(ctx, request.NamespacedName, &cluster); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	owner := metav1.GetControllerOf(plane)
-	if owner == nil || plane.GetDeletionTimestamp() != nil {
+	plane := newControlPlane()
+	if cluster.Spec.ControlPlaneRef.Kind != plane.GetKind() || ptr.Deref(cluster.Spec.Paused, false) || cluster.DeletionTimestamp != nil {
 		return reconcile.Result{}, nil
 	}
 	kubeconfig, err := os.ReadFile(s.Kubeconfig)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	// A Secret that is there came with a moved cluster, whose Nodes stay where they were.
+	// The Secret comes first, since Cluster API looks for a missing one only every 30 s. One that is
+	// there may have come with a moved cluster, whose Nodes stay where they were.
 	err = s.Client.Create(ctx, &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:       request.Namespace,
-			Name:            owner.Name + "-kubeconfig",
-			Labels:          map[string]string{clusterv1.ClusterNameLabel: owner.Name},
-			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(plane, plane.GroupVersionKind())},
+			Name:            cluster.Name + "-kubeconfig",
+			Labels:          map[string]string{clusterv1.ClusterNameLabel: cluster.Name},
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(&cluster, clusterv1.GroupVersion.WithKind(clusterv1.ClusterKind))},
 		},
 		Type: clusterv1.ClusterSecretType,
 		Data: map[string][]byte{"value": kubeconfig},
@@ -77,6 +84,9 @@ func (s *Sandbox) hostControlPlane(ctx context.Context, request reconcile.Reques
 		return reconcile.Result{}, err
 	}
 
+	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: cluster.Spec.ControlPlaneRef.Name}, plane); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
 	version := "null"
 	if wanted, found, _ := unstructured.NestedString(plane.Object, "spec", "version"); found {
 		version = fmt.Sprintf("%q", wanted)
