@@ -8,6 +8,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/secrets"
 	"github.com/gceactuator/gce-actuator/internal/version"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/companion"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
@@ -21,6 +22,8 @@ type environment struct {
 	cloudPool       func() *cloud.Pool
 	secretStore     func() (*secrets.Store, error)
 	instanceManager func() (*instance.Manager, error)
+
+	companionResolver func() (*companion.Resolver, error)
 }
 
 func newEnvironment(ctx context.Context, manager ctrlmanager.Manager, s *settings) *environment {
@@ -36,12 +39,17 @@ func newEnvironment(ctx context.Context, manager ctrlmanager.Manager, s *setting
 		})
 	})
 	env.secretStore = sync.OnceValues(func() (*secrets.Store, error) { return secrets.New(ctx, manager) })
+	env.companionResolver = sync.OnceValues(func() (*companion.Resolver, error) { return companion.AddResolver(manager, s.namespace) })
 	env.instanceManager = sync.OnceValues(func() (*instance.Manager, error) {
 		store, err := env.secretStore()
 		if err != nil {
 			return nil, err
 		}
-		return instance.NewManager(ctx, instance.Config{Pool: env.cloudPool(), Secrets: store, OnEvent: activity().Event}), nil
+		resolver, err := env.companionResolver()
+		if err != nil {
+			return nil, err
+		}
+		return instance.NewManager(ctx, instance.Config{Pool: env.cloudPool(), Secrets: store, Companions: resolver, OnEvent: activity().Event}), nil
 	})
 	return env
 }

@@ -297,7 +297,7 @@ spec:
                     type: object
                   version:
                     description: Version is the version to install. If unset, Google
-                      chooses one and it is kept.
+                      chooses one.
                     type: string
                 type: object
                 x-kubernetes-validations:

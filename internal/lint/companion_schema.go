@@ -1,0 +1,105 @@
+package lint
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"strings"
+	"sync"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"sigs.k8s.io/yaml"
+
+	"github.com/gceactuator/gce-actuator/config"
+	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+)
+
+// A crdSchema judges with the API server's own code and the shipped CRD, so the two cannot disagree.
+type crdSchema struct {
+	structure *structuralschema.Structural
+	values    validation.SchemaValidator
+	rules     *cel.Validator
+}
+
+// companionSchema compiles a kind's rules on first use.
+func companionSchema(plural string) func() (*crdSchema, error) {
+	return sync.OnceValues(func() (*crdSchema, error) {
+		paths, _ := fs.Glob(config.FS, "companions/crd/*_"+plural+".yaml")
+		if len(paths) != 1 {
+			return nil, fmt.Errorf("there is no CRD for %s", plural)
+		}
+		data, err := fs.ReadFile(config.FS, paths[0])
+		if err != nil {
+			return nil, err
+		}
+		var crd apiextensionsv1.CustomResourceDefinition
+		if err := yaml.Unmarshal(data, &crd); err != nil {
+			return nil, err
+		}
+		var properties apiextensions.JSONSchemaProps
+		if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, &properties, nil); err != nil {
+			return nil, err
+		}
+		s := &crdSchema{}
+		if s.structure, err = structuralschema.NewStructural(&properties); err != nil {
+			return nil, err
+		}
+		s.rules = cel.NewValidator(s.structure, true, celconfig.PerCallLimit)
+		s.values, _, err = validation.NewSchemaValidator(&properties)
+		return s, err
+	})
+}
+
+// check takes a document whose values have the right types.
+func (s *crdSchema) check(doc *manifest.Document, name string) gcpprovider.Findings {
+	var object map[string]any
+	if err := json.Unmarshal(doc.JSON(""), &object); err != nil {
+		return gcpprovider.Findings{errorAt("", "%v", err)}
+	}
+	delete(object, "status")
+	object["metadata"] = map[string]any{"name": name}
+	pruning.Prune(object, s.structure, true)
+	defaulting.PruneNonNullableNullsWithoutDefaults(object, s.structure)
+
+	faults := validation.ValidateCustomResource(nil, object, s.values)
+	faults = append(faults, listtype.ValidateListSetsAndMaps(nil, s.structure, object)...)
+	broken, _ := s.rules.Validate(context.Background(), nil, s.structure, object, nil, celconfig.RuntimeCELCostBudget)
+	for _, fault := range broken {
+		// A rule cannot be evaluated on a value that has been found missing or malformed above.
+		if len(faults) == 0 || !strings.Contains(fault.Detail, "evaluating rule") {
+			faults = append(faults, &field.Error{Type: fault.Type, Field: fault.Field, Detail: fault.Detail})
+		}
+	}
+	var found gcpprovider.Findings
+	for _, fault := range faults {
+		found = append(found, errorAt(fault.Field, "%s", faultText(fault)))
+	}
+	return found
+}
+
+func faultText(fault *field.Error) string {
+	switch {
+	case fault.Type == field.ErrorTypeRequired:
+		return "is required"
+	case fault.Type == field.ErrorTypeDuplicate:
+		return "repeats an earlier entry; remove one of them"
+	case fault.Type == field.ErrorTypeNotSupported:
+		return fmt.Sprintf("%.80q is not allowed; %s", fault.BadValue, fault.Detail)
+	case strings.HasSuffix(fault.Field, "region") && strings.Contains(fault.Detail, "should match"):
+		return fmt.Sprintf("%.80q is not a region, like us-central1", fault.BadValue)
+	case strings.HasSuffix(fault.Field, "ocation") && strings.Contains(fault.Detail, "should match"):
+		return fmt.Sprintf("%.80q is neither global nor a region, like us-central1", fault.BadValue)
+	}
+	return strings.TrimPrefix(fault.Detail, fault.Field+" in body ")
+}

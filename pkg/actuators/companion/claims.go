@@ -1,0 +1,146 @@
+package companion
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
+	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+)
+
+const (
+	machineKind    = "Machine"
+	gceMachineKind = "GCEMachine"
+	claimIndex     = "companion.claim"
+)
+
+// A claimant is a machine in the address's own namespace. It has no UID, which a restore would change.
+type claimant struct{ Kind, Namespace, Name string }
+
+// String returns the value of the claim annotation.
+func (c claimant) String() string { return c.Kind + "/" + c.Name }
+
+func claimOf(address client.Object) (claimant, bool) {
+	value := address.GetAnnotations()[cnrm.ClaimAnnotation]
+	kind, name, _ := strings.Cut(value, "/")
+	return claimant{Kind: kind, Namespace: address.GetNamespace(), Name: name}, value != ""
+}
+
+func claimKeys(address client.Object) []string {
+	if holder, claimed := claimOf(address); claimed {
+		return []string{holder.String()}
+	}
+	return nil
+}
+
+func claimantOf(o client.Object) (claimant, bool) {
+	c := claimant{Namespace: o.GetNamespace(), Name: o.GetName()}
+	switch o.(type) {
+	case *machinev1.Machine:
+		c.Kind = machineKind
+	case *infrav1.GCEMachine:
+		c.Kind = gceMachineKind
+	}
+	return c, c.Kind != ""
+}
+
+func usedBy(address *computev1.ComputeAddress, vm string) bool {
+	return slices.ContainsFunc(address.Status.Users, func(user string) bool { return strings.HasSuffix(user, "/instances/"+vm) })
+}
+
+// absent is false wherever it cannot tell, as for a claim that somebody wrote by hand to set an address aside.
+func absent(ctx context.Context, reader client.Reader, c claimant) bool {
+	var machine client.Object
+	switch c.Kind {
+	case machineKind:
+		machine = &machinev1.Machine{}
+	case gceMachineKind:
+		machine = &infrav1.GCEMachine{}
+	default:
+		return false
+	}
+	err := reader.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: c.Name}, machine, client.UnsafeDisableDeepCopy)
+	return apierrors.IsNotFound(err) || meta.IsNoMatchError(err)
+}
+
+// looksGone asks only the cache, which may not show a new machine yet.
+func (r *Resolver) looksGone(ctx context.Context, c claimant) bool { return absent(ctx, r.client, c) }
+
+func (r *Resolver) isGone(ctx context.Context, c claimant) bool {
+	return r.looksGone(ctx, c) && absent(ctx, r.live, c)
+}
+
+// lapsed reports whether an address's claim may be removed. In a restore the address can come back
+// before its Machine does, so the claim also stands until Google says that the VM has let go.
+func (r *Resolver) lapsed(ctx context.Context, address *computev1.ComputeAddress) bool {
+	holder, claimed := claimOf(address)
+	return claimed && isReady(address) && !usedBy(address, holder.Name) && r.isGone(ctx, holder)
+}
+
+// An ownWrite is an address as we left it, for as long as the cache shows an earlier version.
+type ownWrite struct {
+	superseded []string
+	address    *computev1.ComputeAddress
+}
+
+// addresses returns a namespace's addresses, which must not be changed. r.claiming must be held.
+func (r *Resolver) addresses(ctx context.Context, namespace string) ([]*computev1.ComputeAddress, error) {
+	var list computev1.ComputeAddressList
+	if err := r.client.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	// Without this a machine would not see the claim it has just made, and take a second address.
+	unseen := map[string]ownWrite{}
+	addresses := make([]*computev1.ComputeAddress, len(list.Items))
+	for i := range list.Items {
+		address := &list.Items[i]
+		if write := r.ownWrites[namespace][address.Name]; slices.Contains(write.superseded, address.ResourceVersion) {
+			unseen[address.Name], address = write, write.address
+		}
+		addresses[i] = address
+	}
+	if r.ownWrites[namespace] = unseen; len(addresses) == 0 {
+		delete(r.ownWrites, namespace)
+	}
+	slices.SortFunc(addresses, func(a, b *computev1.ComputeAddress) int { return strings.Compare(a.Name, b.Name) })
+	return addresses, nil
+}
+
+// setClaim writes a claim, or removes it if that is empty, on an address that r.addresses has
+// just returned. The lock keeps two processes from both succeeding.
+func (r *Resolver) setClaim(ctx context.Context, address *computev1.ComputeAddress, claim string) error {
+	changed := address.DeepCopy()
+	if metav1.SetMetaDataAnnotation(&changed.ObjectMeta, cnrm.ClaimAnnotation, claim); claim == "" {
+		delete(changed.Annotations, cnrm.ClaimAnnotation)
+	}
+	if err := r.client.Patch(ctx, changed, client.MergeFromWithOptions(address, client.MergeFromWithOptimisticLock{})); err != nil {
+		return err
+	}
+	writes := r.ownWrites[address.Namespace]
+	writes[address.Name] = ownWrite{superseded: append(writes[address.Name].superseded, address.ResourceVersion), address: changed}
+	return nil
+}
+
+// releaseLapsed removes the claims of a namespace whose machines have gone.
+func (r *Resolver) releaseLapsed(ctx context.Context, namespace string) error {
+	r.claiming.Lock()
+	defer r.claiming.Unlock()
+	addresses, err := r.addresses(ctx, namespace)
+	if unavailable(err) {
+		return nil
+	}
+	for _, address := range addresses {
+		if err == nil && r.lapsed(ctx, address) {
+			err = client.IgnoreNotFound(r.setClaim(ctx, address, ""))
+		}
+	}
+	return err
+}

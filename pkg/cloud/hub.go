@@ -1,0 +1,105 @@
+package cloud
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	gkehub "google.golang.org/api/gkehub/v1beta"
+)
+
+var (
+	featuresGet      = declare("features.get", reads, "gkehub.features.get")
+	featuresPatch    = declare("features.patch", writes, "gkehub.features.update")
+	hubOperationsGet = declare("operations.get", reads, "gkehub.operations.get")
+)
+
+// FeatureKey says where a GKE Hub feature is.
+type FeatureKey struct{ Project, Location, Name string }
+
+// String returns the feature's path, projects/P/locations/L/features/F.
+func (k FeatureKey) String() string {
+	return "projects/" + k.Project + "/locations/" + k.Location + "/features/" + k.Name
+}
+
+// GKE Hub has quotas of its own, so it gets lanes apart from Compute Engine's.
+func (k FeatureKey) location() location { return regional(k.Project, "gkehub") }
+
+func (conn *connection) hubURL(path string) string {
+	return conn.hubBase + "v1beta/" + (&url.URL{Path: path}).EscapedPath()
+}
+
+// Feature reads a feature with the entries of all its memberships. It returns nil only if Google
+// says that this very feature does not exist.
+func (c *Client) Feature(ctx context.Context, key FeatureKey) (*gkehub.Feature, error) {
+	feature, err := call(ctx, c, featuresGet, key.location(), func(ctx context.Context, conn *connection) (*gkehub.Feature, error) {
+		feature := &gkehub.Feature{}
+		return feature, conn.doJSON(ctx, http.MethodGet, conn.hubURL(key.String()), nil, feature)
+	})
+	switch {
+	case isMissing(err, "/features/"+key.Name):
+		return nil, nil
+	case err == nil && len(feature.Unreachable) > 0:
+		return nil, &Error{Class: Transient, Code: codeUnreachable, Message: "GKE Hub cannot reach " + strings.Join(feature.Unreachable, ", ")}
+	}
+	return feature, err
+}
+
+// SetFeatureEntry replaces one membership's entry in a feature, and waits. An empty entry removes it.
+// No other entry is sent, and since Google refuses overlapping writes to a feature, callers take turns.
+func (c *Client) SetFeatureEntry(ctx context.Context, key FeatureKey, membership string, entry gkehub.MembershipFeatureSpec, requestID string) error {
+	writing := c.groupLocks.get(key.String(), func() *turn { return &turn{} })
+	if err := writing.take(ctx); err != nil {
+		return unsent(err)
+	}
+	defer writing.release()
+
+	query := url.Values{"updateMask": {"membershipSpecs"}}
+	if requestID != "" {
+		query.Set("requestId", requestID)
+	}
+	patch := &gkehub.Feature{MembershipSpecs: map[string]gkehub.MembershipFeatureSpec{membership: entry}}
+	op, err := call(ctx, c, featuresPatch, key.location(), func(ctx context.Context, conn *connection) (*gkehub.Operation, error) {
+		op := &gkehub.Operation{}
+		return op, conn.doJSON(ctx, http.MethodPatch, conn.hubURL(key.String())+"?"+query.Encode(), patch, op)
+	})
+	if err != nil {
+		return err
+	}
+	return c.waitForHub(ctx, key, op)
+}
+
+// waitForHub polls by itself: a feature has one operation at a time, so there is nothing to batch.
+func (c *Client) waitForHub(ctx context.Context, key FeatureKey, op *gkehub.Operation) error {
+	for pause, answered := 100*time.Millisecond, time.Now(); !op.Done; pause = min(2*pause, 2*time.Second) {
+		if err := sleep(ctx, pause); err != nil {
+			return &Error{Class: Transient, Code: "cancelled", Message: "stopped waiting for " + op.Name, Uncertain: true}
+		}
+		polled, err := call(ctx, c, hubOperationsGet, key.location(), func(ctx context.Context, conn *connection) (*gkehub.Operation, error) {
+			polled := &gkehub.Operation{}
+			return polled, conn.doJSON(ctx, http.MethodGet, conn.hubURL(op.Name), nil, polled)
+		})
+		if err == nil {
+			op, answered = polled, time.Now()
+		} else if failure := Classify(err); failure.Class == Denied || time.Since(answered) >= pollPatience {
+			return &Error{Class: failure.Class, Code: failure.Code, Message: failure.Message, Uncertain: true}
+		}
+	}
+	if op.Error == nil {
+		return nil
+	}
+	code, known := grpcCodes[op.Error.Code]
+	if !known {
+		code = "UNKNOWN"
+	}
+	class, _ := classify(code, op.Error.Message, 0)
+	return &Error{Class: class, Code: code, Message: op.Error.Message, OperationFailed: true}
+}
+
+// grpcCodes spells an operation's numeric code as a refused call would.
+var grpcCodes = map[int64]string{
+	3: "INVALID_ARGUMENT", 4: "DEADLINE_EXCEEDED", 5: "NOT_FOUND", 6: "ALREADY_EXISTS", 7: "PERMISSION_DENIED",
+	8: "RESOURCE_EXHAUSTED", 9: "FAILED_PRECONDITION", 10: "ABORTED", 13: "INTERNAL", 14: "UNAVAILABLE", 16: "UNAUTHENTICATED",
+}
