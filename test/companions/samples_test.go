@@ -1,0 +1,193 @@
+package companions_test
+
+import (
+	"flag"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gceactuator/gce-actuator/internal/sandbox"
+	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
+)
+
+func (p project) applyFolder(folder fs.FS, pattern string) []*object {
+	p.T.Helper()
+	objects, err := sandbox.ReadManifests(folder, pattern)
+	p.Must(err)
+	for _, o := range objects {
+		o.SetNamespace(p.Namespace)
+		p.Must(p.Client.Create(p.Context(), o, client.FieldValidation("Strict")))
+	}
+	return objects
+}
+
+func (p project) requireNoCompanions() {
+	p.T.Helper()
+	left := []string{asJSON(p.Cloud.Addresses(p.ID)), asJSON(p.Cloud.ResourcePolicies(p.ID))}
+	for _, subnetwork := range p.Cloud.Subnetworks(p.ID) {
+		if subnetwork.Name != "default" { // The emulator makes that one, for an internal address that names none.
+			left = append(left, subnetwork.Name)
+		}
+	}
+	left = append(left, asJSON(p.Cloud.Memberships(p.ID, "configmanagement")), asJSON(p.Cloud.Memberships(p.ID, "servicemesh")))
+	for _, item := range left {
+		if item != "null" && item != "[]" && item != "{}" {
+			p.T.Errorf("left in the cloud: %s", item)
+		}
+	}
+}
+
+// liveAndGo requires that objects become Ready, that a new process writes nothing about them, and that they leave nothing behind.
+func (p project) liveAndGo(objects []*object, seed uint64) {
+	p.T.Helper()
+	for _, o := range objects {
+		p.await(o, cnrm.ReasonUpToDate)
+	}
+	for _, o := range objects {
+		p.Must(p.patch(o, "metadata: {annotations: {"+cnrm.IntervalAnnotation+": '1'}}"))
+	}
+	events := func() string {
+		var list corev1.EventList
+		p.Must(p.Client.List(p.Context(), &list, client.InNamespace(p.Namespace)))
+		return asJSON(list.Items)
+	}
+	p.requireWrites(nil, func() {
+		p.Restart()
+		before, calls := events(), p.Cloud.Calls(p.ID)
+		for _, method := range []string{"addresses.list", "subnetworks.list", "resourcePolicies.list", "features.get"} {
+			p.Eventually("further passes", func() error {
+				if p.Cloud.Calls(p.ID)[method] < calls[method]+6 {
+					return fmt.Errorf("too few calls of %s", method)
+				}
+				return nil
+			})
+		}
+		if after := events(); after != before {
+			p.T.Errorf("a second pass emitted events: %s", after)
+		}
+	})
+	for _, o := range objects {
+		version := o.GetResourceVersion()
+		if p.Must(p.Get(o)); o.GetResourceVersion() != version {
+			p.T.Errorf("a second pass wrote to %s %s", o.GetKind(), o.GetName())
+		}
+	}
+
+	rand.New(rand.NewPCG(seed, 0)).Shuffle(len(objects), func(i, j int) { objects[i], objects[j] = objects[j], objects[i] })
+	for _, o := range objects {
+		p.Delete(o)
+	}
+	for _, o := range objects {
+		p.AwaitGone(o)
+	}
+	p.requireNoCompanions()
+}
+
+func TestConfigConnectorsSamples(t *testing.T) {
+	const folder = "../../../shared/data/companions"
+	if _, err := os.Stat(folder); err != nil {
+		t.Skip("the samples are not here")
+	}
+	t.Parallel()
+	for seed := range uint64(2) {
+		t.Run(fmt.Sprint("order ", seed), func(t *testing.T) {
+			p := newProject(t)
+			objects := p.applyFolder(os.DirFS(folder), "*.yaml")
+			if len(objects) != 22 {
+				t.Fatalf("the 20 files have %d objects, want 22", len(objects))
+			}
+			p.liveAndGo(objects, seed)
+		})
+	}
+}
+
+// everyVariety has what the samples lack.
+func (p project) everyVariety() []*object {
+	const internal, inRegion = regional + ", addressType: INTERNAL, ", "region: us-central1, "
+	const globalInternal = "location: global, addressType: INTERNAL, networkRef: {name: vpc}, "
+	return []*object{
+		p.create(addressKind, "endpoint", internal+"address: 10.1.0.9, subnetworkRef: {name: dual, kind: ComputeSubnetwork}, networkTier: PREMIUM"),
+		p.create(addressKind, "resolver", internal+"purpose: DNS_RESOLVER, subnetworkRef: {name: dual}"),
+		p.create(addressKind, "vip", internal+"purpose: SHARED_LOADBALANCER_VIP, subnetworkRef: {name: dual}"),
+		p.create(addressKind, "tunnel", internal+"purpose: IPSEC_INTERCONNECT, address: 192.168.1.0, prefixLength: 29, networkRef: {name: vpc}"),
+		p.create(addressKind, "six", regional+", ipVersion: IPV6, ipv6EndpointType: VM, subnetworkRef: {name: dual}"),
+		p.create(addressKind, "standard", regional+", networkTier: STANDARD, resourceID: other-name"),
+		p.create(addressKind, "anycast", "location: global, ipVersion: IPV6"),
+		p.create(addressKind, "peering", globalInternal+"purpose: VPC_PEERING, prefixLength: 20"),
+		p.create(addressKind, "connect", globalInternal+"purpose: PRIVATE_SERVICE_CONNECT, address: 100.100.100.105"),
+		p.create(subnetworkKind, "dual", inRegion+"ipCidrRange: 10.1.0.0/24, purpose: PRIVATE_RFC_1918, stackType: IPV4_IPV6, ipv6AccessType: EXTERNAL, "+
+			"secondaryIpRange: [], logConfig: {flowSampling: 0.1}, networkRef: {external: 'https://www.googleapis.com/compute/v1/projects/$P/global/networks/vpc'}"),
+		p.create(policyKind, "compact", inRegion+"groupPlacementPolicy: {collocation: COLLOCATED, maxDistance: 2}"),
+		p.create(policyKind, "spread", inRegion+"groupPlacementPolicy: {availabilityDomainCount: 3}"),
+		p.create(policyKind, "group", inRegion+"diskConsistencyGroupPolicy: {enabled: true}"),
+		p.create(policyKind, "offset", inRegion+"snapshotSchedulePolicy: {schedule: {dailySchedule: {daysInCycle: 1, startTime: '11:00-5'}}}"),
+		p.create(policyKind, "office", inRegion+"instanceSchedulePolicy: {timeZone: Europe/Paris, startTime: '2030-01-01T00:00:00+01:00', "+
+			"vmStartSchedule: {schedule: '0 8 * * 1-5'}, vmStopSchedule: {schedule: '0 20 * * 1-5'}}"),
+		p.create(membershipKind, "mesh", membershipSpec("one", "mesh: {management: MANAGEMENT_AUTOMATIC}")),
+		p.create(membershipKind, "sync", membershipSpec("one", "configmanagement: {"+gitSync+"}")),
+	}
+}
+
+func TestEveryVariety(t *testing.T) {
+	p := newProject(t)
+	p.liveAndGo(p.everyVariety(), 1)
+}
+
+func TestFiftyMembershipsOfOneFeature(t *testing.T) {
+	p := newProject(t)
+	var objects []client.Object
+	for i := range 50 {
+		name := fmt.Sprint("cluster-", i)
+		objects = append(objects, p.create(membershipKind, name, membershipSpec(name, fmt.Sprintf("configmanagement: {configSync: {git: {syncRepo: r, secretType: none, policyDir: dir-%d}}}", i))))
+	}
+	for _, o := range objects {
+		p.await(o.(*object), cnrm.ReasonUpToDate)
+	}
+	p.remove(objects[:5]...)
+	for i := 5; i < 50; i++ {
+		p.awaitCloud(membershipKind, fmt.Sprint("cluster-", i), fmt.Sprintf(`"dir-%d"`, i))
+	}
+	if entries, patches := len(p.Cloud.Memberships(p.ID, "configmanagement")), p.Cloud.Calls(p.ID)["features.patch"]; entries != 45 || patches != 55 {
+		t.Errorf("%d entries after %d patches, want 45 after 55", entries, patches)
+	}
+	t.Logf("calls: %v", p.Cloud.Calls(p.ID))
+}
+
+var fleetSize = flag.Int("companions", 150, "the number of objects in TestCostFollowsChange")
+
+func TestCostFollowsChange(t *testing.T) {
+	p := newProject(t)
+	var objects []client.Object
+	for i := range *fleetSize {
+		if name := fmt.Sprint("item-", i); i%4 == 0 {
+			objects = append(objects, p.create(policyKind, name, nightly))
+		} else {
+			objects = append(objects, p.create(addressKind, name, regional))
+		}
+	}
+	for _, o := range objects {
+		p.await(o.(*object), cnrm.ReasonUpToDate)
+	}
+	for _, o := range objects {
+		p.Must(p.patch(o, "metadata: {annotations: {touched: 'yes'}}"))
+	}
+	p.Restart()
+	p.remove(objects...)
+	p.requireNoCompanions()
+
+	calls := p.Cloud.Calls(p.ID)
+	t.Logf("%.2f calls an object: %v", float64(calls.Total())/float64(len(objects)), calls)
+	writes := calls["addresses.insert"] + calls["addresses.delete"] + calls["resourcePolicies.insert"] + calls["resourcePolicies.delete"]
+	if gets := calls["addresses.get"] + calls["resourcePolicies.get"]; writes != 2*len(objects) || gets != 0 {
+		t.Errorf("%d writes and %d gets for %d objects, want two writes each and no get", writes, gets, len(objects))
+	}
+	// Shared reads are paced by the clock, so a busy machine makes more of them.
+	if shared := calls.Total() - writes; shared > 100+len(objects)*3/10 {
+		t.Errorf("%d shared reads for %d objects", shared, len(objects))
+	}
+}
