@@ -131,9 +131,10 @@ func (p *filterParser) literal(regular bool) (string, error) {
 	if p.rest != "" && (p.rest[0] == '"' || p.rest[0] == '\'') {
 		quote := p.rest[:1]
 		for i := 1; i < len(p.rest); i++ {
-			if p.rest[i] == '\\' {
+			switch p.rest[i] {
+			case '\\':
 				i++
-			} else if p.rest[i] == quote[0] {
+			case quote[0]:
 				literal := strings.ReplaceAll(p.rest[1:i], `\`+quote, quote)
 				p.rest = p.rest[i+1:]
 				return literal, nil

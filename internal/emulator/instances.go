@@ -22,7 +22,7 @@ type vm struct {
 	console    string
 	interned   []unique.Handle[string] // keeps equal metadata values shared between VMs
 	onRemoval  []func()
-	group      []*instanceGroup
+	groups     []*instanceGroup
 	transition int // counts stops and starts, so that a later one overrides an earlier
 }
 

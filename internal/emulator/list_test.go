@@ -59,7 +59,7 @@ func TestFilters(t *testing.T) {
 		newest := w.api.Instances.List(project, zone).OrderBy("creationTimestamp desc").MaxResults(2)
 		w.equal("newest first", must(w.names(newest)), "[ab a c]")
 		w.equal("order and filter", reasonOf(newest.Filter("name = a").Do()), "400 invalid")
-		for _, fields := range []googleapi.Field{"items(nmae)", "items(name", "items/name/x", "items,,id"} {
+		for _, fields := range []googleapi.Field{"items(height)", "items(name", "items/name/x", "items,,id"} {
 			w.equal(string(fields), reasonOf(w.api.Instances.List(project, zone).Fields(fields).Do()), "400 invalidParameter")
 		}
 	})

@@ -115,7 +115,7 @@ func (s *Server) removeFromTargetPool(c *call, request *compute.TargetPoolsRemov
 }
 
 func (s *Server) leaveLoadBalancers(v *vm) {
-	for _, g := range slices.Clone(v.group) {
+	for _, g := range slices.Clone(v.groups) {
 		g.drop(v)
 	}
 	if pools := s.targetPools.tables[v.ref.regional()]; pools != nil && s.config.Facts.DeletedVMsLeavePools {
@@ -133,7 +133,7 @@ type instanceGroup struct {
 }
 
 func (g *instanceGroup) drop(v *vm) {
-	g.members, v.group = without(g.members, v), without(v.group, g)
+	g.members, v.groups = without(g.members, v), without(v.groups, g)
 	g.Size = int64(len(g.members))
 }
 
@@ -232,14 +232,14 @@ func (s *Server) addToInstanceGroup(c *call, request *compute.InstanceGroupsAddI
 			return nil, refusal(http.StatusBadRequest, "wrongNetwork", "The instance '%s' is not in the network of '%s'.", v.ref, g.ref)
 		case len(g.members) > 0 && g.Subnetwork != nic.Subnetwork:
 			return nil, refusal(http.StatusBadRequest, "wrongSubnetwork", "The instance '%s' is not in the subnetwork of '%s'.", v.ref, g.ref)
-		case balanced(g) && slices.ContainsFunc(v.group, balanced):
+		case balanced(g) && slices.ContainsFunc(v.groups, balanced):
 			return nil, refusal(http.StatusBadRequest, "instanceInMultipleLoadBalancedIgs", "The instance '%s' may belong to at most one load-balanced instance group.", v.ref)
 		}
 	}
 	return s.change(c, "compute.instanceGroups.addInstances", &g.stored, func() {
 		for _, v := range vms {
 			if s.instances.holds(v) && !slices.Contains(g.members, v) {
-				g.members, v.group, g.Size = append(g.members, v), append(v.group, g), g.Size+1
+				g.members, v.groups, g.Size = append(g.members, v), append(v.groups, g), g.Size+1
 				g.Network, g.Subnetwork = v.NetworkInterfaces[0].Network, v.NetworkInterfaces[0].Subnetwork
 			}
 		}
