@@ -11,9 +11,14 @@ const (
 	laneWidth = 64
 
 	firstProbePause = 500 * time.Millisecond
-	lastProbePause  = 8 * time.Second
-	// While too many operations run, this is how often the lane tries for more than have ended.
-	crowdedProbePause = 5 * time.Second
+	lastProbePause  = 12 * time.Second
+
+	// usualCeiling is Google's documented limit on running operations of one type in a region. Some
+	// types have others, so it is only where a lane begins to feel its way.
+	usualCeiling = 500
+	raisePeriod  = time.Second
+	// A lane that has started no operation for this long forgets what it has counted and learnt.
+	ceilingLife = 10 * time.Minute
 )
 
 // traffic names the quota that a call draws on.
@@ -38,32 +43,18 @@ type laneKey struct {
 
 func (l *limiter) lane(where location, traffic traffic) *lane {
 	return l.lanes.get(laneKey{where.project, where.region, traffic}, func() *lane {
-		return &lane{slots: make(chan struct{}, laneWidth), changed: make(chan struct{})}
+		return &lane{slots: make(chan struct{}, laneWidth), changed: make(chan struct{}), startsOperations: traffic == writes}
 	})
 }
 
-type laneState int
-
-const (
-	open laneState = iota
-	// rationed: the minute's calls are spent. One call at a time finds out when they are back.
-	rationed
-	// crowded: too many operations run. Each one that ends lets one more start.
-	crowded
-)
-
 type lane struct {
-	slots chan struct{}
+	slots            chan struct{}
+	startsOperations bool
 
-	mu    sync.Mutex
-	state laneState
-	// epoch counts changes of state, so that replies to earlier calls do not undo one.
-	epoch     int
-	permits   int
-	probes    int
-	pause     time.Duration
-	nextProbe time.Time
-	changed   chan struct{}
+	mu      sync.Mutex
+	ration  ration
+	ceiling ceiling
+	changed chan struct{}
 }
 
 // enter waits for the right to send, and returns the ticket to leave with.
@@ -75,9 +66,9 @@ func (l *lane) enter(ctx context.Context) (int, error) {
 	}
 	for ctx.Err() == nil {
 		l.mu.Lock()
-		admitted, ticket, wait, changed := l.admit(), l.epoch, time.Until(l.nextProbe), l.changed
+		wait, ticket, changed := l.admit(time.Now()), l.ration.epoch, l.changed
 		l.mu.Unlock()
-		if admitted {
+		if wait <= 0 {
 			return ticket, nil
 		}
 		timer := time.NewTimer(wait)
@@ -92,65 +83,38 @@ func (l *lane) enter(ctx context.Context) (int, error) {
 	return 0, ctx.Err()
 }
 
-func (l *lane) admit() bool {
-	if l.state != open && !time.Now().Before(l.nextProbe) {
-		l.permits += l.probes
-		l.scheduleProbe()
-		if l.state == crowded {
-			if l.probes *= 2; l.probes > laneWidth {
-				l.become(open)
-			}
+// admit counts a call in, or returns how long it should wait unless the lane changes.
+func (l *lane) admit(now time.Time) time.Duration {
+	if l.ration.spent && now.Before(l.ration.nextProbe) {
+		return l.ration.nextProbe.Sub(now)
+	}
+	if l.startsOperations {
+		if wait := l.ceiling.admit(now); wait > 0 {
+			return wait
 		}
 	}
-	if l.state == open {
-		return true
+	if l.ration.spent {
+		l.ration.scheduleProbe(now)
 	}
-	if l.permits == 0 {
-		return false
-	}
-	l.permits--
-	return true
-}
-
-func (l *lane) scheduleProbe() {
-	now := time.Now()
-	if l.state == crowded {
-		l.nextProbe = now.Add(crowdedProbePause)
-		return
-	}
-	l.nextProbe = now.Add(l.pause)
-	// Google refills on the clock minute.
-	if refill := now.Truncate(time.Minute).Add(time.Minute + 50*time.Millisecond); refill.Before(l.nextProbe) {
-		l.nextProbe, l.pause = refill, firstProbePause/2
-	}
+	return 0
 }
 
 func (l *lane) leave(ticket int, failure *Error) {
 	defer func() { <-l.slots }()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if ticket != l.epoch {
-		return
+	now, crowded := time.Now(), failure != nil && failure.Code == codeTooManyOperations
+	roomMade := false
+	if l.startsOperations {
+		l.ceiling.answered(now, failure == nil, crowded)
+		roomMade = failure != nil && !crowded
 	}
-	switch {
-	case failure != nil && failure.Code == codeTooManyOperations:
-		l.become(crowded)
-	case failure != nil && failure.Class == Throttled:
-		l.pause = min(max(2*l.pause, firstProbePause), lastProbePause)
-		l.become(rationed)
-	case l.state == rationed && (failure == nil || failure.Class != Transient):
-		l.pause = 0
-		l.become(open)
+	// Only writes have a ceiling, so any other call is paced whatever Google gives as the reason.
+	throttled := failure != nil && failure.Class == Throttled && (!crowded || !l.startsOperations)
+	heard := failure == nil || failure.Class != Transient
+	if changed := heard && l.ration.answered(now, ticket, throttled); changed || roomMade {
+		l.announce()
 	}
-}
-
-func (l *lane) become(state laneState) {
-	l.state, l.permits, l.probes = state, 0, 1
-	l.epoch++
-	if state != open {
-		l.scheduleProbe()
-	}
-	l.announce()
 }
 
 func (l *lane) announce() {
@@ -161,14 +125,97 @@ func (l *lane) announce() {
 func (l *lane) operationEnded() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.state == crowded {
-		l.permits++
+	wasFull := l.ceiling.full()
+	if l.ceiling.running = max(l.ceiling.running-1, 0); wasFull {
 		l.announce()
 	}
 }
 
+// restricted reports whether calls wait because Google has refused some.
 func (l *lane) restricted() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.state != open
+	return l.ration.spent || l.ceiling.learnt && l.ceiling.full()
+}
+
+// crowded reports whether the end of an operation would let another start.
+func (l *lane) crowded() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.ceiling.learnt && len(l.slots) > l.ceiling.sending
+}
+
+// ration follows the quota of calls per minute. Once that is spent, one call at a time finds out
+// when it is back.
+type ration struct {
+	spent bool
+	// epoch counts changes, so that replies to earlier calls do not undo one.
+	epoch     int
+	pause     time.Duration
+	nextProbe time.Time
+}
+
+// answered takes in Google's answer to a call, and reports whether that changed anything.
+func (r *ration) answered(now time.Time, epoch int, throttled bool) bool {
+	if epoch != r.epoch || !throttled && !r.spent {
+		return false
+	}
+	r.epoch++
+	if r.spent = throttled; !throttled {
+		r.pause = 0
+		return true
+	}
+	r.pause = min(max(3*r.pause, firstProbePause), lastProbePause)
+	r.scheduleProbe(now)
+	return true
+}
+
+func (r *ration) scheduleProbe(now time.Time) {
+	r.nextProbe = now.Add(r.pause)
+	// Google refills on the clock minute.
+	if refill := now.Truncate(time.Minute).Add(time.Minute + 50*time.Millisecond); refill.Before(r.nextProbe) {
+		r.nextProbe, r.pause = refill, firstProbePause/3
+	}
+}
+
+// ceiling follows the quota of running operations. It drops to what ran when Google refused one, and
+// rises while writes wait. So it does no lasting harm that the count misses others' operations, and
+// keeps those of ours that nobody follows to their end.
+type ceiling struct {
+	running, sending int
+	limit            int
+	// learnt is set once Google has refused a write.
+	learnt    bool
+	raise     int
+	nextRaise time.Time
+	lastUsed  time.Time
+}
+
+func (c *ceiling) full() bool { return c.running+c.sending >= c.limit }
+
+func (c *ceiling) admit(now time.Time) time.Duration {
+	if now.Sub(c.lastUsed) > ceilingLife {
+		*c = ceiling{sending: c.sending, limit: usualCeiling, raise: 8}
+	}
+	if c.lastUsed = now; c.full() {
+		if now.Before(c.nextRaise) {
+			return c.nextRaise.Sub(now)
+		}
+		c.limit = c.running + c.sending + c.raise
+		c.raise, c.nextRaise = min(4*c.raise, 2*laneWidth), now.Add(raisePeriod)
+	}
+	c.sending++
+	return 0
+}
+
+func (c *ceiling) answered(now time.Time, accepted, refused bool) {
+	c.sending--
+	switch {
+	case accepted:
+		c.running++
+	case refused:
+		c.limit, c.learnt, c.raise = min(c.limit, c.running), true, 1
+		// The more there are running, the less one more is worth a refusal.
+		c.nextRaise = now.Add(min(max(time.Duration(c.limit)*100*time.Millisecond, 5*time.Second), time.Minute))
+	}
 }

@@ -17,6 +17,8 @@ const (
 	operationVisibleAfter = 5 * time.Second
 	// Operations that a round's list did not reach are read one by one, this many a round.
 	singleReadsPerRound = 32
+	shortestPause       = 200 * time.Millisecond
+	longestCrowdPause   = 2 * time.Second
 )
 
 // tracker follows all operations of one location with one poll.
@@ -100,18 +102,22 @@ func (t *tracker) poll(ctx context.Context) {
 	}
 }
 
-// pause is short while a few operations are young, and longer for a crowd or for slow ones.
+// pause is short while a few operations are young, and longer for slow ones. It is longer too while
+// a crowd is still growing, when nobody waits for the last, unless writes wait for the first to end.
 func (t *tracker) pause() time.Duration {
+	if t.client.pool.limiter.lane(t.where, reads).restricted() {
+		return shortestPause // The limiter holds the next call, and knows better for how long.
+	}
 	oldest, youngest := time.Duration(0), time.Hour
 	for _, op := range t.followed {
 		age := time.Since(op.since)
 		oldest, youngest = max(oldest, age), min(youngest, age)
 	}
-	return max(
-		min(max(oldest/2, 200*time.Millisecond), 800*time.Millisecond),
-		min(time.Duration(len(t.followed))*10*time.Millisecond, 1500*time.Millisecond),
-		min(youngest/12, 5*time.Second),
-	)
+	pause := max(min(max(oldest/2, shortestPause), 800*time.Millisecond), min(youngest/12, 5*time.Second))
+	if youngest < longestCrowdPause && !t.client.pool.limiter.lane(t.where, writes).crowded() {
+		pause = max(pause, min(time.Duration(len(t.followed))*50*time.Millisecond, longestCrowdPause))
+	}
+	return pause
 }
 
 func (t *tracker) round(ctx context.Context, unseen map[string]*followed) {

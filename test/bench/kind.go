@@ -6,6 +6,11 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 )
@@ -64,4 +69,23 @@ func (r *run) post(ctx context.Context, objects [][2]string) error {
 		}
 	}
 	return nil
+}
+
+// addKind installs, without a schema, a kind that the controller only reads.
+func (r *run) addKind(group, version, name string, scope apiextensionsv1.ResourceScope) error {
+	plural := strings.ToLower(name) + "s"
+	crd := &apiextensionsv1.CustomResourceDefinition{
+		ObjectMeta: metav1.ObjectMeta{Name: plural + "." + group},
+		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
+			Group: group, Scope: scope, Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: name, Plural: plural},
+			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
+				Name: version, Served: true, Storage: true,
+				Schema: &apiextensionsv1.CustomResourceValidation{
+					OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
+				},
+			}},
+		},
+	}
+	_, err := envtest.InstallCRDs(r.sandbox.Config, envtest.CRDInstallOptions{CRDs: []*apiextensionsv1.CustomResourceDefinition{crd}, MaxTime: time.Minute})
+	return err
 }

@@ -104,8 +104,7 @@ func (r *run) measureStage(ctx context.Context, s *stage) (figures, error) {
 	result := figures{stage: s}
 	result.timing, err = s.run(ctx, r)
 	if err == nil {
-		// What the stage set going belongs to it, and not to the next.
-		_, err = r.awaitQuiet(ctx)
+		err = sleep(ctx, time.Second) // Events trail what they tell of.
 	}
 	if err == nil {
 		result.usage, err = r.readMeters(ctx)

@@ -14,6 +14,7 @@ var scenarios = map[string]func(context.Context, settings) error{
 	"quota":      quotaScenario,
 	"scale":      scaleScenario,
 	"resync":     resyncScenario,
+	"clusterapi": callsScenario(gceMachines),
 	"companions": callsScenario(addresses),
 }
 

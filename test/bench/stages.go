@@ -33,7 +33,12 @@ var create = &stage{"create", func(ctx context.Context, r *run) (timing, error) 
 }}
 
 var join = &stage{"join", func(ctx context.Context, r *run) (timing, error) {
-	return r.drive(ctx, running, r.joinNode)
+	times, err := r.drive(ctx, running, r.joinNode)
+	if err == nil {
+		// The passes that this stage set going must not count for the next.
+		_, err = r.awaitQuiet(ctx)
+	}
+	return times, err
 }}
 
 var touch = &stage{"touch", func(ctx context.Context, r *run) (timing, error) {

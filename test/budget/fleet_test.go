@@ -1,0 +1,143 @@
+package budget
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/gceactuator/gce-actuator/internal/emulator"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
+)
+
+const project = "fleet-project"
+
+var (
+	zones     = []string{"us-central1-a", "us-central1-b", "us-central1-c"}
+	latencies = emulator.Latencies{Call: 100 * time.Millisecond, Insert: 500 * time.Millisecond, Boot: 8 * time.Second, Delete: 5 * time.Second}
+)
+
+// fleet drives the life cycle as a controller would, on the virtual clock of testing/synctest.
+type fleet struct {
+	t       *testing.T
+	cloud   *emulator.Server
+	manager *instance.Manager
+	stop    context.CancelFunc
+	members []*member
+	// spacing is the time between two objects' first passes, which the API server sets in real life.
+	spacing time.Duration
+}
+
+type member struct {
+	instance.Subject
+	wakes chan struct{}
+}
+
+func newMember(subject instance.Subject) *member {
+	m := &member{Subject: subject, wakes: make(chan struct{}, 1)}
+	m.Save = func(_ context.Context, record string) error {
+		m.Record = record
+		return nil
+	}
+	m.Wake = func() {
+		select {
+		case m.wakes <- struct{}{}:
+		default:
+		}
+	}
+	return m
+}
+
+func newFleet(t *testing.T, size int, config emulator.Config) *fleet {
+	config.Latencies, config.RequireToken = latencies, true
+	f := &fleet{t: t, cloud: emulator.New(config), spacing: 10 * time.Millisecond}
+	for i := range size {
+		name := fmt.Sprintf("member-%05d", i)
+		f.members = append(f.members, newMember(instance.Subject{
+			Key: instance.Key{Kind: "Machine", Namespace: "fleet", Name: name}, UID: types.UID(name),
+			VMName: name, ClusterID: "fleet", Created: time.Now(), Untouched: true,
+			Spec: &gcpprovider.Spec{
+				Zone: zones[i%len(zones)], MachineType: "n2-standard-4",
+				Disks:             []*machinev1.GCPDisk{{Boot: true, AutoDelete: true, SizeGB: 64, Image: "projects/images/global/images/linux"}},
+				NetworkInterfaces: []*machinev1.GCPNetworkInterface{{Network: "fleet", Subnetwork: "workers"}},
+				CredentialsSecret: &corev1.LocalObjectReference{Name: "credentials"},
+			},
+		}))
+	}
+	f.restart()
+	return f
+}
+
+func (f *fleet) restart() {
+	if f.stop != nil {
+		f.stop()
+	}
+	var ctx context.Context
+	ctx, f.stop = context.WithCancel(f.t.Context())
+	f.manager = instance.NewManager(ctx, instance.Config{
+		Pool:    cloud.NewPool(ctx, cloud.Config{ComputeEndpoint: emulator.InProcessURL, Transport: f.cloud.Transport()}),
+		Secrets: oneSecret{instance.CredentialsKey: emulator.ServiceAccountKey(emulator.InProcessURL, project, "controller")},
+	})
+}
+
+type oneSecret map[string][]byte
+
+func (s oneSecret) Data(context.Context, types.NamespacedName, string, func()) (map[string][]byte, error) {
+	return s, nil
+}
+
+func (oneSecret) Release(string) {}
+
+// cost is what a stage took.
+type cost struct {
+	time    time.Duration
+	calls   emulator.Counts
+	refused int
+}
+
+func (f *fleet) ensure() cost { return f.drive(f.manager.Ensure, instance.Exists) }
+
+func (f *fleet) delete() cost { return f.drive(f.manager.Delete, instance.Gone) }
+
+// drive makes passes over every member, one for each wake-up, until all are in that phase.
+func (f *fleet) drive(pass func(context.Context, *instance.Subject) (instance.Status, error), goal instance.Phase) cost {
+	start, before := time.Now(), f.cloud.Stats()
+	var passing sync.WaitGroup
+	for i, member := range f.members {
+		passing.Go(func() {
+			time.Sleep(time.Duration(i) * f.spacing)
+			for {
+				status, err := pass(f.t.Context(), &member.Subject)
+				if status.Record != "" {
+					member.Record, member.ProviderID, member.Untouched = status.Record, status.ProviderID, false
+				}
+				if err != nil || status.Phase == instance.Failed || status.Phase == instance.Lost || time.Since(start) > time.Hour {
+					f.t.Errorf("%s after %s: %+v, %v", member.Name, time.Since(start), status, err)
+					return
+				}
+				if status.Phase == goal {
+					return
+				}
+				<-member.wakes
+			}
+		})
+	}
+	passing.Wait()
+
+	after := f.cloud.Stats()
+	spent := cost{time: time.Since(start), calls: after.Calls, refused: after.Throttled - before.Throttled}
+	for method, count := range before.Calls {
+		if spent.calls[method] -= count; spent.calls[method] == 0 {
+			delete(spent.calls, method)
+		}
+	}
+	f.t.Logf("%s, %d refused of %v", spent.time, spent.refused, spent.calls)
+	return spent
+}
