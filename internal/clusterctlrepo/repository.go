@@ -9,12 +9,10 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/version"
-	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
 
 	"github.com/gceactuator/gce-actuator/config"
+	"github.com/gceactuator/gce-actuator/internal/install"
 )
 
 // Label names the provider to clusterctl, and its folder in a repository.
@@ -30,7 +28,7 @@ func Write(root, release, image string) (string, error) {
 	if err := checkRelease(release); err != nil {
 		return "", err
 	}
-	components, err := Components(image)
+	components, err := install.Render(source, image)
 	if err != nil {
 		return "", err
 	}
@@ -67,37 +65,4 @@ func checkRelease(release string) error {
 		return fmt.Errorf("add release series %d.%d to config/%s/metadata.yaml", parsed.Major(), parsed.Minor(), templates)
 	}
 	return nil
-}
-
-// Components returns everything that the provider installs, as one YAML stream.
-func Components(image string) ([]byte, error) {
-	memory := filesys.MakeFsInMemory()
-	err := fs.WalkDir(config.FS, source, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		text, err := config.FS.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		return memory.WriteFile("/"+path, text)
-	})
-	if err != nil {
-		return nil, err
-	}
-	overlay, err := yaml.Marshal(types.Kustomization{
-		Resources: []string{"../" + source},
-		Images:    []types.Image{{Name: "gce-actuator", NewName: image}},
-	})
-	if err != nil {
-		return nil, err
-	}
-	if err := memory.WriteFile("/release/kustomization.yaml", overlay); err != nil {
-		return nil, err
-	}
-	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(memory, "/release")
-	if err != nil {
-		return nil, err
-	}
-	return resources.AsYaml()
 }

@@ -89,9 +89,12 @@ func (b *base) load(ctx context.Context, name types.NamespacedName, object clien
 	return b.WatchFilter == "" || object.GetLabels()[clusterv1.WatchLabel] == b.WatchFilter, nil
 }
 
-// finish drops the errors that need no retry: the change that caused them brings another pass.
+// finish keeps a lost race out of the log. The change that won it usually brings another pass, but
+// it may have been to another object, such as an address that was being claimed.
 func finish(again time.Duration, err error) (reconcile.Result, error) {
-	if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return reconcile.Result{RequeueAfter: time.Second}, nil
+	} else if err != nil {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: again}, nil
