@@ -35,6 +35,8 @@ func (p *pass) create(ctx context.Context) (Status, error) {
 			if result.problem, _ = errors.AsType[*Problem](err); result.problem == nil {
 				return Status{}, err
 			}
+			p.memory.stopWatch()
+			p.memory.watchVM(running.client, &running.record, p.subject.ClusterID, result.other)
 		}
 		if err := p.closeAttempt(ctx, running, result); err != nil {
 			return Status{}, err
@@ -99,6 +101,9 @@ func (p *pass) beginAttempt(ctx context.Context) (Status, error) {
 	if err != nil {
 		return waiting(Pending, err)
 	}
+	if err := p.awaitName(ctx, where); err != nil {
+		return waiting(Pending, err)
+	}
 	request, err := p.gather(ctx, where)
 	if err != nil {
 		return waiting(Pending, err)
@@ -116,11 +121,30 @@ func (p *pass) beginAttempt(ctx context.Context) (Status, error) {
 	p.record.locate(where)
 	p.record.Credentials, p.record.Fallback, p.record.State = p.specCredentialsName(), choice.fallback, stateSent
 	p.record.Applied, p.record.Managed = unjoined(p.fingerprints), p.wanted()
+	p.record.SentAt = time.Now().Unix()
+	// Before the save, which may take effect even if it reports an error.
+	p.memory.unsent = p.record.encode()
 	if err := p.save(ctx); err != nil {
 		return Status{}, err
 	}
-	p.startInsert(client, request, choice, false)
+	p.startInsert(client, request, choice)
 	return p.creating(nil), nil
+}
+
+// awaitName returns a *Problem for as long as the VM that the last insert ran into is in the way.
+// Watching it costs no write, and the next insert checks whatever the watch shows.
+func (p *pass) awaitName(ctx context.Context, where cloud.InstanceKey) error {
+	if watch := p.memory.watch; watch != nil && watch.key == where {
+		if sighting := watch.Latest(); sighting.Err == nil && sighting.VM != nil && !p.record.owns(sighting.VM) {
+			if err := p.subject.Adoptable(ctx, where, sighting.VM); err != nil {
+				// Nothing else tells of another object giving up its claim.
+				p.memory.wakeAt(time.Now().Add(lastRetry))
+				return err
+			}
+		}
+	}
+	p.memory.stopWatch()
+	return nil
 }
 
 // refused deals with a choice that failed before anything was sent.
@@ -166,7 +190,7 @@ func (p *pass) resume(ctx context.Context) (Status, error) {
 	choices := p.choices(where)
 	index := slices.IndexFunc(choices, func(c *choice) bool { return c.fallback == p.record.Fallback })
 	if index < 0 || p.subject.Options.Paused || len(p.specFaults()) > 0 || !maps.Equal(unjoined(p.fingerprints), p.record.Applied) {
-		p.startInsert(client, nil, nil, true)
+		p.startInsert(client, nil, nil)
 		return p.creating(nil), nil
 	}
 
@@ -186,14 +210,14 @@ func (p *pass) resume(ctx context.Context) (Status, error) {
 	if err := p.save(ctx); err != nil {
 		return Status{}, err
 	}
-	p.startInsert(client, request, choices[index], true)
+	p.startInsert(client, request, choices[index])
 	return p.creating(nil), nil
 }
 
 // noteBuilt puts a successful insert in the working record, and returns the VM if it was seen.
 func (p *pass) noteBuilt(running *insertTask, result *insertResult) *cloud.VM {
 	p.record = running.record
-	p.record.State, p.record.InstanceID = stateBuilt, result.id
+	p.record.State, p.record.InstanceID, p.record.SentAt = stateBuilt, result.id, 0
 	if !result.noted {
 		result.noted = true
 		p.memory.clearSetbacks()
@@ -207,7 +231,7 @@ func (p *pass) noteBuilt(running *insertTask, result *insertResult) *cloud.VM {
 func (p *pass) closeAttempt(ctx context.Context, ended *insertTask, result *insertResult) error {
 	if p.record.State == stateSent && p.record.Attempt == ended.record.Attempt {
 		p.record.State, p.record.Applied, p.record.Managed, p.record.Fallback = stateIdle, nil, managed{}, ""
-		if result.spent {
+		if p.record.SentAt = 0; result.spent {
 			p.record.Attempt++
 		}
 		if err := p.save(ctx); err != nil {

@@ -66,7 +66,7 @@ func (p *pass) settleInsert(ctx context.Context) (*Status, error) {
 		if err != nil {
 			return nil, err
 		}
-		p.startInsert(client, nil, nil, true)
+		p.startInsert(client, nil, nil)
 	}
 	running := p.memory.insert
 	result := running.outcome()
@@ -189,9 +189,7 @@ func (p *pass) removeVM(ctx context.Context) (Status, error) {
 	if memory.watch != nil {
 		job.lastSeen = memory.watch.Latest().VM
 		// Its going is no news, and would cost a read.
-		memory.watch.detach()
-		memory.watch.Stop()
-		memory.watch = nil
+		memory.stopWatch()
 	}
 	memory.removal = start(memory, job.run)
 	return p.removing(memory.removal), nil

@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -13,10 +14,9 @@ import (
 const (
 	// settleTime is how long after sending an insert may still show up.
 	settleTime = 5 * time.Minute
-	// A request id that was sent twice may have two operations. A failed one found in a list ends the
-	// attempt only once the other has had this long to show.
-	secondOperationTime = time.Minute
-	longestSettlePause  = 15 * time.Second
+	// requestIDTrust is how long Google is relied on to know a repeated request. It does not say.
+	requestIDTrust     = 5 * time.Minute
+	longestSettlePause = 15 * time.Second
 )
 
 // insertTask sends one attempt's insert and follows it until it is settled.
@@ -35,7 +35,11 @@ type insertTask struct {
 	// The rest belongs to the task's goroutine.
 	// lastDoubt is the last moment at which a request of unknown fate may have left, or zero.
 	lastDoubt time.Time
-	result    insertResult
+	// copies counts the requests that may have reached Google, or may yet.
+	copies int
+	// followed is the name of the last operation that was followed.
+	followed string
+	result   insertResult
 }
 
 type insertResult struct {
@@ -53,15 +57,17 @@ type insertResult struct {
 	noted bool
 }
 
-// startInsert runs the recorded attempt. inDoubt says that an earlier process may have sent it.
-func (p *pass) startInsert(client *cloud.Client, request *request, choice *choice, inDoubt bool) {
+// startInsert runs the recorded attempt.
+func (p *pass) startInsert(client *cloud.Client, request *request, choice *choice) {
+	inDoubt := p.stored != p.memory.unsent
 	t := &insertTask{client: client, record: p.record, wishes: p.memory.wishes, request: request, choice: choice, shortages: &p.shortages}
 	if inDoubt {
-		t.lastDoubt = time.Now()
+		// The earlier process may have sent it more than once.
+		t.lastDoubt, t.copies = time.Now(), 2
 	}
 	sending, withdraw := context.WithCancel(p.memory.ctx)
 	p.memory.withdraw.Store(&withdraw)
-	p.memory.lookup, p.memory.insert = nil, t
+	p.memory.lookup, p.memory.insert, p.memory.unsent = nil, t, ""
 	t.task = start(p.memory, func(ctx context.Context, progress *progress) insertResult {
 		defer withdraw()
 		t.run(ctx, sending, progress)
@@ -87,7 +93,7 @@ func (t *insertTask) holdUp(m *memory) *Problem {
 func (t *insertTask) run(ctx, sending context.Context, progress *progress) {
 	nameTaken := false
 	for ctx.Err() == nil {
-		if t.request != nil && sending.Err() == nil {
+		if t.request != nil && sending.Err() == nil && t.repeatIsSafe(ctx) {
 			op, failure := t.send(sending)
 			nameTaken = failure != nil && failure.Class == cloud.AlreadyExists
 			switch {
@@ -113,14 +119,25 @@ func (t *insertTask) run(ctx, sending context.Context, progress *progress) {
 	}
 }
 
+// repeatIsSafe keeps an old request from building a second VM where the first has been and gone.
+func (t *insertTask) repeatIsSafe(ctx context.Context) bool {
+	if t.lastDoubt.IsZero() || time.Since(time.Unix(t.record.SentAt, 0)) < requestIDTrust {
+		return true
+	}
+	op, err := t.client.FindOperation(ctx, t.record.location(), t.record.requestID("insert"))
+	return err == nil && op == nil
+}
+
 func (t *insertTask) send(sending context.Context) (*compute.Operation, *cloud.Error) {
 	op, err := t.client.InsertInstance(sending, t.record.location(), t.record.requestID("insert"), func() *compute.Instance {
 		instance, _ := t.request.build()
 		return instance
 	})
 	failure := cloud.Classify(err)
-	if failure != nil && failure.Uncertain {
-		t.lastDoubt = time.Now()
+	if failure == nil {
+		t.copies++
+	} else if failure.Uncertain {
+		t.lastDoubt, t.copies = time.Now(), t.copies+1
 	}
 	return op, failure
 }
@@ -147,7 +164,7 @@ func (t *insertTask) refused(failure *cloud.Error) {
 func (t *insertTask) follow(ctx context.Context, progress *progress, op *compute.Operation) bool {
 	t.accepted.Store(true)
 	// Whatever comes of it, a repeat could only build a second VM after the first.
-	t.request, t.result = nil, insertResult{spent: true}
+	t.request, t.result, t.followed = nil, insertResult{spent: true}, op.Name
 	for accepted := time.Now(); ; {
 		failure := cloud.Classify(t.client.Wait(ctx, op))
 		switch {
@@ -155,12 +172,18 @@ func (t *insertTask) follow(ctx context.Context, progress *progress, op *compute
 			t.arrive(ctx, progress, op.TargetId)
 			return true
 		case failure.OperationFailed && failure.Class == cloud.AlreadyExists:
-			t.lastDoubt = time.Time{}
+			if t.copies <= 1 {
+				t.lastDoubt = time.Time{}
+			}
 			t.refused(failure)
 			return false
 		case failure.OperationFailed:
-			t.refused(failure)
-			return true
+			if t.refused(failure); t.copies <= 1 {
+				return true
+			}
+			// Google may run a failed request anew, so another copy can still build the VM.
+			progress.report(t.result.problem)
+			return false
 		case failure.Code == cloud.CodeOperationGone:
 			if t.lastDoubt.IsZero() {
 				t.lastDoubt = accepted
@@ -226,13 +249,13 @@ func (t *insertTask) look(ctx, sending context.Context, progress *progress) bool
 		}
 		t.result = insertResult{built: true, id: vm.ID, vm: vm}
 		return true
-	case failed != nil && sinceDoubt >= secondOperationTime:
+	case failed != nil && failed.Name != t.followed:
 		return t.follow(ctx, progress, failed)
 	case inDoubt && sinceDoubt < settleTime:
 		if vm != nil {
 			progress.report(conflict(t.record.location(), "it was not made for this Machine"))
-		} else if t.result.problem == nil {
-			progress.report(unsettled)
+		} else {
+			progress.report(cmp.Or(t.result.problem, unsettled))
 		}
 		return false
 	case vm == nil && !inDoubt && t.request != nil && sending.Err() == nil:

@@ -34,6 +34,8 @@ type memory struct {
 
 	// record is the last one read or saved, and outdated the resourceVersion that a save replaced.
 	record, outdated string
+	// unsent is a record in stateSent whose insert is known not to have left.
+	unsent string
 	// wishes changes with the spec and options.
 	wishes string
 
@@ -134,6 +136,14 @@ func (m *memory) watchVM(client *cloud.Client, r *record, clusterID string, seen
 	}
 	started := client.WatchVM(cloud.WatchOptions{Key: r.location(), ID: r.InstanceID, Label: ClusterLabel(clusterID), Seen: seen, Wake: m.wake})
 	m.watch = &watch{Watch: started, client: client, key: r.location(), id: r.InstanceID, detach: context.AfterFunc(m.ctx, started.Stop)}
+}
+
+func (m *memory) stopWatch() {
+	if m.watch != nil {
+		m.watch.detach()
+		m.watch.Stop()
+		m.watch = nil
+	}
 }
 
 // backoff doubles with each try. Its jitter is a hash, so that a simulation can be replayed.

@@ -44,7 +44,7 @@ func (s *Subject) Adoptable(ctx context.Context, where cloud.InstanceKey, vm *cl
 func (p *pass) adopt(ctx context.Context, vm *cloud.VM, unfinished bool) (bool, error) {
 	where := p.record.location()
 	if p.record.Token != "" && vm.Labels[OwnerLabel] == p.record.Token {
-		p.record.State, p.record.InstanceID = stateBuilt, vm.ID
+		p.record.State, p.record.InstanceID, p.record.SentAt = stateBuilt, vm.ID, 0
 		return true, nil
 	}
 	if err := p.subject.Adoptable(ctx, where, vm); err != nil {
@@ -59,7 +59,7 @@ func (p *pass) adopt(ctx context.Context, vm *cloud.VM, unfinished bool) (bool, 
 	if err := p.ensureToken(); err != nil {
 		return false, err
 	}
-	p.record.State, p.record.InstanceID, p.record.Fallback = stateBuilt, vm.ID, ""
+	p.record.State, p.record.InstanceID, p.record.Fallback, p.record.SentAt = stateBuilt, vm.ID, "", 0
 	p.record.Applied, p.record.Managed = maps.Clone(p.fingerprints), p.wanted()
 	if unfinished {
 		p.record.Applied = unjoined(p.fingerprints)

@@ -36,6 +36,8 @@ type record struct {
 	State      vmState `json:"state,omitempty"`
 	InstanceID uint64  `json:"instanceID,omitempty,string"`
 	Fallback   string  `json:"fallback,omitempty"`
+	// SentAt is when the state became stateSent, in Unix seconds.
+	SentAt int64 `json:"sentAt,omitempty"`
 
 	// Applied holds the fingerprint of each field as the VM has it.
 	Applied map[string]string `json:"applied,omitempty"`

@@ -45,8 +45,11 @@ type Options struct {
 
 // Add adds machine-api-operator's Machine and drain controllers, with this actuator, to mgr.
 func Add(ctx context.Context, mgr manager.Manager, options Options) error {
-	if err := configv1.Install(mgr.GetScheme()); err != nil {
-		return err
+	// A scheme has no lock, so one that is complete is left untouched.
+	if scheme := mgr.GetScheme(); !scheme.Recognizes(configv1.GroupVersion.WithKind("Infrastructure")) {
+		if err := configv1.Install(scheme); err != nil {
+			return err
+		}
 	}
 	err := mgr.GetFieldIndexer().IndexField(ctx, &machinev1.Machine{}, providerIDIndex, func(object client.Object) []string {
 		if machine, ok := object.(*machinev1.Machine); ok && machine.Spec.ProviderID != nil {

@@ -24,6 +24,10 @@ const (
 
 // Describe returns a Machine as the life cycle sees it, without the functions that reach the cluster.
 func Describe(machine *machinev1.Machine) *instance.Subject {
+	return describe(machine, gcpprovider.Parse)
+}
+
+func describe(machine *machinev1.Machine, parse func([]byte) (*gcpprovider.Spec, gcpprovider.Findings)) *instance.Subject {
 	subject := identify(machine)
 	subject.UID, subject.ResourceVersion, subject.Created = machine.UID, machine.ResourceVersion, machine.CreationTimestamp.Time
 	subject.ClusterID = machine.Labels[machinev1.MachineClusterIDLabel]
@@ -37,7 +41,7 @@ func Describe(machine *machinev1.Machine) *instance.Subject {
 		raw = value.Raw
 	}
 	var optionFindings gcpprovider.Findings
-	subject.Spec, subject.Findings = gcpprovider.Parse(raw)
+	subject.Spec, subject.Findings = parse(raw)
 	subject.Options, optionFindings = gcpprovider.ParseOptions(machine.Annotations)
 	subject.Findings = append(subject.Findings, optionFindings...)
 	if subject.Spec == nil {
@@ -67,7 +71,7 @@ func identify(machine *machinev1.Machine) *instance.Subject {
 
 func (a *actuator) subject(machine *machinev1.Machine) *instance.Subject {
 	name := client.ObjectKeyFromObject(machine)
-	subject := Describe(machine)
+	subject := describe(machine, a.specs.parse)
 	subject.ClusterDefaults = a.infrastructure.defaults
 	// Wake outlives the pass, so it must not hold on to the Machine.
 	subject.Wake = func() { a.queue.wake(name, 0) }
