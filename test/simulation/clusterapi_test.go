@@ -1,0 +1,116 @@
+package simulation
+
+import (
+	"context"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/gceactuator/gce-actuator/internal/infraspec"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/clusterapi"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+)
+
+// clusterAPI runs the infrastructure provider. It plays the part of Cluster API's own controllers.
+type clusterAPI struct{}
+
+func (clusterAPI) String() string { return "Cluster API" }
+
+func infrastructure(kind, name string) clusterv1.ContractVersionedObjectReference {
+	return clusterv1.ContractVersionedObjectReference{APIGroup: infrav1.GroupVersion.Group, Kind: kind, Name: name}
+}
+
+func ownedBy(kind, name string) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: clusterv1.GroupVersion.String(), Kind: kind, Name: name}}
+}
+
+func (clusterAPI) install(w *world) {
+	cluster := &clusterv1.Cluster{
+		ObjectMeta: named(clusterID),
+		Spec:       clusterv1.ClusterSpec{InfrastructureRef: infrastructure("GCECluster", clusterID)},
+	}
+	w.must(w.kube.Create(w.ctx, cluster))
+	w.updateStatus(cluster, func() { cluster.Status.Initialization.InfrastructureProvisioned = new(true) })
+	w.must(w.kube.Create(w.ctx, &infrav1.GCECluster{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: clusterID, OwnerReferences: ownedBy("Cluster", clusterID)},
+		Spec: infrav1.GCEClusterSpec{
+			Region: region, CredentialsSecret: &infrav1.LocalReference{Name: credentialsSecret},
+			ControlPlaneEndpoint:     clusterv1.APIEndpoint{Host: "192.0.2.1", Port: 6443},
+			ControlPlaneLoadBalancer: infrav1.LoadBalancer{BackendService: "api"},
+		},
+	}))
+}
+
+func (clusterAPI) addControllers(ctx context.Context, mgr manager.Manager, config instance.Config) error {
+	return clusterapi.Add(ctx, mgr, clusterapi.Options{Instances: instance.NewManager(ctx, config), Pool: config.Pool, Secrets: config.Secrets, Workers: workers})
+}
+
+func (clusterAPI) clusterLabel() string {
+	return instance.ClusterLabel(infraspec.ClusterID(namespace, clusterID))
+}
+
+func (clusterAPI) blank(name string) client.Object {
+	return &infrav1.GCEMachine{ObjectMeta: named(name)}
+}
+
+func (clusterAPI) shape(w *world, object client.Object, l *life) {
+	owner := &clusterv1.Machine{
+		ObjectMeta: named(l.id),
+		Spec: clusterv1.MachineSpec{
+			ClusterName: clusterID, InfrastructureRef: infrastructure("GCEMachine", l.name),
+			Bootstrap: clusterv1.Bootstrap{DataSecretName: new(userDataSecret)},
+		},
+	}
+	if l.wish.controlPlane {
+		owner.Labels = map[string]string{clusterv1.MachineControlPlaneLabel: ""}
+	}
+	w.must(client.IgnoreAlreadyExists(w.kube.Create(w.ctx, owner)))
+
+	m := object.(*infrav1.GCEMachine)
+	m.Labels, m.OwnerReferences = map[string]string{lifeLabel: l.id, clusterv1.ClusterNameLabel: clusterID}, ownedBy("Machine", l.id)
+	options, _ := gcpprovider.ParseOptions(optionAnnotations(l.wish))
+	id := m.Spec.ProviderID
+	m.Spec = infraspec.FromProviderSpec(providerSpec(l), options)
+	m.Spec.ProviderID = id
+}
+
+func (clusterAPI) handOver(object client.Object, id string) {
+	object.SetFinalizers([]string{"infrastructure.gce-actuator.dev/instance"})
+	object.(*infrav1.GCEMachine).Spec.ProviderID = id
+}
+
+func (clusterAPI) read(object client.Object) (view, bool) {
+	m, ok := object.(*infrav1.GCEMachine)
+	if !ok {
+		return view{}, false
+	}
+	seen := view{deleting: m.DeletionTimestamp != nil, providerID: m.Spec.ProviderID, record: m.Annotations[gcpprovider.RecordAnnotation]}
+	for _, address := range m.Status.Addresses {
+		seen.addresses = append(seen.addresses, address.Address)
+	}
+	if applied := meta.FindStatusCondition(m.Status.Conditions, instance.ConditionSpecApplied); applied != nil {
+		seen.applied = instance.Reason(applied.Reason)
+	}
+	if ready := meta.FindStatusCondition(m.Status.Conditions, instance.ConditionInstanceReady); ready != nil {
+		seen.reason, seen.message = instance.Reason(ready.Reason), ready.Message
+	}
+	// Cluster API has no phase Failed. These are the conditions that say the same.
+	switch seen.reason {
+	case instance.ReasonInvalidSpec, instance.ReasonRequestRefused:
+		seen.failed, seen.awaitsEdit = seen.providerID == "", true
+	case instance.ReasonInstanceLost, instance.ReasonPreempted:
+		seen.failed = true
+	default:
+		seen.outOfResources = strings.Contains(seen.message, "has given up")
+		seen.failed = seen.outOfResources
+	}
+	return seen, true
+}
+
+func (clusterAPI) join(*world, string) {}

@@ -1,0 +1,173 @@
+package fakekube
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// laggingCache follows the store late. Each kind's changes arrive in order, as over one watch.
+type laggingCache struct {
+	cache.Cache
+	reader client.Reader
+	store  *Store
+	lag    func(kind, name string) time.Duration
+	// indexes is filled before the controllers start.
+	indexes map[index]client.IndexerFunc
+
+	// delivering keeps handlers in order, and is taken before mu.
+	delivering sync.Mutex
+	handlers   map[schema.GroupVersionKind][]handler
+
+	mu      sync.Mutex
+	kinds   map[schema.GroupVersionKind]objects
+	pending map[schema.GroupVersionKind][]delivery
+}
+
+type index struct {
+	kind  schema.GroupVersionKind
+	field string
+}
+
+type delivery struct {
+	due  time.Time
+	key  client.ObjectKey
+	next *version
+}
+
+type handler struct {
+	toolscache.ResourceEventHandler
+	// form is an object of the Go type that the handler expects.
+	form client.Object
+}
+
+func (h handler) shape(of *version) client.Object {
+	shaped, _ := h.form.DeepCopyObject().(client.Object)
+	of.copyTo(shaped)
+	return shaped
+}
+
+func (s *Store) newCache(ctx context.Context, lag func(kind, name string) time.Duration) *laggingCache {
+	c := &laggingCache{
+		store: s, lag: lag, indexes: map[index]client.IndexerFunc{}, handlers: map[schema.GroupVersionKind][]handler{},
+		kinds: map[schema.GroupVersionKind]objects{}, pending: map[schema.GroupVersionKind][]delivery{},
+	}
+	c.reader = &storeClient{store: s, cache: c}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for kind, all := range s.kinds {
+		c.kinds[kind] = maps.Clone(all)
+	}
+	s.caches = append(s.caches, c)
+	context.AfterFunc(ctx, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.caches = slices.DeleteFunc(s.caches, func(other *laggingCache) bool { return other == c })
+	})
+	return c
+}
+
+func (c *laggingCache) view(kind schema.GroupVersionKind, read func(objects)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	read(c.kinds[kind])
+}
+
+func (c *laggingCache) enqueue(kind schema.GroupVersionKind, key client.ObjectKey, next *version) {
+	lag := c.lag(kind.Kind, key.Name)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.pending[kind] = append(c.pending[kind], delivery{time.Now().Add(lag), key, next})
+	time.AfterFunc(lag, func() {
+		c.delivering.Lock()
+		defer c.delivering.Unlock()
+		for c.deliverNext(kind) {
+		}
+	})
+}
+
+func (c *laggingCache) deliverNext(kind schema.GroupVersionKind) bool {
+	c.mu.Lock()
+	queue := c.pending[kind]
+	if len(queue) == 0 || queue[0].due.After(time.Now()) {
+		c.mu.Unlock()
+		return false
+	}
+	if c.kinds[kind] == nil {
+		c.kinds[kind] = objects{}
+	}
+	key, next := queue[0].key, queue[0].next
+	old := c.kinds[kind][key]
+	if c.kinds[kind][key] = next; next == nil {
+		delete(c.kinds[kind], key)
+	}
+	c.pending[kind] = queue[1:]
+	c.mu.Unlock()
+
+	for _, h := range c.handlers[kind] {
+		switch {
+		case old == nil:
+			h.OnAdd(h.shape(next), false)
+		case next == nil:
+			h.OnDelete(h.shape(old))
+		default:
+			h.OnUpdate(h.shape(old), h.shape(next))
+		}
+	}
+	return true
+}
+
+func (c *laggingCache) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+	return c.reader.Get(ctx, key, object, options...)
+}
+
+func (c *laggingCache) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	return c.reader.List(ctx, list, options...)
+}
+
+func (c *laggingCache) WaitForCacheSync(context.Context) bool { return true }
+
+func (c *laggingCache) IndexField(_ context.Context, object client.Object, field string, extract client.IndexerFunc) error {
+	c.indexes[index{c.store.kindOf(object), field}] = extract
+	return nil
+}
+
+func (c *laggingCache) GetInformer(_ context.Context, form client.Object, _ ...cache.InformerGetOption) (cache.Informer, error) {
+	return informer{cache: c, form: form}, nil
+}
+
+func (c *laggingCache) GetInformerForKind(_ context.Context, kind schema.GroupVersionKind, _ ...cache.InformerGetOption) (cache.Informer, error) {
+	return informer{cache: c, form: c.store.blank(kind)}, nil
+}
+
+type informer struct {
+	cache.Informer
+	cache *laggingCache
+	form  client.Object
+}
+
+func (informer) HasSynced() bool { return true }
+
+func (i informer) AddEventHandler(events toolscache.ResourceEventHandler) (toolscache.ResourceEventHandlerRegistration, error) {
+	c, kind, added := i.cache, i.cache.store.kindOf(i.form), handler{events, i.form}
+	c.delivering.Lock()
+	defer c.delivering.Unlock()
+	c.handlers[kind] = append(c.handlers[kind], added)
+	var existing []*version
+	c.view(kind, func(all objects) { existing = sorted(all) })
+	for _, item := range existing {
+		added.OnAdd(added.shape(item), true)
+	}
+	return i, nil
+}
+
+func (i informer) AddEventHandlerWithOptions(events toolscache.ResourceEventHandler, _ toolscache.HandlerOptions) (toolscache.ResourceEventHandlerRegistration, error) {
+	return i.AddEventHandler(events)
+}

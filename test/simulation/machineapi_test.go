@@ -1,0 +1,168 @@
+package simulation
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+
+	"github.com/openshift/api/features"
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	machinecontroller "github.com/openshift/machine-api-operator/pkg/controller/machine"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/component-base/featuregate"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/machine"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+)
+
+const (
+	clusterID     = "sim"
+	autoscaledSet = "autoscaled"
+	image         = "projects/images/global/images/node"
+	workers       = 3
+)
+
+// machineAPI runs the actuator under machine-api-operator's Machine and drain controllers.
+type machineAPI struct{}
+
+func (machineAPI) String() string { return "Machine API" }
+
+func (machineAPI) install(w *world) { w.must(w.kube.Create(w.ctx, autoscaledMachineSet())) }
+
+func autoscaledMachineSet() *machinev1.MachineSet {
+	return &machinev1.MachineSet{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: autoscaledSet, Annotations: map[string]string{
+			"machine.openshift.io/cluster-api-autoscaler-node-group-min-size": "1",
+		}},
+		Spec: machinev1.MachineSetSpec{Replicas: new(int32(2))},
+	}
+}
+
+func (machineAPI) addControllers(ctx context.Context, mgr manager.Manager, config instance.Config) error {
+	gate := featuregate.NewFeatureGate()
+	if err := gate.Add(map[featuregate.Feature]featuregate.FeatureSpec{featuregate.Feature(features.FeatureGateMachineAPIMigration): {}}); err != nil {
+		return err
+	}
+	return machine.Add(ctx, mgr, machine.Options{Instances: instance.NewManager(ctx, config), Gate: gate, Workers: workers})
+}
+
+func (machineAPI) clusterLabel() string { return instance.ClusterLabel(clusterID) }
+
+func (machineAPI) blank(name string) client.Object {
+	return &machinev1.Machine{ObjectMeta: named(name)}
+}
+
+func providerSpec(l *life) *gcpprovider.Spec {
+	wanted, mark := l.wish, func() map[string]string { return map[string]string{lifeLabel: l.id} }
+	spec := &gcpprovider.Spec{
+		Region: region, Zone: wanted.zone, MachineType: wanted.machineType, Labels: mark(),
+		Disks:              []*machinev1.GCPDisk{{Boot: true, AutoDelete: true, SizeGB: 64, Type: "pd-ssd", Image: image, Labels: mark()}},
+		NetworkInterfaces:  []*machinev1.GCPNetworkInterface{{Network: "main", Subnetwork: "nodes", PublicIP: wanted.address != ""}},
+		CredentialsSecret:  &corev1.LocalObjectReference{Name: credentialsSecret},
+		UserDataSecret:     &corev1.LocalObjectReference{Name: userDataSecret},
+		DeletionProtection: wanted.protected, TargetPools: wanted.pools,
+	}
+	if wanted.spot {
+		spec.ProvisioningModel = new(machinev1.GCPSpotInstance)
+	}
+	if wanted.keepDisk {
+		spec.Disks = append(spec.Disks, &machinev1.GCPDisk{SizeGB: 64, Type: "pd-ssd", Labels: map[string]string{lifeLabel: l.id, keptLabel: "yes"}})
+	}
+	if wanted.colour != "" {
+		spec.Labels["colour"], spec.Tags = wanted.colour, []string{wanted.colour}
+		spec.Metadata = []*machinev1.GCPMetadata{{Key: "colour", Value: &wanted.colour}}
+	}
+	if wanted.invalid {
+		spec.Disks[0].Boot = false
+	}
+	return spec
+}
+
+const (
+	fallbackKey   = "gce-actuator.dev/fallback"
+	onStockoutKey = "gce-actuator.dev/on-stockout"
+	pausedKey     = "gce-actuator.dev/paused"
+	addressKey    = "gce-actuator.dev/external-address"
+)
+
+func optionAnnotations(wanted wish) map[string]string {
+	options := map[string]string{fallbackKey: wanted.fallback, onStockoutKey: wanted.onStockout, addressKey: wanted.address}
+	if wanted.paused {
+		options[pausedKey] = "true"
+	}
+	maps.DeleteFunc(options, func(_, value string) bool { return value == "" })
+	return options
+}
+
+func rawSpec(spec any) *runtime.RawExtension {
+	raw, err := json.Marshal(spec)
+	if err != nil {
+		panic(err)
+	}
+	return &runtime.RawExtension{Raw: raw}
+}
+
+func (machineAPI) shape(_ *world, object client.Object, l *life) {
+	m, wanted := object.(*machinev1.Machine), l.wish
+	metav1.SetMetaDataLabel(&m.ObjectMeta, lifeLabel, l.id)
+	metav1.SetMetaDataLabel(&m.ObjectMeta, machinev1.MachineClusterIDLabel, clusterID)
+	if wanted.controlPlane {
+		m.Labels["machine.openshift.io/cluster-api-machine-role"] = "master"
+	}
+	annotate(m, machinecontroller.ExcludeNodeDrainingAnnotation, "true")
+	options := optionAnnotations(wanted)
+	for _, key := range []string{fallbackKey, onStockoutKey, pausedKey, addressKey} {
+		annotate(m, key, options[key])
+	}
+	if wanted.autoscaled {
+		m.OwnerReferences = []metav1.OwnerReference{{APIVersion: machinev1.GroupVersion.String(), Kind: "MachineSet", Name: autoscaledSet, Controller: new(true)}}
+	}
+	m.Spec.ProviderSpec.Value = rawSpec(providerSpec(l))
+}
+
+func (machineAPI) handOver(object client.Object, id string) {
+	object.SetFinalizers([]string{machinev1.MachineFinalizer})
+	object.(*machinev1.Machine).Spec.ProviderID = &id
+}
+
+func (machineAPI) read(object client.Object) (view, bool) {
+	m, ok := object.(*machinev1.Machine)
+	if !ok {
+		return view{}, false
+	}
+	seen := view{
+		deleting: m.DeletionTimestamp != nil, phase: ptr.Deref(m.Status.Phase, ""), providerID: ptr.Deref(m.Spec.ProviderID, ""),
+		record:         m.Annotations[gcpprovider.RecordAnnotation],
+		outOfResources: ptr.Deref(m.Status.ErrorReason, "") == machinev1.InsufficientResourcesMachineError,
+	}
+	seen.failed = seen.phase == machinev1.PhaseFailed
+	for _, address := range m.Status.Addresses {
+		seen.addresses = append(seen.addresses, address.Address)
+	}
+	for _, condition := range m.Status.Conditions {
+		switch condition.Type {
+		case instance.ConditionInstanceReady:
+			seen.reason, seen.message = instance.Reason(condition.Reason), condition.Message
+		case instance.ConditionSpecApplied:
+			seen.applied = instance.Reason(condition.Reason)
+		default:
+		}
+	}
+	return seen, true
+}
+
+// join links the Machine to a Node. The library then stops polling, so a lost wake-up shows.
+func (a machineAPI) join(w *world, name string) {
+	m := a.blank(name).(*machinev1.Machine)
+	w.updateStatus(m, func() {
+		if len(m.Status.Addresses) > 0 {
+			m.Status.NodeRef = &corev1.ObjectReference{Kind: "Node", Name: name}
+		}
+	})
+}

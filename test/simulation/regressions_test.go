@@ -1,0 +1,91 @@
+package simulation
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/gceactuator/gce-actuator/internal/emulator"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
+	"github.com/gceactuator/gce-actuator/test/simulation/internal/fakekube"
+)
+
+// Histories that the controller once got wrong, cut down to what matters.
+
+func statusWrite(request fakekube.Request) bool { return request.Verb == "patch status" }
+
+func objectWrite(request fakekube.Request) bool { return request.Verb == "patch" }
+
+func TestStalePassDoesNotFailTheNextMachineOfThatName(t *testing.T) {
+	t.Parallel()
+	for name, fits := range map[string]func(fakekube.Request) bool{"status": statusWrite, "annotations": objectWrite} {
+		t.Run(name, func(t *testing.T) {
+			script(t, setup{}, func(w *world) {
+				old := w.create("ash", plain)
+				vm := w.awaitRunning(old)
+				w.sleep(time.Minute)
+				next := make(chan *life, 1)
+				w.onNextWrite(fits, func(send func() error) error {
+					w.abandon(old)
+					next <- w.create("ash", plain)
+					return send()
+				})
+				w.rob(old, vm)
+				w.awaitRunning(<-next)
+			})
+		})
+	}
+}
+
+func TestWaitingForATakenNameWritesNothing(t *testing.T) {
+	onBoth(t, setup{}, func(w *world) {
+		w.must(w.cloud.Seed(emulator.Foreign{Project: project, Zone: zoneA, Name: "ash"}))
+		l := w.create("ash", plain)
+		w.awaitReason(l, instance.ReasonInstanceConflict)
+		w.sleep(5 * time.Second)
+		before := w.activity()
+		w.sleep(10 * time.Minute)
+		w.check(w.activity() == before && w.calls("instances.insert") == 1, "%d inserts; went from %+v to %+v", w.calls("instances.insert"), before, w.activity())
+		w.must(w.cloud.DeleteVM(project, zoneA, "ash"))
+		w.awaitRunning(l)
+	})
+}
+
+func TestSlowInsertThatLandsAfterItsRepeatFailedLeaksNoVM(t *testing.T) {
+	onBoth(t, setup{facts: emulator.Facts{RerunFailedRequests: true}}, func(w *world) {
+		w.impose(emulator.Fault{Match: inserts, Effect: emulator.Delay, Delay: longestDelay, Times: 1})
+		w.impose(once(usualRunsOut))
+		l := w.create("ash", plain)
+		w.awaitReason(l, instance.ReasonStockout)
+		w.delete(l)
+		w.sleep(longestDelay)
+		w.awaitGone(l)
+	})
+}
+
+func TestForgottenRequestIDBuildsNoSecondVM(t *testing.T) {
+	onBoth(t, setup{facts: emulator.Facts{RequestIDLifetime: shortestRequestIDLife}}, func(w *world) {
+		l := w.create("ash", plain)
+		w.awaitCalls("instances.insert", 1)
+		w.crash()
+		w.sleep(2 * shortestRequestIDLife)
+		w.rob(l, w.vmsOf(l)[0])
+		w.start()
+		w.awaitReason(l, instance.ReasonInstanceLost)
+	})
+}
+
+func TestInsertThatNeverLeftDelaysNoDeletion(t *testing.T) {
+	onBoth(t, setup{}, func(w *world) {
+		w.crash()
+		l := w.create("ash", plain)
+		w.onNextWrite(objectWrite, func(send func() error) error {
+			err := send()
+			w.delete(l)
+			return errors.Join(err, errors.New("the reply was lost"))
+		})
+		w.start()
+		took := timed(func() { w.awaitGone(l) })
+		w.check(took < 10*time.Second && w.calls("instances.insert") == 0, "gone after %v and %d inserts", took, w.calls("instances.insert"))
+	})
+}

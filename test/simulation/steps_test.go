@@ -1,0 +1,135 @@
+package simulation
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"golang.org/x/oauth2"
+	"google.golang.org/api/compute/v1"
+	"google.golang.org/api/option"
+
+	"github.com/gceactuator/gce-actuator/internal/emulator"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
+	"github.com/gceactuator/gce-actuator/test/simulation/internal/fakekube"
+)
+
+// The steps of scripted histories. All invariants are checked in those too.
+
+const patience = 10 * time.Minute
+
+var inserts = emulator.Match{Method: "instances.insert"}
+
+// onBoth plays a script under each API.
+func onBoth(t *testing.T, s setup, play func(*world)) {
+	t.Helper()
+	t.Parallel()
+	for name, each := range map[string]api{"MachineAPI": machineAPI{}, "ClusterAPI": clusterAPI{}} {
+		under := s
+		under.api = each
+		t.Run(name, func(t *testing.T) { script(t, under, play) })
+	}
+}
+
+func with(edit func(*wish)) wish {
+	wanted := plain
+	edit(&wanted)
+	return wanted
+}
+
+func once(fault emulator.Fault) emulator.Fault {
+	fault.Times = 1
+	return fault
+}
+
+func (w *world) check(holds bool, format string, args ...any) {
+	w.t.Helper()
+	if !holds {
+		w.t.Errorf(format, args...)
+	}
+}
+
+func (w *world) await(what string, holds func() bool) {
+	w.t.Helper()
+	if !w.within(patience, holds) {
+		w.t.Fatalf("waited in vain for %s", what)
+	}
+}
+
+// awaitReason waits for a reason in the condition InstanceReady, and checks the words of its message.
+func (w *world) awaitReason(l *life, reason instance.Reason, words ...string) {
+	w.t.Helper()
+	w.await(l.name+" to show "+string(reason), func() bool { return w.view(l).reason == reason })
+	for _, word := range words {
+		w.check(strings.Contains(w.view(l).message, word), "the message lacks %q: %s", word, w.view(l).message)
+	}
+}
+
+func (w *world) awaitRunning(l *life) emulator.VM {
+	w.t.Helper()
+	w.awaitReason(l, instance.ReasonRunning)
+	vms := w.vmsOf(l)
+	if len(vms) != 1 {
+		w.t.Fatalf("%s has %d VMs", l, len(vms))
+	}
+	return vms[0]
+}
+
+func (w *world) awaitFailed(l *life) {
+	w.t.Helper()
+	w.await(l.name+" to fail", func() bool { return w.view(l).failed })
+}
+
+func (w *world) awaitGone(l *life) {
+	w.t.Helper()
+	w.await(l.name+" to go", func() bool { return !slices.Contains(w.living(), l) })
+}
+
+func (w *world) awaitCalls(method string, count int) {
+	w.t.Helper()
+	w.await("a call of "+method, func() bool { return w.calls(method) >= count })
+}
+
+func (w *world) calls(method string) int { return w.cloud.Calls(project)[method] }
+
+// timed returns the virtual time that something takes.
+func timed(do func()) time.Duration {
+	began := time.Now()
+	do()
+	return time.Since(began)
+}
+
+// compute returns a client for the test's own reads.
+func (w *world) compute() *compute.Service {
+	token := oauth2.Config{Endpoint: oauth2.Endpoint{TokenURL: emulator.InProcessURL + "/token"}}
+	ctx := context.WithValue(w.ctx, oauth2.HTTPClient, &http.Client{Transport: w.cloud.Transport()})
+	service, err := compute.NewService(ctx, option.WithEndpoint(emulator.InProcessURL+"/compute/v1/"),
+		option.WithHTTPClient(token.Client(ctx, &oauth2.Token{RefreshToken: "observer"})))
+	w.must(err)
+	return service
+}
+
+func (w *world) machine(l *life) *machinev1.Machine { return w.object(l).(*machinev1.Machine) }
+
+func (w *world) eventsOf(l *life, reason string) []fakekube.Event {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(w.events), func(event fakekube.Event) bool { return event.Object != l.name || event.Reason != reason })
+}
+
+// onNextWrite lets do stand in for the controller's next write to the API server that fits.
+func (w *world) onNextWrite(fits func(fakekube.Request) bool, do func(send func() error) error) {
+	w.locked(func() {
+		w.intercept = func(request fakekube.Request, send func() error) error {
+			if !request.Write || !fits(request) {
+				return send()
+			}
+			w.locked(func() { w.intercept = nil })
+			return do(send)
+		}
+	})
+}

@@ -1,0 +1,203 @@
+package simulation
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gceactuator/gce-actuator/internal/emulator"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
+	"github.com/gceactuator/gce-actuator/test/simulation/internal/fakekube"
+)
+
+const (
+	namespace = "machines"
+	project   = "simulated"
+	region    = "us-central1"
+	zoneA     = region + "-a"
+	zoneB     = region + "-b"
+
+	credentialsSecret = "credentials"
+	userDataSecret    = "user-data"
+	refreshToken      = "made-up"
+	// This kind of credential needs no RSA signature.
+	credentialsFile = `{"type":"authorized_user","project_id":"` + project + `","client_id":"made-up","client_secret":"made-up",` +
+		`"refresh_token":"` + refreshToken + `","token_uri":"` + emulator.InProcessURL + `/token"}`
+
+	// user makes every change that no controller does.
+	user = "user"
+)
+
+// setup is what stays the same throughout a history. Its zero value is a calm world with Machines.
+type setup struct {
+	seed      uint64
+	api       api
+	latencies emulator.Latencies
+	limits    emulator.Limits
+	facts     emulator.Facts
+	// addresses gives the cluster ComputeAddresses, and the controller its resolver.
+	addresses bool
+	// checkDiscovery is too slow for random histories.
+	checkDiscovery bool
+}
+
+// world is a cluster, a cloud, a controller process, and an observer of all three.
+type world struct {
+	setup
+	t     *testing.T
+	ctx   context.Context
+	began time.Time
+	dice  *dice
+	cloud *emulator.Server
+	store *fakekube.Store
+	kube  client.Client
+
+	// mu is taken inside the store's writes, so never hold it across a call to the store.
+	mu      sync.Mutex
+	process *process
+	weather weather
+	// intercept, if set, stands between the controller and the API server.
+	intercept func(request fakekube.Request, send func() error) error
+	// lastLanding is when the last delayed request reaches the cloud.
+	lastLanding time.Time
+
+	ledger
+	events     []fakekube.Event
+	trace      []string
+	violations []string
+}
+
+// run plays a history in a bubble of its own, and returns its trace. A violation fails the test.
+func run(t *testing.T, s setup, play func(*world)) (trace []string) {
+	t.Helper()
+	if s.api == nil {
+		s.api = machineAPI{}
+	}
+	if s.latencies == (emulator.Latencies{}) {
+		s.latencies = emulator.Latencies{Call: 50 * time.Millisecond, Boot: 10 * time.Second, Delete: 20 * time.Second, Operation: time.Second}
+	}
+	synctest.Test(t, func(t *testing.T) {
+		ctx, end := context.WithCancel(context.Background())
+		w := &world{setup: s, t: t, ctx: ctx, began: time.Now(), dice: &dice{seed: s.seed, streams: map[string]*rand.PCG{}}}
+		w.cloud = emulator.New(emulator.Config{
+			Latencies: s.latencies, Limits: s.limits, Facts: s.facts, RequireToken: true, CheckDiscovery: s.checkDiscovery, Decide: w.cloudFault,
+		})
+		w.store = fakekube.NewStore(scheme(), w.observe)
+		w.kube = w.store.Client(user)
+		defer func() {
+			end()
+			w.cloud.Clear()
+			time.Sleep(2 * fakekube.Linger)
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			trace = w.trace
+			for _, violation := range slices.Concat(w.violations, w.cloud.Violations()) {
+				t.Error(violation)
+			}
+			if t.Failed() && !*quiet || *replay >= 0 {
+				t.Log("\n" + strings.Join(trace, "\n"))
+			}
+		}()
+
+		if w.holdings = map[string]holding{}; s.addresses {
+			w.reserveAddresses()
+		}
+		w.cloud.SetRole(project, controllerRole())
+		w.putSecret(credentialsSecret)
+		w.putSecret(userDataSecret)
+		w.api.install(w)
+		w.start()
+		play(w)
+		w.audit()
+	})
+	return trace
+}
+
+// script plays a history that a test spells out, and ends it like a random one.
+func script(t *testing.T, s setup, play func(*world)) {
+	t.Helper()
+	t.Parallel()
+	s.checkDiscovery = true
+	run(t, s, func(w *world) {
+		play(w)
+		w.finish()
+	})
+}
+
+func controllerRole() []string { return append(emulator.StockRole(), "compute.addresses.use") }
+
+func (w *world) locked(do func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	do()
+}
+
+// note adds to the trace. The caller holds the lock.
+func (w *world) note(who, format string, args ...any) {
+	w.trace = append(w.trace, fmt.Sprintf("%9.3fs  %-10s  ", time.Since(w.began).Seconds(), who)+fmt.Sprintf(format, args...))
+}
+
+func (w *world) say(who, format string, args ...any) {
+	w.locked(func() { w.note(who, format, args...) })
+}
+
+func (w *world) must(err error) {
+	w.t.Helper()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+// sleep lets virtual time pass, and returns when nothing more happens at that instant.
+func (w *world) sleep(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+// within reports whether something comes true in that much virtual time.
+func (w *world) within(limit time.Duration, holds func() bool) bool {
+	for began := time.Now(); !holds(); w.sleep(min(10*time.Millisecond+time.Since(began)/10, 20*time.Second)) {
+		if time.Since(began) > limit {
+			return false
+		}
+	}
+	return true
+}
+
+// after does something later, unless the history has ended.
+func (w *world) after(d time.Duration, do func()) {
+	time.AfterFunc(d, func() {
+		if w.ctx.Err() == nil {
+			do()
+		}
+	})
+}
+
+func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: namespace, Name: name} }
+
+func secret(name string) *corev1.Secret {
+	data := map[string][]byte{"userData": []byte("#!/bin/sh"), "value": []byte("#!/bin/sh")}
+	if name == credentialsSecret {
+		data = map[string][]byte{instance.CredentialsKey: []byte(credentialsFile)}
+	}
+	return &corev1.Secret{ObjectMeta: named(name), Data: data}
+}
+
+func (w *world) putSecret(name string) {
+	w.must(client.IgnoreAlreadyExists(w.kube.Create(w.ctx, secret(name))))
+}
+
+func (w *world) dropSecret(name string) {
+	w.say(user, "deletes Secret %s", name)
+	w.must(client.IgnoreNotFound(w.kube.Delete(w.ctx, secret(name))))
+}
