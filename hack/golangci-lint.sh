@@ -5,7 +5,13 @@ version=2.12.2
 prefix=${XDG_CACHE_HOME:-$HOME/.cache}/gce-actuator/lint
 linter=$prefix/bin/golangci-lint
 
-if ! "$linter" version 2>/dev/null | grep -qF " $version "; then
+# conda-forge's build calls itself "devel", so its package record is asked instead.
+installed() {
+	[ -x "$linter" ] || return 1
+	ls "$prefix/conda-meta/golangci-lint-$version"-*.json >/dev/null 2>&1 || "$linter" version | grep -qF "$version "
+}
+
+if ! installed; then
 	echo "Installing golangci-lint $version in $prefix" >&2
 	rm -rf "$prefix"
 	if ! { command -v micromamba >/dev/null &&
