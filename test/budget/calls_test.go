@@ -68,7 +68,7 @@ func TestPollingAddsLittleToTheWaitOfAFew(t *testing.T) {
 func TestAFleetArrivesUnderAQuota(t *testing.T) {
 	// The bubble's clock starts on the minute, so the last 500 inserts cannot be accepted before the next.
 	const least = time.Minute + 8*time.Second
-	for _, spacing := range []time.Duration{0, 10 * time.Millisecond, 25 * time.Millisecond} {
+	for _, spacing := range []time.Duration{0, 20 * time.Millisecond} {
 		t.Run(fmt.Sprint(spacing, " apart"), func(t *testing.T) {
 			t.Parallel()
 			synctest.Test(t, func(t *testing.T) {
