@@ -19,6 +19,7 @@ func (f *fixture) reserve(address *computev1beta1.ComputeAddress, ip string) {
 	f.T.Helper()
 	f.EditStatus(address, func() {
 		address.Status.ObservedGeneration, address.Status.ObservedState.Address = address.Generation, ip
+		address.Status.SelfLink = "https://www.googleapis.com/compute/v1/projects/" + f.ID + "/regions/us-central1/addresses/" + address.Name
 		address.Status.Conditions = []cnrm.Condition{{Type: "Ready", Status: "True", Reason: "UpToDate"}}
 	})
 }

@@ -8,13 +8,17 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/internal/infraspec"
+	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
+	computev1beta1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/test/harness"
 )
 
 // https://github.com/kubernetes-sigs/cluster-api-provider-gcp/issues/625
@@ -138,6 +142,35 @@ func TestOptionsAndEditsWorkAsFields(t *testing.T) {
 	})
 	if !strings.Contains(applied.Message, "canIPForward") || strings.Contains(applied.Message, "machineType") || f.countWrites("instances.delete") > 0 {
 		t.Errorf("%q after %v", applied.Message, f.Writes())
+	}
+}
+
+func TestAMachineClaimsAnAddressFromAPool(t *testing.T) {
+	t.Parallel()
+	f := startCluster(env.Project(t))
+	machine, infra := f.machine("egress")
+	infra.Spec.ExternalAddress = &infrav1.AddressSource{Pool: "role=egress"}
+	f.Create(infra, machine)
+	f.awaitReady(infra, "AddressUnavailable")
+
+	_, err := f.Compute().Addresses.Insert(f.ID, harness.Region, &compute.Address{Name: "egress-1"}).Do()
+	f.Must(err)
+	f.Eventually("the reservation", func() error {
+		if all := f.Cloud.Addresses(f.ID); len(all) == 0 || all[0].Status != "RESERVED" {
+			return fmt.Errorf("there are %v", all)
+		}
+		return nil
+	})
+	ip := f.Cloud.Addresses(f.ID)[0].Address
+	address := &computev1beta1.ComputeAddress{ObjectMeta: f.meta("egress-1")}
+	address.Labels, address.Spec.Location = map[string]string{"role": "egress"}, harness.Region
+	f.Create(address)
+	f.reserve(address, ip)
+	f.awaitReady(infra, "InstanceRunning")
+	f.Must(f.Get(address))
+	claim := address.Annotations[cnrm.ClaimAnnotation]
+	if claim != "GCEMachine/egress" || !slices.Contains(infra.Status.Addresses, clusterv1.MachineAddress{Type: clusterv1.MachineExternalIP, Address: ip}) {
+		t.Errorf("%s is claimed by %q, and the machine has %v", ip, claim, infra.Status.Addresses)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	compute "google.golang.org/api/compute/v1"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/internal/capacity"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
@@ -16,8 +17,6 @@ import (
 const (
 	newKey = "capacity.cluster-autoscaler.kubernetes.io/"
 	oldKey = "machine.openshift.io/"
-
-	gpuResource = "nvidia.com/gpu"
 )
 
 // hardware is what Google's catalogue says about a template.
@@ -31,22 +30,22 @@ type hardware struct {
 func withCapacity(set *machinev1.MachineSet, spec *gcpprovider.Spec, found hardware) map[string]string {
 	annotations := map[string]string{}
 	maps.Copy(annotations, set.Annotations)
-	cpus, mebibytes := strconv.FormatInt(found.machineType.GuestCpus, 10), strconv.FormatInt(found.machineType.MemoryMb, 10)
+	node := capacity.Of(spec, found.machineType, found.imageGB)
+	cpus, mebibytes := strconv.FormatInt(node.CPUs, 10), strconv.FormatInt(node.MemoryMiB, 10)
 	annotations[oldKey+"vCPU"], annotations[newKey+"cpu"] = cpus, cpus
 	annotations[oldKey+"memoryMb"], annotations[newKey+"memory"] = mebibytes, mebibytes+"Mi"
 
-	gpus := strconv.FormatInt(gpuCount(spec, found.machineType), 10)
+	gpus := strconv.FormatInt(node.GPUs, 10)
 	annotations[oldKey+"GPU"], annotations[newKey+"gpu-count"] = gpus, gpus
 	// Any other resource name is the user's, as for shared or partitioned GPUs.
 	if name := annotations[newKey+"gpu-type"]; gpus != "0" && name == "" {
-		annotations[newKey+"gpu-type"] = gpuResource
-	} else if gpus == "0" && name == gpuResource {
+		annotations[newKey+"gpu-type"] = capacity.GPUResource
+	} else if gpus == "0" && name == capacity.GPUResource {
 		delete(annotations, newKey+"gpu-type")
 	}
 
-	if disk := bootDisk(spec); disk != nil && max(disk.SizeGB, found.imageGB) > 0 {
-		// Google's GB are 2^30 bytes.
-		annotations[newKey+"ephemeral-disk"] = strconv.FormatInt(max(disk.SizeGB, found.imageGB), 10) + "Gi"
+	if node.DiskGiB > 0 {
+		annotations[newKey+"ephemeral-disk"] = strconv.FormatInt(node.DiskGiB, 10) + "Gi"
 	}
 
 	system := "linux"
@@ -54,43 +53,12 @@ func withCapacity(set *machinev1.MachineSet, spec *gcpprovider.Spec, found hardw
 		system = "windows"
 	}
 	annotations[newKey+"labels"] = mergeLabels(annotations[newKey+"labels"], map[string]string{
-		"kubernetes.io/arch":               architecture(spec, found.machineType),
+		"kubernetes.io/arch":               node.Architecture,
 		"kubernetes.io/os":                 system,
 		"node.kubernetes.io/instance-type": spec.MachineType,
 		"topology.kubernetes.io/zone":      spec.Zone,
 	})
 	return annotations
-}
-
-func bootDisk(spec *gcpprovider.Spec) *machinev1.GCPDisk {
-	if i := slices.IndexFunc(spec.Disks, func(disk *machinev1.GCPDisk) bool { return disk.Boot }); i >= 0 {
-		return spec.Disks[i]
-	}
-	return nil
-}
-
-func gpuCount(spec *gcpprovider.Spec, machineType *compute.MachineType) int64 {
-	if len(spec.GPUs) > 0 {
-		return int64(max(spec.GPUs[0].Count, 1))
-	}
-	var count int64
-	for _, builtIn := range machineType.Accelerators {
-		// The catalogue lists TPUs as accelerators too.
-		if strings.HasPrefix(builtIn.GuestAcceleratorType, "nvidia") {
-			count += builtIn.GuestAcceleratorCount
-		}
-	}
-	return count
-}
-
-func architecture(spec *gcpprovider.Spec, machineType *compute.MachineType) string {
-	switch machineType.Architecture {
-	case "ARM64":
-		return "arm64"
-	case "X86_64":
-		return "amd64"
-	}
-	return gcpprovider.GuessArchitecture(spec.MachineType)
 }
 
 // mergeLabels sets ours in a k=v,k=v list, and leaves every other entry as and where it is.

@@ -25,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/internal/capacity"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
@@ -152,10 +153,7 @@ func readTemplate(set *machinev1.MachineSet) (*gcpprovider.Spec, gcpprovider.Fin
 func secretUser(key types.NamespacedName) string { return "MachineSet/" + key.String() }
 
 func (r *reconciler) questionFor(ctx context.Context, set *machinev1.MachineSet, spec *gcpprovider.Spec, wake func()) (question, []byte, error) {
-	q := question{project: spec.ProjectID, zone: spec.Zone, machineType: spec.MachineType}
-	if disk := bootDisk(spec); disk != nil && disk.SizeGB == 0 {
-		q.image, _ = gcpprovider.ParseImage(disk.Image)
-	}
+	q := question{project: spec.ProjectID, zone: spec.Zone, machineType: spec.MachineType, image: capacity.SizingImage(spec)}
 	user := secretUser(client.ObjectKeyFromObject(set))
 	if spec.CredentialsSecret == nil {
 		r.Secrets.Release(user)
