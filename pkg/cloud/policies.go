@@ -49,10 +49,10 @@ func (conn *connection) policiesURL(project, region string, beta bool) string {
 	return base + "projects/" + url.PathEscape(project) + "/regions/" + url.PathEscape(region) + "/resourcePolicies"
 }
 
-// ResourcePolicies lists a region's resource policies.
-func (c *Client) ResourcePolicies(ctx context.Context, project, region string, beta bool) ([]*ResourcePolicy, error) {
+// ResourcePolicies lists a region's resource policies, without their MaxDistance.
+func (c *Client) ResourcePolicies(ctx context.Context, project, region string) ([]*ResourcePolicy, error) {
 	return listResources(ctx, c, resourcePoliciesList, regional(project, region), func(ctx context.Context, conn *connection, pageToken string) (page resourcePage[ResourcePolicy], err error) {
-		address := conn.policiesURL(project, region, beta)
+		address := conn.policiesURL(project, region, false)
 		if pageToken != "" {
 			address += "?pageToken=" + url.QueryEscape(pageToken)
 		}

@@ -155,6 +155,14 @@ func TestOwnership(t *testing.T) {
 				p.remove(o)
 			})
 		}},
+		{"nor is one that differs only where the beta API shows it", func(p project) {
+			const placement = "groupPlacementPolicy: {collocation: COLLOCATED, maxDistance: %d}"
+			p.outside(http.MethodPost, "/compute/beta/projects/$P/regions/us-central1/resourcePolicies", "name: near, "+fmt.Sprintf(placement, 2))
+			o := p.create(policyKind, "near", "region: us-central1, "+fmt.Sprintf(placement, 1))
+			p.await(o, cnrm.ReasonUpdateFailed, "spec.groupPlacementPolicy.maxDistance")
+			p.remove(o)
+			p.ready(policyKind, "near", "region: us-central1, "+fmt.Sprintf(placement, 2))
+		}},
 		{"a copied record gives no rights", func(p project) {
 			original := p.ready(addressKind, "original", regional)
 			p.remove(p.ready(addressKind, "copy", regional, gcpprovider.RecordAnnotation+"="+original.GetAnnotations()[gcpprovider.RecordAnnotation]))

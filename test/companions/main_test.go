@@ -150,7 +150,7 @@ func (p project) outside(method, path, body string) {
 		request, err := http.NewRequestWithContext(p.Context(), method, p.CloudURL+p.expand(path), strings.NewReader(string(data)))
 		p.Must(err)
 		request.Header.Set("Content-Type", "application/json")
-		if strings.HasPrefix(path, "/compute/") {
+		if strings.HasPrefix(path, "/compute/v1/") {
 			request.Header.Set("X-Goog-Api-Version", "2026-11-01")
 		}
 		response, err := p.Cloud.Transport().RoundTrip(request)

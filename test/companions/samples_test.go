@@ -1,6 +1,7 @@
 package companions_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -158,26 +160,43 @@ func TestFiftyMembershipsOfOneFeature(t *testing.T) {
 	t.Logf("calls: %v", p.Cloud.Calls(p.ID))
 }
 
-var fleetSize = flag.Int("companions", 150, "the number of objects in TestCostFollowsChange")
+var fleetSize = flag.Int("companions", 200, "the number of objects in TestCostFollowsChange")
 
 func TestCostFollowsChange(t *testing.T) {
 	p := newProject(t)
-	var objects []client.Object
+	var objects []*object
 	for i := range *fleetSize {
 		if name := fmt.Sprint("item-", i); i%4 == 0 {
-			objects = append(objects, p.create(policyKind, name, nightly))
+			objects = append(objects, p.object(policyKind, name, nightly))
 		} else {
-			objects = append(objects, p.create(addressKind, name, regional))
+			objects = append(objects, p.object(addressKind, name, regional))
 		}
 	}
-	for _, o := range objects {
-		p.await(o.(*object), cnrm.ReasonUpToDate)
+	forAll := func(do func(*object) error) {
+		var group errgroup.Group
+		group.SetLimit(50)
+		for _, o := range objects {
+			group.Go(func() error { return do(o) })
+		}
+		p.Must(group.Wait())
 	}
+	forAll(func(o *object) error { return p.Client.Create(p.Context(), o) })
 	for _, o := range objects {
-		p.Must(p.patch(o, "metadata: {annotations: {touched: 'yes'}}"))
+		p.await(o, cnrm.ReasonUpToDate)
 	}
+	forAll(func(o *object) error { return p.patch(o, "metadata: {annotations: {touched: 'yes'}}") })
+	lists := p.Cloud.Calls(p.ID)["resourcePolicies.list"]
 	p.Restart()
-	p.remove(objects...)
+	p.Eventually("the new process to read", func() error {
+		if p.Cloud.Calls(p.ID)["resourcePolicies.list"] == lists {
+			return errors.New("it has made no list")
+		}
+		return nil
+	})
+	forAll(func(o *object) error { return p.Client.Delete(p.Context(), o) })
+	for _, o := range objects {
+		p.AwaitGone(o)
+	}
 	p.requireNoCompanions()
 
 	calls := p.Cloud.Calls(p.ID)
@@ -186,8 +205,9 @@ func TestCostFollowsChange(t *testing.T) {
 	if gets := calls["addresses.get"] + calls["resourcePolicies.get"]; writes != 2*len(objects) || gets != 0 {
 		t.Errorf("%d writes and %d gets for %d objects, want two writes each and no get", writes, gets, len(objects))
 	}
-	// Shared reads are paced by the clock, so a busy machine makes more of them.
-	if shared := calls.Total() - writes; shared > 100+len(objects)*3/10 {
+	// Shared reads are paced by the clock, so a busy machine makes more of them. Reading each
+	// object by itself would take five or more calls for each.
+	if shared := calls.Total() - writes; shared > len(objects) {
 		t.Errorf("%d shared reads for %d objects", shared, len(objects))
 	}
 }

@@ -194,6 +194,10 @@ func (p *pass[O, R]) update(ctx context.Context, t target[R], seen sighting[R]) 
 	} else if held.Applied == p.goal || p.whole {
 		history = unchanged
 	}
+	if history == neverApplied && t.Beta && !seen.direct {
+		p.get(t.cloud, t.identity)
+		return outcome{}, nil
+	}
 	step, refusal := p.kind.next(p.object, t.identity, t.want, seen.have, history)
 	if refusal != nil && (p.record == nil || p.replaced(seen.have)) {
 		p.seen = &sighting[R]{} // What does not match is not acquired, and its values are not ours to publish.

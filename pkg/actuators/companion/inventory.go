@@ -3,6 +3,7 @@ package companion
 import (
 	"context"
 	"maps"
+	"math"
 	"sync"
 	"time"
 
@@ -11,8 +12,12 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
-// shelfLife is how long a list that nobody reads is kept.
-const shelfLife = time.Hour
+const (
+	// shelfLife is how long a list that nobody reads is kept.
+	shelfLife = time.Hour
+	// longestGap is the most that gathering waiters delays a list.
+	longestGap = 3 * time.Second
+)
 
 // A sighting is what one read said of one resource.
 type sighting[R any] struct {
@@ -44,6 +49,7 @@ type shelf[R any] struct {
 
 	used    time.Time
 	listing bool
+	served  float64
 	// waiters holds the time at or after which each wants a list to have begun.
 	waiters map[client.ObjectKey]time.Time
 }
@@ -53,7 +59,7 @@ func (v *inventory[R]) shelfOf(id identity) *shelf[R] {
 		v.swept = time.Now()
 		maps.DeleteFunc(v.shelves, func(_ identity, s *shelf[R]) bool { return !s.listing && time.Since(s.used) > shelfLife })
 	}
-	id.Name = ""
+	id.Name, id.Beta = "", false
 	s := v.shelves[id]
 	if s == nil {
 		s = &shelf[R]{waiters: map[client.ObjectKey]time.Time{}}
@@ -87,11 +93,17 @@ func (v *inventory[R]) request(c *cloud.Client, id identity, since time.Time, wa
 	}
 }
 
-// pause gathers waiters. It grows with the list, so that a thousand objects cost tens of lists.
+// pause gathers waiters. It is short for a few, and grows with a crowd and with the list, so that
+// a thousand objects cost tens of lists.
 func (s *shelf[R]) pause() time.Duration {
-	gap := 200*time.Millisecond + 3*time.Millisecond*time.Duration(min(max(len(s.items), len(s.waiters)), 1000))
+	const few = 20
+	extra := max(20*(s.crowd()+float64(len(s.waiters))-few), 2*float64(len(s.items)))
+	gap := min(200*time.Millisecond+time.Duration(extra)*time.Millisecond, longestGap)
 	return max(20*time.Millisecond, time.Until(s.at.Add(gap)))
 }
+
+// crowd is about the number of waiters that the last ten seconds have seen.
+func (s *shelf[R]) crowd() float64 { return s.served * math.Exp(-time.Since(s.at).Seconds()/10) }
 
 func (v *inventory[R]) serve(c *cloud.Client, id identity, s *shelf[R], pause time.Duration) {
 	for more := true; more; {
@@ -104,10 +116,12 @@ func (v *inventory[R]) serve(c *cloud.Client, id identity, s *shelf[R], pause ti
 		items, err := v.list(v.ctx, c, id)
 
 		v.mu.Lock()
+		s.served = s.crowd()
 		s.items, s.err, s.at = items, err, began
 		for waiter, since := range s.waiters {
 			if !began.Before(since) {
 				delete(s.waiters, waiter)
+				s.served++
 				v.wake(waiter)
 			}
 		}

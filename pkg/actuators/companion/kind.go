@@ -68,7 +68,7 @@ type identity struct {
 	// Feature is set for an entry of a GKE Hub feature, whose Name is locations/L/memberships/M.
 	Feature string `json:"feature,omitempty"`
 	Name    string `json:"name"`
-	// Beta says which API shows all of the resource. It is no part of the name.
+	// Beta is set if only a get through the beta API shows all of the resource. It is no part of the name.
 	Beta bool `json:"beta,omitempty"`
 }
 

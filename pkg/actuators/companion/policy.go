@@ -102,11 +102,17 @@ func snapshotSchedule(spec *computev1.SnapshotSchedulePolicy) *compute.ResourceP
 	return policy
 }
 
-func (policyKind) next(_ *computev1.ComputeResourcePolicy, _ identity, want, have *cloud.ResourcePolicy, _ history) (*step, error) {
+func (policyKind) next(_ *computev1.ComputeResourcePolicy, _ identity, want, have *cloud.ResourcePolicy, history history) (*step, error) {
+	want, have = canonicalPolicy(want), canonicalPolicy(have)
+	if want.GroupPlacement != nil && history != neverApplied {
+		// Lists do not show it, and it cannot drift.
+		placement := *want.GroupPlacement
+		placement.MaxDistance, want.GroupPlacement = 0, &placement
+	}
 	if err := checkImmutable(field{"The kind of policy", policyType(want), policyType(have)}); err != nil {
 		return nil, err
 	}
-	if path := subset.Difference(canonicalPolicy(want), canonicalPolicy(have)); path != "" {
+	if path := subset.Difference(want, have); path != "" {
 		return nil, problemf(cnrm.ReasonUpdateFailed, "spec%s differs from the cloud resource, and a policy is immutable. %s", path, immutableRemedy)
 	}
 	return nil, nil
@@ -183,7 +189,7 @@ func (policyKind) report(o *computev1.ComputeResourcePolicy, have *cloud.Resourc
 }
 
 func (policyKind) list(ctx context.Context, c *cloud.Client, id identity) (map[string]*cloud.ResourcePolicy, error) {
-	items, err := c.ResourcePolicies(ctx, id.Project, id.Location, id.Beta)
+	items, err := c.ResourcePolicies(ctx, id.Project, id.Location)
 	return byName(items, func(policy *cloud.ResourcePolicy) string { return policy.Name }), err
 }
 

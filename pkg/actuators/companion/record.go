@@ -4,9 +4,12 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/google/uuid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
@@ -55,10 +58,18 @@ type record struct {
 func recordOf(o client.Object) *record {
 	var saved record
 	if json.Unmarshal([]byte(o.GetAnnotations()[gcpprovider.RecordAnnotation]), &saved) != nil ||
-		saved.Object != client.ObjectKeyFromObject(o).String() || saved.Name == "" {
+		saved.Object != client.ObjectKeyFromObject(o).String() || !saved.wellFormed() {
 		return nil
 	}
 	return &saved
+}
+
+var recordedPlace = regexp.MustCompile(strings.ReplaceAll(`^* (*)? (locations/*/memberships/)?*$`, "*", namePattern))
+
+// wellFormed checks a record like any input: whoever can edit the object can edit it, and its parts go into URLs.
+func (r *record) wellFormed() bool {
+	return validProject.MatchString(r.Project) && recordedPlace.MatchString(r.Location+" "+r.Feature+" "+r.Name) &&
+		(r.Origin == created || r.Origin == acquired || r.Origin == intended && uuid.Validate(r.Request) == nil)
 }
 
 // settled returns the record once it is known whose the resource with that id is.
