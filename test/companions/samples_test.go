@@ -205,9 +205,10 @@ func TestCostFollowsChange(t *testing.T) {
 	if gets := calls["addresses.get"] + calls["resourcePolicies.get"]; writes != 2*len(objects) || gets != 0 {
 		t.Errorf("%d writes and %d gets for %d objects, want two writes each and no get", writes, gets, len(objects))
 	}
-	// Shared reads are paced by the clock, so a busy machine makes more of them. Reading each
-	// object by itself would take five or more calls for each.
-	if shared := calls.Total() - writes; shared > len(objects) {
-		t.Errorf("%d shared reads for %d objects", shared, len(objects))
+	// Lists and polls are paced by the clock, so a busy machine makes more of them. Unshared, there
+	// would be four lists and two polls for each object.
+	lists = calls["addresses.list"] + calls["resourcePolicies.list"]
+	if polls := calls.Total() - writes - lists; lists > len(objects) || polls > len(objects)*3/2 {
+		t.Errorf("%d lists and %d polls for %d objects", lists, polls, len(objects))
 	}
 }

@@ -76,7 +76,7 @@ func snapshotSchedule(spec *computev1.SnapshotSchedulePolicy) *compute.ResourceP
 		schedule.HourlySchedule = &compute.ResourcePolicyHourlyCycle{HoursInCycle: hourly.HoursInCycle, StartTime: hourly.StartTime}
 	}
 	if daily := spec.Schedule.DailySchedule; daily != nil {
-		schedule.DailySchedule = &compute.ResourcePolicyDailyCycle{DaysInCycle: daily.DaysInCycle, StartTime: daily.StartTime}
+		schedule.DailySchedule = &compute.ResourcePolicyDailyCycle{DaysInCycle: daily.DaysInCycle, StartTime: utcHour(daily.StartTime)}
 	}
 	if weekly := spec.Schedule.WeeklySchedule; weekly != nil {
 		schedule.WeeklySchedule = &compute.ResourcePolicyWeeklyCycle{}
