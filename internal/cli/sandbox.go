@@ -78,7 +78,6 @@ func withSandbox(command *cobra.Command, modes []sandbox.Mode, use func(context.
 	}
 	options := sandbox.Options{Cloud: sandbox.DefaultCloud(), Progress: command.ErrOrStderr()}
 	controllers := []string{"machine", "machineset", "companions", "machineset-replicas", "nodelink", "machinehealthcheck"}
-	controllers = slices.DeleteFunc(controllers, func(name string) bool { return !slices.Contains(manager.Controllers(), name) })
 	for _, mode := range modes {
 		options.Modes = append(options.Modes, mode.Flag)
 		controllers = append(controllers, mode.Controllers...)

@@ -25,6 +25,7 @@ const (
 	singleMachine = "samples/machines/machine.yaml"
 	workers       = "samples/machines/machineset.yaml"
 	withFallback  = "samples/machines/fallback.yaml"
+	companions    = "samples/companions"
 )
 
 var acts = []act{
@@ -37,6 +38,10 @@ var acts = []act{
 		scale("demo-workers", 5), awaitMachines(5), showMachines, showVMs,
 		scale("demo-workers", 2), awaitMachines(2), showVMs,
 		scale("demo-workers", 0), awaitMachines(0),
+	}},
+	{"A subnetwork, a pool of addresses, a snapshot schedule and their Machines, from one apply", []step{
+		apply(companions), awaitMachines(3), showVMs, showAddresses, showDisks,
+		remove(companions),
 	}},
 	{"A zone runs out of a machine type, and Machines take their fallback", []step{
 		stockout("us-central1-c", "n2-standard-8"),
@@ -70,18 +75,16 @@ func requireEmptyCloud(ctx context.Context, s *stage) error {
 	if err != nil {
 		return err
 	}
-	disks := 0
-	err = s.cloud.Disks.AggregatedList(sandbox.Project).Pages(ctx, func(page *compute.DiskAggregatedList) error {
-		for _, zone := range page.Items {
-			disks += len(zone.Disks)
-		}
-		return nil
-	})
+	disks, err := s.disks(ctx)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(s.out, "Compute Engine has %d VMs and %d disks.\n", len(vms), disks)
-	if len(vms)+disks > 0 {
+	addresses, err := s.addresses(ctx)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(s.out, "Compute Engine has %d VMs, %d disks and %d addresses.\n", len(vms), len(disks), len(addresses))
+	if len(vms)+len(disks)+len(addresses) > 0 {
 		return errors.New("there should be none")
 	}
 	return nil

@@ -48,11 +48,7 @@ func sample(name string) ([]*unstructured.Unstructured, error) {
 	if path.Ext(name) == "" {
 		name += "/*.yaml"
 	}
-	objects, err := sandbox.ReadManifests(config.FS, name)
-	for _, object := range objects {
-		object.SetNamespace(sandbox.Namespace)
-	}
-	return objects, err
+	return sandbox.ReadManifests(config.FS, name)
 }
 
 func apply(name string) step {
@@ -215,6 +211,39 @@ func showVMs(ctx context.Context, s *stage) error {
 	return s.table("As Compute Engine sees them:", rows)
 }
 
+func showAddresses(ctx context.Context, s *stage) error {
+	addresses, err := s.addresses(ctx)
+	if err != nil {
+		return err
+	}
+	rows := [][]string{{"ADDRESS", "PUBLIC IP", "USED BY"}}
+	for _, address := range addresses {
+		rows = append(rows, []string{address.Name, address.Address, names(address.Users)})
+	}
+	return s.table("Each has an address from the pool:", rows)
+}
+
+func showDisks(ctx context.Context, s *stage) error {
+	disks, err := s.disks(ctx)
+	if err != nil {
+		return err
+	}
+	rows := [][]string{{"DISK", "POLICIES"}}
+	for _, disk := range disks {
+		rows = append(rows, []string{disk.Name, names(disk.ResourcePolicies)})
+	}
+	return s.table("Their disks are on the schedule:", rows)
+}
+
+// names returns the last part of each link.
+func names(links []string) string {
+	var names []string
+	for _, link := range links {
+		names = append(names, path.Base(link))
+	}
+	return strings.Join(names, ", ")
+}
+
 func (s *stage) table(title string, rows [][]string) error {
 	fmt.Fprintf(s.out, "\n%s\n", title)
 	table := tabwriter.NewWriter(s.out, 0, 0, 2, ' ', 0)
@@ -240,4 +269,26 @@ func (s *stage) vms(ctx context.Context) ([]*compute.Instance, error) {
 	})
 	slices.SortFunc(vms, func(a, b *compute.Instance) int { return cmp.Compare(a.Name, b.Name) })
 	return vms, err
+}
+
+func (s *stage) disks(ctx context.Context) ([]*compute.Disk, error) {
+	var disks []*compute.Disk
+	err := s.cloud.Disks.AggregatedList(sandbox.Project).Pages(ctx, func(page *compute.DiskAggregatedList) error {
+		for _, zone := range page.Items {
+			disks = append(disks, zone.Disks...)
+		}
+		return nil
+	})
+	return disks, err
+}
+
+func (s *stage) addresses(ctx context.Context) ([]*compute.Address, error) {
+	var addresses []*compute.Address
+	err := s.cloud.Addresses.AggregatedList(sandbox.Project).Pages(ctx, func(page *compute.AddressAggregatedList) error {
+		for _, region := range page.Items {
+			addresses = append(addresses, region.Addresses...)
+		}
+		return nil
+	})
+	return addresses, err
 }

@@ -73,6 +73,12 @@ func fetch(p *harness.Project, url string) string {
 	return string(body)
 }
 
+// awaitMetric waits, since a metric follows the write that it counts.
+func awaitMetric(p *harness.Project, sample string) {
+	p.T.Helper()
+	awaitEqual(p, "metric "+sample, func() bool { return strings.Contains(fetch(p, p.Controller.MetricsURL), sample) }, true)
+}
+
 // requireIncumbentsStatus checks all that machine-api-provider-gcp writes, and reads after a rollback.
 func requireIncumbentsStatus(p *harness.Project, machine *machinev1.Machine) {
 	t, name := p.T, machine.Name
@@ -118,7 +124,7 @@ func TestMachineLivesAndGoes(t *testing.T) {
 	vm := p.VM("plain")
 	requireEqual(t, "cluster label", vm.Labels["kubernetes-io-cluster-test"], "owned")
 	requireMentions(t, "user data", metadataOf(vm)["user-data"], "config/worker")
-	requireMentions(t, "metrics", fetch(p, p.Controller.MetricsURL), `mapi_machine_phase_transition_seconds_count{phase="Running"} 1`)
+	awaitMetric(p, `mapi_machine_phase_transition_seconds_count{phase="Running"} 1`)
 	fetch(p, p.Controller.HealthURL+"/healthz")
 
 	events := func() (count int32) {
@@ -129,6 +135,7 @@ func TestMachineLivesAndGoes(t *testing.T) {
 		}
 		return count
 	}
+	awaitEqual(p, "the event of its creation", events, 1)
 	p.Must(p.Get(machine))
 	version, eventsBefore := machine.ResourceVersion, events()
 	p.Restart()
@@ -175,7 +182,7 @@ func TestBadSpecFailsAndCanBeDeleted(t *testing.T) {
 		p.AwaitGone(machine)
 	}
 	requireEqual(t, "writes", p.Writes(), nil)
-	requireMentions(t, "metrics", fetch(p, p.Controller.MetricsURL), `mapi_instance_create_failed{name="contradictory"`)
+	awaitMetric(p, `mapi_instance_create_failed{name="contradictory"`)
 }
 
 func TestMisspeltFieldIsReportedAndKept(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 
@@ -46,13 +47,26 @@ func leftovers(temporary string) error {
 func TestDemo(t *testing.T) {
 	t.Parallel()
 	command, temporary := gcectl(t, "demo")
+	// The discovery documents are found through go.mod.
+	command.Dir = harness.Root()
+	command.Env = append(command.Env, emulator.CheckDiscoveryVariable+"=1")
 	output, err := command.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	requireMentions(t, "the demo", string(output),
 		"VMs: 5  Nodes: 5  Machines: 5 Running", "VMs: 2  Nodes: 2  Machines: 2 Running",
-		"RUNNING  n2d-standard-8  us-central1-c", "has 0 VMs and 0 disks")
+		"RUNNING  n2d-standard-8  us-central1-c", "has 0 VMs, 0 disks and 0 addresses")
+	for what, row := range map[string]string{
+		"VMs in the subnetwork": `(?m)^  egress-\w{5} +RUNNING .* egress-subnet +10\.40\.0\.\d+$`,
+		"addresses in use":      `(?m)^  egress-[123] +[\d.]+ +egress-\w{5}$`,
+		"disks on the schedule": `(?m)^  egress-\S+ +nightly-snapshots$`,
+	} {
+		requireEqual(t, what, len(regexp.MustCompile(row).FindAll(output, -1)), 3)
+	}
+	if strings.Contains(string(output), emulator.ViolationPrefix) || t.Failed() {
+		t.Errorf("the demo said:\n%s", output)
+	}
 	if err := leftovers(temporary); err != nil {
 		t.Error(err)
 	}
