@@ -60,7 +60,7 @@ func (q *inquiry) addConditions(conditions []fleet.Condition) {
 			if c.Reason != "" {
 				text += ", " + labelled(c.Reason, c.Message)
 			}
-			q.add(c.Since, "condition", text, c.Status != "True" && !instance.Reason(c.Reason).Routine())
+			q.add(c.Since, "condition", text, c.Status != "True" && !(&fleet.Wait{Reason: c.Reason}).Routine())
 		}
 	}
 }

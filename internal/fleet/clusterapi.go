@@ -62,10 +62,13 @@ func (f *Fleet) fromClusterAPI(object *infrav1.GCEMachine, owner *clusterv1.Mach
 
 		zone:        object.Status.FailureDomain,
 		machineType: object.Status.MachineType,
-		readiness:   clusterv1.ReadyCondition,
+		readiness:   instance.ConditionInstanceReady,
 	}
 	for _, c := range object.Status.Conditions {
-		m.Conditions = append(m.Conditions, standardCondition("", c))
+		// Ready only mirrors InstanceReady.
+		if c.Type != clusterv1.ReadyCondition {
+			m.Conditions = append(m.Conditions, standardCondition("", c))
+		}
 	}
 	if owner == nil {
 		return m

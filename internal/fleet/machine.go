@@ -89,14 +89,15 @@ type Wait struct {
 
 // Routine reports whether the wait is part of every object's life.
 func (w *Wait) Routine() bool {
-	return instance.Reason(w.Reason).Routine() || w.Reason == ReasonNotSeen || w.Reason == ReasonWaitingForNode || w.Reason == ReasonDraining
+	// Cluster API's waits for its other objects are named like that for the Node.
+	return instance.Reason(w.Reason).Routine() || strings.HasPrefix(w.Reason, "WaitingFor") || w.Reason == ReasonNotSeen || w.Reason == ReasonDraining
 }
 
 func (c Condition) wait() *Wait { return &Wait{Reason: c.Reason, Message: c.Message} }
 
 // troubled reports whether the condition says more than that work is under way.
 func (c Condition) troubled() bool {
-	return c.Reason != "" && c.Status != "True" && !instance.Reason(c.Reason).Routine()
+	return c.Reason != "" && c.Status != "True" && !c.wait().Routine()
 }
 
 // Wait returns what keeps the Machine from being ready or gone, or nil if nothing does.
@@ -107,6 +108,8 @@ func (m *Machine) Wait() *Wait {
 		return nil
 	case m.Elsewhere:
 		return &Wait{ReasonOtherAuthority, "Cluster API is in charge of this Machine (status.authoritativeAPI)."}
+	case m.condition("Paused").Status == "True" && (m.Deleting() || m.awaitsNode):
+		return &Wait{string(instance.ReasonPaused), m.condition("Paused").Message + " Remove that to go on."}
 	case m.Deleting():
 		return m.deletionWait(vm)
 	case vm.troubled():
