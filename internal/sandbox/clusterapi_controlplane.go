@@ -61,8 +61,11 @@ func (s *Sandbox) hostControlPlane(ctx context.Context, request reconcile.Reques
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	plane := newControlPlane()
-	if cluster.Spec.ControlPlaneRef.Kind != plane.GetKind() || ptr.Deref(cluster.Spec.Paused, false) || cluster.DeletionTimestamp != nil {
+	if cluster.Spec.ControlPlaneRef.Kind != plane.GetKind() || ptr.Deref(cluster.Spec.Paused, false) {
 		return reconcile.Result{}, nil
+	}
+	if cluster.DeletionTimestamp != nil {
+		return reconcile.Result{}, s.dropNodes(ctx, &cluster)
 	}
 	kubeconfig, err := os.ReadFile(s.Kubeconfig)
 	if err != nil {
@@ -93,4 +96,22 @@ func (s *Sandbox) hostControlPlane(ctx context.Context, request reconcile.Reques
 	}
 	status := `{"status":{"initialization":{"controlPlaneInitialized":true},"externalManagedControlPlane":true,"version":` + version + `}}`
 	return reconcile.Result{}, client.IgnoreNotFound(s.Client.Status().Patch(ctx, plane, client.RawPatch(types.MergePatchType, []byte(status))))
+}
+
+// dropNodes removes what would go with a workload cluster's own API server. Cluster API counts on
+// that, and leaves the Nodes of a Cluster that is being deleted.
+func (s *Sandbox) dropNodes(ctx context.Context, cluster *clusterv1.Cluster) error {
+	var nodes corev1.NodeList
+	if err := s.Client.List(ctx, &nodes); err != nil {
+		return err
+	}
+	for _, node := range nodes.Items {
+		if node.Annotations[clusterv1.ClusterNameAnnotation] != cluster.Name || node.Annotations[clusterv1.ClusterNamespaceAnnotation] != cluster.Namespace {
+			continue
+		}
+		if err := s.Client.Delete(ctx, &node); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
 }
