@@ -3,36 +3,29 @@ package simulation
 import (
 	"hash/fnv"
 	"math/rand/v2"
-	"sync"
+	"strconv"
+"sync/atomic"
 	"time"
 )
 
-// dice gives each subject, such as one method's calls on one VM, a random sequence of its own. The
-// order in which goroutines ask then changes no answer.
+// dice decides by the seed, the subject and the virtual time alone. The order in which goroutines
+// ask then changes no answer.
 type dice struct {
-	seed uint64
-
-	mu      sync.Mutex
-	streams map[string]*rand.PCG
+	seed   uint64
+	tokens atomic.Uint64
 }
 
-// roll returns a generator for the subject's next decision.
+// roll returns a generator for a decision about a subject, such as one method's call on one VM.
 func (d *dice) roll(subject string) *rand.Rand {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	stream := d.streams[subject]
-	if stream == nil {
-		hash := fnv.New64a()
-		_, _ = hash.Write([]byte(subject))
-		stream = rand.NewPCG(d.seed, hash.Sum64())
-		d.streams[subject] = stream
-	}
-	return rand.New(rand.NewPCG(stream.Uint64(), stream.Uint64()))
+	hash := fnv.New64a()
+	_, _ = hash.Write(strconv.AppendInt(nil, time.Now().UnixNano(), 10))
+	_, _ = hash.Write([]byte(subject))
+	return rand.New(rand.NewPCG(d.seed, hash.Sum64()))
 }
 
 // Read makes dice a source of the controller's tokens.
 func (d *dice) Read(into []byte) (int, error) {
-	random := d.roll("tokens")
+	random := rand.New(rand.NewPCG(d.seed, d.tokens.Add(1)))
 	for i := range into {
 		into[i] = byte(random.Uint32())
 	}

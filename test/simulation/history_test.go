@@ -104,7 +104,7 @@ func playHistory(w *world) {
 func (h *history) wish() wish {
 	r := h.random
 	wanted := wish{
-		zone: pick(r, zoneA, zoneA, zoneA, zoneB), machineType: usualType, spot: chance(r, 0.3), keepDisk: chance(r, 0.25),
+		zone: pick(r, zoneA, zoneA, zoneA, zoneB), machineType: usualType, spot: chance(r, 0.3), keepDisk: chance(r, 0.5),
 		protected: chance(r, 0.1), colour: pick(r, colours...), controlPlane: chance(r, 0.1), autoscaled: chance(r, 0.2),
 		onStockout: pick(r, "", "", "", "Fail", "Wait"), invalid: chance(r, 0.04),
 	}
@@ -327,7 +327,12 @@ func (h *history) withRunningVM(do func(*life, emulator.VM)) bool {
 }
 
 func (h *history) squatOne() bool {
-	h.squat(zoneA, pick(h.random, names...), pick(h.random,
+	name := pick(h.random, names...)
+	// Until a VM is adopted, a providerID is all there is to know it by, and that holds only its name.
+	if slices.ContainsFunc(h.living(), func(l *life) bool { return l.name == name && l.inherited != nil && h.view(l).record == "" }) {
+		return false
+	}
+	h.squat(zoneA, name, pick(h.random,
 		nil,
 		map[string]string{instance.ClusterLabel("another"): "owned"},
 		// As from a cluster that has the same id.

@@ -129,7 +129,7 @@ func (p *process) step(when, what string) error {
 // RoundTrip carries the controller's calls to the cloud.
 func (p *process) RoundTrip(request *http.Request) (*http.Response, error) {
 	what := request.Method + " " + path.Base(request.URL.Path)
-	time.Sleep(upTo(p.world.dice.roll(request.Method+request.URL.Path+request.URL.RawQuery), 5*time.Millisecond))
+	time.Sleep(upTo(p.world.dice.roll(request.Method+request.URL.Path), 5*time.Millisecond))
 	if err := p.step("before", what); err != nil {
 		return nil, err
 	}

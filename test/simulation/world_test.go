@@ -3,7 +3,6 @@ package simulation
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -88,7 +87,7 @@ func run(t *testing.T, s setup, play func(*world)) (trace []string) {
 	}
 	synctest.Test(t, func(t *testing.T) {
 		ctx, end := context.WithCancel(context.Background())
-		w := &world{setup: s, t: t, ctx: ctx, began: time.Now(), dice: &dice{seed: s.seed, streams: map[string]*rand.PCG{}}}
+		w := &world{setup: s, t: t, ctx: ctx, began: time.Now(), dice: &dice{seed: s.seed}}
 		w.cloud = emulator.New(emulator.Config{
 			Latencies: s.latencies, Limits: s.limits, Facts: s.facts, RequireToken: true, CheckDiscovery: s.checkDiscovery, Decide: w.cloudFault,
 		})
