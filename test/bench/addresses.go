@@ -12,7 +12,7 @@ var addresses = kind{
 	groupVersion: "compute.cnrm.cloud.google.com/v1beta1", resource: "computeaddresses",
 	crds:       []string{"companions/crd/*.yaml", "machineapi/crd/*.yaml"},
 	controller: "computeaddress",
-	flags:      []string{"--controllers=companions"},
+	flags:      []string{"--controllers=companions", "--companion-credentials-secret=gcp-cloud-credentials"},
 	prepare:    func(ctx context.Context, r *run) error { return r.prepareNamespace(ctx) },
 	create: func(ctx context.Context, r *run, i int) error {
 		return r.cluster.send(ctx, http.MethodPost, r.kind.path(""), fmt.Sprintf(addressJSON, objectName(i)), nil)

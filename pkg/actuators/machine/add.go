@@ -31,8 +31,15 @@ import (
 const (
 	kind            = "Machine"
 	providerIDIndex = "gce-actuator.providerID"
-	// A Machine that waits for its VM goes before any number that have one.
-	newMachinePriority = 10
+)
+
+// A Machine that waits for its VM goes before any number that have one. Among those that wait, the
+// steps up to the insert come first, one Machine after the other, so that VMs boot meanwhile.
+const (
+	routinePriority = iota
+	waitingPriority
+	newPriority
+	begunPriority
 )
 
 // Options configure the Machine controller.
@@ -98,8 +105,11 @@ func (a *actuator) notice(object any) {
 		a.instances.Forget(keyOf(name))
 	case machine.DeletionTimestamp != nil:
 		a.instances.Withdraw(keyOf(name))
-	case machine.Spec.ProviderID == nil && ptr.Deref(machine.Status.Phase, "") != machinev1.PhaseFailed:
-		a.queue.wake(name, newMachinePriority)
+	case machine.Spec.ProviderID != nil || ptr.Deref(machine.Status.Phase, "") == machinev1.PhaseFailed:
+	case len(machine.Finalizers) == 0:
+		a.queue.wake(name, newPriority)
+	default:
+		a.queue.wake(name, begunPriority)
 	}
 }
 
@@ -123,7 +133,20 @@ type queue struct {
 func (q *queue) create(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
 	created := priorityqueue.New(name, func(options *priorityqueue.Opts[reconcile.Request]) { options.RateLimiter = limiter })
 	q.current.Store(&created)
-	return created
+	return fadingQueue{created}
+}
+
+// fadingQueue lowers the priority of a Machine that the library puts back to wait. A wake-up takes
+// that entry's place, and with it any higher priority.
+type fadingQueue struct {
+	priorityqueue.PriorityQueue[reconcile.Request]
+}
+
+func (q fadingQueue) AddWithOpts(options priorityqueue.AddOpts, requests ...reconcile.Request) {
+	if options.After > 0 && ptr.Deref(options.Priority, routinePriority) > waitingPriority {
+		options.Priority = new(waitingPriority)
+	}
+	q.PriorityQueue.AddWithOpts(options, requests...)
 }
 
 // Before the controller starts there is no queue, and every Machine is about to get a pass anyway.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,6 +23,11 @@ type libraryClient struct {
 }
 
 func (c *libraryClient) Get(ctx context.Context, name client.ObjectKey, object client.Object, options ...client.GetOption) error {
+	// The library reads a Node only to delete it by name, which is not worth a cache of them all.
+	if node, ok := object.(*corev1.Node); ok {
+		node.Name = name.Name
+		return nil
+	}
 	err := c.Client.Get(ctx, name, object, options...)
 	machine, ok := object.(*machinev1.Machine)
 	switch {

@@ -74,7 +74,7 @@ func (a *actuator) subject(machine *machinev1.Machine) *instance.Subject {
 	subject := describe(machine, a.specs.parse)
 	subject.ClusterDefaults = a.infrastructure.defaults
 	// Wake outlives the pass, so it must not hold on to the Machine.
-	subject.Wake = func() { a.queue.wake(name, 0) }
+	subject.Wake = func() { a.queue.wake(name, routinePriority) }
 	subject.Save = func(ctx context.Context, record string) error {
 		return a.patchLocked(ctx, machine, func(next *machinev1.Machine) {
 			metav1.SetMetaDataAnnotation(&next.ObjectMeta, gcpprovider.RecordAnnotation, record)
