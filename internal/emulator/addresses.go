@@ -25,6 +25,10 @@ func (s *Server) insertAddress(c *call, request *compute.Address) (*operation, *
 	if err = cmp.Or(err, checkLabels("resource.labels", request.Labels)); err != nil {
 		return nil, err
 	}
+	// Google reads PREMIUM back for such an address, but refuses it in the request.
+	if request.AddressType == "INTERNAL" && request.NetworkTier != "" && r.scope != global {
+		return nil, invalid("resource.networkTier", request.NetworkTier, "An address with type INTERNAL cannot have a network tier.")
+	}
 	a := &address{Address: *request, stored: s.newStored(r)}
 	a.Kind, a.Id, a.SelfLink, a.CreationTimestamp = "compute#address", a.id, r.link(), s.timestamp()
 	a.AddressType, a.NetworkTier = cmp.Or(a.AddressType, "EXTERNAL"), cmp.Or(a.NetworkTier, "PREMIUM")
@@ -54,8 +58,8 @@ func (s *Server) reserve(a *address) *Error {
 	switch {
 	case malformed != nil && a.Address.Address != "":
 		return invalid("resource.address", a.Address.Address, "Must be a valid IP address.")
-	case a.NetworkTier != "PREMIUM" && (isGlobal || internal):
-		return invalid("resource.networkTier", a.NetworkTier, "Global and internal addresses are always in the PREMIUM tier.")
+	case a.NetworkTier != "PREMIUM" && isGlobal:
+		return invalid("resource.networkTier", a.NetworkTier, "Global addresses are always in the PREMIUM tier.")
 	case a.Network != "" && a.Subnetwork != "":
 		return invalid("resource.network", a.Network, "Only one of network and subnetwork can be specified.")
 	case !internal && (a.Network != "" || !oneOf(a.Purpose, "", "NAT_AUTO")):

@@ -231,6 +231,43 @@ func (s *Server) listAcceleratorTypes(c *call) (any, *Error) {
 	return listCatalogue(s, c, "acceleratorTypeList", slices.Sorted(maps.Keys(mostCards)), acceleratorTypeAt)
 }
 
+var (
+	persistentDiskTypes = []string{
+		"pd-standard", "pd-balanced", "pd-ssd", "pd-extreme", "hyperdisk-balanced", "hyperdisk-extreme", "hyperdisk-throughput", "hyperdisk-ml",
+	}
+	diskTypes = append([]string{"local-ssd"}, persistentDiskTypes...)
+)
+
+type diskType struct {
+	compute.DiskType
+	stored
+}
+
+// diskTypeAt gives the sizes that an insert enforces.
+func diskTypeAt(r ref) *diskType {
+	least, most := minDiskGB, maxDiskGB
+	if r.name == "local-ssd" {
+		least, most = localSSDGB, localSSDGB
+	}
+	t := &diskType{stored: catalogueEntry(r)}
+	t.DiskType = compute.DiskType{
+		Kind: "compute#diskType", Id: t.id, Name: r.name, SelfLink: r.link(), Zone: r.scopeLink(),
+		CreationTimestamp: catalogueTimestamp, Description: r.name, ValidDiskSize: fmt.Sprintf("%dGB-%dGB", least, most),
+	}
+	return t
+}
+
+func (s *Server) getDiskType(c *call) (any, *Error) {
+	if !oneOf(c.Name, diskTypes...) {
+		return nil, notFound(c.target)
+	}
+	return diskTypeAt(c.target), nil
+}
+
+func (s *Server) listDiskTypes(c *call) (any, *Error) {
+	return listCatalogue(s, c, "diskTypeList", diskTypes, diskTypeAt)
+}
+
 type zone struct {
 	compute.Zone
 	stored

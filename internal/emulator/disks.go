@@ -151,9 +151,7 @@ func (s *Server) describeDisk(v *vm, r ref, diskField string, a *compute.Attache
 			return nil, err
 		}
 	}
-	known := oneOf(diskType.name, "pd-standard", "pd-balanced", "pd-ssd", "pd-extreme",
-		"hyperdisk-balanced", "hyperdisk-extreme", "hyperdisk-throughput", "hyperdisk-ml")
-	if !known || diskType.scope != r.scope {
+	if !oneOf(diskType.name, persistentDiskTypes...) || diskType.scope != r.scope {
 		return nil, invalid(field+".diskType", params.DiskType, "The referenced diskType resource cannot be found.")
 	}
 	if !supportsDiskType(v.series(), diskType.name) {

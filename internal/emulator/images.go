@@ -52,6 +52,26 @@ func (s *Server) newImage(r ref) *image {
 
 func (s *Server) getImage(c *call) (any, *Error) { return referred(s, &s.images, c.target, s.newImage) }
 
+// listImages lists the images that have been added or referred to.
+func (s *Server) listImages(c *call) (any, *Error) {
+	var members store[*image]
+	for i := range s.images.all(c.Project) {
+		if i.ref.name == i.Name {
+			members.add(i)
+		}
+	}
+	return list(s, c, &members, "imageList")
+}
+
+// getImageFamilyView gives every zone the same image: there are no gradual rollouts.
+func (s *Server) getImageFamilyView(c *call) (any, *Error) {
+	i, err := referred(s, &s.images, place{c.Project, global}.ref("images", "family/"+c.Name), s.newImage)
+	if err != nil {
+		return nil, err
+	}
+	return &compute.ImageFamilyView{Image: &i.Image}, nil
+}
+
 func hasFeature(features []*compute.GuestOsFeature, name string) bool {
 	return slices.ContainsFunc(features, func(f *compute.GuestOsFeature) bool { return f.Type == name })
 }

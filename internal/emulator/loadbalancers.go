@@ -39,6 +39,10 @@ func (s *Server) getTargetPool(c *call) (any, *Error) {
 	return referred(s, &s.targetPools, c.target, s.newTargetPool)
 }
 
+func (s *Server) listTargetPools(c *call) (any, *Error) {
+	return list(s, c, &s.targetPools, "targetPoolList")
+}
+
 func (s *Server) deleteTargetPool(c *call) (*operation, *Error) {
 	return destroy(s, c, &s.targetPools, nil, nil)
 }

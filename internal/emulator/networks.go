@@ -176,6 +176,9 @@ func (s *Server) getNetwork(c *call) (any, *Error) {
 	return &view, nil
 }
 
+// listNetworks leaves out each network's subnetworks.
+func (s *Server) listNetworks(c *call) (any, *Error) { return list(s, c, &s.networks, "networkList") }
+
 func (s *Server) deleteNetwork(c *call) (*operation, *Error) {
 	return destroy(s, c, &s.networks, func(n *network) *Error {
 		if len(n.subnets) > 0 {

@@ -218,14 +218,31 @@ func checkInstanceSchedule(p *compute.ResourcePolicyInstanceSchedulePolicy) *Err
 
 func (s *Server) getPolicy(c *call) (any, *Error) {
 	p, err := s.policies.find(c.target)
-	if err != nil || c.api != betaAPI || p.GroupPlacementPolicy == nil {
+	if err != nil || c.api != betaAPI {
 		return p, err
 	}
-	return &betaPolicy{p.ResourcePolicy, &betaPlacement{*p.GroupPlacementPolicy, p.maxDistance}}, nil
+	return p.beta(), nil
+}
+
+func (p *policy) beta() *betaPolicy {
+	view := &betaPolicy{ResourcePolicy: p.ResourcePolicy}
+	if p.GroupPlacementPolicy != nil {
+		view.GroupPlacementPolicy = &betaPlacement{*p.GroupPlacementPolicy, p.maxDistance}
+	}
+	return view
 }
 
 func (s *Server) listPolicies(c *call) (any, *Error) {
-	return list(s, c, &s.policies, "resourcePolicyList")
+	result, err := list(s, c, &s.policies, "resourcePolicyList")
+	if err != nil || c.api != betaAPI {
+		return result, err
+	}
+	page := result.(listReply[*policy])
+	beta := listReply[*betaPolicy]{Kind: page.Kind, ID: page.ID, NextPageToken: page.NextPageToken, SelfLink: page.SelfLink, Warning: page.Warning}
+	for _, p := range page.Items {
+		beta.Items = append(beta.Items, p.beta())
+	}
+	return beta, nil
 }
 
 func (s *Server) aggregatePolicies(c *call) (any, *Error) {
@@ -236,8 +253,12 @@ func (s *Server) aggregatePolicies(c *call) (any, *Error) {
 	return aggregatedList(s, c, &s.policies, "resourcePolicyAggregatedList", func(items []*policy, w *listWarning) scoped { return scoped{items, w} })
 }
 
-// patchPolicy merges the fields that the request has; it does not read updateMask.
+// patchPolicy merges the fields that the request has. gcloud sends no updateMask, and
+// Google does not say how it applies one.
 func (s *Server) patchPolicy(c *call, sent *compute.ResourcePolicy) (*operation, *Error) {
+	if c.query.Get("updateMask") != "" {
+		return nil, notImplemented("resourcePolicies.patch with an updateMask")
+	}
 	p, err := s.policies.find(c.target)
 	if err != nil {
 		return nil, err

@@ -79,6 +79,9 @@ func parseRef(link, project string) (ref, bool) {
 	}
 	r := ref{place: place{project: project}}
 	switch {
+	case len(parts) == 4 && parts[0] == "zones" && parts[2] == "imageFamilyViews":
+		// gcloud names a public image so, with - for the zone.
+		r.scope, r.kind, r.name = global, "images", "family/"+parts[3]
 	case len(parts) == 4 && (parts[0] == "zones" || parts[0] == "regions" || parts[0] == "locations"):
 		r.scope, r.kind, r.name = parts[0]+"/"+parts[1], parts[2], parts[3]
 	case len(parts) == 3 && parts[0] == global:

@@ -1,7 +1,6 @@
 package emulator
 
 import (
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -45,9 +44,13 @@ var routes = map[string]*route{
 	"GET zones/machineTypes/*":     read("machineTypes.get", (*Server).getMachineType),
 	"GET zones/acceleratorTypes":   read("acceleratorTypes.list", (*Server).listAcceleratorTypes),
 	"GET zones/acceleratorTypes/*": read("acceleratorTypes.get", (*Server).getAcceleratorType),
+	"GET zones/diskTypes":          read("diskTypes.list", (*Server).listDiskTypes),
+	"GET zones/diskTypes/*":        read("diskTypes.get", (*Server).getDiskType),
 
-	"GET global/images/*":        read("images.get", (*Server).getImage),
-	"GET global/images/family/*": read("images.getFromFamily", (*Server).getImage),
+	"GET zones/imageFamilyViews/*": read("imageFamilyViews.get", (*Server).getImageFamilyView),
+	"GET global/images":            read("images.list", (*Server).listImages),
+	"GET global/images/*":          read("images.get", (*Server).getImage),
+	"GET global/images/family/*":   read("images.getFromFamily", (*Server).getImage),
 
 	"POST zones/instances":                         write("instances.insert", (*Server).insertInstance),
 	"GET zones/instances":                          read("instances.list", (*Server).listInstances),
@@ -79,6 +82,7 @@ var routes = map[string]*route{
 	"POST global/operations/*/wait":  read("globalOperations.wait", (*Server).getOperation),
 
 	"POST regions/targetPools":                  write("targetPools.insert", (*Server).insertTargetPool),
+	"GET regions/targetPools":                   read("targetPools.list", (*Server).listTargetPools),
 	"GET regions/targetPools/*":                 read("targetPools.get", (*Server).getTargetPool),
 	"DELETE regions/targetPools/*":              act("targetPools.delete", (*Server).deleteTargetPool),
 	"POST regions/targetPools/*/addInstance":    write("targetPools.addInstance", (*Server).addToTargetPool),
@@ -99,6 +103,7 @@ var routes = map[string]*route{
 	"DELETE regions/backendServices/*": act("regionBackendServices.delete", (*Server).deleteBackendService),
 
 	"POST global/networks":     write("networks.insert", (*Server).insertNetwork),
+	"GET global/networks":      read("networks.list", (*Server).listNetworks),
 	"GET global/networks/*":    read("networks.get", (*Server).getNetwork),
 	"DELETE global/networks/*": act("networks.delete", (*Server).deleteNetwork),
 
@@ -166,7 +171,7 @@ func (c *call) resolve(verb, escapedPath string) {
 	}
 	served := c.isHub() == strings.HasPrefix(key, "locations/")
 	if api == betaAPI {
-		served = c.target.kind == "resourcePolicies" && (verb != http.MethodGet || c.target.name != "") || key+c.target.kind == "regions/operations"
+		served = c.target.kind == "resourcePolicies" && key == "regions/" || key+c.target.kind == "regions/operations"
 	}
 	if served {
 		c.route = routes[verb+" "+key+strings.Join(parts, "/")]
