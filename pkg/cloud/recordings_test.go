@@ -7,8 +7,10 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/api/compute/v1"
 
@@ -68,5 +70,54 @@ func TestRecordedTargetPoolWithoutMembers(t *testing.T) {
 	client, paths := replaying(t, recording(t, "targetPool.get.json"))
 	if err := client.LeaveTargetPool(t.Context(), keyOf("vm"), "pool"); err != nil || len(*paths) != 1 {
 		t.Errorf("leaving a pool that does not list the VM made the calls %v: %v", *paths, err)
+	}
+}
+
+func TestRecordedAddresses(t *testing.T) {
+	for file, want := range map[string]struct {
+		key cloud.ResourceKey
+		id  uint64
+	}{
+		"address.global.get.json":   {cloud.ResourceKey{Project: "demo-project", Name: "c7n-global-address-default-abf3"}, 1846832603165515296},
+		"address.regional.get.json": {cloud.ResourceKey{Project: "demo-project", Region: "us-central1", Name: "c7n-address-default-59ea"}, 3464942513819029042},
+	} {
+		client, paths := replaying(t, recording(t, file))
+		got := must(client.Address(t.Context(), want.key))(t)
+		if got.Id != want.id || got.Address != "203.0.113.10" || got.Status != "RESERVED" || got.Labels["env"] != "not-the-default" || got.LabelFingerprint != "XzoNciJNMTE=" {
+			t.Errorf("%s: got %+v", file, got)
+		}
+		requireAskedFor(t, *paths, got.SelfLink)
+	}
+}
+
+func TestRecordedSubnetwork(t *testing.T) {
+	client, paths := replaying(t, recording(t, "subnetwork.get.json"))
+	got := must(client.Subnetwork(t.Context(), cloud.ResourceKey{Project: "demo-project", Region: "us-central1", Name: "default"}))(t)
+	if got.Id != 4686700484947109325 || got.IpCidrRange != "10.128.0.0/20" || !got.PrivateIpGoogleAccess || got.Fingerprint != "6bFgEFLj_vw=" ||
+		len(got.SecondaryIpRanges) != 2 || got.SecondaryIpRanges[1].IpCidrRange != "10.52.0.0/14" {
+		t.Errorf("got %+v", got)
+	}
+	requireAskedFor(t, *paths, got.SelfLink)
+}
+
+func requireAskedFor(t *testing.T, paths []string, link string) {
+	t.Helper()
+	if len(paths) != 1 || link != "https://www.googleapis.com/compute/v1/"+paths[0] {
+		t.Errorf("asked for %v; it lives at %s", paths, link)
+	}
+}
+
+// Google puts a warning on every zone without VMs, which must not pass for an outage.
+func TestRecordedAggregatedList(t *testing.T) {
+	// A survey looks for a cluster's label, so the recorded VM gets one.
+	reply := bytes.Replace(recording(t, "instance.aggregatedList.json"), []byte(`"goog-terraform-provisioned"`), []byte(`"cluster": "owned", "goog-terraform-provisioned"`), 1)
+	client, _ := replaying(t, reply)
+	survey := must(client.SurveyVMs(t.Context(), "demo-project", []string{"cluster"}))(t)
+	if len(survey.Found) != 1 || len(survey.Unreachable) != 0 {
+		t.Fatalf("got %+v, want one VM and no unreachable zone", survey)
+	}
+	found, created := survey.Found[0], time.Date(2026, time.July, 7, 20, 56, 7, 63e6, time.UTC)
+	if found.Zone != "us-central1-a" || !found.Created.Equal(created) || found.Resource.ID != 1726110852075018505 || !slices.Equal(found.Resource.ExternalIPs, []string{"203.0.113.10"}) {
+		t.Errorf("got %+v with %+v", found, found.Resource)
 	}
 }
