@@ -29,10 +29,10 @@ func (p *Project) Must(err error) {
 // Eventually waits until check returns nil.
 func (p *Project) Eventually(what string, check func() error) {
 	p.T.Helper()
-	start := time.Now()
+	start, patience := time.Now(), max(Patience, p.Patience)
 	for err := check(); err != nil; err = check() {
-		if time.Since(start) > Patience {
-			p.T.Fatalf("waited %s for %s: %v", Patience, what, err)
+		if time.Since(start) > patience {
+			p.T.Fatalf("waited %s for %s: %v", patience, what, err)
 		}
 		time.Sleep(pollPeriod + time.Since(start)/20)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/api/compute/v1"
 	"google.golang.org/api/option"
@@ -24,6 +25,8 @@ type Project struct {
 	ID        string
 	// Controller watches this namespace alone, so a test may kill it (unless Options.ClusterWide).
 	Controller *sandbox.Controller
+	// Patience lengthens waits, for a cloud that is slower than the emulator.
+	Patience time.Duration
 
 	replicas int
 }

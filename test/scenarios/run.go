@@ -46,7 +46,7 @@ func Run(t *testing.T, env *harness.Env, open func(*harness.Project) API) {
 		t.Run(scenario.name, func(t *testing.T) {
 			t.Parallel()
 			project := env.Project(t)
-			scenario.play(&world{Project: project, api: open(project)})
+			scenario.play(&world{Project: project, api: open(project), cloud: emulated{project}})
 		})
 	}
 }
@@ -63,7 +63,8 @@ const (
 
 type world struct {
 	*harness.Project
-	api API
+	api   API
+	cloud Cloud
 }
 
 // await waits for a state. Unless that is a failure, failing on the way ends the test.
@@ -85,7 +86,7 @@ func (w *world) await(name, what string, reached func(State) bool) State {
 func (w *world) awaitReady(name string) {
 	w.T.Helper()
 	state := w.await(name, "ready", func(s State) bool { return s.Ready })
-	if want := fmt.Sprintf("gce://%s/%s/%s", w.ID, harness.Zone, name); state.ProviderID != want {
+	if want := w.cloud.ProviderID(name); state.ProviderID != want {
 		w.T.Errorf("providerID = %q, want %q", state.ProviderID, want)
 	}
 }

@@ -12,11 +12,15 @@ import (
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 
-// The slow ones come first, so that they overlap with the rest.
-var table = []struct {
+type scenario struct {
 	name string
 	play func(*world)
-}{
+}
+
+// The slow ones come first, so that they overlap with the rest.
+var table = slices.Concat(withEmulator, withoutFaults)
+
+var withEmulator = []scenario{
 	{"stockout ends", stockoutEnds},
 	{"permission is granted late", permissionGrantedLate},
 	{"cloud is down for a while", cloudIsDown},
@@ -34,6 +38,13 @@ var table = []struct {
 	{"reply to delete is lost", deleteReplyLost},
 	{"killed during delete", killedAtDelete},
 	{"renamed copy is deleted", renamedCopy},
+	{"quota is used up", quotaUsedUp},
+	{"key is rotated", keyRotated},
+}
+
+// These reach the cloud through world.cloud alone, so they can run on a real one.
+var withoutFaults = []scenario{
+	{"created and deleted", createdAndDeleted},
 	{"restored from a backup", restored},
 	{"name is used again", nameUsedAgain},
 	{"foreign VM has the name", foreignVM},
@@ -41,10 +52,13 @@ var table = []struct {
 	{"VM is replaced by a foreign one", replacedVM},
 	{"VM is stopped", stoppedVM},
 	{"VM is protected", protectedVM},
-	{"quota is used up", quotaUsedUp},
 	{"machine type is unknown", unknownMachineType},
 	{"Secret comes late", secretComesLate},
-	{"key is rotated", keyRotated},
+}
+
+func createdAndDeleted(w *world) {
+	w.api.Create(subject)
+	w.requireOneVMEver()
 }
 
 func once(method string, effect emulator.Effect) emulator.Fault {
@@ -182,14 +196,8 @@ func nameUsedAgain(w *world) {
 	}
 }
 
-func (w *world) seedForeignVM() {
-	w.Must(w.Cloud.Seed(emulator.Foreign{
-		Project: w.ID, Zone: harness.Zone, Name: subject, Labels: map[string]string{"kubernetes-io-cluster-another": "owned"},
-	}))
-}
-
 func foreignVM(w *world) {
-	w.seedForeignVM()
+	w.cloud.AddForeignVM(subject)
 	w.api.Create(subject)
 	state := w.await(subject, "in conflict", func(s State) bool { return mentions(s.Text, "Conflict") })
 	if state.Ready || state.ProviderID != "" {
@@ -203,7 +211,7 @@ func foreignVM(w *world) {
 
 func vanishedVM(w *world) {
 	w.provision()
-	w.Must(w.Cloud.DeleteVM(w.ID, harness.Zone, subject))
+	w.cloud.DeleteVM(subject)
 	w.awaitFailed(subject)
 	w.Restart()
 	w.requireSteady("a VM that is not rebuilt", func(s State) bool { return s.Failed })
@@ -214,8 +222,8 @@ func vanishedVM(w *world) {
 func replacedVM(w *world) {
 	w.provision()
 	w.Controller.Kill()
-	w.Must(w.Cloud.DeleteVM(w.ID, harness.Zone, subject))
-	w.seedForeignVM()
+	w.cloud.DeleteVM(subject)
+	w.cloud.AddForeignVM(subject)
 	w.Restart()
 	w.await(subject, "without a VM", func(s State) bool { return s.Failed || mentions(s.Text, "Conflict") })
 	w.api.Delete(subject)
@@ -226,7 +234,7 @@ func replacedVM(w *world) {
 
 func stoppedVM(w *world) {
 	w.provision()
-	w.Must(w.Cloud.StopVM(w.ID, harness.Zone, subject))
+	w.cloud.StopVM(subject)
 	w.awaitWaiting(subject, "TERMINATED")
 	w.requireSteady("a VM that stays stopped", func(s State) bool { return !s.Failed })
 	w.retire()
@@ -311,7 +319,9 @@ func secretComesLate(w *world) {
 	w.api.Create(subject, func(spec *harness.Spec) { spec.CredentialsSecret.Name = "late-key" })
 	w.awaitWaiting(subject, "late-key")
 	w.requireWrites()
-	w.Create(w.credentials("late-key", sandbox.Account))
+	key := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: "gcp-cloud-credentials"}}
+	w.Must(w.Get(key))
+	w.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: "late-key"}, Data: key.Data})
 	w.requireOneVMEver()
 }
 
