@@ -1,0 +1,297 @@
+package live
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/api/compute/v1"
+	gkehub "google.golang.org/api/gkehub/v1beta"
+	"google.golang.org/api/googleapi"
+)
+
+// probes has a question for each field of emulator.Facts. True means that the cloud behaves as the
+// emulator does with that field set. The controller is meant to work with either answer.
+var probes = map[string]func(share) bool{
+	"RerunFailedRequests": func(s share) bool {
+		rival := s.newVM("rival")
+		rival.NetworkInterfaces[0].NetworkIP = s.create(s.newVM("vm")).NetworkInterfaces[0].NetworkIP
+		insert := s.insert(rival).RequestId(newRequestID())
+		first, err := s.send(insert)
+		if !inOperation(err) {
+			s.t.Skipf("no answer: taking an address that is in use gave %v, and no failed operation", err)
+		}
+		second, err := s.send(insert)
+		if !inOperation(err) {
+			s.t.Fatalf("the repeat gave %v, and no failed operation", err)
+		}
+		return second.Name != first.Name
+	},
+	"RequestIDLifetime": func(s share) bool {
+		insert := s.insert(s.newVM("vm")).RequestId(newRequestID())
+		s.must(s.do(insert))
+		time.Sleep(s.requestIDAge)
+		return !s.either(s.do(insert), "alreadyExists", "resourceAlreadyExists")
+	},
+	"ListLag": func(s share) bool {
+		s.create(s.newVM("vm"))
+		names, err := listNames(s.api.Instances.List(s.project, s.zone), s.names)
+		s.must(err)
+		return len(names) == 0
+	},
+	"RefuseOperationIDFilters": func(s share) bool {
+		op, err := s.send(s.insert(s.newVM("vm")).RequestId(newRequestID()))
+		s.must(err)
+		for _, filter := range []string{fmt.Sprintf("clientOperationId = %q", op.ClientOperationId), fmt.Sprintf("targetId = %d", op.TargetId)} {
+			found, err := s.api.ZoneOperations.List(s.project, s.zone).Filter(filter).Do()
+			if !s.either(asFailure(err), "invalid") {
+				return true
+			}
+			if len(found.Items) != 1 || found.Items[0].Name != op.Name {
+				s.t.Fatalf("%s is accepted, but finds %d operations and not the insert alone", filter, len(found.Items))
+			}
+		}
+		return false
+	},
+	"PermissionErrorsInOperation": func(s share) bool {
+		if s.reader == nil {
+			s.t.Skip("no answer without GCP_READER_CREDENTIALS")
+		}
+		err := s.do(s.reader.Instances.Insert(s.project, s.zone, s.newVM("vm")))
+		if s.either(err, "forbidden", "permissionsError") {
+			s.t.Fatal("the account of GCP_READER_CREDENTIALS can create VMs; it should only read")
+		}
+		return inOperation(err)
+	},
+	"InUseErrorsInOperation": func(s share) bool {
+		disk := path.Base(s.create(s.newVM("vm")).Disks[0].Source)
+		err := s.do(s.api.Disks.Delete(s.project, s.zone, disk))
+		if s.either(err, inUse) {
+			s.t.Fatal("a running VM's boot disk was deleted")
+		}
+		return inOperation(err)
+	},
+	"ProtectionIsBadRequest": func(s share) bool {
+		vm := s.newVM("vm")
+		vm.DeletionProtection = true
+		err := s.do(s.api.Instances.Delete(s.project, s.zone, s.create(vm).Name))
+		if s.either(err, "invalidResourceUsage", "badRequest") {
+			s.t.Fatal("a protected VM was deleted")
+		}
+		return hasReason(err, "badRequest")
+	},
+	"RefuseRepeatedPoolAdd": func(s share) bool {
+		return !s.either(s.do(s.joinPool(s.create(s.newVM("vm")))), "memberAlreadyExists")
+	},
+	"DeletedVMsLeavePools": func(s share) bool {
+		vm := s.create(s.newVM("vm"))
+		s.joinPool(vm)
+		s.must(s.do(s.api.Instances.Delete(s.project, s.zone, vm.Name)))
+		pool, err := s.api.TargetPools.Get(s.project, s.region(), s.names+"pool").Do()
+		s.must(err)
+		return len(pool.Instances) == 0
+	},
+	"DropRegionalAddressLabels": func(s share) bool {
+		address, err := s.api.Addresses.Get(s.project, s.region(), s.reserve("")).Do()
+		s.must(err)
+		return len(address.Labels) == 0
+	},
+	"DeleteAddressesInUse": func(s share) bool {
+		return s.either(s.do(s.api.Addresses.Delete(s.project, s.region(), s.reserveAddressOf(s.create(s.newVM("vm"))))), inUse)
+	},
+	"DeletePoliciesInUse": func(s share) bool {
+		vm, policy := s.newVM("vm"), s.policy("policy")
+		vm.Disks[0].InitializeParams.ResourcePolicies = []string{policy}
+		s.create(vm)
+		return s.either(s.do(s.api.ResourcePolicies.Delete(s.project, s.region(), path.Base(policy))), inUse)
+	},
+	"OnePolicyPerDisk": func(s share) bool {
+		vm := s.newVM("vm")
+		vm.Disks[0].InitializeParams.ResourcePolicies = []string{s.policy("first"), s.policy("second")}
+		return !s.either(s.do(s.insert(vm)), "invalid", "badRequest")
+	},
+	"SubnetworkChangesEndAtOnce": func(s share) bool {
+		name := s.names + "subnet"
+		s.must(s.addSubnetwork(name, "10.77.1.0/24"))
+		subnet, err := s.api.Subnetworks.Get(s.project, s.region(), name).Do()
+		s.must(err)
+		op, err := s.send(s.api.Subnetworks.Patch(s.project, s.region(), name,
+			&compute.Subnetwork{Fingerprint: subnet.Fingerprint, LogConfig: &compute.SubnetworkLogConfig{Enable: true}}))
+		s.must(err)
+		return op.Status == "DONE"
+	},
+	"RemovedMembershipsStayListed": func(s share) bool {
+		s.borrowMembership()
+		s.must(s.setMembership(&gkehub.ConfigManagementMembershipSpec{ConfigSync: &gkehub.ConfigManagementConfigSync{SourceFormat: "unstructured"}}))
+		s.must(s.setMembership(nil))
+		_, listed := s.membershipEntry()
+		return listed
+	},
+	"AcceptPolicyController": func(s share) bool {
+		s.borrowMembership()
+		err := s.setMembership(&gkehub.ConfigManagementMembershipSpec{PolicyController: &gkehub.ConfigManagementPolicyController{Enabled: true}})
+		if err != nil && !strings.Contains(strings.ToLower(err.Error()), "policy") {
+			s.t.Fatalf("refused for another reason: %v", err)
+		}
+		return err == nil
+	},
+	"HubErrorsHaveList": func(s share) bool {
+		_, err := s.hub.Projects.Locations.Features.Get(s.feature(s.names + "absent")).Do()
+		var refusal *googleapi.Error
+		if !errors.As(err, &refusal) {
+			s.t.Fatalf("reading a feature that does not exist gave %v", err)
+		}
+		return len(refusal.Errors) > 0
+	},
+}
+
+// premises have no other answer: the controller does not work without them.
+var premises = map[string]func(share){
+	"instances are addressable by id": func(s share) {
+		vm := s.create(s.newVM("vm"))
+		id := strconv.FormatUint(vm.Id, 10)
+		vm.Labels["edited"] = "yes"
+		s.must(s.do(s.api.Instances.SetLabels(s.project, s.zone, id, &compute.InstancesSetLabelsRequest{Labels: vm.Labels, LabelFingerprint: vm.LabelFingerprint})))
+		s.must(s.do(s.api.Instances.SetTags(s.project, s.zone, id, &compute.Tags{Items: []string{s.names + "tag"}, Fingerprint: vm.Tags.Fingerprint})))
+		s.must(s.do(s.api.Instances.SetMetadata(s.project, s.zone, id,
+			&compute.Metadata{Items: []*compute.MetadataItems{{Key: "edited", Value: new("yes")}}, Fingerprint: vm.Metadata.Fingerprint})))
+		for _, protect := range []bool{true, false} {
+			vm = s.get(id)
+			vm.DeletionProtection = protect
+			s.must(s.do(s.api.Instances.Update(s.project, s.zone, id, vm).MostDisruptiveAllowedAction("REFRESH")))
+			if vm = s.get(vm.Name); vm.DeletionProtection != protect || vm.Labels["edited"] == "" || len(vm.Tags.Items) != 1 || len(vm.Metadata.Items) != 1 {
+				s.t.Fatalf("the edits by id did not all arrive: %+v", vm)
+			}
+		}
+		s.must(s.do(s.api.Instances.Delete(s.project, s.zone, id)))
+
+		s.create(s.newVM("vm"))
+		if err := s.do(s.api.Instances.Delete(s.project, s.zone, id)); !isNotFound(err) {
+			s.t.Errorf("deleting the old id, once another VM has the name, gave %v and not 404", err)
+		}
+		s.get(vm.Name)
+	},
+	"lists can put the newest first": func(s share) {
+		// Neither order of the names is that of their ages.
+		want := []string{s.names + "b", s.names + "c", s.names + "a"}
+		for _, name := range slices.Backward(want) {
+			s.create(s.newVM(strings.TrimPrefix(name, s.names)))
+		}
+		const newestFirst = "creationTimestamp desc"
+		vms, err := s.api.Instances.List(s.project, s.zone).OrderBy(newestFirst).Do()
+		s.must(err)
+		operations, err := s.api.ZoneOperations.List(s.project, s.zone).OrderBy(newestFirst).Do()
+		s.must(err)
+		got := map[string][]string{"instances": nil, "operations": nil}
+		for _, vm := range vms.Items {
+			got["instances"] = append(got["instances"], vm.Name)
+		}
+		for _, op := range operations.Items {
+			got["operations"] = append(got["operations"], path.Base(op.TargetLink))
+		}
+		for list, names := range got {
+			if names = slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(want, name) }); !slices.Equal(names, want) {
+				s.t.Errorf("%s are in the order %v, want %v", list, names, want)
+			}
+		}
+	},
+}
+
+func newRequestID() string {
+	b := make([]byte, 16)
+	_, _ = rand.Read(b) // never fails
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}
+
+// joinPool makes a target pool with the VM in it, and returns the call that added it.
+func (s share) joinPool(vm *compute.Instance) write {
+	s.t.Helper()
+	s.must(s.do(s.api.TargetPools.Insert(s.project, s.region(), &compute.TargetPool{Name: s.names + "pool"})))
+	add := s.api.TargetPools.AddInstance(s.project, s.region(), s.names+"pool",
+		&compute.TargetPoolsAddInstanceRequest{Instances: []*compute.InstanceReference{{Instance: vm.SelfLink}}})
+	s.must(s.do(add))
+	return add
+}
+
+// reserve makes an internal address, and returns its name.
+func (s share) reserve(ip string) string {
+	s.t.Helper()
+	address := &compute.Address{
+		Name: s.names + "address", Address: ip, AddressType: "INTERNAL", Subnetwork: s.regional("subnetworks", s.network()),
+		Labels: map[string]string{runLabel: s.run},
+	}
+	s.must(s.do(s.api.Addresses.Insert(s.project, s.region(), address)))
+	return address.Name
+}
+
+func (s share) reserveAddressOf(vm *compute.Instance) string {
+	s.t.Helper()
+	return s.reserve(vm.NetworkInterfaces[0].NetworkIP)
+}
+
+// policy makes a snapshot schedule that is not due for days, and returns its path.
+func (s share) policy(name string) string {
+	s.t.Helper()
+	day := &compute.ResourcePolicyWeeklyCycleDayOfWeek{
+		Day: strings.ToUpper(time.Now().UTC().AddDate(0, 0, 3).Weekday().String()), StartTime: "04:00",
+	}
+	s.must(s.do(s.api.ResourcePolicies.Insert(s.project, s.region(), &compute.ResourcePolicy{
+		Name: s.names + name, SnapshotSchedulePolicy: &compute.ResourcePolicySnapshotSchedulePolicy{
+			Schedule: &compute.ResourcePolicySnapshotSchedulePolicySchedule{
+				WeeklySchedule: &compute.ResourcePolicyWeeklyCycle{DayOfWeeks: []*compute.ResourcePolicyWeeklyCycleDayOfWeek{day}},
+			},
+		},
+	})))
+	return s.regional("resourcePolicies", s.names+name)
+}
+
+func (s share) feature(name string) string {
+	return "projects/" + s.project + "/locations/global/features/" + name
+}
+
+// borrowMembership takes the spare membership, provided that it has no settings to lose.
+func (s share) borrowMembership() {
+	s.t.Helper()
+	if s.membership == "" {
+		s.t.Skip("no answer without GCP_MEMBERSHIP")
+	}
+	s.membershipTurn.Lock()
+	s.t.Cleanup(s.membershipTurn.Unlock)
+	if entry, _ := s.membershipEntry(); entry.Configmanagement != nil {
+		s.t.Fatalf("%s has Config Management settings; GCP_MEMBERSHIP must name a membership without any", s.membership)
+	}
+	s.t.Cleanup(func() { s.must(s.setMembership(nil)) })
+}
+
+func (s share) membershipEntry() (entry gkehub.MembershipFeatureSpec, listed bool) {
+	s.t.Helper()
+	feature, err := s.hub.Projects.Locations.Features.Get(s.feature("configmanagement")).Do()
+	s.must(err)
+	for key, entry := range feature.MembershipSpecs {
+		// The key comes back with the project's number.
+		if strings.HasSuffix(key, "/locations/"+s.membership) {
+			return entry, true
+		}
+	}
+	return entry, false
+}
+
+func (s share) setMembership(spec *gkehub.ConfigManagementMembershipSpec) error {
+	op, err := s.hub.Projects.Locations.Features.Patch(s.feature("configmanagement"), &gkehub.Feature{
+		MembershipSpecs: map[string]gkehub.MembershipFeatureSpec{"projects/" + s.project + "/locations/" + s.membership: {Configmanagement: spec}},
+	}).UpdateMask("membershipSpecs").Do()
+	for start := time.Now(); err == nil && !op.Done; op, err = s.hub.Projects.Locations.Operations.Get(op.Name).Do() {
+		if time.Sleep(time.Second); time.Since(start) > patience {
+			return fmt.Errorf("%s has not ended", op.Name)
+		}
+	}
+	if err == nil && op.Error != nil {
+		return errors.New(op.Error.Message)
+	}
+	return err
+}
