@@ -1,6 +1,7 @@
 package clusterapi
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -39,7 +40,7 @@ func TestADeploymentScalesRollsAndGoesWithItsCluster(t *testing.T) {
 	for _, infra := range f.awaitFleet(3, "e2-standard-2") {
 		f.requireContract(&infra)
 	}
-	t.Logf("API-server writes for 3 machines, events and conflicts included: %d", f.apiWrites()-before)
+	t.Logf("API-server writes for 3 machines, conflicts included: %d", f.apiWrites()-before)
 
 	f.Edit(deployment, func() { deployment.Spec.Template.Spec.InfrastructureRef.Name = "large" })
 	f.awaitFleet(3, "n2-standard-8")
@@ -86,7 +87,8 @@ func (f *fixture) requireContract(infra *infrav1.GCEMachine) {
 	}
 }
 
-// apiWrites counts the controller's requests to the API server that were not reads.
+// apiWrites counts the controller's requests to change an object. Its POSTs are events, and questions
+// about its own rights.
 func (f *fixture) apiWrites() (total int) {
 	f.T.Helper()
 	response, err := http.Get(f.Controller.MetricsURL)
@@ -101,7 +103,7 @@ func (f *fixture) apiWrites() (total int) {
 		}
 		count, err := strconv.Atoi(strings.Fields(line)[1])
 		f.Must(err)
-		if counted = true; !strings.Contains(line, `method="GET"`) {
+		if counted = true; !strings.Contains(line, `method="GET"`) && !strings.Contains(line, `method="POST"`) {
 			total += count
 		}
 	}
@@ -119,6 +121,17 @@ func TestARestartAndIdlePassesWriteNothing(t *testing.T) {
 	infra := f.awaitFleet(1, "e2-standard-2")[0]
 	f.awaitReason(template, &template.Status.Conditions, "CapacityKnown", "Known")
 
+	var events string
+	listEvents := func() string {
+		return f.Kubectl("", "get", "events", "--field-selector=source=gce-actuator", "--output=name")
+	}
+	f.Eventually("the event of the VM's creation", func() error {
+		if events = listEvents(); events == "" {
+			return errors.New("there is none")
+		}
+		return nil
+	})
+
 	lists := f.Cloud.Calls(f.ID)["instances.list"]
 	f.Restart()
 	f.Eventually("two inventories", func() error {
@@ -134,6 +147,9 @@ func TestARestartAndIdlePassesWriteNothing(t *testing.T) {
 		}
 		return nil
 	})
+	if now := listEvents(); now != events {
+		t.Errorf("events went from\n%sto\n%s", events, now)
+	}
 }
 
 func TestAHealthCheckReplacesALostVM(t *testing.T) {
