@@ -100,7 +100,7 @@ func (r *release) write(name string, content []byte) error {
 }
 
 func (r *release) writeManifests() error {
-	for _, target := range []string{"kubernetes", "openshift"} {
+	for _, target := range []string{"kubernetes", "openshift", "companions"} {
 		manifest, err := install.Render(target, r.image)
 		if err == nil {
 			err = r.write("gce-actuator-"+target+".yaml", manifest)

@@ -16,13 +16,23 @@ const RecordAnnotation = annotationPrefix + "record"
 
 // The annotations' names, without the prefix.
 const (
-	optionInternalAddress  = "internal-address"
-	optionExternalAddress  = "external-address"
+	// optionInternalAddress gives the first interface a fixed internal IP: a ComputeAddress's name, or
+	// `pool:` and a label selector.
+	optionInternalAddress = "internal-address"
+	// optionExternalAddress gives the first interface a fixed external IP, named in the same way as an
+	// internal one.
+	optionExternalAddress = "external-address"
+	// optionResourcePolicies names ComputeResourcePolicies for the VM and its disks, comma-separated.
 	optionResourcePolicies = "resource-policies"
-	optionFallback         = "fallback"
-	optionOnStockout       = "on-stockout"
-	optionReservation      = "reservation"
-	optionPaused           = "paused"
+	// optionFallback lists what to try in a stockout, comma-separated: `machineType=TYPE`,
+	// `provisioningModel=Standard`, or both joined by `+`.
+	optionFallback = "fallback"
+	// optionOnStockout is `Fail` or `Wait`, for when no choice is left.
+	optionOnStockout = "on-stockout"
+	// optionReservation is `any`, `none`, or a reservation's name.
+	optionReservation = "reservation"
+	// optionPaused stops all writes to the cloud while it is `"true"`.
+	optionPaused = "paused"
 )
 
 var optionNames = []string{
