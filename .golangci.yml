@@ -4,6 +4,7 @@ linters:
   default: none
   enable:
     - copyloopvar
+    - depguard
     - errcheck
     - errorlint
     - govet
@@ -15,6 +16,54 @@ linters:
     - unused
     - usestdlibvars
   settings:
+    depguard:
+      rules:
+        leaves:
+          list-mode: lax
+          files: ["**/pkg/apis/gcpprovider/*.go", "**/pkg/actuators/termination/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
+        apis:
+          list-mode: lax
+          files: ["**/pkg/apis/**", "!$test"]
+          allow:
+            - github.com/gceactuator/gce-actuator/pkg/apis
+          deny:
+            - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
+        cloud:
+          list-mode: lax
+          files: ["**/pkg/cloud/**", "!$test"]
+          deny:
+            - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
+            - {pkg: k8s.io, desc: see docs/architecture.md}
+            - {pkg: sigs.k8s.io, desc: see docs/architecture.md}
+        instance:
+          list-mode: lax
+          files: ["**/pkg/actuators/instance/**", "!$test"]
+          allow:
+            - github.com/gceactuator/gce-actuator/pkg/apis
+            - github.com/gceactuator/gce-actuator/pkg/cloud
+          deny:
+            - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
+            - {pkg: sigs.k8s.io/cluster-api, desc: see docs/architecture.md}
+            - {pkg: github.com/openshift/machine-api-operator, desc: see docs/architecture.md}
+        actuators:
+          list-mode: lax
+          files: ["**/pkg/actuators/**", "!$test"]
+          allow:
+            - github.com/gceactuator/gce-actuator/pkg/apis
+            - github.com/gceactuator/gce-actuator/pkg/cloud
+            - github.com/gceactuator/gce-actuator/pkg/actuators/instance
+            - github.com/gceactuator/gce-actuator/pkg/actuators/internal
+            - github.com/gceactuator/gce-actuator/pkg/actuators/companion/internal
+            - github.com/gceactuator/gce-actuator/internal/infraspec
+          deny:
+            - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
+        emulator:
+          list-mode: lax
+          files: ["**/internal/emulator/**", "!$test"]
+          deny:
+            - {pkg: github.com/gceactuator/gce-actuator/pkg, desc: see docs/architecture.md}
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -17,8 +17,10 @@ import (
 )
 
 const (
-	// These are Config Connector's, so that objects can pass between the two controllers in either direction.
-	finalizer         = "cnrm.cloud.google.com/finalizer"
+	// finalizer holds a companion until its cloud resource is deleted or abandoned. It is Config
+	// Connector's, so that objects can pass between the two controllers in either direction.
+	finalizer = "cnrm.cloud.google.com/finalizer"
+	// defenderFinalizer is found on objects taken over from Config Connector, and is removed with ours.
 	defenderFinalizer = "cnrm.cloud.google.com/deletion-defender"
 
 	defaultInterval = 10 * time.Minute

@@ -10,7 +10,7 @@ package cnrm
 const (
 	// ProjectAnnotation names the Google Cloud project. It may also be on the Namespace.
 	ProjectAnnotation = "cnrm.cloud.google.com/project-id"
-	// DeletionPolicyAnnotation is DeletionPolicyAbandon or DeletionPolicyDelete. Without it,
+	// DeletionPolicyAnnotation is "abandon" or "delete". Without it,
 	// a cloud resource is deleted with its object only if it was created for that object.
 	DeletionPolicyAnnotation = "cnrm.cloud.google.com/deletion-policy"
 	// IntervalAnnotation is the number of seconds between checks for drift; 0 turns them off.
@@ -23,7 +23,7 @@ const (
 	DeletionPolicyDelete  = "delete"
 )
 
-// ClaimAnnotation, on a ComputeAddress, names the machine in the same namespace that holds it,
+// ClaimAnnotation names, on a ComputeAddress, the machine in the same namespace that holds it,
 // as "Machine/<name>" or "GCEMachine/<name>".
 const ClaimAnnotation = "gce-actuator.dev/claimed-by"
 

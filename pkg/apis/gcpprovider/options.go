@@ -11,7 +11,7 @@ import (
 
 const annotationPrefix = "gce-actuator.dev/"
 
-// RecordAnnotation holds the controller's record of a Machine's VM, as JSON.
+// RecordAnnotation holds the controller's record of an object's VM or other cloud resource, as JSON.
 const RecordAnnotation = annotationPrefix + "record"
 
 // The annotations' names, without the prefix.
