@@ -35,7 +35,7 @@ func newSandboxCommand() *cobra.Command {
 Your own kubeconfig and cloud are never touched, and nothing is kept.
 
 Alone, it prints how to reach the sandbox and runs until interrupted. Given a command, it runs
-that with KUBECONFIG and GCE_EMULATOR_URL set and kubectl on the PATH, and exits with its status.`,
+that with KUBECONFIG and GCE_EMULATOR_URL set, and kubectl and gcectl on the PATH, and exits with its status.`,
 		Example: `  gcectl sandbox
   gcectl sandbox -- bash
   gcectl sandbox -- kubectl get secrets`,
@@ -94,6 +94,9 @@ func withSandbox(command *cobra.Command, modes []sandbox.Mode, use func(context.
 			fmt.Fprintln(command.ErrOrStderr(), "gcectl:", stopErr)
 		}
 	}()
+	if err := os.Symlink(self, filepath.Join(box.Dir, "bin", "gcectl")); err != nil {
+		return startFailure(ctx, err)
+	}
 	controller, err := box.StartController(ctx, "controller", box.Kubeconfig,
 		[]string{self, sandboxControllerCommand}, "--controllers="+strings.Join(controllers, ","))
 	if err != nil {
@@ -108,6 +111,9 @@ func withSandbox(command *cobra.Command, modes []sandbox.Mode, use func(context.
 	err = use(ctx, box)
 	if errors.Is(context.Cause(ctx), errCrashed) {
 		return fmt.Errorf("%w. It said:\n%s", errCrashed, box.LogTail(controller.Name, 30))
+	}
+	if count := len(box.Cloud.Violations()); count > 0 {
+		return fmt.Errorf("%d exchanges with the emulator broke Google's discovery documents", count)
 	}
 	return err
 }

@@ -15,7 +15,6 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 
@@ -47,9 +46,6 @@ func leftovers(temporary string) error {
 func TestDemo(t *testing.T) {
 	t.Parallel()
 	command, temporary := gcectl(t, "demo")
-	// The discovery documents are found through go.mod.
-	command.Dir = harness.Root()
-	command.Env = append(command.Env, emulator.CheckDiscoveryVariable+"=1")
 	output, err := command.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -64,7 +60,7 @@ func TestDemo(t *testing.T) {
 	} {
 		requireEqual(t, what, len(regexp.MustCompile(row).FindAll(output, -1)), 3)
 	}
-	if strings.Contains(string(output), emulator.ViolationPrefix) || t.Failed() {
+	if t.Failed() {
 		t.Errorf("the demo said:\n%s", output)
 	}
 	if err := leftovers(temporary); err != nil {

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gceactuator/gce-actuator/internal/emulator"
+	"github.com/gceactuator/gce-actuator/internal/emulator/discovery"
 	"github.com/gceactuator/gce-actuator/internal/filelock"
 )
 
@@ -29,12 +31,21 @@ var Root = sync.OnceValue(func() string {
 func Binary(t testing.TB, name string) string {
 	t.Helper()
 	dependOnSources()
+	if err := checkDiscoveryInChildren(); err != nil {
+		t.Fatal(err)
+	}
 	path, err := build(name)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return path
 }
+
+// checkDiscoveryInChildren makes a built gcectl's own emulator check every exchange, wherever it runs.
+var checkDiscoveryInChildren = sync.OnceValue(func() error {
+	folder, err := discovery.ModuleDir()
+	return errors.Join(err, os.Setenv(discovery.DirVariable, folder), os.Setenv(emulator.CheckDiscoveryVariable, "1"))
+})
 
 var builds sync.Map // of name to func() (string, error)
 
