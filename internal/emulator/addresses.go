@@ -212,7 +212,7 @@ func (s *Server) deleteAddress(c *call) (*operation, *Error) {
 		switch {
 		case a.Status == "RESERVING":
 			return notReady(a.ref)
-		case len(a.Users) > 0 && !s.config.Facts.DeleteAddressesInUse:
+		case len(a.Users) > 0 && s.config.Facts.RefuseDeletingUsedAddresses:
 			return inUse("address", a.ref, a.Users[0])
 		}
 		return nil

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -42,6 +43,14 @@ type call struct {
 
 func (c *call) suffers(effect Effect) bool { return c.fault != nil && c.fault.Effect == effect }
 func (c *call) isHub() bool                { return !strings.HasPrefix(c.api, "compute/") }
+
+// flag reads a boolean parameter. Google's Python clients write True and False.
+func (c *call) flag(name string, whenUnset bool) bool {
+	if value, err := strconv.ParseBool(c.query.Get(name)); err == nil {
+		return value
+	}
+	return whenUnset
+}
 
 func (s *Server) serveAPI(r *http.Request, body []byte) reply {
 	c, err := parseCall(r, body)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	compute "google.golang.org/api/compute/v1"
+	"google.golang.org/api/googleapi"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 )
@@ -64,5 +65,13 @@ func TestOnlyBetaListsMaxDistance(t *testing.T) {
 			status, body := w.send(http.MethodGet, api+policies, "")
 			w.equal(api, []any{status, strings.Contains(body, "COLLOCATED"), strings.Contains(body, `"maxDistance":2`)}, []any{200, true, want})
 		}
+	})
+}
+
+func TestBooleanParametersMayHaveACapital(t *testing.T) {
+	inWorld(t, emulator.Config{}, func(w world) {
+		w.ok(w.insert(newVM("a", func(vm *compute.Instance) { vm.DeletionProtection = true })))
+		w.ok(w.api.Instances.SetDeletionProtection(project, zone, "a").Do(googleapi.QueryParameter("deletionProtection", "False")))
+		w.equal("protection", w.get("a").DeletionProtection, false)
 	})
 }

@@ -39,7 +39,7 @@ func (w world) patchSubnetwork(name string, patch compute.Subnetwork) string {
 }
 
 func TestAddressesServeVMs(t *testing.T) {
-	inWorld(t, emulator.Config{}, func(w world) {
+	inWorld(t, emulator.Config{Facts: emulator.Facts{RefuseDeletingUsedAddresses: true}}, func(w world) {
 		w.equal("subnetwork", w.insertSubnetwork("workers", "10.0.0.0/29"), "ok")
 		w.ok(w.api.Addresses.Insert(project, region, &compute.Address{Name: "in", AddressType: "INTERNAL", Subnetwork: workers}).Do())
 		w.ok(w.api.Addresses.Insert(project, region, &compute.Address{Name: "out"}).Do())

@@ -53,8 +53,8 @@ type Facts struct {
 	RefuseRepeatedPoolAdd        bool          // adding a member to a target pool again is an error
 	DeletedVMsLeavePools         bool          // target pools forget deleted VMs
 	DropRegionalAddressLabels    bool          // a regional address insert ignores labels, as a global one does
-	DeleteAddressesInUse         bool          // an address that is in use can be deleted
-	DeletePoliciesInUse          bool          // so can a resource policy
+	RefuseDeletingUsedAddresses  bool          // an address that is in use cannot be deleted, though Google documents that it can
+	DeletePoliciesInUse          bool          // a resource policy that is in use can be deleted
 	SubnetworkChangesEndAtOnce   bool          // the first reply to a change of a subnetwork is already DONE
 	OnePolicyPerDisk             bool          // a disk takes one resource policy at most
 	RemovedMembershipsStayListed bool          // a feature keeps an empty entry for a removed membership

@@ -52,10 +52,10 @@ func TestFactsHaveTwoAnswers(t *testing.T) {
 			w.ok(w.api.Addresses.Insert(project, region, &compute.Address{Name: "x", Labels: map[string]string{"k": "v"}}).Do())
 			return len(w.cloud.Addresses(project)[0].Labels)
 		}, "[1 0]"},
-		{emulator.Facts{DeleteAddressesInUse: true}, func(w world) any {
+		{emulator.Facts{RefuseDeletingUsedAddresses: true}, func(w world) any {
 			w.ok(w.api.Addresses.Insert(project, region, &compute.Address{Name: "x", AddressType: "INTERNAL", Subnetwork: workers, Address: "10.128.0.2"}).Do())
 			return w.outcome(w.api.Addresses.Delete(project, region, "x").Do())
-		}, "[" + blocked + " ok]"},
+		}, "[ok " + blocked + "]"},
 		{emulator.Facts{DeletePoliciesInUse: true}, func(w world) any {
 			withPolicies(w, "p")
 			return w.outcome(w.api.ResourcePolicies.Delete(project, region, "p").Do())

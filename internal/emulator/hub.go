@@ -76,7 +76,7 @@ func (s *Server) getFeature(c *call) (any, *Error) {
 		return nil, err
 	case !c.suffers(PartialList):
 		return f, nil
-	case c.query.Get("returnPartialSuccess") != "true":
+	case !c.flag("returnPartialSuccess", false):
 		return nil, refusal(http.StatusServiceUnavailable, "backendError", "Some locations are unreachable.")
 	}
 	partial := f.Feature

@@ -343,7 +343,7 @@ func (s *Server) setInstanceMetadata(c *call, metadata *compute.Metadata) (*oper
 
 func (s *Server) setDeletionProtection(c *call) (*operation, *Error) {
 	return s.changeInstance(c, "setDeletionProtection", func(*vm) *Error { return nil },
-		func(v *vm) { v.DeletionProtection = c.query.Get("deletionProtection") != "false" })
+		func(v *vm) { v.DeletionProtection = c.flag("deletionProtection", true) })
 }
 
 // updateInstance is a PUT: what the request leaves out is cleared.

@@ -51,7 +51,7 @@ func (s *Server) serveMetadata(r *http.Request) reply {
 	answer := s.metadataValue(instance, path)
 	seen := cmp.Or(query.Get("last_etag"), answer.header.Get("Etag"))
 	timeout, _ := strconv.Atoi(query.Get("timeout_sec"))
-	for query.Get("wait_for_change") == "true" && answer.status == http.StatusOK && answer.header.Get("Etag") == seen &&
+	for strings.EqualFold(query.Get("wait_for_change"), "true") && answer.status == http.StatusOK && answer.header.Get("Etag") == seen &&
 		(timeout == 0 || time.Since(start) < time.Duration(timeout)*time.Second) {
 		if sleep(r.Context(), metadataPollInterval) != nil {
 			return lost

@@ -54,7 +54,7 @@ func TestBesideConfigConnector(t *testing.T) {
 		Controllers: []string{"machine"},
 		Sandbox: sandbox.Options{CRDs: []string{"machineapi/crd/*.yaml"}, Cloud: emulator.Config{Facts: emulator.Facts{
 			RerunFailedRequests: true, ListLag: 500 * time.Millisecond, InUseErrorsInOperation: true, DropRegionalAddressLabels: true,
-			DeleteAddressesInUse: true, DeletePoliciesInUse: true, RemovedMembershipsStayListed: true, HubErrorsHaveList: true,
+			DeletePoliciesInUse: true, RemovedMembershipsStayListed: true, HubErrorsHaveList: true,
 		}}},
 	})
 	p := project{own.Project(t)}

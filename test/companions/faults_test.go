@@ -119,6 +119,18 @@ func TestFaultsReportedOfOtherControllers(t *testing.T) {
 				p.T.Errorf("the other entry was %s and is %s", theirs, now)
 			}
 		}},
+		{"an address outlasts a foreign VM that uses it, though Google would release it", func(p project) {
+			o := p.ready(addressKind, "lent", regional)
+			p.outside(http.MethodPost, "zones/us-central1-a/instances", "name: borrower, machineType: zones/us-central1-a/machineTypes/e2-small, "+
+				"disks: [{boot: true, initializeParams: {sourceImage: global/images/linux}}], "+
+				"networkInterfaces: [{accessConfigs: [{natIP: "+text(o, "status.observedState.address")+"}]}]")
+			p.Delete(o)
+			p.await(o, cnrm.ReasonDeleting, "In use by", "instances/borrower")
+			p.requireInCloud(addressKind, "lent", true)
+			p.Must(p.Cloud.DeleteVM(p.ID, "us-central1-a", "borrower"))
+			p.AwaitGone(o)
+			p.requireInCloud(addressKind, "lent", false)
+		}},
 		{"teardown spares a subnetwork that it did not create", func(p project) {
 			subjects[1].plant(p, "legacy")
 			p.remove(p.ready(subnetworkKind, "legacy", subjects[1].spec("legacy")))

@@ -29,7 +29,7 @@ func TestInstances(t *testing.T) {
 		" --labels=team=web,old=yes --tags=http --metadata=role=web --deletion-protection" + inZone)
 	g.lists("instances list", "labels.team=web AND status=RUNNING", "web")
 	g.lists("instances list", "name~^web", "web", "web-far")
-	g.lists("instances list --zones="+harness.Zone, "name=(db web-far)", "db")
+	g.lists("instances list --zones="+harness.Zone, "labels.team=other", "db")
 	g.refused("instances delete web"+inZone, "protected against deletion")
 
 	g.run("instances update web --update-labels=tier=front --remove-labels=old --no-deletion-protection" + inZone)

@@ -101,8 +101,8 @@ var probes = map[string]func(share) bool{
 		s.must(err)
 		return len(address.Labels) == 0
 	},
-	"DeleteAddressesInUse": func(s share) bool {
-		return s.either(s.do(s.api.Addresses.Delete(s.project, s.region(), s.reserveAddressOf(s.create(s.newVM("vm"))))), inUse)
+	"RefuseDeletingUsedAddresses": func(s share) bool {
+		return !s.either(s.do(s.api.Addresses.Delete(s.project, s.region(), s.reserveAddressOf(s.create(s.newVM("vm"))))), inUse)
 	},
 	"DeletePoliciesInUse": func(s share) bool {
 		vm, policy := s.newVM("vm"), s.policy("policy")
