@@ -140,7 +140,7 @@ func (j *judge) judge(ctx context.Context, m *fleet.Machine) (Machine, error) {
 	switch {
 	case m.Deleting():
 		return decide(Delete, "It is being deleted, and its VM with it.")
-	case vm.Interruptible && slices.Contains(stoppedStates, vm.Status):
+	case vm.Interruptible && vm.Stopped():
 		return decide(Fail, "Its interruptible VM is "+vm.Status+", which counts as preempted.")
 	case ours, record != nil && named && record.Location() == where:
 		return decide(Managed, "")
@@ -148,8 +148,6 @@ func (j *judge) judge(ctx context.Context, m *fleet.Machine) (Machine, error) {
 	result.Changes, result.Warnings = changes(m, &subject, where, vm, hadVM), warnings(&subject, vm)
 	return decide(Adopt, "")
 }
-
-var stoppedStates = []string{"PENDING_STOP", "STOPPING", "DEPROVISIONING", "STOPPED", "TERMINATED"}
 
 // read returns nil only after a direct read: a list may be partial, and a VM may lack the cluster's label.
 func (j *judge) read(ctx context.Context, site fleet.Site, login *fleet.Login, where cloud.InstanceKey) (*cloud.VM, error) {

@@ -13,8 +13,6 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/terminal"
 )
 
-func init() { register(newAuditCommand) }
-
 type auditFlags struct {
 	clusterFlags
 	google      googleFlags

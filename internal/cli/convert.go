@@ -10,8 +10,6 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/manifest"
 )
 
-func init() { register(newConvertCommand) }
-
 func newConvertCommand() *cobra.Command {
 	flags := manifestFlags{output: "text"}
 	var cluster string

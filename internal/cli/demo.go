@@ -11,8 +11,6 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
 )
 
-func init() { register(newDemoCommand) }
-
 func newDemoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",

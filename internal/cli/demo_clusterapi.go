@@ -10,8 +10,6 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
 )
 
-func init() { register(newClusterAPIDemoCommand) }
-
 func newClusterAPIDemoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo-clusterapi",

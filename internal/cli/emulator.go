@@ -16,8 +16,6 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/emulator/discovery"
 )
 
-func init() { register(newEmulatorCommand) }
-
 type emulatorOptions struct {
 	config                           emulator.Config
 	listen, caFile, keyFile, project string

@@ -12,8 +12,6 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/terminal"
 )
 
-func init() { register(newExplainCommand) }
-
 type explainFlags struct {
 	clusterFlags
 	google       googleFlags

@@ -17,8 +17,6 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 )
 
-func init() { register(newFaultCommand) }
-
 func newFaultCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "fault",

@@ -12,8 +12,6 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/plan"
 )
 
-func init() { register(newIAMCommand) }
-
 type iamFlags struct {
 	manifestFlags
 	iam.Options

@@ -13,8 +13,6 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/manifest"
 )
 
-func init() { register(newLintCommand) }
-
 func newLintCommand() *cobra.Command {
 	var flags manifestFlags
 	var strict bool

@@ -12,8 +12,6 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
-func init() { register(newPlanCommand) }
-
 type planFlags struct {
 	manifestFlags
 	project string

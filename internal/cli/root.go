@@ -14,10 +14,6 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/version"
 )
 
-var commands []func() *cobra.Command
-
-func register(command func() *cobra.Command) { commands = append(commands, command) }
-
 // exitStatus ends gcectl with that status and no further message. A command returns it
 // when it has already said what is wrong.
 type exitStatus int
@@ -36,9 +32,21 @@ func NewCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, command.CommandPath())
 	})
-	for _, command := range commands {
-		root.AddCommand(command())
-	}
+	root.AddCommand(
+		newAuditCommand(),
+		newClusterAPIDemoCommand(),
+		newConvertCommand(),
+		newDemoCommand(),
+		newEmulatorCommand(),
+		newExplainCommand(),
+		newFaultCommand(),
+		newIAMCommand(),
+		newLintCommand(),
+		newPlanCommand(),
+		newSandboxCommand(),
+		newSandboxControllerCommand(),
+		newStatusCommand(),
+	)
 	return root
 }
 

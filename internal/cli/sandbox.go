@@ -20,11 +20,6 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
 )
 
-func init() {
-	register(newSandboxCommand)
-	register(newSandboxControllerCommand)
-}
-
 const sandboxControllerCommand = "sandbox-controller"
 
 func newSandboxCommand() *cobra.Command {

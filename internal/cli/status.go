@@ -18,8 +18,6 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/terminal"
 )
 
-func init() { register(newStatusCommand) }
-
 type statusFlags struct {
 	clusterFlags
 	all, watch bool

@@ -30,6 +30,11 @@ type VM struct {
 	ExternalIPs []string
 }
 
+// Stopped reports whether the VM has stopped or is stopping, as it also is while being deleted.
+func (v *VM) Stopped() bool {
+	return slices.Contains([]string{"PENDING_STOP", "STOPPING", "DEPROVISIONING", "STOPPED", "TERMINATED"}, v.Status)
+}
+
 func summarize(instance *compute.Instance) *VM {
 	if instance == nil {
 		return nil

@@ -24,6 +24,7 @@ import (
 )
 
 const (
+	// finalizer holds a GCEMachine until its VM is gone.
 	finalizer       = "infrastructure.gce-actuator.dev/instance"
 	providerIDIndex = "gce-actuator.providerID"
 )

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -21,6 +22,8 @@ import (
 const (
 	addressKindName = "ComputeAddress"
 	policyKindName  = "ComputeResourcePolicy"
+
+	applyTime = time.Second
 )
 
 // Resolver turns a machine's references to companions into parts of its VM, and claims its
@@ -35,6 +38,10 @@ type Resolver struct {
 	claiming sync.Mutex
 	// ownWrites is by namespace, then name.
 	ownWrites map[string]map[string]ownWrite
+
+	missing sync.Mutex
+	// firstMissed is when a subnetwork's name was first found to be no object's.
+	firstMissed map[client.ObjectKey]time.Time
 }
 
 var _ instance.Companions = (*Resolver)(nil)
@@ -42,7 +49,7 @@ var _ instance.Companions = (*Resolver)(nil)
 // NewResolver returns a Resolver that needs no manager and starts nothing. Its caller passes on
 // changes with Notify. The claim of a machine that has gone stays until another machine takes it over.
 func NewResolver(c client.Client) *Resolver {
-	return &Resolver{client: c, live: c, ownWrites: map[string]map[string]ownWrite{}}
+	return &Resolver{client: c, live: c, ownWrites: map[string]map[string]ownWrite{}, firstMissed: map[client.ObjectKey]time.Time{}}
 }
 
 // Notify wakes the machines that wait for a companion that has changed, or for the address of a
@@ -144,6 +151,8 @@ func (q *request) resolveSubnetworks(ctx context.Context) error {
 		subnetwork := &computev1.ComputeSubnetwork{}
 		err := q.client.Get(ctx, client.ObjectKey{Namespace: q.who.Namespace, Name: nic.Subnetwork}, subnetwork)
 		switch {
+		case apierrors.IsNotFound(err) && q.mayBeOnItsWay(nic.Subnetwork):
+			return waitf(instance.ReasonCreating, "Waiting a moment, in case a ComputeSubnetwork %s is being applied too.", nic.Subnetwork)
 		case apierrors.IsNotFound(err) || unavailable(err):
 			continue // It is a cloud name, as ever. The watch stays, in case the object is only late.
 		case err != nil:
@@ -166,6 +175,22 @@ func (q *request) resolveSubnetworks(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// mayBeOnItsWay gives the rest of a `kubectl apply` time to arrive, once for each name. A machine
+// that came first would otherwise take a cloud subnetwork of that name, which need not be the object's.
+func (q *request) mayBeOnItsWay(subnetwork string) bool {
+	q.missing.Lock()
+	defer q.missing.Unlock()
+	key := client.ObjectKey{Namespace: q.who.Namespace, Name: subnetwork}
+	if _, known := q.firstMissed[key]; !known {
+		q.firstMissed[key] = time.Now()
+	}
+	left := applyTime - time.Since(q.firstMissed[key])
+	if left > 0 {
+		time.AfterFunc(left, q.who.Wake)
+	}
+	return left > 0
 }
 
 // linkedPath returns what a reference resolved to, or "" if that is not known, as for an object of Config Connector's.

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,7 +26,7 @@ import (
 )
 
 var (
-	workerSpec = &gcpprovider.Spec{Zone: "us-central1-a", NetworkInterfaces: []*machinev1.GCPNetworkInterface{{Subnetwork: "nodes"}}}
+	workerSpec = &gcpprovider.Spec{Zone: "us-central1-a", NetworkInterfaces: []*machinev1.GCPNetworkInterface{{Network: "default"}}}
 	fromPool   = gcpprovider.Options{ExternalAddress: gcpprovider.AddressSource{Pool: "role=egress"}}
 )
 
@@ -64,6 +66,27 @@ func requireWait(t *testing.T, err error, reason instance.Reason, words string) 
 	if wait, ok := errors.AsType[*instance.Problem](err); !ok || wait.Reason != reason || !strings.Contains(wait.Message, words) {
 		t.Fatalf("got %v, want %s with %q", err, reason, words)
 	}
+}
+
+func TestAMachineAppliedJustBeforeItsSubnetworkWaitsForIt(t *testing.T) {
+	cluster := clusterWith(t)
+	synctest.Test(t, func(t *testing.T) {
+		resolver, who, woken := companion.NewResolver(cluster), claimant("Machine", "a"), make(chan bool, 10)
+		who.Wake = func() { woken <- true }
+		resolve := func(subnetwork string) error {
+			spec := &gcpprovider.Spec{Zone: "us-central1-a", NetworkInterfaces: []*machinev1.GCPNetworkInterface{{Subnetwork: subnetwork}}}
+			_, err := resolver.Resolve(t.Context(), who, spec, gcpprovider.Options{})
+			return err
+		}
+		requireWait(t, resolve("late"), instance.ReasonCreating, "late")
+		requireWait(t, resolve("cloud-name"), instance.ReasonCreating, "cloud-name")
+		time.Sleep(200 * time.Millisecond)
+		must(t, cluster.Create(t.Context(), &computev1.ComputeSubnetwork{ObjectMeta: inTeam("late"), Spec: computev1.ComputeSubnetworkSpec{Region: "us-central1"}}))
+
+		<-woken
+		requireWait(t, resolve("late"), instance.ReasonCompanionNotReady, "late")
+		must(t, resolve("cloud-name"))
+	})
 }
 
 func TestTwoProcessesNeverHandOutOneAddressTwice(t *testing.T) {

@@ -35,7 +35,7 @@ func (p *pass) describe(ctx context.Context, seen *cloud.VM) (Status, error) {
 		return notReady(Unknown, problemf(ReasonInstanceConflict, "The label %s of VM %s was changed, so it is left alone. Set it back to %s.", OwnerLabel, where, p.record.Token)), nil
 	case !p.record.owns(vm):
 		return p.lost(problemf(ReasonInstanceLost, "VM %s was deleted, and the VM that now has its name is not this Machine's. Delete the Machine.", where)), nil
-	case vm.Interruptible && stopped(vm):
+	case vm.Interruptible && vm.Stopped():
 		return p.lost(problemf(ReasonPreempted, "Interruptible VM %s has been preempted or stopped. Delete the Machine, or let a health check replace it.", where)), nil
 	}
 	if vm.Labels[OwnerLabel] == "" {
@@ -72,14 +72,6 @@ func (p *pass) lost(problem *Problem) Status {
 	return notReady(Lost, problem)
 }
 
-func stopped(vm *cloud.VM) bool {
-	switch vm.Status {
-	case "PENDING_STOP", "STOPPING", "DEPROVISIONING", "STOPPED", "TERMINATED":
-		return true
-	}
-	return false
-}
-
 func (p *pass) readiness(vm *cloud.VM) Condition {
 	ready := Condition{Type: ConditionInstanceReady, Status: metav1.ConditionFalse, Message: "The VM is " + vm.Status + "."}
 	switch {
@@ -90,7 +82,7 @@ func (p *pass) readiness(vm *cloud.VM) Condition {
 		}
 	case vm.Status == "REPAIRING":
 		ready.Reason, ready.Message = ReasonRepairing, "Google is repairing the VM after a fault of its host. Wait, or delete the Machine."
-	case stopped(vm), vm.Status == "SUSPENDING", vm.Status == "SUSPENDED":
+	case vm.Stopped(), vm.Status == "SUSPENDING", vm.Status == "SUSPENDED":
 		ready.Reason = ReasonStopped
 		ready.Message += " It is left that way: start it, or delete the Machine."
 	default:

@@ -1,0 +1,19 @@
+package clusterapi
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/gceactuator/gce-actuator/test/harness"
+)
+
+func TestDemo(t *testing.T) {
+	t.Parallel()
+	command := exec.CommandContext(t.Context(), harness.Binary(t, "gcectl"), "demo-clusterapi")
+	command.Dir = harness.Root()
+	output, err := command.CombinedOutput()
+	if said := string(output); err != nil || !strings.Contains(said, "RUNNING  n2-standard-8") || !strings.Contains(said, "has 0 VMs") {
+		t.Errorf("%v\n%s", err, said)
+	}
+}
