@@ -101,6 +101,10 @@ func (r *run) measureStage(ctx context.Context, s *stage) (figures, error) {
 	if err != nil {
 		return figures{}, err
 	}
+	if s == create {
+		// What the controller asked of the cloud as it started counts too.
+		before.calls, before.tokens = nil, 0
+	}
 	result := figures{stage: s}
 	result.timing, err = s.run(ctx, r)
 	if err == nil {

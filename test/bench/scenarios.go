@@ -78,11 +78,11 @@ func scaleScenario(ctx context.Context, s settings) error {
 	large.userData, large.foreignVMs = 200<<10, 20_000
 	small := large
 	small.objects = max(large.objects/10, 1)
-	few, err := small.measure(ctx, create, join, touch, restart, remove)
+	few, err := small.measure(ctx, create, join, touch, restart, newcomer, remove)
 	if err != nil {
 		return err
 	}
-	many, err := large.measure(ctx, create, join, touch, restart, remove)
+	many, err := large.measure(ctx, create, join, touch, restart, newcomer, remove)
 	if err != nil {
 		return err
 	}

@@ -102,6 +102,7 @@ var newcomer = &stage{"newcomer", func(ctx context.Context, r *run) (timing, err
 		return timing{}, err
 	}
 	took := times[r.objects].Sub(start)
+	r.objects++
 	remark := fmt.Sprintf("created with %d others in the queue; recorded for its insert after %.2f s, with %d still in the queue",
 		ahead.busy, waited.Seconds(), behind.busy)
 	return timing{median: took, last: took, remark: remark}, nil
