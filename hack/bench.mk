@@ -9,4 +9,4 @@ PROFILE ?=
 bench: build ## Measure the controller at fleet scale (SCENARIO=, N=, PEER_BIN=, PROFILE=)
 	go build -o bin/ ./test/bench $(if $(PROFILE),./test/bench/profiled)
 	$(if $(PROFILE),mkdir -p '$(PROFILE)' && PROFILE_DIR='$(abspath $(PROFILE))') bin/bench -scenarios='$(SCENARIO)' -n='$(N)' -peer='$(PEER_BIN)' \
-		$(if $(PROFILE),-controller=bin/profiled -logs='$(PROFILE)')
+		$(if $(PROFILE),-controller=bin/profiled -profiles='$(PROFILE)')

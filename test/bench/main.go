@@ -22,7 +22,7 @@ type settings struct {
 	// size is the number of objects; zero leaves it to the scenario.
 	size     int
 	patience time.Duration
-	logs     string
+	profiles string
 }
 
 func main() {
@@ -34,7 +34,7 @@ func main() {
 	flag.StringVar(&s.gcectl, "gcectl", "bin/gcectl", "The gcectl that serves the emulator.")
 	flag.IntVar(&s.size, "n", 0, "Number of objects, if not the scenario's own.")
 	flag.DurationVar(&s.patience, "patience", 20*time.Minute, "How long one stage may take.")
-	flag.StringVar(&s.logs, "logs", "", "Folder in which to keep the controllers' logs.")
+	flag.StringVar(&s.profiles, "profiles", "", "Existing folder for the API server's profiles and the controllers' logs.")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -56,7 +56,7 @@ func (s settings) run(ctx context.Context, names []string, known string) error {
 		return errors.New("-n must not be negative")
 	}
 	// Better now than after the first of several runs.
-	for _, path := range []string{s.controller, s.gcectl, s.peer} {
+	for _, path := range []string{s.controller, s.gcectl, s.peer, s.profiles} {
 		if _, err := os.Stat(path); path != "" && err != nil {
 			return err
 		}

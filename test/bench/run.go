@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
@@ -27,6 +25,8 @@ type setup struct {
 
 type run struct {
 	setup
+	// initial is the number of objects before any stage added one.
+	initial    int
 	sandbox    *sandbox.Sandbox
 	cluster    *cluster
 	cloud      *cloud
@@ -42,7 +42,7 @@ func (s setup) measure(ctx context.Context, stages ...*stage) (result results, e
 		return result, err
 	}
 	ctx, abort := context.WithCancelCause(ctx)
-	r := &run{setup: s, sandbox: box}
+	r := &run{setup: s, initial: s.objects, sandbox: box}
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("%w\nThe controller said:\n%s", cmp.Or(context.Cause(ctx), err), box.LogTail(controllerLog, 10))
@@ -105,6 +105,9 @@ func (r *run) measureStage(ctx context.Context, s *stage) (figures, error) {
 		// What the controller asked of the cloud as it started counts too.
 		before.calls, before.tokens = nil, 0
 	}
+	if r.profiles != "" {
+		go r.profileAPIServer(ctx, s)
+	}
 	result := figures{stage: s}
 	result.timing, err = s.run(ctx, r)
 	if err == nil {
@@ -118,21 +121,6 @@ func (r *run) measureStage(ctx context.Context, s *stage) (figures, error) {
 	}
 	result.usage = result.since(before)
 	return result, err
-}
-
-func (r *run) keepLog() error {
-	if r.logs == "" || r.controller == nil {
-		return nil
-	}
-	text, err := os.ReadFile(r.sandbox.LogPath(controllerLog))
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(r.logs, 0o755); err != nil {
-		return err
-	}
-	name := fmt.Sprintf("%s-%s-%d-workers-%d.log", r.title, r.kind.resource, r.objects, r.workers)
-	return os.WriteFile(filepath.Join(r.logs, name), text, 0o644)
 }
 
 func sleep(ctx context.Context, duration time.Duration) error {
