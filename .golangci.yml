@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [conformance, live]
+
 linters:
   default: none
   enable:

@@ -23,7 +23,7 @@ test: ## Run every test, fetching etcd and kube-apiserver if need be
 	go test -timeout 20m $(TESTFLAGS) $(PACKAGES)
 
 vet: ## Run go vet
-	go vet $(PACKAGES)
+	go vet -tags conformance,live $(PACKAGES)
 
 lint: ## Run golangci-lint, fetching it if need be
 	hack/golangci-lint.sh run $(PACKAGES)

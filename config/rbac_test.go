@@ -39,7 +39,9 @@ func TestDefaultRolesAreWithinOpenShifts(t *testing.T) {
 		t.Skipf("machine-api-operator's manifests are not part of a vendored build: %v", err)
 	}
 	operator := os.DirFS(strings.TrimSpace(string(folder)))
-	covers := func(list []string, item string) bool { return slices.Contains(list, item) || slices.Contains(list, "*") }
+	covers := func(list []string, item string) bool {
+		return slices.Contains(list, item) || slices.Contains(list, "*")
+	}
 
 	for _, kind := range []string{"Role", "ClusterRole"} {
 		stock := rules(t, operator, "install/0000_30_machine-api-operator_09_rbac.yaml", kind, "machine-api-controllers")

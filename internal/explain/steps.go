@@ -78,8 +78,8 @@ func (q *inquiry) machineSteps() []Step {
 	case instance.ReasonDeletionProtected:
 		return q.protectionSteps()
 	case instance.ReasonCompanionNotReady, instance.ReasonAddressUnavailable:
-		if len(q.companions) > 0 && q.companions[0].Wait() != nil {
-			return q.companionSteps(q.companions[0])
+		if culprit := q.culprit(); culprit != nil {
+			return q.companionSteps(culprit)
 		}
 	case instance.ReasonPaused:
 		return q.pauseSteps()
@@ -185,6 +185,17 @@ func (q *inquiry) joinSteps() []Step {
 	}
 }
 
+// culprit returns the unready companion that the cause names or, for a pool, the first unready address.
+func (q *inquiry) culprit() *fleet.Companion {
+	for _, c := range q.companions {
+		named := strings.Contains(q.Cause.Message, c.Kind+" "+c.Name+" ")
+		if c.Wait() != nil && (named || q.Cause.Reason == string(instance.ReasonAddressUnavailable) && c.Kind == "ComputeAddress") {
+			return c
+		}
+	}
+	return nil
+}
+
 func (q *inquiry) companionSteps(c *fleet.Companion) []Step {
 	wait := c.Wait()
 	// Companions may have credentials of their own, so the Machine's account is not assumed.
@@ -197,6 +208,14 @@ func (q *inquiry) companionSteps(c *fleet.Companion) []Step {
 		return []Step{{Text: "Nothing has reconciled " + c.String() + ". Run the controller with companions in --controllers, or run Config Connector."}}
 	case cnrm.ReasonUpdating:
 		return []Step{{Text: "Wait: " + c.String() + " is being made or changed."}}
+	case cnrm.ReasonDeleting:
+		return []Step{
+			{Text: c.String() + " is being deleted, and goes once nothing uses it."},
+			{"To keep its cloud resource instead, abandon it, and then apply its manifest again.",
+				[]string{q.kubectl(c.Ref, "annotate", "--overwrite", cnrm.DeletionPolicyAnnotation+"="+cnrm.DeletionPolicyAbandon)}},
+		}
+	case cnrm.ReasonManagementConflict:
+		return []Step{{"Another object has the same cloud resource. Deleting " + c.String() + " changes nothing in the cloud.", []string{q.kubectl(c.Ref, "delete")}}}
 	}
-	return []Step{{"Mend " + c.String() + "; whatever waits for it then goes on by itself. " + cmp.Or(wait.Message, wait.Reason), []string{q.kubectl(c.Ref, "edit")}}}
+	return []Step{{Text: c.String() + " needs this; whatever waits for it then goes on by itself. " + cmp.Or(wait.Message, wait.Reason)}}
 }

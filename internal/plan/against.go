@@ -102,9 +102,13 @@ func (e *Entry) compare(path string, old, current any) {
 		}
 	default:
 		e.Action = Changed
-		e.Changes = append(e.Changes, Change{Path: path, Old: shown(path, old), New: shown(path, current), Effect: e.effect(path)})
+		change := Change{Path: path, Old: shown(path, old), New: shown(path, current)}
+		change.Effect = e.effect(change)
+		e.Changes = append(e.Changes, change)
 	}
 }
+
+func topField(path string) string { return path[:strings.IndexAny(path+".", ".[")] }
 
 func shown(path string, value any) json.RawMessage {
 	if key, ok := strings.CutPrefix(path, "gcpMetadata."); ok && isUserData(key) && value != nil {

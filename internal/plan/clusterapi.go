@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/gceactuator/gce-actuator/internal/lint"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
@@ -18,9 +20,26 @@ func planGCEMachines(doc *manifest.Document, env environment) ([]Entry, gcpprovi
 	entries := make([]Entry, len(inputs))
 	for i, in := range inputs {
 		entries[i] = vmEntry(in, env, doc.Kind == "GCEMachineTemplate")
+		if doc.Kind == "GCEMachineTemplate" {
+			entries[i].effect = immutableTemplate(doc, entries[i].effect)
+		}
 		if len(inputs) > 1 {
 			entries[i].variant = in.Spec.Zone + "/" + in.Name
 		}
 	}
 	return entries, nil
 }
+
+// immutableTemplate refuses a change to a field that the template sets itself. The rest come from
+// its cluster or deployment, which may change.
+func immutableTemplate(doc *manifest.Document, inherited func(Change) Effect) func(Change) Effect {
+	return func(change Change) Effect {
+		field := topField(change.Path)
+		if doc.Has("spec.template.spec."+field) || !slices.Contains(inheritedFields, field) {
+			return Refused
+		}
+		return inherited(change)
+	}
+}
+
+var inheritedFields = []string{"projectID", "region", "zone", "networkInterfaces", "credentialsSecret", "userDataSecret", "labels", "targetPools", "clusterID"}

@@ -3,6 +3,7 @@ package plan
 import (
 	"encoding/json"
 	"maps"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,13 +46,22 @@ func planCompanion(doc *manifest.Document, env environment) ([]Entry, gcpprovide
 	return []Entry{{
 		Project: preview.Project, Location: preview.Location, Request: preview.Request,
 		compared: comparedCompanion(object, preview),
-		effect: func(path string) Effect {
-			if slices.Contains(mutableCompanionFields[doc.Kind], path[:strings.IndexAny(path+".", ".[")]) {
+		effect: func(change Change) Effect {
+			if slices.Contains(mutableCompanionFields[doc.Kind], topField(change.Path)) && !losesAddresses(change) {
 				return InPlace
 			}
 			return Refused
 		},
 	}}, found
+}
+
+// losesAddresses reports whether a change to a subnetwork's primary range does anything but expand it.
+func losesAddresses(change Change) bool {
+	var old, current netip.Prefix
+	if change.Path != "ipCidrRange" || json.Unmarshal(change.Old, &old) != nil || json.Unmarshal(change.New, &current) != nil {
+		return false
+	}
+	return current.Bits() > old.Bits() || !current.Contains(old.Addr())
 }
 
 var urlUserinfo = regexp.MustCompile(`://[^/\s"]*@`)

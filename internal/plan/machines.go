@@ -54,7 +54,7 @@ func vmEntry(in instance.Input, env environment, isTemplate bool) Entry {
 	return Entry{
 		Project: in.Project, Zone: in.Spec.Zone, Instance: vm,
 		compared: comparedVMOf(in),
-		effect:   func(path string) Effect { return vmEffect(path, isTemplate) },
+		effect:   func(change Change) Effect { return vmEffect(change.Path, isTemplate) },
 	}
 }
 
@@ -107,8 +107,7 @@ func comparedVMOf(in instance.Input) comparedVM {
 const pausedAnnotation = "gce-actuator.dev/paused"
 
 func vmEffect(path string, isTemplate bool) Effect {
-	field := path[:strings.IndexAny(path+".", ".[")]
-	switch inPlace := gcpprovider.InPlace(field) || path == manifest.Join("annotations", pausedAnnotation); {
+	switch inPlace := gcpprovider.InPlace(topField(path)) || path == manifest.Join("annotations", pausedAnnotation); {
 	case !inPlace:
 		return NewMachinesOnly
 	case isTemplate:

@@ -40,7 +40,7 @@ type Entry struct {
 	// compared is what Against looks for changes in, by way of its JSON.
 	compared any
 	// effect says what an edit at a path into compared does.
-	effect func(path string) Effect
+	effect func(Change) Effect
 }
 
 // A planner returns the requests of doc, which lint has accepted, and any faults

@@ -174,15 +174,15 @@ func (r *machines) publishStatus(ctx context.Context, object *infrav1.GCEMachine
 		status.Conditions = []instance.Condition{conditionOf(instance.ConditionInstanceReady, problemf(instance.ReasonDeleting, "The VM is being deleted."), "")}
 	}
 	next := object.DeepCopy()
-	switch current := &next.Status; {
-	case status.Phase == instance.Exists:
+	switch current := &next.Status; status.Phase {
+	case instance.Exists:
 		current.Initialization.Provisioned, current.FailureDomain = true, status.Location.Zone
 		current.InstanceState, current.MachineType, current.Interruptible = status.VM.Status, status.VM.MachineType, status.VM.Interruptible
 		current.Addresses = nil
 		for _, address := range status.Addresses() {
 			current.Addresses = append(current.Addresses, clusterv1.MachineAddress{Type: clusterv1.MachineAddressType(address.Type), Address: address.Address})
 		}
-	case status.Phase == instance.Lost:
+	case instance.Lost:
 		current.InstanceState = ""
 	}
 	found := append(status.Conditions, pausedCondition(false))

@@ -13,10 +13,13 @@ import (
 	"strconv"
 	"time"
 
+	"google.golang.org/api/compute/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
+	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	gkehubv1 "github.com/gceactuator/gce-actuator/pkg/apis/gkehub/v1beta1"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
@@ -47,6 +50,13 @@ type kind[O object, R any] interface {
 	insert(ctx context.Context, c *cloud.Client, id identity, want *R, requestID string) (uint64, error)
 	remove(ctx context.Context, c *cloud.Client, id identity, have *R) error
 }
+
+var (
+	_ kind[*computev1.ComputeAddress, compute.Address]             = addressKind{}
+	_ kind[*computev1.ComputeSubnetwork, compute.Subnetwork]       = subnetworkKind{}
+	_ kind[*computev1.ComputeResourcePolicy, cloud.ResourcePolicy] = policyKind{}
+	_ kind[*gkehubv1.GKEHubFeatureMembership, featureEntry]        = membershipKind{}
+)
 
 type kindInfo struct {
 	schema.GroupVersionKind

@@ -127,7 +127,8 @@ func checkUsable(kind string, o object, selfLink string) error {
 	ready := o.CommonStatus().Ready()
 	switch {
 	case o.GetDeletionTimestamp() != nil:
-		return waitf(instance.ReasonCompanionNotReady, "%s %s is being deleted. Create it again, or name another.", kind, o.GetName())
+		return waitf(instance.ReasonCompanionNotReady, "%s %s is being deleted. Name another or, to keep it, annotate it with %s=abandon "+
+			"and apply it again once it has gone.", kind, o.GetName(), cnrm.DeletionPolicyAnnotation)
 	case isReady(o) && selfLink != "":
 		return nil
 	case ready.Status == "False":

@@ -120,6 +120,7 @@ func (p *pass[O, R]) checkRivals(ctx context.Context, id identity) error {
 
 func (p *pass[O, R]) conflict(rival client.ObjectKey, id identity) error {
 	p.seen, p.located = &sighting[R]{}, identity{}
-	return problemf(cnrm.ReasonManagementConflict, "The %s %s came first to %s. Delete one of the two objects; deleting this one changes nothing in the cloud.",
-		p.kind.about().Kind, rival, p.describe(id))
+	return problemf(cnrm.ReasonManagementConflict, "The %s %s came first to %s. Delete this object, which changes nothing in the cloud. "+
+		"To hand the resource over instead, annotate the other with %s=abandon and delete that; without the annotation, the resource may go with it.",
+		p.kind.about().Kind, rival, p.describe(id), cnrm.DeletionPolicyAnnotation)
 }

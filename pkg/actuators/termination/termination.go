@@ -19,10 +19,9 @@ import (
 //go:generate go tool mockgen -source termination.go -destination mocks_test.go -package termination
 
 // The condition that OpenShift's stock MachineHealthCheck looks for.
-const (
-	conditionTerminating corev1.NodeConditionType = "Terminating"
-	reasonRequested                               = "TerminationRequested"
-)
+const conditionTerminating corev1.NodeConditionType = "Terminating"
+
+const reasonRequested = "TerminationRequested"
 
 // requestTimeout keeps one hung request from using up the 30 seconds that a notice gives.
 const requestTimeout = 5 * time.Second
