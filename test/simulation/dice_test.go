@@ -4,7 +4,7 @@ import (
 	"hash/fnv"
 	"math/rand/v2"
 	"strconv"
-"sync/atomic"
+	"sync/atomic"
 	"time"
 )
 

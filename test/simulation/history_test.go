@@ -75,8 +75,9 @@ var moves = []move{
 	{"shortage", 4, (*history).runShort},
 	{"outage", 3, (*history).cutOff},
 	{"expiry", 2, (*history).expireOperations},
-	{"stop", 2, func(h *history) bool { return h.withRunningVM(h.stop) }},
-	{"deletion from outside", 2, func(h *history) bool { return h.withRunningVM(h.rob) }},
+	{"stop", 2, func(h *history) bool { return h.withRunningVM(anyone, h.stop) }},
+	{"preemption", 3, func(h *history) bool { return h.withRunningVM(func(l *life) bool { return l.wish.spot }, h.stop) }},
+	{"deletion from outside", 2, func(h *history) bool { return h.withRunningVM(anyone, h.rob) }},
 	{"foreign VM", 2, (*history).squatOne},
 }
 
@@ -313,8 +314,8 @@ func (w *world) forgetOperations() {
 	w.cloud.ExpireOperations(project)
 }
 
-func (h *history) withRunningVM(do func(*life, emulator.VM)) bool {
-	l := h.someone(anyone)
+func (h *history) withRunningVM(fit func(*life) bool, do func(*life, emulator.VM)) bool {
+	l := h.someone(fit)
 	if l == nil {
 		return false
 	}

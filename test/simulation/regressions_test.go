@@ -89,3 +89,16 @@ func TestInsertThatNeverLeftDelaysNoDeletion(t *testing.T) {
 		w.check(took < 10*time.Second && w.calls("instances.insert") == 0, "gone after %v and %d inserts", took, w.calls("instances.insert"))
 	})
 }
+
+func TestOldListDoesNotPassAnEarlierVMOffForAdoption(t *testing.T) {
+	onBoth(t, setup{latencies: emulator.Latencies{Call: 50 * time.Millisecond, Delete: time.Second}}, func(w *world) {
+		first := w.inherit("ash", plain)
+		w.awaitRunning(first)
+		w.delete(first)
+		w.awaitGone(first)
+		w.sleep(2 * time.Second)
+		second := w.inherit("ash", plain)
+		w.sleep(2 * time.Minute)
+		w.awaitRunning(second)
+	})
+}

@@ -18,7 +18,7 @@ var deleting = &Problem{Reason: ReasonDeleting, Message: "The VM is being delete
 func (p *pass) delete(ctx context.Context) (Status, error) {
 	memory := p.memory
 	if !memory.deleting {
-		memory.deleting = true
+		memory.deleting, memory.search = true, nil
 		memory.clearSetbacks()
 		memory.withdrawInsert()
 		if memory.lookup != nil {
@@ -89,6 +89,25 @@ type searchResult struct {
 	err   *cloud.Error
 }
 
+// search reads the VM at the record's location directly. It returns nil until the answer is there.
+func (p *pass) search(client *cloud.Client) *searchResult {
+	where := p.record.location()
+	if p.memory.search == nil {
+		p.memory.search = start(p.memory, func(ctx context.Context, _ *progress) searchResult {
+			vm, err := client.ReadVM(ctx, where)
+			return searchResult{where: where, vm: vm, err: cloud.Classify(err)}
+		})
+	}
+	result := p.memory.search.outcome()
+	if result == nil {
+		return nil
+	}
+	if p.memory.search = nil; result.where != where {
+		return p.search(client)
+	}
+	return result
+}
+
 // findUnrecorded looks for a VM that the record does not show. It returns no status once it has put
 // one in the record.
 func (p *pass) findUnrecorded(ctx context.Context) (*Status, error) {
@@ -112,21 +131,10 @@ func (p *pass) findUnrecorded(ctx context.Context) (*Status, error) {
 		return nil, p.memory.problem
 	}
 
-	where := p.record.location()
-	if p.memory.search == nil {
-		p.memory.search = start(p.memory, func(ctx context.Context, _ *progress) searchResult {
-			vm, err := client.ReadVM(ctx, where)
-			return searchResult{where: where, vm: vm, err: cloud.Classify(err)}
-		})
-	}
-	result := p.memory.search.outcome()
+	result := p.search(client)
 	if result == nil {
 		return &Status{Phase: Deleting}, nil
 	}
-	if p.memory.search = nil; result.where != where {
-		return p.findUnrecorded(ctx)
-	}
-
 	switch failure := result.err; {
 	case failure == nil && result.vm == nil:
 		return new(p.gone()), nil

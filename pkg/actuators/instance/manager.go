@@ -39,6 +39,7 @@ type Manager struct {
 	ctx       context.Context
 	config    Config
 	shortages shortages
+	started   time.Time
 
 	mu       sync.Mutex
 	memories map[Key]*memory
@@ -54,7 +55,7 @@ func NewManager(ctx context.Context, config Config) *Manager {
 	if config.OnEvent == nil {
 		config.OnEvent = func(Event) {}
 	}
-	return &Manager{ctx: ctx, config: config, memories: map[Key]*memory{}, claims: map[cloud.InstanceKey]*memory{}}
+	return &Manager{ctx: ctx, config: config, started: time.Now(), memories: map[Key]*memory{}, claims: map[cloud.InstanceKey]*memory{}}
 }
 
 // Ensure takes the next step towards the subject having its one VM, as its spec describes it.

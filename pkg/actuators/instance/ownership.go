@@ -110,6 +110,20 @@ func (p *pass) takeOver(ctx context.Context) (Status, error) {
 	if sighting.Err != nil || sighting.VM == nil {
 		return p.unseen(sighting), nil
 	}
+	// The inventory may be older than an object that came after we started, and show an earlier VM of
+	// that name. Its next list then brings another pass.
+	if !p.subject.Created.Before(p.started) {
+		if p.memory.resting() {
+			return notReady(Unknown, p.memory.problem), nil
+		}
+		switch read := p.search(client); {
+		case read != nil && read.err != nil:
+			p.memory.setBack(cloudProblem("reading the VM", read.err))
+			return notReady(Unknown, p.memory.problem), nil
+		case read == nil || read.vm == nil || read.vm.ID != sighting.VM.ID:
+			return Status{}, nil
+		}
+	}
 	if adopted, err := p.adopt(ctx, sighting.VM, false); !adopted {
 		return waiting(Unknown, err)
 	}
