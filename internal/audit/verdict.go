@@ -11,6 +11,8 @@ import (
 
 	machinecontroller "github.com/openshift/machine-api-operator/pkg/controller/machine"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/orphans"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
@@ -103,6 +105,11 @@ func (j *judge) judge(ctx context.Context, m *fleet.Machine) (Machine, error) {
 
 	site, where := fleet.Locate(&subject)
 	login, err := j.google.Login(ctx, site.Secret)
+	if spec := subject.Spec; login.Fault != nil && spec != nil && spec.CredentialsSecret != nil && spec.CredentialsSecret.Name != "" {
+		// Like the controller, turn to the spec's Secret once the recorded one is retired.
+		site.Secret = types.NamespacedName{Namespace: subject.Namespace, Name: spec.CredentialsSecret.Name}
+		login, err = j.google.Login(ctx, site.Secret)
+	}
 	if login.Fault != nil {
 		return decide(Blocked, "The controller would wait for its credentials: "+login.Fault.Error()+".")
 	} else if err != nil {

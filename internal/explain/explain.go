@@ -158,5 +158,11 @@ func (q *inquiry) aboutSet(ctx context.Context, set *fleet.Set) {
 	if members < int(set.Wanted) {
 		q.Cause = &fleet.Wait{Reason: reasonTooFewMachines, Message: "The set has fewer Machines than it wants."}
 		q.Next = []Step{{"Its own controller makes them. Check that it runs, and what it says of the set.", []string{q.kubectl(set.Ref, "describe")}}}
+	} else if template := set.Template(); template != nil && len(template.Findings.Errors()) > 0 {
+		q.Cause = &fleet.Wait{Reason: string(instance.ReasonInvalidSpec), Message: template.Findings.Errors().String()}
+		q.Next = []Step{{"Correct the template, or every Machine made from it fails.", []string{q.kubectl(set.Ref, "edit")}}}
+	} else if set.Unsized {
+		q.Cause = &fleet.Wait{Reason: reasonCapacityUnknown, Message: "The set has no capacity annotations, so the autoscaler cannot scale it from zero."}
+		q.Next = []Step{{Text: "Mend what its events above report, which would also hold up its Machines. With no event, check that the controller runs."}}
 	}
 }

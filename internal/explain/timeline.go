@@ -110,8 +110,9 @@ func (q *inquiry) addCompanions() {
 
 // Reasons that only explain gives.
 const (
-	reasonNodeNotReady   = "NodeNotReady"
-	reasonTooFewMachines = "TooFewMachines"
+	reasonNodeNotReady    = "NodeNotReady"
+	reasonTooFewMachines  = "TooFewMachines"
+	reasonCapacityUnknown = "CapacityUnknown"
 )
 
 // nodeTrouble adds the Node to the timeline. That of a Cluster API Machine is in another cluster.

@@ -45,6 +45,8 @@ type Machine struct {
 type Set struct {
 	Object
 	Wanted int32
+	// Unsized is set if the controller has not been able to say what a Machine of the set would have.
+	Unsized bool
 	// Template returns a Machine as the set would make it, or nil where that takes further objects.
 	Template func() *instance.Subject
 }

@@ -17,8 +17,9 @@ import (
 func (f *Fleet) addMachineAPI(objects []runtime.Object) {
 	for _, set := range ofType[*machinev1.MachineSet](objects) {
 		f.Sets = append(f.Sets, &Set{
-			Object: objectOf("MachineSet", set),
-			Wanted: ptr.Deref(set.Spec.Replicas, 1),
+			Object:  objectOf("MachineSet", set),
+			Wanted:  ptr.Deref(set.Spec.Replicas, 1),
+			Unsized: set.Annotations["capacity.cluster-autoscaler.kubernetes.io/cpu"] == "",
 			Template: sync.OnceValue(func() *instance.Subject {
 				template := set.Spec.Template
 				return machine.Describe(&machinev1.Machine{

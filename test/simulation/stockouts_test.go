@@ -175,6 +175,29 @@ func TestWhoFailsFast(t *testing.T) {
 	}
 }
 
+func (w *world) autoscale(minimum, replicas int32) {
+	set := autoscaledMachineSet()
+	w.update(set, func() {
+		set.Annotations["machine.openshift.io/cluster-api-autoscaler-node-group-min-size"], set.Spec.Replicas = fmt.Sprint(minimum), &replicas
+	})
+}
+
+// The autoscaler would not remove a failed Machine below the minimum, and a MachineSet would not replace it.
+func TestOnlyTheReplicasAboveTheMinimumFailFast(t *testing.T) {
+	script(t, setup{}, func(w *world) {
+		w.autoscale(2, 2)
+		lift := w.impose(usualRunsOut)
+		baseline := w.createMany("baseline", 2, autoscaled)
+		w.sleep(time.Minute)
+		w.autoscale(2, 3)
+		added := w.create("added", autoscaled)
+		w.awaitFailed(added)
+		w.sleep(5 * time.Minute)
+		lift()
+		w.awaitAll(baseline, instance.ReasonRunning)
+	})
+}
+
 func TestQuotaErrorNamesMetricAndLimit(t *testing.T) {
 	t.Parallel()
 	for _, effect := range []emulator.Effect{emulator.FailOperation, emulator.Refuse} {
@@ -197,6 +220,7 @@ func TestQuotaErrorNamesMetricAndLimit(t *testing.T) {
 func TestHealthCheckCausesNoStormOfMachines(t *testing.T) {
 	script(t, setup{}, func(w *world) {
 		const replicas, minutes = 10, 5
+		w.autoscale(0, replicas)
 		lift := w.impose(usualRunsOut)
 		lives := w.createMany("first", replicas, autoscaled)
 		w.awaitAll(lives, instance.ReasonStockout)

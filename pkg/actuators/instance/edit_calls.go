@@ -20,6 +20,8 @@ type edit struct {
 	// managed includes wanted; the difference is to be removed.
 	managed, wanted managed
 	service         string
+	// edited is the VM as read after a change that the inventory would be slow to show.
+	edited *cloud.VM
 }
 
 func (e *edit) apply(ctx context.Context, field string) error {
@@ -43,12 +45,19 @@ func (e *edit) apply(ctx context.Context, field string) error {
 	case loadBalancerField:
 		return e.loadBalancer(ctx)
 	case protectionField:
-		if protect := e.input.Spec.DeletionProtection; protect != current.DeletionProtection {
-			return e.client.SetDeletionProtection(ctx, e.where, e.id, protect)
-		}
-		return nil
+		return e.protection(ctx, current)
 	}
 	return &cloud.Error{Class: cloud.Invalid, Message: "no call changes " + field}
+}
+
+func (e *edit) protection(ctx context.Context, current *compute.Instance) (err error) {
+	if protect := e.input.Spec.DeletionProtection; protect != current.DeletionProtection {
+		if err := e.client.SetDeletionProtection(ctx, e.where, e.id, protect); err != nil {
+			return err
+		}
+	}
+	e.edited, err = e.client.ReadVM(ctx, e.where)
+	return err
 }
 
 func (e *edit) labels(ctx context.Context, current *compute.Instance) error {

@@ -92,7 +92,7 @@ func (p *pass) applyEdits(ctx context.Context, client *cloud.Client) (Condition,
 		// The spec could not be read when the VM became ours.
 		p.record.Applied, p.record.Managed = maps.Clone(p.fingerprints), p.wanted()
 	}
-	if err := p.collectEdit(ctx); err != nil {
+	if err := p.collectEdit(ctx, client); err != nil {
 		return Condition{}, err
 	}
 	if faults := p.subject.Findings.Errors(); len(faults) > 0 {
@@ -113,6 +113,10 @@ func (p *pass) applyEdits(ctx context.Context, client *cloud.Client) (Condition,
 			replace.Message += " Also: " + pending.Message
 		}
 		pending = replace
+	}
+	if vm := p.memory.watch.Latest().VM; pending == nil && vm != nil && p.subject.Spec.DeletionProtection && !vm.DeletionProtection {
+		pending = problemf(ReasonProtectionLifted, "deletionProtection is true, but the VM is not protected, so deleting the Machine deletes it. "+
+			"Set the field to false, and to true again to protect it.")
 	}
 	if pending == nil {
 		return Condition{Type: ConditionSpecApplied, Status: metav1.ConditionTrue, Reason: ReasonUpToDate}, nil
@@ -169,6 +173,7 @@ func (p *pass) startEdit(ctx context.Context, client *cloud.Client, fields []str
 				result.applied = append(result.applied, field)
 			}
 		}
+		result.vm = job.edited
 		return result
 	})
 	return updating, nil
@@ -180,9 +185,11 @@ type editResult struct {
 	fingerprints map[string]string
 	wanted       managed
 	problem      *Problem
+	// vm is set if the edit has outdated the inventory's view.
+	vm *cloud.VM
 }
 
-func (p *pass) collectEdit(ctx context.Context) error {
+func (p *pass) collectEdit(ctx context.Context, client *cloud.Client) error {
 	if p.memory.edit == nil {
 		return nil
 	}
@@ -203,7 +210,10 @@ func (p *pass) collectEdit(ctx context.Context) error {
 			return err
 		}
 	}
-	p.memory.edit = nil
+	if p.memory.edit = nil; result.vm != nil {
+		p.memory.stopWatch()
+		p.memory.watchVM(client, &p.record, p.subject.ClusterID, result.vm)
+	}
 	if result.problem != nil {
 		p.memory.setBack(result.problem)
 	} else {

@@ -36,7 +36,7 @@ func (p *pass) describe(ctx context.Context, seen *cloud.VM) (Status, error) {
 	case !p.record.owns(vm):
 		return p.lost(problemf(ReasonInstanceLost, "VM %s was deleted, and the VM that now has its name is not this Machine's. Delete the Machine.", where)), nil
 	case vm.Interruptible && vm.Stopped():
-		return p.lost(problemf(ReasonPreempted, "Interruptible VM %s has been preempted or stopped. Delete the Machine, or let a health check replace it.", where)), nil
+		return p.lost(problemf(ReasonPreempted, "Interruptible VM %s has been preempted or stopped. Delete the Machine; a health check does that for those of a set.", where)), nil
 	}
 	if vm.Labels[OwnerLabel] == "" {
 		p.claim(where, p.memory)
@@ -59,7 +59,7 @@ func (p *pass) unseen(sighting cloud.Sighting) Status {
 	case sighting.Err != nil:
 		return notReady(Unknown, cloudProblem("reading the VM", sighting.Err))
 	case sighting.Absent:
-		return p.lost(problemf(ReasonInstanceLost, "VM %s no longer exists, and is never made again. Delete the Machine, or let a health check replace it.", p.record.location()))
+		return p.lost(problemf(ReasonInstanceLost, "VM %s no longer exists, and is never made again. Delete the Machine; a health check can do that for those of a set.", p.record.location()))
 	}
 	return Status{}
 }

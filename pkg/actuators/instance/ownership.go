@@ -24,9 +24,9 @@ func conflict(where cloud.InstanceKey, why string) *Problem {
 func (s *Subject) Adoptable(ctx context.Context, where cloud.InstanceKey, vm *cloud.VM) error {
 	named := s.ProviderID == providerID(where) && !s.CopiedProviderID()
 	switch {
-	case vm.Labels[OwnerLabel] != "" && named:
+	case vm.Labels[OwnerLabel] != "" && (named || vm.Labels[ClusterLabel(s.ClusterID)] == "owned"):
 		return problemf(ReasonInstanceConflict, "VM %s has a label %s that matches no record on this Machine, so it is left alone. "+
-			"If it is this Machine's VM, remove that label from it, and it is adopted.", where, OwnerLabel)
+			"If it is this Machine's VM, remove that label from it, and it is adopted. Otherwise delete it, or give the Machine another name.", where, OwnerLabel)
 	case vm.Labels[OwnerLabel] != "":
 		return conflict(where, "its label "+OwnerLabel+" shows that it was made for another Machine")
 	case !named && vm.Labels[ClusterLabel(s.ClusterID)] != "owned":

@@ -51,12 +51,13 @@ const (
 
 // Reasons that need an edit or a new Machine.
 const (
-	ReasonInvalidSpec     Reason = "InvalidSpec"
-	ReasonRequestRefused  Reason = "RequestRefused"
-	ReasonSpecWarnings    Reason = "SpecWarnings"
-	ReasonNeedsNewMachine Reason = "NeedsNewMachine"
-	ReasonInstanceLost    Reason = "InstanceLost"
-	ReasonPreempted       Reason = "InstancePreempted"
+	ReasonInvalidSpec      Reason = "InvalidSpec"
+	ReasonRequestRefused   Reason = "RequestRefused"
+	ReasonSpecWarnings     Reason = "SpecWarnings"
+	ReasonNeedsNewMachine  Reason = "NeedsNewMachine"
+	ReasonProtectionLifted Reason = "ProtectionLifted"
+	ReasonInstanceLost     Reason = "InstanceLost"
+	ReasonPreempted        Reason = "InstancePreempted"
 )
 
 // Routine reports whether the reason describes ordinary progress, which nobody need look into.

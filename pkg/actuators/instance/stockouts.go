@@ -95,7 +95,7 @@ func (p *pass) outOfCapacity(ctx context.Context, shortage *Problem, retryAt tim
 	if failFast {
 		deadline := p.subject.Created.Add(failFastAge)
 		if !time.Now().Before(deadline) {
-			return p.fail(problemf(shortage.Reason, "%s This Machine has given up, so that another can be tried; set on-stockout to Wait to keep waiting.", shortage.Message)), nil
+			return p.fail(problemf(shortage.Reason, "%s This Machine has given up, so that another can be tried. With on-stockout set to Wait, new Machines keep waiting.", shortage.Message)), nil
 		}
 		retryAt = slices.MinFunc([]time.Time{retryAt, deadline}, time.Time.Compare)
 	}

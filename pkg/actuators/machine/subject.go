@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -91,7 +92,8 @@ func (a *actuator) subject(machine *machinev1.Machine) *instance.Subject {
 	return subject
 }
 
-// autoscaled reports whether the Machine's MachineSet is above the autoscaler's minimum.
+// autoscaled reports whether the Machine is one of the replicas above its MachineSet's minimum. The
+// autoscaler removes no more than those, and nothing would replace another that failed.
 func (a *actuator) autoscaled(ctx context.Context, machine *machinev1.Machine) (bool, error) {
 	owner := metav1.GetControllerOf(machine)
 	if owner == nil || owner.Kind != "MachineSet" {
@@ -102,5 +104,28 @@ func (a *actuator) autoscaled(ctx context.Context, machine *machinev1.Machine) (
 		return false, client.IgnoreNotFound(err)
 	}
 	minimum, err := strconv.Atoi(set.Annotations[minSizeAnnotation])
-	return err == nil && int(ptr.Deref(set.Spec.Replicas, 1)) > minimum, nil
+	surplus := int(ptr.Deref(set.Spec.Replicas, 1)) - minimum
+	if err != nil || surplus <= 0 || minimum <= 0 {
+		return err == nil && surplus > 0, nil
+	}
+	var all machinev1.MachineList
+	if err := a.client.List(ctx, &all, client.InNamespace(machine.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return false, err
+	}
+	for i := range all.Items {
+		sibling := &all.Items[i]
+		if its := metav1.GetControllerOfNoCopy(sibling); its != nil && its.Name == set.Name && givesUpBefore(sibling, machine) {
+			surplus--
+		}
+	}
+	return surplus > 0, nil
+}
+
+// givesUpBefore orders the Machines that have no VM: those that have failed, then the youngest.
+func givesUpBefore(sibling, machine *machinev1.Machine) bool {
+	if sibling.DeletionTimestamp != nil || provisioned(sibling) || sibling.Name == machine.Name {
+		return false
+	}
+	return ptr.Deref(sibling.Status.Phase, "") == machinev1.PhaseFailed ||
+		cmp.Or(sibling.CreationTimestamp.Compare(machine.CreationTimestamp.Time), cmp.Compare(sibling.Name, machine.Name)) > 0
 }
