@@ -10,7 +10,6 @@ linters:
     - depguard
     - errcheck
     - errorlint
-    - govet
     - ineffassign
     - misspell
     - nolintlint

@@ -20,7 +20,7 @@ demo: ## Watch Machines become VMs and Nodes in a local sandbox
 	bin/gcectl demo
 
 test: ## Run every test, fetching etcd and kube-apiserver if need be
-	go test -timeout 20m $(TESTFLAGS) $(PACKAGES)
+	go test -vet=off -timeout 20m $(TESTFLAGS) $(PACKAGES)
 
 vet: ## Run go vet
 	go vet -tags conformance,live $(PACKAGES)

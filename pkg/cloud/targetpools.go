@@ -81,8 +81,12 @@ func (c *Client) writeAndConfirm(ctx context.Context, method Method, key Instanc
 		if err := sleep(ctx, pause); err != nil {
 			return Classify(err)
 		}
-		if done, err := shows(); done || err != nil {
-			return err
+		done, err := shows()
+		if failure := Classify(err); failure != nil {
+			return &Error{Class: failure.Class, Code: failure.Code, Message: failure.Message, Uncertain: true}
+		}
+		if done {
+			return nil
 		}
 	}
 	return &Error{Class: Transient, Message: method.Name + " was accepted, but its change does not show", Uncertain: true}

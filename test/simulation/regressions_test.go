@@ -102,3 +102,41 @@ func TestOldListDoesNotPassAnEarlierVMOffForAdoption(t *testing.T) {
 		w.awaitRunning(second)
 	})
 }
+
+// The tags are back to what they were, so the slow call's fingerprint fits again.
+func TestSlowEditThatLandsAfterALaterOneIsUndone(t *testing.T) {
+	onBoth(t, setup{}, func(w *world) {
+		l := w.create("ash", with(func(wanted *wish) { wanted.colour = "red" }))
+		vm := w.awaitRunning(l)
+		w.impose(emulator.Fault{Match: emulator.Match{Method: "instances.setTags"}, Effect: emulator.Delay, Delay: longestDelay, Times: 1})
+		w.edit(l, func(wanted *wish) { wanted.colour = "blue" })
+		w.awaitCalls("instances.setTags", 1)
+		w.edit(l, func(wanted *wish) { wanted.colour = "red" })
+		w.sleep(10 * time.Minute)
+		w.check(w.drift(l, vm) == "", "it %s", w.drift(l, vm))
+	})
+}
+
+func TestJoinThatEndsDuringDeletionLeavesNoEntryInThePool(t *testing.T) {
+	onBoth(t, setup{latencies: emulator.Latencies{Boot: time.Second, Delete: time.Second, Operation: 3 * time.Second}}, func(w *world) {
+		l := w.create("ash", with(func(wanted *wish) { wanted.pools = []string{"east"} }))
+		w.awaitCalls("targetPools.addInstance", 1)
+		w.delete(l)
+		w.awaitGone(l)
+		w.sleep(time.Minute)
+		members := w.cloud.TargetPools(project)[0].Instances
+		w.check(len(members) == 0, "the pool lists %v", members)
+	})
+}
+
+func TestRestartRepeatsALostInsertDespiteTheResolversPause(t *testing.T) {
+	onBoth(t, setup{addresses: true}, func(w *world) {
+		lift := w.impose(emulator.Fault{Match: inserts, Effect: emulator.LoseRequest})
+		l := w.create("ash", plain)
+		w.awaitCalls("instances.insert", 1)
+		w.crash()
+		lift()
+		w.start()
+		w.check(w.within(time.Minute, func() bool { return w.view(l).reason == instance.ReasonRunning }), "it shows %s", w.view(l).reason)
+	})
+}

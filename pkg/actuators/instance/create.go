@@ -195,8 +195,9 @@ func (p *pass) resume(ctx context.Context) (Status, error) {
 	}
 
 	request, err := p.gather(ctx, where)
-	if _, wait := errors.AsType[*Problem](err); err != nil && !wait {
-		return Status{}, err
+	// A moment's wait is no reason to give up on repeating the request.
+	if problem, wait := errors.AsType[*Problem](err); err != nil && (!wait || problem.Reason.Routine()) {
+		return waiting(Pending, err)
 	}
 	if request != nil {
 		ready, problem := p.complete(client, request, choices[index])

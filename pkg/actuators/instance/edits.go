@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -75,8 +76,12 @@ func (p *pass) editedFields() (inPlace, fixed []string) {
 		return nil, nil
 	}
 	for _, field := range union(slices.Collect(maps.Keys(p.fingerprints)), slices.Collect(maps.Keys(p.record.Applied))) {
+		applied, provisional := p.memory.provisional[field]
+		if !provisional {
+			applied = p.record.Applied[field]
+		}
 		switch {
-		case p.fingerprints[field] == p.record.Applied[field]:
+		case p.fingerprints[field] == applied:
 		case gcpprovider.InPlace(field) || field == loadBalancerField:
 			inPlace = append(inPlace, field)
 		default:
@@ -94,6 +99,11 @@ func (p *pass) applyEdits(ctx context.Context, client *cloud.Client) (Condition,
 	}
 	if err := p.collectEdit(ctx, client); err != nil {
 		return Condition{}, err
+	}
+	if time.Now().Before(p.memory.editDoubt) {
+		p.memory.wakeAt(p.memory.editDoubt)
+	} else {
+		p.memory.provisional = nil
 	}
 	if faults := p.subject.Findings.Errors(); len(faults) > 0 {
 		return problemf(ReasonInvalidSpec, "No edit is applied until the spec is valid: %s", faults).condition(ConditionSpecApplied, metav1.ConditionFalse), nil
@@ -154,6 +164,7 @@ func (p *pass) startEdit(ctx context.Context, client *cloud.Client, fields []str
 
 	// Intent first: a crash must not leave an entry on the VM that the record does not list.
 	for _, field := range fields {
+		delete(p.memory.provisional, field)
 		p.record.Applied = with(p.record.Applied, field, unapplied)
 		if entries := p.record.Managed.of(field); entries != nil {
 			*entries = union(*entries, *job.wanted.of(field))
@@ -169,6 +180,7 @@ func (p *pass) startEdit(ctx context.Context, client *cloud.Client, fields []str
 		for _, field := range fields {
 			if err := job.apply(ctx, field); err != nil {
 				result.problem = cmp.Or(result.problem, cloudProblem("applying "+field, err))
+				result.uncertain = result.uncertain || cloud.Classify(err).Uncertain
 			} else {
 				result.applied = append(result.applied, field)
 			}
@@ -185,6 +197,8 @@ type editResult struct {
 	fingerprints map[string]string
 	wanted       managed
 	problem      *Problem
+	// uncertain is set if a call that failed may yet take effect.
+	uncertain bool
 	// vm is set if the edit has outdated the inventory's view.
 	vm *cloud.VM
 }
@@ -197,7 +211,12 @@ func (p *pass) collectEdit(ctx context.Context, client *cloud.Client) error {
 	if result == nil {
 		return nil
 	}
+	final := !p.memory.edit.started.Before(p.memory.editDoubt)
 	for _, field := range result.applied {
+		if !final {
+			p.memory.provisional = with(p.memory.provisional, field, result.fingerprints[field])
+			continue
+		}
 		if delete(p.record.Applied, field); result.fingerprints[field] != "" {
 			p.record.Applied[field] = result.fingerprints[field]
 		}
@@ -205,10 +224,13 @@ func (p *pass) collectEdit(ctx context.Context, client *cloud.Client) error {
 			*entries = *result.wanted.of(field)
 		}
 	}
-	if len(result.applied) > 0 {
+	if final && len(result.applied) > 0 {
 		if err := p.save(ctx); err != nil {
 			return err
 		}
+	}
+	if result.uncertain {
+		p.memory.editDoubt = time.Now().Add(settleTime)
 	}
 	if p.memory.edit = nil; result.vm != nil {
 		p.memory.stopWatch()

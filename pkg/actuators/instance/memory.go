@@ -58,6 +58,13 @@ type memory struct {
 	// deletes counts delete operations that failed, since each spends its request id.
 	deletes atomic.Int64
 
+	// Until editDoubt, a call of unknown fate may still land and undo an edit. Fields applied meanwhile
+	// are only provisional, with these fingerprints: the record leaves them unapplied, for a second look.
+	editDoubt   time.Time
+	provisional map[string]string
+	// observed is set once this process has seen the VM, and so knows of every edit since.
+	observed bool
+
 	watch    *watch
 	reported Reason
 	deleting bool

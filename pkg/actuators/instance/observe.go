@@ -10,6 +10,7 @@ import (
 
 // observe is a pass over an object that has had its VM. seen is the VM if it has just been read.
 func (p *pass) observe(ctx context.Context, seen *cloud.VM) (Status, error) {
+	p.memory.observed = true
 	status, err := p.describe(ctx, seen)
 	if err == nil {
 		if encoded := p.record.encode(); encoded != p.stored {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
@@ -142,6 +144,9 @@ func waiting(phase Phase, err error) (Status, error) {
 
 func (p *pass) ensure(ctx context.Context) (Status, error) {
 	if p.record.State == stateBuilt {
+		if !p.memory.observed && slices.Contains(slices.Collect(maps.Values(p.record.Applied)), unapplied) {
+			p.memory.editDoubt = time.Now().Add(settleTime)
+		}
 		if p.memory.insert != nil {
 			p.memory.insert.cancel()
 			p.memory.insert = nil

@@ -4,9 +4,13 @@ import (
 	"context"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
+
+// joinTime is how long a pool is given to finish adding a VM. The stock role cannot ask.
+const joinTime = 10 * time.Second
 
 // removal takes a VM out of its load balancers and deletes it.
 type removal struct {
@@ -55,7 +59,15 @@ func (r *removal) run(ctx context.Context, progress *progress) *Problem {
 	if problem := r.leaveLoadBalancers(ctx); problem != nil {
 		return problem
 	}
+	joinsEnded := time.After(joinTime)
 	switch failure := r.deleteVM(ctx, progress, vm.ID); {
+	case failure == nil && r.record.Applied[targetPoolsField] == unapplied:
+		// A join may have been under way when we left. The next try leaves again.
+		select {
+		case <-joinsEnded:
+		case <-ctx.Done():
+		}
+		return deleting
 	case failure == nil:
 		return nil
 	case failure.Class == cloud.Protected:
