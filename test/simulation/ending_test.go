@@ -128,6 +128,8 @@ func (w *world) lack(l *life) string {
 		return "does not show that its VM is " + vm.Status
 	case l.wish.invalid || l.wish.paused:
 		return ""
+	case seen.applied == instance.ReasonProtectionLifted && l.inherited != nil && l.wish.protected && !w.cloud.Instance(project, vm.Zone, vm.Name).DeletionProtection:
+		return "" // Adoption writes nothing, so protection that was asked for before it is only reported.
 	case seen.applied != instance.ReasonUpToDate && seen.applied != instance.ReasonNeedsNewMachine:
 		return "has edits outstanding"
 	case seen.applied == instance.ReasonNeedsNewMachine && !l.everWished(func(old wish) bool { return old.zone != l.wish.zone || old.machineType != l.wish.machineType }):

@@ -1,0 +1,114 @@
+package surface
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"google.golang.org/api/compute/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gceactuator/gce-actuator/internal/emulator"
+	"github.com/gceactuator/gce-actuator/internal/sandbox"
+	"github.com/gceactuator/gce-actuator/test/harness"
+)
+
+// Spelt out, since what is stored must not follow a change to a constant.
+const (
+	recordAnnotation = "gce-actuator.dev/record"
+	ownerLabel       = "gce-actuator-owner"
+)
+
+// Each file holds objects as a release stored them. Add a file for a new format, and never edit one.
+func TestStoredObjectsOpenWhole(t *testing.T) {
+	files, _ := filepath.Glob("testdata/stored/*.yaml")
+	if len(files) == 0 {
+		t.Fatal("no stored objects")
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			objects, err := sandbox.ReadManifests(os.DirFS("."), file)
+			p := harness.Start(t, harness.Options{
+				NoPeers: true, Controllers: []string{"machine", "companions"},
+				RBAC:    []string{harness.DefaultRBAC, "companions/rbac/roles.yaml", "companions/rbac/user.yaml"},
+				Sandbox: sandbox.Options{CRDs: []string{"machineapi/crd/*.yaml", "companions/crd/*.yaml", "clusterapi/crd/*.yaml"}},
+			}).EmptyProject(t)
+			p.Must(err)
+			p.Namespace, p.ID = sandbox.Namespace, sandbox.Project
+			var managed []client.Object
+			for _, object := range objects {
+				if rebuildInCloud(p, object) {
+					managed = append(managed, object)
+				}
+				restore(p, object)
+			}
+
+			p.StartReplica()
+			requireMachinesKnowTheirVMs(p)
+			// Only what a record shows to be ours is deleted.
+			p.Delete(managed...)
+			p.AwaitGone(managed...)
+			if vms, addresses := p.VMNames(), p.Cloud.Addresses(p.ID); len(vms)+len(addresses) > 0 {
+				t.Errorf("left in the cloud: VMs %v, and %d addresses", vms, len(addresses))
+			}
+		})
+	}
+}
+
+func recorded(object client.Object, field string) string {
+	return regexp.MustCompile(`"` + field + `":"([^"]*)"`).FindStringSubmatch(object.GetAnnotations()[recordAnnotation])[1]
+}
+
+// rebuildInCloud makes the VM or address that an object records, and reports whether there is one.
+func rebuildInCloud(p *harness.Project, object *unstructured.Unstructured) bool {
+	switch object.GetKind() {
+	case "Machine":
+		p.Must(p.Cloud.Seed(emulator.Foreign{
+			Project: p.ID, Zone: recorded(object, "zone"), Name: recorded(object, "vm"), Labels: map[string]string{ownerLabel: recorded(object, "token")},
+		}))
+		return true
+	case "ComputeAddress":
+		op, err := p.Compute().Addresses.Insert(p.ID, recorded(object, "location"), &compute.Address{Name: recorded(object, "name")}).Do()
+		p.Must(err)
+		// The emulator picks the id.
+		annotations := object.GetAnnotations()
+		annotations[recordAnnotation] = regexp.MustCompile(recorded(object, "id")).ReplaceAllString(annotations[recordAnnotation], strconv.FormatUint(op.TargetId, 10))
+		object.SetAnnotations(annotations)
+		return true
+	}
+	return false
+}
+
+func restore(p *harness.Project, stored *unstructured.Unstructured) {
+	read := stored.DeepCopy()
+	p.Must(p.Client.Create(p.Context(), read, client.FieldValidation(metav1.FieldValidationStrict)))
+	read.Object["status"] = stored.Object["status"]
+	p.Must(p.Client.Status().Update(p.Context(), read))
+	for _, part := range []string{"spec", "status"} {
+		if difference := cmp.Diff(stored.Object[part], read.Object[part]); difference != "" {
+			p.T.Errorf("the %s of %s %s changed:\n%s", part, stored.GetKind(), stored.GetName(), difference)
+		}
+	}
+}
+
+// A spec that hashed differently would pass for an edit.
+func requireMachinesKnowTheirVMs(p *harness.Project) {
+	for _, machine := range p.Machines() {
+		p.EditStatus(&machine, func() { machine.Status.Conditions = nil })
+		p.Await(&machine, "a verdict on the spec", func() bool { return harness.Condition(&machine, "SpecApplied").Reason != "" })
+		if applied := harness.Condition(&machine, "SpecApplied"); applied.Reason != "UpToDate" || harness.Phase(&machine) != machinev1.PhaseRunning {
+			p.T.Errorf("Machine %s is %s, with %+v", machine.Name, harness.Phase(&machine), applied)
+		}
+	}
+	for _, write := range p.Cloud.Writes(p.ID) {
+		if write.Zone != "" {
+			p.T.Errorf("%s was sent for %s", write.Method, write.Name)
+		}
+	}
+}
