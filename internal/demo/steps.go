@@ -48,7 +48,11 @@ func sample(name string) ([]*unstructured.Unstructured, error) {
 	if path.Ext(name) == "" {
 		name += "/*.yaml"
 	}
-	return sandbox.ReadManifests(config.FS, name)
+	objects, err := sandbox.ReadManifests(config.FS, name)
+	for _, object := range objects {
+		object.SetNamespace(sandbox.Namespace)
+	}
+	return objects, err
 }
 
 func apply(name string) step {

@@ -16,6 +16,7 @@ const (
 	// usualCeiling is Google's documented limit on running operations of one type in a region. Some
 	// types have others, so it is only where a lane begins to feel its way.
 	usualCeiling = 500
+	firstRaise   = 8
 	raisePeriod  = time.Second
 	// A lane that has started no operation for this long forgets what it has counted and learnt.
 	ceilingLife = 10 * time.Minute
@@ -195,7 +196,11 @@ func (c *ceiling) full() bool { return c.running+c.sending >= c.limit }
 
 func (c *ceiling) admit(now time.Time) time.Duration {
 	if now.Sub(c.lastUsed) > ceilingLife {
-		*c = ceiling{sending: c.sending, limit: usualCeiling, raise: 8}
+		*c = ceiling{sending: c.sending, limit: usualCeiling, raise: firstRaise}
+	}
+	// A raise may have passed only because some of the operations counted had ended unseen.
+	if !c.learnt && c.running < usualCeiling/2 {
+		c.limit, c.raise = usualCeiling, firstRaise
 	}
 	if c.lastUsed = now; c.full() {
 		if now.Before(c.nextRaise) {
