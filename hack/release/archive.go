@@ -57,7 +57,7 @@ func readFiles(root, prefix string, mode int64, names ...string) ([]entry, error
 func (r *release) writeArchive(built build) error {
 	name := "gce-actuator_" + r.version + "_" + built.os + "_" + built.arch
 	binaries, binariesErr := readFiles(built.folder, name, 0o755, commands...)
-	texts, textsErr := readFiles(".", name, 0o644, "LICENSE", "README.md", "docs", "config/samples")
+	texts, textsErr := readFiles(".", name, 0o644, "LICENSE", "README.md", "CONTRIBUTING.md", "docs", "config/samples")
 	packed, packErr := pack(append(binaries, texts...))
 
 	var compressed bytes.Buffer

@@ -113,6 +113,7 @@ func (r *release) writeManifests() error {
 	if err != nil {
 		return err
 	}
+	log.Println(repository)
 	components, err := os.ReadFile(filepath.Join(repository, "infrastructure-components.yaml"))
 	if err != nil {
 		return err
