@@ -69,6 +69,8 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+      # With a warm cache staticcheck can miss a deprecation, and its directive then looks unused.
+      allow-unused: true
   exclusions:
     generated: lax
     presets:
