@@ -22,7 +22,7 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["**/pkg/apis/gcpprovider/*.go", "**/pkg/actuators/termination/*.go", "!$test"]
+          files: ["**/pkg/apis/gcpprovider/*.go", "**/pkg/actuators/controllers/termination/*.go", "!$test"]
           deny:
             - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
         apis:
@@ -41,7 +41,7 @@ linters:
             - {pkg: sigs.k8s.io, desc: see docs/architecture.md}
         instance:
           list-mode: lax
-          files: ["**/pkg/actuators/instance/**", "!$test"]
+          files: ["**/pkg/actuators/engine/instance/**", "!$test"]
           allow:
             - github.com/gceactuator/gce-actuator/pkg/apis
             - github.com/gceactuator/gce-actuator/pkg/cloud
@@ -55,10 +55,9 @@ linters:
           allow:
             - github.com/gceactuator/gce-actuator/pkg/apis
             - github.com/gceactuator/gce-actuator/pkg/cloud
-            - github.com/gceactuator/gce-actuator/pkg/actuators/instance
-            - github.com/gceactuator/gce-actuator/pkg/actuators/internal
-            - github.com/gceactuator/gce-actuator/pkg/actuators/companion/internal
-            - github.com/gceactuator/gce-actuator/internal/infraspec
+            - github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance
+            - github.com/gceactuator/gce-actuator/pkg/actuators/support
+            - github.com/gceactuator/gce-actuator/pkg/actuators/model
           deny:
             - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
         emulator:

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
 	"github.com/gceactuator/gce-actuator/internal/version"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/termination"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/termination"
 )
 
 func main() {

@@ -14,8 +14,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/gceactuator/gce-actuator/internal/clusterctlrepo"
-	"github.com/gceactuator/gce-actuator/internal/install"
+	"github.com/gceactuator/gce-actuator/hack/release/clusterctlrepo"
+	"github.com/gceactuator/gce-actuator/hack/release/install"
 )
 
 var commands = []string{"gcectl", "machine-controller-manager", "termination-handler"}

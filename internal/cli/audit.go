@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gceactuator/gce-actuator/internal/audit"
+	"github.com/gceactuator/gce-actuator/internal/cli/audit"
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/terminal"
 )

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gceactuator/gce-actuator/internal/convert"
+	"github.com/gceactuator/gce-actuator/internal/cli/convert"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
 )
 

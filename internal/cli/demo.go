@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/gceactuator/gce-actuator/internal/demo"
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
+	"github.com/gceactuator/gce-actuator/internal/sandbox/demo"
 )
 
 func newDemoCommand() *cobra.Command {

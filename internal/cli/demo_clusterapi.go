@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gceactuator/gce-actuator/internal/demo"
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
+	"github.com/gceactuator/gce-actuator/internal/sandbox/demo"
 )
 
 func newClusterAPIDemoCommand() *cobra.Command {

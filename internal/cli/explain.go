@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gceactuator/gce-actuator/internal/explain"
+	"github.com/gceactuator/gce-actuator/internal/cli/explain"
 	"github.com/gceactuator/gce-actuator/internal/terminal"
 )
 

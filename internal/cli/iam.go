@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gceactuator/gce-actuator/internal/cli/iam"
+	"github.com/gceactuator/gce-actuator/internal/cli/plan"
 	"github.com/gceactuator/gce-actuator/internal/fleet"
-	"github.com/gceactuator/gce-actuator/internal/iam"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/internal/plan"
 )
 
 type iamFlags struct {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gceactuator/gce-actuator/internal/cli/plan"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/internal/plan"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 

@@ -13,8 +13,8 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
+	"github.com/gceactuator/gce-actuator/internal/cli/status"
 	"github.com/gceactuator/gce-actuator/internal/fleet"
-	"github.com/gceactuator/gce-actuator/internal/status"
 	"github.com/gceactuator/gce-actuator/internal/terminal"
 )
 

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/machine"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/machine"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 )
 
 func (f *Fleet) addMachineAPI(objects []runtime.Object) {

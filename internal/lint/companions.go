@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/companion"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/companion"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"

@@ -8,7 +8,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/clusterapi"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/clusterapi"
 	computev1beta1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )

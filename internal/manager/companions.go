@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/companion"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/companion"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	gkehubv1 "github.com/gceactuator/gce-actuator/pkg/apis/gkehub/v1beta1"
 )

@@ -6,10 +6,10 @@ import (
 
 	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/gceactuator/gce-actuator/internal/secrets"
 	"github.com/gceactuator/gce-actuator/internal/version"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/companion"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/companion"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/secrets"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 

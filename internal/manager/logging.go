@@ -4,7 +4,7 @@ import (
 	"flag"
 	"os"
 
-	"github.com/gceactuator/gce-actuator/internal/logging"
+	"github.com/gceactuator/gce-actuator/internal/manager/logging"
 )
 
 // quietLogs leaves klog alone if its flags ask for files, which only klog's own writer knows how to keep.

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/machine"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/machine"
 )
 
 func init() {

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/machineset"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/machineset"
 )
 
 func init() {

@@ -22,8 +22,8 @@ import (
 	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/gceactuator/gce-actuator/internal/secrets"
 	"github.com/gceactuator/gce-actuator/internal/version"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/secrets"
 )
 
 // machineAPILease is also machine-api-provider-gcp's lease, so the two never act at once.

@@ -10,7 +10,7 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
-	"github.com/gceactuator/gce-actuator/internal/metrics"
+	"github.com/gceactuator/gce-actuator/internal/manager/metrics"
 )
 
 // activity is the process's, like the registry that the manager serves.

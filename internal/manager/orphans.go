@@ -11,8 +11,8 @@ import (
 	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
-	"github.com/gceactuator/gce-actuator/internal/metrics"
-	"github.com/gceactuator/gce-actuator/internal/orphans"
+	"github.com/gceactuator/gce-actuator/internal/fleet/orphans"
+	"github.com/gceactuator/gce-actuator/internal/manager/metrics"
 )
 
 // sweepSettings are the flags of the sweep for orphans.

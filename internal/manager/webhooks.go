@@ -12,7 +12,7 @@ import (
 	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"github.com/gceactuator/gce-actuator/internal/webhook"
+	"github.com/gceactuator/gce-actuator/internal/manager/webhook"
 )
 
 func init() {

@@ -15,8 +15,8 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gceactuator/gce-actuator/internal/clusterctlrepo"
-	"github.com/gceactuator/gce-actuator/internal/convert"
+	"github.com/gceactuator/gce-actuator/hack/release/clusterctlrepo"
+	"github.com/gceactuator/gce-actuator/internal/cli/convert"
 	"github.com/gceactuator/gce-actuator/internal/lint"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
 	"github.com/gceactuator/gce-actuator/internal/sandbox"

@@ -14,7 +14,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/internal/infraspec"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/infraspec"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	computev1beta1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"

@@ -11,7 +11,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gceactuator/gce-actuator/internal/infraspec"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/infraspec"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/test/harness"
 	"github.com/gceactuator/gce-actuator/test/scenarios"

@@ -7,9 +7,9 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gceactuator/gce-actuator/internal/cli/plan"
 	"github.com/gceactuator/gce-actuator/internal/lint"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/internal/plan"
 )
 
 func TestTheAPIServerAndLintRefuseAlike(t *testing.T) {

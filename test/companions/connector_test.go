@@ -14,7 +14,7 @@ import (
 	"github.com/gceactuator/gce-actuator/config"
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	"github.com/gceactuator/gce-actuator/test/harness"
 )

@@ -13,7 +13,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/config"
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	"github.com/gceactuator/gce-actuator/test/harness"

@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gceactuator/gce-actuator/internal/audit"
+	"github.com/gceactuator/gce-actuator/internal/cli/audit"
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/test/harness"
 )

@@ -15,8 +15,8 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 
+	"github.com/gceactuator/gce-actuator/internal/cli/explain"
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/internal/explain"
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
 	"github.com/gceactuator/gce-actuator/test/harness"
 )

@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/gceactuator/gce-actuator/internal/cli/iam"
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/internal/iam"
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 

@@ -10,8 +10,8 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gceactuator/gce-actuator/internal/cli/status"
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/internal/status"
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/api/compute/v1"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 )
 
 const (

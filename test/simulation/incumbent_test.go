@@ -8,7 +8,7 @@ import (
 	"github.com/openshift/machine-api-operator/pkg/util/conditions"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 

@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/machine"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/machine"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/test/simulation/internal/fakekube"
 )
 

@@ -14,7 +14,7 @@ import (
 	"google.golang.org/api/option"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/test/simulation/internal/fakekube"
 )
 

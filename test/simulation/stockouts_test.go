@@ -10,7 +10,7 @@ import (
 	machinecontroller "github.com/openshift/machine-api-operator/pkg/controller/machine"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 )
 
 var (

@@ -12,7 +12,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/gceactuator/gce-actuator/internal/metrics"
+	"github.com/gceactuator/gce-actuator/internal/manager/metrics"
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 

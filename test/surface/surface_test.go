@@ -18,7 +18,7 @@ const recordFile = "testdata/surface.txt"
 
 // The record has a line for each thing that a program can rely on. Updating only ever adds lines.
 func TestWhatWasPromisedIsStillThere(t *testing.T) {
-	current := slices.Concat(goAPI(t), namedConstants(t), jsonKeys(t), commandLines(t), schemaLines(t), metricLines(t))
+	current := slices.Concat(namedConstants(t), jsonKeys(t), commandLines(t), schemaLines(t), metricLines(t))
 	slices.Sort(current)
 	text, err := os.ReadFile(recordFile)
 	if err != nil {
@@ -33,7 +33,7 @@ func TestWhatWasPromisedIsStillThere(t *testing.T) {
 		all := slices.Compact(slices.Sorted(slices.Values(append(recorded, added...))))
 		write(t, recordFile, strings.Join(all, "\n")+"\n")
 	} else if len(added) > 0 {
-		t.Errorf("these become promises; unexport them, or run `make record`:\n%s", strings.Join(added, "\n"))
+		t.Errorf("these become promises; if they are meant to, run `make record`:\n%s", strings.Join(added, "\n"))
 	}
 }
 

@@ -1,0 +1,90 @@
+// Package audit compares a cluster's Machines with the cloud, and writes to neither.
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gceactuator/gce-actuator/internal/fleet"
+	"github.com/gceactuator/gce-actuator/internal/fleet/orphans"
+)
+
+// Report is the output of gcectl audit -o json.
+type Report struct {
+	Machines []Machine `json:"machines"`
+	// Unclaimed holds the VMs and disks that have no Machine.
+	Unclaimed []orphans.Resource `json:"unclaimed"`
+	// Gaps say what could not be checked.
+	Gaps []string `json:"gaps"`
+	// Notes say what was left out for want of a permission that the controller does not need either.
+	Notes []string `json:"notes"`
+}
+
+// NeedsAttention reports whether there is an orphan, or a Machine that would not be taken over cleanly.
+func (r *Report) NeedsAttention() bool {
+	return slices.ContainsFunc(r.Machines, func(m Machine) bool { return !m.Verdict.clean() }) ||
+		slices.ContainsFunc(r.Unclaimed, func(resource orphans.Resource) bool { return resource.Verdict == orphans.Orphaned })
+}
+
+// Auditor audits the Machines of a namespace or, if that is "", of all.
+type Auditor struct {
+	Namespace string
+	Sites     []fleet.Site
+	Google    *fleet.Access
+	Read      func(ctx context.Context, namespace string) (*fleet.Fleet, error)
+}
+
+// Run lists each project's VMs and disks, and reads singly only the VMs that are in no list.
+func (a Auditor) Run(ctx context.Context) (*Report, error) {
+	report := &Report{Machines: []Machine{}, Gaps: []string{}, Notes: []string{}}
+	found, err := orphans.Search{Sites: a.Sites, Access: a.Google, Disks: true, Machines: func(ctx context.Context) ([]*fleet.Machine, error) {
+		return a.possibleOwners(ctx, report)
+	}}.Run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	report.Unclaimed = append([]orphans.Resource{}, found.Resources...)
+	for _, gap := range found.Gaps {
+		report.gap(gap)
+	}
+	for _, project := range found.DisksDenied {
+		report.Notes = append(report.Notes, "The disks of project "+project+" are left out: listing them needs compute.disks.list.")
+	}
+
+	j := newJudge(a.Google, found)
+	for _, m := range found.Machines {
+		if a.Namespace == "" || m.Namespace == a.Namespace {
+			verdict, err := j.judge(ctx, m)
+			if err != nil {
+				verdict.Verdict, verdict.Detail = Unknown, err.Error()
+				report.gap(errors.New("the VMs of the Machines marked unknown could not be read"))
+			}
+			report.Machines = append(report.Machines, verdict)
+		}
+	}
+	return report, ctx.Err()
+}
+
+func (r *Report) gap(err error) {
+	if !slices.Contains(r.Gaps, err.Error()) {
+		r.Gaps = append(r.Gaps, err.Error())
+	}
+}
+
+// possibleOwners reads all namespaces if it may, since a Machine in any of them may hold a VM.
+func (a Auditor) possibleOwners(ctx context.Context, report *Report) ([]*fleet.Machine, error) {
+	all, err := a.Read(ctx, "")
+	if err == nil && len(all.Forbidden) > 0 && a.Namespace != "" {
+		report.Notes = append(report.Notes, "You may not list Machines in all namespaces, so a VM whose Machine is in another would show as having none.")
+		all, err = a.Read(ctx, a.Namespace)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, refusal := range all.Forbidden {
+		report.gap(fmt.Errorf("a VM may seem to have no Machine only because %w", refusal))
+	}
+	return all.Machines, nil
+}

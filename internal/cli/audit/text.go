@@ -1,0 +1,93 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gceactuator/gce-actuator/internal/fleet/orphans"
+	"github.com/gceactuator/gce-actuator/internal/terminal"
+)
+
+// Write adds the report to screen. Managed Machines are only counted, unless all is set.
+func (r *Report) Write(screen *terminal.Screen, all bool) {
+	r.writeMachines(screen, all)
+	r.writeUnclaimed(screen)
+	screen.Gap()
+	screen.Line(terminal.Plain, "Machines: "+tally(r.Machines, func(m Machine) string { return string(m.Verdict) })+".")
+	screen.Line(terminal.Plain, "Without a Machine: "+tally(r.Unclaimed, func(u orphans.Resource) string { return string(u.Verdict) + " " + u.Kind })+".")
+	if slices.ContainsFunc(r.Machines, func(m Machine) bool { return m.Verdict == Adopt }) {
+		screen.Paragraph("", "Adopting a Machine adds a record annotation and conditions to it. Beyond that, only what is listed above changes.")
+	}
+	if slices.ContainsFunc(r.Unclaimed, func(u orphans.Resource) bool { return u.Verdict == orphans.Orphaned }) {
+		screen.Paragraph("", "Nothing deletes an orphan for you. Once you are sure of one: gcloud compute instances|disks delete NAME --project PROJECT --zone ZONE")
+	}
+	for _, note := range r.Notes {
+		screen.Paragraph("Note: ", note)
+	}
+	for _, gap := range r.Gaps {
+		screen.Paragraph("Incomplete: ", gap)
+	}
+}
+
+func (r *Report) writeMachines(screen *terminal.Screen, all bool) {
+	var rows [][]terminal.Cell
+	for _, m := range r.Machines {
+		if m.Verdict == Managed && !all {
+			continue
+		}
+		verdict := terminal.Cell{Text: string(m.Verdict), Style: terminal.Green}
+		if !m.Verdict.clean() {
+			verdict.Style = terminal.Red
+		}
+		lines := slices.Concat(m.Changes, m.Warnings)
+		if m.Detail != "" || len(lines) == 0 {
+			lines = slices.Insert(lines, 0, cmp.Or(m.Detail, "no change"))
+		}
+		rows = append(rows, append(terminal.Text(m.Namespace, strings.ToLower(m.Kind)+"/"+m.Name), verdict, terminal.Cell{Text: lines[0]}))
+		for _, line := range lines[1:] {
+			rows = append(rows, []terminal.Cell{{}, {}, {}, {Text: line}})
+		}
+	}
+	screen.WholeTable([]string{"NAMESPACE", "MACHINE", "VERDICT", "DETAIL"}, rows)
+}
+
+func (r *Report) writeUnclaimed(screen *terminal.Screen) {
+	var rows [][]terminal.Cell
+	for _, u := range r.Unclaimed {
+		verdict := terminal.Cell{Text: string(u.Verdict)}
+		detail := u.MachineType + ", " + u.State
+		if u.Kind == orphans.Disk {
+			detail = fmt.Sprintf("%d GB", u.SizeGB)
+		}
+		switch u.Verdict {
+		case orphans.Orphaned:
+			verdict.Style = terminal.Red
+		case orphans.Kept:
+			detail += ", kept on purpose (autoDelete: false)"
+		case orphans.Unmarked:
+			detail += ", not made by this controller"
+		}
+		rows = append(rows, slices.Concat(terminal.Text(u.Kind+"/"+u.Name, u.Project, u.Zone, terminal.Age(u.Created)), []terminal.Cell{verdict, {Text: detail}}))
+	}
+	if len(rows) > 0 {
+		screen.Gap()
+		screen.WholeTable([]string{"WITHOUT A MACHINE", "PROJECT", "ZONE", "AGE", "VERDICT", "DETAIL"}, rows)
+	}
+}
+
+// tally returns text like "3 adopt, 1 conflict".
+func tally[T any](items []T, class func(T) string) string {
+	counts, classes := map[string]int{}, []string{}
+	for _, item := range items {
+		if counts[class(item)]++; counts[class(item)] == 1 {
+			classes = append(classes, class(item))
+		}
+	}
+	slices.Sort(classes)
+	for i, name := range classes {
+		classes[i] = fmt.Sprintf("%d %s", counts[name], name)
+	}
+	return cmp.Or(strings.Join(classes, ", "), "none")
+}

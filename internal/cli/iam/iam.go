@@ -1,0 +1,113 @@
+// Package iam derives the least-privilege roles for a set of manifests, from the cloud client's table
+// of calls and from the requests that the manifests translate to.
+package iam
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gceactuator/gce-actuator/internal/cli/plan"
+	"github.com/gceactuator/gce-actuator/internal/manifest"
+)
+
+// Options hold what manifests do not say.
+type Options struct {
+	// Project is that of the credentials, and ServiceAccount the controller's. Both may be empty.
+	Project, ServiceAccount string
+	// Diagnosis adds a role for gcectl's own reads.
+	Diagnosis bool
+}
+
+// Role is one custom role. A list of them is the output of gcectl iam -o json.
+type Role struct {
+	Project     string   `json:"project"`
+	ID          string   `json:"id"`
+	Title       string   `json:"title"`
+	Permissions []string `json:"includedPermissions"`
+	// For says whom to grant it to, in words. Members does so in IAM's form, as far as that is known.
+	For     string   `json:"for"`
+	Members []string `json:"members,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
+}
+
+// A purpose is a role without a project.
+type purpose struct {
+	order     int
+	id, title string
+	// grantee is empty for the controller.
+	grantee string
+}
+
+var (
+	machinesRole   = purpose{0, "gceActuatorMachines", "gce-actuator: Machines", ""}
+	sharedVPCRole  = purpose{1, "gceActuatorSharedVPC", "gce-actuator: use of the Shared VPC", ""}
+	imagesRole     = purpose{2, "gceActuatorImages", "gce-actuator: use of images", ""}
+	accountsRole   = purpose{3, "gceActuatorServiceAccounts", "gce-actuator: use of service accounts", ""}
+	companionsRole = purpose{4, "gceActuatorCompanions", "gce-actuator: companions", ""}
+	keysRole       = purpose{5, "gceActuatorDiskKeys", "gce-actuator: disk encryption", "the account that encrypts the disks"}
+	diagnosisRole  = purpose{6, "gceActuatorDiagnosis", "gce-actuator: explain and audit", "those who run gcectl explain and audit"}
+)
+
+type roleKey struct {
+	purpose
+	project string
+}
+
+// needs collects roles.
+type needs struct {
+	Options
+	set   *manifest.Set
+	roles map[roleKey]*Role
+}
+
+// Roles returns the roles for set, and its faults. With an error among those, the roles are incomplete.
+func Roles(set *manifest.Set, options Options) ([]Role, manifest.Problems) {
+	entries, problems := plan.Run(set, options.Project)
+	options.Project = cmp.Or(options.Project, plan.PlaceholderProject)
+	n := &needs{Options: options, set: set, roles: map[roleKey]*Role{}}
+	if problems.Count(manifest.Error) == 0 {
+		n.addCompanions(entries)
+		n.addMachines(entries)
+	}
+
+	roles := make([]Role, 0, len(n.roles))
+	for _, key := range slices.SortedFunc(maps.Keys(n.roles), func(a, b roleKey) int { return cmp.Or(a.order-b.order, cmp.Compare(a.project, b.project)) }) {
+		role := n.roles[key]
+		role.Permissions, role.Members, role.Notes = sortedSet(role.Permissions), sortedSet(role.Members), sortedSet(role.Notes)
+		roles = append(roles, *role)
+	}
+	return roles, problems
+}
+
+func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
+
+func (n *needs) grant(p purpose, project string, permissions ...string) *Role {
+	key := roleKey{p, project}
+	role := n.roles[key]
+	if role == nil {
+		role = &Role{Project: project, ID: p.id, Title: p.title, For: cmp.Or(p.grantee, "the controller's service account")}
+		if p.grantee == "" && n.ServiceAccount != "" {
+			role.Members = []string{"serviceAccount:" + n.ServiceAccount}
+		}
+		n.roles[key] = role
+	}
+	role.Permissions = append(role.Permissions, permissions...)
+	return role
+}
+
+// grantOn is for a resource that a request in project refers to. One in another project gets a role there.
+func (n *needs) grantOn(path, project string, home, abroad purpose, permissions ...string) {
+	if owner := cmp.Or(projectOf(path), project); owner != project {
+		n.grant(abroad, owner, permissions...)
+	} else {
+		n.grant(home, project, permissions...)
+	}
+}
+
+func projectOf(path string) string {
+	_, rest, _ := strings.Cut("/"+path, "/projects/")
+	project, _, _ := strings.Cut(rest, "/")
+	return project
+}

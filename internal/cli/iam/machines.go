@@ -1,0 +1,187 @@
+package iam
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"google.golang.org/api/compute/v1"
+
+	"github.com/gceactuator/gce-actuator/internal/cli/plan"
+	"github.com/gceactuator/gce-actuator/internal/fleet"
+	"github.com/gceactuator/gce-actuator/internal/lint"
+	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+)
+
+const roleLabel = "machine.openshift.io/cluster-api-machine-role"
+
+// labelPaths says where each Machine API kind keeps its Machines' labels.
+var labelPaths = map[string]string{
+	"Machine":    "metadata.labels",
+	"MachineSet": "spec.template.metadata.labels",
+}
+
+func (n *needs) addMachines(entries []plan.Entry) {
+	for _, doc := range lint.Run(n.set).Accepted {
+		var inputs []instance.Input
+		controlPlane := false
+		switch group := doc.GroupKind().Group; {
+		case group == machinev1.GroupName:
+			inputs, _ = lint.Machines(doc) // Roles has the findings already.
+			controlPlane = doc.Kind == "ControlPlaneMachineSet" || doc.Text(manifest.Join(labelPaths[doc.Kind], roleLabel)) == "master"
+		case group == infrav1.GroupVersion.Group && strings.HasPrefix(doc.Kind, fleet.KindGCEMachine):
+			inputs, _ = lint.GCEMachines(doc, n.set)
+		case group == infrav1.GroupVersion.Group:
+			n.addGCECluster(doc)
+		}
+		for _, in := range inputs {
+			in.Project, in.Token = cmp.Or(in.Project, in.Spec.ProjectID, n.Project), lint.PlaceholderToken
+			in.Attachments = n.attachments(doc.Namespace, in, entries)
+			in.ClusterTags = n.clusterTags()
+			n.addVM(in, controlPlane)
+		}
+	}
+}
+
+func (n *needs) addGCECluster(doc *manifest.Document) {
+	prefix := "spec."
+	if doc.Kind == "GCEClusterTemplate" {
+		prefix = "spec.template.spec."
+	}
+	role := n.grant(machinesRole, cmp.Or(doc.Text(prefix+"projectID"), n.Project), zonesOfRegion.permissions()...)
+	if doc.Text(prefix+"controlPlaneLoadBalancer.backendService") != "" {
+		role.Permissions = append(role.Permissions, backendServices.permissions()...)
+	}
+	if doc.Has(prefix + "controlPlaneLoadBalancer.targetPools") {
+		role.Permissions = append(role.Permissions, targetPools.permissions()...)
+	}
+}
+
+// clusterTags stands for those of OpenShift's Infrastructure, if that is among the manifests.
+func (n *needs) clusterTags() []machinev1.ResourceManagerTag {
+	if doc := n.set.Find("config.openshift.io", "Infrastructure", "", "cluster"); doc != nil && doc.Has("status.platformStatus.gcp.resourceTags") {
+		return []machinev1.ResourceManagerTag{{ParentID: "cluster", Key: "cluster", Value: "cluster"}}
+	}
+	return nil
+}
+
+// attachments stands in for what companions resolve to. Only their presence and project matter here.
+func (n *needs) attachments(namespace string, in instance.Input, entries []plan.Entry) instance.Attachments {
+	attachments := instance.Attachments{Subnetworks: map[int]instance.Subnetwork{}}
+	if in.Options.InternalAddress != (gcpprovider.AddressSource{}) {
+		attachments.InternalIP = "reserved"
+	}
+	if in.Options.ExternalAddress != (gcpprovider.AddressSource{}) {
+		attachments.ExternalIP = "reserved"
+	}
+	for _, name := range in.Options.ResourcePolicies {
+		// One that is not among the manifests may be for disks.
+		doc := n.set.Find("compute.cnrm.cloud.google.com", fleet.KindPolicy, namespace, name)
+		if doc == nil || doc.Has("spec.snapshotSchedulePolicy") || doc.Has("spec.diskConsistencyGroupPolicy") {
+			attachments.DiskPolicies = append(attachments.DiskPolicies, name)
+		} else {
+			attachments.InstancePolicies = append(attachments.InstancePolicies, name)
+		}
+	}
+	for i, nic := range in.Spec.NetworkInterfaces {
+		for _, entry := range entries {
+			if nic != nil && nic.ProjectID == "" && entry.Kind == fleet.KindSubnetwork && entry.Namespace == namespace && entry.Name == nic.Subnetwork {
+				attachments.Subnetworks[i] = instance.Subnetwork{Subnetwork: "projects/" + entry.Project + "/"}
+			}
+		}
+	}
+	return attachments
+}
+
+func (n *needs) addVM(in instance.Input, controlPlane bool) {
+	vm, _ := instance.Translate(in) // Lint has reported its findings.
+	role := n.grant(machinesRole, in.Project, vms.permissions()...)
+	need := func(needed bool, permissions ...string) {
+		if needed {
+			role.Permissions = append(role.Permissions, permissions...)
+		}
+	}
+	need(vm.Tags != nil, networkTags.permissions()...)
+	need(vm.DeletionProtection, protection.permissions()...)
+	need(len(in.Spec.TargetPools) > 0, targetPools.permissions()...)
+	need(controlPlane, backendServices.permissions()...)
+	need(len(vm.ResourcePolicies) > 0, "compute.resourcePolicies.use")
+	if vm.Params != nil {
+		need(true, "compute.instances.createTagBinding", "compute.disks.createTagBinding")
+		role.Notes = append(role.Notes, "Resource Manager tags also need roles/resourcemanager.tagUser on each tag value.")
+	}
+	for _, account := range vm.ServiceAccounts {
+		need(true, "compute.instances.setServiceAccount")
+		n.grantOn(accountPath(account.Email, in.Project), in.Project, machinesRole, accountsRole, "iam.serviceAccounts.actAs")
+	}
+	for _, disk := range vm.Disks {
+		params := disk.InitializeParams
+		need(len(params.Labels) > 0, "compute.disks.setLabels")
+		need(len(params.ResourcePolicies) > 0, "compute.disks.addResourcePolicies", "compute.resourcePolicies.use")
+		n.addImage(in.Project, disk)
+		n.addKey(in.Project, disk.DiskEncryptionKey)
+	}
+	for _, nic := range vm.NetworkInterfaces {
+		network := cmp.Or(nic.Subnetwork, nic.Network)
+		n.grantOn(network, in.Project, machinesRole, sharedVPCRole, "compute.subnetworks.use")
+		need(nic.NetworkIP != "", "compute.addresses.useInternal")
+		for _, access := range nic.AccessConfigs {
+			n.grantOn(network, in.Project, machinesRole, sharedVPCRole, "compute.subnetworks.useExternalIp")
+			need(access.NatIP != "", "compute.addresses.use")
+		}
+	}
+	if n.Diagnosis {
+		n.grant(diagnosisRole, in.Project, diagnosis.permissions()...)
+	}
+}
+
+// accountPath names the project of a service account, where its address shows one and the VM's is known.
+func accountPath(email, vmProject string) string {
+	_, domain, _ := strings.Cut(email, "@")
+	project, ok := strings.CutSuffix(domain, ".iam.gserviceaccount.com")
+	// An address spells a project within a domain, example.com:name, as name.example.com.
+	if !ok || vmProject == plan.PlaceholderProject || strings.Contains(project, ".") || !fleet.ValidProject(project) {
+		return ""
+	}
+	return "projects/" + project
+}
+
+// publicImageProjects let every account use their images, and nobody else create a role.
+var publicImageProjects = []string{
+	"almalinux-cloud", "centos-cloud", "cos-cloud", "debian-cloud", "fedora-cloud", "fedora-coreos-cloud", "kinvolk-public", "opensuse-cloud",
+	"redhat-marketplace-public", "rhcos-cloud", "rhel-cloud", "rocky-linux-cloud", "suse-cloud", "ubuntu-os-cloud", "ubuntu-os-gke-cloud",
+	"ubuntu-os-pro-cloud", "windows-cloud",
+}
+
+func (n *needs) addImage(project string, disk *compute.AttachedDisk) {
+	image := disk.InitializeParams.SourceImage
+	if image == "" || slices.Contains(publicImageProjects, projectOf(image)) {
+		return
+	}
+	permissions := []string{"compute.images.useReadOnly"}
+	if lookup := imageByName; disk.Boot {
+		if strings.Contains(image, "/images/family/") {
+			lookup = imageByFamily
+		}
+		permissions = append(permissions, lookup.permissions()...)
+	}
+	n.grantOn(image, project, machinesRole, imagesRole, permissions...)
+}
+
+// addKey is not for the controller: Compute Engine uses the key itself.
+func (n *needs) addKey(project string, key *compute.CustomerEncryptionKey) {
+	if key == nil {
+		return
+	}
+	role := n.grant(keysRole, projectOf(key.KmsKeyName), "cloudkms.cryptoKeyVersions.useToEncrypt", "cloudkms.cryptoKeyVersions.useToDecrypt")
+	if key.KmsKeyServiceAccount != "" {
+		role.Members = append(role.Members, "serviceAccount:"+key.KmsKeyServiceAccount)
+	} else {
+		role.Notes = append(role.Notes, "Grant it to the Compute Engine service agent of project "+project+": service-PROJECT_NUMBER@compute-system.iam.gserviceaccount.com.")
+	}
+	role.Notes = append(role.Notes, "A grant on the key alone is enough: "+key.KmsKeyName)
+}

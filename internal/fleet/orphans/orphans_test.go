@@ -1,0 +1,96 @@
+package orphans
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gceactuator/gce-actuator/internal/emulator"
+	"github.com/gceactuator/gce-actuator/internal/emulator/emulatortest"
+	"github.com/gceactuator/gce-actuator/internal/fleet"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
+)
+
+const testProject, testZone = "swept-project", "us-central1-a"
+
+// oneSecret answers every read with the same credentials.
+type oneSecret struct {
+	client.Reader
+	key []byte
+}
+
+func (r oneSecret) Get(_ context.Context, _ client.ObjectKey, object client.Object, _ ...client.GetOption) error {
+	object.(*corev1.Secret).Data = map[string][]byte{instance.CredentialsKey: r.key}
+	return nil
+}
+
+func tokenOf(name string) string { return fmt.Sprintf("%016x", name[:4]) }
+
+func recordOf(name string) string {
+	return fmt.Sprintf(`{"v":1,"namespace":"n","name":%q,"token":%q,"attempt":0}`, name, tokenOf(name))
+}
+
+func machine(name, record, providerID string) *fleet.Machine {
+	subject := &instance.Subject{Key: instance.Key{Namespace: "n", Name: name}, VMName: name, Record: record, ProviderID: providerID}
+	return &fleet.Machine{Subject: func() *instance.Subject { return subject }}
+}
+
+func TestOnlyWhatSurelyHasNoMachineIsAnOrphan(t *testing.T) {
+	google := emulatortest.Start(t, emulator.Config{})
+	build := func(names ...string) {
+		for _, name := range names {
+			labels := map[string]string{instance.ClusterLabel("c"): "owned", instance.OwnerLabel: tokenOf(name)}
+			if err := google.Seed(emulator.Foreign{Project: testProject, Zone: testZone, Name: name, Labels: labels}); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	machines := []*fleet.Machine{
+		machine("sound", recordOf("sound"), ""),
+		machine("record-lost", "", "gce://"+testProject+"/"+testZone+"/record-lost"),
+		machine("garbled", "{", ""),
+	}
+	meanwhile := func() {}
+	expect := func(calls int, want ...string) {
+		t.Helper()
+		before := google.Calls(testProject).Total()
+		site := fleet.Site{Secret: types.NamespacedName{Namespace: "n", Name: "key"}, ClusterID: "c"}
+		result, err := Search{
+			Sites:  []fleet.Site{site, {Secret: site.Secret, Project: testProject, ClusterID: "d"}},
+			Access: &fleet.Access{Reader: oneSecret{key: google.Key(testProject)}, Pool: cloud.NewPool(t.Context(), cloud.Config{ComputeEndpoint: google.ComputeEndpoint()})},
+			Machines: func(context.Context) ([]*fleet.Machine, error) {
+				meanwhile()
+				return machines, nil
+			},
+		}.Run(t.Context())
+		if err != nil || len(result.Gaps) > 0 {
+			t.Fatal(err, result)
+		}
+		var got []string
+		for _, resource := range result.Resources {
+			got = append(got, resource.Name)
+		}
+		if made := google.Calls(testProject).Total() - before; !slices.Equal(got, want) || made != calls {
+			t.Errorf("got %v in %d calls, want %v in %d", got, made, want, calls)
+		}
+	}
+
+	build("sound", "record-lost", "garbled")
+	expect(1)
+
+	build("copied", "name-reused", "scaled-down")
+	machines = append(machines, machine("copy", recordOf("copied"), ""), machine("name-reused", "", ""))
+	meanwhile = func() {
+		build("just-made")
+		if err := google.DeleteVM(testProject, testZone, "scaled-down"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	expect(2, "copied", "name-reused")
+}

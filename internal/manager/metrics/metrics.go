@@ -1,0 +1,106 @@
+// Package metrics holds the controller's Prometheus metrics. No label's values grow with the fleet,
+// and those that users can choose are capped. docs/monitoring.md describes each metric.
+package metrics
+
+import (
+	"regexp"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
+)
+
+const prefix = "gce_actuator_"
+
+// Activity counts what the controller does.
+type Activity struct {
+	calls         *prometheus.CounterVec
+	callDuration  *prometheus.HistogramVec
+	provisionTime *prometheus.HistogramVec
+	failures      *prometheus.CounterVec
+	stockouts     *prometheus.CounterVec
+	preemptions   *prometheus.CounterVec
+
+	zones *vocabulary
+}
+
+// NewActivity registers the metrics of an Activity.
+func NewActivity(registry prometheus.Registerer) *Activity {
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
+	}
+	histogram := func(name, help, label string, buckets ...float64) *prometheus.HistogramVec {
+		return promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: buckets}, []string{label})
+	}
+	return &Activity{
+		calls: counter("cloud_calls_total", "Calls to Google, by method and by result: OK, or the class of the error.", "method", "result"),
+		callDuration: histogram("cloud_call_duration_seconds", "Time that Google took to answer a call.", "method",
+			0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60),
+		provisionTime: histogram("provision_duration_seconds", "Time from a Machine's creation to its VM's, all waits included.", "zone",
+			5, 10, 15, 20, 30, 45, 60, 120, 300, 900, 3600),
+		failures:    counter("failures_total", "Attempts at a VM that failed, and VMs that vanished.", "reason", "zone"),
+		stockouts:   counter("stockouts_total", "Failures for a zone's lack of capacity.", "zone"),
+		preemptions: counter("preemptions_total", "Spot and preemptible VMs that were found stopped.", "zone"),
+		// Google has fewer zones than this.
+		zones: newVocabulary(`^[a-z]{2,20}-[a-z]{2,20}[0-9]{1,2}-[a-z0-9]{1,5}$`, 200),
+	}
+}
+
+// Call is cloud.Config's OnCall.
+func (a *Activity) Call(call cloud.CallResult) {
+	result := "OK"
+	if call.Err != nil {
+		result = string(call.Err.Class)
+	}
+	a.calls.WithLabelValues(call.Method, result).Inc()
+	a.callDuration.WithLabelValues(call.Method).Observe(call.Duration.Seconds())
+}
+
+// Event is instance.Config's OnEvent.
+func (a *Activity) Event(event instance.Event) {
+	zone := a.zones.admit(event.Zone)
+	// A series that starts at zero lets rate() see its first step.
+	stockouts, preemptions := a.stockouts.WithLabelValues(zone), a.preemptions.WithLabelValues(zone)
+	switch event.Reason {
+	case instance.ReasonRunning:
+		a.provisionTime.WithLabelValues(zone).Observe(event.Age.Seconds())
+	case instance.ReasonPreempted:
+		preemptions.Inc()
+	case instance.ReasonStockout:
+		stockouts.Inc()
+		fallthrough
+	default:
+		a.failures.WithLabelValues(string(event.Reason), zone).Inc()
+	}
+}
+
+// other stands for the values that a vocabulary turns away.
+const other = "other"
+
+// vocabulary bounds the values of a label that come from outside.
+type vocabulary struct {
+	form  *regexp.Regexp
+	limit int
+
+	mu    sync.Mutex
+	words map[string]bool
+}
+
+func newVocabulary(form string, limit int) *vocabulary {
+	return &vocabulary{form: regexp.MustCompile(form), limit: limit, words: map[string]bool{}}
+}
+
+func (v *vocabulary) admit(word string) string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if !v.words[word] {
+		if len(v.words) >= v.limit || !v.form.MatchString(word) {
+			return other
+		}
+		v.words[word] = true
+	}
+	return word
+}

@@ -1,0 +1,33 @@
+package metrics
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+)
+
+func TestUsersCannotMultiplySeries(t *testing.T) {
+	registry := prometheus.NewPedanticRegistry()
+	activity := NewActivity(registry)
+	for i := range 5000 {
+		for _, zone := range []string{fmt.Sprintf("made-up1-%d", i), fmt.Sprintf("\xff%d", i), ""} {
+			activity.Event(instance.Event{Reason: instance.ReasonStockout, Zone: zone})
+		}
+	}
+	families, err := registry.Gather()
+	if err != nil || len(families) != 3 {
+		t.Fatalf("got %d metrics and the error %v", len(families), err)
+	}
+	for _, family := range families {
+		total := 0.0
+		for _, series := range family.GetMetric() {
+			total += series.GetCounter().GetValue()
+		}
+		if len(family.GetMetric()) != 201 || total != 15000 && family.GetName() != prefix+"preemptions_total" {
+			t.Errorf("%s has %d series that add up to %v", family.GetName(), len(family.GetMetric()), total)
+		}
+	}
+}

@@ -1,0 +1,182 @@
+package companion
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+)
+
+func (q *request) resolveAddresses(ctx context.Context, options gcpprovider.Options) error {
+	var none gcpprovider.AddressSource
+	if options.InternalAddress == none && options.ExternalAddress == none {
+		return nil
+	}
+	stop := q.watch(addressKindName, "")
+	q.claiming.Lock()
+	defer q.claiming.Unlock()
+	addresses, err := q.addresses(ctx, q.who.Namespace)
+	if err != nil {
+		return q.unreadable(addressKindName, "", err)
+	}
+	// Both are chosen before either is claimed, so that a machine that must wait holds nothing.
+	var internal, external *computev1.ComputeAddress
+	if options.InternalAddress != none {
+		if internal, err = q.choose(ctx, addresses, options.InternalAddress, internalType); err != nil {
+			return err
+		}
+		q.attachments.InternalIP = ipOf(internal)
+	}
+	if options.ExternalAddress != none {
+		if external, err = q.choose(ctx, addresses, options.ExternalAddress, externalType); err != nil {
+			return err
+		}
+		q.attachments.ExternalIP, q.attachments.ExternalNetworkTier = ipOf(external), external.Spec.NetworkTier
+	}
+	for _, address := range []*computev1.ComputeAddress{internal, external} {
+		if address == nil || q.holds(address) {
+			continue
+		}
+		switch err := q.setClaim(ctx, address, q.claimant().String()); {
+		case apierrors.IsConflict(err), apierrors.IsNotFound(err):
+			// That change is on its way to Notify, which wakes the machine.
+			return waitf(instance.ReasonAddressUnavailable, "ComputeAddress %s changed while it was being claimed. Trying again.", address.Name)
+		case apierrors.IsForbidden(err):
+			return waitf(instance.ReasonAddressUnavailable, "The controller may not claim ComputeAddress %s. Grant it patch on computeaddresses.", address.Name)
+		case err != nil:
+			return fmt.Errorf("claiming ComputeAddress %s: %w", address.Name, err)
+		}
+	}
+	stop()
+	return nil
+}
+
+// ipOf also reads the spec, where older versions of Config Connector put the IP.
+func ipOf(address *computev1.ComputeAddress) string {
+	if address.Status.SelfLink == "" {
+		return ""
+	}
+	return cmp.Or(address.Status.ObservedState.Address, address.Spec.Address)
+}
+
+func (q *request) holds(address *computev1.ComputeAddress) bool {
+	holder, _ := claimOf(address)
+	return holder == q.claimant()
+}
+
+func (q *request) choose(ctx context.Context, addresses []*computev1.ComputeAddress, source gcpprovider.AddressSource, addressType string) (*computev1.ComputeAddress, error) {
+	if source.Name == "" {
+		return q.chooseFromPool(ctx, addresses, source.Pool, addressType)
+	}
+	i := slices.IndexFunc(addresses, func(address *computev1.ComputeAddress) bool { return address.Name == source.Name })
+	if i < 0 {
+		return nil, q.unreadable(addressKindName, source.Name, apierrors.NewNotFound(schema.GroupResource{}, source.Name))
+	}
+	if why := q.misfit(addresses[i], addressType); why != "" {
+		return nil, waitf(instance.ReasonCompanionInvalid, "ComputeAddress %s does not fit: %s. Name another.", source.Name, why)
+	}
+	return addresses[i], q.checkAvailable(ctx, addresses[i])
+}
+
+func (q *request) chooseFromPool(ctx context.Context, addresses []*computev1.ComputeAddress, pool, addressType string) (*computev1.ComputeAddress, error) {
+	selector, err := labels.Parse(pool)
+	if err != nil {
+		return nil, waitf(instance.ReasonCompanionInvalid, "The pool %q is not a label selector: %v", pool, err)
+	}
+	var fitting []*computev1.ComputeAddress
+	var misfit string
+	for _, address := range addresses {
+		if !selector.Matches(labels.Set(address.Labels)) {
+			continue
+		}
+		switch why := q.misfit(address, addressType); {
+		case why != "":
+			misfit = cmp.Or(misfit, fmt.Sprintf(" %s has the labels, but %s.", address.Name, why))
+		case q.holds(address):
+			return address, q.checkAvailable(ctx, address)
+		default:
+			fitting = append(fitting, address)
+		}
+	}
+	kind := strings.ToLower(addressType)
+	if len(fitting) == 0 {
+		return nil, waitf(instance.ReasonAddressUnavailable, "The pool %q has no %s address for this machine.%s Create a ComputeAddress with those labels in namespace %s.", pool, kind, misfit, q.who.Namespace)
+	}
+	// Unclaimed ones first: judging a claim takes a look at its machine.
+	for _, wantClaimed := range []bool{false, true} {
+		for _, address := range fitting {
+			if _, claimed := claimOf(address); claimed == wantClaimed && q.available(ctx, address) {
+				return address, nil
+			}
+		}
+	}
+	return nil, waitf(instance.ReasonAddressUnavailable, "The pool %q has no free %s address: all %d are taken or not Ready. Add a ComputeAddress to it, or delete a machine that holds one.", pool, kind, len(fitting))
+}
+
+// misfit says why the machine's first interface could never have the address, or returns "".
+func (q *request) misfit(address *computev1.ComputeAddress, addressType string) string {
+	spec := address.Spec
+	switch {
+	case cmp.Or(spec.AddressType, externalType) != addressType:
+		return "it is not " + addressType
+	case spec.Location != q.region:
+		return "it is in " + spec.Location + ", and the machine in " + q.region
+	case spec.IPVersion == "IPV6":
+		return "it is IPv6"
+	case spec.Purpose != "" && spec.Purpose != "GCE_ENDPOINT":
+		return "its purpose is " + spec.Purpose
+	}
+	if project := segment(pathOfLink(address.Status.SelfLink), "projects"); project != "" && project != q.who.Project {
+		return "it is in project " + project + ", and the machine in " + q.who.Project
+	}
+	subnetwork := linkedPath(address, subnetworkField, spec.SubnetworkRef, subnetworkReferent)
+	if wanted := q.firstSubnetwork(); subnetwork != "" && wanted != "" && subnetwork != wanted {
+		return "it is in " + subnetwork + ", and the machine in " + wanted
+	}
+	return ""
+}
+
+func (q *request) firstSubnetwork() string {
+	for i, nic := range q.spec.NetworkInterfaces {
+		switch {
+		case nic == nil:
+			continue
+		case nic.Subnetwork == "":
+			return ""
+		}
+		return cmp.Or(q.attachments.Subnetworks[i].Subnetwork,
+			"projects/"+cmp.Or(nic.ProjectID, q.who.Project)+"/regions/"+q.region+"/subnetworks/"+nic.Subnetwork)
+	}
+	return ""
+}
+
+func (q *request) available(ctx context.Context, address *computev1.ComputeAddress) bool {
+	_, claimed := claimOf(address)
+	return address.DeletionTimestamp == nil && isReady(address) && ipOf(address) != "" &&
+		(len(address.Status.Users) == 0 || usedBy(address, q.who.Name)) &&
+		(!claimed || q.lapsed(ctx, address))
+}
+
+func (q *request) checkAvailable(ctx context.Context, address *computev1.ComputeAddress) error {
+	// An address is kept for its holder even while it is being relabelled or deleted.
+	if q.holds(address) && ipOf(address) != "" || q.available(ctx, address) {
+		return nil
+	}
+	if err := checkUsable(addressKindName, address, ipOf(address)); err != nil {
+		return err
+	}
+	taker := strings.Join(address.Status.Users, ", ")
+	if holder, claimed := claimOf(address); claimed && !q.lapsed(ctx, address) {
+		taker = holder.String()
+	}
+	return waitf(instance.ReasonAddressUnavailable, "ComputeAddress %s is taken by %s. Name another, or wait until that has gone.", address.Name, taker)
+}

@@ -1,0 +1,233 @@
+package companion
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/lazycache"
+	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
+	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+)
+
+const (
+	addressKindName = "ComputeAddress"
+	policyKindName  = "ComputeResourcePolicy"
+
+	applyTime = time.Second
+)
+
+// Resolver turns a machine's references to companions into parts of its VM, and claims its
+// addresses. It reads only the companions' status, so it does not matter who reconciles them.
+type Resolver struct {
+	client client.Client
+	live   client.Reader
+	// watcher is set by AddResolver.
+	watcher *lazycache.Client
+	waiters waiters
+
+	claiming sync.Mutex
+	// ownWrites is by namespace, then name.
+	ownWrites map[string]map[string]ownWrite
+
+	missing sync.Mutex
+	// firstMissed is when a subnetwork's name was first found to be no object's.
+	firstMissed map[client.ObjectKey]time.Time
+}
+
+var _ instance.Companions = (*Resolver)(nil)
+
+// NewResolver returns a Resolver that needs no manager and starts nothing. Its caller passes on
+// changes with Notify. The claim of a machine that has gone stays until another machine takes it over.
+func NewResolver(c client.Client) *Resolver {
+	return &Resolver{client: c, live: c, ownWrites: map[string]map[string]ownWrite{}, firstMissed: map[client.ObjectKey]time.Time{}}
+}
+
+// Notify wakes the machines that wait for a companion that has changed, or for the address of a
+// machine that has been deleted.
+func (r *Resolver) Notify(changed client.Object) {
+	topic := topic{namespace: changed.GetNamespace()}
+	switch changed.(type) {
+	case *computev1.ComputeSubnetwork:
+		topic.kind, topic.name = subnetworkReferent.Kind, changed.GetName()
+	case *computev1.ComputeResourcePolicy:
+		topic.kind, topic.name = policyKindName, changed.GetName()
+	default:
+		topic.kind = addressKindName
+	}
+	r.waiters.wake(topic)
+}
+
+// Resolve implements instance.Companions. It claims nothing until all else is in place.
+func (r *Resolver) Resolve(ctx context.Context, who instance.Claimant, spec *gcpprovider.Spec, options gcpprovider.Options) (instance.Attachments, error) {
+	q := &request{Resolver: r, who: who, spec: spec, region: gcpprovider.Region(spec)}
+	err := q.resolveSubnetworks(ctx)
+	if err == nil {
+		err = q.resolvePolicies(ctx, options.ResourcePolicies)
+	}
+	if err == nil {
+		err = q.resolveAddresses(ctx, options)
+	}
+	if err != nil {
+		return instance.Attachments{}, err
+	}
+	return q.attachments, nil
+}
+
+// A request is one call of Resolve.
+type request struct {
+	*Resolver
+	who         instance.Claimant
+	spec        *gcpprovider.Spec
+	region      string
+	attachments instance.Attachments
+}
+
+func (q *request) claimant() claimant {
+	return claimant{Kind: q.who.Kind, Namespace: q.who.Namespace, Name: q.who.Name}
+}
+
+// watch must come before the read, or a change between the two would wake nobody.
+func (q *request) watch(kind, name string) (stop func()) {
+	return q.waiters.add(topic{namespace: q.who.Namespace, kind: kind, name: name}, q.claimant(), q.who.Wake)
+}
+
+func waitf(reason instance.Reason, format string, args ...any) error {
+	return &instance.Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// unavailable reports whether a whole kind is out of reach: not installed, or not ours to read.
+func unavailable(err error) bool {
+	return meta.IsNoMatchError(err) || apierrors.IsForbidden(err) || runtime.IsNotRegisteredError(err)
+}
+
+// unreadable explains why a companion that a machine names cannot be read.
+func (q *request) unreadable(kind, name string, err error) error {
+	switch {
+	case apierrors.IsForbidden(err):
+		return waitf(instance.ReasonCompanionNotFound, "The controller may not read the kind %s. Bind it to the role gce-actuator-companions-user.", kind)
+	case unavailable(err):
+		return waitf(instance.ReasonCompanionNotFound, "The kind %s is not installed. Install the companions' CRDs.", kind)
+	case apierrors.IsNotFound(err):
+		return waitf(instance.ReasonCompanionNotFound, "There is no %s %q in namespace %s. Create it, or correct the name.", kind, name, q.who.Namespace)
+	}
+	return fmt.Errorf("reading %s %s: %w", kind, name, err)
+}
+
+func checkUsable(kind string, o object, selfLink string) error {
+	ready := o.CommonStatus().Ready()
+	switch {
+	case o.GetDeletionTimestamp() != nil:
+		return waitf(instance.ReasonCompanionNotReady, "%s %s is being deleted. Name another or, to keep it, annotate it with %s=abandon "+
+			"and apply it again once it has gone.", kind, o.GetName(), cnrm.DeletionPolicyAnnotation)
+	case isReady(o) && selfLink != "":
+		return nil
+	case ready.Status == "False":
+		return waitf(instance.ReasonCompanionNotReady, "Waiting for %s %s to be Ready. It is %s: %s", kind, o.GetName(), ready.Reason, ready.Message)
+	}
+	return waitf(instance.ReasonCompanionNotReady, "Waiting for %s %s to be Ready. If that lasts, check that the companions controller or Config Connector runs.", kind, o.GetName())
+}
+
+// inOtherProject reports whether a NIC that names its project cannot mean this object.
+func inOtherProject(subnetwork *computev1.ComputeSubnetwork, nicProject string) bool {
+	project := cmp.Or(segment(pathOfLink(subnetwork.Status.SelfLink), "projects"), subnetwork.Annotations[cnrm.ProjectAnnotation])
+	return nicProject != "" && project != "" && nicProject != project
+}
+
+func (q *request) resolveSubnetworks(ctx context.Context) error {
+	for i, nic := range q.spec.NetworkInterfaces {
+		if nic == nil || nic.Subnetwork == "" {
+			continue
+		}
+		stop := q.watch(subnetworkReferent.Kind, nic.Subnetwork)
+		subnetwork := &computev1.ComputeSubnetwork{}
+		err := q.client.Get(ctx, client.ObjectKey{Namespace: q.who.Namespace, Name: nic.Subnetwork}, subnetwork)
+		switch {
+		case apierrors.IsNotFound(err) && q.mayBeOnItsWay(nic.Subnetwork):
+			return waitf(instance.ReasonCreating, "Waiting a moment, in case a ComputeSubnetwork %s is being applied too.", nic.Subnetwork)
+		case apierrors.IsNotFound(err) || unavailable(err):
+			continue // It is a cloud name, as ever. The watch stays, in case the object is only late.
+		case err != nil:
+			return q.unreadable(subnetworkReferent.Kind, nic.Subnetwork, err)
+		case inOtherProject(subnetwork, nic.ProjectID):
+			continue
+		case subnetwork.Spec.Region != q.region:
+			return waitf(instance.ReasonCompanionInvalid, "ComputeSubnetwork %s is in %s, but the machine is in %s. Name a subnetwork of that region.", subnetwork.Name, subnetwork.Spec.Region, q.region)
+		}
+		if err := checkUsable(subnetworkReferent.Kind, subnetwork, subnetwork.Status.SelfLink); err != nil {
+			return err
+		}
+		stop()
+		if q.attachments.Subnetworks == nil {
+			q.attachments.Subnetworks = map[int]instance.Subnetwork{}
+		}
+		q.attachments.Subnetworks[i] = instance.Subnetwork{
+			Subnetwork: pathOfLink(subnetwork.Status.SelfLink),
+			Network:    linkedPath(subnetwork, networkField, &subnetwork.Spec.NetworkRef, networkReferent),
+		}
+	}
+	return nil
+}
+
+// mayBeOnItsWay gives the rest of a `kubectl apply` time to arrive, once for each name. A machine
+// that came first would otherwise take a cloud subnetwork of that name, which need not be the object's.
+func (q *request) mayBeOnItsWay(subnetwork string) bool {
+	q.missing.Lock()
+	defer q.missing.Unlock()
+	key := client.ObjectKey{Namespace: q.who.Namespace, Name: subnetwork}
+	if _, known := q.firstMissed[key]; !known {
+		q.firstMissed[key] = time.Now()
+	}
+	left := applyTime - time.Since(q.firstMissed[key])
+	if left > 0 {
+		time.AfterFunc(left, q.who.Wake)
+	}
+	return left > 0
+}
+
+// linkedPath returns what a reference resolved to, or "" if that is not known, as for an object of Config Connector's.
+func linkedPath(o client.Object, field string, ref *computev1.Reference, kind referentKind) string {
+	if held := recordOf(o); held != nil {
+		return held.Links[field].Path
+	}
+	if ref != nil && kind.pattern.MatchString(pathOfLink(ref.External)) {
+		return pathOfLink(ref.External)
+	}
+	return ""
+}
+
+func (q *request) resolvePolicies(ctx context.Context, names []string) error {
+	for _, name := range names {
+		stop := q.watch(policyKindName, name)
+		policy := &computev1.ComputeResourcePolicy{}
+		if err := q.client.Get(ctx, client.ObjectKey{Namespace: q.who.Namespace, Name: name}, policy); err != nil {
+			return q.unreadable(policyKindName, name, err)
+		}
+		if err := checkUsable(policyKindName, policy, policy.Status.SelfLink); err != nil {
+			return err
+		}
+		path := pathOfLink(policy.Status.SelfLink)
+		if segment(path, "regions") != q.region || segment(path, "projects") != q.who.Project {
+			return waitf(instance.ReasonCompanionInvalid, "ComputeResourcePolicy %s is %s, but the machine needs one in project %s and region %s.", name, path, q.who.Project, q.region)
+		}
+		switch {
+		case policy.Spec.SnapshotSchedulePolicy != nil || policy.Spec.DiskConsistencyGroupPolicy != nil:
+			q.attachments.DiskPolicies = append(q.attachments.DiskPolicies, path)
+		case len(q.attachments.InstancePolicies) > 0:
+			return waitf(instance.ReasonCompanionInvalid, "A VM takes one placement policy or instance schedule, but the machine names %s and %s. Remove one.", lastSegment(q.attachments.InstancePolicies[0]), name)
+		default:
+			q.attachments.InstancePolicies = []string{path}
+		}
+		stop()
+	}
+	return nil
+}

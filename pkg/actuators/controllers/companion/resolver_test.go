@@ -1,0 +1,199 @@
+package companion_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/companion"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
+	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+)
+
+var (
+	workerSpec = &gcpprovider.Spec{Zone: "us-central1-a", NetworkInterfaces: []*machinev1.GCPNetworkInterface{{Network: "default"}}}
+	fromPool   = gcpprovider.Options{ExternalAddress: gcpprovider.AddressSource{Pool: "role=egress"}}
+)
+
+func inTeam(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: "team", Name: name} }
+
+func readyAddress(number int, edits ...func(*computev1.ComputeAddress)) *computev1.ComputeAddress {
+	address := &computev1.ComputeAddress{ObjectMeta: inTeam(fmt.Sprint("ip-", number))}
+	address.Labels, address.Spec.Location = map[string]string{"role": "egress"}, "us-central1"
+	address.Status.Conditions = []cnrm.Condition{{Type: cnrm.ConditionReady, Status: "True"}}
+	address.Status.SelfLink = "https://www.googleapis.com/compute/v1/projects/p/regions/us-central1/addresses/" + address.Name
+	address.Status.ObservedState.Address = fmt.Sprint("192.0.2.", number)
+	for _, edit := range edits {
+		edit(address)
+	}
+	return address
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func clusterWith(t *testing.T, objects ...client.Object) client.WithWatch {
+	scheme, kinds := runtime.NewScheme(), runtime.NewSchemeBuilder(computev1.AddToScheme, machinev1.Install, infrav1.AddToScheme)
+	must(t, kinds.AddToScheme(scheme))
+	return fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).Build()
+}
+
+func claimant(kind, name string) instance.Claimant {
+	return instance.Claimant{Kind: kind, Namespace: "team", Name: name, Project: "p"}
+}
+
+func requireWait(t *testing.T, err error, reason instance.Reason, words string) {
+	t.Helper()
+	if wait, ok := errors.AsType[*instance.Problem](err); !ok || wait.Reason != reason || !strings.Contains(wait.Message, words) {
+		t.Fatalf("got %v, want %s with %q", err, reason, words)
+	}
+}
+
+func TestAMachineAppliedJustBeforeItsSubnetworkWaitsForIt(t *testing.T) {
+	cluster := clusterWith(t)
+	synctest.Test(t, func(t *testing.T) {
+		resolver, who, woken := companion.NewResolver(cluster), claimant("Machine", "a"), make(chan bool, 10)
+		who.Wake = func() { woken <- true }
+		resolve := func(subnetwork string) error {
+			spec := &gcpprovider.Spec{Zone: "us-central1-a", NetworkInterfaces: []*machinev1.GCPNetworkInterface{{Subnetwork: subnetwork}}}
+			_, err := resolver.Resolve(t.Context(), who, spec, gcpprovider.Options{})
+			return err
+		}
+		requireWait(t, resolve("late"), instance.ReasonCreating, "late")
+		requireWait(t, resolve("cloud-name"), instance.ReasonCreating, "cloud-name")
+		time.Sleep(200 * time.Millisecond)
+		must(t, cluster.Create(t.Context(), &computev1.ComputeSubnetwork{ObjectMeta: inTeam("late"), Spec: computev1.ComputeSubnetworkSpec{Region: "us-central1"}}))
+
+		<-woken
+		requireWait(t, resolve("late"), instance.ReasonCompanionNotReady, "late")
+		must(t, resolve("cloud-name"))
+	})
+}
+
+func TestTwoProcessesNeverHandOutOneAddressTwice(t *testing.T) {
+	cluster := clusterWith(t, readyAddress(1), readyAddress(2), readyAddress(3))
+	resolvers := map[string]*companion.Resolver{"Machine": companion.NewResolver(cluster), "GCEMachine": companion.NewResolver(cluster)}
+	var holders sync.Map
+	var racing sync.WaitGroup
+	for i := range 5 {
+		// The two kinds share names, and are still different claimants.
+		name := fmt.Sprint("worker-", i)
+		must(t, errors.Join(cluster.Create(t.Context(), &machinev1.Machine{ObjectMeta: inTeam(name)}), cluster.Create(t.Context(), &infrav1.GCEMachine{ObjectMeta: inTeam(name)})))
+		for kind, resolver := range resolvers {
+			racing.Go(func() {
+				for range 4 {
+					got, err := resolver.Resolve(t.Context(), claimant(kind, name), workerSpec, fromPool)
+					if err != nil {
+						continue
+					}
+					if holder, _ := holders.LoadOrStore(got.ExternalIP, kind+"/"+name); holder != kind+"/"+name {
+						t.Errorf("%s went to %s and to %s/%s", got.ExternalIP, holder, kind, name)
+					}
+				}
+			})
+		}
+	}
+	racing.Wait()
+	distinct := map[any]bool{}
+	for _, holder := range holders.Range {
+		distinct[holder] = true
+	}
+	if len(distinct) != 3 {
+		t.Errorf("the holders are %v, want three", distinct)
+	}
+}
+
+func TestAStaleCacheDoesNotCauseASecondClaim(t *testing.T) {
+	cluster := clusterWith(t, readyAddress(1), readyAddress(2), &machinev1.Machine{ObjectMeta: inTeam("a")}, &machinev1.Machine{ObjectMeta: inTeam("b")})
+	var stale computev1.ComputeAddressList
+	must(t, cluster.List(t.Context(), &stale))
+	resolver := companion.NewResolver(interceptor.NewClient(cluster, interceptor.Funcs{
+		List: func(_ context.Context, _ client.WithWatch, list client.ObjectList, _ ...client.ListOption) error {
+			stale.DeepCopyInto(list.(*computev1.ComputeAddressList))
+			return nil
+		},
+	}))
+	for _, want := range [][2]string{{"a", "192.0.2.1"}, {"a", "192.0.2.1"}, {"b", "192.0.2.2"}, {"a", "192.0.2.1"}} {
+		if got, err := resolver.Resolve(t.Context(), claimant("Machine", want[0]), workerSpec, fromPool); err != nil || got.ExternalIP != want[1] {
+			t.Errorf("%s got %q (%v), want %s", want[0], got.ExternalIP, err, want[1])
+		}
+	}
+}
+
+func TestAClaimPassesOnOnlyOnceItsMachineIsGone(t *testing.T) {
+	holder := &infrav1.GCEMachine{ObjectMeta: inTeam("old")}
+	holder.Finalizers = []string{"example.com/hold"}
+	cluster := clusterWith(t, readyAddress(1), holder)
+	resolver := companion.NewResolver(cluster)
+	_, err := resolver.Resolve(t.Context(), claimant("GCEMachine", "old"), workerSpec, fromPool)
+	must(t, errors.Join(err, cluster.Delete(t.Context(), holder)))
+
+	heir, woken := claimant("GCEMachine", "new"), false
+	heir.Wake = func() { woken = true }
+	_, err = resolver.Resolve(t.Context(), heir, workerSpec, fromPool)
+	requireWait(t, err, instance.ReasonAddressUnavailable, "no free external address")
+
+	must(t, cluster.Get(t.Context(), client.ObjectKeyFromObject(holder), holder))
+	holder.Finalizers = nil
+	must(t, cluster.Update(t.Context(), holder))
+	resolver.Notify(holder)
+	if got, err := resolver.Resolve(t.Context(), heir, workerSpec, fromPool); !woken || err != nil || got.ExternalIP != "192.0.2.1" {
+		t.Errorf("woken %t, got %q (%v)", woken, got.ExternalIP, err)
+	}
+}
+
+func TestAddressesThatAreNotToBeHadStayUnclaimed(t *testing.T) {
+	type address = computev1.ComputeAddress
+	byName := func(name string) gcpprovider.Options {
+		return gcpprovider.Options{ExternalAddress: gcpprovider.AddressSource{Name: name}}
+	}
+	elsewhere := func(a *address) { a.Namespace = "other" }
+	for name, c := range map[string]struct {
+		edit    func(*address)
+		options gcpprovider.Options
+		reason  instance.Reason
+		words   string
+	}{
+		"another namespace, by pool": {elsewhere, fromPool, instance.ReasonAddressUnavailable, "no external address"},
+		"another namespace, by name": {elsewhere, byName("ip-1"), instance.ReasonCompanionNotFound, "namespace team"},
+		"another namespace, by path": {elsewhere, byName("other/ip-1"), instance.ReasonCompanionNotFound, "namespace team"},
+		"another region":             {func(a *address) { a.Spec.Location = "us-east1" }, fromPool, instance.ReasonAddressUnavailable, "it is in us-east1"},
+		"another project":            {func(a *address) { a.Status.SelfLink = "projects/q/regions/r/addresses/a" }, byName("ip-1"), instance.ReasonCompanionInvalid, "project q"},
+		"not Ready":                  {func(a *address) { a.Status.Conditions = nil }, byName("ip-1"), instance.ReasonCompanionNotReady, "ip-1"},
+		"used by a load balancer":    {func(a *address) { a.Status.Users = []string{"forwardingRules/web"} }, byName("ip-1"), instance.ReasonAddressUnavailable, "forwardingRules/web"},
+		"the other address is missing": {
+			func(a *address) { a.Spec.AddressType = "INTERNAL" },
+			gcpprovider.Options{InternalAddress: gcpprovider.AddressSource{Name: "ip-1"}, ExternalAddress: fromPool.ExternalAddress},
+			instance.ReasonAddressUnavailable, "no external address",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			only := readyAddress(1, c.edit)
+			cluster := clusterWith(t, only)
+			_, err := companion.NewResolver(cluster).Resolve(t.Context(), claimant("Machine", "a"), workerSpec, c.options)
+			requireWait(t, err, c.reason, c.words)
+			if must(t, cluster.Get(t.Context(), client.ObjectKeyFromObject(only), only)); len(only.Annotations) > 0 {
+				t.Errorf("the address has %v", only.Annotations)
+			}
+		})
+	}
+}

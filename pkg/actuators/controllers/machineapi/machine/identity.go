@@ -1,0 +1,99 @@
+package machine
+
+import (
+	"context"
+	"maps"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	machinecontroller "github.com/openshift/machine-api-operator/pkg/controller/machine"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+)
+
+// patchLocked edits a Machine's metadata and spec, and fails if it has changed since it was read.
+// The status in memory stays as the library has it.
+func (a *actuator) patchLocked(ctx context.Context, machine *machinev1.Machine, edit func(*machinev1.Machine)) error {
+	base := withoutBulk(machine)
+	next := base.DeepCopy()
+	edit(next)
+	if err := a.client.Patch(ctx, next, client.MergeFromWithOptions(base, client.MergeFromWithOptimisticLock{})); err != nil {
+		return err
+	}
+	machine.ObjectMeta, machine.Spec = next.ObjectMeta, next.Spec
+	return nil
+}
+
+// withoutBulk returns a shallow copy without the parts that we never patch and that are slow to compare.
+func withoutBulk(machine *machinev1.Machine) *machinev1.Machine {
+	light := &machinev1.Machine{ObjectMeta: machine.ObjectMeta, Spec: machine.Spec}
+	light.ManagedFields, light.Spec.ProviderSpec = nil, machinev1.ProviderSpec{}
+	return light
+}
+
+// publishIdentity writes the record, providerID and labels in one patch, if any of them has changed.
+func (a *actuator) publishIdentity(ctx context.Context, machine *machinev1.Machine, status *instance.Status) error {
+	next := withoutBulk(machine).DeepCopy()
+	setIdentity(next, status)
+	if maps.Equal(next.Annotations, machine.Annotations) && maps.Equal(next.Labels, machine.Labels) &&
+		maps.Equal(next.Spec.Labels, machine.Spec.Labels) && ptr.Equal(next.Spec.ProviderID, machine.Spec.ProviderID) {
+		return nil
+	}
+	first := !provisioned(machine)
+	if err := a.patchLocked(ctx, machine, func(next *machinev1.Machine) { setIdentity(next, status) }); err != nil {
+		return err
+	}
+	if first && status.Phase == instance.Exists {
+		a.events.Eventf(machine, corev1.EventTypeNormal, "Create", "Created Machine %s", machine.Name)
+		if status.Fallback != "" {
+			a.events.Eventf(machine, corev1.EventTypeNormal, "Fallback", "The spec's VM could not be had, so fallback %s was built", status.Fallback)
+		}
+	}
+	return nil
+}
+
+func setIdentity(machine *machinev1.Machine, status *instance.Status) {
+	if status.Record != "" {
+		metav1.SetMetaDataAnnotation(&machine.ObjectMeta, gcpprovider.RecordAnnotation, status.Record)
+	}
+	if status.Phase != instance.Exists {
+		return
+	}
+	machine.Spec.ProviderID = new(status.ProviderID)
+	metav1.SetMetaDataAnnotation(&machine.ObjectMeta, machinecontroller.MachineInstanceStateAnnotationName, status.VM.Status)
+	metav1.SetMetaDataLabel(&machine.ObjectMeta, machinecontroller.MachineInstanceTypeLabelName, status.VM.MachineType)
+	metav1.SetMetaDataLabel(&machine.ObjectMeta, machinecontroller.MachineRegionLabelName, status.Location.Region())
+	metav1.SetMetaDataLabel(&machine.ObjectMeta, machinecontroller.MachineAZLabelName, status.Location.Zone)
+
+	// The Machine's own label selects the health check; the Node's places the termination handler.
+	const interruptible = machinecontroller.MachineInterruptibleInstanceLabelName
+	switch {
+	case status.VM.Interruptible:
+		if machine.Spec.Labels == nil {
+			machine.Spec.Labels = map[string]string{}
+		}
+		machine.Labels[interruptible], machine.Spec.Labels[interruptible] = "", ""
+	case status.Fallback != "":
+		delete(machine.Labels, interruptible)
+		delete(machine.Spec.Labels, interruptible)
+	}
+}
+
+// disown removes what a copy of a Machine says about the original's VM and Node.
+func (a *actuator) disown(ctx context.Context, machine *machinev1.Machine) error {
+	// Status goes first: addresses without the providerID would pass for the copy's own.
+	next := machine.DeepCopy()
+	next.Status.Addresses, next.Status.NodeRef, next.Status.ProviderStatus = nil, nil, nil
+	if err := a.client.Status().Patch(ctx, next, client.MergeFromWithOptions(machine, client.MergeFromWithOptimisticLock{})); err != nil {
+		return err
+	}
+	*machine = *next
+	return a.patchLocked(ctx, machine, func(next *machinev1.Machine) {
+		next.Spec.ProviderID = nil
+		delete(next.Annotations, machinecontroller.MachineInstanceStateAnnotationName)
+	})
+}

@@ -1,0 +1,157 @@
+package machine
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"github.com/openshift/machine-api-operator/pkg/metrics"
+	"github.com/openshift/machine-api-operator/pkg/util/conditions"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+)
+
+// publishStatus patches the status where the library will not.
+func (a *actuator) publishStatus(ctx context.Context, machine *machinev1.Machine, status *instance.Status) error {
+	next := machine.DeepCopy()
+	changed, news := setStatus(next, status)
+	if !changed {
+		return nil
+	}
+	if err := a.client.Status().Patch(ctx, next, client.MergeFromWithOptions(machine, client.MergeFromWithOptimisticLock{})); err != nil {
+		if overtaken(err) {
+			return nil
+		}
+		return err
+	}
+	*machine = *next
+	a.announce(machine, news)
+	return nil
+}
+
+// setStatus puts a pass's findings in the Machine. news holds the conditions whose reason is new.
+func setStatus(machine *machinev1.Machine, status *instance.Status) (changed bool, news []instance.Condition) {
+	for _, found := range status.Conditions {
+		next := &machinev1.Condition{
+			Type: machinev1.ConditionType(found.Type), Status: corev1.ConditionStatus(found.Status),
+			Reason: string(found.Reason), Message: found.Message, Severity: severity(found, status.Phase),
+		}
+		old := conditions.Get(machine, next.Type)
+		if old == nil || old.Reason != next.Reason {
+			news = append(news, found)
+		}
+		if old == nil || old.Status != next.Status || old.Reason != next.Reason || old.Message != next.Message || old.Severity != next.Severity {
+			conditions.Set(machine, next)
+			changed = true
+		}
+	}
+
+	current := &machine.Status
+	switch status.Phase {
+	case instance.Exists:
+		if addresses := status.Addresses(); !slices.Equal(addresses, current.Addresses) {
+			current.Addresses, changed = addresses, true
+		}
+	case instance.Pending:
+		// A Machine without a VM can only have been linked to a Node through a copied providerID.
+		if current.NodeRef != nil {
+			current.NodeRef, changed = nil, true
+		}
+	case instance.Failed, instance.Lost:
+		if ptr.Deref(current.Phase, "") == machinev1.PhaseFailed {
+			setFailure(current, status.Conditions[0])
+		}
+	default:
+	}
+	if changed = setProviderStatus(machine, status) || changed; changed {
+		current.LastUpdated = new(metav1.Now())
+	}
+	return changed, news
+}
+
+func severity(condition instance.Condition, phase instance.Phase) machinev1.ConditionSeverity {
+	switch {
+	case condition.Status != metav1.ConditionFalse:
+		return machinev1.ConditionSeverityNone
+	case condition.Reason.Routine():
+		return machinev1.ConditionSeverityInfo
+	case phase == instance.Failed || phase == instance.Lost:
+		return machinev1.ConditionSeverityError
+	}
+	return machinev1.ConditionSeverityWarning
+}
+
+// setFailure replaces the library's account, which knows only an invalid spec and a missing VM.
+func setFailure(status *machinev1.MachineStatus, cause instance.Condition) {
+	status.ErrorMessage = &cause.Message
+	switch cause.Reason {
+	case instance.ReasonStockout, instance.ReasonQuotaExceeded, instance.ReasonSubnetworkFull:
+		status.ErrorReason = new(machinev1.InsufficientResourcesMachineError)
+	case instance.ReasonInstanceLost, instance.ReasonPreempted:
+		status.ErrorReason = nil
+	default:
+	}
+}
+
+// setProviderStatus keeps providerStatus in the form that OpenShift's own provider writes and reads.
+func setProviderStatus(machine *machinev1.Machine, status *instance.Status) (changed bool) {
+	created := metav1.Condition{Type: string(machinev1.MachineCreated), Status: metav1.ConditionTrue, Reason: "MachineCreationSucceeded", Message: "machine successfully created"}
+	switch status.Phase {
+	case instance.Exists:
+	case instance.Pending, instance.Failed:
+		cause := status.Conditions[0]
+		created.Status, created.Reason, created.Message = metav1.ConditionFalse, string(cause.Reason), cause.Message
+		if status.Phase == instance.Failed {
+			created.Reason = "MachineCreationFailed"
+		}
+	default:
+		return false
+	}
+
+	var provider machinev1.GCPMachineProviderStatus
+	if old := machine.Status.ProviderStatus; old != nil && json.Unmarshal(old.Raw, &provider) != nil {
+		provider = machinev1.GCPMachineProviderStatus{}
+	}
+	changed = meta.SetStatusCondition(&provider.Conditions, created)
+	if vm := status.VM; vm != nil && (ptr.Deref(provider.InstanceID, "") != vm.Name || ptr.Deref(provider.InstanceState, "") != vm.Status) {
+		provider.InstanceID, provider.InstanceState, changed = new(vm.Name), new(vm.Status), true
+	}
+	if changed {
+		// This type holds nothing that could fail to encode.
+		raw, _ := json.Marshal(provider)
+		machine.Status.ProviderStatus = &runtime.RawExtension{Raw: raw}
+	}
+	return changed
+}
+
+// announce tells of new trouble, once it has been written, in an event, the log and the mapi metrics.
+func (a *actuator) announce(machine *machinev1.Machine, news []instance.Condition) {
+	told := map[instance.Reason]bool{}
+	for _, condition := range news {
+		if condition.Reason.Routine() || told[condition.Reason] {
+			continue
+		}
+		told[condition.Reason] = true
+		a.events.Event(machine, corev1.EventTypeWarning, string(condition.Reason), condition.Message)
+		klog.InfoS("Machine needs attention", "machine", klog.KObj(machine), "reason", condition.Reason, "message", condition.Message)
+
+		labels := &metrics.MachineLabels{Name: machine.Name, Namespace: machine.Namespace, Reason: string(condition.Reason)}
+		switch {
+		case condition.Type == instance.ConditionSpecUnderstood, condition.Reason == instance.ReasonPaused:
+		case machine.DeletionTimestamp != nil:
+			metrics.RegisterFailedInstanceDelete(labels)
+		case provisioned(machine):
+			metrics.RegisterFailedInstanceUpdate(labels)
+		default:
+			metrics.RegisterFailedInstanceCreate(labels)
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package machine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"github.com/openshift/machine-api-operator/pkg/util/windows"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+)
+
+const (
+	userDataKey       = "userData"
+	roleLabel         = "machine.openshift.io/cluster-api-machine-role"
+	controlPlaneRole  = "master"
+	minSizeAnnotation = "machine.openshift.io/cluster-api-autoscaler-node-group-min-size"
+)
+
+// Describe returns a Machine as the life cycle sees it, without the functions that reach the cluster.
+func Describe(machine *machinev1.Machine) *instance.Subject {
+	return describe(machine, gcpprovider.Parse)
+}
+
+func describe(machine *machinev1.Machine, parse func([]byte) (*gcpprovider.Spec, gcpprovider.Findings)) *instance.Subject {
+	subject := identify(machine)
+	subject.UID, subject.ResourceVersion, subject.Created = machine.UID, machine.ResourceVersion, machine.CreationTimestamp.Time
+	subject.ClusterID = machine.Labels[machinev1.MachineClusterIDLabel]
+	subject.Provisioned = len(machine.Status.Addresses) > 0
+	// The library asks no actuator for a VM before it has set a phase.
+	subject.Untouched = ptr.Deref(machine.Status.Phase, "") == ""
+	subject.UserDataKey, subject.Windows = userDataKey, windows.IsMachineOSWindows(*machine)
+
+	var raw []byte
+	if value := machine.Spec.ProviderSpec.Value; value != nil {
+		raw = value.Raw
+	}
+	var optionFindings gcpprovider.Findings
+	subject.Spec, subject.Findings = parse(raw)
+	subject.Options, optionFindings = gcpprovider.ParseOptions(machine.Annotations)
+	subject.Findings = append(subject.Findings, optionFindings...)
+	if subject.Spec == nil {
+		return subject
+	}
+	subject.Findings = append(subject.Findings, gcpprovider.ValidateOptions(subject.Spec, subject.Options)...)
+	if machine.Labels[roleLabel] == controlPlaneRole {
+		zone := subject.Spec.Zone
+		// An edit of the zone does not move the VM.
+		if record, err := instance.ParseRecord(subject.Record); err == nil && record.Names(subject.Key) && provisioned(machine) && record.Location().Zone != "" {
+			zone = record.Location().Zone
+		}
+		subject.InstanceGroup = subject.ClusterID + "-" + controlPlaneRole + "-" + zone
+		subject.BackendService = subject.ClusterID + "-api-internal"
+	}
+	return subject
+}
+
+func identify(machine *machinev1.Machine) *instance.Subject {
+	return &instance.Subject{
+		Key:        keyOf(client.ObjectKeyFromObject(machine)),
+		VMName:     machine.Name,
+		Record:     machine.Annotations[gcpprovider.RecordAnnotation],
+		ProviderID: ptr.Deref(machine.Spec.ProviderID, ""),
+	}
+}
+
+func (a *actuator) subject(machine *machinev1.Machine) *instance.Subject {
+	name := client.ObjectKeyFromObject(machine)
+	subject := describe(machine, a.specs.parse)
+	subject.ClusterDefaults = a.infrastructure.defaults
+	// Wake outlives the pass, so it must not hold on to the Machine.
+	subject.Wake = func() { a.queue.wake(name, routinePriority) }
+	subject.Save = func(ctx context.Context, record string) error {
+		return a.patchLocked(ctx, machine, func(next *machinev1.Machine) {
+			metav1.SetMetaDataAnnotation(&next.ObjectMeta, gcpprovider.RecordAnnotation, record)
+		})
+	}
+	subject.Claimed = func(ctx context.Context, providerID string) (bool, error) {
+		var claimants machinev1.MachineList
+		err := a.client.List(ctx, &claimants, client.MatchingFields{providerIDIndex: providerID})
+		return slices.ContainsFunc(claimants.Items, func(other machinev1.Machine) bool {
+			return client.ObjectKeyFromObject(&other) != name && !identify(&other).CopiedProviderID()
+		}), err
+	}
+	subject.Autoscaled = func(ctx context.Context) (bool, error) { return a.autoscaled(ctx, machine) }
+	return subject
+}
+
+// autoscaled reports whether the Machine is one of the replicas above its MachineSet's minimum. The
+// autoscaler removes no more than those, and nothing would replace another that failed.
+func (a *actuator) autoscaled(ctx context.Context, machine *machinev1.Machine) (bool, error) {
+	owner := metav1.GetControllerOf(machine)
+	if owner == nil || owner.Kind != "MachineSet" {
+		return false, nil
+	}
+	var set machinev1.MachineSet
+	if err := a.client.Get(ctx, client.ObjectKey{Namespace: machine.Namespace, Name: owner.Name}, &set); err != nil {
+		return false, client.IgnoreNotFound(err)
+	}
+	minimum, err := strconv.Atoi(set.Annotations[minSizeAnnotation])
+	surplus := int(ptr.Deref(set.Spec.Replicas, 1)) - minimum
+	if err != nil || surplus <= 0 || minimum <= 0 {
+		return err == nil && surplus > 0, nil
+	}
+	var all machinev1.MachineList
+	if err := a.client.List(ctx, &all, client.InNamespace(machine.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return false, err
+	}
+	for i := range all.Items {
+		sibling := &all.Items[i]
+		if its := metav1.GetControllerOfNoCopy(sibling); its != nil && its.Name == set.Name && givesUpBefore(sibling, machine) {
+			surplus--
+		}
+	}
+	return surplus > 0, nil
+}
+
+// givesUpBefore orders the Machines that have no VM: those that have failed, then the youngest.
+func givesUpBefore(sibling, machine *machinev1.Machine) bool {
+	if sibling.DeletionTimestamp != nil || provisioned(sibling) || sibling.Name == machine.Name {
+		return false
+	}
+	return ptr.Deref(sibling.Status.Phase, "") == machinev1.PhaseFailed ||
+		cmp.Or(sibling.CreationTimestamp.Compare(machine.CreationTimestamp.Time), cmp.Compare(sibling.Name, machine.Name)) > 0
+}
