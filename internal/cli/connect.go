@@ -23,7 +23,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/internal/fleet"
-	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/internal/terminal"
 	"github.com/gceactuator/gce-actuator/internal/version"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
@@ -140,7 +140,7 @@ func (c *cluster) place() string {
 }
 
 // harmless is for an error that may quote a server's words.
-func harmless(err error) error { return errors.New(manifest.Printable(err.Error())) }
+func harmless(err error) error { return errors.New(terminal.Printable(err.Error())) }
 
 // kubectl returns the start of a command that reaches the same cluster. Credentials given as flags are left out.
 func (f *clusterFlags) kubectl() []string {

@@ -31,13 +31,13 @@ Exits with 1 if there is an error, or with --strict, a warning.`,
 				return err
 			}
 			report := lint.Run(set)
-			errorCount, warningCount := report.Problems.Count(manifest.Error), report.Problems.Count(manifest.Warning)
+			errorCount, warningCount := report.Diagnostics.Count(manifest.Error), report.Diagnostics.Count(manifest.Warning)
 			if flags.output == "json" {
-				if err := printManifestJSON(command.OutOrStdout(), append(manifest.Problems{}, report.Problems...)); err != nil {
+				if err := printManifestJSON(command.OutOrStdout(), append(manifest.Diagnostics{}, report.Diagnostics...)); err != nil {
 					return err
 				}
 			} else {
-				printManifestProblems(command.OutOrStdout(), report.Problems)
+				printManifestProblems(command.OutOrStdout(), report.Diagnostics)
 				fmt.Fprintln(command.ErrOrStderr(), lintSummary(report))
 			}
 			if errorCount > 0 || strict && warningCount > 0 {
@@ -62,10 +62,10 @@ func lintSummary(report lint.Report) string {
 	if report.Skipped > 0 {
 		summary += fmt.Sprintf(", %d of other kinds skipped", report.Skipped)
 	}
-	if len(report.Problems) == 0 {
+	if len(report.Diagnostics) == 0 {
 		return summary + ": no problems"
 	}
-	return summary + ": " + count(report.Problems.Count(manifest.Error), "error") + ", " + count(report.Problems.Count(manifest.Warning), "warning")
+	return summary + ": " + count(report.Diagnostics.Count(manifest.Error), "error") + ", " + count(report.Diagnostics.Count(manifest.Warning), "warning")
 }
 
 // manifestFlags are the -f and -o of the commands that read manifests.
@@ -91,7 +91,7 @@ func (f *manifestFlags) read(command *cobra.Command, args []string) (*manifest.S
 	return manifest.Read(paths, command.InOrStdin()), nil
 }
 
-func printManifestProblems(out io.Writer, problems manifest.Problems) {
+func printManifestProblems(out io.Writer, problems manifest.Diagnostics) {
 	for _, problem := range problems {
 		fmt.Fprintln(out, problem)
 	}

@@ -56,7 +56,7 @@ func (f *planFlags) run(command *cobra.Command, args []string) error {
 
 	if len(f.against) > 0 {
 		old, oldProblems := plan.Run(manifest.Read(f.against, command.InOrStdin()), f.project)
-		oldErrors := slices.DeleteFunc(oldProblems, func(p manifest.Problem) bool { return p.Severity != manifest.Error })
+		oldErrors := slices.DeleteFunc(oldProblems, func(p manifest.Diagnostic) bool { return p.Severity != manifest.Error })
 		printManifestProblems(stderr, oldErrors)
 		if failed || len(oldErrors) > 0 {
 			// An object that cannot be planned would pass for one that was added or removed.

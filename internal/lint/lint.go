@@ -31,7 +31,7 @@ func register(kind schema.GroupVersionKind, c check) {
 
 // Report is the outcome of checking a set of manifests.
 type Report struct {
-	Problems manifest.Problems
+	Diagnostics manifest.Diagnostics
 	// Checked and Skipped count the objects of our kinds and of others.
 	Checked, Skipped int
 	// Accepted holds the checked objects that have no error.
@@ -40,7 +40,7 @@ type Report struct {
 
 // Run checks every document of a kind that we know.
 func Run(set *manifest.Set) Report {
-	report := Report{Problems: slices.Clone(set.Problems)}
+	report := Report{Diagnostics: slices.Clone(set.Diagnostics)}
 	type identity struct {
 		file, namespace, name string
 		kind                  schema.GroupKind
@@ -58,9 +58,9 @@ func Run(set *manifest.Set) Report {
 			found = append(found, warningAt("metadata.name", "is also the name of the %s on line %d, which this one replaces", doc.Kind, earlier.Line("")))
 		}
 		seen[id] = doc
-		problems := doc.Locate(found)
-		slices.SortStableFunc(problems, func(a, b manifest.Problem) int { return cmp.Compare(a.Line, b.Line) })
-		report.Problems = append(report.Problems, problems...)
+		diagnostics := doc.Locate(found)
+		slices.SortStableFunc(diagnostics, func(a, b manifest.Diagnostic) int { return cmp.Compare(a.Line, b.Line) })
+		report.Diagnostics = append(report.Diagnostics, diagnostics...)
 		report.Checked++
 		if len(found.Errors()) == 0 {
 			report.Accepted = append(report.Accepted, doc)

@@ -108,20 +108,20 @@ func (d *Document) Respelt(path string) []string {
 	return respelt
 }
 
-// Locate turns findings with paths from the object's root into problems.
-func (d *Document) Locate(findings gcpprovider.Findings) Problems {
-	problems := make(Problems, len(findings))
+// Locate turns findings with paths from the object's root into diagnostics.
+func (d *Document) Locate(findings gcpprovider.Findings) Diagnostics {
+	diagnostics := make(Diagnostics, len(findings))
 	for i, finding := range findings {
-		problems[i] = Problem{
+		diagnostics[i] = Diagnostic{
 			File: d.File, Line: d.Line(finding.Path), Severity: Error,
 			Kind: d.Kind, Namespace: d.Namespace, Name: d.Name,
 			Path: finding.Path, Message: finding.Message,
 		}
 		if finding.Warning {
-			problems[i].Severity = Warning
+			diagnostics[i].Severity = Warning
 		}
 	}
-	return problems
+	return diagnostics
 }
 
 // Rebase makes the paths of a spec's findings start at the object's root, given

@@ -21,8 +21,8 @@ import (
 func only(t *testing.T, text string) *manifest.Document {
 	t.Helper()
 	set := manifest.Parse("f", []byte(text))
-	if len(set.Problems) > 0 || len(set.Documents) != 1 {
-		t.Fatalf("%d documents, and problems %v", len(set.Documents), set.Problems)
+	if len(set.Diagnostics) > 0 || len(set.Documents) != 1 {
+		t.Fatalf("%d documents, and diagnostics %v", len(set.Documents), set.Diagnostics)
 	}
 	return set.Documents[0]
 }
@@ -90,8 +90,8 @@ func TestContainers(t *testing.T) {
 		"kind: List\nitems: [" + a + ", null, {kind: List, items: [" + b + "]}, {kind: List, items: null}]",
 		"apiVersion: v1\nkind: list\nitems: [" + a + ", {kind: BList, items: [{metadata: {name: b}}]}]",
 	} {
-		if set := manifest.Parse("f", []byte(text)); names(set) != "A/a B/b" || len(set.Problems) > 0 {
-			t.Errorf("%s\ngave %s and %v", text, names(set), set.Problems)
+		if set := manifest.Parse("f", []byte(text)); names(set) != "A/a B/b" || len(set.Diagnostics) > 0 {
+			t.Errorf("%s\ngave %s and %v", text, names(set), set.Diagnostics)
 		}
 	}
 }
@@ -118,9 +118,9 @@ func TestBadFilesAreRefusedClearly(t *testing.T) {
 		{"just words", "f:1: is not a Kubernetes object"},
 		{"# only a comment", "f: warning: is empty"},
 	} {
-		problems := manifest.Parse("f", []byte(c.text)).Problems
-		if len(problems) != 1 || !strings.Contains(problems[0].String(), c.want) {
-			t.Errorf("%.40q: want %q, got %v", c.text, c.want, problems)
+		diagnostics := manifest.Parse("f", []byte(c.text)).Diagnostics
+		if len(diagnostics) != 1 || !strings.Contains(diagnostics[0].String(), c.want) {
+			t.Errorf("%.40q: want %q, got %v", c.text, c.want, diagnostics)
 		}
 	}
 }
@@ -137,8 +137,8 @@ func TestFoldersAndMissingFiles(t *testing.T) {
 		}
 	}
 	set := manifest.Read([]string{filepath.Join(folder, "absent"), folder, filepath.Join(folder, "b.yaml"), "-"}, strings.NewReader("kind: In"))
-	if names(set) != "/a/c.YML /b.yaml /d.json In/" || set.Problems.Count(manifest.Error) != 1 {
-		t.Errorf("got %s and %v", names(set), set.Problems)
+	if names(set) != "/a/c.YML /b.yaml /d.json In/" || set.Diagnostics.Count(manifest.Error) != 1 {
+		t.Errorf("got %s and %v", names(set), set.Diagnostics)
 	}
 }
 
@@ -175,11 +175,11 @@ func FuzzParse(f *testing.F) {
 			if len(doc.JSON("")) == 0 {
 				t.Fatal("a document has no JSON")
 			}
-			set.Problems = append(set.Problems, doc.Locate(append(doc.Decode(&corev1.Service{}), doc.RepeatedKeys()...))...)
+			set.Diagnostics = append(set.Diagnostics, doc.Locate(append(doc.Decode(&corev1.Service{}), doc.RepeatedKeys()...))...)
 		}
-		for _, problem := range set.Problems {
-			if strings.ContainsFunc(problem.String(), unicode.IsControl) {
-				t.Fatalf("%q holds a control character", problem)
+		for _, diagnostic := range set.Diagnostics {
+			if strings.ContainsFunc(diagnostic.String(), unicode.IsControl) {
+				t.Fatalf("%q holds a control character", diagnostic)
 			}
 		}
 	})

@@ -28,12 +28,12 @@ const (
 type Set struct {
 	// Documents holds the objects in the order read, with Lists unpacked.
 	Documents []*Document
-	// Problems holds what kept a file, or a part of one, from being read.
-	Problems Problems
+	// Diagnostics holds what kept a file, or a part of one, from being read.
+	Diagnostics Diagnostics
 }
 
 // Read reads files, folders (their .yaml, .yml and .json files, at any depth)
-// and, for "-", stdin. A file that cannot be read is a problem, and the rest are
+// and, for "-", stdin. A file that cannot be read is a diagnostic, and the rest are
 // still read.
 func Read(paths []string, stdin io.Reader) *Set {
 	set := &Set{}
@@ -76,7 +76,7 @@ func (s *Set) Find(group, kind, namespace, name string) *Document {
 }
 
 func (s *Set) fail(file string, line int, message string) {
-	s.Problems = append(s.Problems, Problem{File: file, Line: line, Severity: Error, Message: message})
+	s.Diagnostics = append(s.Diagnostics, Diagnostic{File: file, Line: line, Severity: Error, Message: message})
 }
 
 func (s *Set) failToRead(file string, err error) {
@@ -157,7 +157,7 @@ func (s *Set) parse(file string, content []byte) {
 		s.fail(file, fault.line, fault.message)
 	} else if !slices.ContainsFunc(roots, func(root *node) bool { return root.shape != scalar || root.value != nil }) {
 		// A failed export leaves this, and must not pass for a clean result.
-		s.Problems = append(s.Problems, Problem{File: file, Severity: Warning, Message: "is empty"})
+		s.Diagnostics = append(s.Diagnostics, Diagnostic{File: file, Severity: Warning, Message: "is empty"})
 	}
 }
 

@@ -3,8 +3,6 @@ package terminal
 import (
 	"regexp"
 	"strings"
-
-	"github.com/gceactuator/gce-actuator/internal/manifest"
 )
 
 var plainWord = regexp.MustCompile(`^[-A-Za-z0-9_@%+=:,./]+$`)
@@ -13,7 +11,7 @@ var plainWord = regexp.MustCompile(`^[-A-Za-z0-9_@%+=:,./]+$`)
 func Command(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		if quoted[i] = manifest.Printable(word); !plainWord.MatchString(word) {
+		if quoted[i] = Printable(word); !plainWord.MatchString(word) {
 			quoted[i] = "'" + strings.ReplaceAll(quoted[i], "'", `'\''`) + "'"
 		}
 	}

@@ -11,8 +11,6 @@ import (
 
 	"golang.org/x/term"
 	"k8s.io/apimachinery/pkg/util/duration"
-
-	"github.com/gceactuator/gce-actuator/internal/manifest"
 )
 
 // A Style is an ANSI rendition.
@@ -83,7 +81,7 @@ func (s *Screen) paint(text string, style Style) string {
 
 // Line adds one line.
 func (s *Screen) Line(style Style, text string) {
-	s.lines = append(s.lines, s.paint(manifest.Printable(text), style))
+	s.lines = append(s.lines, s.paint(Printable(text), style))
 }
 
 // Gap adds an empty line, unless nothing comes before it.
@@ -95,12 +93,12 @@ func (s *Screen) Gap() {
 
 // Paragraph adds text after lead, wrapped to the terminal's width and indented as far as lead is long.
 func (s *Screen) Paragraph(lead, text string) {
-	lead = manifest.Printable(lead)
+	lead = Printable(lead)
 	width, _ := s.size()
 	indent := utf8.RuneCountInString(lead)
 	line, length := lead, indent
 	for word := range strings.FieldsSeq(text) {
-		word = manifest.Printable(word)
+		word = Printable(word)
 		size := utf8.RuneCountInString(word)
 		if width > 0 && length > indent && length+size >= width {
 			s.lines = append(s.lines, line)
@@ -135,7 +133,7 @@ func (s *Screen) table(header []string, rows [][]Cell, screenWidth int) {
 	widths := make([]int, len(header))
 	for _, row := range all {
 		for i, cell := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(manifest.Printable(cell.Text)))
+			widths[i] = max(widths[i], utf8.RuneCountInString(Printable(cell.Text)))
 		}
 	}
 	const gap, leastLastColumn = 2, 24
@@ -143,7 +141,7 @@ func (s *Screen) table(header []string, rows [][]Cell, screenWidth int) {
 		var line strings.Builder
 		used := 0
 		for i, cell := range row {
-			text := []rune(manifest.Printable(cell.Text))
+			text := []rune(Printable(cell.Text))
 			if i < len(row)-1 {
 				line.WriteString(s.paint(string(text), cell.Style) + strings.Repeat(" ", widths[i]+gap-len(text)))
 				used += widths[i] + gap

@@ -92,8 +92,8 @@ func generate(t *testing.T, args ...string) *fixture {
 	f := describeCluster(env.Project(t))
 	rendered := f.clusterctl(append([]string{"generate", "cluster", clusterName, provider, "--target-namespace=" + f.Namespace,
 		"--kubernetes-version=v1.34.3", "--control-plane-machine-count=3", "--worker-machine-count=1"}, args...)...)
-	if report := lint.Run(manifest.Parse("rendered", []byte(rendered))); len(report.Problems) > 0 || report.Checked != 3 {
-		t.Errorf("lint checked %d objects and found %v", report.Checked, report.Problems)
+	if report := lint.Run(manifest.Parse("rendered", []byte(rendered))); len(report.Diagnostics) > 0 || report.Checked != 3 {
+		t.Errorf("lint checked %d objects and found %v", report.Checked, report.Diagnostics)
 	}
 	f.Kubectl(rendered, "apply", "--validate=strict", "--filename=-")
 	f.awaitProvisioned()

@@ -55,7 +55,7 @@ func TestTheAPIServerAndLintRefuseAlike(t *testing.T) {
 		{membershipKind, membershipSpec("m", "configmanagement: {configSync: {git: {secretType: gcpserviceaccount}}}"), "spec.configmanagement.configSync.git.gcpServiceAccountRef"},
 	} {
 		o := p.object(c.kind, "bad", c.spec)
-		problems := lint.Run(manifest.Parse("bad.json", []byte(asJSON(o.Object)))).Problems
+		problems := lint.Run(manifest.Parse("bad.json", []byte(asJSON(o.Object)))).Diagnostics
 		if problems.Count(manifest.Error) == 0 || problems[0].Path != c.path {
 			t.Errorf("lint of %s gave %v, want an error at %s", c.spec, problems, c.path)
 		}
@@ -91,7 +91,7 @@ func TestLintFindsWhatOnlyTheControllerWould(t *testing.T) {
 		"spec.featureRef": p.object(membershipKind, "a", "projectRef: {name: p}, location: global, membershipRef: {name: m}, mesh: {}, "+
 			"featureRef: {external: projects/some-project/locations/global/features/configmanagement}"),
 	} {
-		problems := lint.Run(manifests(o, p.object(subnetworkKind, "sub", subnetworkSpec("vpc", "10.0.0.0/24")))).Problems
+		problems := lint.Run(manifests(o, p.object(subnetworkKind, "sub", subnetworkSpec("vpc", "10.0.0.0/24")))).Diagnostics
 		if len(problems) != 1 || problems[0].Path != path || problems[0].Severity != manifest.Error {
 			t.Errorf("got %v, want one error at %s", problems, path)
 		}

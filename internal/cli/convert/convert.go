@@ -26,7 +26,7 @@ import (
 
 // Run converts the Machine API objects that lint accepts. The problems are lint's, and warnings of
 // what has no counterpart. cluster names the Cluster; if it is empty, each object's label does.
-func Run(set *manifest.Set, cluster string) ([]client.Object, manifest.Problems) {
+func Run(set *manifest.Set, cluster string) ([]client.Object, manifest.Diagnostics) {
 	report := lint.Run(set)
 	var objects []client.Object
 	for _, doc := range report.Accepted {
@@ -35,9 +35,9 @@ func Run(set *manifest.Set, cluster string) ([]client.Object, manifest.Problems)
 		}
 		c := &conversion{doc: doc, cluster: cluster}
 		objects = append(objects, c.run()...)
-		report.Problems = append(report.Problems, doc.Locate(c.found)...)
+		report.Diagnostics = append(report.Diagnostics, doc.Locate(c.found)...)
 	}
-	return objects, report.Problems
+	return objects, report.Diagnostics
 }
 
 // Write prints objects as a stream of YAML documents.

@@ -128,7 +128,7 @@ func TestWhatSurroundsTheSpecIsCarriedOverOrNamed(t *testing.T) {
 		"metadata.annotations[machine.openshift.io/mystery]", "spec.template.spec.metadata.labels[team]", "spec.template.spec.taints",
 		"spec.template.spec.lifecycleHooks.preDrain", "spec.template.spec.lifecycleHooks.preTerminate", "spec.template.spec.providerSpec.value.userDataSecret",
 	} {
-		if !slices.ContainsFunc(problems, func(p manifest.Problem) bool { return p.Path == path && p.Severity == manifest.Warning }) {
+		if !slices.ContainsFunc(problems, func(p manifest.Diagnostic) bool { return p.Path == path && p.Severity == manifest.Warning }) {
 			t.Errorf("no warning at %s", path)
 		}
 	}

@@ -63,7 +63,7 @@ type needs struct {
 }
 
 // Roles returns the roles for set, and its faults. With an error among those, the roles are incomplete.
-func Roles(set *manifest.Set, options Options) ([]Role, manifest.Problems) {
+func Roles(set *manifest.Set, options Options) ([]Role, manifest.Diagnostics) {
 	entries, problems := plan.Run(set, options.Project)
 	options.Project = cmp.Or(options.Project, plan.PlaceholderProject)
 	n := &needs{Options: options, set: set, roles: map[roleKey]*Role{}}

@@ -60,7 +60,7 @@ func register(kind schema.GroupKind, p planner) { planners[kind] = p }
 
 // Run plans the objects that lint accepts, and returns its problems with them.
 // project stands in for the credentials' and may be empty.
-func Run(set *manifest.Set, project string) ([]Entry, manifest.Problems) {
+func Run(set *manifest.Set, project string) ([]Entry, manifest.Diagnostics) {
 	report := lint.Run(set)
 	env := environment{all: set, project: cmp.Or(project, PlaceholderProject)}
 	entries := []Entry{}
@@ -70,7 +70,7 @@ func Run(set *manifest.Set, project string) ([]Entry, manifest.Problems) {
 			continue
 		}
 		planned, found := plan(doc, env)
-		report.Problems = append(report.Problems, doc.Locate(found)...)
+		report.Diagnostics = append(report.Diagnostics, doc.Locate(found)...)
 		if len(found.Errors()) > 0 {
 			continue
 		}
@@ -80,5 +80,5 @@ func Run(set *manifest.Set, project string) ([]Entry, manifest.Problems) {
 			entries = append(entries, entry)
 		}
 	}
-	return entries, report.Problems
+	return entries, report.Diagnostics
 }

@@ -10,7 +10,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/internal/terminal"
 )
 
 var effectText = map[Effect]string{
@@ -25,13 +25,13 @@ var effectText = map[Effect]string{
 func WriteText(out io.Writer, entries []Entry) error {
 	var text strings.Builder
 	for i, entry := range entries {
-		title := manifest.Printable(fmt.Sprintf("%s %s in %s", entry.Kind,
+		title := terminal.Printable(fmt.Sprintf("%s %s in %s", entry.Kind,
 			path.Join(entry.Namespace, entry.Name), path.Join(entry.Project, cmp.Or(entry.Zone, entry.Location))))
 		if entry.Action != "" {
 			fmt.Fprintf(&text, "%s: %s\n", title, entry.Action)
 			for _, change := range entry.Changes {
 				line := fmt.Sprintf("  %s: %s -> %s (%s)", change.Path, valueText(change.Old), valueText(change.New), effectText[change.Effect])
-				fmt.Fprintln(&text, manifest.Printable(line))
+				fmt.Fprintln(&text, terminal.Printable(line))
 			}
 			continue
 		}

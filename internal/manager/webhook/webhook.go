@@ -17,6 +17,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/lint"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/internal/terminal"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
@@ -82,7 +83,7 @@ func review(_ context.Context, request admission.Request) admission.Response {
 	var refusals gcpprovider.Findings
 	for _, f := range current.findings() {
 		if f.Warning || inherited[f] {
-			allowed.Warnings = append(allowed.Warnings, manifest.Printable(f.String()))
+			allowed.Warnings = append(allowed.Warnings, terminal.Printable(f.String()))
 		} else {
 			refusals = append(refusals, f)
 		}
