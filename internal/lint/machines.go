@@ -213,7 +213,7 @@ func withZone(raw []byte, zone string) []byte {
 var freeText = regexp.MustCompile(`(?i)(labels|tags|targetPools)\[[^\]]*\]$|\]\.(key|value)$`)
 
 func (m *machineCheck) adviseOnSpelling(t template) {
-	for _, path := range m.doc.Respelt(t.specPath()) {
+	for _, path := range m.doc.NormalizedValues(t.specPath()) {
 		if freeText.MatchString(path) {
 			m.add(warningAt(path, "is read as a number or boolean and loses its spelling; put it in quotes"))
 		}

@@ -2,11 +2,13 @@ package manifest
 
 import (
 	"encoding/json"
-	"maps"
+	"errors"
 	"reflect"
 	"strings"
+	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	strictjson "sigs.k8s.io/json"
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
@@ -14,117 +16,103 @@ import (
 // UnknownField is the message of Decode's warning about a field that the type lacks.
 const UnknownField = "unknown field, which the API server drops or refuses"
 
-// Decode fills an API type, as the API server would. Each value of the wrong
-// type is an error and each unknown field a warning, with paths from the
-// object's root; they are left out, and the rest is still decoded. Faults in
-// status, which kubectl apply drops, are not reported.
-func (d *Document) Decode(into any) gcpprovider.Findings {
-	var f filter
-	encoded, err := json.Marshal(f.keep("", d.root, reflect.TypeOf(into)))
-	if err == nil {
-		err = json.Unmarshal(encoded, into)
+// Decode fills an empty API object with the API server's own decoder. A value of the wrong type is an error, and an
+// unknown field is a warning. Both are left out, and the rest is still decoded. Faults in status are not reported,
+// because kubectl apply drops it.
+func (d *Document) Decode(into runtime.Object) gcpprovider.Findings {
+	s := faultSearch{empty: into}
+	valid := s.keepValid("", d.root, func(value any) any { return value })
+	if err := strictjson.UnmarshalCaseSensitivePreserveInts(encode(valid), into); err != nil {
+		s.report("", err.Error(), false)
 	}
-	if err != nil {
-		f.report("", err.Error(), false)
-	}
-	return f.findings
+	return s.findings
 }
 
-// filter keeps the part of a tree that fits a Go type.
-type filter struct{ findings gcpprovider.Findings }
-
-func (f *filter) report(path, message string, warning bool) {
-	if path != "status" && !strings.HasPrefix(path, "status.") {
-		f.findings = append(f.findings, gcpprovider.Finding{Path: path, Message: message, Warning: warning})
-	}
+// The decoder names only the first value of a wrong type, and not its index or key. A faultSearch finds them all by
+// decoding smaller and smaller parts of the object.
+type faultSearch struct {
+	empty    runtime.Object
+	findings gcpprovider.Findings
 }
 
-func (f *filter) keep(path string, n *node, t reflect.Type) any {
-	for t.Kind() == reflect.Pointer {
-		t = t.Elem()
+// keepValid returns n's value without the parts that do not decode. wrap builds an object that holds only its
+// argument, at n's path.
+func (s *faultSearch) keepValid(path string, n node, wrap func(any) any) any {
+	unknown, err := s.try(wrap(n.value))
+	if !unknown && err == nil {
+		return n.value
 	}
-	if n.shape == scalar && n.value == nil {
-		return nil
-	}
-	opaque := reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]())
-	switch kind := t.Kind(); {
-	case !opaque && n.shape == object && (kind == reflect.Struct || kind == reflect.Map):
-		return f.keepEntries(path, n, t)
-	case !opaque && n.shape == list && kind == reflect.Slice:
-		items := make([]any, len(n.children))
-		for i, item := range n.children {
-			items[i] = f.keep(n.pathOf(path, i), item.node, t.Elem())
+	switch n.value.(type) {
+	case map[string]any:
+		valid := map[string]any{}
+		if _, err := s.try(wrap(valid)); err != nil {
+			break
 		}
-		return items
+		for key, child := range n.children() {
+			wrapChild := func(value any) any { return wrap(map[string]any{key: value}) }
+			if unknown, _ := s.try(wrapChild(nil)); !unknown {
+				valid[key] = s.keepValid(Join(path, key), child, wrapChild)
+			} else if key != "creationTimestamp" || child.value != nil { // Older API servers printed this null in every template.
+				s.report(Join(path, key), UnknownField+s.spellingAdvice(key, wrapChild), true)
+			}
+		}
+		return valid
+	case []any:
+		valid := []any{}
+		if _, err := s.try(wrap(valid)); err != nil {
+			break
+		}
+		for index, child := range n.children() {
+			valid = append(valid, s.keepValid(n.childPath(path, index), child, func(value any) any { return wrap([]any{value}) }))
+		}
+		return valid
 	}
-	tree := n.tree()
-	encoded, _ := json.Marshal(tree) // holds only JSON's own types
-	if err := json.Unmarshal(encoded, reflect.New(t).Interface()); err == nil {
-		return tree
-	} else if t == reflect.TypeFor[metav1.Time]() {
-		f.report(path, "must be a time like 2006-01-02T15:04:05Z", false)
-	} else if opaque {
-		f.report(path, "is not valid: "+err.Error(), false)
-	} else {
-		f.report(path, "must be "+expected(t), false)
-	}
+	s.report(path, describeDecodeError(err), false)
 	return nil
 }
 
-func (f *filter) keepEntries(path string, n *node, t reflect.Type) map[string]any {
-	entries := map[string]any{}
-	if t.Kind() == reflect.Map {
-		for i, entry := range n.children {
-			entries[entry.key] = f.keep(n.pathOf(path, i), entry.node, t.Elem())
-		}
-		return entries
-	}
-	fields := fieldTypes(t)
-	for i, entry := range n.children {
-		if fieldType, known := fields[entry.key]; known {
-			entries[entry.key] = f.keep(n.pathOf(path, i), entry.node, fieldType)
-			continue
-		}
-		// Older API servers printed this null in every template.
-		if entry.key == "creationTimestamp" && entry.node.value == nil {
-			continue
-		}
-		message := UnknownField
-		for name := range fields {
-			if strings.EqualFold(name, entry.key) {
-				message += "; spell it " + name
-			}
-		}
-		f.report(n.pathOf(path, i), message, true)
-	}
-	return entries
+func (s *faultSearch) try(object any) (hasUnknownField bool, err error) {
+	unknown, err := strictjson.UnmarshalStrict(encode(object), s.empty.DeepCopyObject(), strictjson.DisallowUnknownFields)
+	return len(unknown) > 0, err
 }
 
-func fieldTypes(t reflect.Type) map[string]reflect.Type {
-	fields := map[string]reflect.Type{}
-	for field := range t.Fields() {
-		switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
-		case name == "" && field.Anonymous && field.Type.Kind() == reflect.Struct:
-			maps.Copy(fields, fieldTypes(field.Type))
-		case name != "" && name != "-":
-			fields[name] = field.Type
+// spellingAdvice names the field that differs from key only in letter case. encoding/json ignores case, and gives
+// the field's real name when it refuses a value.
+func (s *faultSearch) spellingAdvice(key string, wrap func(any) any) string {
+	fitsNoField := [][]bool{{true}}
+	if refusal, ok := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(encode(wrap(fitsNoField)), s.empty.DeepCopyObject())); ok {
+		if name := refusal.Field[strings.LastIndex(refusal.Field, ".")+1:]; strings.EqualFold(name, key) {
+			return "; spell it " + name
 		}
 	}
-	return fields
+	return ""
 }
 
-func expected(t reflect.Type) string {
-	switch t.Kind() {
+func (s *faultSearch) report(path, message string, warning bool) {
+	if path != "status" && !strings.HasPrefix(path, "status.") {
+		s.findings = append(s.findings, gcpprovider.Finding{Path: path, Message: message, Warning: warning})
+	}
+}
+
+func describeDecodeError(err error) string {
+	if _, ok := errors.AsType[*time.ParseError](err); ok {
+		return "must be a time like 2006-01-02T15:04:05Z"
+	}
+	wrongType, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		return "is not valid: " + err.Error()
+	}
+	switch wrongType.Type.Kind() {
 	case reflect.String:
-		return "text; put a number, true, false, yes or no in quotes"
+		return "must be text; put a number, true, false, yes or no in quotes"
 	case reflect.Bool:
-		return "true or false, without quotes"
+		return "must be true or false, without quotes"
 	case reflect.Struct, reflect.Map:
-		return "a map"
+		return "must be a map"
 	case reflect.Slice:
-		return `a list (each entry starts with "- ")`
+		return `must be a list (each entry starts with "- ")`
 	case reflect.Float32, reflect.Float64:
-		return "a number, without quotes"
+		return "must be a number, without quotes"
 	}
-	return "a whole number in range, without quotes"
+	return "must be a whole number in range, without quotes"
 }

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -17,10 +16,10 @@ type Document struct {
 	// These are empty where the manifest has none.
 	APIVersion, Kind, Namespace, Name string
 
-	root *node
+	root node
 }
 
-func newDocument(file string, root *node, apiVersion, kind string) *Document {
+func newDocument(file string, root node, apiVersion, kind string) *Document {
 	doc := &Document{File: file, root: root}
 	doc.APIVersion, doc.Kind = cmp.Or(doc.Text("apiVersion"), apiVersion), cmp.Or(doc.Text("kind"), kind)
 	doc.Namespace, doc.Name = doc.Text("metadata.namespace"), doc.Text("metadata.name")
@@ -32,80 +31,73 @@ func (d *Document) GroupKind() schema.GroupKind {
 	return schema.FromAPIVersionAndKind(d.APIVersion, d.Kind).GroupKind()
 }
 
-// find returns the node at path, or nil, and the line of as much of the path as exists.
-func (d *Document) find(path string, anyCase bool) (*node, int) {
-	n, line := d.root, d.root.line
-	for _, segment := range segments(path) {
-		next := n.step(segment)
-		if next == nil || !anyCase && n.shape == object && next.key != segment {
-			return nil, line
-		}
-		n, line = next.node, next.line
+// find returns the node at path, and whether there is one.
+func (d *Document) find(path string) (node, bool) {
+	n, found := d.root, true
+	for _, segment := range splitPath(path) {
+		n, found = n.child(segment)
 	}
-	return n, line
+	return n, found
 }
 
-// Line returns the line of path or, if that is absent, of its nearest parent.
+// Line returns the line of path, whose keys may be in any letter case. If path is absent, it returns the line of
+// the nearest parent.
 func (d *Document) Line(path string) int {
-	_, line := d.find(path, true)
-	return line
+	at := d.root.at
+	for _, segment := range splitPath(path) {
+		at = at.childInAnyCase(segment)
+	}
+	return at.line
 }
 
 // Has reports whether there is a value other than null at path.
 func (d *Document) Has(path string) bool {
-	n, _ := d.find(path, false)
-	return n != nil && (n.shape != scalar || n.value != nil)
+	n, _ := d.find(path)
+	return n.value != nil
 }
 
 // Text returns the string at path, or "".
 func (d *Document) Text(path string) string {
-	if n, _ := d.find(path, false); n != nil {
-		text, _ := n.value.(string)
-		return text
-	}
-	return ""
+	n, _ := d.find(path)
+	text, _ := n.value.(string)
+	return text
 }
 
 // JSON returns the value at path ("" for the whole object), or nil if there is none.
 func (d *Document) JSON(path string) []byte {
-	n, _ := d.find(path, false)
-	if n == nil {
+	n, found := d.find(path)
+	if !found {
 		return nil
 	}
-	encoded, _ := json.Marshal(n.tree()) // holds only JSON's own types
-	return encoded
+	return encode(n.value)
 }
 
-// RepeatedKeys warns of each entry that another with the same key overrides.
+// RepeatedKeys warns of each entry that overrides an earlier one with the same key.
 func (d *Document) RepeatedKeys() gcpprovider.Findings {
 	var findings gcpprovider.Findings
-	d.root.walk("", func(path string, entry child) {
-		if entry.replaces != 0 {
-			findings = append(findings, gcpprovider.Finding{
-				Path:    path,
-				Message: fmt.Sprintf("overrides the same key on line %d; keep one", entry.replaces),
-				Warning: true,
-			})
+	d.root.walk("", func(path string, n node) {
+		if n.at.overrides != 0 {
+			message := fmt.Sprintf("overrides the same key on line %d; keep one", n.at.overrides)
+			findings = append(findings, gcpprovider.Finding{Path: path, Message: message, Warning: true})
 		}
 	})
 	return findings
 }
 
-// Respelt returns the paths below path of the unquoted numbers and booleans that
-// do not come back as they were written, like 007, 1.10 or yes.
-func (d *Document) Respelt(path string) []string {
-	var respelt []string
-	if n, _ := d.find(path, false); n != nil {
-		n.walk(path, func(path string, entry child) {
-			switch value := entry.node.value.(type) {
-			case bool, json.Number:
-				if fmt.Sprint(value) != entry.node.written {
-					respelt = append(respelt, path)
-				}
+// NormalizedValues returns the paths, below path, of the unquoted numbers and booleans whose spelling is lost in
+// reading, like 007, 1.10 or yes.
+func (d *Document) NormalizedValues(path string) []string {
+	var paths []string
+	parent, _ := d.find(path)
+	parent.walk(path, func(path string, n node) {
+		switch n.value.(type) {
+		case bool, int64, float64:
+			if n.at.text != "" && n.at.text != string(encode(n.value)) {
+				paths = append(paths, path)
 			}
-		})
-	}
-	return respelt
+		}
+	})
+	return paths
 }
 
 // Locate turns findings with paths from the object's root into diagnostics.
@@ -124,8 +116,8 @@ func (d *Document) Locate(findings gcpprovider.Findings) Diagnostics {
 	return diagnostics
 }
 
-// Rebase makes the paths of a spec's findings start at the object's root, given
-// the paths of the spec and of the metadata that goes with it.
+// Rebase makes the paths of a spec's findings start at the object's root. A path that starts with "metadata." moves
+// below metadataPath, and any other moves below specPath.
 func Rebase(findings gcpprovider.Findings, specPath, metadataPath string) gcpprovider.Findings {
 	rebased := make(gcpprovider.Findings, len(findings))
 	for i, finding := range findings {

@@ -37,7 +37,7 @@ func names(set *manifest.Set) string {
 
 var values = []string{
 	`a: [yes, No, "yes", on, OFF, y, n, true, ~, null, "", !!str 1, !!bool yes]`,
-	`a: [010, 0x1f, 0o17, 1_000, +1, 1.0, 1.10, 1e3, .5, 08, 18446744073709551615, 1:30]`,
+	`a: [010, 0x1f, 0o17, 1_000, +1, 1.0, 1.10, 1e3, .5, 08, 9223372036854775807, 1:30]`,
 	`a: [2024-01-02, 2024-01-02T03:04:05Z, !!binary aGk=, "\u00e9", 'it''s']`,
 	"1: a\ny: b\n1.5: c\nd: |\n  one\n  two\ne: >-\n  one\n  two\n",
 	"a: 1\na: 2",
@@ -66,7 +66,10 @@ func TestEncodingsKeepValuesAndLines(t *testing.T) {
 		"UTF-16LE":       textunicode.UTF16(textunicode.LittleEndian, textunicode.UseBOM),
 		"UTF-16BE":       textunicode.UTF16(textunicode.BigEndian, textunicode.UseBOM),
 	} {
-		for _, text := range []string{"# é\r\na:\r\n- B:\r\n    x/y.z: é😀\r\n", "{\r\n\"a\": [\r\n{\"B\": {\r\n\"x/y.z\": \"é\\ud83d\\ude00\"}}]}"} {
+		for _, text := range []string{
+			"# é\r\na:\r\n- B:\r\n    x/y.z: é😀\r\n",
+			"{\r\n\"a\": [\r\n{\"B\": {\r\n\"x/y.z\": \"é\\ud83d\\ude00\"}}]}",
+		} {
 			encoded, err := encoding.NewEncoder().String(text)
 			if err != nil {
 				t.Fatal(err)
@@ -96,6 +99,42 @@ func TestContainers(t *testing.T) {
 	}
 }
 
+func TestEachDocumentKeepsItsLine(t *testing.T) {
+	for text, want := range map[string][]int{
+		"---\n# nothing\n---\n---\na: 1\n--- # next\n\na: 2\n...\n---\n---\na: 3": {5, 8, 12},
+		"\n{\n\"a\": 1}\n\n{\"a\": 2}{\"a\": 3} {\n\t\"a\": \"\\/\"\n}\n":         {3, 5, 5, 6},
+		"{\"a\": 1}\n---\n\n{\"b\": 1,\n\"a\": 2} # comment\n---\na: 3":           {1, 5, 7},
+		"kind: List\nitems:\n- &first {a: 1}\n- b: 1\n  a: 2\n- <<: *first":       {3, 5, 3},
+	} {
+		set := manifest.Parse("f", []byte(text))
+		var got []int
+		for _, doc := range set.Documents {
+			got = append(got, doc.Line("a"))
+		}
+		if !slices.Equal(got, want) || len(set.Diagnostics) > 0 {
+			t.Errorf("%q: got %v and %v, want %v", text, got, set.Diagnostics, want)
+		}
+	}
+}
+
+// 4096 bytes is the usual size of a read buffer.
+func TestALastLineThatFillsTheBufferIsRead(t *testing.T) {
+	value := strings.Repeat("x", 4096-len(`{"a":""}`))
+	if got := only(t, `{"a":"`+value+`"}`).Text("a"); got != value {
+		t.Errorf("got %d bytes, want %d", len(got), len(value))
+	}
+}
+
+func TestWhatReadingLosesIsFound(t *testing.T) {
+	doc := only(t, "a: &a {x: 1}\nb: {<<: *a, x: 2}\nc: {x: 0, <<: *a}\nd: [007, 7, 1.10, 1.5, yes, true, '007']")
+	if got, want := doc.NormalizedValues("d"), []string{"d[0]", "d[2]", "d[4]"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	if got := doc.RepeatedKeys(); len(got) != 1 || got[0].Path != "c.x" {
+		t.Errorf("got %v, want only c.x", got)
+	}
+}
+
 func TestBadFilesAreRefusedClearly(t *testing.T) {
 	bomb := "a0: &a0 {k: v}\n"
 	for i := 1; i < 40; i++ {
@@ -103,12 +142,24 @@ func TestBadFilesAreRefusedClearly(t *testing.T) {
 	}
 	for _, c := range []struct{ text, want string }{
 		{bomb, "aliases expand to more than"},
-		{"a: &a [*a]", "f:1: alias"},
-		{"a: &a 1\n---\nb: *a", "f:3: alias"},
+		{"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 90) + "]", "f:2: its aliases expand"},
+		{"a: &a [*a]", "f:1: values are nested"},
+		{"a: &a 1\n---\nb: *a", "f:3: is not valid YAML: unknown anchor 'a'"},
 		{strings.Repeat("#", 64<<20+1), "larger than 64 MiB"},
 		{"a: [" + strings.Repeat("1,", 5<<20) + "]", "four million"},
 		{strings.Repeat("[", 1000) + strings.Repeat("]", 1000), "nested more than"},
-		{"a\x00:\x00", "is not text"},
+		{strings.Repeat(`{"a":`, 1000) + "1" + strings.Repeat("}", 1000), "nested more than"},
+		{strings.Repeat(`{"a":`, 1<<20), "exceeded max depth"},
+		{"a\x00:\x00", "save it as UTF-8"},
+		{"{\x00}\x00", "save it as UTF-8"},
+		{"a: 1\nb: caf\xe9\n", "f:2: is not text: save it as UTF-8"},
+		{"a: 1\n---\n\nb: c: d", "f:4: is not valid YAML: mapping values"},
+		{"{}\n{}\n{\n\"a\" 1}", "f:4: is not valid JSON"},
+		{"{\n\"a\": 1e999}", "is not valid JSON"},
+		{"--- {a: 1}", "put --- on a line of its own"},
+		{"  a: 1\nb: 2", "f:1: has text after this object"},
+		{"a: 1\r---\rb: 2\r", "f:1: has text after this object"},
+		{"a: 1\n---\n{\"b\":1}\n{\"c\":2}", "f:3: has text after this object"},
 		{"a:\n\tb: 1", "f:2: is not valid YAML: found character that cannot start any token; indent with spaces"},
 		{"```yaml\na: 1\n```", "remove the ```"},
 		{"a:\u00a01\nb: 2", "no-break spaces"},
@@ -136,7 +187,8 @@ func TestFoldersAndMissingFiles(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	set := manifest.Read([]string{filepath.Join(folder, "absent"), folder, filepath.Join(folder, "b.yaml"), "-"}, strings.NewReader("kind: In"))
+	paths := []string{filepath.Join(folder, "absent"), folder, filepath.Join(folder, "b.yaml"), "-"}
+	set := manifest.Read(paths, strings.NewReader("kind: In"))
 	if names(set) != "/a/c.YML /b.yaml /d.json In/" || set.Diagnostics.Count(manifest.Error) != 1 {
 		t.Errorf("got %s and %v", names(set), set.Diagnostics)
 	}
@@ -146,20 +198,30 @@ func TestDecodeReportsEachFaultAndKeepsTheRest(t *testing.T) {
 	doc := only(t, `kind: Pod
 metadata:
   labels: {a/b: 1, ok: x}
+  creationTimestamp: today
 spec:
   Hostname: h
   containers:
   - name: c
     ports: {}
     name: d
+  - {nmae: e, tty: "true", creationTimestamp: null}
 status: 7
 `)
 	var pod corev1.Pod
 	var got []string
 	for _, p := range doc.Locate(append(doc.Decode(&pod), doc.RepeatedKeys()...)) {
-		got = append(got, fmt.Sprint(p.Line, " ", p.Severity, " ", p.Path))
+		got = append(got, p.String())
 	}
-	want := []string{"3 error metadata.labels[a/b]", "5 warning spec.Hostname", "8 error spec.containers[0].ports", "9 warning spec.containers[0].name"}
+	want := []string{
+		"f:4: metadata.creationTimestamp: must be a time like 2006-01-02T15:04:05Z",
+		"f:3: metadata.labels[a/b]: must be text; put a number, true, false, yes or no in quotes",
+		"f:6: spec.Hostname: warning: " + manifest.UnknownField + "; spell it hostname",
+		`f:9: spec.containers[0].ports: must be a list (each entry starts with "- ")`,
+		"f:11: spec.containers[1].nmae: warning: " + manifest.UnknownField,
+		"f:11: spec.containers[1].tty: must be true or false, without quotes",
+		"f:10: spec.containers[0].name: warning: overrides the same key on line 8; keep one",
+	}
 	if !slices.Equal(got, want) || pod.Labels["ok"] != "x" || pod.Spec.Containers[0].Name != "d" || pod.Spec.Hostname != "" {
 		t.Errorf("got %q and %v", got, pod)
 	}

@@ -1,27 +1,14 @@
-// Package manifest reads Kubernetes manifests as people save them, gives each
-// value the meaning that kubectl would, and remembers its line.
+// Package manifest reads Kubernetes manifests with kubectl's own reader, and remembers the line of each value.
 package manifest
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-)
-
-const (
-	maxFileSize = 64 << 20
-	// A parsed value takes a hundred times the two bytes that can spell it.
-	maxValues = 4 << 20
-	maxDepth  = 200
 )
 
 // Set is the content of some files.
@@ -33,7 +20,7 @@ type Set struct {
 }
 
 // Read reads files, folders (their .yaml, .yml and .json files, at any depth)
-// and, for "-", stdin. A file that cannot be read is a diagnostic, and the rest are
+// and, for "-", stdin. A file that cannot be read gets a diagnostic, and the rest are
 // still read.
 func Read(paths []string, stdin io.Reader) *Set {
 	set := &Set{}
@@ -132,82 +119,41 @@ func (s *Set) readFile(path string, stdin io.Reader) {
 }
 
 func (s *Set) parse(file string, content []byte) {
-	if len(content) > maxFileSize {
-		s.fail(file, 0, fmt.Sprintf("is larger than %d MiB; split it into smaller files", maxFileSize>>20))
-		return
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
-	if err != nil || bytes.IndexByte(text, 0) >= 0 {
-		s.fail(file, 0, "is not text: save it as UTF-8, or as UTF-16 with a byte-order mark")
-		return
-	}
-	separators := 0
-	for _, separator := range []string{"\n", "\r", ",", "[", "{", "- "} {
-		separators += bytes.Count(text, []byte(separator))
-	}
-	if separators > maxValues {
-		s.fail(file, 0, "has over four million lines and values; split it into smaller files")
-		return
-	}
-	roots, fault := parseText(text)
-	for _, root := range roots {
+	var p parser
+	fault := p.parse(content)
+	for _, root := range p.roots {
 		s.add(file, root, "", "")
 	}
 	if fault != nil {
 		s.fail(file, fault.line, fault.message)
-	} else if !slices.ContainsFunc(roots, func(root *node) bool { return root.shape != scalar || root.value != nil }) {
-		// A failed export leaves this, and must not pass for a clean result.
+	} else if len(p.roots) == 0 {
+		// A failed export leaves an empty file, which must not look like a clean result.
 		s.Diagnostics = append(s.Diagnostics, Diagnostic{File: file, Severity: Warning, Message: "is empty"})
 	}
 }
 
-// syntaxError ends the reading of a file.
-type syntaxError struct {
-	line    int
-	message string
-}
-
-// parseText returns the documents before the first fault.
-func parseText(text []byte) ([]*node, *syntaxError) {
-	start := bytes.TrimSpace(text)
-	if !bytes.HasPrefix(start, []byte("{")) && !bytes.HasPrefix(start, []byte("[")) {
-		return parseYAML(text)
-	}
-	roots, fault := parseJSON(text)
-	if fault == nil {
-		return roots, nil
-	}
-	// YAML may start with a bracket too.
-	if yamlRoots, yamlFault := parseYAML(text); yamlFault == nil || len(yamlRoots) > len(roots) {
-		return yamlRoots, yamlFault
-	}
-	return roots, fault
-}
-
-// add files root as a document. The items of a typed list may leave out their
-// apiVersion and kind.
-func (s *Set) add(file string, root *node, apiVersion, kind string) {
-	switch root.shape {
-	case scalar:
-		if root.value != nil {
-			s.fail(file, root.line, "is not a Kubernetes object: expected a map with apiVersion and kind")
+// add adds root as a document or, if it is a list, adds its items. apiVersion and kind are the defaults for the
+// items of a typed list, which may leave theirs out.
+func (s *Set) add(file string, root node, apiVersion, kind string) {
+	switch root.value.(type) {
+	case nil:
+	case []any:
+		for _, item := range root.children() {
+			s.add(file, item, apiVersion, kind)
 		}
-		return
-	case list:
-		for _, item := range root.children {
-			s.add(file, item.node, apiVersion, kind)
+	case map[string]any:
+		doc := newDocument(file, root, apiVersion, kind)
+		items, hasItems := root.child("items")
+		itemKind, namedList := strings.CutSuffix(doc.Kind, "List")
+		switch {
+		case !hasItems || doc.Kind == "" && doc.APIVersion == "":
+			s.Documents = append(s.Documents, doc)
+		case namedList && itemKind != "":
+			s.add(file, items, doc.APIVersion, itemKind)
+		default: // kubectl treats any object with items as a list.
+			s.add(file, items, "", "")
 		}
-		return
-	}
-	doc := newDocument(file, root, apiVersion, kind)
-	items := root.child("items")
-	itemKind, namedList := strings.CutSuffix(doc.Kind, "List")
-	switch {
-	case items == nil || doc.Kind == "" && doc.APIVersion == "":
-		s.Documents = append(s.Documents, doc)
-	case namedList && itemKind != "":
-		s.add(file, items.node, doc.APIVersion, itemKind)
-	default: // To kubectl, any object with items is a list.
-		s.add(file, items.node, "", "")
+	default:
+		s.fail(file, root.at.line, "is not a Kubernetes object: expected a map with apiVersion and kind")
 	}
 }

@@ -1,0 +1,169 @@
+package manifest
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
+	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
+)
+
+const (
+	maxFileSize = 64 << 20
+	// Two bytes of text can become hundreds of bytes of memory, so values have their own limit.
+	maxValues = 4 << 20
+	// kubectl looks this far into a stream for the brace that starts JSON.
+	jsonLookahead = 4096
+
+	encodingAdvice = "save it as UTF-8, or as UTF-16 with a byte-order mark"
+)
+
+// A syntaxError ends the reading of a file. Its line is 0 if it is about the whole file.
+type syntaxError struct {
+	line    int
+	message string
+}
+
+// A parser reads one file with kubectl's reader, and finds the line of each value.
+type parser struct {
+	// roots holds the top-level values that have been read, other than nulls.
+	roots []node
+	// line is where the text that has not been read yet starts.
+	line int
+	// aliased counts the bytes that aliases have expanded to.
+	aliased int
+}
+
+func (p *parser) parse(content []byte) *syntaxError {
+	if len(content) > maxFileSize {
+		return &syntaxError{0, fmt.Sprintf("is larger than %d MiB; split it into smaller files", maxFileSize>>20)}
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), content)
+	if err != nil {
+		return &syntaxError{1 + countLines(text), "is not text: " + encodingAdvice}
+	}
+	values := 0
+	for _, separator := range []string{"\n", "\r", ",", "[", "{", "- "} {
+		values += bytes.Count(text, []byte(separator))
+	}
+	if values > maxValues {
+		return &syntaxError{0, "has over four million lines and values; split it into smaller files"}
+	}
+
+	// The reader drops an unterminated last line that exactly fills its buffer, so the buffer is larger than the text.
+	sections := kubeyaml.NewYAMLReader(bufio.NewReaderSize(bytes.NewReader(text), len(text)+1))
+	for start := 1; ; {
+		section, err := sections.Read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return &syntaxError{0, "is not valid YAML: " + err.Error() + "; put --- on a line of its own"}
+		}
+		p.line = start
+		if fault := p.parseSection(section); fault != nil {
+			return fault
+		}
+		start += countLines(section) + 1 // The reader has removed the --- line.
+	}
+}
+
+// blankJSONEscapes removes the escapes that JSON has and the YAML parser refuses, and keeps every offset.
+var blankJSONEscapes = strings.NewReplacer(`\\`, `\\`, `\/`, "__", `\ud`, "___", `\uD`, "___")
+
+// parseSection reads the text between two --- lines, which is one YAML document. As in kubectl, the first
+// section may instead be a stream of JSON values.
+func (p *parser) parseSection(section []byte) *syntaxError {
+	firstLine := p.line
+	decode := kubeyaml.NewYAMLToJSONDecoder(bytes.NewReader(section)).Decode
+	if firstLine == 1 {
+		decode = kubeyaml.NewYAMLOrJSONDecoder(bytes.NewReader(section), jsonLookahead).Decode
+	}
+	asYAML := blankJSONEscapes.Replace(string(section))
+	for rest := section; ; {
+		// Positions come first, because finding them enforces the limits on depth and aliases.
+		documents := yaml.NewDecoder(strings.NewReader(asYAML[len(section)-len(rest):]))
+		at, fault := p.locateDocument(documents)
+		if fault != nil {
+			return fault
+		}
+		var raw json.RawMessage
+		if err := decode(&raw); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return describeSyntaxError(err, section, firstLine)
+		}
+		root := node{at: at}
+		if err := kubejson.Unmarshal(raw, &root.value); err != nil && len(raw) > 0 {
+			return &syntaxError{at.line, "is not valid JSON: " + err.Error()}
+		}
+		if root.value != nil {
+			p.roots = append(p.roots, root)
+		}
+
+		// The decoder returns JSON exactly as it was written, which shows where the next value starts.
+		after, verbatim := bytes.CutPrefix(bytes.TrimLeft(rest, " \t\r\n"), raw)
+		if firstLine > 1 || !verbatim || !kubeyaml.IsJSONBuffer(raw) {
+			return p.refuseTrailingText(documents)
+		}
+		p.line += countLines(rest[:len(rest)-len(after)])
+		rest = after
+	}
+}
+
+// refuseTrailingText reports what follows a YAML document in its section, because kubectl drops that silently.
+func (p *parser) refuseTrailingText(documents *yaml.Decoder) *syntaxError {
+	var next yaml.Node
+	if errors.Is(documents.Decode(&next), io.EOF) {
+		return nil
+	}
+	return &syntaxError{p.line, "has text after this object, which kubectl would ignore; " +
+		"check the indentation, put --- between objects, and end lines with LF or CRLF"}
+}
+
+var yamlErrorPrefix = regexp.MustCompile(`^(?:error converting YAML to JSON: )?(?:yaml: )?(?:line (\d+): )?`)
+
+// describeSyntaxError gives the decoder's error a line in the file and, for the usual mistakes, advice.
+func describeSyntaxError(err error, section []byte, firstLine int) *syntaxError {
+	if wrapped, ok := errors.AsType[kubeyaml.JSONSyntaxError](err); ok {
+		err = wrapped.Err
+	}
+	var fault syntaxError
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		before := section[:min(max(int(syntax.Offset)-1, 0), len(section))]
+		fault = syntaxError{firstLine + countLines(before), "is not valid JSON: " + err.Error()}
+	} else if errors.Is(err, io.ErrUnexpectedEOF) {
+		fault = syntaxError{firstLine + countLines(section) - 1, "is not valid JSON: it ends too early"}
+	} else {
+		prefix := yamlErrorPrefix.FindStringSubmatch(err.Error())
+		line, _ := strconv.Atoi(prefix[1]) // Without a number, the section's first line is reported.
+		fault = syntaxError{firstLine + max(line, 1) - 1, "is not valid YAML: " + err.Error()[len(prefix[0]):]}
+	}
+
+	says := func(words string) bool { return strings.Contains(fault.message, words) }
+	switch {
+	case says("control characters"), says(`'\x00'`):
+		fault.message += "; " + encodingAdvice
+	case says("unsupported value"):
+		fault.message += "; put it in quotes"
+	case says("character") && bytes.Contains(section, []byte("\n\t")):
+		fault.message += "; indent with spaces, not tabs"
+	case says("character") && bytes.Contains(section, []byte("```")):
+		fault.message += "; remove the ``` lines"
+	case bytes.ContainsRune(section, '\u00a0'):
+		fault.message += "; the file has no-break spaces (U+00A0), which YAML does not take for spaces"
+	}
+	return &fault
+}
+
+func countLines(text []byte) int { return bytes.Count(text, []byte("\n")) }

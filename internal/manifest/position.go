@@ -1,0 +1,124 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	maxDepth = 200
+	// maxAliased limits the bytes that a file's aliases expand to. kubectl's reader limits only their number.
+	maxAliased = 32 << 20
+	// valueSize is what each value adds to that count, besides its text.
+	valueSize = 64
+)
+
+// A position says where and how a value was written. kubectl's reader keeps none of this.
+type position struct {
+	// line is the line of the key, for an entry of a map.
+	line int
+	// text is a scalar as it was written.
+	text string
+	// overrides is the line of an earlier entry with the same key, or 0.
+	overrides int
+	// merged is set for an entry that came from a << key, which is meant to be overridden.
+	merged bool
+	// children are found by key or, in a list, by index.
+	children map[string]*position
+}
+
+// child gives an absent entry its parent's line.
+func (at *position) child(key string) *position {
+	return cmp.Or(at.children[key], &position{line: at.line})
+}
+
+// childInAnyCase is for the provider spec, whose decoder ignores letter case.
+func (at *position) childInAnyCase(key string) *position {
+	if at.children[key] == nil {
+		for _, other := range slices.Sorted(maps.Keys(at.children)) {
+			if strings.EqualFold(other, key) {
+				return at.children[other]
+			}
+		}
+	}
+	return at.child(key)
+}
+
+// put keeps the last of several entries with one key, as kubectl does.
+func (at *position) put(key string, entry *position) {
+	if at.children == nil {
+		at.children = map[string]*position{}
+	}
+	if earlier := at.children[key]; earlier != nil && !earlier.merged {
+		entry.overrides = earlier.line
+	}
+	at.children[key] = entry
+}
+
+// locateDocument returns the positions in the next document. It leaves syntax errors for kubectl's reader to report.
+func (p *parser) locateDocument(documents *yaml.Decoder) (*position, *syntaxError) {
+	var document yaml.Node
+	if documents.Decode(&document) != nil || len(document.Content) == 0 {
+		return &position{line: p.line}, nil
+	}
+	return p.locate(document.Content[0], 0, false)
+}
+
+func (p *parser) locate(source *yaml.Node, depth int, inAlias bool) (*position, *syntaxError) {
+	at := &position{line: p.line + source.Line - 1}
+	if source.Kind == yaml.AliasNode {
+		source, inAlias = source.Alias, true
+	}
+	at.text = source.Value
+	if inAlias {
+		p.aliased += valueSize + len(source.Value)
+	}
+	switch {
+	case depth > maxDepth:
+		return nil, &syntaxError{at.line, fmt.Sprintf("values are nested more than %d deep", maxDepth)}
+	case p.aliased > maxAliased:
+		return nil, &syntaxError{at.line, fmt.Sprintf("its aliases expand to more than %d MiB; use fewer, or nest them less", maxAliased>>20)}
+	}
+
+	var key *position
+	for i, content := range source.Content {
+		child, fault := p.locate(content, depth+1, inAlias)
+		switch {
+		case fault != nil:
+			return nil, fault
+		case source.Kind == yaml.SequenceNode:
+			at.put(strconv.Itoa(i), child)
+		case i%2 == 0 && (len(child.children) > 0 || content.Tag == "!!null"):
+			// kubectl's message for this has no line, and quotes the value.
+			return nil, &syntaxError{child.line, "a key must be text; if this is a template, render it first"}
+		case i%2 == 0:
+			key = child
+		case source.Content[i-1].Tag == "!!merge":
+			at.merge(child, content.Kind == yaml.SequenceNode)
+		default:
+			child.line = key.line
+			at.put(key.text, child)
+		}
+	}
+	return at, nil
+}
+
+// merge follows kubectl: the first map of a list wins, and a merge overrides the keys written above it.
+func (at *position) merge(source *position, isList bool) {
+	if isList {
+		for i := len(source.children) - 1; i >= 0; i-- {
+			at.merge(source.children[strconv.Itoa(i)], false)
+		}
+		return
+	}
+	for key, entry := range source.children {
+		entry.merged = true
+		at.put(key, entry)
+	}
+}
