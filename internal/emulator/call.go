@@ -36,6 +36,7 @@ type call struct {
 	api    string // compute/v1, compute/beta, or for GKE Hub v1 or v1beta
 
 	bearer, user string
+	foreign      bool // A test made the call in the name of ForeignUser.
 	needs        []need
 	fault        *Fault
 	failure      *Error // with which the call's operation is to end
@@ -148,6 +149,11 @@ func (s *Server) admit(c *call) *activeFault {
 		c.MachineType, c.ProvisioningModel = lastPart(request.MachineType), provisioningModel(request.Scheduling)
 	} else if v, ok := s.instances.get(c.target); ok && c.target.kind == "instances" {
 		c.Name, c.MachineType, c.ProvisioningModel = v.Name, lastPart(v.MachineType), provisioningModel(v.Scheduling)
+	}
+	if nameOf := map[string]func(ref) string{
+		"addresses": s.addresses.nameOf, "subnetworks": s.subnetworks.nameOf, "resourcePolicies": s.policies.nameOf,
+	}[c.target.kind]; nameOf != nil {
+		c.Name = cmp.Or(nameOf(c.target), c.Name)
 	}
 	c.needs = s.permissionsFor(c)
 	active := s.takeFault(c)

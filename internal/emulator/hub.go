@@ -166,7 +166,7 @@ func (s *Server) beginFeatureUpdate(c *call, f *feature, specs map[string]gkehub
 	if c.RequestID != "" {
 		s.hubRequests[request] = op
 	}
-	s.writes = append(s.writes, Write{Call: c.Call, Time: s.now, ID: f.id})
+	s.logWrite(c, &f.stored, nil)
 	f.busy = true
 	failure := c.failure
 	s.after(s.config.Latencies.Operation, func() {

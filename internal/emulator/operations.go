@@ -2,7 +2,6 @@ package emulator
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"strings"
 	"time"
@@ -47,8 +46,9 @@ func (s *Server) begin(c *call, w work) *operation {
 	if c.suffers(LateVisibility) {
 		op.listedAt = s.now.Add(c.fault.Delay)
 	}
-	s.writes = append(s.writes, Write{Call: c.Call, Time: s.now, ID: w.target.id, Labels: maps.Clone(w.labels)})
-	s.writes[len(s.writes)-1].Name = w.target.ref.name
+	if !c.foreign {
+		s.logWrite(c, w.target, w.labels)
+	}
 	failure := c.failure
 	end := func() {
 		if op.Status == "DONE" {
@@ -62,7 +62,7 @@ func (s *Server) begin(c *call, w work) *operation {
 		}
 		s.finish(op, failure)
 	}
-	if w.atOnce {
+	if w.atOnce || c.foreign {
 		end()
 	} else {
 		s.after(w.takes, end)

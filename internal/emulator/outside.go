@@ -2,8 +2,11 @@ package emulator
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -62,12 +65,24 @@ func (s *Server) WriteConsole(project, zone, name, text string) error {
 	})
 }
 
-// ExpireOperations forgets a project's finished operations, and Compute Engine's request ids with them.
-func (s *Server) ExpireOperations(project string) {
+// ForgetRequestIDs makes Compute Engine treat the request ids that a project has used as new. Their operations stay.
+// GKE Hub keeps its ids, because Google guarantees them for an hour.
+func (s *Server) ForgetRequestIDs(project string) {
+	defer s.lock()()
+	maps.DeleteFunc(s.requests, func(key requestKey, _ *operation) bool { return project == "" || key.project == project })
+}
+
+// ForgetOperations removes a project's finished operations. A repeated request id still returns the old operation.
+func (s *Server) ForgetOperations(project string) { s.dropOperations(project, s.operations.remove) }
+
+// ExpireOperations removes a project's finished operations, and Compute Engine's request ids with them.
+func (s *Server) ExpireOperations(project string) { s.dropOperations(project, s.expire) }
+
+func (s *Server) dropOperations(project string, drop func(*operation)) {
 	defer s.lock()()
 	for _, op := range slices.Collect(s.operations.all(project)) {
 		if op.Status == "DONE" {
-			s.expire(op)
+			drop(op)
 		}
 	}
 	for _, op := range slices.Collect(s.hubOperations.all("")) {
@@ -75,6 +90,64 @@ func (s *Server) ExpireOperations(project string) {
 			s.hubOperations.remove(op)
 		}
 	}
+}
+
+// ForeignUser is the user of the operations that the CreateForeign methods and DeleteResource leave.
+const ForeignUser = "somebody-else@example.com"
+
+// CreateForeignAddress reserves an address as ForeignUser, and returns its id. An empty region means global.
+func (s *Server) CreateForeignAddress(project, region string, address *compute.Address) (uint64, error) {
+	return s.writeAsForeignUser(http.MethodPost, regionOrGlobal(project, region).ref("addresses", ""), encode(address, nil))
+}
+
+// CreateForeignSubnetwork creates a subnetwork as ForeignUser, and returns its id.
+func (s *Server) CreateForeignSubnetwork(project, region string, subnet *compute.Subnetwork) (uint64, error) {
+	return s.writeAsForeignUser(http.MethodPost, regionOrGlobal(project, region).ref("subnetworks", ""), encode(subnet, nil))
+}
+
+// CreateForeignPolicy creates a resource policy as ForeignUser, and returns its id.
+func (s *Server) CreateForeignPolicy(project, region string, policy *compute.ResourcePolicy) (uint64, error) {
+	return s.writeAsForeignUser(http.MethodPost, regionOrGlobal(project, region).ref("resourcePolicies", ""), encode(policy, nil))
+}
+
+// DeleteResource deletes a Compute Engine resource as ForeignUser, unless it is in use. The path may be a self link.
+func (s *Server) DeleteResource(path string) error {
+	r, ok := parseRef(path, "")
+	if !ok {
+		return fmt.Errorf("%q is not the path of a resource, like projects/demo/global/addresses/web", path)
+	}
+	_, err := s.writeAsForeignUser(http.MethodDelete, r, nil)
+	return err
+}
+
+func regionOrGlobal(project, region string) place {
+	if region == "" || region == global {
+		return place{project, global}
+	}
+	return place{project, "regions/" + region}
+}
+
+// writeAsForeignUser completes a write at once, and returns the id of its resource.
+// The API's rules for the resource apply, but faults, quotas and roles do not.
+func (s *Server) writeAsForeignUser(verb string, target ref, body []byte) (uint64, error) {
+	c, err := parseCall(&http.Request{Method: verb, URL: &url.URL{Path: "/compute/v1/" + target.String()}}, body)
+	if err != nil {
+		return 0, err
+	}
+	c.foreign, c.user = true, ForeignUser
+	defer s.lock()()
+	if err := s.checkPlace(c); err != nil {
+		return 0, err
+	}
+	result, err := c.route.serve(s, c)
+	if err != nil {
+		return 0, err
+	}
+	op := result.(*operation)
+	if op.Error != nil {
+		return 0, errors.New(op.Error.Errors[0].Message)
+	}
+	return op.TargetId, nil
 }
 
 // Foreign describes running VMs that somebody else made. They have no disks.

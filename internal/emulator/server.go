@@ -68,18 +68,19 @@ type Server struct {
 func New(config Config) *Server {
 	config.CheckDiscovery = config.CheckDiscovery || os.Getenv(CheckDiscoveryVariable) != ""
 	return &Server{
-		config:      config,
-		projects:    map[string]bool{},
-		deleted:     map[ref]bool{},
-		requests:    map[requestKey]*operation{},
-		hubRequests: map[requestKey]*hubOperation{},
-		externalIPs: newIPPool(netip.MustParsePrefix("198.18.0.0/15")), // set aside for tests by RFC 2544
-		reserved:    map[netip.Addr]*address{},
-		roles:       map[string][]string{},
-		revoked:     map[string]bool{},
-		usage:       map[place]*usage{},
-		running:     map[runningKey]int{},
-		counts:      map[countKey]int{},
+		config:         config,
+		instanceGroups: store[*instanceGroup]{namesOnly: true},
+		projects:       map[string]bool{},
+		deleted:        map[ref]bool{},
+		requests:       map[requestKey]*operation{},
+		hubRequests:    map[requestKey]*hubOperation{},
+		externalIPs:    newIPPool(netip.MustParsePrefix("198.18.0.0/15")), // set aside for tests by RFC 2544
+		reserved:       map[netip.Addr]*address{},
+		roles:          map[string][]string{},
+		revoked:        map[string]bool{},
+		usage:          map[place]*usage{},
+		running:        map[runningKey]int{},
+		counts:         map[countKey]int{},
 	}
 }
 

@@ -3,6 +3,7 @@ package emulator
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	compute "google.golang.org/api/compute/v1"
@@ -17,6 +18,25 @@ type Write struct {
 	Time   time.Time
 	ID     uint64            // of the resource
 	Labels map[string]string // that the VM had then
+	Caller string            // the email address in the operation's user field
+}
+
+func (s *Server) logWrite(c *call, target *stored, labels map[string]string) {
+	w := Write{Call: c.Call, Time: s.now, ID: target.id, Labels: maps.Clone(labels), Caller: c.user}
+	w.Name = target.ref.name
+	s.writes = append(s.writes, w)
+}
+
+// Creator returns the insert that made the resource with this id, even after the resource is deleted.
+// It reports false for a resource that no API call inserted, such as a foreign one.
+func (s *Server) Creator(id uint64) (Write, bool) {
+	defer s.lock()()
+	for _, w := range s.writes {
+		if w.ID == id && strings.HasSuffix(w.Method, ".insert") {
+			return w, true
+		}
+	}
+	return Write{}, false
 }
 
 // Writes returns the log of writes, oldest first.

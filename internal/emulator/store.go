@@ -54,7 +54,11 @@ func removeSorted[T resource](items []T, item T) []T {
 }
 
 // store holds the resources of one kind.
-type store[T resource] struct{ tables map[place]*table[T] }
+type store[T resource] struct {
+	tables map[place]*table[T]
+	// namesOnly is set for a kind whose paths Google does not document to take a numeric id.
+	namesOnly bool
+}
 
 // get finds a resource by name or numeric id.
 func (s *store[T]) get(r ref) (item T, found bool) {
@@ -62,12 +66,20 @@ func (s *store[T]) get(r ref) (item T, found bool) {
 	if t == nil {
 		return item, false
 	}
-	if item, found = t.byName[r.name]; !found {
+	if item, found = t.byName[r.name]; !found && !s.namesOnly {
 		if id, err := strconv.ParseUint(r.name, 10, 64); err == nil {
 			item, found = t.byID[id]
 		}
 	}
 	return item, found
+}
+
+// nameOf returns the name of the resource that r refers to by name or id, or "" if there is none.
+func (s *store[T]) nameOf(r ref) string {
+	if item, found := s.get(r); found {
+		return item.meta().ref.name
+	}
+	return ""
 }
 
 func (s *store[T]) has(r ref) bool {
