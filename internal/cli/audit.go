@@ -11,6 +11,7 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/cli/audit"
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/terminal"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 type auditFlags struct {
@@ -49,7 +50,7 @@ func (f *auditFlags) run(command *cobra.Command, _ []string) error {
 	if (f.site.Project == "") != (f.site.ClusterID == "") {
 		return errors.New("--project and --cluster-id go together")
 	}
-	if f.site.Project != "" && !fleet.ValidProject(f.site.Project) {
+	if f.site.Project != "" && !names.ValidProject(f.site.Project) {
 		return fmt.Errorf("--project: %q is not a project id", f.site.Project)
 	}
 	ctx := command.Context()

@@ -197,7 +197,7 @@ func (f *googleFlags) addTo(command *cobra.Command) {
 func (f *googleFlags) access(ctx context.Context, c *cluster) *fleet.Access {
 	return &fleet.Access{
 		Reader: c, OwnOnly: f.ownOnly, Own: true,
-		Pool: cloud.NewPool(ctx, cloud.Config{ComputeEndpoint: cmp.Or(f.endpoint, os.Getenv(emulator.URLVariable)), UserAgent: version.UserAgent()}),
+		Pool: cloud.NewClients(ctx, cloud.Config{ComputeEndpoint: cmp.Or(f.endpoint, os.Getenv(emulator.URLVariable)), UserAgent: version.UserAgent()}),
 	}
 }
 

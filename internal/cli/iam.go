@@ -8,8 +8,8 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/cli/iam"
 	"github.com/gceactuator/gce-actuator/internal/cli/plan"
-	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 type iamFlags struct {
@@ -37,7 +37,7 @@ Nothing is run.`,
 }
 
 func (f *iamFlags) run(command *cobra.Command, args []string) error {
-	if f.Project != "" && !fleet.ValidProject(f.Project) {
+	if f.Project != "" && !names.ValidProject(f.Project) {
 		return fmt.Errorf("--project: %q is not a project id", f.Project)
 	}
 	set, err := f.read(command, args)

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
@@ -18,7 +18,7 @@ import (
 type Access struct {
 	Reader client.Reader
 	// Pool vets each Secret's credentials.
-	Pool *cloud.Pool
+	Pool *cloud.Clients
 	// Own allows the environment's default credentials where a Secret's do not serve. With OwnOnly,
 	// no Secret is read.
 	Own, OwnOnly bool
@@ -73,9 +73,9 @@ func (a *Access) useSecret(ctx context.Context, name types.NamespacedName, login
 		}
 		return
 	}
-	credentials := secret.Data[instance.CredentialsKey]
+	keyJSON := secret.Data[credentials.Key]
 	var err error
-	if login.client, err = a.Pool.Client(name.String(), credentials); err != nil {
+	if login.client, err = a.Pool.Client(name.String(), keyJSON); err != nil {
 		login.err = fmt.Errorf("using Secret %q: %w", name, err)
 		login.Fault = login.err
 		return
@@ -83,7 +83,7 @@ func (a *Access) useSecret(ctx context.Context, name types.NamespacedName, login
 	var key struct {
 		Email string `json:"client_email"`
 	}
-	_ = json.Unmarshal(credentials, &key) // The pool has parsed it.
+	_ = json.Unmarshal(keyJSON, &key) // The pool has parsed it.
 	login.Account = key.Email
 }
 

@@ -13,10 +13,12 @@ import (
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/infraspec"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 // ownerPrefix marks, among a GCEMachine's conditions, those of its Machine.
@@ -25,7 +27,7 @@ const ownerPrefix = "Machine "
 func (f *Fleet) addClusterAPI(objects []runtime.Object) {
 	addSet := func(object Object, replicas *int32, spec *clusterv1.MachineSpec) {
 		if spec.InfrastructureRef.APIGroup == infrav1.GroupVersion.Group {
-			f.Sets = append(f.Sets, &Set{Object: object, Wanted: ptr.Deref(replicas, 1), Template: func() *instance.Subject { return nil }})
+			f.Sets = append(f.Sets, &Set{Object: object, Wanted: ptr.Deref(replicas, 1), Template: func() *machines.Description { return nil }})
 		}
 	}
 	for _, deployment := range ofType[*clusterv1.MachineDeployment](objects) {
@@ -58,11 +60,11 @@ func (f *Fleet) fromClusterAPI(object *infrav1.GCEMachine, owner *clusterv1.Mach
 	m := &Machine{
 		Object:  objectOf(KindGCEMachine, object),
 		VMState: object.Status.InstanceState,
-		Subject: sync.OnceValue(func() *instance.Subject { return f.describeGCEMachine(object, owner) }),
+		Subject: sync.OnceValue(func() *machines.Description { return f.describeGCEMachine(object, owner) }),
 
 		zone:        object.Status.FailureDomain,
 		machineType: object.Status.MachineType,
-		readiness:   instance.ConditionInstanceReady,
+		readiness:   condition.InstanceReady,
 	}
 	for _, c := range object.Status.Conditions {
 		// Ready only mirrors InstanceReady.
@@ -98,7 +100,7 @@ func (f *Fleet) fromClusterAPI(object *infrav1.GCEMachine, owner *clusterv1.Mach
 	return m
 }
 
-func (f *Fleet) describeGCEMachine(object *infrav1.GCEMachine, owner *clusterv1.Machine) *instance.Subject {
+func (f *Fleet) describeGCEMachine(object *infrav1.GCEMachine, owner *clusterv1.Machine) *machines.Description {
 	clusterName, place := object.Labels[clusterv1.ClusterNameLabel], infraspec.Placement{DefaultZone: object.Status.FailureDomain}
 	if owner != nil {
 		clusterName, place.FailureDomain = owner.Spec.ClusterName, owner.Spec.FailureDomain
@@ -107,15 +109,15 @@ func (f *Fleet) describeGCEMachine(object *infrav1.GCEMachine, owner *clusterv1.
 	if cluster := f.gceClusters[types.NamespacedName{Namespace: object.Namespace, Name: clusterName}]; cluster != nil {
 		place.Cluster = cluster.Spec
 	}
-	subject := &instance.Subject{
-		Key:         instance.Key{Kind: KindGCEMachine, Namespace: object.Namespace, Name: object.Name},
+	subject := &machines.Description{
+		Key:         machines.Key{Kind: KindGCEMachine, Namespace: object.Namespace, Name: object.Name},
 		VMName:      object.Name,
 		ClusterID:   infraspec.ClusterID(object.Namespace, clusterName),
-		Record:      object.Annotations[gcpprovider.RecordAnnotation],
+		Record:      object.Annotations[records.Annotation],
 		ProviderID:  object.Spec.ProviderID,
 		Provisioned: object.Status.Initialization.Provisioned,
 	}
-	if record := OwnRecord(subject); record != nil {
+	if record := subject.OwnRecord(); record != nil {
 		place.DefaultZone = cmp.Or(record.Location().Zone, place.DefaultZone)
 	}
 	subject.Spec, subject.Options, subject.Findings = infraspec.Resolve(&object.Spec, place)

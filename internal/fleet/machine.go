@@ -7,7 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
 // The kinds of Machine. Under Cluster API it is the GCEMachine that stands for the pair.
@@ -33,7 +34,7 @@ type Machine struct {
 	// Elsewhere is set if OpenShift has handed the Machine over to Cluster API.
 	Elsewhere bool
 	// Subject decodes the spec, the first time that it is called.
-	Subject func() *instance.Subject
+	Subject func() *machines.Description
 
 	zone, machineType string
 	// readiness is the type of the condition that speaks of the VM.
@@ -48,7 +49,7 @@ type Set struct {
 	// Unsized is set if the controller has not been able to say what a Machine of the set would have.
 	Unsized bool
 	// Template returns a Machine as the set would make it, or nil where that takes further objects.
-	Template func() *instance.Subject
+	Template func() *machines.Description
 }
 
 // Shape returns the VM's zone and machine type: as built, or else as asked for.
@@ -92,7 +93,7 @@ type Wait struct {
 // Routine reports whether the wait is part of every object's life.
 func (w *Wait) Routine() bool {
 	// Cluster API's waits for its other objects are named like that for the Node.
-	return instance.Reason(w.Reason).Routine() || strings.HasPrefix(w.Reason, "WaitingFor") || w.Reason == ReasonNotSeen || w.Reason == ReasonDraining
+	return condition.Reason(w.Reason).Routine() || strings.HasPrefix(w.Reason, "WaitingFor") || w.Reason == ReasonNotSeen || w.Reason == ReasonDraining
 }
 
 func (c Condition) wait() *Wait { return &Wait{Reason: c.Reason, Message: c.Message} }
@@ -111,7 +112,7 @@ func (m *Machine) Wait() *Wait {
 	case m.Elsewhere:
 		return &Wait{ReasonOtherAuthority, "Cluster API is in charge of this Machine (status.authoritativeAPI)."}
 	case m.condition("Paused").Status == "True" && (m.Deleting() || m.awaitsNode):
-		return &Wait{string(instance.ReasonPaused), m.condition("Paused").Message + " Remove that to go on."}
+		return &Wait{string(condition.ReasonPaused), m.condition("Paused").Message + " Remove that to go on."}
 	case m.Deleting():
 		return m.deletionWait(vm)
 	case vm.troubled():
@@ -125,7 +126,7 @@ func (m *Machine) Wait() *Wait {
 	case vm.Reason == "" && m.Phase == "":
 		return &Wait{ReasonNotSeen, "No controller has taken it up yet."}
 	case vm.Reason == "" && m.awaitsNode:
-		return &Wait{string(instance.ReasonCreating), "There is no word of the VM yet."}
+		return &Wait{string(condition.ReasonCreating), "There is no word of the VM yet."}
 	}
 	return nil
 }
@@ -139,25 +140,25 @@ func (m *Machine) deletionWait(vm Condition) *Wait {
 		return &Wait{ReasonDraining, ownerDeleting.Message}
 	case len(m.Hooks) > 0:
 		return &Wait{ReasonLifecycleHook, "Deletion waits for lifecycle hooks: " + strings.Join(m.Hooks, ", ") + "."}
-	case vm.troubled() && blocksDeletion[instance.Reason(vm.Reason)]:
+	case vm.troubled() && blocksDeletion[condition.Reason(vm.Reason)]:
 		return vm.wait()
 	}
-	return &Wait{string(instance.ReasonDeleting), "It is being deleted."}
+	return &Wait{string(condition.ReasonDeleting), "It is being deleted."}
 }
 
 // blocksDeletion tells the troubles of a deletion from those left on show from before it.
-var blocksDeletion = map[instance.Reason]bool{
-	instance.ReasonPaused: true, instance.ReasonSecretMissing: true, instance.ReasonCredentialsInvalid: true,
-	instance.ReasonPermissionDenied: true, instance.ReasonAPIDisabled: true, instance.ReasonResourceInUse: true,
-	instance.ReasonResourceMissing: true, instance.ReasonCloudUnavailable: true, instance.ReasonThrottled: true,
-	instance.ReasonInsertUnsettled: true, instance.ReasonRecordUnreadable: true, instance.ReasonInvalidSpec: true,
-	instance.ReasonRequestRefused: true, instance.ReasonInstanceConflict: true, instance.ReasonProjectUnknown: true,
-	instance.ReasonDeletionProtected: true,
+var blocksDeletion = map[condition.Reason]bool{
+	condition.ReasonPaused: true, condition.ReasonSecretMissing: true, condition.ReasonCredentialsInvalid: true,
+	condition.ReasonPermissionDenied: true, condition.ReasonAPIDisabled: true, condition.ReasonResourceInUse: true,
+	condition.ReasonResourceMissing: true, condition.ReasonCloudUnavailable: true, condition.ReasonThrottled: true,
+	condition.ReasonInsertUnsettled: true, condition.ReasonRecordUnreadable: true, condition.ReasonInvalidSpec: true,
+	condition.ReasonRequestRefused: true, condition.ReasonInstanceConflict: true, condition.ReasonProjectUnknown: true,
+	condition.ReasonDeletionProtected: true,
 }
 
 // Unapplied returns why an edit of the spec has not reached the VM, or nil.
 func (m *Machine) Unapplied() *Wait {
-	if applied := m.condition(instance.ConditionSpecApplied); applied.troubled() {
+	if applied := m.condition(condition.SpecApplied); applied.troubled() {
 		return applied.wait()
 	}
 	return nil
@@ -165,7 +166,7 @@ func (m *Machine) Unapplied() *Wait {
 
 // Misunderstood returns the warnings that the spec draws, or nil.
 func (m *Machine) Misunderstood() *Wait {
-	if understood := m.condition(instance.ConditionSpecUnderstood); understood.troubled() {
+	if understood := m.condition(condition.SpecUnderstood); understood.troubled() {
 		return understood.wait()
 	}
 	return nil

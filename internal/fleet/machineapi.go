@@ -11,7 +11,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/machine"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
 func (f *Fleet) addMachineAPI(objects []runtime.Object) {
@@ -20,7 +21,7 @@ func (f *Fleet) addMachineAPI(objects []runtime.Object) {
 			Object:  objectOf("MachineSet", set),
 			Wanted:  ptr.Deref(set.Spec.Replicas, 1),
 			Unsized: set.Annotations["capacity.cluster-autoscaler.kubernetes.io/cpu"] == "",
-			Template: sync.OnceValue(func() *instance.Subject {
+			Template: sync.OnceValue(func() *machines.Description {
 				template := set.Spec.Template
 				return machine.Describe(&machinev1.Machine{
 					ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Labels: template.Labels, Annotations: template.Annotations},
@@ -42,11 +43,11 @@ func fromMachineAPI(object *machinev1.Machine) *Machine {
 		VMState:   object.Annotations[machinecontroller.MachineInstanceStateAnnotationName],
 		Failure:   ptr.Deref(status.ErrorMessage, ""),
 		Elsewhere: status.AuthoritativeAPI == machinev1.MachineAuthorityClusterAPI || status.AuthoritativeAPI == machinev1.MachineAuthorityMigrating,
-		Subject:   sync.OnceValue(func() *instance.Subject { return machine.Describe(object) }),
+		Subject:   sync.OnceValue(func() *machines.Description { return machine.Describe(object) }),
 
 		zone:        object.Labels[machinecontroller.MachineAZLabelName],
 		machineType: object.Labels[machinecontroller.MachineInstanceTypeLabelName],
-		readiness:   instance.ConditionInstanceReady,
+		readiness:   condition.InstanceReady,
 		awaitsNode:  status.NodeRef == nil,
 	}
 	if status.NodeRef != nil {

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
@@ -23,7 +23,7 @@ import (
 
 const optionPrefix = "gce-actuator.dev/"
 
-func (m *machineCheck) adviseOnMachine(t template, in *instance.Input) {
+func (m *machineCheck) adviseOnMachine(t template, in *translate.Input) {
 	if in.ClusterID == "" && !t.excerpt {
 		m.add(warningAt(t.path+"metadata.labels", "lacks %s; no VM is built without it, and only OpenShift adds it for you", machinev1.MachineClusterIDLabel))
 	}
@@ -54,7 +54,7 @@ func (m *machineCheck) adviseOnMisplacedOptions(t template, path string, annotat
 	}
 }
 
-func (m *machineCheck) adviseOnSet(t template, in *instance.Input, replicas *int32) {
+func (m *machineCheck) adviseOnSet(t template, in *translate.Input, replicas *int32) {
 	optionPath := func(name string) string { return manifest.Join(t.path+"metadata.annotations", optionPrefix+name) }
 	if in.Spec.DeletionProtection {
 		m.add(warningAt(t.specPath()+".deletionProtection", "blocks scaling down and replacing: each deleted Machine waits, with its VM billed, until this is set to false on it"))

@@ -9,10 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/infraspec"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 func init() {
@@ -40,7 +41,7 @@ func init() {
 // GCEMachines returns the VMs that a GCEMachine or GCEMachineTemplate asks for, one for each place
 // where the other documents use it, and its faults. A zone that only the controller can choose is
 // spelt like us-central1-ZONE.
-func GCEMachines(doc *manifest.Document, all *manifest.Set) ([]instance.Input, gcpprovider.Findings) {
+func GCEMachines(doc *manifest.Document, all *manifest.Set) ([]translate.Input, gcpprovider.Findings) {
 	var (
 		spec        infrav1.GCEMachineSpec
 		annotations map[string]string
@@ -59,10 +60,10 @@ func GCEMachines(doc *manifest.Document, all *manifest.Set) ([]instance.Input, g
 	}
 
 	faults := slices.Concat(checkGCEFields(&spec), infraspec.StrayAnnotations(annotations), adviseOnGCEMachine(&spec, isTemplate))
-	if _, recorded := annotations[gcpprovider.RecordAnnotation]; isTemplate && recorded {
-		faults = append(faults, errorAt(manifest.Join("metadata.annotations", gcpprovider.RecordAnnotation), "is the record of one Machine's VM, but a template makes many Machines; remove it"))
+	if _, recorded := annotations[records.Annotation]; isTemplate && recorded {
+		faults = append(faults, errorAt(manifest.Join("metadata.annotations", records.Annotation), "is the record of one Machine's VM, but a template makes many Machines; remove it"))
 	}
-	var inputs []instance.Input
+	var inputs []translate.Input
 	for _, use := range usesOf(doc, all) {
 		for _, misnamed := range gcpprovider.ValidateName(use.vmName) {
 			if !isTemplate {
@@ -82,7 +83,7 @@ func GCEMachines(doc *manifest.Document, all *manifest.Set) ([]instance.Input, g
 }
 
 // input leaves the faults of what comes from the GCECluster to that object's own check.
-func (u use) input(machine *infrav1.GCEMachineSpec, zone string) (instance.Input, gcpprovider.Findings) {
+func (u use) input(machine *infrav1.GCEMachineSpec, zone string) (translate.Input, gcpprovider.Findings) {
 	place := u.place
 	if len(checkGCECluster(place.Cluster).Errors()) > 0 {
 		place.Cluster, zone = infrav1.GCEClusterSpec{}, ""
@@ -97,12 +98,12 @@ func (u use) input(machine *infrav1.GCEMachineSpec, zone string) (instance.Input
 	if !u.noUserData {
 		spec.UserDataSecret = &corev1.LocalObjectReference{Name: "bootstrap"}
 	}
-	in := instance.Input{
+	in := translate.Input{
 		Name: u.vmName, Project: spec.ProjectID, ClusterID: u.clusterID, Token: PlaceholderToken,
 		Spec: spec, Options: options, Windows: machine.OperatingSystem == infrav1.Windows,
 	}
 	if len(found.Errors()) == 0 {
-		_, exceeded := instance.Translate(in)
+		_, exceeded := translate.Instance(in)
 		found = append(found, exceeded...)
 	}
 	return in, found

@@ -13,8 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 // MachineKinds are the kinds that Machines reads.
@@ -40,7 +41,7 @@ const (
 // Machines returns the VMs that a Machine API object asks for, and its faults.
 // That is one VM, or one for each failure domain of a control plane. An input's
 // Project is empty if the credentials decide it, and it has no user data.
-func Machines(doc *manifest.Document) ([]instance.Input, gcpprovider.Findings) {
+func Machines(doc *manifest.Document) ([]translate.Input, gcpprovider.Findings) {
 	m := &machineCheck{doc: doc}
 	switch doc.Kind {
 	case "MachineSet":
@@ -55,7 +56,7 @@ func Machines(doc *manifest.Document) ([]instance.Input, gcpprovider.Findings) {
 
 type machineCheck struct {
 	doc    *manifest.Document
-	inputs []instance.Input
+	inputs []translate.Input
 	found  gcpprovider.Findings
 }
 
@@ -146,7 +147,7 @@ func (m *machineCheck) controlPlane() {
 }
 
 // check runs the controller's own validation, and returns nil if the spec cannot be read.
-func (m *machineCheck) check(t template) *instance.Input {
+func (m *machineCheck) check(t template) *translate.Input {
 	raw := m.doc.JSON(t.specPath())
 	if kind := m.doc.Text(t.specPath() + ".kind"); isOtherProvider(kind) {
 		m.add(warningAt(t.specPath()+".kind", "%q is another provider's, so this spec is not checked", kind))
@@ -168,9 +169,9 @@ func (m *machineCheck) check(t template) *instance.Input {
 	}
 	m.adviseOnSpelling(t)
 
-	var in *instance.Input
+	var in *translate.Input
 	if spec != nil {
-		in = &instance.Input{
+		in = &translate.Input{
 			Name: t.vmName, Project: spec.ProjectID, Token: PlaceholderToken, Spec: spec, Options: options,
 			ClusterID: t.labels[machinev1.MachineClusterIDLabel],
 			Windows:   t.labels["machine.openshift.io/os-id"] == "Windows",
@@ -179,7 +180,7 @@ func (m *machineCheck) check(t template) *instance.Input {
 		if t.excerpt && spec.Zone == "" {
 			found = slices.DeleteFunc(found, func(f gcpprovider.Finding) bool { return f.Path == "zone" })
 		} else if len(found.Errors()) == 0 {
-			_, exceeded := instance.Translate(*in)
+			_, exceeded := translate.Instance(*in)
 			found = append(found, exceeded...)
 			m.inputs = append(m.inputs, *in)
 		}
@@ -225,8 +226,8 @@ func (m *machineCheck) checkSet(t template, meta metav1.ObjectMeta, selector *me
 	if m.doc.Text(t.path+"spec.providerID") != "" {
 		m.add(errorAt(t.path+"spec.providerID", "names one VM, but a template makes many Machines; remove it"))
 	}
-	if _, ok := t.annotations[gcpprovider.RecordAnnotation]; ok {
-		m.add(errorAt(manifest.Join(t.path+"metadata.annotations", gcpprovider.RecordAnnotation), "is the record of one Machine's VM, but a template makes many Machines; remove it"))
+	if _, ok := t.annotations[records.Annotation]; ok {
+		m.add(errorAt(manifest.Join(t.path+"metadata.annotations", records.Annotation), "is the record of one Machine's VM, but a template makes many Machines; remove it"))
 	}
 	m.adviseOnMisplacedOptions(t, "metadata.annotations", meta.Annotations)
 	m.checkSelector(t, selector)

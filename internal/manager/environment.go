@@ -9,7 +9,7 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/version"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/companion"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/support/secrets"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
@@ -19,17 +19,17 @@ type environment struct {
 	*settings
 	manager ctrlmanager.Manager
 
-	cloudPool       func() *cloud.Pool
-	secretStore     func() (*secrets.Store, error)
-	instanceManager func() (*instance.Manager, error)
+	cloudPool       func() *cloud.Clients
+	secretStore     func() (*credentials.Source, error)
+	instanceManager func() (*instance.Engine, error)
 
 	companionResolver func() (*companion.Resolver, error)
 }
 
 func newEnvironment(ctx context.Context, manager ctrlmanager.Manager, s *settings) *environment {
 	env := &environment{settings: s, manager: manager}
-	env.cloudPool = sync.OnceValue(func() *cloud.Pool {
-		return cloud.NewPool(ctx, cloud.Config{
+	env.cloudPool = sync.OnceValue(func() *cloud.Clients {
+		return cloud.NewClients(ctx, cloud.Config{
 			ComputeEndpoint: s.computeEndpoint,
 			HubEndpoint:     s.hubEndpoint,
 			InventoryPeriod: s.inventoryPeriod,
@@ -38,9 +38,9 @@ func newEnvironment(ctx context.Context, manager ctrlmanager.Manager, s *setting
 			Trust:           cloud.Trust{Hosts: s.trustedHosts, Files: s.trustedFiles, Executables: s.trustExecutables},
 		})
 	})
-	env.secretStore = sync.OnceValues(func() (*secrets.Store, error) { return secrets.New(ctx, manager) })
+	env.secretStore = sync.OnceValues(func() (*credentials.Source, error) { return credentials.New(ctx, manager, env.cloudPool()) })
 	env.companionResolver = sync.OnceValues(func() (*companion.Resolver, error) { return companion.AddResolver(manager, s.namespace) })
-	env.instanceManager = sync.OnceValues(func() (*instance.Manager, error) {
+	env.instanceManager = sync.OnceValues(func() (*instance.Engine, error) {
 		store, err := env.secretStore()
 		if err != nil {
 			return nil, err
@@ -49,7 +49,7 @@ func newEnvironment(ctx context.Context, manager ctrlmanager.Manager, s *setting
 		if err != nil {
 			return nil, err
 		}
-		return instance.NewManager(ctx, instance.Config{Pool: env.cloudPool(), Secrets: store, Companions: resolver, OnEvent: activity().Event}), nil
+		return instance.New(ctx, instance.Config{Secrets: store, Companions: resolver, OnEvent: activity().Event}), nil
 	})
 	return env
 }

@@ -23,7 +23,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/gceactuator/gce-actuator/internal/version"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/support/secrets"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 )
 
 // machineAPILease is also machine-api-provider-gcp's lease, so the two never act at once.
@@ -64,7 +64,7 @@ func managerOptions(s *settings) (ctrlmanager.Options, error) {
 		Cache: cache.Options{
 			SyncPeriod:       new(10 * time.Minute),
 			DefaultTransform: cache.TransformStripManagedFields(),
-			ByObject:         map[client.Object]cache.ByObject{&corev1.Secret{}: {Transform: secrets.StripMetadata}},
+			ByObject:         map[client.Object]cache.ByObject{&corev1.Secret{}: {Transform: credentials.StripMetadata}},
 		},
 		// A stray read must not pull every Secret into memory.
 		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}}},

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"google.golang.org/api/compute/v1"
+
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // gatherTime lets the inserts that one poll found finished ask for their VMs together.
@@ -25,12 +27,12 @@ type arrivalBatch struct {
 
 // ReadNewVM is ReadVM for a VM whose insert has just finished with that id. Calls that come
 // together share one list.
-func (c *Client) ReadNewVM(ctx context.Context, key InstanceKey, id uint64) (*VM, error) {
-	zone := c.arrivals.get(key.location(), func() *arrivals { return &arrivals{} })
+func (c *Client) ReadNewVM(ctx context.Context, key names.Instance, id uint64) (*VM, error) {
+	zone := c.arrivals.get(locationOf(key), func() *arrivals { return &arrivals{} })
 	zone.mu.Lock()
 	if zone.next == nil {
 		zone.next = &arrivalBatch{wanted: map[uint64]*VM{}, done: make(chan struct{})}
-		go c.listArrivals(c.pool.ctx, key.location(), zone)
+		go c.listArrivals(c.pool.ctx, locationOf(key), zone)
 	}
 	batch := zone.next
 	batch.wanted[id] = nil

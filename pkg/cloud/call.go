@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // callTimeout ends a call that hangs. It is far below the time for which an insert stays unsettled.
@@ -48,12 +50,8 @@ func global(project string) location { return location{project: project} }
 func regional(project, region string) location { return location{project: project, region: region} }
 
 func zonal(project, zone string) location {
-	return location{project: project, region: regionOf(zone), zone: zone}
+	return location{project: project, region: names.RegionOf(zone), zone: zone}
 }
-
-func regionOf(zone string) string { return zone[:max(strings.LastIndexByte(zone, '-'), 0)] }
-
-func lastSegment(link string) string { return link[strings.LastIndexByte(link, '/')+1:] }
 
 // call is the one path to Google. It paces, measures and classifies, and never retries. Its error is
 // always an *Error.

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"google.golang.org/api/compute/v1"
+
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 var (
@@ -75,7 +77,7 @@ func (c *Client) Zones(ctx context.Context, project, region string) ([]string, e
 	}
 	zones := make([]string, len(found.Zones))
 	for i, link := range found.Zones {
-		zones[i] = lastSegment(link)
+		zones[i] = names.LastSegment(link)
 	}
 	slices.Sort(zones)
 	return zones, nil

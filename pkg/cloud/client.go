@@ -8,7 +8,7 @@ import (
 
 // Client reaches Google with one credential. It is safe for concurrent use.
 type Client struct {
-	pool     *Pool
+	pool     *Clients
 	name     string
 	lastUsed atomic.Int64
 

@@ -34,7 +34,7 @@ type connection struct {
 	computeBase, hubBase string
 }
 
-func (p *Pool) connect(useDefault bool, credentialsJSON []byte) (*connection, error) {
+func (p *Clients) connect(useDefault bool, credentialsJSON []byte) (*connection, error) {
 	who, err := p.identify(useDefault, credentialsJSON)
 	if err != nil {
 		return nil, err

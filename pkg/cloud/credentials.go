@@ -70,7 +70,7 @@ func parseCredentials(data []byte) (*credentialsFile, error) {
 	return &file, nil
 }
 
-func (p *Pool) identify(useDefault bool, data []byte) (*identity, error) {
+func (p *Clients) identify(useDefault bool, data []byte) (*identity, error) {
 	options := func(tokenURL string) *credentials.DetectOptions {
 		return &credentials.DetectOptions{
 			Scopes:              []string{compute.CloudPlatformScope},

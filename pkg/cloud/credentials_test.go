@@ -36,10 +36,10 @@ func federation(source string) []byte {
 }
 
 // recordingPool answers every request in process, whatever its host, and notes the hosts.
-func recordingPool(t *testing.T, trust cloud.Trust) (*cloud.Pool, *[]string) {
+func recordingPool(t *testing.T, trust cloud.Trust) (*cloud.Clients, *[]string) {
 	t.Helper()
 	google, hosts := emulatortest.New(t, emulator.Config{RequireToken: true}), &[]string{}
-	return cloud.NewPool(t.Context(), cloud.Config{Trust: trust, Transport: transportFunc(func(request *http.Request) (*http.Response, error) {
+	return cloud.NewClients(t.Context(), cloud.Config{Trust: trust, Transport: transportFunc(func(request *http.Request) (*http.Response, error) {
 		*hosts = append(*hosts, request.URL.Host)
 		return google.Transport().RoundTrip(request)
 	})}), hosts

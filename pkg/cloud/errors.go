@@ -15,33 +15,33 @@ import (
 	"google.golang.org/api/googleapi"
 )
 
-// Class sorts errors by their remedy.
-type Class string
+// ErrorClass sorts errors by their remedy.
+type ErrorClass string
 
 // The classes of error.
 const (
 	// Transient errors, and all unknown ones, pass: try again.
-	Transient Class = "Transient"
+	Transient ErrorClass = "Transient"
 	// Throttled calls came too fast: try again, and the limiter will pace it.
-	Throttled Class = "Throttled"
+	Throttled ErrorClass = "Throttled"
 	// Stale writes carried an old fingerprint: read again.
-	Stale Class = "Stale"
+	Stale ErrorClass = "Stale"
 	// AlreadyExists means that the name is taken.
-	AlreadyExists Class = "AlreadyExists"
+	AlreadyExists ErrorClass = "AlreadyExists"
 	// NotFound may be about the resource, its project, or something it refers to.
-	NotFound Class = "NotFound"
+	NotFound ErrorClass = "NotFound"
 	// Denied waits for credentials, a permission, or an API to be turned on.
-	Denied Class = "Denied"
+	Denied ErrorClass = "Denied"
 	// Capacity means that the zone or subnetwork has no room.
-	Capacity Class = "Capacity"
+	Capacity ErrorClass = "Capacity"
 	// Quota means that the project has used up its allowance.
-	Quota Class = "Quota"
+	Quota ErrorClass = "Quota"
 	// InUse resources cannot go while others refer to them.
-	InUse Class = "InUse"
+	InUse ErrorClass = "InUse"
 	// Protected VMs have deletion protection on.
-	Protected Class = "Protected"
+	Protected ErrorClass = "Protected"
 	// Invalid requests will never succeed.
-	Invalid Class = "Invalid"
+	Invalid ErrorClass = "Invalid"
 )
 
 // Codes of our own, for errors to which Google gives none.
@@ -57,7 +57,7 @@ const (
 
 // Error is any failure of a call or an operation.
 type Error struct {
-	Class Class
+	Class ErrorClass
 	// Code is Google's reason or operation code, as Google spelt it.
 	Code    string
 	Message string
@@ -74,11 +74,16 @@ func (e *Error) Error() string {
 	return e.Code + ": " + e.Message
 }
 
+// Retryable reports whether the same call may succeed later, without anyone doing anything.
+func (e *Error) Retryable() bool {
+	return e.Class == Transient || e.Class == Throttled || e.Class == Stale
+}
+
 // SubnetworkFull tells the one Capacity error that no other machine type would avoid.
 func (e *Error) SubnetworkFull() bool { return strings.HasPrefix(fold(e.Code), "ipspaceexhausted") }
 
 // Keys are folded, since each fault can come as a call's camelCase or an operation's UPPER_SNAKE.
-var classOf = map[string]Class{
+var classOf = map[string]ErrorClass{
 	"ratelimitexceeded":                 Throttled,
 	"userratelimitexceeded":             Throttled,
 	"concurrentoperationsquotaexceeded": Throttled,
@@ -141,7 +146,7 @@ var classOf = map[string]Class{
 func fold(code string) string { return strings.ToLower(strings.ReplaceAll(code, "_", "")) }
 
 // classify goes by Google's reason. The message settles only what one reason covers twice.
-func classify(code, message string, status int) (class Class, known bool) {
+func classify(code, message string, status int) (class ErrorClass, known bool) {
 	class, known = classOf[fold(code)]
 	says := func(text string) bool { return strings.Contains(strings.ToLower(message), text) }
 	switch {
@@ -185,7 +190,7 @@ func Classify(err error) *Error {
 	return &Error{Class: Transient, Code: codeUnreachable, Message: err.Error(), Uncertain: sent}
 }
 
-func isClass(err error, class Class) bool { return err != nil && Classify(err).Class == class }
+func isClass(err error, class ErrorClass) bool { return err != nil && Classify(err).Class == class }
 
 // unsent describes a call that ended before its request left.
 func unsent(err error) *Error {

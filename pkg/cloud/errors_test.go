@@ -11,7 +11,7 @@ import (
 func TestFaultsAreClassifiedByReasonOnEitherRoute(t *testing.T) {
 	for _, test := range []struct {
 		google emulator.Error
-		want   cloud.Class
+		want   cloud.ErrorClass
 	}{
 		{emulator.Error{Status: 403, Reason: "rateLimitExceeded"}, cloud.Throttled},
 		{emulator.Error{Status: 403, Reason: "quotaExceeded"}, cloud.Quota},

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"google.golang.org/api/compute/v1"
+
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 var (
@@ -21,7 +23,7 @@ var (
 
 // JoinBackendService returns once the VM is in the instance group of that name in its zone, and the
 // group is a backend of the regional service. A missing group is made on the VM's own network.
-func (c *Client) JoinBackendService(ctx context.Context, key InstanceKey, group, service string) error {
+func (c *Client) JoinBackendService(ctx context.Context, key names.Instance, group, service string) error {
 	// Machines made together would otherwise race for the group's name and the service's fingerprint.
 	lock := c.groupLocks.get(key.Project+"/"+key.Region()+"/"+service, func() *turn { return &turn{} })
 	if err := lock.take(ctx); err != nil {
@@ -36,7 +38,7 @@ func (c *Client) JoinBackendService(ctx context.Context, key InstanceKey, group,
 	member, err := c.inGroup(ctx, key, group)
 	if err == nil && !member {
 		request := &compute.InstanceGroupsAddInstancesRequest{Instances: references(key)}
-		err = c.writeAndWait(ctx, instanceGroupsAddInstances, key.location(), func(ctx context.Context, conn *connection) (*compute.Operation, error) {
+		err = c.writeAndWait(ctx, instanceGroupsAddInstances, locationOf(key), func(ctx context.Context, conn *connection) (*compute.Operation, error) {
 			return conn.compute.InstanceGroups.AddInstances(key.Project, key.Zone, group, request).Context(ctx).Do()
 		})
 	}
@@ -47,11 +49,11 @@ func (c *Client) JoinBackendService(ctx context.Context, key InstanceKey, group,
 }
 
 // LeaveInstanceGroup returns once the VM is out of the group, or the group is gone.
-func (c *Client) LeaveInstanceGroup(ctx context.Context, key InstanceKey, group string) error {
+func (c *Client) LeaveInstanceGroup(ctx context.Context, key names.Instance, group string) error {
 	member, err := c.inGroup(ctx, key, group)
 	if member {
 		request := &compute.InstanceGroupsRemoveInstancesRequest{Instances: references(key)}
-		err = c.writeAndWait(ctx, instanceGroupsRemoveInstances, key.location(), func(ctx context.Context, conn *connection) (*compute.Operation, error) {
+		err = c.writeAndWait(ctx, instanceGroupsRemoveInstances, locationOf(key), func(ctx context.Context, conn *connection) (*compute.Operation, error) {
 			return conn.compute.InstanceGroups.RemoveInstances(key.Project, key.Zone, group, request).Context(ctx).Do()
 		})
 	}
@@ -61,9 +63,9 @@ func (c *Client) LeaveInstanceGroup(ctx context.Context, key InstanceKey, group 
 	return err
 }
 
-func (c *Client) ensureGroup(ctx context.Context, key InstanceKey, name string) (link string, err error) {
+func (c *Client) ensureGroup(ctx context.Context, key names.Instance, name string) (link string, err error) {
 	get := func() (*compute.InstanceGroup, error) {
-		return call(ctx, c, instanceGroupsGet, key.location(), func(ctx context.Context, conn *connection) (*compute.InstanceGroup, error) {
+		return call(ctx, c, instanceGroupsGet, locationOf(key), func(ctx context.Context, conn *connection) (*compute.InstanceGroup, error) {
 			return conn.compute.InstanceGroups.Get(key.Project, key.Zone, name).Context(ctx).Do()
 		})
 	}
@@ -79,7 +81,7 @@ func (c *Client) ensureGroup(ctx context.Context, key InstanceKey, name string) 
 	return group.SelfLink, nil
 }
 
-func (c *Client) insertGroup(ctx context.Context, key InstanceKey, name string) error {
+func (c *Client) insertGroup(ctx context.Context, key names.Instance, name string) error {
 	// The VM's own links name the host project of a Shared VPC.
 	instance, err := c.getInstance(ctx, key, "networkInterfaces(network,subnetwork)")
 	if err != nil {
@@ -90,21 +92,21 @@ func (c *Client) insertGroup(ctx context.Context, key InstanceKey, name string) 
 	}
 	first := instance.NetworkInterfaces[0]
 	group := &compute.InstanceGroup{Name: name, Network: first.Network, Subnetwork: first.Subnetwork}
-	return c.writeAndWait(ctx, instanceGroupsInsert, key.location(), func(ctx context.Context, conn *connection) (*compute.Operation, error) {
+	return c.writeAndWait(ctx, instanceGroupsInsert, locationOf(key), func(ctx context.Context, conn *connection) (*compute.Operation, error) {
 		return conn.compute.InstanceGroups.Insert(key.Project, key.Zone, group).Context(ctx).Do()
 	})
 }
 
-func (c *Client) inGroup(ctx context.Context, key InstanceKey, group string) (bool, error) {
+func (c *Client) inGroup(ctx context.Context, key names.Instance, group string) (bool, error) {
 	request := &compute.InstanceGroupsListInstancesRequest{InstanceState: "ALL"}
 	for pageToken := ""; ; {
-		page, err := call(ctx, c, instanceGroupsListInstances, key.location(), func(ctx context.Context, conn *connection) (*compute.InstanceGroupsListInstances, error) {
+		page, err := call(ctx, c, instanceGroupsListInstances, locationOf(key), func(ctx context.Context, conn *connection) (*compute.InstanceGroupsListInstances, error) {
 			return fromPage(conn.compute.InstanceGroups.ListInstances(key.Project, key.Zone, group, request), pageToken).Context(ctx).Do()
 		})
 		if err != nil {
 			return false, err
 		}
-		if slices.ContainsFunc(page.Items, func(item *compute.InstanceWithNamedPorts) bool { return key.isLinkedBy(item.Instance) }) {
+		if slices.ContainsFunc(page.Items, func(item *compute.InstanceWithNamedPorts) bool { return linksTo(key, item.Instance) }) {
 			return true, nil
 		}
 		if pageToken = page.NextPageToken; pageToken == "" {
@@ -113,14 +115,14 @@ func (c *Client) inGroup(ctx context.Context, key InstanceKey, group string) (bo
 	}
 }
 
-func (c *Client) addBackend(ctx context.Context, key InstanceKey, groupLink, name string) error {
+func (c *Client) addBackend(ctx context.Context, key names.Instance, groupLink, name string) error {
 	var service *compute.BackendService
 	listed := func() (_ bool, err error) {
-		service, err = call(ctx, c, backendServicesGet, key.location(), func(ctx context.Context, conn *connection) (*compute.BackendService, error) {
+		service, err = call(ctx, c, backendServicesGet, locationOf(key), func(ctx context.Context, conn *connection) (*compute.BackendService, error) {
 			return conn.compute.RegionBackendServices.Get(key.Project, key.Region(), name).Context(ctx).Do()
 		})
 		return err == nil && slices.ContainsFunc(service.Backends, func(backend *compute.Backend) bool {
-			return strings.HasSuffix(backend.Group, "/zones/"+key.Zone+"/instanceGroups/"+lastSegment(groupLink))
+			return strings.HasSuffix(backend.Group, "/zones/"+key.Zone+"/instanceGroups/"+names.LastSegment(groupLink))
 		}), err
 	}
 	return c.writeAndConfirm(ctx, backendServicesPatch, key, listed, func(ctx context.Context, conn *connection) (*compute.Operation, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/internal/emulator/emulatortest"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 const (
@@ -26,7 +27,7 @@ type rig struct {
 	*testing.T
 	ctx    context.Context
 	google *emulatortest.Cloud
-	pool   *cloud.Pool
+	pool   *cloud.Clients
 	client *cloud.Client
 }
 
@@ -38,7 +39,7 @@ func withRig(t *testing.T, config emulator.Config, test func(*rig)) {
 		config.Latencies, config.RequireToken = usualLatencies, true
 		ctx, cancel := context.WithCancel(t.Context())
 		r := &rig{T: t, ctx: ctx, google: emulatortest.New(t, config)}
-		r.pool = cloud.NewPool(ctx, cloud.Config{ComputeEndpoint: r.google.URL, Transport: r.google.Transport()})
+		r.pool = cloud.NewClients(ctx, cloud.Config{ComputeEndpoint: r.google.URL, Transport: r.google.Transport()})
 		r.client = must(r.pool.Client("test/credentials", r.google.Key(project)))(t)
 		defer func() {
 			cancel()
@@ -65,8 +66,8 @@ func (r *rig) ok(err error) {
 	}
 }
 
-func keyOf(name string) cloud.InstanceKey {
-	return cloud.InstanceKey{Project: project, Zone: zone, Name: name}
+func keyOf(name string) names.Instance {
+	return names.Instance{Project: project, Zone: zone, Name: name}
 }
 
 func smallVM(name string) *compute.Instance {

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"google.golang.org/api/compute/v1"
+
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 const (
@@ -21,8 +23,8 @@ const (
 
 var labelKey = regexp.MustCompile(`^[a-z][-_a-z0-9]{0,62}$`)
 
-// Sighting is what is known about a watched VM. The zero value means nothing yet.
-type Sighting struct {
+// Observation is what is known about a watched VM. The zero value means nothing yet.
+type Observation struct {
 	// VM is the VM that has the name, as last seen.
 	VM *VM
 	// Absent is set if a direct read found no VM of that name. A list never sets it.
@@ -33,7 +35,7 @@ type Sighting struct {
 
 // WatchOptions describe one VM to watch.
 type WatchOptions struct {
-	Key InstanceKey
+	Key names.Instance
 	// ID is the numeric id expected, or zero. Any other in a list is checked by a direct read.
 	ID uint64
 	// Label is a label key that the VM should carry with the value "owned". It narrows the list; a VM
@@ -51,7 +53,7 @@ type Watch struct {
 	options WatchOptions
 
 	// Guarded by zone.mu.
-	sighting Sighting
+	sighting Observation
 	asOf     time.Time
 }
 
@@ -82,7 +84,7 @@ func (l *listing) covers(label string) bool {
 
 // WatchVM starts to watch a VM. It does not block.
 func (c *Client) WatchVM(options WatchOptions) *Watch {
-	where := options.Key.location()
+	where := locationOf(options.Key)
 	zone := c.inventories.get(where, func() *inventory {
 		return &inventory{client: c, where: where, kick: make(chan struct{}, 1), watches: map[*Watch]struct{}{}}
 	})
@@ -93,9 +95,9 @@ func (c *Client) WatchVM(options WatchOptions) *Watch {
 	zone.watches[watch] = struct{}{}
 	switch listed := watch.foundIn(zone.listing); {
 	case options.Seen != nil:
-		watch.sighting, watch.asOf = Sighting{VM: options.Seen}, time.Now()
+		watch.sighting, watch.asOf = Observation{VM: options.Seen}, time.Now()
 	case listed != nil:
-		watch.sighting, watch.asOf = Sighting{VM: listed, Err: zone.failure}, zone.listing.started
+		watch.sighting, watch.asOf = Observation{VM: listed, Err: zone.failure}, zone.listing.started
 	case zone.failures > 0:
 		watch.sighting.Err = zone.failure
 	default:
@@ -109,7 +111,7 @@ func (c *Client) WatchVM(options WatchOptions) *Watch {
 }
 
 // Latest returns what is known now.
-func (w *Watch) Latest() Sighting {
+func (w *Watch) Latest() Observation {
 	w.zone.mu.Lock()
 	defer w.zone.mu.Unlock()
 	return w.sighting
@@ -133,7 +135,7 @@ func (w *Watch) foundIn(list *listing) *VM {
 }
 
 // note must be called with zone.mu held.
-func (w *Watch) note(sighting Sighting) {
+func (w *Watch) note(sighting Observation) {
 	old := w.sighting
 	sameError := old.Err == sighting.Err || old.Err != nil && sighting.Err != nil && old.Err.Code == sighting.Err.Code
 	if sameError && old.Absent == sighting.Absent && old.VM.equal(sighting.VM) {
@@ -245,7 +247,7 @@ func (z *inventory) listed(list *listing, failure *Error) int {
 	if passing := failure.Class == Transient || failure.Class == Throttled; !passing || z.failures > quietListFailures {
 		z.failure = failure
 		for watch := range z.watches {
-			watch.note(Sighting{VM: watch.sighting.VM, Absent: watch.sighting.Absent, Err: failure})
+			watch.note(Observation{VM: watch.sighting.VM, Absent: watch.sighting.Absent, Err: failure})
 		}
 	}
 	return z.failures
@@ -260,7 +262,7 @@ func (z *inventory) distribute(fresh bool) (unlisted []*Watch) {
 		case !watch.asOf.IsZero() && (!fresh || watch.asOf.After(z.listing.started)):
 		case vm != nil:
 			watch.asOf = z.listing.started
-			watch.note(Sighting{VM: vm})
+			watch.note(Observation{VM: vm})
 		default:
 			unlisted = append(unlisted, watch)
 		}
@@ -275,8 +277,8 @@ func (z *inventory) readDirectly(ctx context.Context, watch *Watch) {
 	defer z.mu.Unlock()
 	watch.asOf = started
 	if err != nil {
-		watch.note(Sighting{VM: watch.sighting.VM, Err: Classify(err)})
+		watch.note(Observation{VM: watch.sighting.VM, Err: Classify(err)})
 		return
 	}
-	watch.note(Sighting{VM: vm, Absent: vm == nil})
+	watch.note(Observation{VM: vm, Absent: vm == nil})
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"google.golang.org/api/compute/v1"
+
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 var (
@@ -49,19 +51,19 @@ func operationLocation(op *compute.Operation) location {
 	project, _, _ := strings.Cut(path, "/")
 	switch {
 	case op.Zone != "":
-		return zonal(project, lastSegment(op.Zone))
+		return zonal(project, names.LastSegment(op.Zone))
 	case op.Region != "":
-		return regional(project, lastSegment(op.Region))
+		return regional(project, names.LastSegment(op.Region))
 	}
 	return global(project)
 }
 
 // FindOperation returns the operation on a VM that was started with requestID, or nil if none shows.
 // Google may run a request again after it has failed, so a failed operation is the last choice.
-func (c *Client) FindOperation(ctx context.Context, key InstanceKey, requestID string) (*compute.Operation, error) {
+func (c *Client) FindOperation(ctx context.Context, key names.Instance, requestID string) (*compute.Operation, error) {
 	var found *compute.Operation
 	for pageToken := ""; ; {
-		page, err := call(ctx, c, zoneOperationsList.filtered(), key.location(), func(ctx context.Context, conn *connection) (*compute.OperationList, error) {
+		page, err := call(ctx, c, zoneOperationsList.filtered(), locationOf(key), func(ctx context.Context, conn *connection) (*compute.OperationList, error) {
 			list := conn.compute.ZoneOperations.List(key.Project, key.Zone).Filter("targetLink eq .*/instances/" + regexp.QuoteMeta(key.Name))
 			return fromPage(list, pageToken).Context(ctx).Do()
 		})

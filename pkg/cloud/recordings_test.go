@@ -16,6 +16,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // recording returns a real reply of Google's from the optional ../shared/data.
@@ -32,7 +33,7 @@ func recording(t *testing.T, name string) []byte {
 func replaying(t *testing.T, reply []byte) (*cloud.Client, *[]string) {
 	t.Helper()
 	paths := &[]string{}
-	pool := cloud.NewPool(t.Context(), cloud.Config{ComputeEndpoint: emulator.InProcessURL, Transport: transportFunc(func(request *http.Request) (*http.Response, error) {
+	pool := cloud.NewClients(t.Context(), cloud.Config{ComputeEndpoint: emulator.InProcessURL, Transport: transportFunc(func(request *http.Request) (*http.Response, error) {
 		body := []byte(`{"access_token": "t", "expires_in": 3600}`)
 		if path, isCall := strings.CutPrefix(request.URL.Path, "/compute/v1/"); isCall {
 			body, *paths = reply, append(*paths, path)
@@ -44,7 +45,7 @@ func replaying(t *testing.T, reply []byte) (*cloud.Client, *[]string) {
 
 func TestRecordedInstance(t *testing.T) {
 	client, _ := replaying(t, recording(t, "instance.get.json"))
-	vm := must(client.ReadVM(t.Context(), cloud.InstanceKey{Project: "demo-project", Zone: zone, Name: "distinct-lab"}))(t)
+	vm := must(client.ReadVM(t.Context(), names.Instance{Project: "demo-project", Zone: zone, Name: "distinct-lab"}))(t)
 	if vm.ID != 1726110852075018505 || vm.Status != "RUNNING" || vm.MachineType != "e2-micro" || vm.InternalIP != "10.2.0.2" || vm.Interruptible {
 		t.Errorf("got %+v", vm)
 	}

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"google.golang.org/api/compute/v1"
+
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 var (
@@ -25,14 +27,14 @@ const (
 var surveyLabel = regexp.MustCompile(`^[a-z][-_a-z0-9]{0,62}$`)
 
 // Survey is a list of resources from all of a project's zones.
-type Survey[T any] struct {
-	Found []Surveyed[T]
+type AggregatedList[T any] struct {
+	Found []ZonalItem[T]
 	// Unreachable names the zones and regions of which Found may hold nothing, or not all.
 	Unreachable []string
 }
 
-// Surveyed is one resource of a survey.
-type Surveyed[T any] struct {
+// ZonalItem is one resource of a survey.
+type ZonalItem[T any] struct {
 	// Zone is the region for a regional disk.
 	Zone     string
 	Created  time.Time
@@ -49,8 +51,8 @@ type Disk struct {
 }
 
 // SurveyVMs lists a project's VMs that have any of these label keys with the value "owned".
-func (c *Client) SurveyVMs(ctx context.Context, project string, labels []string) (Survey[*VM], error) {
-	var survey Survey[*VM]
+func (c *Client) SurveyVMs(ctx context.Context, project string, labels []string) (AggregatedList[*VM], error) {
+	var survey AggregatedList[*VM]
 	method, filter := ownedFilter(instancesAggregatedList, labels)
 	for pageToken := ""; ; {
 		page, err := call(ctx, c, method, global(project), func(ctx context.Context, conn *connection) (*compute.InstanceAggregatedList, error) {
@@ -58,7 +60,7 @@ func (c *Client) SurveyVMs(ctx context.Context, project string, labels []string)
 			return list.MaxResults(maxPageSize).Fields(vmSurveyFields).Context(ctx).Do()
 		})
 		if err != nil {
-			return Survey[*VM]{}, err
+			return AggregatedList[*VM]{}, err
 		}
 		survey.miss(page.Unreachables...)
 		for scope, list := range page.Items {
@@ -78,8 +80,8 @@ func (c *Client) SurveyVMs(ctx context.Context, project string, labels []string)
 }
 
 // SurveyDisks is SurveyVMs for disks, which OpenShift's stock role may not list.
-func (c *Client) SurveyDisks(ctx context.Context, project string, labels []string) (Survey[*Disk], error) {
-	var survey Survey[*Disk]
+func (c *Client) SurveyDisks(ctx context.Context, project string, labels []string) (AggregatedList[*Disk], error) {
+	var survey AggregatedList[*Disk]
 	method, filter := ownedFilter(disksAggregatedList, labels)
 	for pageToken := ""; ; {
 		page, err := call(ctx, c, method, global(project), func(ctx context.Context, conn *connection) (*compute.DiskAggregatedList, error) {
@@ -87,7 +89,7 @@ func (c *Client) SurveyDisks(ctx context.Context, project string, labels []strin
 			return list.MaxResults(maxPageSize).Fields(diskSurveyFields).Context(ctx).Do()
 		})
 		if err != nil {
-			return Survey[*Disk]{}, err
+			return AggregatedList[*Disk]{}, err
 		}
 		survey.miss(page.Unreachables...)
 		for scope, list := range page.Items {
@@ -107,8 +109,8 @@ func (c *Client) SurveyDisks(ctx context.Context, project string, labels []strin
 }
 
 // RecentInstanceOperations returns one page of the operations that Google remembers on VMs of that name.
-func (c *Client) RecentInstanceOperations(ctx context.Context, key InstanceKey) ([]*compute.Operation, error) {
-	return call(ctx, c, zoneOperationsList.filtered(), key.location(), func(ctx context.Context, conn *connection) ([]*compute.Operation, error) {
+func (c *Client) RecentInstanceOperations(ctx context.Context, key names.Instance) ([]*compute.Operation, error) {
+	return call(ctx, c, zoneOperationsList.filtered(), locationOf(key), func(ctx context.Context, conn *connection) ([]*compute.Operation, error) {
 		page, err := conn.compute.ZoneOperations.List(key.Project, key.Zone).Filter("targetLink eq .*/instances/" + regexp.QuoteMeta(key.Name)).Context(ctx).Do()
 		if err != nil {
 			return nil, err
@@ -117,15 +119,15 @@ func (c *Client) RecentInstanceOperations(ctx context.Context, key InstanceKey) 
 	})
 }
 
-func (s *Survey[T]) add(scope, creationTimestamp string, resource T) {
+func (s *AggregatedList[T]) add(scope, creationTimestamp string, resource T) {
 	created, _ := time.Parse(time.RFC3339, creationTimestamp) // The zero time will do for an odd one.
-	s.Found = append(s.Found, Surveyed[T]{Zone: lastSegment(scope), Created: created, Resource: resource})
+	s.Found = append(s.Found, ZonalItem[T]{Zone: names.LastSegment(scope), Created: created, Resource: resource})
 }
 
-func (s *Survey[T]) miss(scopes ...string) {
+func (s *AggregatedList[T]) miss(scopes ...string) {
 	for _, scope := range scopes {
-		if at, found := slices.BinarySearch(s.Unreachable, lastSegment(scope)); !found {
-			s.Unreachable = slices.Insert(s.Unreachable, at, lastSegment(scope))
+		if at, found := slices.BinarySearch(s.Unreachable, names.LastSegment(scope)); !found {
+			s.Unreachable = slices.Insert(s.Unreachable, at, names.LastSegment(scope))
 		}
 	}
 }

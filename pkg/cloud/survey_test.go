@@ -21,7 +21,7 @@ func TestSurveyPagesFiltersAndNamesItsGaps(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	client, err := cloud.NewPool(t.Context(), cloud.Config{ComputeEndpoint: google.ComputeEndpoint()}).Client("key", google.Key("surveyed"))
+	client, err := cloud.NewClients(t.Context(), cloud.Config{ComputeEndpoint: google.ComputeEndpoint()}).Client("key", google.Key("surveyed"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"google.golang.org/api/compute/v1"
+
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 var (
@@ -19,7 +21,7 @@ var (
 const confirmTimeout = time.Minute
 
 // JoinTargetPool returns once the VM is in the pool of that name in its region.
-func (c *Client) JoinTargetPool(ctx context.Context, key InstanceKey, pool string) error {
+func (c *Client) JoinTargetPool(ctx context.Context, key names.Instance, pool string) error {
 	request := &compute.TargetPoolsAddInstanceRequest{Instances: references(key)}
 	joined := func() (bool, error) { return c.inTargetPool(ctx, key, pool) }
 	return c.writeAndConfirm(ctx, targetPoolsAddInstance, key, joined, func(ctx context.Context, conn *connection) (*compute.Operation, error) {
@@ -28,7 +30,7 @@ func (c *Client) JoinTargetPool(ctx context.Context, key InstanceKey, pool strin
 }
 
 // LeaveTargetPool returns once the VM is out of the pool, or the pool is gone.
-func (c *Client) LeaveTargetPool(ctx context.Context, key InstanceKey, pool string) error {
+func (c *Client) LeaveTargetPool(ctx context.Context, key names.Instance, pool string) error {
 	request := &compute.TargetPoolsRemoveInstanceRequest{Instances: references(key)}
 	left := func() (bool, error) {
 		member, err := c.inTargetPool(ctx, key, pool)
@@ -43,34 +45,34 @@ func (c *Client) LeaveTargetPool(ctx context.Context, key InstanceKey, pool stri
 	return err
 }
 
-func (c *Client) inTargetPool(ctx context.Context, key InstanceKey, pool string) (bool, error) {
-	found, err := call(ctx, c, targetPoolsGet, key.location(), func(ctx context.Context, conn *connection) (*compute.TargetPool, error) {
+func (c *Client) inTargetPool(ctx context.Context, key names.Instance, pool string) (bool, error) {
+	found, err := call(ctx, c, targetPoolsGet, locationOf(key), func(ctx context.Context, conn *connection) (*compute.TargetPool, error) {
 		return conn.compute.TargetPools.Get(key.Project, key.Region(), pool).Context(ctx).Do()
 	})
 	if err != nil {
 		return false, err
 	}
-	return slices.ContainsFunc(found.Instances, key.isLinkedBy), nil
+	return slices.ContainsFunc(found.Instances, func(link string) bool { return linksTo(key, link) }), nil
 }
 
-func references(key InstanceKey) []*compute.InstanceReference {
+func references(key names.Instance) []*compute.InstanceReference {
 	return []*compute.InstanceReference{{Instance: key.String()}}
 }
 
 // Links spell the project by id even if we were given its number, so it is not compared.
-func (k InstanceKey) isLinkedBy(link string) bool {
+func linksTo(k names.Instance, link string) bool {
 	return strings.HasSuffix(link, "/zones/"+k.Zone+"/instances/"+k.Name)
 }
 
 // writeAndConfirm makes a regional change unless it is there already, and reads until it shows.
 // OpenShift's stock role may not read regional operations.
-func (c *Client) writeAndConfirm(ctx context.Context, method Method, key InstanceKey, shows func() (bool, error),
+func (c *Client) writeAndConfirm(ctx context.Context, method Method, key names.Instance, shows func() (bool, error),
 	send func(context.Context, *connection) (*compute.Operation, error),
 ) error {
 	if done, err := shows(); done || err != nil {
 		return err
 	}
-	op, err := call(ctx, c, method, key.location(), send)
+	op, err := call(ctx, c, method, locationOf(key), send)
 	if err != nil {
 		return err
 	}

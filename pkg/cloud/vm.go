@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"google.golang.org/api/compute/v1"
+
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // Metadata is left out: user data would be nearly all of each reply.
@@ -44,7 +46,7 @@ func summarize(instance *compute.Instance) *VM {
 		ID:                 instance.Id,
 		Status:             instance.Status,
 		Labels:             instance.Labels,
-		MachineType:        lastSegment(instance.MachineType),
+		MachineType:        names.LastSegment(instance.MachineType),
 		DeletionProtection: instance.DeletionProtection,
 	}
 	if scheduling := instance.Scheduling; scheduling != nil {
@@ -72,7 +74,7 @@ func (v *VM) equal(other *VM) bool {
 }
 
 // ReadVM reads a VM directly. It returns nil only if Google says that this very VM does not exist.
-func (c *Client) ReadVM(ctx context.Context, key InstanceKey) (*VM, error) {
+func (c *Client) ReadVM(ctx context.Context, key names.Instance) (*VM, error) {
 	instance, err := c.getInstance(ctx, key, vmFields)
 	return summarize(instance), err
 }

@@ -9,10 +9,14 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
@@ -28,7 +32,7 @@ var (
 type fleet struct {
 	t       *testing.T
 	cloud   *emulator.Server
-	manager *instance.Manager
+	manager *instance.Engine
 	stop    context.CancelFunc
 	members []*member
 	// spacing is the time between two objects' first passes, which the API server sets in real life.
@@ -36,12 +40,12 @@ type fleet struct {
 }
 
 type member struct {
-	instance.Subject
+	instance.Machine
 	wakes chan struct{}
 }
 
-func newMember(subject instance.Subject) *member {
-	m := &member{Subject: subject, wakes: make(chan struct{}, 1)}
+func newMember(subject machines.Description) *member {
+	m := &member{Machine: instance.Machine{Description: &subject}, wakes: make(chan struct{}, 1)}
 	m.Save = func(_ context.Context, record string) error {
 		m.Record = record
 		return nil
@@ -60,8 +64,8 @@ func newFleet(t *testing.T, size int, config emulator.Config) *fleet {
 	f := &fleet{t: t, cloud: emulator.New(config), spacing: 10 * time.Millisecond}
 	for i := range size {
 		name := fmt.Sprintf("member-%05d", i)
-		f.members = append(f.members, newMember(instance.Subject{
-			Key: instance.Key{Kind: "Machine", Namespace: "fleet", Name: name}, UID: types.UID(name),
+		f.members = append(f.members, newMember(machines.Description{
+			Key: machines.Key{Kind: "Machine", Namespace: "fleet", Name: name}, UID: types.UID(name),
 			VMName: name, ClusterID: "fleet", Created: time.Now(), Untouched: true,
 			Spec: &gcpprovider.Spec{
 				Zone: zones[i%len(zones)], MachineType: "n2-standard-4",
@@ -81,19 +85,13 @@ func (f *fleet) restart() {
 	}
 	var ctx context.Context
 	ctx, f.stop = context.WithCancel(f.t.Context())
-	f.manager = instance.NewManager(ctx, instance.Config{
-		Pool:    cloud.NewPool(ctx, cloud.Config{ComputeEndpoint: emulator.InProcessURL, Transport: f.cloud.Transport()}),
-		Secrets: oneSecret{instance.CredentialsKey: emulator.ServiceAccountKey(emulator.InProcessURL, project, "controller")},
+	clients := cloud.NewClients(ctx, cloud.Config{ComputeEndpoint: emulator.InProcessURL, Transport: f.cloud.Transport()})
+	secrets := fake.NewFakeClient(&corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "fleet", Name: "credentials"},
+		Data:       map[string][]byte{credentials.Key: emulator.ServiceAccountKey(emulator.InProcessURL, project, "controller")},
 	})
+	f.manager = instance.New(ctx, instance.Config{Secrets: credentials.NewUnwatched(ctx, secrets, clients)})
 }
-
-type oneSecret map[string][]byte
-
-func (s oneSecret) Data(context.Context, types.NamespacedName, string, func()) (map[string][]byte, error) {
-	return s, nil
-}
-
-func (oneSecret) Release(string) {}
 
 // cost is what a stage took.
 type cost struct {
@@ -107,14 +105,14 @@ func (f *fleet) ensure() cost { return f.drive(f.manager.Ensure, instance.Exists
 func (f *fleet) delete() cost { return f.drive(f.manager.Delete, instance.Gone) }
 
 // drive makes passes over every member, one for each wake-up, until all are in that phase.
-func (f *fleet) drive(pass func(context.Context, *instance.Subject) (instance.Status, error), goal instance.Phase) cost {
+func (f *fleet) drive(pass func(context.Context, *instance.Machine) (instance.Status, error), goal instance.Phase) cost {
 	start, before := time.Now(), f.cloud.Stats()
 	var passing sync.WaitGroup
 	for i, member := range f.members {
 		passing.Go(func() {
 			time.Sleep(time.Duration(i) * f.spacing)
 			for {
-				status, err := pass(f.t.Context(), &member.Subject)
+				status, err := pass(f.t.Context(), &member.Machine)
 				if status.Record != "" {
 					member.Record, member.ProviderID, member.Untouched = status.Record, status.ProviderID, false
 				}

@@ -14,8 +14,8 @@ import (
 	"github.com/gceactuator/gce-actuator/config"
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 
@@ -70,7 +70,7 @@ func TestBesideConfigConnector(t *testing.T) {
 		{"without the CRDs", func(p project) {
 			p.Create(needy)
 			p.Run(p.Machine("first"))
-			p.awaitWait(needy, instance.ReasonCompanionNotFound, "not installed")
+			p.awaitWait(needy, condition.ReasonCompanionNotFound, "not installed")
 		}},
 		{"without the permission", func(p project) {
 			crds, err := sandbox.ReadManifests(config.FS, "companions/crd/*.yaml")
@@ -84,7 +84,7 @@ func TestBesideConfigConnector(t *testing.T) {
 			theirs = p.createOnceServed(p.object(addressKind, "theirs", regional))
 			p.Restart()
 			p.Run(p.Machine("second"))
-			p.awaitWait(needy, instance.ReasonCompanionNotFound, "may not read")
+			p.awaitWait(needy, condition.ReasonCompanionNotFound, "may not read")
 		}},
 		{"a Machine uses Config Connector's address, with the companions controller off", func(p project) {
 			p.outside(http.MethodPost, "regions/us-central1/addresses", "name: theirs")

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 
@@ -177,7 +177,7 @@ func TestOwnership(t *testing.T) {
 		}},
 		{"a copied record gives no rights", func(p project) {
 			original := p.ready(addressKind, "original", regional)
-			p.remove(p.ready(addressKind, "copy", regional, gcpprovider.RecordAnnotation+"="+original.GetAnnotations()[gcpprovider.RecordAnnotation]))
+			p.remove(p.ready(addressKind, "copy", regional, records.Annotation+"="+original.GetAnnotations()[records.Annotation]))
 			p.requireInCloud(addressKind, "original", true)
 			p.requireInCloud(addressKind, "copy", false)
 		}},

@@ -13,9 +13,9 @@ import (
 
 	"github.com/gceactuator/gce-actuator/config"
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 
@@ -29,12 +29,12 @@ func (p project) machine(name, subnetwork string, options ...string) *machinev1.
 	return machine
 }
 
-func waitsFor(machine *machinev1.Machine, reason instance.Reason, words string) bool {
+func waitsFor(machine *machinev1.Machine, reason condition.Reason, words string) bool {
 	condition := harness.Condition(machine, "InstanceReady")
 	return condition.Reason == string(reason) && strings.Contains(condition.Message, words)
 }
 
-func (p project) awaitWait(machine *machinev1.Machine, reason instance.Reason, words string) {
+func (p project) awaitWait(machine *machinev1.Machine, reason condition.Reason, words string) {
 	p.T.Helper()
 	p.Await(machine, fmt.Sprintf("%s %q", reason, words), func() bool { return waitsFor(machine, reason, words) })
 }
@@ -56,7 +56,7 @@ func (p project) awaitPool(machineCount int) (holders map[string]string) {
 		machines := p.Machines()
 		for _, machine := range machines {
 			if _, holds := holders[machine.Name]; holds && harness.Phase(&machine) != machinev1.PhaseRunning ||
-				!holds && !waitsFor(&machine, instance.ReasonAddressUnavailable, `"role=egress" has no free external address: all 3`) {
+				!holds && !waitsFor(&machine, condition.ReasonAddressUnavailable, `"role=egress" has no free external address: all 3`) {
 				return fmt.Errorf("%s is %s: %v", machine.Name, harness.Phase(&machine), harness.Condition(&machine, "InstanceReady"))
 			}
 		}
@@ -116,10 +116,10 @@ func TestAMachineWaitsForEachCompanionAndHoldsIt(t *testing.T) {
 		return strings.Contains(harness.Condition(plain, "InstanceReady").Message, "subnetworks/nodes")
 	})
 	subnetwork := p.create(subnetworkKind, "nodes", subnetworkSpec("vpc", "10.7.0.0/24")+", resourceID: cloud-nodes")
-	p.awaitWait(machine, instance.ReasonCompanionNotFound, `ComputeResourcePolicy "nightly"`)
+	p.awaitWait(machine, condition.ReasonCompanionNotFound, `ComputeResourcePolicy "nightly"`)
 	snapshots := p.create(policyKind, "nightly", nightly)
 	spread := p.create(policyKind, "spread", "region: us-central1, groupPlacementPolicy: {availabilityDomainCount: 2}")
-	p.awaitWait(machine, instance.ReasonCompanionNotFound, `ComputeAddress "inner"`)
+	p.awaitWait(machine, condition.ReasonCompanionNotFound, `ComputeAddress "inner"`)
 	address := p.create(addressKind, "inner", regional+", addressType: INTERNAL, address: 10.7.0.99, subnetworkRef: {name: nodes}")
 	p.AwaitPhase(machine, machinev1.PhaseRunning)
 	p.AwaitPhase(plain, machinev1.PhaseRunning)
@@ -132,8 +132,8 @@ func TestAMachineWaitsForEachCompanionAndHoldsIt(t *testing.T) {
 	}
 	second, outer := p.machine("second", "nodes", "internal-address=inner"), p.machine("outer", "nodes", "external-address=inner")
 	p.Create(second, outer)
-	p.awaitWait(second, instance.ReasonAddressUnavailable, "taken by Machine/fixed")
-	p.awaitWait(outer, instance.ReasonCompanionInvalid, "not EXTERNAL")
+	p.awaitWait(second, condition.ReasonAddressUnavailable, "taken by Machine/fixed")
+	p.awaitWait(outer, condition.ReasonCompanionInvalid, "not EXTERNAL")
 
 	companions := []*object{subnetwork, snapshots, spread, address}
 	p.requireWrites(nil, func() {
@@ -170,7 +170,7 @@ func TestAClaimSurvivesARestore(t *testing.T) {
 		p.Create(address, rival)
 		p.Restart()
 		p.await(address, cnrm.ReasonUpToDate)
-		p.awaitWait(rival, instance.ReasonAddressUnavailable, "taken by Machine/holder")
+		p.awaitWait(rival, condition.ReasonAddressUnavailable, "taken by Machine/holder")
 		p.Consistently("the claim to stay", time.Second, func() error {
 			if p.Must(p.Get(address)); address.GetAnnotations()[cnrm.ClaimAnnotation] != "Machine/holder" {
 				return fmt.Errorf("the annotations are %v", address.GetAnnotations())

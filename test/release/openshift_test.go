@@ -11,7 +11,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 
@@ -31,7 +31,7 @@ func checkOpenShift(t *testing.T, dist string) {
 	p.Kubectl("", "wait", "crd", "--all", "--for=condition=Established", "--timeout=2m")
 	p.Create(&corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: "companion-credentials"},
-		Data:       map[string][]byte{instance.CredentialsKey: emulator.ServiceAccountKey(p.CloudURL, p.ID, "companions")},
+		Data:       map[string][]byte{credentials.Key: emulator.ServiceAccountKey(p.CloudURL, p.ID, "companions")},
 	})
 
 	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: "gce-actuator"}}

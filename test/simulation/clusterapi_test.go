@@ -13,8 +13,10 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/clusterapi"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/infraspec"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 // clusterAPI runs the infrastructure provider. It plays the part of Cluster API's own controllers.
@@ -48,11 +50,11 @@ func (clusterAPI) install(w *world) {
 }
 
 func (clusterAPI) addControllers(ctx context.Context, mgr manager.Manager, config instance.Config) error {
-	return clusterapi.Add(ctx, mgr, clusterapi.Options{Instances: instance.NewManager(ctx, config), Pool: config.Pool, Secrets: config.Secrets, Workers: workers})
+	return clusterapi.Add(ctx, mgr, clusterapi.Options{Instances: instance.New(ctx, config), Pool: config.Secrets.Clients(), Secrets: config.Secrets, Workers: workers})
 }
 
 func (clusterAPI) clusterLabel() string {
-	return instance.ClusterLabel(infraspec.ClusterID(namespace, clusterID))
+	return records.ClusterLabel(infraspec.ClusterID(namespace, clusterID))
 }
 
 func (clusterAPI) blank(name string) client.Object {
@@ -90,21 +92,21 @@ func (clusterAPI) read(object client.Object) (view, bool) {
 	if !ok {
 		return view{}, false
 	}
-	seen := view{deleting: m.DeletionTimestamp != nil, providerID: m.Spec.ProviderID, record: m.Annotations[gcpprovider.RecordAnnotation]}
+	seen := view{deleting: m.DeletionTimestamp != nil, providerID: m.Spec.ProviderID, record: m.Annotations[records.Annotation]}
 	for _, address := range m.Status.Addresses {
 		seen.addresses = append(seen.addresses, address.Address)
 	}
-	if applied := meta.FindStatusCondition(m.Status.Conditions, instance.ConditionSpecApplied); applied != nil {
-		seen.applied = instance.Reason(applied.Reason)
+	if applied := meta.FindStatusCondition(m.Status.Conditions, condition.SpecApplied); applied != nil {
+		seen.applied = condition.Reason(applied.Reason)
 	}
-	if ready := meta.FindStatusCondition(m.Status.Conditions, instance.ConditionInstanceReady); ready != nil {
-		seen.reason, seen.message = instance.Reason(ready.Reason), ready.Message
+	if ready := meta.FindStatusCondition(m.Status.Conditions, condition.InstanceReady); ready != nil {
+		seen.reason, seen.message = condition.Reason(ready.Reason), ready.Message
 	}
 	// Cluster API has no phase Failed. These are the conditions that say the same.
 	switch seen.reason {
-	case instance.ReasonInvalidSpec, instance.ReasonRequestRefused:
+	case condition.ReasonInvalidSpec, condition.ReasonRequestRefused:
 		seen.failed, seen.awaitsEdit = seen.providerID == "", true
-	case instance.ReasonInstanceLost, instance.ReasonPreempted:
+	case condition.ReasonInstanceLost, condition.ReasonPreempted:
 		seen.failed = true
 	default:
 		seen.outOfResources = strings.Contains(seen.message, "has given up")

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/api/compute/v1"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
 const (
@@ -100,8 +100,8 @@ func (w *world) converge() bool {
 func (w *world) lack(l *life) string {
 	seen, vms := l.view, w.vmsOf(l)
 	switch {
-	case seen.deleting && seen.reason == instance.ReasonPaused && l.wish.paused,
-		seen.deleting && seen.reason == instance.ReasonDeletionProtected && l.wish.protected && len(vms) > 0:
+	case seen.deleting && seen.reason == condition.ReasonPaused && l.wish.paused,
+		seen.deleting && seen.reason == condition.ReasonDeletionProtected && l.wish.protected && len(vms) > 0:
 		return ""
 	case seen.deleting:
 		return "is not gone"
@@ -110,9 +110,9 @@ func (w *world) lack(l *life) string {
 	case seen.failed:
 		// Whether it was right to fail was checked when it did.
 		return ""
-	case len(vms) == 0 && seen.providerID == "" && seen.reason == instance.ReasonPaused && l.wish.paused,
-		len(vms) == 0 && seen.providerID == "" && seen.reason == instance.ReasonInstanceConflict && w.nameTaken(l),
-		len(vms) == 0 && seen.providerID == "" && seen.reason == instance.ReasonAddressUnavailable && w.addressesTaken(l):
+	case len(vms) == 0 && seen.providerID == "" && seen.reason == condition.ReasonPaused && l.wish.paused,
+		len(vms) == 0 && seen.providerID == "" && seen.reason == condition.ReasonInstanceConflict && w.nameTaken(l),
+		len(vms) == 0 && seen.providerID == "" && seen.reason == condition.ReasonAddressUnavailable && w.addressesTaken(l):
 		return ""
 	case len(vms) == 0:
 		return "has no VM"
@@ -124,15 +124,15 @@ func (w *world) lack(l *life) string {
 		return "does not show its VM"
 	case vm.Spot && (vm.Preempted || vm.Status != "RUNNING"):
 		return "does not show that it was preempted"
-	case vm.Status == "RUNNING" && seen.reason != instance.ReasonRunning, vm.Status != "RUNNING" && seen.reason != instance.ReasonStopped:
+	case vm.Status == "RUNNING" && seen.reason != condition.ReasonRunning, vm.Status != "RUNNING" && seen.reason != condition.ReasonStopped:
 		return "does not show that its VM is " + vm.Status
 	case l.wish.invalid || l.wish.paused:
 		return ""
-	case seen.applied == instance.ReasonProtectionLifted && l.inherited != nil && l.wish.protected && !w.cloud.Instance(project, vm.Zone, vm.Name).DeletionProtection:
+	case seen.applied == condition.ReasonProtectionLifted && l.inherited != nil && l.wish.protected && !w.cloud.Instance(project, vm.Zone, vm.Name).DeletionProtection:
 		return "" // Adoption writes nothing, so protection that was asked for before it is only reported.
-	case seen.applied != instance.ReasonUpToDate && seen.applied != instance.ReasonNeedsNewMachine:
+	case seen.applied != condition.ReasonUpToDate && seen.applied != condition.ReasonNeedsNewMachine:
 		return "has edits outstanding"
-	case seen.applied == instance.ReasonNeedsNewMachine && !l.everWished(func(old wish) bool { return old.zone != l.wish.zone || old.machineType != l.wish.machineType }):
+	case seen.applied == condition.ReasonNeedsNewMachine && !l.everWished(func(old wish) bool { return old.zone != l.wish.zone || old.machineType != l.wish.machineType }):
 		return "asks for a new machine though nothing fixed was edited"
 	case l.inherited != nil:
 		// Adoption takes the spec as it is then for the truth.

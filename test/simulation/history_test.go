@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 // Few names, so that they are used again.
@@ -335,9 +335,9 @@ func (h *history) squatOne() bool {
 	}
 	h.squat(zoneA, name, pick(h.random,
 		nil,
-		map[string]string{instance.ClusterLabel("another"): "owned"},
+		map[string]string{records.ClusterLabel("another"): "owned"},
 		// As from a cluster that has the same id.
-		map[string]string{h.api.clusterLabel(): "owned", instance.OwnerLabel: "0123456789abcdef"},
+		map[string]string{h.api.clusterLabel(): "owned", records.OwnerLabel: "0123456789abcdef"},
 	))
 	return true
 }

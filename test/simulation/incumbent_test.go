@@ -8,8 +8,9 @@ import (
 	"github.com/openshift/machine-api-operator/pkg/util/conditions"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 // Where openshift/machine-api-provider-gcp (065e2b6) goes wrong against an emulated cloud.
@@ -37,7 +38,7 @@ func TestOutageOfTheMachineTypeCatalogueEndsNoProcess(t *testing.T) {
 	onBoth(t, setup{}, func(w *world) {
 		lift := w.impose(emulator.Outage(emulator.Match{Method: "machineTypes.*"}))
 		l := w.create("ash", plain)
-		w.awaitReason(l, instance.ReasonCloudUnavailable, "machineType")
+		w.awaitReason(l, condition.ReasonCloudUnavailable, "machineType")
 		w.sleep(20 * time.Minute)
 		lift()
 		w.awaitRunning(l)
@@ -46,9 +47,9 @@ func TestOutageOfTheMachineTypeCatalogueEndsNoProcess(t *testing.T) {
 
 func TestAnotherClustersVMIsNeitherAdoptedNorDeleted(t *testing.T) {
 	onBoth(t, setup{}, func(w *world) {
-		w.squat(zoneA, "ash", map[string]string{instance.ClusterLabel("another"): "owned"})
+		w.squat(zoneA, "ash", map[string]string{records.ClusterLabel("another"): "owned"})
 		l := w.create("ash", plain)
-		w.awaitReason(l, instance.ReasonInstanceConflict, "instances/ash")
+		w.awaitReason(l, condition.ReasonInstanceConflict, "instances/ash")
 		w.delete(l)
 		w.awaitGone(l)
 		w.check(len(w.cloud.Writes(project)) == 0, "the cloud saw %v", w.cloud.Writes(project))
@@ -64,17 +65,17 @@ func TestMisspeltFieldIsNamed(t *testing.T) {
 			}{spec, true}
 		})
 		w.awaitRunning(l)
-		understood := conditions.Get(w.machine(l), instance.ConditionSpecUnderstood)
+		understood := conditions.Get(w.machine(l), condition.SpecUnderstood)
 		w.check(understood != nil && understood.Status == "False" && strings.Contains(understood.Message, "preemptable") &&
 			strings.Contains(understood.Message, "preemptible"), "the condition is %+v", understood)
-		w.check(len(w.eventsOf(l, string(instance.ReasonSpecWarnings))) == 1, "there is not one warning")
+		w.check(len(w.eventsOf(l, string(condition.ReasonSpecWarnings))) == 1, "there is not one warning")
 	})
 }
 
 func TestDeletionNeedsNoPoolImageSubnetworkUserDataOrValidSpec(t *testing.T) {
 	onBoth(t, setup{}, func(w *world) {
 		l := w.create("ash", with(func(wanted *wish) { wanted.pools = []string{"east"} }))
-		w.await("the VM to join its pool", func() bool { return w.view(l).applied == instance.ReasonUpToDate })
+		w.await("the VM to join its pool", func() bool { return w.view(l).applied == condition.ReasonUpToDate })
 		for _, path := range []string{"projects/" + project + "/regions/" + region + "/targetPools/east", "projects/" + project + "/regions/" + region + "/subnetworks/nodes", image} {
 			w.must(w.cloud.Remove(path))
 		}

@@ -21,6 +21,7 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	gkehubv1 "github.com/gceactuator/gce-actuator/pkg/apis/gkehub/v1beta1"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
@@ -90,9 +91,9 @@ type view struct {
 	providerID       string
 	addresses        []string
 	// reason and message are those of the condition InstanceReady.
-	reason  instance.Reason
+	reason  condition.Reason
 	message string
-	applied instance.Reason
+	applied condition.Reason
 	phase   string
 	record  string
 	// outOfResources is the signal on which an autoscaler turns to another group.

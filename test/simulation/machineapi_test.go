@@ -18,7 +18,9 @@ import (
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/machine"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 const (
@@ -49,10 +51,10 @@ func (machineAPI) addControllers(ctx context.Context, mgr manager.Manager, confi
 	if err := gate.Add(map[featuregate.Feature]featuregate.FeatureSpec{featuregate.Feature(features.FeatureGateMachineAPIMigration): {}}); err != nil {
 		return err
 	}
-	return machine.Add(ctx, mgr, machine.Options{Instances: instance.NewManager(ctx, config), Gate: gate, Workers: workers})
+	return machine.Add(ctx, mgr, machine.Options{Instances: instance.New(ctx, config), Gate: gate, Workers: workers})
 }
 
-func (machineAPI) clusterLabel() string { return instance.ClusterLabel(clusterID) }
+func (machineAPI) clusterLabel() string { return records.ClusterLabel(clusterID) }
 
 func (machineAPI) blank(name string) client.Object {
 	return &machinev1.Machine{ObjectMeta: named(name)}
@@ -138,19 +140,19 @@ func (machineAPI) read(object client.Object) (view, bool) {
 	}
 	seen := view{
 		deleting: m.DeletionTimestamp != nil, phase: ptr.Deref(m.Status.Phase, ""), providerID: ptr.Deref(m.Spec.ProviderID, ""),
-		record:         m.Annotations[gcpprovider.RecordAnnotation],
+		record:         m.Annotations[records.Annotation],
 		outOfResources: ptr.Deref(m.Status.ErrorReason, "") == machinev1.InsufficientResourcesMachineError,
 	}
 	seen.failed = seen.phase == machinev1.PhaseFailed
 	for _, address := range m.Status.Addresses {
 		seen.addresses = append(seen.addresses, address.Address)
 	}
-	for _, condition := range m.Status.Conditions {
-		switch condition.Type {
-		case instance.ConditionInstanceReady:
-			seen.reason, seen.message = instance.Reason(condition.Reason), condition.Message
-		case instance.ConditionSpecApplied:
-			seen.applied = instance.Reason(condition.Reason)
+	for _, c := range m.Status.Conditions {
+		switch c.Type {
+		case condition.InstanceReady:
+			seen.reason, seen.message = condition.Reason(c.Reason), c.Message
+		case condition.SpecApplied:
+			seen.applied = condition.Reason(c.Reason)
 		default:
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/companion"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/support/secrets"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 	"github.com/gceactuator/gce-actuator/test/simulation/internal/fakekube"
 )
@@ -56,12 +56,12 @@ func (w *world) start() {
 func (p *process) launch() error {
 	w := p.world
 	mgr := w.store.NewManager(p.ctx, fakekube.Process{Name: controller, Network: p.callAPIServer, Lag: w.cacheLag, OnEvent: p.record, OnFailure: p.failed})
-	store, err := secrets.New(p.ctx, mgr)
+	pool := cloud.NewClients(p.ctx, cloud.Config{ComputeEndpoint: emulator.InProcessURL, HubEndpoint: emulator.InProcessURL, Transport: p})
+	store, err := credentials.New(p.ctx, mgr, pool)
 	if err != nil {
 		return err
 	}
-	pool := cloud.NewPool(p.ctx, cloud.Config{ComputeEndpoint: emulator.InProcessURL, HubEndpoint: emulator.InProcessURL, Transport: p})
-	config := instance.Config{Pool: pool, Secrets: store, Random: w.dice}
+	config := instance.Config{Secrets: store, Random: w.dice}
 	if w.addresses {
 		if config.Companions, err = companion.AddResolver(resolverManager{mgr, mgr.Over(p.sendAtOnce)}, ""); err != nil {
 			return err

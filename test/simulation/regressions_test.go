@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/test/simulation/internal/fakekube"
 )
 
@@ -41,7 +41,7 @@ func TestWaitingForATakenNameWritesNothing(t *testing.T) {
 	onBoth(t, setup{}, func(w *world) {
 		w.must(w.cloud.Seed(emulator.Foreign{Project: project, Zone: zoneA, Name: "ash"}))
 		l := w.create("ash", plain)
-		w.awaitReason(l, instance.ReasonInstanceConflict)
+		w.awaitReason(l, condition.ReasonInstanceConflict)
 		w.sleep(5 * time.Second)
 		before := w.activity()
 		w.sleep(10 * time.Minute)
@@ -56,7 +56,7 @@ func TestSlowInsertThatLandsAfterItsRepeatFailedLeaksNoVM(t *testing.T) {
 		w.impose(emulator.Fault{Match: inserts, Effect: emulator.Delay, Delay: longestDelay, Times: 1})
 		w.impose(once(usualRunsOut))
 		l := w.create("ash", plain)
-		w.awaitReason(l, instance.ReasonStockout)
+		w.awaitReason(l, condition.ReasonStockout)
 		w.delete(l)
 		w.sleep(longestDelay)
 		w.awaitGone(l)
@@ -71,7 +71,7 @@ func TestForgottenRequestIDBuildsNoSecondVM(t *testing.T) {
 		w.sleep(2 * shortestRequestIDLife)
 		w.rob(l, w.vmsOf(l)[0])
 		w.start()
-		w.awaitReason(l, instance.ReasonInstanceLost)
+		w.awaitReason(l, condition.ReasonInstanceLost)
 	})
 }
 
@@ -137,6 +137,6 @@ func TestRestartRepeatsALostInsertDespiteTheResolversPause(t *testing.T) {
 		w.crash()
 		lift()
 		w.start()
-		w.check(w.within(time.Minute, func() bool { return w.view(l).reason == instance.ReasonRunning }), "it shows %s", w.view(l).reason)
+		w.check(w.within(time.Minute, func() bool { return w.view(l).reason == condition.ReasonRunning }), "it shows %s", w.view(l).reason)
 	})
 }

@@ -12,7 +12,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
@@ -22,9 +22,9 @@ import (
 // https://github.com/cloudpilot-ai/karpenter-provider-gcp/issues/169
 func TestReportStockoutIsLoggedAsSuccess(t *testing.T) {
 	t.Parallel()
-	for code, reason := range map[string]instance.Reason{
-		"ZONE_RESOURCE_POOL_EXHAUSTED":    instance.ReasonStockout,
-		"IP_SPACE_EXHAUSTED_WITH_DETAILS": instance.ReasonSubnetworkFull,
+	for code, reason := range map[string]condition.Reason{
+		"ZONE_RESOURCE_POOL_EXHAUSTED":    condition.ReasonStockout,
+		"IP_SPACE_EXHAUSTED_WITH_DETAILS": condition.ReasonSubnetworkFull,
 	} {
 		t.Run(code, func(t *testing.T) {
 			onBoth(t, setup{}, func(w *world) {
@@ -46,7 +46,7 @@ func TestReportMachineFailsSayingOnlyThatItsVMIsMissing(t *testing.T) {
 		// A new process has nothing to go by but the cloud.
 		w.crash()
 		w.start()
-		w.awaitReason(l, instance.ReasonQuotaExceeded, "SSD_TOTAL_GB")
+		w.awaitReason(l, condition.ReasonQuotaExceeded, "SSD_TOTAL_GB")
 		seen := w.view(l)
 		w.check(seen.providerID == "" && len(seen.addresses) == 0 && !seen.failed, "the machine shows %+v", seen)
 	})
@@ -107,7 +107,7 @@ func TestReportPassingConditionArrivesAsA400(t *testing.T) {
 	onBoth(t, setup{}, func(w *world) {
 		lift := w.impose(emulator.Fault{Match: inserts, Effect: emulator.Refuse, Error: notReady})
 		l := w.create("ash", plain)
-		w.awaitReason(l, instance.ReasonCloudUnavailable, "resourceNotReady")
+		w.awaitReason(l, condition.ReasonCloudUnavailable, "resourceNotReady")
 		w.sleep(2 * time.Minute)
 		w.check(w.calls("instances.insert") <= 12, "%d inserts in two minutes is no backoff", w.calls("instances.insert"))
 		lift()
@@ -120,7 +120,7 @@ func TestReportMachineThatNeverLaunchedCannotBeDeleted(t *testing.T) {
 	onBoth(t, setup{}, func(w *world) {
 		w.impose(emulator.QuotaExceeded(emulator.Match{}, "NVIDIA_T4_GPUS", 0))
 		l := w.create("ash", plain)
-		w.awaitReason(l, instance.ReasonQuotaExceeded)
+		w.awaitReason(l, condition.ReasonQuotaExceeded)
 		w.awaitCalls("instances.insert", 2)
 		w.dropSecret(userDataSecret)
 		w.delete(l)
@@ -136,7 +136,7 @@ func TestReportPreemptionNoticeIsMissed(t *testing.T) {
 		vm := w.awaitRunning(l)
 		w.sleep(time.Minute)
 		w.stop(l, vm)
-		took := timed(func() { w.awaitReason(l, instance.ReasonPreempted) })
+		took := timed(func() { w.awaitReason(l, condition.ReasonPreempted) })
 		w.check(w.view(l).failed && took < 40*time.Second, "after %v the machine shows %+v", took, w.view(l))
 	})
 }
@@ -202,10 +202,10 @@ func TestReportShippedRoleLacksAPermissionTheCodeUses(t *testing.T) {
 						return spec
 					})
 					if strings.Contains(permission, "targetPools") {
-						w.await("the VM to join its pool", func() bool { return w.view(l).applied == instance.ReasonUpToDate })
+						w.await("the VM to join its pool", func() bool { return w.view(l).applied == condition.ReasonUpToDate })
 						w.delete(l)
 					}
-					w.awaitReason(l, instance.ReasonPermissionDenied, permission)
+					w.awaitReason(l, condition.ReasonPermissionDenied, permission)
 					w.cloud.SetRole(project, emulator.StockRole())
 					if !w.view(l).deleting {
 						w.awaitRunning(l)
@@ -244,7 +244,7 @@ func TestMissingSecretIsAWaitThatEndsAtOnce(t *testing.T) {
 			onBoth(t, setup{}, func(w *world) {
 				w.dropSecret(name)
 				l := w.create("ash", plain)
-				w.awaitReason(l, instance.ReasonSecretMissing, name)
+				w.awaitReason(l, condition.ReasonSecretMissing, name)
 				w.sleep(10 * time.Minute)
 				w.putSecret(name)
 				took := timed(func() { w.awaitCalls("instances.insert", 1) })

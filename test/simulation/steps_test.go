@@ -14,7 +14,7 @@ import (
 	"google.golang.org/api/option"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/test/simulation/internal/fakekube"
 )
 
@@ -61,7 +61,7 @@ func (w *world) await(what string, holds func() bool) {
 }
 
 // awaitReason waits for a reason in the condition InstanceReady, and checks the words of its message.
-func (w *world) awaitReason(l *life, reason instance.Reason, words ...string) {
+func (w *world) awaitReason(l *life, reason condition.Reason, words ...string) {
 	w.t.Helper()
 	w.await(l.name+" to show "+string(reason), func() bool { return w.view(l).reason == reason })
 	for _, word := range words {
@@ -71,7 +71,7 @@ func (w *world) awaitReason(l *life, reason instance.Reason, words ...string) {
 
 func (w *world) awaitRunning(l *life) emulator.VM {
 	w.t.Helper()
-	w.awaitReason(l, instance.ReasonRunning)
+	w.awaitReason(l, condition.ReasonRunning)
 	vms := w.vmsOf(l)
 	if len(vms) != 1 {
 		w.t.Fatalf("%s has %d VMs", l, len(vms))

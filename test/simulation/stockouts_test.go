@@ -10,7 +10,7 @@ import (
 	machinecontroller "github.com/openshift/machine-api-operator/pkg/controller/machine"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
 var (
@@ -26,7 +26,7 @@ func (w *world) createMany(prefix string, count int, wanted wish) (lives []*life
 	return lives
 }
 
-func (w *world) awaitAll(lives []*life, reason instance.Reason) {
+func (w *world) awaitAll(lives []*life, reason condition.Reason) {
 	w.t.Helper()
 	w.await("all to show "+string(reason), func() bool {
 		return !slices.ContainsFunc(lives, func(l *life) bool { return w.view(l).reason != reason })
@@ -56,27 +56,27 @@ func TestKnownStockoutCostsAtMostTwoProbesAMinute(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			script(t, setup{latencies: emulator.Latencies{Call: 50 * time.Millisecond, Boot: boot}}, func(w *world) {
 				elsewhere := with(func(wanted *wish) { wanted.zone = zoneB })
-				usual := timed(func() { w.awaitAll(w.createMany("before", 10, elsewhere), instance.ReasonRunning) })
+				usual := timed(func() { w.awaitAll(w.createMany("before", 10, elsewhere), condition.ReasonRunning) })
 				lift := w.impose(usualRunsOut)
-				w.awaitReason(w.create("scout", plain), instance.ReasonStockout)
+				w.awaitReason(w.create("scout", plain), condition.ReasonStockout)
 
 				known := time.Now()
 				waiting, flexible := w.createMany("waits", 50, plain), w.createMany("flexible", 50, withSpare)
-				meanwhile := timed(func() { w.awaitAll(w.createMany("during", 10, elsewhere), instance.ReasonRunning) })
+				meanwhile := timed(func() { w.awaitAll(w.createMany("during", 10, elsewhere), condition.ReasonRunning) })
 				w.sleep(6 * time.Minute)
 				most, total := w.busiestMinute(known)
 				w.check(most <= 2 && total >= 6, "%d probes in one minute, and %d in six", most, total)
 				w.check(meanwhile <= usual+time.Second, "a zone with stock took %v, and %v before", meanwhile, usual)
 				for _, l := range waiting {
 					seen := w.view(l)
-					w.check(seen.reason == instance.ReasonStockout && strings.Contains(seen.message, zoneA) && !seen.failed, "%s shows %+v", l, seen)
+					w.check(seen.reason == condition.ReasonStockout && strings.Contains(seen.message, zoneA) && !seen.failed, "%s shows %+v", l, seen)
 				}
 				for _, l := range flexible {
-					w.check(w.view(l).reason == instance.ReasonRunning && w.vmsOf(l)[0].MachineType == spareType, "%s shows %+v", l, w.view(l))
+					w.check(w.view(l).reason == condition.ReasonRunning && w.vmsOf(l)[0].MachineType == spareType, "%s shows %+v", l, w.view(l))
 				}
 
 				lift()
-				recovery := timed(func() { w.awaitAll(waiting, instance.ReasonRunning) })
+				recovery := timed(func() { w.awaitAll(waiting, condition.ReasonRunning) })
 				w.check(recovery < 45*time.Second+2*boot, "recovery took %v", recovery)
 				w.t.Logf("%d probes in all, %d in the busiest minute; ten machines elsewhere took %v, and %v before; recovery took %v", total, most, meanwhile, usual, recovery)
 			})
@@ -105,13 +105,13 @@ func TestFallbackShowsAndIsNoEdit(t *testing.T) {
 		w.cloud.Clear()
 		w.restore(l)
 		w.start()
-		w.awaitReason(l, instance.ReasonRunning, built)
+		w.awaitReason(l, condition.ReasonRunning, built)
 		m := w.machine(l)
 		_, interruptible := m.Labels[machinecontroller.MachineInterruptibleInstanceLabelName]
 		w.check(m.Labels[machinecontroller.MachineInstanceTypeLabelName] == spareType && !interruptible, "the labels are %v", m.Labels)
 		events := w.eventsOf(l, "Fallback")
 		w.check(len(events) == 1 && strings.Contains(events[0].Message, built), "the events are %v", events)
-		w.check(w.view(l).applied == instance.ReasonUpToDate && string(m.Spec.ProviderSpec.Value.Raw) == spec, "it is taken for an edit: %s", w.view(l).applied)
+		w.check(w.view(l).applied == condition.ReasonUpToDate && string(m.Spec.ProviderSpec.Value.Raw) == spec, "it is taken for an edit: %s", w.view(l).applied)
 	})
 }
 
@@ -121,7 +121,7 @@ func TestFallbackKeepsTheArchitecture(t *testing.T) {
 		stuck := w.create("ash", with(func(wanted *wish) { wanted.fallback = "machineType=t2a-standard-4" }))
 		lucky := w.create("birch", with(func(wanted *wish) { wanted.fallback = "machineType=t2a-standard-4,machineType=" + spareType }))
 		w.check(w.awaitRunning(lucky).MachineType == spareType, "the second fallback was not used")
-		w.awaitReason(stuck, instance.ReasonStockout, "must keep the architecture")
+		w.awaitReason(stuck, condition.ReasonStockout, "must keep the architecture")
 		w.check(!slices.ContainsFunc(w.cloud.Writes(project), func(write emulator.Write) bool { return write.MachineType == "t2a-standard-4" }), "an Arm VM was asked for")
 	})
 }
@@ -134,7 +134,7 @@ func TestFallbackNeedsBothARequestAndAShortage(t *testing.T) {
 		w.impose(emulator.Stockout(emulator.Match{ProvisioningModel: "SPOT"}))
 		l := w.create("birch", with(func(wanted *wish) { wanted.spot = true }))
 		w.sleep(time.Hour)
-		w.check(w.view(l).reason == instance.ReasonStockout && w.view(l).providerID == "", "after an hour it shows %+v", w.view(l))
+		w.check(w.view(l).reason == condition.ReasonStockout && w.view(l).providerID == "", "after an hour it shows %+v", w.view(l))
 	})
 }
 
@@ -194,7 +194,7 @@ func TestOnlyTheReplicasAboveTheMinimumFailFast(t *testing.T) {
 		w.awaitFailed(added)
 		w.sleep(5 * time.Minute)
 		lift()
-		w.awaitAll(baseline, instance.ReasonRunning)
+		w.awaitAll(baseline, condition.ReasonRunning)
 	})
 }
 
@@ -207,8 +207,8 @@ func TestQuotaErrorNamesMetricAndLimit(t *testing.T) {
 				fault.Effect = effect
 				lift := w.impose(fault)
 				l := w.create("ash", plain)
-				w.awaitReason(l, instance.ReasonQuotaExceeded, "N2_CPUS", "Limit: 24")
-				w.check(len(w.eventsOf(l, string(instance.ReasonQuotaExceeded))) == 1, "there is not one warning")
+				w.awaitReason(l, condition.ReasonQuotaExceeded, "N2_CPUS", "Limit: 24")
+				w.check(len(w.eventsOf(l, string(condition.ReasonQuotaExceeded))) == 1, "there is not one warning")
 				lift()
 				w.awaitRunning(l)
 			})
@@ -223,7 +223,7 @@ func TestHealthCheckCausesNoStormOfMachines(t *testing.T) {
 		w.autoscale(0, replicas)
 		lift := w.impose(usualRunsOut)
 		lives := w.createMany("first", replicas, autoscaled)
-		w.awaitAll(lives, instance.ReasonStockout)
+		w.awaitAll(lives, condition.ReasonStockout)
 		known, made := time.Now(), 0
 		replaceFailed := func() {
 			for i, l := range lives {
@@ -246,7 +246,7 @@ func TestHealthCheckCausesNoStormOfMachines(t *testing.T) {
 		lift()
 		w.await("all replicas to run", func() bool {
 			replaceFailed()
-			return !slices.ContainsFunc(lives, func(l *life) bool { return w.view(l).reason != instance.ReasonRunning })
+			return !slices.ContainsFunc(lives, func(l *life) bool { return w.view(l).reason != condition.ReasonRunning })
 		})
 	})
 }

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/test/simulation/internal/fakekube"
 )
 
@@ -187,7 +187,7 @@ func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: 
 func secret(name string) *corev1.Secret {
 	data := map[string][]byte{"userData": []byte("#!/bin/sh"), "value": []byte("#!/bin/sh")}
 	if name == credentialsSecret {
-		data = map[string][]byte{instance.CredentialsKey: []byte(credentialsFile)}
+		data = map[string][]byte{credentials.Key: []byte(credentialsFile)}
 	}
 	return &corev1.Secret{ObjectMeta: named(name), Data: data}
 }

@@ -3,7 +3,6 @@ package audit
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,9 +14,11 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/fleet/orphans"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // Verdict says what the controller would do with a Machine.
@@ -59,7 +60,7 @@ type Machine struct {
 
 type judge struct {
 	google *fleet.Access
-	listed map[cloud.InstanceKey]*cloud.VM
+	listed map[names.Instance]*cloud.VM
 	// claimants holds the Machines that have each providerID.
 	claimants map[string][]fleet.Ref
 	// unreadable keeps a project that fails from costing a call for each of its Machines.
@@ -69,7 +70,7 @@ type judge struct {
 func newJudge(google *fleet.Access, found *orphans.Result) *judge {
 	j := &judge{google: google, listed: found.VMs, claimants: map[string][]fleet.Ref{}, unreadable: map[fleet.Site]error{}}
 	for _, m := range found.Machines {
-		if _, own := fleet.ProviderKey(m.Subject()); own {
+		if _, own := m.Subject().OwnProviderID(); own {
 			j.claimants[m.Subject().ProviderID] = append(j.claimants[m.Subject().ProviderID], m.Ref)
 		}
 	}
@@ -84,10 +85,10 @@ func (j *judge) judge(ctx context.Context, m *fleet.Machine) (Machine, error) {
 		result.Verdict, result.Detail = verdict, detail
 		return result, nil
 	}
-	_, named := fleet.ProviderKey(&subject)
+	_, named := subject.OwnProviderID()
 	hadVM := named || subject.Provisioned && !subject.CopiedProviderID()
 	faults := slices.Concat(subject.Findings.Errors(), gcpprovider.ValidateName(subject.VMName).Errors())
-	_, recordErr := instance.ParseRecord(subject.Record)
+	_, recordErr := records.ParseInstance(subject.Record)
 	switch {
 	case m.Elsewhere:
 		return decide(Ignore, "Cluster API is in charge of it.")
@@ -99,7 +100,7 @@ func (j *judge) judge(ctx context.Context, m *fleet.Machine) (Machine, error) {
 		return decide(Delete, "It is being deleted.")
 	case !hadVM && len(faults) > 0:
 		return decide(Fail, "Its spec is invalid: "+faults.String())
-	case subject.Spec == nil && fleet.OwnRecord(&subject) == nil:
+	case subject.Spec == nil && subject.OwnRecord() == nil:
 		return decide(Blocked, "Its spec, which names the credentials, cannot be read: "+faults.String())
 	}
 
@@ -117,7 +118,7 @@ func (j *judge) judge(ctx context.Context, m *fleet.Machine) (Machine, error) {
 	}
 	if where.Project = cmp.Or(where.Project, login.Project); where.Zone == "" && !hadVM {
 		return decide(Create, "It has no zone or VM yet.")
-	} else if !fleet.Addressable(where) {
+	} else if !where.Valid() {
 		return decide(Blocked, "Neither its spec nor its credentials say in which project and zone its VM is.")
 	}
 	result.VM = where.String()
@@ -134,14 +135,14 @@ func (j *judge) judge(ctx context.Context, m *fleet.Machine) (Machine, error) {
 	case vm == nil:
 		return decide(Create, "It has no VM yet.")
 	}
-	record := fleet.OwnRecord(&subject)
-	ours := record != nil && record.OwnerToken() == vm.Labels[instance.OwnerLabel]
+	record := subject.OwnRecord()
+	ours := record != nil && record.Token == vm.Labels[records.OwnerLabel]
 	if !ours {
-		subject.Claimed = func(_ context.Context, providerID string) (bool, error) {
-			return slices.ContainsFunc(j.claimants[providerID], func(claimant fleet.Ref) bool { return claimant != m.Ref }), nil
-		}
-		if problem, refused := errors.AsType[*instance.Problem](subject.Adoptable(ctx, where, vm)); refused {
+		if problem := subject.CheckAdoption(where, vm.Labels); problem != nil {
 			return decide(Conflict, problem.Message)
+		}
+		if slices.ContainsFunc(j.claimants[where.ProviderID()], func(claimant fleet.Ref) bool { return claimant != m.Ref }) {
+			return decide(Conflict, machines.Conflict(where, "another Machine claims it").Message)
 		}
 	}
 	switch {
@@ -157,7 +158,7 @@ func (j *judge) judge(ctx context.Context, m *fleet.Machine) (Machine, error) {
 }
 
 // read returns nil only after a direct read: a list may be partial, and a VM may lack the cluster's label.
-func (j *judge) read(ctx context.Context, site fleet.Site, login *fleet.Login, where cloud.InstanceKey) (*cloud.VM, error) {
+func (j *judge) read(ctx context.Context, site fleet.Site, login *fleet.Login, where names.Instance) (*cloud.VM, error) {
 	if vm := j.listed[where]; vm != nil {
 		return vm, nil
 	}
@@ -171,7 +172,7 @@ func (j *judge) read(ctx context.Context, site fleet.Site, login *fleet.Login, w
 	return vm, err
 }
 
-func changes(m *fleet.Machine, subject *instance.Subject, where cloud.InstanceKey, vm *cloud.VM, hadVM bool) []string {
+func changes(m *fleet.Machine, subject *machines.Description, where names.Instance, vm *cloud.VM, hadVM bool) []string {
 	var changes []string
 	if providerID := "gce://" + where.Project + "/" + where.Zone + "/" + where.Name; subject.ProviderID != providerID {
 		changes = append(changes, "set spec.providerID to "+providerID)
@@ -203,7 +204,7 @@ func changes(m *fleet.Machine, subject *instance.Subject, where cloud.InstanceKe
 	return changes
 }
 
-func warnings(subject *instance.Subject, vm *cloud.VM) []string {
+func warnings(subject *machines.Description, vm *cloud.VM) []string {
 	var warnings []string
 	for _, finding := range subject.Findings {
 		if finding.Warning {

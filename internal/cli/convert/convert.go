@@ -18,8 +18,8 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/lint"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/infraspec"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
@@ -66,7 +66,7 @@ type conversion struct {
 	doc     *manifest.Document
 	cluster string
 	// vms has one entry, or one for each failure domain of a control plane.
-	vms   []instance.Input
+	vms   []translate.Input
 	found gcpprovider.Findings
 }
 

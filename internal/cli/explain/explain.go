@@ -9,8 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
-	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // Explanation is the output of gcectl explain -o json.
@@ -66,10 +67,10 @@ type inquiry struct {
 
 	// The rest is set for a Machine only.
 	machine    *fleet.Machine
-	subject    *instance.Subject
+	subject    *machines.Description
 	companions []*fleet.Companion
 	site       fleet.Site
-	vm         cloud.InstanceKey
+	vm         names.Instance
 	// account is the controller's service account, if its Secret names one.
 	account string
 }
@@ -159,7 +160,7 @@ func (q *inquiry) aboutSet(ctx context.Context, set *fleet.Set) {
 		q.Cause = &fleet.Wait{Reason: reasonTooFewMachines, Message: "The set has fewer Machines than it wants."}
 		q.Next = []Step{{"Its own controller makes them. Check that it runs, and what it says of the set.", []string{q.kubectl(set.Ref, "describe")}}}
 	} else if template := set.Template(); template != nil && len(template.Findings.Errors()) > 0 {
-		q.Cause = &fleet.Wait{Reason: string(instance.ReasonInvalidSpec), Message: template.Findings.Errors().String()}
+		q.Cause = &fleet.Wait{Reason: string(condition.ReasonInvalidSpec), Message: template.Findings.Errors().String()}
 		q.Next = []Step{{"Correct the template, or every Machine made from it fails.", []string{q.kubectl(set.Ref, "edit")}}}
 	} else if set.Unsized {
 		q.Cause = &fleet.Wait{Reason: reasonCapacityUnknown, Message: "The set has no capacity annotations, so the autoscaler cannot scale it from zero."}

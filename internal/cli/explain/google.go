@@ -34,7 +34,7 @@ func (q *inquiry) askGoogle(ctx context.Context) {
 	defer cancel()
 	login, err := q.Google.Login(ctx, q.site.Secret)
 	q.account, q.vm.Project = login.Account, cmp.Or(q.vm.Project, login.Project)
-	record := fleet.OwnRecord(q.subject)
+	record := q.subject.OwnRecord()
 	if asked := q.subject.ProviderID != "" || record != nil && record.Location().Name != ""; !asked {
 		return
 	}
@@ -42,7 +42,7 @@ func (q *inquiry) askGoogle(ctx context.Context) {
 		q.note("Google's side is left out: %v", err)
 		return
 	}
-	if !fleet.Addressable(q.vm) {
+	if !q.vm.Valid() {
 		return
 	}
 	logins := []*fleet.Login{login}

@@ -8,8 +8,9 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/terminal"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
 // Both APIs have a Machine and a MachineSet, so commands name the group.
@@ -36,7 +37,7 @@ func (q *inquiry) patch(ref fleet.Ref, json string) string {
 
 // gcloud returns a command about the VM, or none if its place is not known.
 func (q *inquiry) gcloud(verb string, rest ...string) []string {
-	if !fleet.Addressable(q.vm) {
+	if !q.vm.Valid() {
 		return nil
 	}
 	return []string{terminal.Command(append([]string{"gcloud", "compute", "instances", verb, q.vm.Name, "--project=" + q.vm.Project, "--zone=" + q.vm.Zone}, rest...)...)}
@@ -62,34 +63,34 @@ func (q *inquiry) machineSteps() []Step {
 	if q.Cause == nil {
 		return []Step{}
 	}
-	switch reason := instance.Reason(q.Cause.Reason); reason {
-	case instance.ReasonStockout, instance.ReasonQuotaExceeded:
+	switch reason := condition.Reason(q.Cause.Reason); reason {
+	case condition.ReasonStockout, condition.ReasonQuotaExceeded:
 		return q.shortageSteps(reason)
-	case instance.ReasonSecretMissing:
+	case condition.ReasonSecretMissing:
 		return q.secretSteps()
-	case instance.ReasonCredentialsInvalid:
+	case condition.ReasonCredentialsInvalid:
 		if q.site.Secret.Name != "" {
-			return []Step{q.fillSecret(q.site.Secret.Name, instance.CredentialsKey)}
+			return []Step{q.fillSecret(q.site.Secret.Name, credentials.Key)}
 		}
-	case instance.ReasonPermissionDenied, instance.ReasonAPIDisabled:
+	case condition.ReasonPermissionDenied, condition.ReasonAPIDisabled:
 		if steps := accessSteps(q.Cause.Message, q.vm.Project, q.account); steps != nil {
 			return steps
 		}
-	case instance.ReasonDeletionProtected:
+	case condition.ReasonDeletionProtected:
 		return q.protectionSteps()
-	case instance.ReasonCompanionNotReady, instance.ReasonAddressUnavailable:
+	case condition.ReasonCompanionNotReady, condition.ReasonAddressUnavailable:
 		if culprit := q.culprit(); culprit != nil {
 			return q.companionSteps(culprit)
 		}
-	case instance.ReasonPaused:
+	case condition.ReasonPaused:
 		return q.pauseSteps()
-	case instance.ReasonStopped:
+	case condition.ReasonStopped:
 		return []Step{{"Start the VM.", q.gcloud("start")}, q.replace("Or delete")}
-	case instance.ReasonInstanceLost, instance.ReasonPreempted, fleet.ReasonFailed:
+	case condition.ReasonInstanceLost, condition.ReasonPreempted, fleet.ReasonFailed:
 		return []Step{q.replace("A failed Machine never recovers, so delete")}
-	case instance.ReasonNeedsNewMachine:
+	case condition.ReasonNeedsNewMachine:
 		return []Step{{"Undo the edit.", []string{q.kubectl(q.Ref, "edit")}}, q.replace("Or, with the edit in its manifest or template, delete")}
-	case instance.ReasonInvalidSpec, instance.ReasonRequestRefused:
+	case condition.ReasonInvalidSpec, condition.ReasonRequestRefused:
 		return q.specSteps()
 	case fleet.ReasonWaitingForNode:
 		return q.joinSteps()
@@ -132,7 +133,7 @@ func (q *inquiry) secretSteps() []Step {
 // fillSecret works whether or not the Secret exists, keeps its other keys, and copies nothing into an annotation.
 func (q *inquiry) fillSecret(name, key string) Step {
 	content := "the data that makes a VM join the cluster"
-	if key == instance.CredentialsKey {
+	if key == credentials.Key {
 		content = "working Google credentials"
 	}
 	kubectl := func(words ...string) string {
@@ -189,7 +190,7 @@ func (q *inquiry) joinSteps() []Step {
 func (q *inquiry) culprit() *fleet.Companion {
 	for _, c := range q.companions {
 		named := strings.Contains(q.Cause.Message, c.Kind+" "+c.Name+" ")
-		if c.Wait() != nil && (named || q.Cause.Reason == string(instance.ReasonAddressUnavailable) && c.Kind == "ComputeAddress") {
+		if c.Wait() != nil && (named || q.Cause.Reason == string(condition.ReasonAddressUnavailable) && c.Kind == "ComputeAddress") {
 			return c
 		}
 	}

@@ -9,7 +9,8 @@ import (
 	"strings"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
@@ -18,18 +19,18 @@ const annotationPrefix = "gce-actuator.dev/"
 
 var quotaName = regexp.MustCompile(`Quota '([A-Z0-9_-]+)'`)
 
-func (q *inquiry) shortageSteps(reason instance.Reason) []Step {
+func (q *inquiry) shortageSteps(reason condition.Reason) []Step {
 	var steps []Step
 	quota := firstGroup(quotaName, q.Cause.Message)
-	if reason == instance.ReasonQuotaExceeded {
+	if reason == condition.ReasonQuotaExceeded {
 		steps = append(steps, Step{Text: "Raise the quota " + cmp.Or(quota, "that is named above") + ", or delete something that uses it: " +
 			"https://console.cloud.google.com/iam-admin/quotas?project=" + url.QueryEscape(cmp.Or(q.vm.Project, someProject))})
 	}
 	// Of quotas, only one for a single series' CPUs is escaped by another series.
-	if reason == instance.ReasonStockout || strings.HasSuffix(quota, "_CPUS") {
+	if reason == condition.ReasonStockout || strings.HasSuffix(quota, "_CPUS") {
 		steps = append(steps, q.fallbackSteps()...)
 	}
-	if reason == instance.ReasonStockout {
+	if reason == condition.ReasonStockout {
 		steps = append(steps, Step{Text: "A Machine never changes zone. For capacity from another zone, scale up a set there."})
 	}
 	if q.machine.Failed() {
@@ -94,7 +95,7 @@ var siblings = map[string][]string{
 var commonType = regexp.MustCompile(`^([a-z0-9]+)(-(?:standard|highmem|highcpu)-(?:2|4|8|16|32))$`)
 
 // alternative returns a fallback that the subject does not have yet and that its spec allows.
-func alternative(subject *instance.Subject) (gcpprovider.Fallback, bool) {
+func alternative(subject *machines.Description) (gcpprovider.Fallback, bool) {
 	spec := subject.Spec
 	if spec == nil {
 		return gcpprovider.Fallback{}, false

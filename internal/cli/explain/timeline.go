@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
 const longestTimeline = 15
@@ -48,7 +48,7 @@ func (q *inquiry) addLife() {
 }
 
 // These say something only when they are false.
-var quietConditions = []string{"Drainable", "Terminable", instance.ConditionSpecApplied, instance.ConditionSpecUnderstood}
+var quietConditions = []string{"Drainable", "Terminable", condition.SpecApplied, condition.SpecUnderstood}
 
 func (q *inquiry) addConditions(conditions []fleet.Condition) {
 	for _, c := range conditions {

@@ -12,9 +12,10 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/lint"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 const roleLabel = "machine.openshift.io/cluster-api-machine-role"
@@ -27,7 +28,7 @@ var labelPaths = map[string]string{
 
 func (n *needs) addMachines(entries []plan.Entry) {
 	for _, doc := range lint.Run(n.set).Accepted {
-		var inputs []instance.Input
+		var inputs []translate.Input
 		controlPlane := false
 		switch group := doc.GroupKind().Group; {
 		case group == machinev1.GroupName:
@@ -40,7 +41,7 @@ func (n *needs) addMachines(entries []plan.Entry) {
 		}
 		for _, in := range inputs {
 			in.Project, in.Token = cmp.Or(in.Project, in.Spec.ProjectID, n.Project), lint.PlaceholderToken
-			in.Attachments = n.attachments(doc.Namespace, in, entries)
+			in.References = n.attachments(doc.Namespace, in, entries)
 			in.ClusterTags = n.clusterTags()
 			n.addVM(in, controlPlane)
 		}
@@ -70,8 +71,8 @@ func (n *needs) clusterTags() []machinev1.ResourceManagerTag {
 }
 
 // attachments stands in for what companions resolve to. Only their presence and project matter here.
-func (n *needs) attachments(namespace string, in instance.Input, entries []plan.Entry) instance.Attachments {
-	attachments := instance.Attachments{Subnetworks: map[int]instance.Subnetwork{}}
+func (n *needs) attachments(namespace string, in translate.Input, entries []plan.Entry) translate.References {
+	attachments := translate.References{Subnetworks: map[int]translate.Subnetwork{}}
 	if in.Options.InternalAddress != (gcpprovider.AddressSource{}) {
 		attachments.InternalIP = "reserved"
 	}
@@ -90,15 +91,15 @@ func (n *needs) attachments(namespace string, in instance.Input, entries []plan.
 	for i, nic := range in.Spec.NetworkInterfaces {
 		for _, entry := range entries {
 			if nic != nil && nic.ProjectID == "" && entry.Kind == fleet.KindSubnetwork && entry.Namespace == namespace && entry.Name == nic.Subnetwork {
-				attachments.Subnetworks[i] = instance.Subnetwork{Subnetwork: "projects/" + entry.Project + "/"}
+				attachments.Subnetworks[i] = translate.Subnetwork{Subnetwork: "projects/" + entry.Project + "/"}
 			}
 		}
 	}
 	return attachments
 }
 
-func (n *needs) addVM(in instance.Input, controlPlane bool) {
-	vm, _ := instance.Translate(in) // Lint has reported its findings.
+func (n *needs) addVM(in translate.Input, controlPlane bool) {
+	vm, _ := translate.Instance(in) // Lint has reported its findings.
 	role := n.grant(machinesRole, in.Project, vms.permissions()...)
 	need := func(needed bool, permissions ...string) {
 		if needed {
@@ -144,7 +145,7 @@ func accountPath(email, vmProject string) string {
 	_, domain, _ := strings.Cut(email, "@")
 	project, ok := strings.CutSuffix(domain, ".iam.gserviceaccount.com")
 	// An address spells a project within a domain, example.com:name, as name.example.com.
-	if !ok || vmProject == plan.PlaceholderProject || strings.Contains(project, ".") || !fleet.ValidProject(project) {
+	if !ok || vmProject == plan.PlaceholderProject || strings.Contains(project, ".") || !names.ValidProject(project) {
 		return ""
 	}
 	return "projects/" + project

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/lint"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
@@ -40,12 +40,12 @@ func isUserData(key string) bool { return key == "user-data" || key == "sysprep-
 // vmEntry plans the insert of a VM that lint has accepted. It fills in the token
 // and, if that is empty, the project. isTemplate says that the object is a
 // pattern for Machines, whose edits do not reach those that exist.
-func vmEntry(in instance.Input, env environment, isTemplate bool) Entry {
+func vmEntry(in translate.Input, env environment, isTemplate bool) Entry {
 	in.Project, in.Token = cmp.Or(in.Project, in.Spec.ProjectID, env.project), lint.PlaceholderToken
 	if in.Spec.UserDataSecret != nil {
 		in.UserData = redacted
 	}
-	vm, _ := instance.Translate(in)
+	vm, _ := translate.Instance(in)
 	for _, item := range vm.Metadata.Items {
 		if isUserData(item.Key) && item.Value != nil && *item.Value != "" {
 			item.Value = new(redacted)
@@ -68,7 +68,7 @@ type comparedVM struct {
 	Windows     bool              `json:"windows"`
 }
 
-func comparedVMOf(in instance.Input) comparedVM {
+func comparedVMOf(in translate.Input) comparedVM {
 	spec := in.Spec.DeepCopy()
 	spec.APIVersion, spec.Kind = "", ""
 	spec.ProjectID, spec.Region = in.Project, gcpprovider.Region(spec)

@@ -2,7 +2,7 @@ package orphans
 
 import (
 	"github.com/gceactuator/gce-actuator/internal/fleet"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 // claims holds what Machines account for. In doubt they do: an orphan is something that people delete.
@@ -24,13 +24,13 @@ func claimsOf(machines []*fleet.Machine) claims {
 	for _, m := range machines {
 		subject := m.Subject()
 		c.adoptable[subject.VMName] = true
-		if key, ok := fleet.ProviderKey(subject); ok {
+		if key, ok := subject.OwnProviderID(); ok {
 			c.named[zonalName{key.Zone, key.Name}] = true
 		}
-		if record, err := instance.ParseRecord(subject.Record); err != nil && subject.Record != "" {
+		if record, err := records.ParseInstance(subject.Record); err != nil && subject.Record != "" {
 			c.unsure[subject.VMName] = true
-		} else if err == nil && record.Names(subject.Key) {
-			c.tokens[record.OwnerToken()] = true
+		} else if err == nil && record.BelongsTo(subject.Namespace, subject.Name) {
+			c.tokens[record.Token] = true
 		}
 	}
 	return c

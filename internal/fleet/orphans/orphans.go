@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // Verdict says what a resource without a Machine is.
@@ -68,7 +68,7 @@ type Result struct {
 	Resources []Resource
 	// Machines is what Search.Machines returned, and VMs holds all that were listed.
 	Machines []*fleet.Machine
-	VMs      map[cloud.InstanceKey]*cloud.VM
+	VMs      map[names.Instance]*cloud.VM
 	// Gaps say where VMs or disks could not be listed. DisksDenied names the projects in which disks may not be.
 	Gaps        []error
 	DisksDenied []string
@@ -98,7 +98,7 @@ type project struct {
 // Run lists each project once, and once more if it finds anything. An error means that the
 // Machines could not be read.
 func (s Search) Run(ctx context.Context) (*Result, error) {
-	result := &Result{VMs: map[cloud.InstanceKey]*cloud.VM{}}
+	result := &Result{VMs: map[names.Instance]*cloud.VM{}}
 	projects := s.projects(ctx, result)
 	for _, p := range projects {
 		p.suspects = p.listVMs(ctx, result)
@@ -130,7 +130,7 @@ func (s Search) projects(ctx context.Context, result *Result) []*project {
 			continue
 		}
 		id := cmp.Or(site.Project, login.Project)
-		if !fleet.ValidProject(id) {
+		if !names.ValidProject(id) {
 			result.gap(fmt.Errorf("neither the specs of cluster %q nor their credentials name a project", site.ClusterID))
 			continue
 		}
@@ -138,7 +138,7 @@ func (s Search) projects(ctx context.Context, result *Result) []*project {
 			byID[id] = &project{id: id, access: s.Access}
 		}
 		p := byID[id]
-		p.labels, p.logins = including(p.labels, instance.ClusterLabel(site.ClusterID)), including(p.logins, login)
+		p.labels, p.logins = including(p.labels, records.ClusterLabel(site.ClusterID)), including(p.logins, login)
 	}
 	return slices.SortedFunc(maps.Values(byID), func(a, b *project) int { return cmp.Compare(a.id, b.id) })
 }
@@ -163,7 +163,9 @@ func (r *Result) unreachable(what, project string, zones []string) {
 }
 
 func (p *project) listVMs(ctx context.Context, result *Result) []Resource {
-	survey, err := fleet.Ask(p.access, p.logins, func(c *cloud.Client) (cloud.Survey[*cloud.VM], error) { return c.SurveyVMs(ctx, p.id, p.labels) })
+	survey, err := fleet.Ask(p.access, p.logins, func(c *cloud.Client) (cloud.AggregatedList[*cloud.VM], error) {
+		return c.SurveyVMs(ctx, p.id, p.labels)
+	})
 	if err != nil {
 		result.gap(fmt.Errorf("listing the VMs of project %s: %w", p.id, err))
 	}
@@ -171,10 +173,10 @@ func (p *project) listVMs(ctx context.Context, result *Result) []Resource {
 	var resources []Resource
 	for _, found := range survey.Found {
 		vm := found.Resource
-		result.VMs[cloud.InstanceKey{Project: p.id, Zone: found.Zone, Name: vm.Name}] = vm
+		result.VMs[names.Instance{Project: p.id, Zone: found.Zone, Name: vm.Name}] = vm
 		resource := Resource{
 			Kind: VM, Project: p.id, Zone: found.Zone, Name: vm.Name, Verdict: Orphaned, Created: found.Created,
-			State: vm.Status, MachineType: vm.MachineType, id: vm.ID, token: vm.Labels[instance.OwnerLabel],
+			State: vm.Status, MachineType: vm.MachineType, id: vm.ID, token: vm.Labels[records.OwnerLabel],
 		}
 		if resource.token == "" {
 			resource.Verdict = Unmarked
@@ -187,7 +189,9 @@ func (p *project) listVMs(ctx context.Context, result *Result) []Resource {
 // listDisks leaves out attached disks, which are their VM's affair, and those without our token,
 // such as a PersistentVolume's.
 func (p *project) listDisks(ctx context.Context, result *Result) []Resource {
-	survey, err := fleet.Ask(p.access, p.logins, func(c *cloud.Client) (cloud.Survey[*cloud.Disk], error) { return c.SurveyDisks(ctx, p.id, p.labels) })
+	survey, err := fleet.Ask(p.access, p.logins, func(c *cloud.Client) (cloud.AggregatedList[*cloud.Disk], error) {
+		return c.SurveyDisks(ctx, p.id, p.labels)
+	})
 	if failure, ok := errors.AsType[*cloud.Error](err); ok && failure.Class == cloud.Denied {
 		result.DisksDenied = including(result.DisksDenied, p.id)
 	} else if err != nil {
@@ -199,9 +203,9 @@ func (p *project) listDisks(ctx context.Context, result *Result) []Resource {
 		disk := found.Resource
 		resource := Resource{
 			Kind: Disk, Project: p.id, Zone: found.Zone, Name: disk.Name, Verdict: Orphaned, Created: found.Created,
-			SizeGB: disk.SizeGB, id: disk.ID, token: disk.Labels[instance.OwnerLabel],
+			SizeGB: disk.SizeGB, id: disk.ID, token: disk.Labels[records.OwnerLabel],
 		}
-		if disk.Labels[gcpprovider.KeepLabel] == "true" {
+		if disk.Labels[records.KeepLabel] == "true" {
 			resource.Verdict = Kept
 		}
 		if resource.token != "" && !disk.Attached {

@@ -13,7 +13,9 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/internal/emulator/emulatortest"
 	"github.com/gceactuator/gce-actuator/internal/fleet"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
@@ -26,7 +28,7 @@ type oneSecret struct {
 }
 
 func (r oneSecret) Get(_ context.Context, _ client.ObjectKey, object client.Object, _ ...client.GetOption) error {
-	object.(*corev1.Secret).Data = map[string][]byte{instance.CredentialsKey: r.key}
+	object.(*corev1.Secret).Data = map[string][]byte{credentials.Key: r.key}
 	return nil
 }
 
@@ -37,15 +39,15 @@ func recordOf(name string) string {
 }
 
 func machine(name, record, providerID string) *fleet.Machine {
-	subject := &instance.Subject{Key: instance.Key{Namespace: "n", Name: name}, VMName: name, Record: record, ProviderID: providerID}
-	return &fleet.Machine{Subject: func() *instance.Subject { return subject }}
+	subject := &machines.Description{Key: machines.Key{Namespace: "n", Name: name}, VMName: name, Record: record, ProviderID: providerID}
+	return &fleet.Machine{Subject: func() *machines.Description { return subject }}
 }
 
 func TestOnlyWhatSurelyHasNoMachineIsAnOrphan(t *testing.T) {
 	google := emulatortest.Start(t, emulator.Config{})
 	build := func(names ...string) {
 		for _, name := range names {
-			labels := map[string]string{instance.ClusterLabel("c"): "owned", instance.OwnerLabel: tokenOf(name)}
+			labels := map[string]string{records.ClusterLabel("c"): "owned", records.OwnerLabel: tokenOf(name)}
 			if err := google.Seed(emulator.Foreign{Project: testProject, Zone: testZone, Name: name, Labels: labels}); err != nil {
 				t.Fatal(err)
 			}
@@ -63,7 +65,7 @@ func TestOnlyWhatSurelyHasNoMachineIsAnOrphan(t *testing.T) {
 		site := fleet.Site{Secret: types.NamespacedName{Namespace: "n", Name: "key"}, ClusterID: "c"}
 		result, err := Search{
 			Sites:  []fleet.Site{site, {Secret: site.Secret, Project: testProject, ClusterID: "d"}},
-			Access: &fleet.Access{Reader: oneSecret{key: google.Key(testProject)}, Pool: cloud.NewPool(t.Context(), cloud.Config{ComputeEndpoint: google.ComputeEndpoint()})},
+			Access: &fleet.Access{Reader: oneSecret{key: google.Key(testProject)}, Pool: cloud.NewClients(t.Context(), cloud.Config{ComputeEndpoint: google.ComputeEndpoint()})},
 			Machines: func(context.Context) ([]*fleet.Machine, error) {
 				meanwhile()
 				return machines, nil

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
@@ -65,11 +66,11 @@ func (a *Activity) Event(event instance.Event) {
 	// A series that starts at zero lets rate() see its first step.
 	stockouts, preemptions := a.stockouts.WithLabelValues(zone), a.preemptions.WithLabelValues(zone)
 	switch event.Reason {
-	case instance.ReasonRunning:
+	case condition.ReasonRunning:
 		a.provisionTime.WithLabelValues(zone).Observe(event.Age.Seconds())
-	case instance.ReasonPreempted:
+	case condition.ReasonPreempted:
 		preemptions.Inc()
-	case instance.ReasonStockout:
+	case condition.ReasonStockout:
 		stockouts.Inc()
 		fallthrough
 	default:

@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
 func TestUsersCannotMultiplySeries(t *testing.T) {
@@ -14,7 +15,7 @@ func TestUsersCannotMultiplySeries(t *testing.T) {
 	activity := NewActivity(registry)
 	for i := range 5000 {
 		for _, zone := range []string{fmt.Sprintf("made-up1-%d", i), fmt.Sprintf("\xff%d", i), ""} {
-			activity.Event(instance.Event{Reason: instance.ReasonStockout, Zone: zone})
+			activity.Event(instance.Event{Reason: condition.ReasonStockout, Zone: zone})
 		}
 	}
 	families, err := registry.Gather()

@@ -19,6 +19,7 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/manifest"
 	"github.com/gceactuator/gce-actuator/internal/terminal"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 // Path is where the API server is to send its reviews.
@@ -58,7 +59,7 @@ func (o *object) findings() gcpprovider.Findings {
 func (o *object) options() map[string]string {
 	options := maps.Clone(o.meta.Annotations)
 	maps.DeleteFunc(options, func(key, _ string) bool {
-		return !strings.HasPrefix(key, "gce-actuator.dev/") || key == gcpprovider.RecordAnnotation
+		return !strings.HasPrefix(key, "gce-actuator.dev/") || key == records.Annotation
 	})
 	return options
 }

@@ -1,6 +1,10 @@
 package gcpprovider
 
-import "regexp"
+import (
+	"regexp"
+
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
+)
 
 // Image is a parsed reference to a disk image or an image family.
 type Image struct {
@@ -14,8 +18,8 @@ type Image struct {
 // public one have their own compute.<domain>.
 var imageReference = regexp.MustCompile(`^(?:` +
 	`(?:(?:https://(?:www\.googleapis\.com|compute\.[-a-z0-9.]{1,200})/compute/(?:v1|beta|alpha))?/)?` +
-	`projects/(` + projectPattern + `)/global/images/` +
-	`|global/images/)?(family/)?(` + namePattern + `|\d{1,20})$`)
+	`projects/(` + names.ProjectPattern + `)/global/images/` +
+	`|global/images/)?(family/)?(` + names.Pattern + `|\d{1,20})$`)
 
 // ParseImage reads a disk's image: a bare name, a path or a URL, of an image or a family.
 func ParseImage(reference string) (Image, bool) {

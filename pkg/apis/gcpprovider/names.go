@@ -7,19 +7,12 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
-)
 
-// Every name that ends up in a URL, a resource path or a filter must match one
-// of these. None admits a slash, a quote, a space, "?", "#", "%" or "..", so no
-// field can turn a request towards another resource.
-const (
-	namePattern    = `[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?`
-	projectPattern = `(?:[a-z0-9][-a-z0-9]{0,62}(?:\.[a-z0-9][-a-z0-9]{0,62}){0,4}:)?[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?`
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 var (
-	resourceName = regexp.MustCompile(`^` + namePattern + `$`)
-	projectID    = regexp.MustCompile(`^` + projectPattern + `$`)
 	kmsName      = regexp.MustCompile(`^[-\w]{1,63}$`)
 	accountEmail = regexp.MustCompile(`^(?:default|\d{1,32}|[-\w.+]{1,128}@[-\w.]{1,200})$`)
 	metadataKey  = regexp.MustCompile(`^[-\w]{1,128}$`)
@@ -32,7 +25,7 @@ const nameRule = "use at most 63 lower-case letters, digits and hyphens, startin
 // ValidateName checks that a Machine's name can be the name of a VM.
 func ValidateName(vmName string) Findings {
 	var fs Findings
-	if !resourceName.MatchString(vmName) {
+	if !names.Valid(vmName) {
 		fs.errorf("metadata.name", "%s (%d characters) cannot be the name of a VM: %s", quote(vmName), len(vmName), nameRule)
 	}
 	return fs
@@ -48,7 +41,7 @@ func (fs *Findings) requireName(path, name string) bool {
 
 func (fs *Findings) checkName(path, name string) bool {
 	switch {
-	case name == "" || resourceName.MatchString(name):
+	case name == "" || names.Valid(name):
 		return true
 	case strings.Contains(name, "/"):
 		fs.errorf(path, "%s must be a plain name, not a path or URL", quote(name))
@@ -59,7 +52,7 @@ func (fs *Findings) checkName(path, name string) bool {
 }
 
 func (fs *Findings) checkProject(path, project string) {
-	if project != "" && !projectID.MatchString(project) {
+	if project != "" && !names.ValidProject(project) {
 		fs.errorf(path, "%s is not a project id: use lower-case letters, digits and hyphens, like my-project", quote(project))
 	}
 }
@@ -89,7 +82,7 @@ func (fs *Findings) checkLabels(path string, labels map[string]string, added int
 	}
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		switch {
-		case key == OwnerLabel || key == KeepLabel:
+		case key == records.OwnerLabel || key == records.KeepLabel:
 			fs.errorf(keyPath(path, key), "is set by the controller; remove it")
 		case !labelKey.MatchString(key):
 			fs.errorf(keyPath(path, key), "is not a valid label key: use at most 63 lower-case letters, digits, _ and -, starting with a letter")

@@ -7,12 +7,11 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 const annotationPrefix = "gce-actuator.dev/"
-
-// RecordAnnotation holds the controller's record of an object's VM or other cloud resource, as JSON.
-const RecordAnnotation = annotationPrefix + "record"
 
 // The annotations' names, without the prefix.
 const (
@@ -82,7 +81,7 @@ func ParseOptions(annotations map[string]string) (Options, Findings) {
 		name, ours := strings.CutPrefix(key, annotationPrefix)
 		value := strings.TrimSpace(annotations[key])
 		switch {
-		case !ours || key == RecordAnnotation:
+		case !ours || key == records.Annotation:
 		case !slices.Contains(optionNames, name):
 			fs.warnf(optionPath(name), "unknown annotation, which has no effect; the nearest known one is %s", annotationPrefix+nearest(name, optionNames))
 		case value != "":

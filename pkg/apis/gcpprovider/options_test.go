@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 const prefix = "gce-actuator.dev/"
@@ -24,7 +25,7 @@ func TestOptions(t *testing.T) {
 		prefix + "reservation":       "None",
 		prefix + "paused":            "true",
 		prefix + "fallbacks":         "x",
-		gcpprovider.RecordAnnotation: "{}",
+		records.Annotation:           "{}",
 		"example.com/paused":         "?",
 	})
 	expect(t, findings, "", annotationPath("fallbacks"))

@@ -15,14 +15,6 @@ import (
 // Spec is the value of a Machine's spec.providerSpec.
 type Spec = machinev1.GCPMachineProviderSpec
 
-// Labels that the controller puts on cloud resources. A spec may not set them.
-const (
-	// OwnerLabel holds the token of the Machine that a VM or disk was made for.
-	OwnerLabel = "gce-actuator-owner"
-	// KeepLabel is "true" on a disk that is meant to outlive its VM.
-	KeepLabel = "gce-actuator-keep"
-)
-
 // Interruptible reports whether Google may take the VM back at any time.
 func Interruptible(spec *Spec) bool {
 	return spec.Preemptible || isSpot(spec)

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
+
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // Google's limits.
@@ -66,7 +68,7 @@ func (fs *Findings) checkLocation(spec *Spec) {
 		return
 	}
 	switch region := regionOf(spec.Zone); {
-	case spec.Zone == spec.Region || !resourceName.MatchString(region):
+	case spec.Zone == spec.Region || !names.Valid(region):
 		fs.errorf("zone", "%s is not a zone: give a region and a letter, like us-central1-a", quote(spec.Zone))
 	case regionValid && spec.Region != "" && spec.Region != region:
 		fs.errorf("zone", "%s is not in region %s: choose a zone of that region, or set region to %s", quote(spec.Zone), quote(spec.Region), region)
@@ -244,7 +246,7 @@ func (fs *Findings) checkResourceTags(tags []machinev1.ResourceManagerTag) {
 	seen := map[[2]string]bool{}
 	for i, tag := range tags {
 		path := indexPath("resourceManagerTags", i)
-		if !projectID.MatchString(tag.ParentID) || tag.ParentID[0] == '0' {
+		if !names.ValidProject(tag.ParentID) || tag.ParentID[0] == '0' {
 			fs.errorf(path+".parentID", "%s is neither an organisation's number nor a project id", quote(tag.ParentID))
 		}
 		identity := [2]string{tag.ParentID, tag.Key}
@@ -276,7 +278,7 @@ func (fs *Findings) checkGPUs(spec *Spec) {
 		}
 	}
 	switch {
-	case len(spec.GPUs) == 0 || !resourceName.MatchString(spec.MachineType):
+	case len(spec.GPUs) == 0 || !names.Valid(spec.MachineType):
 	case GuessBuiltInGPUs(spec.MachineType):
 		fs.warnf("gpus", "%s comes with its own GPUs, so Google may refuse the VM; remove gpus", spec.MachineType)
 	case seriesOf(spec.MachineType) != "n1":
@@ -345,7 +347,7 @@ func (fs *Findings) checkShielding(spec *Spec) {
 
 	checkEnum(fs, "confidentialCompute", spec.ConfidentialCompute)
 	known, ok := confidentialSeries[spec.ConfidentialCompute]
-	if ok && resourceName.MatchString(spec.MachineType) && !slices.Contains(known, seriesOf(spec.MachineType)) {
+	if ok && names.Valid(spec.MachineType) && !slices.Contains(known, seriesOf(spec.MachineType)) {
 		fs.warnf("confidentialCompute", "%s is known to work only on %s machines, so Google may refuse %s", spec.ConfidentialCompute, strings.Join(known, ", "), spec.MachineType)
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/fresh"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
@@ -38,9 +39,9 @@ import (
 
 // Options configure the controllers.
 type Options struct {
-	Instances *instance.Manager
-	Pool      *cloud.Pool
-	Secrets   instance.Secrets
+	Instances *instance.Engine
+	Pool      *cloud.Clients
+	Secrets   *credentials.Source
 	Workers   int
 	// WatchFilter, if set, limits the controllers to objects whose label cluster.x-k8s.io/watch-filter has that value.
 	WatchFilter string

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	computev1beta1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
@@ -40,7 +40,7 @@ func addClusters(ctx context.Context, mgr manager.Manager, options Options) erro
 	return r.followClusters(controller, func() client.ObjectList { return &infrav1.GCEClusterList{} }).Complete(r)
 }
 
-func askZones(ctx context.Context, client *cloud.Client, project, region string) ([]string, *instance.Problem) {
+func askZones(ctx context.Context, client *cloud.Client, project, region string) ([]string, *condition.Problem) {
 	zones, err := client.Zones(ctx, project, region)
 	if err != nil {
 		return nil, catalogueProblem("region", err)
@@ -65,7 +65,7 @@ func (r *clusters) reconcile(ctx context.Context, object *infrav1.GCECluster) (t
 		return 0, err
 	}
 	next := object.DeepCopy()
-	report := func(problem *instance.Problem) error {
+	report := func(problem *condition.Problem) error {
 		return r.publish(ctx, object, next, &next.Status.Conditions, conditionOf(clusterv1.ReadyCondition, problem, reasonReady), pausedCondition(false))
 	}
 	switch left := graceLeft(object); {
@@ -75,7 +75,7 @@ func (r *clusters) reconcile(ctx context.Context, object *infrav1.GCECluster) (t
 	case cluster == nil && left > 0:
 		return left, nil
 	case cluster == nil:
-		return 0, report(problemf(reasonWaitingForCluster, "No Cluster owns this object yet. Name it in a Cluster's spec.infrastructureRef."))
+		return 0, report(condition.Problemf(reasonWaitingForCluster, "No Cluster owns this object yet. Name it in a Cluster's spec.infrastructureRef."))
 	}
 
 	if problem, err := r.completeEndpoint(ctx, next); err != nil {
@@ -92,7 +92,7 @@ func (r *clusters) reconcile(ctx context.Context, object *infrav1.GCECluster) (t
 	}
 	if zones.problem != nil {
 		// A Cluster whose infrastructure is not ready loses its health checks, so a passing fault is no news.
-		if reason := zones.problem.Reason; object.Status.Initialization.Provisioned && (reason == instance.ReasonCloudUnavailable || reason == instance.ReasonThrottled) {
+		if reason := zones.problem.Reason; object.Status.Initialization.Provisioned && (reason == condition.ReasonCloudUnavailable || reason == condition.ReasonThrottled) {
 			return 0, r.publish(ctx, object, next, &next.Status.Conditions, pausedCondition(false))
 		}
 		return 0, report(zones.problem)
@@ -111,7 +111,7 @@ func secretName(reference *infrav1.LocalReference) string {
 	return reference.Name
 }
 
-func failureDomains(spec infrav1.GCEClusterSpec, known []string) ([]clusterv1.FailureDomain, *instance.Problem) {
+func failureDomains(spec infrav1.GCEClusterSpec, known []string) ([]clusterv1.FailureDomain, *condition.Problem) {
 	zones := known
 	if len(spec.Zones) > 0 {
 		zones = slices.Sorted(slices.Values(spec.Zones))
@@ -119,7 +119,7 @@ func failureDomains(spec infrav1.GCEClusterSpec, known []string) ([]clusterv1.Fa
 	var domains []clusterv1.FailureDomain
 	for _, zone := range zones {
 		if !slices.Contains(known, zone) {
-			return nil, problemf(instance.ReasonInvalidSpec, "zones: %s has no zone %q; choose from %s.", spec.Region, zone, strings.Join(known, ", "))
+			return nil, condition.Problemf(condition.ReasonInvalidSpec, "zones: %s has no zone %q; choose from %s.", spec.Region, zone, strings.Join(known, ", "))
 		}
 		domains = append(domains, clusterv1.FailureDomain{Name: zone, ControlPlane: new(true)})
 	}
@@ -128,20 +128,20 @@ func failureDomains(spec infrav1.GCEClusterSpec, known []string) ([]clusterv1.Fa
 
 // completeEndpoint fills in what the endpoint lacks. The contract has it in the spec, and Cluster API
 // reads it only once, so a host that is there is never changed.
-func (r *clusters) completeEndpoint(ctx context.Context, object *infrav1.GCECluster) (*instance.Problem, error) {
+func (r *clusters) completeEndpoint(ctx context.Context, object *infrav1.GCECluster) (*condition.Problem, error) {
 	endpoint := &object.Spec.ControlPlaneEndpoint
 	if reference := object.Spec.ControlPlaneAddress; endpoint.Host == "" && reference != nil {
 		var address computev1beta1.ComputeAddress
 		err := r.uncached.Get(ctx, client.ObjectKey{Namespace: object.Namespace, Name: reference.Name}, &address)
 		switch {
 		case apierrors.IsNotFound(err):
-			return problemf(instance.ReasonCompanionNotFound, "controlPlaneAddress: there is no ComputeAddress %q in this namespace. Create it; work then resumes by itself.", reference.Name), nil
+			return condition.Problemf(condition.ReasonCompanionNotFound, "controlPlaneAddress: there is no ComputeAddress %q in this namespace. Create it; work then resumes by itself.", reference.Name), nil
 		case meta.IsNoMatchError(err):
-			return problemf(instance.ReasonCompanionNotFound, "controlPlaneAddress: the kind ComputeAddress is not installed. Install the companions or Config Connector, or set controlPlaneEndpoint."), nil
+			return condition.Problemf(condition.ReasonCompanionNotFound, "controlPlaneAddress: the kind ComputeAddress is not installed. Install the companions or Config Connector, or set controlPlaneEndpoint."), nil
 		case err != nil:
 			return nil, err
 		case address.Status.Ready().Status != "True" || address.Status.ObservedState.Address == "":
-			return problemf(instance.ReasonCompanionNotReady, "controlPlaneAddress: ComputeAddress %q has no IP yet; see its Ready condition.", reference.Name), nil
+			return condition.Problemf(condition.ReasonCompanionNotReady, "controlPlaneAddress: ComputeAddress %q has no IP yet; see its Ready condition.", reference.Name), nil
 		}
 		endpoint.Host = address.Status.ObservedState.Address
 	}

@@ -2,7 +2,6 @@ package clusterapi
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -14,20 +13,20 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
 const conditionCapacityKnown = "CapacityKnown"
 
 // The reasons that only Cluster API has. docs/cluster-api.md explains each.
 const (
-	reasonReady                   instance.Reason = "Ready"
-	reasonKnown                   instance.Reason = "Known"
-	reasonWaitingForMachine       instance.Reason = "WaitingForMachine"
-	reasonWaitingForCluster       instance.Reason = "WaitingForCluster"
-	reasonWaitingForInfra         instance.Reason = "WaitingForClusterInfrastructure"
-	reasonWaitingForBootstrapData instance.Reason = "WaitingForBootstrapData"
-	reasonWaitingForFailureDomain instance.Reason = "WaitingForFailureDomain"
+	reasonReady                   condition.Reason = "Ready"
+	reasonKnown                   condition.Reason = "Known"
+	reasonWaitingForMachine       condition.Reason = "WaitingForMachine"
+	reasonWaitingForCluster       condition.Reason = "WaitingForCluster"
+	reasonWaitingForInfra         condition.Reason = "WaitingForClusterInfrastructure"
+	reasonWaitingForBootstrapData condition.Reason = "WaitingForBootstrapData"
+	reasonWaitingForFailureDomain condition.Reason = "WaitingForFailureDomain"
 )
 
 // ownerGrace is how long Cluster API gets to adopt a new object before its waiting is worth a write.
@@ -37,36 +36,32 @@ func graceLeft(object client.Object) time.Duration {
 	return min(time.Until(object.GetCreationTimestamp().Add(ownerGrace)), ownerGrace)
 }
 
-func problemf(reason instance.Reason, format string, args ...any) *instance.Problem {
-	return &instance.Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
-}
-
 // conditionOf is false with the problem's reason or, if there is no problem, true with reason fine.
-func conditionOf(conditionType string, problem *instance.Problem, fine instance.Reason) instance.Condition {
+func conditionOf(conditionType string, problem *condition.Problem, fine condition.Reason) condition.Condition {
 	if problem == nil {
-		return instance.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: fine}
+		return condition.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: fine}
 	}
-	return instance.Condition{Type: conditionType, Status: metav1.ConditionFalse, Reason: problem.Reason, Message: problem.Message}
+	return condition.Condition{Type: conditionType, Status: metav1.ConditionFalse, Reason: problem.Reason, Message: problem.Message}
 }
 
-func pausedCondition(paused bool) instance.Condition {
+func pausedCondition(paused bool) condition.Condition {
 	if paused {
-		return instance.Condition{Type: clusterv1.PausedCondition, Status: metav1.ConditionTrue, Reason: clusterv1.PausedReason,
+		return condition.Condition{Type: clusterv1.PausedCondition, Status: metav1.ConditionTrue, Reason: clusterv1.PausedReason,
 			Message: "The Cluster has spec.paused, or this object the annotation " + clusterv1.PausedAnnotation + "."}
 	}
-	return instance.Condition{Type: clusterv1.PausedCondition, Status: metav1.ConditionFalse, Reason: clusterv1.NotPausedReason}
+	return condition.Condition{Type: clusterv1.PausedCondition, Status: metav1.ConditionFalse, Reason: clusterv1.NotPausedReason}
 }
 
-func troubling(condition instance.Condition) bool {
+func troubling(condition condition.Condition) bool {
 	return condition.Status != metav1.ConditionTrue && condition.Type != clusterv1.PausedCondition &&
 		!condition.Reason.Routine() && !strings.HasPrefix(string(condition.Reason), "WaitingFor")
 }
 
 // publish puts found in conditions, which belong to next, and saves next's status unless it equals
 // old's. It then tells of new trouble in an event.
-func (b *base) publish(ctx context.Context, old, next client.Object, conditions *[]metav1.Condition, found ...instance.Condition) error {
-	var news []instance.Condition
-	told := map[instance.Reason]bool{}
+func (b *base) publish(ctx context.Context, old, next client.Object, conditions *[]metav1.Condition, found ...condition.Condition) error {
+	var news []condition.Condition
+	told := map[condition.Reason]bool{}
 	for _, condition := range found {
 		earlier := meta.FindStatusCondition(*conditions, condition.Type)
 		if troubling(condition) && !told[condition.Reason] && (earlier == nil || earlier.Reason != string(condition.Reason)) {

@@ -12,7 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
@@ -30,7 +31,7 @@ type lookups[Q comparable, A any] struct {
 	ctx  context.Context
 	base *base
 	kind string
-	ask  func(ctx context.Context, client *cloud.Client, project string, question Q) (A, *instance.Problem)
+	ask  func(ctx context.Context, client *cloud.Client, project string, question Q) (A, *condition.Problem)
 
 	running sync.Map // of types.NamespacedName to *lookup[Q, A]
 }
@@ -52,7 +53,7 @@ type lookup[Q comparable, A any] struct {
 
 type answer[A any] struct {
 	value   A
-	problem *instance.Problem
+	problem *condition.Problem
 }
 
 func (l *lookups[Q, A]) secretUser(object types.NamespacedName) string {
@@ -61,23 +62,23 @@ func (l *lookups[Q, A]) secretUser(object types.NamespacedName) string {
 
 // get returns the latest answer, or nil while there is none. secret and project may be empty.
 func (l *lookups[Q, A]) get(ctx context.Context, object types.NamespacedName, secret, project string, question Q) (*answer[A], error) {
-	var credentials []byte
+	var keyJSON []byte
 	if secret != "" {
 		key := types.NamespacedName{Namespace: object.Namespace, Name: secret}
 		data, err := l.base.Secrets.Data(ctx, key, l.secretUser(object), l.base.waker(object))
 		if err != nil && !apierrors.IsNotFound(err) {
 			return nil, err
 		}
-		if secret, credentials = key.String(), data[instance.CredentialsKey]; credentials == nil {
+		if secret, keyJSON = key.String(), data[credentials.Key]; keyJSON == nil {
 			l.stop(object)
-			return &answer[A]{problem: problemf(instance.ReasonSecretMissing,
-				"There is no Secret %q with the key %q. Create it; work then resumes by itself.", key, instance.CredentialsKey)}, nil
+			return &answer[A]{problem: condition.Problemf(condition.ReasonSecretMissing,
+				"There is no Secret %q with the key %q. Create it; work then resumes by itself.", key, credentials.Key)}, nil
 		}
 	} else {
 		l.base.Secrets.Release(l.secretUser(object))
 	}
 
-	wanted := inquiry[Q]{question: question, secret: secret, project: project, credentials: sha256.Sum256(credentials)}
+	wanted := inquiry[Q]{question: question, secret: secret, project: project, credentials: sha256.Sum256(keyJSON)}
 	if entry, ok := l.running.Load(object); ok {
 		if current := entry.(*lookup[Q, A]); current.inquiry == wanted {
 			current.mu.Lock()
@@ -89,7 +90,7 @@ func (l *lookups[Q, A]) get(ctx context.Context, object types.NamespacedName, se
 	life, cancel := context.WithCancel(l.ctx)
 	started := &lookup[Q, A]{inquiry: wanted, cancel: cancel}
 	l.running.Store(object, started)
-	go l.follow(life, started, credentials, l.base.waker(object))
+	go l.follow(life, started, keyJSON, l.base.waker(object))
 	return nil, nil
 }
 
@@ -105,7 +106,7 @@ func (l *lookups[Q, A]) follow(ctx context.Context, current *lookup[Q, A], crede
 		switch {
 		case found.problem == nil:
 			retry = firstRetry
-		case found.problem.Reason == instance.ReasonRequestRefused:
+		case found.problem.Reason == condition.ReasonRequestRefused:
 			pause = recheckRefused
 		default:
 			pause, retry = retry, min(2*retry, longestRetry)
@@ -125,7 +126,7 @@ func (l *lookups[Q, A]) askOnce(ctx context.Context, in inquiry[Q], credentials 
 	}
 	project := cmp.Or(in.project, client.Project())
 	if project == "" {
-		return &answer[A]{problem: problemf(instance.ReasonProjectUnknown, "projectID: neither the spec nor the credentials name a project. Set it in either.")}
+		return &answer[A]{problem: condition.Problemf(condition.ReasonProjectUnknown, "projectID: neither the spec nor the credentials name a project. Set it in either.")}
 	}
 	value, problem := l.ask(ctx, client, project, in.question)
 	return &answer[A]{value, problem}
@@ -144,20 +145,20 @@ func (l *lookups[Q, A]) forget(object types.NamespacedName) {
 }
 
 // catalogueProblem explains a failed look-up of what field names.
-func catalogueProblem(field string, err error) *instance.Problem {
+func catalogueProblem(field string, err error) *condition.Problem {
 	failure := cloud.Classify(err)
-	reason, remedy := instance.ReasonCloudUnavailable, "This is tried again by itself"
+	reason, remedy := condition.ReasonCloudUnavailable, "This is tried again by itself"
 	switch {
 	case failure.Class == cloud.NotFound, failure.Class == cloud.Invalid:
-		reason, remedy = instance.ReasonRequestRefused, "Correct it, or the project"
+		reason, remedy = condition.ReasonRequestRefused, "Correct it, or the project"
 	case failure.Class == cloud.Throttled:
-		reason = instance.ReasonThrottled
+		reason = condition.ReasonThrottled
 	case failure.Code == cloud.CodeBadCredentials:
-		reason, remedy = instance.ReasonCredentialsInvalid, "Put working credentials in the credentials Secret"
+		reason, remedy = condition.ReasonCredentialsInvalid, "Put working credentials in the credentials Secret"
 	case failure.Code == "accessNotConfigured", failure.Code == "SERVICE_DISABLED":
-		reason, remedy = instance.ReasonAPIDisabled, "Turn the API on in that project"
+		reason, remedy = condition.ReasonAPIDisabled, "Turn the API on in that project"
 	case failure.Class == cloud.Denied:
-		reason, remedy = instance.ReasonPermissionDenied, "Grant that permission to the credentials' service account"
+		reason, remedy = condition.ReasonPermissionDenied, "Grant that permission to the credentials' service account"
 	}
-	return problemf(reason, "%s: %.1000s. %s.", field, strings.TrimRight(failure.Error(), ". \n"), remedy)
+	return condition.Problemf(reason, "%s: %.1000s. %s.", field, strings.TrimRight(failure.Error(), ". \n"), remedy)
 }

@@ -19,8 +19,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 const (
@@ -30,7 +31,7 @@ const (
 )
 
 // machines reconciles GCEMachines.
-type machines struct{ base }
+type machineReconciler struct{ base }
 
 func addMachines(ctx context.Context, mgr manager.Manager, options Options) error {
 	err := mgr.GetFieldIndexer().IndexField(ctx, &infrav1.GCEMachine{}, providerIDIndex, func(object client.Object) []string {
@@ -42,11 +43,11 @@ func addMachines(ctx context.Context, mgr manager.Manager, options Options) erro
 	// The pass may be behind a long queue, and an insert may leave meanwhile.
 	withdraw := predicate.NewPredicateFuncs(func(object client.Object) bool {
 		if object.GetDeletionTimestamp() != nil {
-			options.Instances.Withdraw(keyOf(client.ObjectKeyFromObject(object)))
+			options.Instances.CancelUnsentInsert(keyOf(client.ObjectKeyFromObject(object)))
 		}
 		return true
 	})
-	r := &machines{}
+	r := &machineReconciler{}
 	controller := setUp(&r.base, mgr, options, &infrav1.GCEMachine{}, builder.WithPredicates(withdraw)).
 		Watches(&clusterv1.Machine{}, handler.EnqueueRequestsFromMapFunc(infrastructureOf),
 			builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{})))
@@ -61,7 +62,7 @@ func infrastructureOf(_ context.Context, object client.Object) []reconcile.Reque
 	return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace(), Name: name}}}
 }
 
-func (r *machines) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+func (r *machineReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	var object infrav1.GCEMachine
 	if ours, err := r.load(ctx, request.NamespacedName, &object); err != nil {
 		return finish(0, err)
@@ -83,17 +84,17 @@ func (r *machines) Reconcile(ctx context.Context, request reconcile.Request) (re
 	return finish(r.ensure(ctx, &object, around))
 }
 
-func (r *machines) ensure(ctx context.Context, object *infrav1.GCEMachine, around surroundings) (time.Duration, error) {
+func (r *machineReconciler) ensure(ctx context.Context, object *infrav1.GCEMachine, around surroundings) (time.Duration, error) {
 	if identify(object).CopiedProviderID() {
 		// Cluster API would link this Machine to the original's Node.
 		return 0, r.patch(ctx, object, func(next *infrav1.GCEMachine) { next.Spec.ProviderID = "" })
 	}
 	if awaited := around.awaited(object); awaited != nil {
-		r.Instances.Withdraw(keyOf(client.ObjectKeyFromObject(object)))
+		r.Instances.CancelUnsentInsert(keyOf(client.ObjectKeyFromObject(object)))
 		if left := graceLeft(object); around.machine == nil && left > 0 {
 			return left, nil
 		}
-		status := instance.Status{Phase: instance.Pending, Conditions: []instance.Condition{conditionOf(instance.ConditionInstanceReady, awaited, "")}}
+		status := instance.Status{Phase: instance.Pending, Conditions: []condition.Condition{conditionOf(condition.InstanceReady, awaited, "")}}
 		if object.Spec.ProviderID != "" {
 			status.Phase = instance.Unknown
 		}
@@ -110,7 +111,7 @@ func (r *machines) ensure(ctx context.Context, object *infrav1.GCEMachine, aroun
 	return 0, r.publishStatus(ctx, object, &status)
 }
 
-func (r *machines) delete(ctx context.Context, object *infrav1.GCEMachine, around surroundings) error {
+func (r *machineReconciler) delete(ctx context.Context, object *infrav1.GCEMachine, around surroundings) error {
 	if !controllerutil.ContainsFinalizer(object, finalizer) {
 		return nil
 	}
@@ -125,7 +126,7 @@ func (r *machines) delete(ctx context.Context, object *infrav1.GCEMachine, aroun
 }
 
 // patch edits an object's metadata and spec, and fails if it has changed since it was read.
-func (r *machines) patch(ctx context.Context, object *infrav1.GCEMachine, edit func(*infrav1.GCEMachine)) error {
+func (r *machineReconciler) patch(ctx context.Context, object *infrav1.GCEMachine, edit func(*infrav1.GCEMachine)) error {
 	next := object.DeepCopy()
 	edit(next)
 	if err := r.client.Patch(ctx, next, lockedPatch(object)); err != nil {
@@ -139,15 +140,15 @@ func (r *machines) patch(ctx context.Context, object *infrav1.GCEMachine, edit f
 // it asks for anything, so the finalizer needs no write of its own.
 func hold(object *infrav1.GCEMachine, record string) {
 	if record != "" {
-		metav1.SetMetaDataAnnotation(&object.ObjectMeta, gcpprovider.RecordAnnotation, record)
+		metav1.SetMetaDataAnnotation(&object.ObjectMeta, records.Annotation, record)
 	}
-	if object.DeletionTimestamp == nil && (object.Annotations[gcpprovider.RecordAnnotation] != "" || object.Spec.ProviderID != "") {
+	if object.DeletionTimestamp == nil && (object.Annotations[records.Annotation] != "" || object.Spec.ProviderID != "") {
 		controllerutil.AddFinalizer(object, finalizer)
 	}
 }
 
 // publishIdentity writes the record and the providerID in one patch, if either has changed.
-func (r *machines) publishIdentity(ctx context.Context, object *infrav1.GCEMachine, status *instance.Status) error {
+func (r *machineReconciler) publishIdentity(ctx context.Context, object *infrav1.GCEMachine, status *instance.Status) error {
 	edit := func(next *infrav1.GCEMachine) {
 		if status.Phase == instance.Exists {
 			next.Spec.ProviderID = status.ProviderID
@@ -169,9 +170,9 @@ func (r *machines) publishIdentity(ctx context.Context, object *infrav1.GCEMachi
 	return nil
 }
 
-func (r *machines) publishStatus(ctx context.Context, object *infrav1.GCEMachine, status *instance.Status) error {
+func (r *machineReconciler) publishStatus(ctx context.Context, object *infrav1.GCEMachine, status *instance.Status) error {
 	if status.Phase == instance.Deleting && len(status.Conditions) == 0 && !meta.IsStatusConditionFalse(object.Status.Conditions, clusterv1.ReadyCondition) {
-		status.Conditions = []instance.Condition{conditionOf(instance.ConditionInstanceReady, problemf(instance.ReasonDeleting, "The VM is being deleted."), "")}
+		status.Conditions = []condition.Condition{conditionOf(condition.InstanceReady, condition.Problemf(condition.ReasonDeleting, "The VM is being deleted."), "")}
 	}
 	next := object.DeepCopy()
 	switch current := &next.Status; status.Phase {
@@ -195,10 +196,10 @@ func (r *machines) publishStatus(ctx context.Context, object *infrav1.GCEMachine
 // readiness derives Ready, which Cluster API mirrors and health checks act on, from InstanceReady.
 // They cannot tell reasons apart, so a VM that merely cannot be seen must not turn it false: an
 // outage or a revoked key would have them replace every Machine.
-func readiness(object *infrav1.GCEMachine, status *instance.Status) (ready instance.Condition, news bool) {
-	for _, condition := range status.Conditions {
-		if condition.Type == instance.ConditionInstanceReady {
-			ready, news = condition, true
+func readiness(object *infrav1.GCEMachine, status *instance.Status) (ready condition.Condition, news bool) {
+	for _, reported := range status.Conditions {
+		if reported.Type == condition.InstanceReady {
+			ready, news = reported, true
 		}
 	}
 	ready.Type = clusterv1.ReadyCondition

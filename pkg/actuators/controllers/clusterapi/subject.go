@@ -15,8 +15,10 @@ import (
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/infraspec"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 const bootstrapDataKey = "value"
@@ -29,7 +31,7 @@ type surroundings struct {
 	machine *clusterv1.Machine
 }
 
-func (r *machines) surroundingsOf(ctx context.Context, object *infrav1.GCEMachine) (surroundings, error) {
+func (r *machineReconciler) surroundingsOf(ctx context.Context, object *infrav1.GCEMachine) (surroundings, error) {
 	around := surroundings{clusterName: object.Labels[clusterv1.ClusterNameLabel]}
 	owner, err := find[clusterv1.Machine](ctx, r.client, object.Namespace, ownerName(object, "Machine"))
 	if err != nil {
@@ -43,23 +45,23 @@ func (r *machines) surroundingsOf(ctx context.Context, object *infrav1.GCEMachin
 }
 
 // awaited returns what the life cycle cannot go on without, or nil.
-func (s surroundings) awaited(object *infrav1.GCEMachine) *instance.Problem {
+func (s surroundings) awaited(object *infrav1.GCEMachine) *condition.Problem {
 	switch {
 	case s.machine == nil:
-		return problemf(reasonWaitingForMachine, "No Machine owns this object yet. Name it in a Machine's spec.infrastructureRef.")
+		return condition.Problemf(reasonWaitingForMachine, "No Machine owns this object yet. Name it in a Machine's spec.infrastructureRef.")
 	case s.cluster == nil:
-		return problemf(reasonWaitingForCluster, "Cluster %q does not exist. Create it; work then resumes by itself.", s.clusterName)
+		return condition.Problemf(reasonWaitingForCluster, "Cluster %q does not exist. Create it; work then resumes by itself.", s.clusterName)
 	case !s.complete:
-		return problemf(reasonWaitingForInfra, "GCECluster %q does not exist. Create it; work then resumes by itself.", s.cluster.Spec.InfrastructureRef.Name)
+		return condition.Problemf(reasonWaitingForInfra, "GCECluster %q does not exist. Create it; work then resumes by itself.", s.cluster.Spec.InfrastructureRef.Name)
 	case object.Spec.ProviderID != "":
 		// The rest is needed only to build, and is missing for a while after a move or a restore.
 		return nil
 	case !ptr.Deref(s.cluster.Status.Initialization.InfrastructureProvisioned, false):
-		return problemf(reasonWaitingForInfra, "The infrastructure of Cluster %q is not provisioned yet; see its InfrastructureReady condition.", s.clusterName)
+		return condition.Problemf(reasonWaitingForInfra, "The infrastructure of Cluster %q is not provisioned yet; see its InfrastructureReady condition.", s.clusterName)
 	case s.machine.Spec.Bootstrap.DataSecretName == nil:
-		return problemf(reasonWaitingForBootstrapData, "Machine %q has no spec.bootstrap.dataSecretName yet; see its BootstrapConfigReady condition.", s.machine.Name)
+		return condition.Problemf(reasonWaitingForBootstrapData, "Machine %q has no spec.bootstrap.dataSecretName yet; see its BootstrapConfigReady condition.", s.machine.Name)
 	case s.machine.Spec.FailureDomain == "" && object.Spec.Zone == "" && s.defaultZone(object) == "":
-		return problemf(reasonWaitingForFailureDomain, "Cluster %q has no failure domains. Set the Machine's failureDomain, this object's zone, or the GCECluster's zones.", s.clusterName)
+		return condition.Problemf(reasonWaitingForFailureDomain, "Cluster %q has no failure domains. Set the Machine's failureDomain, this object's zone, or the GCECluster's zones.", s.clusterName)
 	}
 	return nil
 }
@@ -82,7 +84,7 @@ func (s surroundings) defaultZone(object *infrav1.GCEMachine) string {
 // chosenZone is where the object's VM is or was asked for, or "". Status is no source: a move drops it.
 func chosenZone(object *infrav1.GCEMachine) string {
 	subject := identify(object)
-	if record, err := instance.ParseRecord(subject.Record); err == nil && record.Names(subject.Key) && record.Location().Zone != "" {
+	if record, err := records.ParseInstance(subject.Record); err == nil && record.BelongsTo(subject.Namespace, subject.Name) && record.Location().Zone != "" {
 		return record.Location().Zone
 	}
 	if parts := strings.Split(strings.TrimPrefix(subject.ProviderID, "gce://"), "/"); len(parts) == 3 && !subject.CopiedProviderID() {
@@ -91,21 +93,21 @@ func chosenZone(object *infrav1.GCEMachine) string {
 	return ""
 }
 
-func keyOf(name types.NamespacedName) instance.Key {
-	return instance.Key{Kind: machineKind, Namespace: name.Namespace, Name: name.Name}
+func keyOf(name types.NamespacedName) machines.Key {
+	return machines.Key{Kind: machineKind, Namespace: name.Namespace, Name: name.Name}
 }
 
-func identify(object *infrav1.GCEMachine) *instance.Subject {
-	return &instance.Subject{
+func identify(object *infrav1.GCEMachine) *machines.Description {
+	return &machines.Description{
 		Key:        keyOf(client.ObjectKeyFromObject(object)),
 		VMName:     object.Name,
-		Record:     object.Annotations[gcpprovider.RecordAnnotation],
+		Record:     object.Annotations[records.Annotation],
 		ProviderID: object.Spec.ProviderID,
 	}
 }
 
 // describe returns a GCEMachine as the life cycle sees it, without the functions that reach the cluster.
-func describe(object *infrav1.GCEMachine, around surroundings) *instance.Subject {
+func describe(object *infrav1.GCEMachine, around surroundings) *machines.Description {
 	subject := identify(object)
 	subject.UID, subject.ResourceVersion, subject.Created = object.UID, object.ResourceVersion, object.CreationTimestamp.Time
 	subject.ClusterID = infraspec.ClusterID(object.Namespace, around.clusterName)
@@ -134,9 +136,9 @@ func describe(object *infrav1.GCEMachine, around surroundings) *instance.Subject
 	return subject
 }
 
-func (r *machines) subject(object *infrav1.GCEMachine, around surroundings) *instance.Subject {
+func (r *machineReconciler) subject(object *infrav1.GCEMachine, around surroundings) *instance.Machine {
 	name := client.ObjectKeyFromObject(object)
-	subject := describe(object, around)
+	subject := &instance.Machine{Description: describe(object, around)}
 	subject.Wake = r.waker(name)
 	subject.Save = func(ctx context.Context, record string) error {
 		return r.patch(ctx, object, func(next *infrav1.GCEMachine) { hold(next, record) })

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/capacity"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/infraspec"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
@@ -47,13 +47,13 @@ func addTemplates(ctx context.Context, mgr manager.Manager, options Options) err
 	return r.followClusters(controller, func() client.ObjectList { return &infrav1.GCEMachineTemplateList{} }).Complete(r)
 }
 
-func askHardware(ctx context.Context, client *cloud.Client, project string, q hardwareQuestion) (found hardware, problem *instance.Problem) {
+func askHardware(ctx context.Context, client *cloud.Client, project string, q hardwareQuestion) (found hardware, problem *condition.Problem) {
 	for zone := range strings.FieldsSeq(q.zones) {
 		var err error
 		if found.machineType, err = client.MachineType(ctx, project, zone, q.machineType); err == nil {
 			break
 		}
-		if problem = catalogueProblem("machineType", err); problem.Reason != instance.ReasonRequestRefused {
+		if problem = catalogueProblem("machineType", err); problem.Reason != condition.ReasonRequestRefused {
 			break
 		}
 	}
@@ -86,7 +86,7 @@ func (r *templates) reconcile(ctx context.Context, object *infrav1.GCEMachineTem
 		return 0, err
 	}
 	next := object.DeepCopy()
-	report := func(problem *instance.Problem) error {
+	report := func(problem *condition.Problem) error {
 		return r.publish(ctx, object, next, &next.Status.Conditions, conditionOf(conditionCapacityKnown, problem, reasonKnown))
 	}
 
@@ -99,12 +99,12 @@ func (r *templates) reconcile(ctx context.Context, object *infrav1.GCEMachineTem
 		if left := graceLeft(object); left > 0 {
 			return left, nil
 		}
-		return 0, report(problemf(reasonWaitingForCluster, "The zones and credentials come from a Cluster, once one with failure domains uses this template."))
+		return 0, report(condition.Problemf(reasonWaitingForCluster, "The zones and credentials come from a Cluster, once one with failure domains uses this template."))
 	}
 	spec, _, findings := infraspec.Resolve(machine, infraspec.Placement{Cluster: home.defaults, DefaultZone: zones[0]})
 	if faults := findings.Errors(); len(faults) > 0 {
 		r.catalogue.forget(name)
-		return 0, report(problemf(instance.ReasonInvalidSpec, "%s", faults))
+		return 0, report(condition.Problemf(condition.ReasonInvalidSpec, "%s", faults))
 	}
 
 	question := hardwareQuestion{machineType: spec.MachineType, zones: strings.Join(zones, " "), image: capacity.SizingImage(spec)}

@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	gkehubv1 "github.com/gceactuator/gce-actuator/pkg/apis/gkehub/v1beta1"
@@ -30,13 +30,13 @@ import (
 
 // Options configure the companions' controllers.
 type Options struct {
-	Pool *cloud.Pool
+	Pool *cloud.Clients
 	// Resolver must come from AddResolver, with the same manager.
 	Resolver *Resolver
 	// Credentials names the Secret to sign in with, which is read from Secrets. If it is zero,
 	// default credentials are used.
 	Credentials client.ObjectKey
-	Secrets     instance.Secrets
+	Secrets     *credentials.Source
 	// Namespace is the one that the manager's cache is limited to, if it is.
 	Namespace string
 	// Workers is the number of objects of each kind that are reconciled at once.
@@ -271,7 +271,7 @@ func (r *reconciler[O, R]) Reconcile(ctx context.Context, request reconcile.Requ
 
 func (p *pass[O, R]) signIn(ctx context.Context) (*cloud.Client, error) {
 	var name string
-	var credentials []byte
+	var keyJSON []byte
 	if secret := p.options.Credentials; secret.Name != "" {
 		r, key := p.reconciler, p.key
 		data, err := p.options.Secrets.Data(ctx, secret, p.secretUser(key), func() { r.wake(key) })
@@ -280,11 +280,11 @@ func (p *pass[O, R]) signIn(ctx context.Context) (*cloud.Client, error) {
 		} else if client.IgnoreNotFound(err) != nil {
 			return nil, err
 		}
-		if name, credentials = secret.String(), data[instance.CredentialsKey]; len(credentials) == 0 {
-			return nil, problemf(cnrm.ReasonDependencyNotFound, "The credentials Secret %s does not exist, or has no key %s. Create it; this then goes on by itself.", secret, instance.CredentialsKey)
+		if name, keyJSON = secret.String(), data[credentials.Key]; len(keyJSON) == 0 {
+			return nil, problemf(cnrm.ReasonDependencyNotFound, "The credentials Secret %s does not exist, or has no key %s. Create it; this then goes on by itself.", secret, credentials.Key)
 		}
 	}
-	c, err := p.options.Pool.Client(name, credentials)
+	c, err := p.options.Pool.Client(name, keyJSON)
 	if err != nil {
 		return nil, problemf(cnrm.ReasonUpdateFailed, "Cannot sign in to Google: %s. See the controller's flag --companion-credentials-secret.", cloud.Classify(err).Message)
 	}

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
@@ -143,7 +143,7 @@ func passing(failure *cloud.Error) bool {
 	return failure.Class == cloud.Transient || failure.Class == cloud.Throttled || failure.Class == cloud.Stale
 }
 
-func remedy(class cloud.Class) string {
+func remedy(class cloud.ErrorClass) string {
 	switch class {
 	case cloud.Denied:
 		return "Grant the permission, turn on the API or correct the credentials; it then goes on by itself."
@@ -235,14 +235,14 @@ func (p *pass[O, R]) save(ctx context.Context, next *record) error {
 	err := p.patchMetadata(ctx, func() {
 		annotations := p.object.GetAnnotations()
 		if next == nil {
-			delete(annotations, gcpprovider.RecordAnnotation)
+			delete(annotations, records.Annotation)
 			return
 		}
 		if annotations == nil {
 			annotations = map[string]string{}
 		}
 		encoded, _ := json.Marshal(next) // It has only strings and a time.
-		annotations[gcpprovider.RecordAnnotation] = string(encoded)
+		annotations[records.Annotation] = string(encoded)
 		if next.Origin != intended && next.Feature == "" && annotations[cnrm.ProjectAnnotation] == "" {
 			annotations[cnrm.ProjectAnnotation] = next.Project
 		}

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
@@ -49,9 +49,9 @@ func (q *request) resolveAddresses(ctx context.Context, options gcpprovider.Opti
 		switch err := q.setClaim(ctx, address, q.claimant().String()); {
 		case apierrors.IsConflict(err), apierrors.IsNotFound(err):
 			// That change is on its way to Notify, which wakes the machine.
-			return waitf(instance.ReasonAddressUnavailable, "ComputeAddress %s changed while it was being claimed. Trying again.", address.Name)
+			return waitf(condition.ReasonAddressUnavailable, "ComputeAddress %s changed while it was being claimed. Trying again.", address.Name)
 		case apierrors.IsForbidden(err):
-			return waitf(instance.ReasonAddressUnavailable, "The controller may not claim ComputeAddress %s. Grant it patch on computeaddresses.", address.Name)
+			return waitf(condition.ReasonAddressUnavailable, "The controller may not claim ComputeAddress %s. Grant it patch on computeaddresses.", address.Name)
 		case err != nil:
 			return fmt.Errorf("claiming ComputeAddress %s: %w", address.Name, err)
 		}
@@ -82,7 +82,7 @@ func (q *request) choose(ctx context.Context, addresses []*computev1.ComputeAddr
 		return nil, q.unreadable(addressKindName, source.Name, apierrors.NewNotFound(schema.GroupResource{}, source.Name))
 	}
 	if why := q.misfit(addresses[i], addressType); why != "" {
-		return nil, waitf(instance.ReasonCompanionInvalid, "ComputeAddress %s does not fit: %s. Name another.", source.Name, why)
+		return nil, waitf(condition.ReasonCompanionInvalid, "ComputeAddress %s does not fit: %s. Name another.", source.Name, why)
 	}
 	return addresses[i], q.checkAvailable(ctx, addresses[i])
 }
@@ -90,7 +90,7 @@ func (q *request) choose(ctx context.Context, addresses []*computev1.ComputeAddr
 func (q *request) chooseFromPool(ctx context.Context, addresses []*computev1.ComputeAddress, pool, addressType string) (*computev1.ComputeAddress, error) {
 	selector, err := labels.Parse(pool)
 	if err != nil {
-		return nil, waitf(instance.ReasonCompanionInvalid, "The pool %q is not a label selector: %v", pool, err)
+		return nil, waitf(condition.ReasonCompanionInvalid, "The pool %q is not a label selector: %v", pool, err)
 	}
 	var fitting []*computev1.ComputeAddress
 	var misfit string
@@ -109,7 +109,7 @@ func (q *request) chooseFromPool(ctx context.Context, addresses []*computev1.Com
 	}
 	kind := strings.ToLower(addressType)
 	if len(fitting) == 0 {
-		return nil, waitf(instance.ReasonAddressUnavailable, "The pool %q has no %s address for this machine.%s Create a ComputeAddress with those labels in namespace %s.", pool, kind, misfit, q.who.Namespace)
+		return nil, waitf(condition.ReasonAddressUnavailable, "The pool %q has no %s address for this machine.%s Create a ComputeAddress with those labels in namespace %s.", pool, kind, misfit, q.who.Namespace)
 	}
 	// Unclaimed ones first: judging a claim takes a look at its machine.
 	for _, wantClaimed := range []bool{false, true} {
@@ -119,7 +119,7 @@ func (q *request) chooseFromPool(ctx context.Context, addresses []*computev1.Com
 			}
 		}
 	}
-	return nil, waitf(instance.ReasonAddressUnavailable, "The pool %q has no free %s address: all %d are taken or not Ready. Add a ComputeAddress to it, or delete a machine that holds one.", pool, kind, len(fitting))
+	return nil, waitf(condition.ReasonAddressUnavailable, "The pool %q has no free %s address: all %d are taken or not Ready. Add a ComputeAddress to it, or delete a machine that holds one.", pool, kind, len(fitting))
 }
 
 // misfit says why the machine's first interface could never have the address, or returns "".
@@ -178,5 +178,5 @@ func (q *request) checkAvailable(ctx context.Context, address *computev1.Compute
 	if holder, claimed := claimOf(address); claimed && !q.lapsed(ctx, address) {
 		taker = holder.String()
 	}
-	return waitf(instance.ReasonAddressUnavailable, "ComputeAddress %s is taken by %s. Name another, or wait until that has gone.", address.Name, taker)
+	return waitf(condition.ReasonAddressUnavailable, "ComputeAddress %s is taken by %s. Name another, or wait until that has gone.", address.Name, taker)
 }

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 const (
@@ -59,7 +59,7 @@ type record struct {
 // recordOf returns nil if the object holds no cloud resource.
 func recordOf(o client.Object) *record {
 	var saved record
-	if json.Unmarshal([]byte(o.GetAnnotations()[gcpprovider.RecordAnnotation]), &saved) != nil ||
+	if json.Unmarshal([]byte(o.GetAnnotations()[records.Annotation]), &saved) != nil ||
 		saved.Object != client.ObjectKeyFromObject(o).String() || !saved.wellFormed() {
 		return nil
 	}

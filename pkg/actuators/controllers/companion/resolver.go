@@ -13,9 +13,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/lazycache"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
@@ -68,7 +71,7 @@ func (r *Resolver) Notify(changed client.Object) {
 }
 
 // Resolve implements instance.Companions. It claims nothing until all else is in place.
-func (r *Resolver) Resolve(ctx context.Context, who instance.Claimant, spec *gcpprovider.Spec, options gcpprovider.Options) (instance.Attachments, error) {
+func (r *Resolver) Resolve(ctx context.Context, who machines.Ref, spec *gcpprovider.Spec, options gcpprovider.Options) (translate.References, error) {
 	q := &request{Resolver: r, who: who, spec: spec, region: gcpprovider.Region(spec)}
 	err := q.resolveSubnetworks(ctx)
 	if err == nil {
@@ -78,7 +81,7 @@ func (r *Resolver) Resolve(ctx context.Context, who instance.Claimant, spec *gcp
 		err = q.resolveAddresses(ctx, options)
 	}
 	if err != nil {
-		return instance.Attachments{}, err
+		return translate.References{}, err
 	}
 	return q.attachments, nil
 }
@@ -86,10 +89,10 @@ func (r *Resolver) Resolve(ctx context.Context, who instance.Claimant, spec *gcp
 // A request is one call of Resolve.
 type request struct {
 	*Resolver
-	who         instance.Claimant
+	who         machines.Ref
 	spec        *gcpprovider.Spec
 	region      string
-	attachments instance.Attachments
+	attachments translate.References
 }
 
 func (q *request) claimant() claimant {
@@ -101,8 +104,8 @@ func (q *request) watch(kind, name string) (stop func()) {
 	return q.waiters.add(topic{namespace: q.who.Namespace, kind: kind, name: name}, q.claimant(), q.who.Wake)
 }
 
-func waitf(reason instance.Reason, format string, args ...any) error {
-	return &instance.Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
+func waitf(reason condition.Reason, format string, args ...any) error {
+	return &condition.Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 // unavailable reports whether a whole kind is out of reach: not installed, or not ours to read.
@@ -114,11 +117,11 @@ func unavailable(err error) bool {
 func (q *request) unreadable(kind, name string, err error) error {
 	switch {
 	case apierrors.IsForbidden(err):
-		return waitf(instance.ReasonCompanionNotFound, "The controller may not read the kind %s. Bind it to the role gce-actuator-companions-user.", kind)
+		return waitf(condition.ReasonCompanionNotFound, "The controller may not read the kind %s. Bind it to the role gce-actuator-companions-user.", kind)
 	case unavailable(err):
-		return waitf(instance.ReasonCompanionNotFound, "The kind %s is not installed. Install the companions' CRDs.", kind)
+		return waitf(condition.ReasonCompanionNotFound, "The kind %s is not installed. Install the companions' CRDs.", kind)
 	case apierrors.IsNotFound(err):
-		return waitf(instance.ReasonCompanionNotFound, "There is no %s %q in namespace %s. Create it, or correct the name.", kind, name, q.who.Namespace)
+		return waitf(condition.ReasonCompanionNotFound, "There is no %s %q in namespace %s. Create it, or correct the name.", kind, name, q.who.Namespace)
 	}
 	return fmt.Errorf("reading %s %s: %w", kind, name, err)
 }
@@ -127,14 +130,14 @@ func checkUsable(kind string, o object, selfLink string) error {
 	ready := o.CommonStatus().Ready()
 	switch {
 	case o.GetDeletionTimestamp() != nil:
-		return waitf(instance.ReasonCompanionNotReady, "%s %s is being deleted. Name another or, to keep it, annotate it with %s=abandon "+
+		return waitf(condition.ReasonCompanionNotReady, "%s %s is being deleted. Name another or, to keep it, annotate it with %s=abandon "+
 			"and apply it again once it has gone.", kind, o.GetName(), cnrm.DeletionPolicyAnnotation)
 	case isReady(o) && selfLink != "":
 		return nil
 	case ready.Status == "False":
-		return waitf(instance.ReasonCompanionNotReady, "Waiting for %s %s to be Ready. It is %s: %s", kind, o.GetName(), ready.Reason, ready.Message)
+		return waitf(condition.ReasonCompanionNotReady, "Waiting for %s %s to be Ready. It is %s: %s", kind, o.GetName(), ready.Reason, ready.Message)
 	}
-	return waitf(instance.ReasonCompanionNotReady, "Waiting for %s %s to be Ready. If that lasts, check that the companions controller or Config Connector runs.", kind, o.GetName())
+	return waitf(condition.ReasonCompanionNotReady, "Waiting for %s %s to be Ready. If that lasts, check that the companions controller or Config Connector runs.", kind, o.GetName())
 }
 
 // inOtherProject reports whether a NIC that names its project cannot mean this object.
@@ -153,7 +156,7 @@ func (q *request) resolveSubnetworks(ctx context.Context) error {
 		err := q.client.Get(ctx, client.ObjectKey{Namespace: q.who.Namespace, Name: nic.Subnetwork}, subnetwork)
 		switch {
 		case apierrors.IsNotFound(err) && q.mayBeOnItsWay(nic.Subnetwork):
-			return waitf(instance.ReasonCreating, "Waiting a moment, in case a ComputeSubnetwork %s is being applied too.", nic.Subnetwork)
+			return waitf(condition.ReasonCreating, "Waiting a moment, in case a ComputeSubnetwork %s is being applied too.", nic.Subnetwork)
 		case apierrors.IsNotFound(err) || unavailable(err):
 			continue // It is a cloud name, as ever. The watch stays, in case the object is only late.
 		case err != nil:
@@ -161,16 +164,16 @@ func (q *request) resolveSubnetworks(ctx context.Context) error {
 		case inOtherProject(subnetwork, nic.ProjectID):
 			continue
 		case subnetwork.Spec.Region != q.region:
-			return waitf(instance.ReasonCompanionInvalid, "ComputeSubnetwork %s is in %s, but the machine is in %s. Name a subnetwork of that region.", subnetwork.Name, subnetwork.Spec.Region, q.region)
+			return waitf(condition.ReasonCompanionInvalid, "ComputeSubnetwork %s is in %s, but the machine is in %s. Name a subnetwork of that region.", subnetwork.Name, subnetwork.Spec.Region, q.region)
 		}
 		if err := checkUsable(subnetworkReferent.Kind, subnetwork, subnetwork.Status.SelfLink); err != nil {
 			return err
 		}
 		stop()
 		if q.attachments.Subnetworks == nil {
-			q.attachments.Subnetworks = map[int]instance.Subnetwork{}
+			q.attachments.Subnetworks = map[int]translate.Subnetwork{}
 		}
-		q.attachments.Subnetworks[i] = instance.Subnetwork{
+		q.attachments.Subnetworks[i] = translate.Subnetwork{
 			Subnetwork: pathOfLink(subnetwork.Status.SelfLink),
 			Network:    linkedPath(subnetwork, networkField, &subnetwork.Spec.NetworkRef, networkReferent),
 		}
@@ -217,13 +220,13 @@ func (q *request) resolvePolicies(ctx context.Context, names []string) error {
 		}
 		path := pathOfLink(policy.Status.SelfLink)
 		if segment(path, "regions") != q.region || segment(path, "projects") != q.who.Project {
-			return waitf(instance.ReasonCompanionInvalid, "ComputeResourcePolicy %s is %s, but the machine needs one in project %s and region %s.", name, path, q.who.Project, q.region)
+			return waitf(condition.ReasonCompanionInvalid, "ComputeResourcePolicy %s is %s, but the machine needs one in project %s and region %s.", name, path, q.who.Project, q.region)
 		}
 		switch {
 		case policy.Spec.SnapshotSchedulePolicy != nil || policy.Spec.DiskConsistencyGroupPolicy != nil:
 			q.attachments.DiskPolicies = append(q.attachments.DiskPolicies, path)
 		case len(q.attachments.InstancePolicies) > 0:
-			return waitf(instance.ReasonCompanionInvalid, "A VM takes one placement policy or instance schedule, but the machine names %s and %s. Remove one.", lastSegment(q.attachments.InstancePolicies[0]), name)
+			return waitf(condition.ReasonCompanionInvalid, "A VM takes one placement policy or instance schedule, but the machine names %s and %s. Remove one.", lastSegment(q.attachments.InstancePolicies[0]), name)
 		default:
 			q.attachments.InstancePolicies = []string{path}
 		}

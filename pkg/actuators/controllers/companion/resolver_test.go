@@ -18,9 +18,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/companion"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
@@ -57,13 +58,13 @@ func clusterWith(t *testing.T, objects ...client.Object) client.WithWatch {
 	return fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).Build()
 }
 
-func claimant(kind, name string) instance.Claimant {
-	return instance.Claimant{Kind: kind, Namespace: "team", Name: name, Project: "p"}
+func claimant(kind, name string) machines.Ref {
+	return machines.Ref{Kind: kind, Namespace: "team", Name: name, Project: "p"}
 }
 
-func requireWait(t *testing.T, err error, reason instance.Reason, words string) {
+func requireWait(t *testing.T, err error, reason condition.Reason, words string) {
 	t.Helper()
-	if wait, ok := errors.AsType[*instance.Problem](err); !ok || wait.Reason != reason || !strings.Contains(wait.Message, words) {
+	if wait, ok := errors.AsType[*condition.Problem](err); !ok || wait.Reason != reason || !strings.Contains(wait.Message, words) {
 		t.Fatalf("got %v, want %s with %q", err, reason, words)
 	}
 }
@@ -78,13 +79,13 @@ func TestAMachineAppliedJustBeforeItsSubnetworkWaitsForIt(t *testing.T) {
 			_, err := resolver.Resolve(t.Context(), who, spec, gcpprovider.Options{})
 			return err
 		}
-		requireWait(t, resolve("late"), instance.ReasonCreating, "late")
-		requireWait(t, resolve("cloud-name"), instance.ReasonCreating, "cloud-name")
+		requireWait(t, resolve("late"), condition.ReasonCreating, "late")
+		requireWait(t, resolve("cloud-name"), condition.ReasonCreating, "cloud-name")
 		time.Sleep(200 * time.Millisecond)
 		must(t, cluster.Create(t.Context(), &computev1.ComputeSubnetwork{ObjectMeta: inTeam("late"), Spec: computev1.ComputeSubnetworkSpec{Region: "us-central1"}}))
 
 		<-woken
-		requireWait(t, resolve("late"), instance.ReasonCompanionNotReady, "late")
+		requireWait(t, resolve("late"), condition.ReasonCompanionNotReady, "late")
 		must(t, resolve("cloud-name"))
 	})
 }
@@ -150,7 +151,7 @@ func TestAClaimPassesOnOnlyOnceItsMachineIsGone(t *testing.T) {
 	heir, woken := claimant("GCEMachine", "new"), false
 	heir.Wake = func() { woken = true }
 	_, err = resolver.Resolve(t.Context(), heir, workerSpec, fromPool)
-	requireWait(t, err, instance.ReasonAddressUnavailable, "no free external address")
+	requireWait(t, err, condition.ReasonAddressUnavailable, "no free external address")
 
 	must(t, cluster.Get(t.Context(), client.ObjectKeyFromObject(holder), holder))
 	holder.Finalizers = nil
@@ -170,20 +171,20 @@ func TestAddressesThatAreNotToBeHadStayUnclaimed(t *testing.T) {
 	for name, c := range map[string]struct {
 		edit    func(*address)
 		options gcpprovider.Options
-		reason  instance.Reason
+		reason  condition.Reason
 		words   string
 	}{
-		"another namespace, by pool": {elsewhere, fromPool, instance.ReasonAddressUnavailable, "no external address"},
-		"another namespace, by name": {elsewhere, byName("ip-1"), instance.ReasonCompanionNotFound, "namespace team"},
-		"another namespace, by path": {elsewhere, byName("other/ip-1"), instance.ReasonCompanionNotFound, "namespace team"},
-		"another region":             {func(a *address) { a.Spec.Location = "us-east1" }, fromPool, instance.ReasonAddressUnavailable, "it is in us-east1"},
-		"another project":            {func(a *address) { a.Status.SelfLink = "projects/q/regions/r/addresses/a" }, byName("ip-1"), instance.ReasonCompanionInvalid, "project q"},
-		"not Ready":                  {func(a *address) { a.Status.Conditions = nil }, byName("ip-1"), instance.ReasonCompanionNotReady, "ip-1"},
-		"used by a load balancer":    {func(a *address) { a.Status.Users = []string{"forwardingRules/web"} }, byName("ip-1"), instance.ReasonAddressUnavailable, "forwardingRules/web"},
+		"another namespace, by pool": {elsewhere, fromPool, condition.ReasonAddressUnavailable, "no external address"},
+		"another namespace, by name": {elsewhere, byName("ip-1"), condition.ReasonCompanionNotFound, "namespace team"},
+		"another namespace, by path": {elsewhere, byName("other/ip-1"), condition.ReasonCompanionNotFound, "namespace team"},
+		"another region":             {func(a *address) { a.Spec.Location = "us-east1" }, fromPool, condition.ReasonAddressUnavailable, "it is in us-east1"},
+		"another project":            {func(a *address) { a.Status.SelfLink = "projects/q/regions/r/addresses/a" }, byName("ip-1"), condition.ReasonCompanionInvalid, "project q"},
+		"not Ready":                  {func(a *address) { a.Status.Conditions = nil }, byName("ip-1"), condition.ReasonCompanionNotReady, "ip-1"},
+		"used by a load balancer":    {func(a *address) { a.Status.Users = []string{"forwardingRules/web"} }, byName("ip-1"), condition.ReasonAddressUnavailable, "forwardingRules/web"},
 		"the other address is missing": {
 			func(a *address) { a.Spec.AddressType = "INTERNAL" },
 			gcpprovider.Options{InternalAddress: gcpprovider.AddressSource{Name: "ip-1"}, ExternalAddress: fromPool.ExternalAddress},
-			instance.ReasonAddressUnavailable, "no external address",
+			condition.ReasonAddressUnavailable, "no external address",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

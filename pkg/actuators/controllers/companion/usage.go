@@ -12,6 +12,7 @@ import (
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 const subnetworkIndex = "companion.subnetwork"
@@ -87,7 +88,7 @@ func (u usage) machines(ctx context.Context, namespace string, matches func(mach
 	var names []string
 	started := func(o client.Object, providerID string) bool {
 		var vm struct{ State string } // It is empty between attempts.
-		return providerID != "" || json.Unmarshal([]byte(o.GetAnnotations()[gcpprovider.RecordAnnotation]), &vm) == nil && vm.State != ""
+		return providerID != "" || json.Unmarshal([]byte(o.GetAnnotations()[records.Annotation]), &vm) == nil && vm.State != ""
 	}
 
 	var machines machinev1.MachineList

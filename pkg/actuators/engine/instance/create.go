@@ -10,8 +10,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // An insert that the limiter has held for this long is reported as throttled.
@@ -32,7 +36,7 @@ func (p *pass) create(ctx context.Context) (Status, error) {
 			if adopted {
 				return p.observe(ctx, result.other)
 			}
-			if result.problem, _ = errors.AsType[*Problem](err); result.problem == nil {
+			if result.problem, _ = errors.AsType[*condition.Problem](err); result.problem == nil {
 				return Status{}, err
 			}
 			p.memory.stopWatch()
@@ -42,18 +46,18 @@ func (p *pass) create(ctx context.Context) (Status, error) {
 			return Status{}, err
 		}
 	}
-	if p.record.State == stateSent {
+	if p.record.State == records.Sent {
 		return p.resume(ctx)
 	}
 	return p.beginAttempt(ctx)
 }
 
 // creating is the status while work is under way. A setback stays on show during its retry.
-func (p *pass) creating(holdUp *Problem) Status {
-	return notReady(Pending, cmp.Or(holdUp, p.memory.problem, &Problem{Reason: ReasonCreating, Message: "Compute Engine is being asked for the VM."}))
+func (p *pass) creating(holdUp *condition.Problem) Status {
+	return notReady(Pending, cmp.Or(holdUp, p.memory.problem, &condition.Problem{Reason: condition.ReasonCreating, Message: "Compute Engine is being asked for the VM."}))
 }
 
-func (p *pass) fail(problem *Problem) Status {
+func (p *pass) fail(problem *condition.Problem) Status {
 	if !p.memory.failed {
 		p.count(problem.Reason, p.zone())
 	}
@@ -68,15 +72,15 @@ func (p *pass) zone() string {
 	return p.subject.Spec.Zone
 }
 
-func invalidSpec(faults gcpprovider.Findings) *Problem {
-	return problemf(ReasonInvalidSpec, "%s", faults.String())
+func invalidSpec(faults gcpprovider.Findings) *condition.Problem {
+	return condition.Problemf(condition.ReasonInvalidSpec, "%s", faults.String())
 }
 
 func (p *pass) specFaults() gcpprovider.Findings {
 	return append(p.subject.Findings.Errors(), gcpprovider.ValidateName(p.subject.VMName).Errors()...)
 }
 
-var paused = &Problem{Reason: ReasonPaused, Message: "Nothing is written to the cloud while the option paused is set. Remove it to go on."}
+var paused = &condition.Problem{Reason: condition.ReasonPaused, Message: "Nothing is written to the cloud while the option paused is set. Remove it to go on."}
 
 func (p *pass) beginAttempt(ctx context.Context) (Status, error) {
 	if faults := p.specFaults(); len(faults) > 0 {
@@ -87,7 +91,7 @@ func (p *pass) beginAttempt(ctx context.Context) (Status, error) {
 		return notReady(Failed, p.memory.problem), nil
 	case p.subject.Options.Paused:
 		return notReady(Pending, paused), nil
-	case p.memory.resting() && p.memory.problem.Reason == ReasonSubnetworkFull:
+	case p.memory.resting() && p.memory.problem.Reason == condition.ReasonSubnetworkFull:
 		return p.outOfCapacity(ctx, p.memory.problem, p.memory.retryAt)
 	case p.memory.resting():
 		return notReady(Pending, p.memory.problem), nil
@@ -118,12 +122,12 @@ func (p *pass) beginAttempt(ctx context.Context) (Status, error) {
 		return p.creating(p.memory.lookup.trouble.Load()), nil
 	}
 
-	p.record.locate(where)
-	p.record.Credentials, p.record.Fallback, p.record.State = p.specCredentialsName(), choice.fallback, stateSent
+	p.record.SetLocation(where)
+	p.record.Credentials, p.record.Fallback, p.record.State = p.specCredentialsName(), choice.fallback, records.Sent
 	p.record.Applied, p.record.Managed = unjoined(p.fingerprints), p.wanted()
 	p.record.SentAt = time.Now().Unix()
 	// Before the save, which may take effect even if it reports an error.
-	p.memory.unsent = p.record.encode()
+	p.memory.unsent = p.record.Encode()
 	if err := p.save(ctx); err != nil {
 		return Status{}, err
 	}
@@ -133,10 +137,10 @@ func (p *pass) beginAttempt(ctx context.Context) (Status, error) {
 
 // awaitName returns a *Problem for as long as the VM that the last insert ran into is in the way.
 // Watching it costs no write, and the next insert checks whatever the watch shows.
-func (p *pass) awaitName(ctx context.Context, where cloud.InstanceKey) error {
+func (p *pass) awaitName(ctx context.Context, where names.Instance) error {
 	if watch := p.memory.watch; watch != nil && watch.key == where {
-		if sighting := watch.Latest(); sighting.Err == nil && sighting.VM != nil && !p.record.owns(sighting.VM) {
-			if err := p.subject.Adoptable(ctx, where, sighting.VM); err != nil {
+		if sighting := watch.Latest(); sighting.Err == nil && sighting.VM != nil && !p.record.Owns(sighting.VM.ID, sighting.VM.Labels) {
+			if err := p.checkAdoption(ctx, where, sighting.VM); err != nil {
 				// Nothing else tells of another object giving up its claim.
 				p.memory.wakeAt(time.Now().Add(lastRetry))
 				return err
@@ -148,14 +152,14 @@ func (p *pass) awaitName(ctx context.Context, where cloud.InstanceKey) error {
 }
 
 // refused deals with a choice that failed before anything was sent.
-func (p *pass) refused(ctx context.Context, choice *choice, problem *Problem) (Status, error) {
+func (p *pass) refused(ctx context.Context, choice *choice, problem *condition.Problem) (Status, error) {
 	p.noteRefusal(choice, problem)
 	return p.beginAttempt(ctx)
 }
 
 // noteRefusal decides what follows from a failed attempt: a fallback, a wait, or the end.
-func (p *pass) noteRefusal(choice *choice, problem *Problem) {
-	permanent := problem.Reason == ReasonRequestRefused || problem.Reason == ReasonInvalidSpec
+func (p *pass) noteRefusal(choice *choice, problem *condition.Problem) {
+	permanent := problem.Reason == condition.ReasonRequestRefused || problem.Reason == condition.ReasonInvalidSpec
 	switch {
 	case permanent && choice.fallback == "":
 		p.fail(problem)
@@ -163,7 +167,7 @@ func (p *pass) noteRefusal(choice *choice, problem *Problem) {
 	case permanent:
 		// The spec itself may yet be built.
 		p.memory.useless = with(p.memory.useless, choice.fallback, problem)
-	case problem.Reason == ReasonStockout || problem.Reason == ReasonQuotaExceeded:
+	case problem.Reason == condition.ReasonStockout || problem.Reason == condition.ReasonQuotaExceeded:
 		p.memory.tried, p.memory.problem = with(p.memory.tried, choice.fallback, problem), problem
 	default:
 		p.memory.setBack(problem)
@@ -186,7 +190,7 @@ func (p *pass) resume(ctx context.Context) (Status, error) {
 	if err != nil {
 		return waiting(Pending, err)
 	}
-	where := p.record.location()
+	where := p.record.Location()
 	choices := p.choices(where)
 	index := slices.IndexFunc(choices, func(c *choice) bool { return c.fallback == p.record.Fallback })
 	if index < 0 || p.subject.Options.Paused || len(p.specFaults()) > 0 || !maps.Equal(unjoined(p.fingerprints), p.record.Applied) {
@@ -196,7 +200,7 @@ func (p *pass) resume(ctx context.Context) (Status, error) {
 
 	request, err := p.gather(ctx, where)
 	// A moment's wait is no reason to give up on repeating the request.
-	if problem, wait := errors.AsType[*Problem](err); err != nil && (!wait || problem.Reason.Routine()) {
+	if problem, wait := errors.AsType[*condition.Problem](err); err != nil && (!wait || problem.Reason.Routine()) {
 		return waiting(Pending, err)
 	}
 	if request != nil {
@@ -218,20 +222,20 @@ func (p *pass) resume(ctx context.Context) (Status, error) {
 // noteBuilt puts a successful insert in the working record, and returns the VM if it was seen.
 func (p *pass) noteBuilt(running *insertTask, result *insertResult) *cloud.VM {
 	p.record = running.record
-	p.record.State, p.record.InstanceID, p.record.SentAt = stateBuilt, result.id, 0
+	p.record.State, p.record.InstanceID, p.record.SentAt = records.Built, result.id, 0
 	if !result.noted {
 		result.noted = true
 		p.memory.clearSetbacks()
 		p.config.Secrets.Release(p.memory.secretUser(userData))
-		p.count(ReasonRunning, p.record.Zone)
+		p.count(condition.ReasonRunning, p.record.Zone)
 	}
 	return result.vm
 }
 
 // closeAttempt records that an attempt has ended without a VM.
 func (p *pass) closeAttempt(ctx context.Context, ended *insertTask, result *insertResult) error {
-	if p.record.State == stateSent && p.record.Attempt == ended.record.Attempt {
-		p.record.State, p.record.Applied, p.record.Managed, p.record.Fallback = stateIdle, nil, managed{}, ""
+	if p.record.State == records.Sent && p.record.Attempt == ended.record.Attempt {
+		p.record.State, p.record.Applied, p.record.Managed, p.record.Fallback = records.Idle, nil, records.Managed{}, ""
 		if p.record.SentAt = 0; result.spent {
 			p.record.Attempt++
 		}
@@ -249,16 +253,16 @@ func (p *pass) closeAttempt(ctx context.Context, ended *insertTask, result *inse
 
 // insertProblem is cloudProblem for a refused insert. A network may yet be made, so its absence is
 // a wait; an image or a type that Google does not know is a fault of the spec.
-func insertProblem(choice *choice, failure *cloud.Error) *Problem {
+func insertProblem(choice *choice, failure *cloud.Error) *condition.Problem {
 	doing := fmt.Sprintf("creating a VM of type %s in %s", choice.offer.machineType, choice.offer.zone)
 	if failure.Class == cloud.NotFound {
 		for _, part := range []struct{ collection, field string }{
 			{"/images/", "disks[].image"}, {"/machineTypes/", "machineType"}, {"/acceleratorTypes/", "gpus[].type"}, {"/diskTypes/", "disks[].type"},
 		} {
 			if strings.Contains(failure.Message, part.collection) {
-				return problemf(ReasonRequestRefused, "%s: %s. Correct the spec.", part.field, googleWords(failure))
+				return condition.Problemf(condition.ReasonRequestRefused, "%s: %s. Correct the spec.", part.field, remedy.Quote(failure))
 			}
 		}
 	}
-	return cloudProblem(doing, failure)
+	return remedy.Explain(doing, failure)
 }

@@ -7,13 +7,17 @@ import (
 	"maps"
 	"time"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // A deletion that goes well is not worth a condition until it has lasted this long.
 const deletionNoticeAfter = 20 * time.Second
 
-var deleting = &Problem{Reason: ReasonDeleting, Message: "The VM is being deleted."}
+var deleting = &condition.Problem{Reason: condition.ReasonDeleting, Message: "The VM is being deleted."}
 
 func (p *pass) delete(ctx context.Context) (Status, error) {
 	memory := p.memory
@@ -35,7 +39,7 @@ func (p *pass) delete(ctx context.Context) (Status, error) {
 	}
 
 	for _, step := range []func(context.Context) (*Status, error){p.settleInsert, p.findUnrecorded} {
-		if p.record.State == stateBuilt {
+		if p.record.State == records.Built {
 			break
 		}
 		if status, err := step(ctx); err != nil {
@@ -59,7 +63,7 @@ func (p *pass) gone() Status {
 // settleInsert returns a status for as long as an insert may still make a VM.
 func (p *pass) settleInsert(ctx context.Context) (*Status, error) {
 	if p.memory.insert == nil {
-		if p.record.State != stateSent || p.hadVM() {
+		if p.record.State != records.Sent || p.hadVM() {
 			return nil, nil
 		}
 		client, err := p.recordedClient(ctx)
@@ -72,7 +76,7 @@ func (p *pass) settleInsert(ctx context.Context) (*Status, error) {
 	result := running.outcome()
 	switch {
 	case result == nil:
-		finishing := problemf(ReasonDeleting, "The VM is still being created, and is deleted once that has ended.")
+		finishing := condition.Problemf(condition.ReasonDeleting, "The VM is still being created, and is deleted once that has ended.")
 		return new(notReady(Deleting, cmp.Or(running.trouble.Load(), finishing))), nil
 	case result.built:
 		p.noteBuilt(running, result)
@@ -84,14 +88,14 @@ func (p *pass) settleInsert(ctx context.Context) (*Status, error) {
 }
 
 type searchResult struct {
-	where cloud.InstanceKey
+	where names.Instance
 	vm    *cloud.VM
 	err   *cloud.Error
 }
 
 // search reads the VM at the record's location directly. It returns nil until the answer is there.
 func (p *pass) search(client *cloud.Client) *searchResult {
-	where := p.record.location()
+	where := p.record.Location()
 	if p.memory.search == nil {
 		p.memory.search = start(p.memory, func(ctx context.Context, _ *progress) searchResult {
 			vm, err := client.ReadVM(ctx, where)
@@ -117,9 +121,9 @@ func (p *pass) findUnrecorded(ctx context.Context) (*Status, error) {
 		return new(p.gone()), nil
 	}
 	client, err := p.locateUnrecorded(ctx)
-	problem, blocked := errors.AsType[*Problem](err)
+	problem, blocked := errors.AsType[*condition.Problem](err)
 	switch {
-	case blocked && (neverHadVM || !p.hadVM() && problem.Reason == ReasonProjectUnknown):
+	case blocked && (neverHadVM || !p.hadVM() && problem.Reason == condition.ReasonProjectUnknown):
 		return new(p.gone()), nil
 	case err != nil:
 		return nil, err
@@ -143,7 +147,7 @@ func (p *pass) findUnrecorded(ctx context.Context) (*Status, error) {
 		if adopted {
 			return nil, p.save(ctx)
 		}
-		if _, notOurs := errors.AsType[*Problem](err); notOurs {
+		if _, notOurs := errors.AsType[*condition.Problem](err); notOurs {
 			return new(p.gone()), nil
 		}
 		return nil, err
@@ -151,7 +155,7 @@ func (p *pass) findUnrecorded(ctx context.Context) (*Status, error) {
 		neverHadVM && failure.Class == cloud.Denied:
 		return new(p.gone()), nil
 	}
-	p.memory.setBack(cloudProblem("looking for the VM", result.err))
+	p.memory.setBack(remedy.Explain("looking for the VM", result.err))
 	return nil, p.memory.problem
 }
 
@@ -203,7 +207,7 @@ func (p *pass) removeVM(ctx context.Context) (Status, error) {
 	return p.removing(memory.removal), nil
 }
 
-func (p *pass) removing(running *task[*Problem]) Status {
+func (p *pass) removing(running *task[*condition.Problem]) Status {
 	if trouble := running.trouble.Load(); trouble != nil {
 		return notReady(Deleting, trouble)
 	}

@@ -8,17 +8,20 @@ import (
 	"google.golang.org/api/compute/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // edit changes a live VM. It touches only entries that we manage, and writes only what differs.
 type edit struct {
 	client *cloud.Client
-	where  cloud.InstanceKey
+	where  names.Instance
 	id     uint64
-	input  Input
+	input  translate.Input
 	// managed includes wanted; the difference is to be removed.
-	managed, wanted managed
+	managed, wanted records.Managed
 	service         string
 	// edited is the VM as read after a change that the inventory would be slow to show.
 	edited *cloud.VM
@@ -61,9 +64,9 @@ func (e *edit) protection(ctx context.Context, current *compute.Instance) (err e
 }
 
 func (e *edit) labels(ctx context.Context, current *compute.Instance) error {
-	labels, translated := map[string]string{}, instanceLabels(e.input)
+	labels, translated := map[string]string{}, translate.Labels(e.input)
 	maps.Copy(labels, current.Labels)
-	for _, key := range without(e.managed.Labels, []string{OwnerLabel}) {
+	for _, key := range without(e.managed.Labels, []string{records.OwnerLabel}) {
 		if value, ok := translated[key]; ok {
 			labels[key] = value
 		} else {
@@ -88,7 +91,7 @@ func (e *edit) tags(ctx context.Context, current *compute.Instance) error {
 func (e *edit) metadata(ctx context.Context, current *compute.Instance) error {
 	old := ptr.Deref(current.Metadata, compute.Metadata{})
 	unmanaged := func(item *compute.MetadataItems) bool { return !slices.Contains(e.managed.Metadata, item.Key) }
-	items := slices.DeleteFunc(metadataItems(e.input), unmanaged)
+	items := slices.DeleteFunc(translate.Metadata(e.input), unmanaged)
 	for _, item := range old.Items {
 		if unmanaged(item) {
 			items = append(items, item)

@@ -11,8 +11,13 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 const (
@@ -36,27 +41,27 @@ func unjoined(fingerprints map[string]string) map[string]string {
 }
 
 // wanted lists the entries that the spec puts on or around the VM.
-func (p *pass) wanted() managed {
+func (p *pass) wanted() records.Managed {
 	spec := p.subject.Spec
 	if spec == nil {
-		return managed{}
+		return records.Managed{}
 	}
-	wanted := managed{Labels: slices.Sorted(maps.Keys(spec.Labels)), Tags: union(spec.Tags, nil), TargetPools: union(spec.TargetPools, nil)}
+	wanted := records.Managed{Labels: slices.Sorted(maps.Keys(spec.Labels)), Tags: union(spec.Tags, nil), TargetPools: union(spec.TargetPools, nil)}
 	// An adopted spec need not be valid, but a record must.
-	wanted.TargetPools = slices.DeleteFunc(wanted.TargetPools, func(pool string) bool { return !resourceName.MatchString(pool) })
+	wanted.TargetPools = slices.DeleteFunc(wanted.TargetPools, func(pool string) bool { return !names.Valid(pool) })
 	for _, entry := range spec.Metadata {
 		if entry != nil {
 			wanted.Metadata = union(wanted.Metadata, []string{entry.Key})
 		}
 	}
-	if p.fingerprints[loadBalancerField] != "" && resourceName.MatchString(p.subject.InstanceGroup) {
+	if p.fingerprints[loadBalancerField] != "" && names.Valid(p.subject.InstanceGroup) {
 		wanted.InstanceGroups = []string{p.subject.InstanceGroup}
 	}
 	return wanted
 }
 
 // of returns the list that belongs to a field, or nil if it has none.
-func (m *managed) of(field string) *[]string {
+func managedEntries(m *records.Managed, field string) *[]string {
 	return map[string]*[]string{
 		"labels": &m.Labels, "tags": &m.Tags, "gcpMetadata": &m.Metadata, targetPoolsField: &m.TargetPools, loadBalancerField: &m.InstanceGroups,
 	}[field]
@@ -92,13 +97,13 @@ func (p *pass) editedFields() (inPlace, fixed []string) {
 }
 
 // applyEdits brings a live VM in line with its spec where that can be done, and names what cannot.
-func (p *pass) applyEdits(ctx context.Context, client *cloud.Client) (Condition, error) {
+func (p *pass) applyEdits(ctx context.Context, client *cloud.Client) (condition.Condition, error) {
 	if p.record.Applied == nil {
 		// The spec could not be read when the VM became ours.
 		p.record.Applied, p.record.Managed = maps.Clone(p.fingerprints), p.wanted()
 	}
 	if err := p.collectEdit(ctx, client); err != nil {
-		return Condition{}, err
+		return condition.Condition{}, err
 	}
 	if time.Now().Before(p.memory.editDoubt) {
 		p.memory.wakeAt(p.memory.editDoubt)
@@ -106,55 +111,55 @@ func (p *pass) applyEdits(ctx context.Context, client *cloud.Client) (Condition,
 		p.memory.provisional = nil
 	}
 	if faults := p.subject.Findings.Errors(); len(faults) > 0 {
-		return problemf(ReasonInvalidSpec, "No edit is applied until the spec is valid: %s", faults).condition(ConditionSpecApplied, metav1.ConditionFalse), nil
+		return condition.Problemf(condition.ReasonInvalidSpec, "No edit is applied until the spec is valid: %s", faults).Condition(condition.SpecApplied, metav1.ConditionFalse), nil
 	}
 
 	inPlace, fixed := p.editedFields()
-	var pending *Problem
+	var pending *condition.Problem
 	if len(inPlace) > 0 {
 		var err error
 		if pending, err = p.startEdit(ctx, client, inPlace); err != nil {
-			return Condition{}, err
+			return condition.Condition{}, err
 		}
 	}
 	if len(fixed) > 0 {
-		replace := problemf(ReasonNeedsNewMachine, "Edits to %s cannot be applied to an existing VM, and need a new Machine. Replace this one, or undo them.", strings.Join(fixed, ", "))
+		replace := condition.Problemf(condition.ReasonNeedsNewMachine, "Edits to %s cannot be applied to an existing VM, and need a new Machine. Replace this one, or undo them.", strings.Join(fixed, ", "))
 		if pending != nil {
 			replace.Message += " Also: " + pending.Message
 		}
 		pending = replace
 	}
 	if vm := p.memory.watch.Latest().VM; pending == nil && vm != nil && p.subject.Spec.DeletionProtection && !vm.DeletionProtection {
-		pending = problemf(ReasonProtectionLifted, "deletionProtection is true, but the VM is not protected, so deleting the Machine deletes it. "+
+		pending = condition.Problemf(condition.ReasonProtectionLifted, "deletionProtection is true, but the VM is not protected, so deleting the Machine deletes it. "+
 			"Set the field to false, and to true again to protect it.")
 	}
 	if pending == nil {
-		return Condition{Type: ConditionSpecApplied, Status: metav1.ConditionTrue, Reason: ReasonUpToDate}, nil
+		return condition.Condition{Type: condition.SpecApplied, Status: metav1.ConditionTrue, Reason: condition.ReasonUpToDate}, nil
 	}
-	return pending.condition(ConditionSpecApplied, metav1.ConditionFalse), nil
+	return pending.Condition(condition.SpecApplied, metav1.ConditionFalse), nil
 }
 
-func (p *pass) startEdit(ctx context.Context, client *cloud.Client, fields []string) (*Problem, error) {
+func (p *pass) startEdit(ctx context.Context, client *cloud.Client, fields []string) (*condition.Problem, error) {
 	if p.subject.Options.Paused {
 		if p.memory.edit != nil {
 			p.memory.edit.cancel()
 		}
 		return paused, nil
 	}
-	updating := cmp.Or(p.memory.problem, problemf(ReasonUpdating, "Applying %s.", strings.Join(fields, ", ")))
+	updating := cmp.Or(p.memory.problem, condition.Problemf(condition.ReasonUpdating, "Applying %s.", strings.Join(fields, ", ")))
 	if p.memory.edit != nil || p.memory.resting() {
 		return updating, nil
 	}
 
-	input, err := p.input(ctx, p.record.location())
+	input, err := p.input(ctx, p.record.Location())
 	if err != nil {
 		return nil, err
 	}
-	job := &edit{client: client, where: p.record.location(), id: p.record.InstanceID, input: input, wanted: p.wanted(), service: p.subject.BackendService}
+	job := &edit{client: client, where: p.record.Location(), id: p.record.InstanceID, input: input, wanted: p.wanted(), service: p.subject.BackendService}
 	// Dropping an override of the user data brings the Secret's back.
-	if key := metadataItems(input)[0].Key; slices.Contains(without(p.record.Managed.Metadata, job.wanted.Metadata), key) {
+	if key := translate.Metadata(input)[0].Key; slices.Contains(without(p.record.Managed.Metadata, job.wanted.Metadata), key) {
 		script, err := p.userData(ctx)
-		if problem, ok := errors.AsType[*Problem](err); ok {
+		if problem, ok := errors.AsType[*condition.Problem](err); ok {
 			return problem, nil
 		} else if err != nil {
 			return nil, err
@@ -166,8 +171,8 @@ func (p *pass) startEdit(ctx context.Context, client *cloud.Client, fields []str
 	for _, field := range fields {
 		delete(p.memory.provisional, field)
 		p.record.Applied = with(p.record.Applied, field, unapplied)
-		if entries := p.record.Managed.of(field); entries != nil {
-			*entries = union(*entries, *job.wanted.of(field))
+		if entries := managedEntries(&p.record.Managed, field); entries != nil {
+			*entries = union(*entries, *managedEntries(&job.wanted, field))
 		}
 	}
 	if err := p.save(ctx); err != nil {
@@ -179,7 +184,7 @@ func (p *pass) startEdit(ctx context.Context, client *cloud.Client, fields []str
 		result := editResult{fingerprints: fingerprints, wanted: job.wanted}
 		for _, field := range fields {
 			if err := job.apply(ctx, field); err != nil {
-				result.problem = cmp.Or(result.problem, cloudProblem("applying "+field, err))
+				result.problem = cmp.Or(result.problem, remedy.Explain("applying "+field, err))
 				result.uncertain = result.uncertain || cloud.Classify(err).Uncertain
 			} else {
 				result.applied = append(result.applied, field)
@@ -195,8 +200,8 @@ type editResult struct {
 	applied []string
 	// These two are as the spec was when the edit began.
 	fingerprints map[string]string
-	wanted       managed
-	problem      *Problem
+	wanted       records.Managed
+	problem      *condition.Problem
 	// uncertain is set if a call that failed may yet take effect.
 	uncertain bool
 	// vm is set if the edit has outdated the inventory's view.
@@ -220,8 +225,8 @@ func (p *pass) collectEdit(ctx context.Context, client *cloud.Client) error {
 		if delete(p.record.Applied, field); result.fingerprints[field] != "" {
 			p.record.Applied[field] = result.fingerprints[field]
 		}
-		if entries := p.record.Managed.of(field); entries != nil {
-			*entries = *result.wanted.of(field)
+		if entries := managedEntries(&p.record.Managed, field); entries != nil {
+			*entries = *managedEntries(&result.wanted, field)
 		}
 	}
 	if final && len(result.applied) > 0 {

@@ -8,6 +8,10 @@ import (
 
 	"google.golang.org/api/compute/v1"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
@@ -23,7 +27,7 @@ const (
 type insertTask struct {
 	*task[insertResult]
 	client *cloud.Client
-	record record
+	record records.Instance
 	wishes string
 	// Both are nil if the attempt may only be followed.
 	request *request
@@ -50,7 +54,7 @@ type insertResult struct {
 	// other is a VM of the same name without our token.
 	other *cloud.VM
 	// problem is why no VM was built. It is nil if the insert was withdrawn, or never arrived.
-	problem *Problem
+	problem *condition.Problem
 	// spent: the request id must not be used again.
 	spent bool
 	// noted is set by the first pass to see the result.
@@ -77,13 +81,13 @@ func (p *pass) startInsert(client *cloud.Client, request *request, choice *choic
 }
 
 // holdUp returns what keeps the task from ending, if it is worth telling.
-func (t *insertTask) holdUp(m *memory) *Problem {
+func (t *insertTask) holdUp(m *memory) *condition.Problem {
 	if trouble := t.trouble.Load(); trouble != nil || t.accepted.Load() {
 		return trouble
 	}
 	if time.Since(t.started) >= throttleNoticeAfter && t.client.Throttled(t.record.Project, t.record.Zone) {
-		return problemf(ReasonThrottled, "Google is limiting writes to %s in project %s. The insert is queued, and is sent as the limit allows.",
-			t.record.location().Region(), t.record.Project)
+		return condition.Problemf(condition.ReasonThrottled, "Google is limiting writes to %s in project %s. The insert is queued, and is sent as the limit allows.",
+			t.record.Location().Region(), t.record.Project)
 	}
 	m.wakeAt(time.Now().Add(throttleNoticeAfter))
 	return nil
@@ -104,7 +108,7 @@ func (t *insertTask) run(ctx, sending context.Context, progress *progress) {
 				}
 				nameTaken = t.lastDoubt.IsZero()
 			case sending.Err() != nil, nameTaken:
-			case passing(failure):
+			case failure.Retryable():
 				progress.stumble(sending, insertProblem(t.choice, failure))
 				continue
 			default:
@@ -124,12 +128,12 @@ func (t *insertTask) repeatIsSafe(ctx context.Context) bool {
 	if t.lastDoubt.IsZero() || time.Since(time.Unix(t.record.SentAt, 0)) < requestIDTrust {
 		return true
 	}
-	op, err := t.client.FindOperation(ctx, t.record.location(), t.record.requestID("insert"))
+	op, err := t.client.FindOperation(ctx, t.record.Location(), t.record.RequestID("insert"))
 	return err == nil && op == nil
 }
 
 func (t *insertTask) send(sending context.Context) (*compute.Operation, *cloud.Error) {
-	op, err := t.client.InsertInstance(sending, t.record.location(), t.record.requestID("insert"), func() *compute.Instance {
+	op, err := t.client.InsertInstance(sending, t.record.Location(), t.record.RequestID("insert"), func() *compute.Instance {
 		instance, _ := t.request.build()
 		return instance
 	})
@@ -146,15 +150,15 @@ func (t *insertTask) send(sending context.Context) (*compute.Operation, *cloud.E
 // what may be mended meanwhile is worth sending again.
 func (t *insertTask) refused(failure *cloud.Error) {
 	if t.choice == nil {
-		t.result.problem = cloudProblem("creating the VM", failure)
+		t.result.problem = remedy.Explain("creating the VM", failure)
 		return
 	}
 	t.result.problem = insertProblem(t.choice, failure)
 	switch t.result.problem.Reason {
-	case ReasonStockout, ReasonQuotaExceeded:
+	case condition.ReasonStockout, condition.ReasonQuotaExceeded:
 		t.shortages.note(t.choice.offer, t.result.problem)
 		t.request = nil
-	case ReasonRequestRefused:
+	case condition.ReasonRequestRefused:
 		t.request = nil
 	default:
 	}
@@ -189,7 +193,7 @@ func (t *insertTask) follow(ctx context.Context, progress *progress, op *compute
 				t.lastDoubt = accepted
 			}
 			return false
-		case !progress.stumble(ctx, cloudProblem("following operation "+op.Name, failure)):
+		case !progress.stumble(ctx, remedy.Explain("following operation "+op.Name, failure)):
 			return true
 		}
 	}
@@ -203,14 +207,14 @@ func (t *insertTask) arrive(ctx context.Context, progress *progress, id uint64) 
 	}
 	for deadline := time.Now().Add(settleTime); ; {
 		late := time.Now().After(deadline)
-		vm, err := t.client.ReadNewVM(ctx, t.record.location(), id)
+		vm, err := t.client.ReadNewVM(ctx, t.record.Location(), id)
 		if err != nil {
-			if !progress.stumble(ctx, cloudProblem("reading the new VM", err)) {
+			if !progress.stumble(ctx, remedy.Explain("reading the new VM", err)) {
 				return
 			}
 			continue
 		}
-		if vm != nil && (vm.ID == id || vm.Labels[OwnerLabel] == t.record.Token) {
+		if vm != nil && (vm.ID == id || vm.Labels[records.OwnerLabel] == t.record.Token) {
 			t.result.id, t.result.vm = vm.ID, vm
 			return
 		}
@@ -225,10 +229,10 @@ func (t *insertTask) look(ctx, sending context.Context, progress *progress) bool
 	inDoubt, sinceDoubt := !t.lastDoubt.IsZero(), time.Since(t.lastDoubt)
 	var failed *compute.Operation
 	if inDoubt {
-		op, err := t.client.FindOperation(ctx, t.record.location(), t.record.requestID("insert"))
+		op, err := t.client.FindOperation(ctx, t.record.Location(), t.record.RequestID("insert"))
 		switch {
 		case err != nil:
-			progress.report(cloudProblem("looking for the insert's operation", err))
+			progress.report(remedy.Explain("looking for the insert's operation", err))
 			return false
 		case op != nil && op.Error != nil:
 			failed = op
@@ -237,12 +241,12 @@ func (t *insertTask) look(ctx, sending context.Context, progress *progress) bool
 		}
 	}
 
-	vm, err := t.client.ReadVM(ctx, t.record.location())
+	vm, err := t.client.ReadVM(ctx, t.record.Location())
 	switch {
 	case err != nil:
-		progress.report(cloudProblem("looking for the VM", err))
+		progress.report(remedy.Explain("looking for the VM", err))
 		return false
-	case vm != nil && vm.Labels[OwnerLabel] == t.record.Token:
+	case vm != nil && vm.Labels[records.OwnerLabel] == t.record.Token:
 		// A failing insert shows its VM too, for a while.
 		if inTransit(vm) {
 			return false
@@ -253,7 +257,7 @@ func (t *insertTask) look(ctx, sending context.Context, progress *progress) bool
 		return t.follow(ctx, progress, failed)
 	case inDoubt && sinceDoubt < settleTime:
 		if vm != nil {
-			progress.report(conflict(t.record.location(), "it was not made for this Machine"))
+			progress.report(machines.Conflict(t.record.Location(), "it was not made for this Machine"))
 		} else {
 			progress.report(cmp.Or(t.result.problem, unsettled))
 		}
@@ -265,7 +269,7 @@ func (t *insertTask) look(ctx, sending context.Context, progress *progress) bool
 	return true
 }
 
-var unsettled = &Problem{Reason: ReasonInsertUnsettled, Message: "An insert may have reached Google, but neither its operation nor its VM shows. " +
+var unsettled = &condition.Problem{Reason: condition.ReasonInsertUnsettled, Message: "An insert may have reached Google, but neither its operation nor its VM shows. " +
 	"Work resumes by itself when one does, or after five minutes."}
 
 func inTransit(vm *cloud.VM) bool {

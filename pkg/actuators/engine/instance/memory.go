@@ -9,7 +9,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 const (
@@ -19,7 +23,7 @@ const (
 
 // memory is what the passes over one object share. Losing it costs time, never safety.
 type memory struct {
-	key Key
+	key machines.Key
 	uid types.UID
 	// ctx ends when the object is forgotten.
 	ctx    context.Context
@@ -40,21 +44,21 @@ type memory struct {
 	wishes string
 
 	// problem is the last setback. It stays on show while the retry runs.
-	problem  *Problem
+	problem  *condition.Problem
 	failed   bool
 	setbacks int
 	retryAt  time.Time
 	alarm    *time.Timer
 
 	// Keyed by fallback, "" being the spec itself: what has failed this round, and what never can work.
-	tried   map[string]*Problem
-	useless map[string]*Problem
+	tried   map[string]*condition.Problem
+	useless map[string]*condition.Problem
 
 	lookup  *task[catalogueEntry]
 	insert  *insertTask
 	edit    *task[editResult]
 	search  *task[searchResult]
-	removal *task[*Problem]
+	removal *task[*condition.Problem]
 	// deletes counts delete operations that failed, since each spends its request id.
 	deletes atomic.Int64
 
@@ -66,7 +70,7 @@ type memory struct {
 	observed bool
 
 	watch    *watch
-	reported Reason
+	reported condition.Reason
 	deleting bool
 	gone     bool
 }
@@ -75,13 +79,13 @@ type memory struct {
 type watch struct {
 	*cloud.Watch
 	client *cloud.Client
-	key    cloud.InstanceKey
+	key    names.Instance
 	id     uint64
 	// detach undoes the link to the memory's context.
 	detach func() bool
 }
 
-func newMemory(ctx context.Context, subject *Subject) *memory {
+func newMemory(ctx context.Context, subject *Machine) *memory {
 	ctx, cancel := context.WithCancel(ctx)
 	return &memory{key: subject.Key, uid: subject.UID, ctx: ctx, cancel: cancel, wake: subject.Wake, untouched: subject.Untouched}
 }
@@ -109,7 +113,7 @@ func (m *memory) wakeAt(when time.Time) {
 }
 
 // setBack notes a failure, and when to try again.
-func (m *memory) setBack(problem *Problem) {
+func (m *memory) setBack(problem *condition.Problem) {
 	m.problem = problem
 	m.retryAt = time.Now().Add(backoff(m.key.String(), m.setbacks))
 	m.setbacks++
@@ -130,9 +134,9 @@ func (m *memory) clearSetbacks() {
 }
 
 // watchVM makes sure that the VM is watched. seen is the VM if it has just been read.
-func (m *memory) watchVM(client *cloud.Client, r *record, clusterID string, seen *cloud.VM) {
+func (m *memory) watchVM(client *cloud.Client, r *records.Instance, clusterID string, seen *cloud.VM) {
 	if old := m.watch; old != nil {
-		if old.client == client && old.key == r.location() && old.id == r.InstanceID {
+		if old.client == client && old.key == r.Location() && old.id == r.InstanceID {
 			return
 		}
 		if last := old.Latest().VM; seen == nil && last != nil && last.ID == r.InstanceID {
@@ -141,8 +145,8 @@ func (m *memory) watchVM(client *cloud.Client, r *record, clusterID string, seen
 		old.detach()
 		defer old.Stop()
 	}
-	started := client.WatchVM(cloud.WatchOptions{Key: r.location(), ID: r.InstanceID, Label: ClusterLabel(clusterID), Seen: seen, Wake: m.wake})
-	m.watch = &watch{Watch: started, client: client, key: r.location(), id: r.InstanceID, detach: context.AfterFunc(m.ctx, started.Stop)}
+	started := client.WatchVM(cloud.WatchOptions{Key: r.Location(), ID: r.InstanceID, Label: records.ClusterLabel(clusterID), Seen: seen, Wake: m.wake})
+	m.watch = &watch{Watch: started, client: client, key: r.Location(), id: r.InstanceID, detach: context.AfterFunc(m.ctx, started.Stop)}
 }
 
 func (m *memory) stopWatch() {

@@ -10,60 +10,11 @@ import (
 
 	gomock "github.com/golang/mock/gomock"
 	v1beta1 "github.com/openshift/api/machine/v1beta1"
-	instance "github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	gcpprovider "github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
-	types "k8s.io/apimachinery/pkg/types"
 )
-
-// MockSecrets is a mock of Secrets interface.
-type MockSecrets struct {
-	ctrl     *gomock.Controller
-	recorder *MockSecretsMockRecorder
-}
-
-// MockSecretsMockRecorder is the mock recorder for MockSecrets.
-type MockSecretsMockRecorder struct {
-	mock *MockSecrets
-}
-
-// NewMockSecrets creates a new mock instance.
-func NewMockSecrets(ctrl *gomock.Controller) *MockSecrets {
-	mock := &MockSecrets{ctrl: ctrl}
-	mock.recorder = &MockSecretsMockRecorder{mock}
-	return mock
-}
-
-// EXPECT returns an object that allows the caller to indicate expected use.
-func (m *MockSecrets) EXPECT() *MockSecretsMockRecorder {
-	return m.recorder
-}
-
-// Data mocks base method.
-func (m *MockSecrets) Data(arg0 context.Context, arg1 types.NamespacedName, arg2 string, arg3 func()) (map[string][]byte, error) {
-	m.ctrl.T.Helper()
-	ret := m.ctrl.Call(m, "Data", arg0, arg1, arg2, arg3)
-	ret0, _ := ret[0].(map[string][]byte)
-	ret1, _ := ret[1].(error)
-	return ret0, ret1
-}
-
-// Data indicates an expected call of Data.
-func (mr *MockSecretsMockRecorder) Data(arg0, arg1, arg2, arg3 interface{}) *gomock.Call {
-	mr.mock.ctrl.T.Helper()
-	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Data", reflect.TypeOf((*MockSecrets)(nil).Data), arg0, arg1, arg2, arg3)
-}
-
-// Release mocks base method.
-func (m *MockSecrets) Release(arg0 string) {
-	m.ctrl.T.Helper()
-	m.ctrl.Call(m, "Release", arg0)
-}
-
-// Release indicates an expected call of Release.
-func (mr *MockSecretsMockRecorder) Release(arg0 interface{}) *gomock.Call {
-	mr.mock.ctrl.T.Helper()
-	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Release", reflect.TypeOf((*MockSecrets)(nil).Release), arg0)
-}
 
 // MockCompanions is a mock of Companions interface.
 type MockCompanions struct {
@@ -89,10 +40,10 @@ func (m *MockCompanions) EXPECT() *MockCompanionsMockRecorder {
 }
 
 // Resolve mocks base method.
-func (m *MockCompanions) Resolve(arg0 context.Context, arg1 instance.Claimant, arg2 *v1beta1.GCPMachineProviderSpec, arg3 gcpprovider.Options) (instance.Attachments, error) {
+func (m *MockCompanions) Resolve(arg0 context.Context, arg1 machines.Ref, arg2 *v1beta1.GCPMachineProviderSpec, arg3 gcpprovider.Options) (translate.References, error) {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "Resolve", arg0, arg1, arg2, arg3)
-	ret0, _ := ret[0].(instance.Attachments)
+	ret0, _ := ret[0].(translate.References)
 	ret1, _ := ret[1].(error)
 	return ret0, ret1
 }

@@ -5,6 +5,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
@@ -13,7 +16,7 @@ func (p *pass) observe(ctx context.Context, seen *cloud.VM) (Status, error) {
 	p.memory.observed = true
 	status, err := p.describe(ctx, seen)
 	if err == nil {
-		if encoded := p.record.encode(); encoded != p.stored {
+		if encoded := p.record.Encode(); encoded != p.stored {
 			status.Record = encoded
 		}
 	}
@@ -25,21 +28,21 @@ func (p *pass) describe(ctx context.Context, seen *cloud.VM) (Status, error) {
 	if err != nil {
 		return waiting(Unknown, err)
 	}
-	where := p.record.location()
+	where := p.record.Location()
 	p.memory.watchVM(client, &p.record, p.subject.ClusterID, seen)
 	sighting := p.memory.watch.Latest()
 	vm := sighting.VM
 	switch {
 	case sighting.Err != nil || vm == nil:
 		return p.unseen(sighting), nil
-	case !p.record.owns(vm) && vm.ID == p.record.InstanceID:
-		return notReady(Unknown, problemf(ReasonInstanceConflict, "The label %s of VM %s was changed, so it is left alone. Set it back to %s.", OwnerLabel, where, p.record.Token)), nil
-	case !p.record.owns(vm):
-		return p.lost(problemf(ReasonInstanceLost, "VM %s was deleted, and the VM that now has its name is not this Machine's. Delete the Machine.", where)), nil
+	case !p.record.Owns(vm.ID, vm.Labels) && vm.ID == p.record.InstanceID:
+		return notReady(Unknown, condition.Problemf(condition.ReasonInstanceConflict, "The label %s of VM %s was changed, so it is left alone. Set it back to %s.", records.OwnerLabel, where, p.record.Token)), nil
+	case !p.record.Owns(vm.ID, vm.Labels):
+		return p.lost(condition.Problemf(condition.ReasonInstanceLost, "VM %s was deleted, and the VM that now has its name is not this Machine's. Delete the Machine.", where)), nil
 	case vm.Interruptible && vm.Stopped():
-		return p.lost(problemf(ReasonPreempted, "Interruptible VM %s has been preempted or stopped. Delete the Machine; a health check does that for those of a set.", where)), nil
+		return p.lost(condition.Problemf(condition.ReasonPreempted, "Interruptible VM %s has been preempted or stopped. Delete the Machine; a health check does that for those of a set.", where)), nil
 	}
-	if vm.Labels[OwnerLabel] == "" {
+	if vm.Labels[records.OwnerLabel] == "" {
 		p.claim(where, p.memory)
 	}
 	p.record.InstanceID, p.memory.reported = vm.ID, ""
@@ -49,23 +52,23 @@ func (p *pass) describe(ctx context.Context, seen *cloud.VM) (Status, error) {
 		return Status{}, err
 	}
 	return Status{
-		Phase: Exists, ProviderID: providerID(where), Location: where, VM: vm, Fallback: p.record.Fallback,
-		Conditions: []Condition{p.readiness(vm), applied},
+		Phase: Exists, ProviderID: where.ProviderID(), Location: where, VM: vm, Fallback: p.record.Fallback,
+		Conditions: []condition.Condition{p.readiness(vm), applied},
 	}, nil
 }
 
 // unseen is the status of a VM that the inventory cannot show. Only a direct read proves it gone.
-func (p *pass) unseen(sighting cloud.Sighting) Status {
+func (p *pass) unseen(sighting cloud.Observation) Status {
 	switch {
 	case sighting.Err != nil:
-		return notReady(Unknown, cloudProblem("reading the VM", sighting.Err))
+		return notReady(Unknown, remedy.Explain("reading the VM", sighting.Err))
 	case sighting.Absent:
-		return p.lost(problemf(ReasonInstanceLost, "VM %s no longer exists, and is never made again. Delete the Machine; a health check can do that for those of a set.", p.record.location()))
+		return p.lost(condition.Problemf(condition.ReasonInstanceLost, "VM %s no longer exists, and is never made again. Delete the Machine; a health check can do that for those of a set.", p.record.Location()))
 	}
 	return Status{}
 }
 
-func (p *pass) lost(problem *Problem) Status {
+func (p *pass) lost(problem *condition.Problem) Status {
 	if p.memory.reported != problem.Reason {
 		p.memory.reported = problem.Reason
 		p.count(problem.Reason, p.record.Zone)
@@ -73,21 +76,21 @@ func (p *pass) lost(problem *Problem) Status {
 	return notReady(Lost, problem)
 }
 
-func (p *pass) readiness(vm *cloud.VM) Condition {
-	ready := Condition{Type: ConditionInstanceReady, Status: metav1.ConditionFalse, Message: "The VM is " + vm.Status + "."}
+func (p *pass) readiness(vm *cloud.VM) condition.Condition {
+	ready := condition.Condition{Type: condition.InstanceReady, Status: metav1.ConditionFalse, Message: "The VM is " + vm.Status + "."}
 	switch {
 	case vm.Status == "RUNNING":
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionTrue, ReasonRunning, ""
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionTrue, condition.ReasonRunning, ""
 		if p.record.Fallback != "" {
 			ready.Message = "Built with fallback " + p.record.Fallback + "."
 		}
 	case vm.Status == "REPAIRING":
-		ready.Reason, ready.Message = ReasonRepairing, "Google is repairing the VM after a fault of its host. Wait, or delete the Machine."
+		ready.Reason, ready.Message = condition.ReasonRepairing, "Google is repairing the VM after a fault of its host. Wait, or delete the Machine."
 	case vm.Stopped(), vm.Status == "SUSPENDING", vm.Status == "SUSPENDED":
-		ready.Reason = ReasonStopped
+		ready.Reason = condition.ReasonStopped
 		ready.Message += " It is left that way: start it, or delete the Machine."
 	default:
-		ready.Reason = ReasonStarting
+		ready.Reason = condition.ReasonStarting
 	}
 	return ready
 }

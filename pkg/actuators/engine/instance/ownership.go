@@ -4,37 +4,22 @@ import (
 	"context"
 	"maps"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
-// owns reports whether the record proves the VM to be ours.
-func (r *record) owns(vm *cloud.VM) bool {
-	if token := vm.Labels[OwnerLabel]; token != "" {
-		return token == r.Token
+// checkAdoption returns nil if the machine may take over a VM that its record does not prove to be its own.
+func (p *pass) checkAdoption(ctx context.Context, where names.Instance, vm *cloud.VM) error {
+	if problem := p.subject.CheckAdoption(where, vm.Labels); problem != nil {
+		return problem
 	}
-	return r.InstanceID != 0 && vm.ID == r.InstanceID
-}
-
-func conflict(where cloud.InstanceKey, why string) *Problem {
-	return problemf(ReasonInstanceConflict, "VM %s exists, but %s, so it is left alone. Delete that VM, or give the Machine another name.", where, why)
-}
-
-// Adoptable returns nil if the subject may take over a VM at where that its record does not already
-// prove to be its own. A *Problem says why not.
-func (s *Subject) Adoptable(ctx context.Context, where cloud.InstanceKey, vm *cloud.VM) error {
-	named := s.ProviderID == providerID(where) && !s.CopiedProviderID()
-	switch {
-	case vm.Labels[OwnerLabel] != "" && (named || vm.Labels[ClusterLabel(s.ClusterID)] == "owned"):
-		return problemf(ReasonInstanceConflict, "VM %s has a label %s that matches no record on this Machine, so it is left alone. "+
-			"If it is this Machine's VM, remove that label from it, and it is adopted. Otherwise delete it, or give the Machine another name.", where, OwnerLabel)
-	case vm.Labels[OwnerLabel] != "":
-		return conflict(where, "its label "+OwnerLabel+" shows that it was made for another Machine")
-	case !named && vm.Labels[ClusterLabel(s.ClusterID)] != "owned":
-		return conflict(where, "it lacks this cluster's label "+ClusterLabel(s.ClusterID))
-	}
-	claimed, err := s.Claimed(ctx, providerID(where))
+	claimed, err := p.subject.Claimed(ctx, where.ProviderID())
 	if err == nil && claimed {
-		return conflict(where, "another Machine claims it")
+		return machines.Conflict(where, "another Machine claims it")
 	}
 	return err
 }
@@ -42,24 +27,24 @@ func (s *Subject) Adoptable(ctx context.Context, where cloud.InstanceKey, vm *cl
 // adopt puts a VM at the record's location in the working record, or says why it is not ours.
 // unfinished is for a VM whose maker may not have joined it to its load balancers yet.
 func (p *pass) adopt(ctx context.Context, vm *cloud.VM, unfinished bool) (bool, error) {
-	where := p.record.location()
-	if p.record.Token != "" && vm.Labels[OwnerLabel] == p.record.Token {
-		p.record.State, p.record.InstanceID, p.record.SentAt = stateBuilt, vm.ID, 0
+	where := p.record.Location()
+	if p.record.Token != "" && vm.Labels[records.OwnerLabel] == p.record.Token {
+		p.record.State, p.record.InstanceID, p.record.SentAt = records.Built, vm.ID, 0
 		return true, nil
 	}
-	if err := p.subject.Adoptable(ctx, where, vm); err != nil {
+	if err := p.checkAdoption(ctx, where, vm); err != nil {
 		return false, err
 	}
 	if unfinished && inTransit(vm) {
-		return false, problemf(ReasonStarting, "VM %s of this cluster is %s. It is adopted if it comes to run.", where, vm.Status)
+		return false, condition.Problemf(condition.ReasonStarting, "VM %s of this cluster is %s. It is adopted if it comes to run.", where, vm.Status)
 	}
 	if !p.claim(where, p.memory) {
-		return false, conflict(where, "another Machine claims it")
+		return false, machines.Conflict(where, "another Machine claims it")
 	}
 	if err := p.ensureToken(); err != nil {
 		return false, err
 	}
-	p.record.State, p.record.InstanceID, p.record.Fallback, p.record.SentAt = stateBuilt, vm.ID, "", 0
+	p.record.State, p.record.InstanceID, p.record.Fallback, p.record.SentAt = records.Built, vm.ID, "", 0
 	p.record.Applied, p.record.Managed = maps.Clone(p.fingerprints), p.wanted()
 	if unfinished {
 		p.record.Applied = unjoined(p.fingerprints)
@@ -71,16 +56,16 @@ func (p *pass) adopt(ctx context.Context, vm *cloud.VM, unfinished bool) (bool, 
 // locateUnrecorded points the working record at a VM that it did not ask for, and returns the
 // client that reaches it. It returns nil if nothing says where to look.
 func (p *pass) locateUnrecorded(ctx context.Context) (*cloud.Client, error) {
-	where, own := p.ownProviderID()
-	if recorded := p.record.location(); recorded.Name != "" && (!own || recorded == where) {
+	where, own := p.subject.OwnProviderID()
+	if recorded := p.record.Location(); recorded.Name != "" && (!own || recorded == where) {
 		return p.recordedClient(ctx)
 	}
 	spec := p.subject.Spec
-	if !own && (spec == nil || !resourceName.MatchString(spec.Zone) || !resourceName.MatchString(p.subject.VMName)) {
+	if !own && (spec == nil || !names.Valid(spec.Zone) || !names.Valid(p.subject.VMName)) {
 		return nil, nil
 	}
 	if spec == nil {
-		return nil, problemf(ReasonInvalidSpec, "The spec names the credentials for VM %s, but cannot be read: %s", where, p.subject.Findings.Errors())
+		return nil, condition.Problemf(condition.ReasonInvalidSpec, "The spec names the credentials for VM %s, but cannot be read: %s", where, p.subject.Findings.Errors())
 	}
 	client, err := p.specClient(ctx)
 	if err != nil {
@@ -91,7 +76,7 @@ func (p *pass) locateUnrecorded(ctx context.Context) (*cloud.Client, error) {
 			return nil, err
 		}
 	}
-	p.record.locate(where)
+	p.record.SetLocation(where)
 	p.record.Credentials = p.specCredentialsName()
 	return client, nil
 }
@@ -118,7 +103,7 @@ func (p *pass) takeOver(ctx context.Context) (Status, error) {
 		}
 		switch read := p.search(client); {
 		case read != nil && read.err != nil:
-			p.memory.setBack(cloudProblem("reading the VM", read.err))
+			p.memory.setBack(remedy.Explain("reading the VM", read.err))
 			return notReady(Unknown, p.memory.problem), nil
 		case read == nil || read.vm == nil || read.vm.ID != sighting.VM.ID:
 			return Status{}, nil

@@ -2,25 +2,24 @@ package instance
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
-	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 // pass is one look at one object.
 type pass struct {
-	*Manager
-	subject *Subject
+	*Engine
+	subject *Machine
 	memory  *memory
 	// record is a working copy. It has no token until it is first needed.
-	record record
+	record records.Instance
 	// stored is the record as the object has it, or "" if it has none of its own.
 	stored string
 	// fingerprints is nil if the spec cannot be decoded.
@@ -28,14 +27,14 @@ type pass struct {
 }
 
 // run prepares a pass and takes its step. unsure is the phase to report if it cannot be taken.
-func (m *Manager) run(ctx context.Context, subject *Subject, unsure Phase, step func(*pass, context.Context) (Status, error)) (Status, error) {
-	p := &pass{Manager: m, subject: subject, memory: m.recall(subject)}
+func (m *Engine) run(ctx context.Context, subject *Machine, unsure Phase, step func(*pass, context.Context) (Status, error)) (Status, error) {
+	p := &pass{Engine: m, subject: subject, memory: m.recall(subject)}
 	if subject.ResourceVersion != "" && subject.ResourceVersion == p.memory.outdated {
 		// The cache has yet to show our own save, and will call again when it does.
 		return Status{Phase: unsure}, nil
 	}
 	if err := p.loadRecord(ctx); err != nil {
-		if problem, ok := errors.AsType[*Problem](err); ok {
+		if problem, ok := errors.AsType[*condition.Problem](err); ok {
 			return notReady(unsure, problem), nil
 		}
 		return Status{}, err
@@ -45,23 +44,23 @@ func (m *Manager) run(ctx context.Context, subject *Subject, unsure Phase, step 
 }
 
 func (p *pass) loadRecord(ctx context.Context) error {
-	parsed, err := ParseRecord(p.subject.Record)
+	parsed, err := records.ParseInstance(p.subject.Record)
 	switch {
-	case err == nil && parsed.Names(p.subject.Key):
-		p.record, p.stored, p.memory.record = parsed.stored, p.subject.Record, p.subject.Record
+	case err == nil && parsed.BelongsTo(p.subject.Namespace, p.subject.Name):
+		p.record, p.stored, p.memory.record = *parsed, p.subject.Record, p.subject.Record
 		return nil
 	case p.memory.record != "":
 		// Someone replaced the object's annotations. Without its record it would disown its VM.
-		if parsed, err = ParseRecord(p.memory.record); err != nil {
+		if parsed, err = records.ParseInstance(p.memory.record); err != nil {
 			return err
 		}
-		p.record = parsed.stored
+		p.record = *parsed
 		return p.save(ctx)
 	case err != nil && p.subject.Record != "":
-		return problemf(ReasonRecordUnreadable, "annotation %s cannot be read: %v. Nothing is created or deleted until it is "+
-			"restored from a backup, or a controller that reads it is running.", gcpprovider.RecordAnnotation, err)
+		return condition.Problemf(condition.ReasonRecordUnreadable, "annotation %s cannot be read: %v. Nothing is created or deleted until it is "+
+			"restored from a backup, or a controller that reads it is running.", records.Annotation, err)
 	}
-	p.record = record{Version: recordVersion, Namespace: p.subject.Namespace, Name: p.subject.Name}
+	p.record = records.Instance{Version: records.InstanceVersion, Namespace: p.subject.Namespace, Name: p.subject.Name}
 	return nil
 }
 
@@ -94,7 +93,7 @@ func (p *pass) save(ctx context.Context) error {
 	if err := p.ensureToken(); err != nil {
 		return err
 	}
-	encoded := p.record.encode()
+	encoded := p.record.Encode()
 	if err := p.subject.Save(ctx, encoded); err != nil {
 		return fmt.Errorf("saving the record: %w", err)
 	}
@@ -109,41 +108,32 @@ func (p *pass) ensureToken() error {
 	if p.record.Token != "" {
 		return nil
 	}
-	var token [8]byte
-	if _, err := io.ReadFull(p.config.Random, token[:]); err != nil {
-		return fmt.Errorf("drawing a token: %w", err)
-	}
-	p.record.Token = hex.EncodeToString(token[:])
-	return nil
-}
-
-// ownProviderID returns where the object's providerID points, unless it has none of its own.
-func (p *pass) ownProviderID() (cloud.InstanceKey, bool) {
-	key, ok := parseProviderID(p.subject.ProviderID)
-	return key, ok && !p.subject.CopiedProviderID()
+	var err error
+	p.record.Token, err = records.NewToken(p.config.Random)
+	return err
 }
 
 // hadVM reports whether the object shows a VM that the record does not: one that another
 // controller made, or whose record was lost.
 func (p *pass) hadVM() bool {
-	_, own := p.ownProviderID()
+	_, own := p.subject.OwnProviderID()
 	return own || p.subject.Provisioned && !p.subject.CopiedProviderID()
 }
 
-func (p *pass) count(reason Reason, zone string) {
+func (p *pass) count(reason condition.Reason, zone string) {
 	p.config.OnEvent(Event{Reason: reason, Zone: zone, Age: time.Since(p.subject.Created)})
 }
 
 // waiting turns a *Problem into a status, and passes any other error on.
 func waiting(phase Phase, err error) (Status, error) {
-	if problem, ok := errors.AsType[*Problem](err); ok {
+	if problem, ok := errors.AsType[*condition.Problem](err); ok {
 		return notReady(phase, problem), nil
 	}
 	return Status{}, err
 }
 
 func (p *pass) ensure(ctx context.Context) (Status, error) {
-	if p.record.State == stateBuilt {
+	if p.record.State == records.Built {
 		if !p.memory.observed && slices.Contains(slices.Collect(maps.Values(p.record.Applied)), unapplied) {
 			p.memory.editDoubt = time.Now().Add(settleTime)
 		}

@@ -8,24 +8,29 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"google.golang.org/api/compute/v1"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // request is an insert request, not yet built: a long queue of them shares one copy of the user data.
 type request struct {
-	input    Input
+	input    translate.Input
 	userData []byte
 }
 
 func (r *request) build() (*compute.Instance, gcpprovider.Findings) {
 	input := r.input
 	input.UserData = string(r.userData)
-	return Translate(input)
+	return translate.Instance(input)
 }
 
 // gather collects what a request needs from the cluster.
-func (p *pass) gather(ctx context.Context, where cloud.InstanceKey) (*request, error) {
+func (p *pass) gather(ctx context.Context, where names.Instance) (*request, error) {
 	input, err := p.input(ctx, where)
 	if err != nil {
 		return nil, err
@@ -34,16 +39,16 @@ func (p *pass) gather(ctx context.Context, where cloud.InstanceKey) (*request, e
 	if err != nil {
 		return nil, err
 	}
-	if input.Attachments, err = p.attachments(ctx, where.Project); err != nil {
+	if input.References, err = p.attachments(ctx, where.Project); err != nil {
 		return nil, err
 	}
 	return &request{input: input, userData: script}, nil
 }
 
-func (p *pass) input(ctx context.Context, where cloud.InstanceKey) (Input, error) {
+func (p *pass) input(ctx context.Context, where names.Instance) (translate.Input, error) {
 	s := p.subject
 	err := p.ensureToken()
-	input := Input{
+	input := translate.Input{
 		Name: where.Name, Project: where.Project, ClusterID: s.ClusterID, Token: p.record.Token,
 		Spec: s.Spec, Options: s.Options, Windows: s.Windows,
 	}
@@ -53,17 +58,17 @@ func (p *pass) input(ctx context.Context, where cloud.InstanceKey) (Input, error
 	return input, err
 }
 
-func (p *pass) attachments(ctx context.Context, project string) (Attachments, error) {
+func (p *pass) attachments(ctx context.Context, project string) (translate.References, error) {
 	s, none := p.subject, gcpprovider.AddressSource{}
 	if p.config.Companions != nil {
-		claimant := Claimant{Kind: s.Kind, Namespace: s.Namespace, Name: s.Name, Project: project, Wake: p.memory.nudge}
+		claimant := machines.Ref{Kind: s.Kind, Namespace: s.Namespace, Name: s.Name, Project: project, Wake: p.memory.nudge}
 		return p.config.Companions.Resolve(ctx, claimant, s.Spec, s.Options)
 	}
 	if s.Options.InternalAddress != none || s.Options.ExternalAddress != none || len(s.Options.ResourcePolicies) > 0 {
-		return Attachments{}, problemf(ReasonCompanionNotFound, "Addresses or resource policies are asked for, but this controller "+
+		return translate.References{}, condition.Problemf(condition.ReasonCompanionNotFound, "Addresses or resource policies are asked for, but this controller "+
 			"cannot read companion objects. Install their CRDs and role, or remove those options.")
 	}
-	return Attachments{}, nil
+	return translate.References{}, nil
 }
 
 // catalogueEntry is what Google's catalogue says about one choice.
@@ -71,7 +76,7 @@ type catalogueEntry struct {
 	subject     catalogueSubject
 	machineType *compute.MachineType
 	image       *compute.Image
-	problem     *Problem
+	problem     *condition.Problem
 }
 
 type catalogueSubject struct {
@@ -81,7 +86,7 @@ type catalogueSubject struct {
 
 // complete fills a request in from the catalogue, which may take until a later pass. That comes
 // before the record is saved, so an unsettled insert always names a real project and zone.
-func (p *pass) complete(client *cloud.Client, r *request, choice *choice) (ready bool, problem *Problem) {
+func (p *pass) complete(client *cloud.Client, r *request, choice *choice) (ready bool, problem *condition.Problem) {
 	subject := catalogueSubject{client, choice.offer}
 	r.input.Spec = choice.spec
 	var entry *catalogueEntry
@@ -95,7 +100,7 @@ func (p *pass) complete(client *cloud.Client, r *request, choice *choice) (ready
 		p.memory.lookup = start(p.memory, func(ctx context.Context, progress *progress) catalogueEntry {
 			for {
 				entry, failure := readCatalogue(ctx, subject, input, specType)
-				if failure == nil || !passing(failure) || !progress.stumble(ctx, entry.problem) {
+				if failure == nil || !failure.Retryable() || !progress.stumble(ctx, entry.problem) {
 					return entry
 				}
 			}
@@ -113,14 +118,14 @@ func (p *pass) complete(client *cloud.Client, r *request, choice *choice) (ready
 	return true, nil
 }
 
-func readCatalogue(ctx context.Context, subject catalogueSubject, input Input, specType string) (catalogueEntry, *cloud.Error) {
+func readCatalogue(ctx context.Context, subject catalogueSubject, input translate.Input, specType string) (catalogueEntry, *cloud.Error) {
 	entry := catalogueEntry{subject: subject}
 	client, zone := subject.client, input.Spec.Zone
 	failed := func(field string, err error) (catalogueEntry, *cloud.Error) {
 		failure := cloud.Classify(err)
-		entry.problem = cloudProblem("looking up "+field, failure)
+		entry.problem = remedy.Explain("looking up "+field, failure)
 		if failure.Class == cloud.NotFound || failure.Class == cloud.Invalid {
-			entry.problem = problemf(ReasonRequestRefused, "%s: %s. Correct the spec.", field, googleWords(failure))
+			entry.problem = condition.Problemf(condition.ReasonRequestRefused, "%s: %s. Correct the spec.", field, remedy.Quote(failure))
 		}
 		return entry, failure
 	}
@@ -135,12 +140,12 @@ func readCatalogue(ctx context.Context, subject catalogueSubject, input Input, s
 			return failed("machineType", err)
 		}
 		if want, got := architecture(original), architecture(entry.machineType); want != got {
-			entry.problem = problemf(ReasonRequestRefused, "%s is %s and %s is %s, and a fallback must keep the architecture.", input.Spec.MachineType, got, specType, want)
+			entry.problem = condition.Problemf(condition.ReasonRequestRefused, "%s is %s and %s is %s, and a fallback must keep the architecture.", input.Spec.MachineType, got, specType, want)
 			return entry, nil
 		}
 	}
 	// The image matters only to settle shielding options that the spec sets in part.
-	if project, name, family, ok := bootImage(input); ok && input.Spec.ShieldedInstanceConfig != (machinev1.GCPShieldedInstanceConfig{}) {
+	if project, name, family, ok := translate.BootImage(input); ok && input.Spec.ShieldedInstanceConfig != (machinev1.GCPShieldedInstanceConfig{}) {
 		if entry.image, err = client.Image(ctx, project, name, family); err != nil {
 			return failed("disks[].image", err)
 		}
@@ -149,7 +154,7 @@ func readCatalogue(ctx context.Context, subject catalogueSubject, input Input, s
 }
 
 // faultyField names the field to blame for a failed look-up of the machine type.
-func faultyField(err error, input Input) string {
+func faultyField(err error, input translate.Input) string {
 	failure := cloud.Classify(err)
 	switch {
 	case failure.Class != cloud.NotFound && failure.Class != cloud.Invalid, strings.Contains(failure.Message, input.Spec.MachineType):

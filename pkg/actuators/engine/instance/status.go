@@ -4,7 +4,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // Phase is what a pass knows about a VM.
@@ -28,37 +30,19 @@ const (
 	Gone
 )
 
-// The types of condition.
-const (
-	// ConditionInstanceReady is true while the VM runs. Otherwise it says what is awaited or wrong.
-	ConditionInstanceReady = "InstanceReady"
-	// ConditionSpecApplied is true while the VM has every edit made to the spec.
-	ConditionSpecApplied = "SpecApplied"
-	// ConditionSpecUnderstood is false while the spec draws warnings, as for an unknown field.
-	ConditionSpecUnderstood = "SpecUnderstood"
-)
-
-// Condition is a condition in neither API's own type.
-type Condition struct {
-	Type    string
-	Status  metav1.ConditionStatus
-	Reason  Reason
-	Message string
-}
-
 // Status is the result of a pass.
 type Status struct {
 	Phase Phase
-	// Record is what gcpprovider.RecordAnnotation should now hold, or "" to leave it alone. Write it
+	// Record is what records.Annotation should now hold, or "" to leave it alone. Write it
 	// together with ProviderID, under an optimistic lock.
 	Record string
 	// Conditions holds those that the pass has news of. In the phases Failed and Lost, the first
 	// says why.
-	Conditions []Condition
+	Conditions []condition.Condition
 
 	// The rest is set in the phase Exists.
 	ProviderID string
-	Location   cloud.InstanceKey
+	Location   names.Instance
 	VM         *cloud.VM
 	// Fallback is the alternative that was built in place of the spec's VM, if any.
 	Fallback string
@@ -86,15 +70,11 @@ func (s *Status) Addresses() []corev1.NodeAddress {
 	return addresses
 }
 
-func (p *Problem) condition(conditionType string, status metav1.ConditionStatus) Condition {
-	return Condition{Type: conditionType, Status: status, Reason: p.Reason, Message: p.Message}
-}
-
 // notReady is the status of a pass that ends with a problem.
-func notReady(phase Phase, problem *Problem) Status {
+func notReady(phase Phase, problem *condition.Problem) Status {
 	status := metav1.ConditionFalse
 	if phase == Unknown {
 		status = metav1.ConditionUnknown
 	}
-	return Status{Phase: phase, Conditions: []Condition{problem.condition(ConditionInstanceReady, status)}}
+	return Status{Phase: phase, Conditions: []condition.Condition{problem.Condition(condition.InstanceReady, status)}}
 }

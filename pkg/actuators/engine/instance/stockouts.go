@@ -8,8 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
-	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 const (
@@ -38,7 +39,7 @@ type choice struct {
 	offer    offer
 }
 
-func (p *pass) choices(where cloud.InstanceKey) []*choice {
+func (p *pass) choices(where names.Instance) []*choice {
 	if p.subject.Spec == nil {
 		return nil
 	}
@@ -55,8 +56,8 @@ func (p *pass) choices(where cloud.InstanceKey) []*choice {
 }
 
 // choose returns the first choice worth an insert. With none, it says why, and when to ask again.
-func (p *pass) choose(where cloud.InstanceKey) (*choice, *Problem, time.Time) {
-	var first *Problem
+func (p *pass) choose(where names.Instance) (*choice, *condition.Problem, time.Time) {
+	var first *condition.Problem
 	notes, retryAt := "", time.Now().Add(probePause)
 	for _, choice := range p.choices(where) {
 		if useless := p.memory.useless[choice.fallback]; useless != nil {
@@ -79,12 +80,12 @@ func (p *pass) choose(where cloud.InstanceKey) (*choice, *Problem, time.Time) {
 		}
 	}
 	p.memory.tried = nil
-	p.memory.problem = &Problem{Reason: first.Reason, Message: first.Message + notes}
+	p.memory.problem = &condition.Problem{Reason: first.Reason, Message: first.Message + notes}
 	return nil, p.memory.problem, retryAt
 }
 
 // outOfCapacity waits, unless failing gets the user a VM elsewhere sooner.
-func (p *pass) outOfCapacity(ctx context.Context, shortage *Problem, retryAt time.Time) (Status, error) {
+func (p *pass) outOfCapacity(ctx context.Context, shortage *condition.Problem, retryAt time.Time) (Status, error) {
 	failFast := p.subject.Options.OnStockout == gcpprovider.StockoutFail
 	if p.subject.Options.OnStockout == "" && p.subject.Autoscaled != nil {
 		var err error
@@ -95,7 +96,7 @@ func (p *pass) outOfCapacity(ctx context.Context, shortage *Problem, retryAt tim
 	if failFast {
 		deadline := p.subject.Created.Add(failFastAge)
 		if !time.Now().Before(deadline) {
-			return p.fail(problemf(shortage.Reason, "%s This Machine has given up, so that another can be tried. With on-stockout set to Wait, new Machines keep waiting.", shortage.Message)), nil
+			return p.fail(condition.Problemf(shortage.Reason, "%s This Machine has given up, so that another can be tried. With on-stockout set to Wait, new Machines keep waiting.", shortage.Message)), nil
 		}
 		retryAt = slices.MinFunc([]time.Time{retryAt, deadline}, time.Time.Compare)
 	}
@@ -110,7 +111,7 @@ type shortages struct {
 }
 
 type shortage struct {
-	problem   *Problem
+	problem   *condition.Problem
 	nextProbe time.Time
 	prober    *memory
 	waiting   map[*memory]bool
@@ -119,7 +120,7 @@ type shortage struct {
 func (s *shortage) expired() bool { return time.Since(s.nextProbe) > shortageLife }
 
 // admit returns nil if the offer is not known to be short, or it is this object's turn to probe.
-func (s *shortages) admit(wanted offer, asker *memory) (*Problem, time.Time) {
+func (s *shortages) admit(wanted offer, asker *memory) (*condition.Problem, time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	known := s.known[wanted]
@@ -142,7 +143,7 @@ func (s *shortages) await(wanted offer, waiter *memory) {
 	}
 }
 
-func (s *shortages) note(short offer, problem *Problem) {
+func (s *shortages) note(short offer, problem *condition.Problem) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.DeleteFunc(s.known, func(_ offer, known *shortage) bool { return known.expired() })

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
+
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
 // task is cloud work that runs off the worker, and wakes its object when it ends.
@@ -18,7 +20,7 @@ type task[R any] struct {
 type progress struct {
 	name    string
 	wake    func()
-	trouble atomic.Pointer[Problem]
+	trouble atomic.Pointer[condition.Problem]
 	tries   int
 }
 
@@ -38,7 +40,7 @@ func start[R any](m *memory, work func(context.Context, *progress) R) *task[R] {
 func (t *task[R]) outcome() *R { return t.result.Load() }
 
 // report shows a problem, or with nil, that there is none any more.
-func (p *progress) report(problem *Problem) {
+func (p *progress) report(problem *condition.Problem) {
 	old := p.trouble.Swap(problem)
 	if (old == nil) != (problem == nil) || old != nil && old.Reason != problem.Reason {
 		p.wake()
@@ -59,8 +61,8 @@ func (p *progress) pause(ctx context.Context, longest time.Duration) bool {
 }
 
 // stumble reports a problem and pauses. One failed call is not yet worth a write to the API server.
-func (p *progress) stumble(ctx context.Context, problem *Problem) bool {
-	if quiet := problem.Reason == ReasonCloudUnavailable || problem.Reason == ReasonThrottled; !quiet || p.tries > 0 {
+func (p *progress) stumble(ctx context.Context, problem *condition.Problem) bool {
+	if quiet := problem.Reason == condition.ReasonCloudUnavailable || problem.Reason == condition.ReasonThrottled; !quiet || p.tries > 0 {
 		p.report(problem)
 	}
 	return p.pause(ctx, lastRetry/2)

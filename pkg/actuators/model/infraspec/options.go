@@ -8,6 +8,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 // AnnotationPrefix starts the annotations that a Machine API Machine has in place of these fields.
@@ -64,7 +65,7 @@ func fieldOf(path string) string {
 func StrayAnnotations(annotations map[string]string) gcpprovider.Findings {
 	var findings gcpprovider.Findings
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
-		if !strings.HasPrefix(key, AnnotationPrefix) || key == gcpprovider.RecordAnnotation {
+		if !strings.HasPrefix(key, AnnotationPrefix) || key == records.Annotation {
 			continue
 		}
 		message := "has no effect on a GCEMachine"

@@ -16,7 +16,7 @@ import (
 // actuator does a live Machine's work in Exists, which the library calls first in every pass. The
 // status that it finds rides on the library's own patch; see libraryClient.
 type actuator struct {
-	instances      *instance.Manager
+	instances      *instance.Engine
 	client         client.Client
 	events         record.EventRecorder
 	infrastructure *infrastructure

@@ -25,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/fresh"
 )
 
@@ -44,7 +45,7 @@ const (
 
 // Options configure the Machine controller.
 type Options struct {
-	Instances *instance.Manager
+	Instances *instance.Engine
 	// Gate must know the feature MachineAPIMigration.
 	Gate    featuregate.MutableFeatureGate
 	Workers int
@@ -104,7 +105,7 @@ func (a *actuator) notice(object any) {
 	case authority == machinev1.MachineAuthorityClusterAPI, authority == machinev1.MachineAuthorityMigrating:
 		a.instances.Forget(keyOf(name))
 	case machine.DeletionTimestamp != nil:
-		a.instances.Withdraw(keyOf(name))
+		a.instances.CancelUnsentInsert(keyOf(name))
 	case machine.Spec.ProviderID != nil || ptr.Deref(machine.Status.Phase, "") == machinev1.PhaseFailed:
 	case len(machine.Finalizers) == 0:
 		a.queue.wake(name, newPriority)
@@ -113,8 +114,8 @@ func (a *actuator) notice(object any) {
 	}
 }
 
-func keyOf(name types.NamespacedName) instance.Key {
-	return instance.Key{Kind: kind, Namespace: name.Namespace, Name: name.Name}
+func keyOf(name types.NamespacedName) machines.Key {
+	return machines.Key{Kind: kind, Namespace: name.Namespace, Name: name.Name}
 }
 
 // libraryManager hands the library's controllers our client.

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 // patchLocked edits a Machine's metadata and spec, and fails if it has changed since it was read.
@@ -58,7 +58,7 @@ func (a *actuator) publishIdentity(ctx context.Context, machine *machinev1.Machi
 
 func setIdentity(machine *machinev1.Machine, status *instance.Status) {
 	if status.Record != "" {
-		metav1.SetMetaDataAnnotation(&machine.ObjectMeta, gcpprovider.RecordAnnotation, status.Record)
+		metav1.SetMetaDataAnnotation(&machine.ObjectMeta, records.Annotation, status.Record)
 	}
 	if status.Phase != instance.Exists {
 		return

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
 // libraryClient is the client that machine-api-operator's controllers use. It is our only say in what
@@ -83,7 +83,7 @@ func (s *libraryStatus) Patch(ctx context.Context, object client.Object, patch c
 	if !ok {
 		return s.SubResourceWriter.Patch(ctx, object, patch, options...)
 	}
-	var news []instance.Condition
+	var news []condition.Condition
 	if status, found := s.actuator.passes.take(machine); found {
 		_, news = setStatus(machine, &status)
 	}

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
 // publishStatus patches the status where the library will not.
@@ -38,7 +39,7 @@ func (a *actuator) publishStatus(ctx context.Context, machine *machinev1.Machine
 }
 
 // setStatus puts a pass's findings in the Machine. news holds the conditions whose reason is new.
-func setStatus(machine *machinev1.Machine, status *instance.Status) (changed bool, news []instance.Condition) {
+func setStatus(machine *machinev1.Machine, status *instance.Status) (changed bool, news []condition.Condition) {
 	for _, found := range status.Conditions {
 		next := &machinev1.Condition{
 			Type: machinev1.ConditionType(found.Type), Status: corev1.ConditionStatus(found.Status),
@@ -77,7 +78,7 @@ func setStatus(machine *machinev1.Machine, status *instance.Status) (changed boo
 	return changed, news
 }
 
-func severity(condition instance.Condition, phase instance.Phase) machinev1.ConditionSeverity {
+func severity(condition condition.Condition, phase instance.Phase) machinev1.ConditionSeverity {
 	switch {
 	case condition.Status != metav1.ConditionFalse:
 		return machinev1.ConditionSeverityNone
@@ -90,12 +91,12 @@ func severity(condition instance.Condition, phase instance.Phase) machinev1.Cond
 }
 
 // setFailure replaces the library's account, which knows only an invalid spec and a missing VM.
-func setFailure(status *machinev1.MachineStatus, cause instance.Condition) {
+func setFailure(status *machinev1.MachineStatus, cause condition.Condition) {
 	status.ErrorMessage = &cause.Message
 	switch cause.Reason {
-	case instance.ReasonStockout, instance.ReasonQuotaExceeded, instance.ReasonSubnetworkFull:
+	case condition.ReasonStockout, condition.ReasonQuotaExceeded, condition.ReasonSubnetworkFull:
 		status.ErrorReason = new(machinev1.InsufficientResourcesMachineError)
-	case instance.ReasonInstanceLost, instance.ReasonPreempted:
+	case condition.ReasonInstanceLost, condition.ReasonPreempted:
 		status.ErrorReason = nil
 	default:
 	}
@@ -133,19 +134,19 @@ func setProviderStatus(machine *machinev1.Machine, status *instance.Status) (cha
 }
 
 // announce tells of new trouble, once it has been written, in an event, the log and the mapi metrics.
-func (a *actuator) announce(machine *machinev1.Machine, news []instance.Condition) {
-	told := map[instance.Reason]bool{}
-	for _, condition := range news {
-		if condition.Reason.Routine() || told[condition.Reason] {
+func (a *actuator) announce(machine *machinev1.Machine, news []condition.Condition) {
+	told := map[condition.Reason]bool{}
+	for _, reported := range news {
+		if reported.Reason.Routine() || told[reported.Reason] {
 			continue
 		}
-		told[condition.Reason] = true
-		a.events.Event(machine, corev1.EventTypeWarning, string(condition.Reason), condition.Message)
-		klog.InfoS("Machine needs attention", "machine", klog.KObj(machine), "reason", condition.Reason, "message", condition.Message)
+		told[reported.Reason] = true
+		a.events.Event(machine, corev1.EventTypeWarning, string(reported.Reason), reported.Message)
+		klog.InfoS("Machine needs attention", "machine", klog.KObj(machine), "reason", reported.Reason, "message", reported.Message)
 
-		labels := &metrics.MachineLabels{Name: machine.Name, Namespace: machine.Namespace, Reason: string(condition.Reason)}
+		labels := &metrics.MachineLabels{Name: machine.Name, Namespace: machine.Namespace, Reason: string(reported.Reason)}
 		switch {
-		case condition.Type == instance.ConditionSpecUnderstood, condition.Reason == instance.ReasonPaused:
+		case reported.Type == condition.SpecUnderstood, reported.Reason == condition.ReasonPaused:
 		case machine.DeletionTimestamp != nil:
 			metrics.RegisterFailedInstanceDelete(labels)
 		case provisioned(machine):

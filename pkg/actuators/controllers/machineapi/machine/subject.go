@@ -13,7 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 const (
@@ -24,11 +26,11 @@ const (
 )
 
 // Describe returns a Machine as the life cycle sees it, without the functions that reach the cluster.
-func Describe(machine *machinev1.Machine) *instance.Subject {
+func Describe(machine *machinev1.Machine) *machines.Description {
 	return describe(machine, gcpprovider.Parse)
 }
 
-func describe(machine *machinev1.Machine, parse func([]byte) (*gcpprovider.Spec, gcpprovider.Findings)) *instance.Subject {
+func describe(machine *machinev1.Machine, parse func([]byte) (*gcpprovider.Spec, gcpprovider.Findings)) *machines.Description {
 	subject := identify(machine)
 	subject.UID, subject.ResourceVersion, subject.Created = machine.UID, machine.ResourceVersion, machine.CreationTimestamp.Time
 	subject.ClusterID = machine.Labels[machinev1.MachineClusterIDLabel]
@@ -52,7 +54,7 @@ func describe(machine *machinev1.Machine, parse func([]byte) (*gcpprovider.Spec,
 	if machine.Labels[roleLabel] == controlPlaneRole {
 		zone := subject.Spec.Zone
 		// An edit of the zone does not move the VM.
-		if record, err := instance.ParseRecord(subject.Record); err == nil && record.Names(subject.Key) && provisioned(machine) && record.Location().Zone != "" {
+		if record, err := records.ParseInstance(subject.Record); err == nil && record.BelongsTo(subject.Namespace, subject.Name) && provisioned(machine) && record.Location().Zone != "" {
 			zone = record.Location().Zone
 		}
 		subject.InstanceGroup = subject.ClusterID + "-" + controlPlaneRole + "-" + zone
@@ -61,24 +63,24 @@ func describe(machine *machinev1.Machine, parse func([]byte) (*gcpprovider.Spec,
 	return subject
 }
 
-func identify(machine *machinev1.Machine) *instance.Subject {
-	return &instance.Subject{
+func identify(machine *machinev1.Machine) *machines.Description {
+	return &machines.Description{
 		Key:        keyOf(client.ObjectKeyFromObject(machine)),
 		VMName:     machine.Name,
-		Record:     machine.Annotations[gcpprovider.RecordAnnotation],
+		Record:     machine.Annotations[records.Annotation],
 		ProviderID: ptr.Deref(machine.Spec.ProviderID, ""),
 	}
 }
 
-func (a *actuator) subject(machine *machinev1.Machine) *instance.Subject {
+func (a *actuator) subject(machine *machinev1.Machine) *instance.Machine {
 	name := client.ObjectKeyFromObject(machine)
-	subject := describe(machine, a.specs.parse)
+	subject := &instance.Machine{Description: describe(machine, a.specs.parse)}
 	subject.ClusterDefaults = a.infrastructure.defaults
 	// Wake outlives the pass, so it must not hold on to the Machine.
 	subject.Wake = func() { a.queue.wake(name, routinePriority) }
 	subject.Save = func(ctx context.Context, record string) error {
 		return a.patchLocked(ctx, machine, func(next *machinev1.Machine) {
-			metav1.SetMetaDataAnnotation(&next.ObjectMeta, gcpprovider.RecordAnnotation, record)
+			metav1.SetMetaDataAnnotation(&next.ObjectMeta, records.Annotation, record)
 		})
 	}
 	subject.Claimed = func(ctx context.Context, providerID string) (bool, error) {

@@ -24,8 +24,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/capacity"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
@@ -34,8 +34,8 @@ const controllerName = "machineset-capacity"
 
 // Options are the controller's dependencies.
 type Options struct {
-	Pool    *cloud.Pool
-	Secrets instance.Secrets
+	Pool    *cloud.Clients
+	Secrets *credentials.Source
 	// Workers is how many MachineSets are handled at once; 1 if zero.
 	Workers int
 }
@@ -106,7 +106,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		r.tellOnce(set, known, report{reason: reasonInvalidTemplate, message: message}, message)
 		return reconcile.Result{}, nil
 	}
-	q, credentials, err := r.questionFor(ctx, set, spec, wake)
+	q, keyJSON, err := r.questionFor(ctx, set, spec, wake)
 	if err != nil {
 		r.tellOnce(set, known, report{reason: reasonCapacityUnknown, message: err.Error()}, "Waiting for credentials: "+err.Error())
 		return reconcile.Result{RequeueAfter: longestRetry}, nil
@@ -117,9 +117,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		if last != nil {
 			last.cancel()
 		}
-		known.lookup = startLookup(r.lifetime, r.Pool, q, credentials, 0, wake)
+		known.lookup = startLookup(r.lifetime, r.Pool, q, keyJSON, 0, wake)
 	case last.finished() && !time.Now().Before(last.expires):
-		known.lookup = startLookup(r.lifetime, r.Pool, q, credentials, last.failures, wake)
+		known.lookup = startLookup(r.lifetime, r.Pool, q, keyJSON, last.failures, wake)
 	}
 	answer := known.lookup
 	if !answer.finished() {
@@ -164,12 +164,12 @@ func (r *reconciler) questionFor(ctx context.Context, set *machinev1.MachineSet,
 	if err != nil {
 		return q, nil, fmt.Errorf("cannot read Secret %s: %w", key, err)
 	}
-	credentials := data[instance.CredentialsKey]
-	if len(credentials) == 0 {
-		return q, nil, fmt.Errorf("add the key %s to Secret %s", instance.CredentialsKey, key)
+	keyJSON := data[credentials.Key]
+	if len(keyJSON) == 0 {
+		return q, nil, fmt.Errorf("add the key %s to Secret %s", credentials.Key, key)
 	}
-	q.client, q.credentials = key.String(), sha256.Sum256(credentials)
-	return q, credentials, nil
+	q.client, q.credentials = key.String(), sha256.Sum256(keyJSON)
+	return q, keyJSON, nil
 }
 
 func (r *reconciler) annotate(ctx context.Context, set *machinev1.MachineSet, annotations map[string]string) error {

@@ -64,7 +64,7 @@ func (l *lookup) finished() bool {
 }
 
 // startLookup calls wake once the answer is in. failures counts those before it.
-func startLookup(ctx context.Context, pool *cloud.Pool, q question, credentials []byte, failures int, wake func()) *lookup {
+func startLookup(ctx context.Context, pool *cloud.Clients, q question, credentials []byte, failures int, wake func()) *lookup {
 	ctx, cancel := context.WithCancel(ctx)
 	l := &lookup{question: q, cancel: cancel, done: make(chan struct{})}
 	go func() {
@@ -86,7 +86,7 @@ func startLookup(ctx context.Context, pool *cloud.Pool, q question, credentials 
 }
 
 // ask returns complete false if asking again soon may tell more.
-func (q question) ask(ctx context.Context, pool *cloud.Pool, credentials []byte) (found hardware, complete bool, _ *problem) {
+func (q question) ask(ctx context.Context, pool *cloud.Clients, credentials []byte) (found hardware, complete bool, _ *problem) {
 	client, err := pool.Client(q.client, credentials)
 	if err != nil {
 		return found, false, &problem{reasonCapacityUnknown, "The credentials cannot be used: " + err.Error()}

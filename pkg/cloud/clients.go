@@ -41,8 +41,8 @@ type CallResult struct {
 	Err *Error
 }
 
-// Pool holds one client per credential, and the rate limits that they share.
-type Pool struct {
+// Clients holds one client per credential, and the rate limits that they share.
+type Clients struct {
 	ctx     context.Context
 	config  Config
 	limiter limiter
@@ -52,21 +52,21 @@ type Pool struct {
 	swept   time.Time
 }
 
-// NewPool returns a pool whose background work ends with ctx.
-func NewPool(ctx context.Context, config Config) *Pool {
+// NewClients returns a pool whose background work ends with ctx.
+func NewClients(ctx context.Context, config Config) *Clients {
 	if config.Transport == nil {
 		config.Transport = defaultTransport()
 	}
 	if config.InventoryPeriod <= 0 {
 		config.InventoryPeriod = defaultInventoryPeriod
 	}
-	return &Pool{ctx: ctx, config: config, clients: map[string]*Client{}}
+	return &Clients{ctx: ctx, config: config, clients: map[string]*Client{}}
 }
 
 // Client returns the client called name, which from now on signs in with credentialsJSON. An empty
 // name selects the environment's default credentials. It is cheap, so call it before each use:
 // that is how a rotated key reaches work already under way.
-func (p *Pool) Client(name string, credentialsJSON []byte) (*Client, error) {
+func (p *Clients) Client(name string, credentialsJSON []byte) (*Client, error) {
 	p.mu.Lock()
 	p.dropIdleClients()
 	client := p.clients[name]
@@ -83,7 +83,7 @@ func (p *Pool) Client(name string, credentialsJSON []byte) (*Client, error) {
 	return client, nil
 }
 
-func (p *Pool) dropIdleClients() {
+func (p *Clients) dropIdleClients() {
 	if time.Since(p.swept) < time.Minute {
 		return
 	}

@@ -1,6 +1,6 @@
 package instance_test
 
-//go:generate go tool mockgen -destination mocks_test.go -package instance_test . Secrets,Companions
+//go:generate go tool mockgen -destination mocks_test.go -package instance_test . Companions
 
 import (
 	"context"
@@ -13,59 +13,73 @@ import (
 
 	"github.com/golang/mock/gomock"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/internal/emulator/emulatortest"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
 const joinToken = "join-token-that-must-stay-secret"
 
-// lifeCycle is a Manager between mocks of the cluster and an emulated cloud.
+// lifeCycle is a Engine between mocks of the cluster and an emulated cloud.
 type lifeCycle struct {
 	*testing.T
-	*instance.Manager
+	*instance.Engine
 	google     *emulatortest.Cloud
-	secrets    *MockSecrets
+	secrets    client.Client
+	source     *credentials.Source
 	companions *MockCompanions
-	subject    *instance.Subject
+	subject    *instance.Machine
 }
 
 func withLifeCycle(t *testing.T, test func(*lifeCycle)) {
 	synctest.Test(t, func(t *testing.T) {
 		mocks := gomock.NewController(t)
-		l := &lifeCycle{T: t, google: emulatortest.New(t, emulator.Config{}), secrets: NewMockSecrets(mocks), companions: NewMockCompanions(mocks)}
-		pool := cloud.NewPool(t.Context(), cloud.Config{ComputeEndpoint: l.google.URL, Transport: l.google.Transport()})
-		l.Manager = instance.NewManager(t.Context(), instance.Config{Pool: pool, Secrets: l.secrets, Companions: l.companions})
+		l := &lifeCycle{T: t, google: emulatortest.New(t, emulator.Config{}), secrets: fake.NewFakeClient(), companions: NewMockCompanions(mocks)}
+		pool := cloud.NewClients(t.Context(), cloud.Config{ComputeEndpoint: l.google.URL, Transport: l.google.Transport()})
+		l.source = credentials.NewUnwatched(t.Context(), l.secrets, pool)
+		l.Engine = instance.New(t.Context(), instance.Config{Secrets: l.source, Companions: l.companions})
 
 		spec, findings := gcpprovider.Parse([]byte(`{"zone": "us-central1-a", "region": "us-central1", "machineType": "e2-small",
 			"disks": [{"boot": true, "autoDelete": true, "image": "os"}], "networkInterfaces": [{"network": "n", "subnetwork": "s"}],
 			"credentialsSecret": {"name": "credentials"}, "userDataSecret": {"name": "user-data"}}`))
 		saves := 0
-		l.subject = &instance.Subject{
-			Key: instance.Key{Kind: "Machine", Namespace: "own", Name: "m"}, VMName: "m", ClusterID: "c", Created: time.Now(),
-			Spec: spec, Findings: findings, UserDataKey: "userData", Wake: func() {},
+		l.subject = &instance.Machine{Description: &machines.Description{
+			Key: machines.Key{Kind: "Machine", Namespace: "own", Name: "m"}, VMName: "m", ClusterID: "c", Created: time.Now(),
+			Spec: spec, Findings: findings, UserDataKey: "userData",
+		}, Hooks: instance.Hooks{
+			Wake: func() {},
 			Save: func(_ context.Context, record string) error {
 				saves++
 				l.subject.Record, l.subject.ResourceVersion = record, strconv.Itoa(saves)
 				return nil
 			},
-		}
+		}}
 		test(l)
 	})
 }
 
-func (l *lifeCycle) expectSecret(name string) *gomock.Call {
-	return l.secrets.EXPECT().Data(gomock.Any(), types.NamespacedName{Namespace: "own", Name: name}, gomock.Any(), gomock.Any()).AnyTimes()
-}
-
 func (l *lifeCycle) provideSecrets() {
-	l.expectSecret("credentials").Return(map[string][]byte{instance.CredentialsKey: l.google.Key("test-project")}, nil)
-	l.expectSecret("user-data").Return(map[string][]byte{"userData": []byte(joinToken)}, nil)
+	for name, data := range map[string]map[string][]byte{
+		"credentials": {credentials.Key: l.google.Key("test-project")},
+		"user-data":   {"userData": []byte(joinToken)},
+	} {
+		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "own", Name: name}, Data: data}
+		if err := l.secrets.Create(l.Context(), secret); err != nil {
+			l.Fatal(err)
+		}
+	}
 }
 
 func (l *lifeCycle) expectResolve() *gomock.Call {
@@ -75,7 +89,8 @@ func (l *lifeCycle) expectResolve() *gomock.Call {
 // settle makes passes for longer than anything takes, and returns the last one's result.
 func (l *lifeCycle) settle() (status instance.Status, err error) {
 	for range 10 {
-		subject := *l.subject
+		description := *l.subject.Description
+		subject := instance.Machine{Description: &description, Hooks: l.subject.Hooks}
 		status, err = l.Ensure(l.Context(), &subject)
 		time.Sleep(time.Second)
 	}
@@ -90,26 +105,25 @@ func (l *lifeCycle) requireNoInsert() {
 
 func TestAMissingSecretIsNamedAndReleasedWithItsObject(t *testing.T) {
 	withLifeCycle(t, func(l *lifeCycle) {
-		var holder string
-		l.expectSecret("credentials").DoAndReturn(func(_ context.Context, key types.NamespacedName, user string, _ func()) (map[string][]byte, error) {
-			holder = user
-			return nil, apierrors.NewNotFound(corev1.Resource("secrets"), key.Name)
-		})
+		wakes := 0
+		l.subject.Wake = func() { wakes++ }
 		status, err := l.settle()
 		if err != nil || status.Phase != instance.Pending || !strings.Contains(status.Conditions[0].Message, `"own/credentials"`) {
 			l.Errorf("got %+v, %v", status, err)
 		}
-		l.secrets.EXPECT().Release(holder)
-		l.secrets.EXPECT().Release(gomock.Not(holder)).AnyTimes()
 		l.Forget(l.subject.Key)
+		l.source.Changed(types.NamespacedName{Namespace: "own", Name: "credentials"}, "1")
+		if wakes > 0 {
+			l.Error("a forgotten machine still holds its Secret")
+		}
 	})
 }
 
 func TestACompanionsWaitIsPassedOnAndNothingIsSent(t *testing.T) {
 	withLifeCycle(t, func(l *lifeCycle) {
 		l.provideSecrets()
-		l.expectResolve().Return(instance.Attachments{}, &instance.Problem{Reason: instance.ReasonAddressUnavailable, Message: "none left"})
-		if status, err := l.settle(); err != nil || status.Conditions[0].Reason != instance.ReasonAddressUnavailable {
+		l.expectResolve().Return(translate.References{}, &condition.Problem{Reason: condition.ReasonAddressUnavailable, Message: "none left"})
+		if status, err := l.settle(); err != nil || status.Conditions[0].Reason != condition.ReasonAddressUnavailable {
 			l.Errorf("got %+v, %v", status, err)
 		}
 		l.requireNoInsert()
@@ -147,7 +161,7 @@ func TestUserDataThatGoogleQuotesIsWithheld(t *testing.T) {
 // A record can be edited like any annotation.
 func TestARecordThatCannotBeTrustedStopsEverything(t *testing.T) {
 	const good = `{"v":1,"namespace":"own","name":"m","project":"p","zone":"us-central1-a","vm":"m","token":"0123456789abcdef","state":"built"}`
-	if _, err := instance.ParseRecord(good); err != nil {
+	if _, err := records.ParseInstance(good); err != nil {
 		t.Fatal(err)
 	}
 	for old, damaged := range map[string]string{
@@ -158,7 +172,7 @@ func TestARecordThatCannotBeTrustedStopsEverything(t *testing.T) {
 			l.subject.Record = strings.Replace(good, old, damaged, 1)
 			live, _ := l.settle()
 			deleted, _ := l.Delete(l.Context(), l.subject)
-			if live.Conditions[0].Reason != instance.ReasonRecordUnreadable || deleted.Phase != instance.Deleting || l.google.Calls("").Total() > 0 {
+			if live.Conditions[0].Reason != condition.ReasonRecordUnreadable || deleted.Phase != instance.Deleting || l.google.Calls("").Total() > 0 {
 				l.Errorf("%s: got %+v, then %+v", l.subject.Record, live, deleted)
 			}
 		})

@@ -1,4 +1,5 @@
-package instance
+// Package translate turns a machine's spec into the body of an insert request.
+package translate
 
 import (
 	"fmt"
@@ -11,13 +12,8 @@ import (
 	compute "google.golang.org/api/compute/v1"
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
-
-// OwnerLabel holds, on a VM and its disks, the token of the Machine they were made for.
-const OwnerLabel = gcpprovider.OwnerLabel
-
-// ClusterLabel returns the key of the label, with the value "owned", that marks a cluster's VMs and disks.
-func ClusterLabel(clusterID string) string { return "kubernetes-io-cluster-" + clusterID }
 
 // Input is everything that shapes a VM.
 type Input struct {
@@ -35,11 +31,11 @@ type Input struct {
 	// MachineType and BootImage come from Google's catalogue, and may be nil.
 	MachineType *compute.MachineType
 	BootImage   *compute.Image
-	Attachments Attachments
+	References  References
 }
 
-// Attachments is what a Machine's references to companion objects resolved to.
-type Attachments struct {
+// References is what a Machine's references to companion objects resolved to.
+type References struct {
 	// Subnetworks overrides network interfaces of the spec, by index.
 	Subnetworks map[int]Subnetwork
 	// The addresses belong to the first network interface.
@@ -51,25 +47,25 @@ type Attachments struct {
 // Subnetwork holds the projects/... paths of a subnetwork and its network.
 type Subnetwork struct{ Network, Subnetwork string }
 
-// Translate builds the body of the insert request. It is pure, and the result
+// Instance builds the body of the insert request. It is pure, and the result
 // shares no memory with in. The findings are errors for the limits that only
 // the whole input shows; with any, the request must not be sent.
-func Translate(in Input) (*compute.Instance, gcpprovider.Findings) {
+func Instance(in Input) (*compute.Instance, gcpprovider.Findings) {
 	spec := in.Spec
 	vm := &compute.Instance{
 		Name:                       in.Name,
 		MachineType:                zonalPath(spec, "machineTypes", spec.MachineType),
 		CanIpForward:               spec.CanIPForward,
 		DeletionProtection:         spec.DeletionProtection,
-		Labels:                     instanceLabels(in),
-		Metadata:                   &compute.Metadata{Items: metadataItems(in)},
+		Labels:                     Labels(in),
+		Metadata:                   &compute.Metadata{Items: Metadata(in)},
 		Disks:                      translateDisks(in),
 		NetworkInterfaces:          translateInterfaces(in),
 		Scheduling:                 translateScheduling(in),
 		ShieldedInstanceConfig:     translateShielding(in),
 		ConfidentialInstanceConfig: translateConfidentiality(spec),
 		ReservationAffinity:        translateReservation(in.Options.Reservation),
-		ResourcePolicies:           slices.Clone(in.Attachments.InstancePolicies),
+		ResourcePolicies:           slices.Clone(in.References.InstancePolicies),
 	}
 	if len(spec.Tags) > 0 {
 		vm.Tags = &compute.Tags{}
@@ -98,7 +94,8 @@ func zonalPath(spec *gcpprovider.Spec, collection, name string) string {
 	return "zones/" + spec.Zone + "/" + collection + "/" + name
 }
 
-func instanceLabels(in Input) map[string]string { return layeredLabels(in, in.Spec.Labels) }
+// Labels returns the labels of the VM.
+func Labels(in Input) map[string]string { return layeredLabels(in, in.Spec.Labels) }
 
 // layeredLabels puts a resource's own labels over the cluster's, and the marks
 // of ownership over both.
@@ -106,12 +103,12 @@ func layeredLabels(in Input, own map[string]string) map[string]string {
 	labels := map[string]string{}
 	maps.Copy(labels, in.ClusterLabels)
 	maps.Copy(labels, own)
-	delete(labels, OwnerLabel)
+	delete(labels, records.OwnerLabel)
 	if in.ClusterID != "" {
-		labels[ClusterLabel(in.ClusterID)] = "owned"
+		labels[records.ClusterLabel(in.ClusterID)] = "owned"
 	}
 	if in.Token != "" {
-		labels[OwnerLabel] = in.Token
+		labels[records.OwnerLabel] = in.Token
 	}
 	return labels
 }
@@ -129,9 +126,9 @@ func resourceManagerTags(in Input) map[string]string {
 	return tags
 }
 
-// metadataItems returns the user data first, then the spec's entries. An entry
+// Metadata returns the user data first, then the spec's entries. An entry
 // with the user data's key replaces it.
-func metadataItems(in Input) []*compute.MetadataItems {
+func Metadata(in Input) []*compute.MetadataItems {
 	key, userData := "user-data", in.UserData
 	if in.Windows {
 		key, userData = "sysprep-specialize-script-ps1", barePowerShell(userData)

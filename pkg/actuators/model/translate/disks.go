@@ -1,4 +1,4 @@
-package instance
+package translate
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 	compute "google.golang.org/api/compute/v1"
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 func translateDisks(in Input) []*compute.AttachedDisk {
@@ -35,10 +36,10 @@ func translateDisk(in Input, index int, disk *machinev1.GCPDisk) *compute.Attach
 	params.DiskName = tokenDiskName(in, index, disk.Boot)
 	params.Labels = layeredLabels(in, disk.Labels)
 	if !disk.AutoDelete {
-		params.Labels[gcpprovider.KeepLabel] = "true"
+		params.Labels[records.KeepLabel] = "true"
 	}
 	params.ResourceManagerTags = resourceManagerTags(in)
-	params.ResourcePolicies = slices.Clone(in.Attachments.DiskPolicies)
+	params.ResourcePolicies = slices.Clone(in.References.DiskPolicies)
 	if image, ok := gcpprovider.ParseImage(disk.Image); ok {
 		if image.Family {
 			image.Name = "family/" + image.Name
@@ -81,8 +82,8 @@ func translateDiskKey(project string, reference *machinev1.GCPEncryptionKeyRefer
 	}
 }
 
-// bootImage says where in the catalogue to find Input.BootImage.
-func bootImage(in Input) (project, name string, family, ok bool) {
+// BootImage says where in the catalogue to find Input.BootImage.
+func BootImage(in Input) (project, name string, family, ok bool) {
 	for _, disk := range in.Spec.Disks {
 		if disk != nil && disk.Boot {
 			image, ok := gcpprovider.ParseImage(disk.Image)

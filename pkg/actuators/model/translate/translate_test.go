@@ -1,4 +1,4 @@
-package instance_test
+package translate_test
 
 import (
 	"encoding/json"
@@ -12,12 +12,12 @@ import (
 	compute "google.golang.org/api/compute/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
 // translationInput returns a minimal input with the given top-level fields of the spec replaced.
-func translationInput(t *testing.T, fields string) instance.Input {
+func translationInput(t *testing.T, fields string) translate.Input {
 	t.Helper()
 	merged := map[string]json.RawMessage{}
 	for _, text := range []string{`machineType: n1-standard-4, zone: us-central1-a, disks: [{boot: true, autoDelete: true, image: os}], networkInterfaces: [{}]`, fields} {
@@ -30,12 +30,12 @@ func translationInput(t *testing.T, fields string) instance.Input {
 	if len(findings.Errors()) > 0 {
 		t.Fatal(findings)
 	}
-	return instance.Input{Name: "vm", Project: "p", ClusterID: "c", Token: "0123456789abcdef", Spec: spec}
+	return translate.Input{Name: "vm", Project: "p", ClusterID: "c", Token: "0123456789abcdef", Spec: spec}
 }
 
-func requestBytes(t *testing.T, in instance.Input) string {
+func requestBytes(t *testing.T, in translate.Input) string {
 	t.Helper()
-	vm, findings := instance.Translate(in)
+	vm, findings := translate.Instance(in)
 	body, err := json.Marshal(vm)
 	if err != nil || len(findings) > 0 {
 		t.Fatal(err, findings)
@@ -44,7 +44,7 @@ func requestBytes(t *testing.T, in instance.Input) string {
 }
 
 // expectRequestField compares the bytes of one top-level field; "" means that it is not sent.
-func expectRequestField(t *testing.T, in instance.Input, field, want string) {
+func expectRequestField(t *testing.T, in translate.Input, field, want string) {
 	t.Helper()
 	var fields map[string]json.RawMessage
 	if err := json.Unmarshal([]byte(requestBytes(t, in)), &fields); err != nil {
@@ -125,9 +125,9 @@ func TestTranslateClusterWideLabelsAndTags(t *testing.T) {
 
 func TestTranslateOptionsAndAttachments(t *testing.T) {
 	in := translationInput(t, `networkInterfaces: [{}, {subnetwork: s}]`)
-	in.Attachments = instance.Attachments{
+	in.References = translate.References{
 		InternalIP: "10.0.0.9", ExternalIP: "203.0.113.9", ExternalNetworkTier: "STANDARD",
-		Subnetworks:  map[int]instance.Subnetwork{1: {Network: "projects/h/n", Subnetwork: "projects/h/s"}},
+		Subnetworks:  map[int]translate.Subnetwork{1: {Network: "projects/h/n", Subnetwork: "projects/h/s"}},
 		DiskPolicies: []string{"projects/p/nightly"}, InstancePolicies: []string{"projects/p/spread"},
 	}
 	expectRequestField(t, in, "networkInterfaces", `[{"accessConfigs":[{"natIP":"203.0.113.9","networkTier":"STANDARD","type":"ONE_TO_ONE_NAT"}],"networkIP":"10.0.0.9"},`+
@@ -161,7 +161,7 @@ func TestTranslateWindowsUserData(t *testing.T) {
 func TestTranslateKeepsTheTokenInLongDiskNames(t *testing.T) {
 	in := translationInput(t, `disks: [{boot: true, image: os}`+strings.Repeat(", {}", 11)+`]`)
 	in.Name = strings.Repeat("a-", 31) + "z"
-	vm, _ := instance.Translate(in)
+	vm, _ := translate.Instance(in)
 	seen := map[string]bool{}
 	for _, disk := range vm.Disks {
 		name := disk.InitializeParams.DiskName
@@ -179,7 +179,7 @@ func TestTranslateRefusesWhatOnlyTheWholeInputExceeds(t *testing.T) {
 		in.ClusterLabels[fmt.Sprint("k", i)] = ""
 		in.ClusterTags = append(in.ClusterTags, machinev1.ResourceManagerTag{ParentID: "1", Key: fmt.Sprint("k", i)})
 	}
-	_, findings := instance.Translate(in)
+	_, findings := translate.Instance(in)
 	var got []string
 	for _, f := range findings.Errors() {
 		got = append(got, f.Path)

@@ -1,4 +1,4 @@
-package instance
+package translate
 
 import (
 	"cmp"
@@ -18,8 +18,8 @@ func translateInterfaces(in Input) []*compute.NetworkInterface {
 		nic.Network, nic.Subnetwork = networkPaths(in, i)
 		access, public := &compute.AccessConfig{Type: "ONE_TO_ONE_NAT"}, wanted.PublicIP
 		if len(nics) == 0 {
-			nic.NetworkIP = in.Attachments.InternalIP
-			access.NatIP, access.NetworkTier = in.Attachments.ExternalIP, in.Attachments.ExternalNetworkTier
+			nic.NetworkIP = in.References.InternalIP
+			access.NatIP, access.NetworkTier = in.References.ExternalIP, in.References.ExternalNetworkTier
 			public = public || access.NatIP != "" || in.Options.ExternalAddress != gcpprovider.AddressSource{}
 		}
 		if public {
@@ -45,6 +45,6 @@ func networkPaths(in Input, nic int) (network, subnetwork string) {
 	if wanted.Subnetwork != "" {
 		subnetwork = host + "/regions/" + gcpprovider.Region(in.Spec) + "/subnetworks/" + wanted.Subnetwork
 	}
-	resolved := in.Attachments.Subnetworks[nic]
+	resolved := in.References.Subnetworks[nic]
 	return cmp.Or(resolved.Network, network), cmp.Or(resolved.Subnetwork, subnetwork)
 }

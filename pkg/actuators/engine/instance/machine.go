@@ -1,0 +1,39 @@
+package instance
+
+import (
+	"context"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+)
+
+// Machine is what a controller hands to the engine for one reconcile.
+type Machine struct {
+	*machines.Description
+	Hooks
+}
+
+// Hooks are the engine's only way to reach the machine's object and its cluster.
+type Hooks struct {
+	// Save stores a record on the object now. It must fail if the object has changed since it was read or last
+	// saved, even when the record is the same. That failure keeps a stale reconcile from writing to the cloud.
+	Save func(ctx context.Context, record string) error
+	// Wake asks for another reconcile. It must not block.
+	Wake func()
+	// Claimed reports whether another object has that providerID.
+	Claimed func(ctx context.Context, providerID string) (bool, error)
+	// Autoscaled, if set, reports whether an autoscaler added the object and would look elsewhere once it fails.
+	Autoscaled func(ctx context.Context) (bool, error)
+	// ClusterDefaults, if set, returns the labels and tags for every VM of the cluster.
+	ClusterDefaults func(ctx context.Context) (map[string]string, []machinev1.ResourceManagerTag, error)
+}
+
+// Companions resolves a spec's references to companion objects.
+type Companions interface {
+	// Resolve runs before each insert, and must not wait on the cloud. It returns a *condition.Problem for a wait,
+	// which it later ends by waking the machine.
+	Resolve(ctx context.Context, machine machines.Ref, spec *gcpprovider.Spec, options gcpprovider.Options) (translate.References, error)
+}

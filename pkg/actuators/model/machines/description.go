@@ -1,0 +1,81 @@
+// Package machines describes a Machine or a GCEMachine in terms that are common to both APIs.
+package machines
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
+)
+
+// Key names the object that a VM belongs to.
+type Key struct{ Kind, Namespace, Name string }
+
+func (k Key) String() string { return k.Kind + "/" + k.Namespace + "/" + k.Name }
+
+// Description is an object that wants a VM, as it was when it was read.
+type Description struct {
+	Key
+	UID             types.UID
+	ResourceVersion string
+	Created         time.Time
+
+	VMName, ClusterID string
+	// Record is the value of records.Annotation.
+	Record     string
+	ProviderID string
+	// Provisioned is set if the object's status shows that it has had a VM.
+	Provisioned bool
+	// Untouched is set if no controller can have asked for a VM for it yet.
+	Untouched bool
+
+	// Spec is nil if it cannot be decoded. Findings holds the faults of Spec and Options.
+	Spec     *gcpprovider.Spec
+	Options  gcpprovider.Options
+	Findings gcpprovider.Findings
+	// UserDataKey is the key to read in the Secret that Spec.UserDataSecret names.
+	UserDataKey string
+	Windows     bool
+	// If both are set, the VM joins this zonal group, and the group joins this regional service.
+	InstanceGroup, BackendService string
+}
+
+// OwnRecord returns the object's record. It returns nil if that is missing, damaged or copied from another object.
+func (d *Description) OwnRecord() *records.Instance {
+	if record, err := records.ParseInstance(d.Record); err == nil && record.BelongsTo(d.Namespace, d.Name) {
+		return record
+	}
+	return nil
+}
+
+// OwnProviderID returns the VM that ProviderID names, unless it is missing, malformed or copied from another object.
+func (d *Description) OwnProviderID() (names.Instance, bool) {
+	where, ok := names.ParseProviderID(d.ProviderID)
+	return where, ok && !d.CopiedProviderID()
+}
+
+// CopiedProviderID reports whether ProviderID came from another object. The engine ignores such an id. The
+// controller should remove it, before anything links this object to the other's Node.
+func (d *Description) CopiedProviderID() bool {
+	where, ok := names.ParseProviderID(d.ProviderID)
+	if !ok {
+		return false
+	}
+	if where.Name != d.VMName {
+		return true
+	}
+	record, err := records.ParseInstance(d.Record)
+	return err == nil && !record.BelongsTo(d.Namespace, d.Name) && record.Location() == where
+}
+
+// Ref is a machine that refers to companion objects.
+type Ref struct {
+	Kind, Namespace, Name string
+	// Project is the VM's.
+	Project string
+	// Wake asks for another reconcile. It does not block.
+	Wake func()
+}

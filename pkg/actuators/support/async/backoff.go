@@ -1,0 +1,47 @@
+package async
+
+import (
+	"context"
+	"hash/fnv"
+	"strconv"
+	"time"
+)
+
+// The range of the delays between retries.
+const (
+	MinDelay = 500 * time.Millisecond
+	MaxDelay = time.Minute
+)
+
+// Backoff spaces out the retries of one piece of work. The zero value is ready to use.
+type Backoff struct {
+	// Name sets the jitter, which keeps objects that failed together from retrying together. The jitter is a
+	// hash and not random, so that a simulation can be replayed.
+	Name     string
+	failures int
+}
+
+// Next counts a failure, and returns how long to wait. The delay doubles each time, up to MaxDelay.
+func (b *Backoff) Next() time.Duration {
+	delay := min(MinDelay<<min(b.failures, 10), MaxDelay)
+	hash := fnv.New32a()
+	_, _ = hash.Write([]byte(strconv.Itoa(b.failures) + b.Name))
+	b.failures++
+	return delay - delay/4*time.Duration(hash.Sum32()%1000)/1000
+}
+
+// Failures returns the number of failures since the last Reset.
+func (b *Backoff) Failures() int { return b.failures }
+
+// Reset starts again from the shortest delay.
+func (b *Backoff) Reset() { b.failures = 0 }
+
+// Sleep waits for the delay. It returns false if ctx ended first.
+func Sleep(ctx context.Context, delay time.Duration) bool {
+	select {
+	case <-time.After(delay):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

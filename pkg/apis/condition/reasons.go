@@ -1,0 +1,63 @@
+package condition
+
+// Reason is the stable name of a condition's cause. docs/conditions.md explains each.
+type Reason string
+
+// Reasons for which nothing is wrong.
+const (
+	ReasonCreating   Reason = "Creating"
+	ReasonStarting   Reason = "InstanceStarting"
+	ReasonRunning    Reason = "InstanceRunning"
+	ReasonUpdating   Reason = "Updating"
+	ReasonUpToDate   Reason = "UpToDate"
+	ReasonUnderstood Reason = "Understood"
+	ReasonDeleting   Reason = "Deleting"
+)
+
+// Reasons for a wait that ends by itself once its cause is gone.
+const (
+	ReasonPaused             Reason = "Paused"
+	ReasonSecretMissing      Reason = "SecretMissing"
+	ReasonCredentialsInvalid Reason = "CredentialsInvalid"
+	ReasonProjectUnknown     Reason = "ProjectUnknown"
+	ReasonPermissionDenied   Reason = "PermissionDenied"
+	ReasonAPIDisabled        Reason = "APIDisabled"
+	ReasonResourceMissing    Reason = "ResourceMissing"
+	ReasonResourceInUse      Reason = "ResourceInUse"
+	ReasonCloudUnavailable   Reason = "CloudUnavailable"
+	ReasonThrottled          Reason = "Throttled"
+	ReasonStockout           Reason = "Stockout"
+	ReasonQuotaExceeded      Reason = "QuotaExceeded"
+	ReasonSubnetworkFull     Reason = "SubnetworkFull"
+	ReasonInstanceConflict   Reason = "InstanceConflict"
+	ReasonInsertUnsettled    Reason = "InsertUnsettled"
+	ReasonRecordUnreadable   Reason = "RecordUnreadable"
+	ReasonDeletionProtected  Reason = "DeletionProtected"
+	ReasonStopped            Reason = "InstanceStopped"
+	ReasonRepairing          Reason = "InstanceRepairing"
+	ReasonCompanionNotFound  Reason = "CompanionNotFound"
+	ReasonCompanionNotReady  Reason = "CompanionNotReady"
+	ReasonCompanionInvalid   Reason = "CompanionInvalid"
+	ReasonAddressUnavailable Reason = "AddressUnavailable"
+)
+
+// Reasons that need an edit or a new Machine.
+const (
+	ReasonInvalidSpec      Reason = "InvalidSpec"
+	ReasonRequestRefused   Reason = "RequestRefused"
+	ReasonSpecWarnings     Reason = "SpecWarnings"
+	ReasonNeedsNewMachine  Reason = "NeedsNewMachine"
+	ReasonProtectionLifted Reason = "ProtectionLifted"
+	ReasonInstanceLost     Reason = "InstanceLost"
+	ReasonPreempted        Reason = "InstancePreempted"
+)
+
+// Routine reports whether the reason describes ordinary progress, which nobody need look into.
+func (r Reason) Routine() bool {
+	switch r {
+	case ReasonCreating, ReasonStarting, ReasonRunning, ReasonUpdating, ReasonUpToDate, ReasonUnderstood, ReasonDeleting:
+		return true
+	default:
+		return false
+	}
+}
