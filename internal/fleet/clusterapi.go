@@ -13,12 +13,10 @@ import (
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/infraspec"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
-	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 // ownerPrefix marks, among a GCEMachine's conditions, those of its Machine.
@@ -101,29 +99,17 @@ func (f *Fleet) fromClusterAPI(object *infrav1.GCEMachine, owner *clusterv1.Mach
 }
 
 func (f *Fleet) describeGCEMachine(object *infrav1.GCEMachine, owner *clusterv1.Machine) *machines.Description {
-	clusterName, place := object.Labels[clusterv1.ClusterNameLabel], infraspec.Placement{DefaultZone: object.Status.FailureDomain}
+	owners := machines.Owners{Machine: owner, ClusterName: object.Labels[clusterv1.ClusterNameLabel]}
 	if owner != nil {
-		clusterName, place.FailureDomain = owner.Spec.ClusterName, owner.Spec.FailureDomain
-		_, place.ControlPlane = owner.Labels[clusterv1.MachineControlPlaneLabel]
+		owners.ClusterName = owner.Spec.ClusterName
 	}
-	if cluster := f.gceClusters[types.NamespacedName{Namespace: object.Namespace, Name: clusterName}]; cluster != nil {
-		place.Cluster = cluster.Spec
+	if cluster := f.gceClusters[types.NamespacedName{Namespace: object.Namespace, Name: owners.ClusterName}]; cluster != nil {
+		owners.Cluster = cluster.Spec
 	}
-	subject := &machines.Description{
-		Key:         machines.Key{Kind: KindGCEMachine, Namespace: object.Namespace, Name: object.Name},
-		VMName:      object.Name,
-		ClusterID:   infraspec.ClusterID(object.Namespace, clusterName),
-		Record:      object.Annotations[records.Annotation],
-		ProviderID:  object.Spec.ProviderID,
-		Provisioned: object.Status.Initialization.Provisioned,
-	}
-	if record := subject.OwnRecord(); record != nil {
-		place.DefaultZone = cmp.Or(record.Location().Zone, place.DefaultZone)
-	}
-	subject.Spec, subject.Options, subject.Findings = infraspec.Resolve(&object.Spec, place)
-	if subject.Spec.Zone == "" {
+	description := machines.DescribeGCEMachine(object, owners)
+	if description.Spec.Zone == "" {
 		// The controller has yet to choose one.
-		subject.Findings = slices.DeleteFunc(subject.Findings, func(f gcpprovider.Finding) bool { return f.Path == "zone" })
+		description.Findings = slices.DeleteFunc(description.Findings, func(f gcpprovider.Finding) bool { return f.Path == "zone" })
 	}
-	return subject
+	return description
 }

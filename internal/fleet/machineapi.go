@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/machine"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
@@ -23,7 +22,7 @@ func (f *Fleet) addMachineAPI(objects []runtime.Object) {
 			Unsized: set.Annotations["capacity.cluster-autoscaler.kubernetes.io/cpu"] == "",
 			Template: sync.OnceValue(func() *machines.Description {
 				template := set.Spec.Template
-				return machine.Describe(&machinev1.Machine{
+				return machines.DescribeMachine(&machinev1.Machine{
 					ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Labels: template.Labels, Annotations: template.Annotations},
 					Spec:       template.Spec,
 				})
@@ -43,7 +42,7 @@ func fromMachineAPI(object *machinev1.Machine) *Machine {
 		VMState:   object.Annotations[machinecontroller.MachineInstanceStateAnnotationName],
 		Failure:   ptr.Deref(status.ErrorMessage, ""),
 		Elsewhere: status.AuthoritativeAPI == machinev1.MachineAuthorityClusterAPI || status.AuthoritativeAPI == machinev1.MachineAuthorityMigrating,
-		Subject:   sync.OnceValue(func() *machines.Description { return machine.Describe(object) }),
+		Subject:   sync.OnceValue(func() *machines.Description { return machines.DescribeMachine(object) }),
 
 		zone:        object.Labels[machinecontroller.MachineAZLabelName],
 		machineType: object.Labels[machinecontroller.MachineInstanceTypeLabelName],

@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/infraspec"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
@@ -70,7 +69,7 @@ func (f *Fleet) Sites(namespace string) []Site {
 		addSubject(set.Template())
 	}
 	for name, cluster := range f.gceClusters {
-		site := Site{Project: cluster.Spec.ProjectID, ClusterID: infraspec.ClusterID(name.Namespace, name.Name)}
+		site := Site{Project: cluster.Spec.ProjectID, ClusterID: machines.ClusterID(name.Namespace, name.Name)}
 		if secret := cluster.Spec.CredentialsSecret; secret != nil {
 			site.Secret = secretName(name.Namespace, secret.Name)
 		}

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/infraspec"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
@@ -59,7 +59,7 @@ func GCEMachines(doc *manifest.Document, all *manifest.Set) ([]translate.Input, 
 		spec, annotations = machine.Spec, machine.Annotations
 	}
 
-	faults := slices.Concat(checkGCEFields(&spec), infraspec.StrayAnnotations(annotations), adviseOnGCEMachine(&spec, isTemplate))
+	faults := slices.Concat(checkGCEFields(&spec), machines.StrayAnnotations(annotations), adviseOnGCEMachine(&spec, isTemplate))
 	if _, recorded := annotations[records.Annotation]; isTemplate && recorded {
 		faults = append(faults, errorAt(manifest.Join("metadata.annotations", records.Annotation), "is the record of one Machine's VM, but a template makes many Machines; remove it"))
 	}
@@ -90,7 +90,7 @@ func (u use) input(machine *infrav1.GCEMachineSpec, zone string) (translate.Inpu
 	}
 	region := cmp.Or(machine.Region, place.Cluster.Region)
 	place.DefaultZone = cmp.Or(zone, cmp.Or(region, "region")+"-zone")
-	spec, options, found := infraspec.Resolve(machine, place)
+	spec, options, found := machines.Resolve(machine, place)
 	if cmp.Or(place.FailureDomain, machine.Zone, zone) == "" {
 		spec.Zone = cmp.Or(region, "REGION") + "-ZONE"
 		found = slices.DeleteFunc(found, func(f gcpprovider.Finding) bool { return f.Path == "zone" })
@@ -168,8 +168,8 @@ func adviseOnGCEMachine(spec *infrav1.GCEMachineSpec, isTemplate bool) gcpprovid
 // checkGCECluster judges each field by the rule for the provider spec's field that it fills in.
 func checkGCECluster(cluster infrav1.GCEClusterSpec) gcpprovider.Findings {
 	var found gcpprovider.Findings
-	borrow := func(machine infrav1.InstanceSpec, place infraspec.Placement, from, to string) {
-		_, _, faults := infraspec.Resolve(&infrav1.GCEMachineSpec{InstanceSpec: machine}, place)
+	borrow := func(machine infrav1.InstanceSpec, place machines.Placement, from, to string) {
+		_, _, faults := machines.Resolve(&infrav1.GCEMachineSpec{InstanceSpec: machine}, place)
 		for _, fault := range faults {
 			if rest, ok := strings.CutPrefix(fault.Path, from); ok {
 				fault.Path = to + rest
@@ -177,17 +177,17 @@ func checkGCECluster(cluster infrav1.GCEClusterSpec) gcpprovider.Findings {
 			}
 		}
 	}
-	bare, whole := infrav1.InstanceSpec{Region: cluster.Region}, infraspec.Placement{Cluster: cluster, ControlPlane: true}
+	bare, whole := infrav1.InstanceSpec{Region: cluster.Region}, machines.Placement{Cluster: cluster, ControlPlane: true}
 	borrow(bare, whole, "projectID", "projectID")
 	borrow(bare, whole, "region", "region")
 	borrow(bare, whole, "credentialsSecret", "credentialsSecret")
 	borrow(bare, whole, "networkInterfaces[0]", "network")
 	borrow(bare, whole, "targetPools", "controlPlaneLoadBalancer.targetPools")
 	for i, zone := range cluster.Zones {
-		borrow(bare, infraspec.Placement{DefaultZone: zone}, "zone", fmt.Sprintf("zones[%d]", i))
+		borrow(bare, machines.Placement{DefaultZone: zone}, "zone", fmt.Sprintf("zones[%d]", i))
 	}
 	if service := cluster.ControlPlaneLoadBalancer.BackendService; service != "" {
-		borrow(infrav1.InstanceSpec{TargetPools: []string{service}}, infraspec.Placement{}, "targetPools[0]", "controlPlaneLoadBalancer.backendService")
+		borrow(infrav1.InstanceSpec{TargetPools: []string{service}}, machines.Placement{}, "targetPools[0]", "controlPlaneLoadBalancer.backendService")
 	}
 	if address := cluster.ControlPlaneAddress; address != nil && address.Name == "" {
 		found = append(found, errorAt("controlPlaneAddress.name", "needs the name of a ComputeAddress"))

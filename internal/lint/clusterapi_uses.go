@@ -8,7 +8,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/infraspec"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
@@ -17,7 +17,7 @@ type use struct {
 	// by is the kind of the object that refers to ours, or empty if none was read.
 	by                string
 	vmName, clusterID string
-	place             infraspec.Placement
+	place             machines.Placement
 	noUserData        bool
 }
 
@@ -82,7 +82,7 @@ func (u *use) join(all *manifest.Set, namespace, clusterName string) {
 	if clusterName == "" {
 		return
 	}
-	u.clusterID = infraspec.ClusterID(namespace, clusterName)
+	u.clusterID = machines.ClusterID(namespace, clusterName)
 	name := clusterName
 	if cluster := all.Find(clusterv1.GroupVersion.Group, clusterv1.ClusterKind, namespace, clusterName); cluster != nil {
 		name = cluster.Text("spec.infrastructureRef.name")

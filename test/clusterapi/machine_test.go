@@ -14,7 +14,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/infraspec"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	computev1beta1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
@@ -99,7 +99,7 @@ func TestControlPlaneMachinesObeyTheirDomainAndJoinTheLoadBalancer(t *testing.T)
 		t.Errorf("the VM is in %s with %+v", masterInfra.Status.FailureDomain, understood)
 	}
 
-	group := "control-plane-" + infraspec.ClusterID(f.Namespace, clusterName) + "-" + zone
+	group := "control-plane-" + machines.ClusterID(f.Namespace, clusterName) + "-" + zone
 	requireMembers := func(want ...string) {
 		t.Helper()
 		var pooled []string

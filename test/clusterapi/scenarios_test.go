@@ -11,7 +11,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/infraspec"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/test/harness"
 	"github.com/gceactuator/gce-actuator/test/scenarios"
@@ -27,16 +27,16 @@ type clusterAPI struct{ f *fixture }
 
 func (a clusterAPI) Create(name string, edits ...func(*harness.Spec)) {
 	machine, infra := a.f.machine(name)
-	infra.Spec = infraspec.FromProviderSpec(harness.NewSpec(edits...), gcpprovider.Options{})
+	infra.Spec = machines.FromProviderSpec(harness.NewSpec(edits...), gcpprovider.Options{})
 	a.f.Create(infra, machine)
 }
 
 func (a clusterAPI) Edit(name string, edit func(*harness.Spec)) {
 	_, infra := a.f.machine(name)
 	a.f.Edit(infra, func() {
-		spec, options, _ := infraspec.Resolve(&infra.Spec, infraspec.Placement{})
+		spec, options, _ := machines.Resolve(&infra.Spec, machines.Placement{})
 		edit(spec)
-		infra.Spec.InstanceSpec = infraspec.FromProviderSpec(spec, options).InstanceSpec
+		infra.Spec.InstanceSpec = machines.FromProviderSpec(spec, options).InstanceSpec
 	})
 }
 

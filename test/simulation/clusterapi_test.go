@@ -12,7 +12,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/clusterapi"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/infraspec"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
@@ -54,7 +54,7 @@ func (clusterAPI) addControllers(ctx context.Context, mgr manager.Manager, confi
 }
 
 func (clusterAPI) clusterLabel() string {
-	return records.ClusterLabel(infraspec.ClusterID(namespace, clusterID))
+	return records.ClusterLabel(machines.ClusterID(namespace, clusterID))
 }
 
 func (clusterAPI) blank(name string) client.Object {
@@ -78,7 +78,7 @@ func (clusterAPI) shape(w *world, object client.Object, l *life) {
 	m.Labels, m.OwnerReferences = map[string]string{lifeLabel: l.id, clusterv1.ClusterNameLabel: clusterID}, ownedBy("Machine", l.id)
 	options, _ := gcpprovider.ParseOptions(optionAnnotations(l.wish))
 	id := m.Spec.ProviderID
-	m.Spec = infraspec.FromProviderSpec(providerSpec(l), options)
+	m.Spec = machines.FromProviderSpec(providerSpec(l), options)
 	m.Spec.ProviderID = id
 }
 

@@ -19,16 +19,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
-const (
-	// finalizer holds a GCEMachine until its VM is gone.
-	finalizer       = "infrastructure.gce-actuator.dev/instance"
-	providerIDIndex = "gce-actuator.providerID"
-)
+const providerIDIndex = "gce-actuator.providerID"
 
 // machines reconciles GCEMachines.
 type machineReconciler struct{ base }
@@ -85,7 +82,7 @@ func (r *machineReconciler) Reconcile(ctx context.Context, request reconcile.Req
 }
 
 func (r *machineReconciler) ensure(ctx context.Context, object *infrav1.GCEMachine, around surroundings) (time.Duration, error) {
-	if identify(object).CopiedProviderID() {
+	if machines.IdentifyGCEMachine(object).CopiedProviderID() {
 		// Cluster API would link this Machine to the original's Node.
 		return 0, r.patch(ctx, object, func(next *infrav1.GCEMachine) { next.Spec.ProviderID = "" })
 	}
@@ -112,7 +109,7 @@ func (r *machineReconciler) ensure(ctx context.Context, object *infrav1.GCEMachi
 }
 
 func (r *machineReconciler) delete(ctx context.Context, object *infrav1.GCEMachine, around surroundings) error {
-	if !controllerutil.ContainsFinalizer(object, finalizer) {
+	if !controllerutil.ContainsFinalizer(object, machines.GCEMachineFinalizer) {
 		return nil
 	}
 	status, err := r.Instances.Delete(ctx, r.subject(object, around))
@@ -120,7 +117,7 @@ func (r *machineReconciler) delete(ctx context.Context, object *infrav1.GCEMachi
 		return err
 	}
 	if status.Phase == instance.Gone {
-		return r.patch(ctx, object, func(next *infrav1.GCEMachine) { controllerutil.RemoveFinalizer(next, finalizer) })
+		return r.patch(ctx, object, func(next *infrav1.GCEMachine) { controllerutil.RemoveFinalizer(next, machines.GCEMachineFinalizer) })
 	}
 	return r.publishStatus(ctx, object, &status)
 }
@@ -143,7 +140,7 @@ func hold(object *infrav1.GCEMachine, record string) {
 		metav1.SetMetaDataAnnotation(&object.ObjectMeta, records.Annotation, record)
 	}
 	if object.DeletionTimestamp == nil && (object.Annotations[records.Annotation] != "" || object.Spec.ProviderID != "") {
-		controllerutil.AddFinalizer(object, finalizer)
+		controllerutil.AddFinalizer(object, machines.GCEMachineFinalizer)
 	}
 }
 

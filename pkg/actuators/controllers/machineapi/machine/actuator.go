@@ -22,7 +22,6 @@ type actuator struct {
 	infrastructure *infrastructure
 	queue          queue
 	passes         passes
-	specs          specs
 }
 
 // Exists never answers false on doubt, since that fails a provisioned Machine for good.

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
@@ -42,7 +43,7 @@ func (c *libraryClient) Get(ctx context.Context, name client.ObjectKey, object c
 
 // hideOthersNode keeps the deletion of a copy from draining and deleting the original's Node.
 func hideOthersNode(machine *machinev1.Machine) {
-	if machine.DeletionTimestamp != nil && machine.Status.NodeRef != nil && (!provisioned(machine) || identify(machine).CopiedProviderID()) {
+	if machine.DeletionTimestamp != nil && machine.Status.NodeRef != nil && (!provisioned(machine) || machines.IdentifyMachine(machine).CopiedProviderID()) {
 		machine.Status.NodeRef = nil
 	}
 }

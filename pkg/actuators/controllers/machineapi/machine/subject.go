@@ -7,74 +7,20 @@ import (
 	"strconv"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	"github.com/openshift/machine-api-operator/pkg/util/windows"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
-const (
-	userDataKey       = "userData"
-	roleLabel         = "machine.openshift.io/cluster-api-machine-role"
-	controlPlaneRole  = "master"
-	minSizeAnnotation = "machine.openshift.io/cluster-api-autoscaler-node-group-min-size"
-)
-
-// Describe returns a Machine as the life cycle sees it, without the functions that reach the cluster.
-func Describe(machine *machinev1.Machine) *machines.Description {
-	return describe(machine, gcpprovider.Parse)
-}
-
-func describe(machine *machinev1.Machine, parse func([]byte) (*gcpprovider.Spec, gcpprovider.Findings)) *machines.Description {
-	subject := identify(machine)
-	subject.UID, subject.ResourceVersion, subject.Created = machine.UID, machine.ResourceVersion, machine.CreationTimestamp.Time
-	subject.ClusterID = machine.Labels[machinev1.MachineClusterIDLabel]
-	subject.Provisioned = len(machine.Status.Addresses) > 0
-	// The library asks no actuator for a VM before it has set a phase.
-	subject.Untouched = ptr.Deref(machine.Status.Phase, "") == ""
-	subject.UserDataKey, subject.Windows = userDataKey, windows.IsMachineOSWindows(*machine)
-
-	var raw []byte
-	if value := machine.Spec.ProviderSpec.Value; value != nil {
-		raw = value.Raw
-	}
-	var optionFindings gcpprovider.Findings
-	subject.Spec, subject.Findings = parse(raw)
-	subject.Options, optionFindings = gcpprovider.ParseOptions(machine.Annotations)
-	subject.Findings = append(subject.Findings, optionFindings...)
-	if subject.Spec == nil {
-		return subject
-	}
-	subject.Findings = append(subject.Findings, gcpprovider.ValidateOptions(subject.Spec, subject.Options)...)
-	if machine.Labels[roleLabel] == controlPlaneRole {
-		zone := subject.Spec.Zone
-		// An edit of the zone does not move the VM.
-		if record, err := records.ParseInstance(subject.Record); err == nil && record.BelongsTo(subject.Namespace, subject.Name) && provisioned(machine) && record.Location().Zone != "" {
-			zone = record.Location().Zone
-		}
-		subject.InstanceGroup = subject.ClusterID + "-" + controlPlaneRole + "-" + zone
-		subject.BackendService = subject.ClusterID + "-api-internal"
-	}
-	return subject
-}
-
-func identify(machine *machinev1.Machine) *machines.Description {
-	return &machines.Description{
-		Key:        keyOf(client.ObjectKeyFromObject(machine)),
-		VMName:     machine.Name,
-		Record:     machine.Annotations[records.Annotation],
-		ProviderID: ptr.Deref(machine.Spec.ProviderID, ""),
-	}
-}
+const minSizeAnnotation = "machine.openshift.io/cluster-api-autoscaler-node-group-min-size"
 
 func (a *actuator) subject(machine *machinev1.Machine) *instance.Machine {
 	name := client.ObjectKeyFromObject(machine)
-	subject := &instance.Machine{Description: describe(machine, a.specs.parse)}
+	subject := &instance.Machine{Description: machines.DescribeMachine(machine)}
 	subject.ClusterDefaults = a.infrastructure.defaults
 	// Wake outlives the pass, so it must not hold on to the Machine.
 	subject.Wake = func() { a.queue.wake(name, routinePriority) }
@@ -87,7 +33,7 @@ func (a *actuator) subject(machine *machinev1.Machine) *instance.Machine {
 		var claimants machinev1.MachineList
 		err := a.client.List(ctx, &claimants, client.MatchingFields{providerIDIndex: providerID})
 		return slices.ContainsFunc(claimants.Items, func(other machinev1.Machine) bool {
-			return client.ObjectKeyFromObject(&other) != name && !identify(&other).CopiedProviderID()
+			return client.ObjectKeyFromObject(&other) != name && !machines.IdentifyMachine(&other).CopiedProviderID()
 		}), err
 	}
 	subject.Autoscaled = func(ctx context.Context) (bool, error) { return a.autoscaled(ctx, machine) }

@@ -1,4 +1,4 @@
-package infraspec
+package machines
 
 import (
 	"reflect"

@@ -1,6 +1,4 @@
-// Package infraspec translates between a GCEMachine's spec and the provider spec and options that
-// the rest of the project works with. The controller and gcectl share it.
-package infraspec
+package machines
 
 import (
 	"cmp"

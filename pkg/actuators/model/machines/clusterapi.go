@@ -1,0 +1,93 @@
+package machines
+
+import (
+	"hash/fnv"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+)
+
+// KindGCEMachine is the kind of our machines under Cluster API.
+const KindGCEMachine = "GCEMachine"
+
+// GCEMachineFinalizer holds a GCEMachine until its VM is gone.
+const GCEMachineFinalizer = "infrastructure.gce-actuator.dev/instance"
+
+// Owners holds what a GCEMachine takes from its Machine and its cluster. Any part may be missing.
+type Owners struct {
+	Machine     *clusterv1.Machine
+	ClusterName string
+	Cluster     infrav1.GCEClusterSpec
+	// Zones are the sorted zones for a machine that names none.
+	Zones []string
+}
+
+// IdentifyGCEMachine returns the part of a GCEMachine's description that says which VM is its own.
+func IdentifyGCEMachine(object *infrav1.GCEMachine) *Description {
+	return &Description{
+		Key:        Key{Kind: KindGCEMachine, Namespace: object.Namespace, Name: object.Name},
+		VMName:     object.Name,
+		Record:     object.Annotations[records.Annotation],
+		ProviderID: object.Spec.ProviderID,
+	}
+}
+
+// DescribeGCEMachine describes a GCEMachine of Cluster API.
+func DescribeGCEMachine(object *infrav1.GCEMachine, owners Owners) *Description {
+	d := IdentifyGCEMachine(object)
+	d.UID, d.ResourceVersion, d.Created = object.UID, object.ResourceVersion, object.CreationTimestamp.Time
+	d.ClusterID = ClusterID(object.Namespace, owners.ClusterName)
+	d.Provisioned = object.Status.Initialization.Provisioned
+	d.Untouched = !slices.Contains(object.Finalizers, GCEMachineFinalizer)
+	d.UserDataKey, d.Windows = "value", object.Spec.OperatingSystem == infrav1.Windows
+
+	place := Placement{Cluster: owners.Cluster, DefaultZone: d.DefaultZone(owners.Zones)}
+	var bootstrapSecret string
+	if machine := owners.Machine; machine != nil {
+		_, place.ControlPlane = machine.Labels[clusterv1.MachineControlPlaneLabel]
+		place.FailureDomain = machine.Spec.FailureDomain
+		bootstrapSecret = ptr.Deref(machine.Spec.Bootstrap.DataSecretName, "")
+	}
+	d.Spec, d.Options, d.Findings = Resolve(&object.Spec, place)
+	d.Findings = append(d.Findings, StrayAnnotations(object.Annotations)...)
+	if bootstrapSecret != "" {
+		d.Spec.UserDataSecret = &corev1.LocalObjectReference{Name: bootstrapSecret}
+	}
+
+	if service := owners.Cluster.ControlPlaneLoadBalancer.BackendService; place.ControlPlane && service != "" {
+		zone := d.Spec.Zone
+		// An edit of the zone does not move the VM, so it must not change the VM's group.
+		if chosen := d.chosenZone(); chosen != "" && d.ProviderID != "" {
+			zone = chosen
+		}
+		d.InstanceGroup, d.BackendService = "control-plane-"+d.ClusterID+"-"+zone, service
+	}
+	return d
+}
+
+// DefaultZone returns the zone for a machine that names none: the one already chosen, or else one of zones.
+// A hash of the name spreads machines out, and gives the same answer until the record holds it.
+func (d *Description) DefaultZone(zones []string) string {
+	if zone := d.chosenZone(); zone != "" || len(zones) == 0 {
+		return zone
+	}
+	hash := fnv.New32a()
+	hash.Write([]byte(d.Name))
+	return zones[hash.Sum32()%uint32(len(zones))]
+}
+
+// chosenZone returns where the VM is or was asked for, or "". It does not read status, which a move drops.
+func (d *Description) chosenZone() string {
+	if record := d.OwnRecord(); record != nil && record.Zone != "" {
+		return record.Zone
+	}
+	if where, own := d.OwnProviderID(); own {
+		return where.Zone
+	}
+	return ""
+}

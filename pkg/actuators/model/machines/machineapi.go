@@ -1,0 +1,88 @@
+package machines
+
+import (
+	"slices"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"k8s.io/utils/lru"
+	"k8s.io/utils/ptr"
+
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+)
+
+// KindMachine is the kind of Machine API's machines.
+const KindMachine = "Machine"
+
+// IsControlPlane reports whether a Machine with those labels belongs to the control plane.
+func IsControlPlane(labels map[string]string) bool {
+	return labels["machine.openshift.io/cluster-api-machine-role"] == "master"
+}
+
+// IsWindows reports whether a Machine with those labels runs Windows.
+func IsWindows(labels map[string]string) bool {
+	return labels["machine.openshift.io/os-id"] == "Windows"
+}
+
+// IdentifyMachine returns the part of a Machine's description that says which VM is its own.
+func IdentifyMachine(machine *machinev1.Machine) *Description {
+	return &Description{
+		Key:        Key{Kind: KindMachine, Namespace: machine.Namespace, Name: machine.Name},
+		VMName:     machine.Name,
+		Record:     machine.Annotations[records.Annotation],
+		ProviderID: ptr.Deref(machine.Spec.ProviderID, ""),
+	}
+}
+
+// DescribeMachine describes a Machine of Machine API.
+func DescribeMachine(machine *machinev1.Machine) *Description {
+	d := IdentifyMachine(machine)
+	d.UID, d.ResourceVersion, d.Created = machine.UID, machine.ResourceVersion, machine.CreationTimestamp.Time
+	d.ClusterID = machine.Labels[machinev1.MachineClusterIDLabel]
+	d.Provisioned = len(machine.Status.Addresses) > 0
+	// Every Machine controller sets a phase before it asks for a VM.
+	d.Untouched = ptr.Deref(machine.Status.Phase, "") == ""
+	d.UserDataKey, d.Windows = "userData", IsWindows(machine.Labels)
+
+	var optionFindings gcpprovider.Findings
+	d.Spec, d.Findings = parseSpec(machine)
+	d.Options, optionFindings = gcpprovider.ParseOptions(machine.Annotations)
+	d.Findings = append(d.Findings, optionFindings...)
+	if d.Spec == nil {
+		return d
+	}
+	d.Findings = append(d.Findings, gcpprovider.ValidateOptions(d.Spec, d.Options)...)
+	if IsControlPlane(machine.Labels) {
+		zone := d.Spec.Zone
+		// An edit of the zone does not move the VM, so it must not change the VM's group.
+		if record := d.OwnRecord(); record != nil && record.Zone != "" && (d.Provisioned || d.ProviderID != "") {
+			zone = record.Zone
+		}
+		d.InstanceGroup, d.BackendService = d.ClusterID+"-master-"+zone, d.ClusterID+"-api-internal"
+	}
+	return d
+}
+
+// parsedSpecs saves parsing a spec on every reconcile. The Machines of a set share an entry, and few clusters
+// have this many sets.
+var parsedSpecs = lru.New(256)
+
+type parsedSpec struct {
+	spec     *gcpprovider.Spec
+	findings gcpprovider.Findings
+}
+
+func parseSpec(machine *machinev1.Machine) (*gcpprovider.Spec, gcpprovider.Findings) {
+	var raw []byte
+	if value := machine.Spec.ProviderSpec.Value; value != nil {
+		raw = value.Raw
+	}
+	key := string(raw)
+	cached, _ := parsedSpecs.Get(key)
+	parsed, ok := cached.(parsedSpec)
+	if !ok {
+		parsed.spec, parsed.findings = gcpprovider.Parse(raw)
+		parsedSpecs.Add(key, parsed)
+	}
+	return parsed.spec.DeepCopy(), slices.Clone(parsed.findings)
+}
