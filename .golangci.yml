@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [conformance, live]
+  build-tags: [conformance, live, upgrade]
 
 linters:
   default: none

@@ -7,7 +7,7 @@ TESTFLAGS ?=
 PACKAGES ?= ./...
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test vet lint generate verify-generated vendor clean
+.PHONY: help build demo test test-upgrade vet lint generate verify-generated vendor clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z][a-z-]*:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -22,8 +22,11 @@ demo: ## Watch Machines become VMs and Nodes in a local sandbox
 test: ## Run every test, fetching etcd and kube-apiserver if need be
 	go test -vet=off -timeout 20m $(TESTFLAGS) $(PACKAGES)
 
+test-upgrade: ## Hand work over from the last release, built from git history, to the present controller
+	go test -tags upgrade -vet=off -timeout 20m $(TESTFLAGS) ./test/upgrade
+
 vet: ## Run go vet
-	go vet -tags conformance,live $(PACKAGES)
+	go vet -tags conformance,live,upgrade $(PACKAGES)
 
 lint: ## Run golangci-lint, fetching it if need be
 	hack/golangci-lint.sh run $(PACKAGES)
