@@ -52,7 +52,13 @@ func TestAnIdleFleetCostsOneListPerZoneAndPeriod(t *testing.T) {
 		f.ensure()
 		before := f.cloud.Stats().Calls.Total()
 		time.Sleep(10 * time.Minute)
-		atMost(t, "calls in ten minutes", f.cloud.Stats().Calls.Total()-before, 20*len(zones))
+		const periods = 20
+		calls := f.cloud.Stats().Calls.Total() - before
+		atMost(t, "calls in ten minutes", calls, periods*len(zones))
+		// The last period may end just after the ten minutes.
+		if least := (periods - 1) * len(zones); calls < least {
+			t.Errorf("there were only %d calls in ten minutes, and an inventory that keeps running makes at least %d", calls, least)
+		}
 	})
 }
 

@@ -78,8 +78,9 @@ func TestClusterctlMoveCreatesAndDeletesNoVM(t *testing.T) {
 		if diff := cmp.Diff(old.Status, moved.Status); diff != "" {
 			t.Errorf("the status was not rebuilt:\n%s", diff)
 		}
+		to.Reconcile(&moved)
 	}
-	from.requireWritesToStay("instances.insert", "instances.insert")
+	from.requireWrites("instances.insert", "instances.insert")
 
 	// The VMs are now the second cluster's to delete.
 	to.Delete(to.cluster)
@@ -156,7 +157,9 @@ func TestTheComponentsAreAccepted(t *testing.T) {
 func TestConversionsAreAccepted(t *testing.T) {
 	t.Parallel()
 	for name, folder := range map[string]func(*testing.T) string{
-		"own":    func(*testing.T) string { return filepath.Join(harness.Root(), "internal", "convert", "testdata") },
+		"own": func(*testing.T) string {
+			return filepath.Join(harness.Root(), "internal", "cli", "convert", "testdata")
+		},
 		"public": func(t *testing.T) string { return harness.SharedData(t, "machines") },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -3,14 +3,10 @@ package clusterapi
 import (
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,12 +31,12 @@ func TestADeploymentScalesRollsAndGoesWithItsCluster(t *testing.T) {
 		t.Errorf("at zero, the template offers %d CPUs and the cloud has seen %v", cpus, f.Writes())
 	}
 
-	before := f.apiWrites()
+	before := f.APIWrites()
 	f.Edit(deployment, func() { deployment.Spec.Replicas = new(int32(3)) })
 	for _, infra := range f.awaitFleet(3, "e2-standard-2") {
 		f.requireContract(&infra)
 	}
-	t.Logf("API-server writes for 3 machines, conflicts included: %d", f.apiWrites()-before)
+	t.Logf("API-server writes for 3 machines, conflicts included: %d", f.APIWrites()-before)
 
 	f.Edit(deployment, func() { deployment.Spec.Template.Spec.InfrastructureRef.Name = "large" })
 	f.awaitFleet(3, "n2-standard-8")
@@ -87,32 +83,6 @@ func (f *fixture) requireContract(infra *infrav1.GCEMachine) {
 	}
 }
 
-// apiWrites counts the controller's requests to change an object. Its POSTs are events, and questions
-// about its own rights.
-func (f *fixture) apiWrites() (total int) {
-	f.T.Helper()
-	response, err := http.Get(f.Controller.MetricsURL)
-	f.Must(err)
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	f.Must(err)
-	counted := false
-	for line := range strings.Lines(string(text)) {
-		if !strings.HasPrefix(line, "rest_client_requests_total{") {
-			continue
-		}
-		count, err := strconv.Atoi(strings.Fields(line)[1])
-		f.Must(err)
-		if counted = true; !strings.Contains(line, `method="GET"`) && !strings.Contains(line, `method="POST"`) {
-			total += count
-		}
-	}
-	if !counted {
-		f.T.Fatal("the controller counts no requests")
-	}
-	return total
-}
-
 func TestARestartAndIdlePassesWriteNothing(t *testing.T) {
 	t.Parallel()
 	f := startCluster(env.Project(t))
@@ -132,21 +102,13 @@ func TestARestartAndIdlePassesWriteNothing(t *testing.T) {
 		return nil
 	})
 
-	lists := f.Cloud.Calls(f.ID)["instances.list"]
 	f.Restart()
-	f.Eventually("two inventories", func() error {
-		if now := f.Cloud.Calls(f.ID)["instances.list"]; now < lists+2 {
-			return fmt.Errorf("there were %d", now-lists)
-		}
-		return nil
-	})
-	f.Edit(&infra, func() { metav1.SetMetaDataAnnotation(&infra.ObjectMeta, "example.com/touched", "yes") })
-	f.Consistently("no write", 1500*time.Millisecond, func() error {
-		if writes := f.apiWrites(); writes > 0 || len(f.Writes()) != 1 {
-			return fmt.Errorf("%d went to the API server, and %v to the cloud", writes, f.Writes())
-		}
-		return nil
-	})
+	f.AwaitInventory()
+	f.Reconcile(&infra, template, f.infra)
+	if writes := f.APIWrites(); writes > 0 {
+		t.Errorf("%d writes went to the API server", writes)
+	}
+	f.requireWrites("instances.insert")
 	if now := listEvents(); now != events {
 		t.Errorf("events went from\n%sto\n%s", events, now)
 	}

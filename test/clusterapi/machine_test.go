@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -200,14 +199,11 @@ func TestAnOutageLeavesReadyAlone(t *testing.T) {
 	}
 }
 
-func (f *fixture) requireWritesToStay(want ...string) {
+func (f *fixture) requireWrites(want ...string) {
 	f.T.Helper()
-	f.Consistently("no further write to the cloud", time.Second, func() error {
-		if got := f.Writes(); !slices.Equal(got, want) {
-			return fmt.Errorf("there are %v", got)
-		}
-		return nil
-	})
+	if got := f.Writes(); !slices.Equal(got, want) {
+		f.T.Fatalf("the writes to the cloud are %v, want %v", got, want)
+	}
 }
 
 func TestPausingStopsEverything(t *testing.T) {
@@ -217,7 +213,8 @@ func TestPausingStopsEverything(t *testing.T) {
 	infra.Annotations = map[string]string{clusterv1.PausedAnnotation: ""}
 	f.Create(infra, machine)
 	f.awaitReason(infra, &infra.Status.Conditions, "Paused", "Paused")
-	f.requireWritesToStay()
+	f.Reconcile(infra)
+	f.requireWrites()
 	f.Edit(infra, func() { delete(infra.Annotations, clusterv1.PausedAnnotation) })
 	f.awaitReady(infra, "InstanceRunning")
 
@@ -225,7 +222,8 @@ func TestPausingStopsEverything(t *testing.T) {
 	f.awaitReason(infra, &infra.Status.Conditions, "Paused", "Paused")
 	f.awaitReason(f.infra, &f.infra.Status.Conditions, "Paused", "Paused")
 	f.Delete(infra)
-	f.requireWritesToStay("instances.insert")
+	f.Reconcile(infra)
+	f.requireWrites("instances.insert")
 
 	f.Edit(f.cluster, func() { f.cluster.Spec.Paused = nil })
 	f.AwaitGone(infra)
@@ -243,7 +241,9 @@ func TestTheWatchFilterLeavesOthersAlone(t *testing.T) {
 	greenInfra.Labels, blueInfra.Labels = map[string]string{clusterv1.WatchLabel: "green"}, map[string]string{clusterv1.WatchLabel: "blue"}
 	f.Create(greenInfra, green, blueInfra, blue)
 	f.awaitReady(blueInfra, "InstanceRunning")
-	f.requireWritesToStay("instances.insert")
+	// The green GCEMachine was made first, so the controller has seen it by now.
+	f.Reconcile(blueInfra)
+	f.requireWrites("instances.insert")
 	if f.Must(f.Get(greenInfra)); len(greenInfra.Status.Conditions)+len(greenInfra.Finalizers) > 0 {
 		t.Errorf("another controller's object was touched: %+v", greenInfra)
 	}

@@ -86,6 +86,11 @@ func forgetIdentity(object client.Object) {
 	object.SetOwnerReferences(nil)
 }
 
+func (a clusterAPI) Reconcile(name string) {
+	_, infra := a.f.machine(name)
+	a.f.Reconcile(infra)
+}
+
 func (a clusterAPI) Observe(name string) scenarios.State {
 	machine, infra := a.f.machine(name)
 	if err := a.f.Get(infra); apierrors.IsNotFound(err) {

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -112,7 +111,7 @@ func TestFaultsReportedOfOtherControllers(t *testing.T) {
 			p.requireWrites([]string{"features.patch", "features.patch"}, func() {
 				o := p.ready(membershipKind, "ours", membershipSpec("ours", "configmanagement: {"+gitSync+"}"), everySecond)
 				p.awaitCloud(membershipKind, "ours", `"version"`)
-				p.awaitReads("features.get", 2)
+				p.AwaitCalls("features.get", 2)
 				p.remove(o)
 			})
 			if now := p.inCloud(membershipKind, "theirs"); now != theirs || !strings.Contains(now, "version") {
@@ -186,7 +185,7 @@ func TestOwnership(t *testing.T) {
 			o := p.create(addressKind, "brief", regional)
 			p.AwaitHits(held, 1)
 			p.Delete(o)
-			p.Consistently("the object to stay", 500*time.Millisecond, func() error { return p.Get(o) })
+			p.Reconcile(o) // This fails if the object has gone.
 			p.Cloud.Clear(held)
 			p.AwaitGone(o)
 			p.requireInCloud(addressKind, "brief", false)
@@ -289,9 +288,9 @@ func TestWaitsAreNamedAndEnd(t *testing.T) {
 			clock := p.ready(addressKind, "clock", regional, everySecond)
 			subjects[0].drift(p, "frozen")
 			p.requireWrites(nil, func() {
-				p.awaitReads("addresses.list", 2)
+				p.AwaitCalls("addresses.list", 2)
 				p.Must(p.patch(o, "metadata: {annotations: {touched: 'yes'}}"))
-				p.awaitReads("addresses.list", 1)
+				p.AwaitCalls("addresses.list", 1)
 			})
 			p.Must(p.patch(o, "metadata: {labels: {team: a}}"))
 			p.awaitCloud(addressKind, "frozen", "team", "!stray")

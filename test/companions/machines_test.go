@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -171,12 +170,10 @@ func TestAClaimSurvivesARestore(t *testing.T) {
 		p.Restart()
 		p.await(address, cnrm.ReasonUpToDate)
 		p.awaitWait(rival, condition.ReasonAddressUnavailable, "taken by Machine/holder")
-		p.Consistently("the claim to stay", time.Second, func() error {
-			if p.Must(p.Get(address)); address.GetAnnotations()[cnrm.ClaimAnnotation] != "Machine/holder" {
-				return fmt.Errorf("the annotations are %v", address.GetAnnotations())
-			}
-			return nil
-		})
+		p.Reconcile(address, rival)
+		if annotations := address.GetAnnotations(); annotations[cnrm.ClaimAnnotation] != "Machine/holder" {
+			t.Fatalf("the claim did not stay: the annotations are %v", annotations)
+		}
 		p.Create(holder)
 		p.Await(holder, "its VM", func() bool { return harness.Condition(holder, "InstanceReady").Status == "True" })
 	})

@@ -3,13 +3,13 @@ package companions_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"google.golang.org/api/compute/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -135,7 +135,7 @@ func (p project) remove(objects ...client.Object) {
 	p.AwaitGone(objects...)
 }
 
-// outside calls the cloud as somebody else would, until it is neither busy nor refused as such.
+// outside makes a write to the cloud as somebody else would, again while the resource is busy, and waits for its operation.
 func (p project) outside(method, path, body string) {
 	p.T.Helper()
 	data, err := yaml.YAMLToJSON([]byte("{" + p.expand(body) + "}"))
@@ -146,6 +146,7 @@ func (p project) outside(method, path, body string) {
 	if !strings.HasPrefix(path, "/") {
 		path = "/compute/v1/projects/$P/" + path
 	}
+	var operation struct{ Name string }
 	p.Eventually(method+" "+path, func() error {
 		request, err := http.NewRequestWithContext(p.Context(), method, p.CloudURL+p.expand(path), strings.NewReader(string(data)))
 		p.Must(err)
@@ -159,13 +160,29 @@ func (p project) outside(method, path, body string) {
 		reply, _ := io.ReadAll(response.Body)
 		switch {
 		case response.StatusCode == http.StatusOK:
-			return nil
+			return json.Unmarshal(reply, &operation)
 		case !strings.Contains(string(reply), "resourceNotReady") && !strings.Contains(string(reply), "unable to queue"):
 			p.T.Fatalf("%s %s: %s", method, path, reply)
 		}
 		return fmt.Errorf("%s", reply)
 	})
-	time.Sleep(100 * time.Millisecond) // Twice the time that an operation takes.
+	p.Eventually("the end of "+operation.Name, func() error {
+		if !p.operationEnded(operation.Name) {
+			return errors.New("it is running")
+		}
+		return nil
+	})
+}
+
+// operationEnded takes the name of one of Compute Engine's operations, or the path of one of GKE Hub's.
+func (p project) operationEnded(name string) bool {
+	p.T.Helper()
+	if !strings.HasPrefix(name, "projects/") {
+		return slices.ContainsFunc(p.Cloud.Operations(p.ID), func(op *compute.Operation) bool { return op.Name == name && op.Status == "DONE" })
+	}
+	var operation struct{ Done bool }
+	p.Must(json.Unmarshal([]byte(p.Fetch(p.CloudURL+"/v1beta/"+name)), &operation))
+	return operation.Done
 }
 
 func asJSON(value any) string {
@@ -236,18 +253,6 @@ func (p project) requireWrites(want []string, do func()) {
 	if got := p.writesDuring(do); !slices.Equal(got, want) {
 		p.T.Fatalf("the cloud writes were %v, want %v", got, want)
 	}
-}
-
-// awaitReads waits for that many more calls of a method, which proves that passes have run.
-func (p project) awaitReads(method string, count int) {
-	p.T.Helper()
-	want := p.Cloud.Calls(p.ID)[method] + count
-	p.Eventually("calls of "+method, func() error {
-		if got := p.Cloud.Calls(p.ID)[method]; got < want {
-			return fmt.Errorf("there were %d of %d", got, want)
-		}
-		return nil
-	})
 }
 
 func subnetworkSpec(network, cidr string) string {

@@ -206,7 +206,7 @@ var scenarios = []struct {
 		// With all of that set, a further look must find no drift.
 		p.requireWrites(nil, func() {
 			p.Must(p.patch(o, "metadata: {annotations: {"+cnrm.IntervalAnnotation+": '1'}}"))
-			p.awaitReads(s.list, 2)
+			p.AwaitCalls(s.list, 2)
 		})
 		p.remove(o)
 	}},

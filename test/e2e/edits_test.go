@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"testing"
@@ -10,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"google.golang.org/api/compute/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/test/harness"
@@ -135,18 +135,16 @@ func TestPausedMachineWritesNothing(t *testing.T) {
 	machine.Annotations = map[string]string{"gce-actuator.dev/paused": "true"}
 	p.Create(machine)
 	awaitReason(p, machine, "InstanceReady", "Paused")
-	requireNoFurtherWrites(p, 0)
+	requireNoFurtherWrites(p, 0, machine)
 	p.Edit(machine, func() { delete(machine.Annotations, "gce-actuator.dev/paused") })
 	p.AwaitPhase(machine, machinev1.PhaseRunning)
 }
 
-// requireNoFurtherWrites requires that the cloud stays at count writes for a while.
-func requireNoFurtherWrites(p *harness.Project, count int) {
+// requireNoFurtherWrites requires that the cloud still has count writes after the Machines have been reconciled again.
+func requireNoFurtherWrites(p *harness.Project, count int, machines ...client.Object) {
 	p.T.Helper()
-	p.Consistently(fmt.Sprint(count, " writes to the cloud"), aWhile, func() error {
-		if writes := p.Writes(); len(writes) != count {
-			return fmt.Errorf("there are %v", writes)
-		}
-		return nil
-	})
+	p.Reconcile(machines...)
+	if writes := p.Writes(); len(writes) != count {
+		p.T.Fatalf("the writes to the cloud are %v, want %d", writes, count)
+	}
 }

@@ -32,7 +32,10 @@ func TestHooksAndDrainComeBeforeDeletion(t *testing.T) {
 	p.Delete(machine)
 	p.AwaitPhase(machine, machinev1.PhaseDeleting)
 	awaitStatus(p, machine, "Drainable", corev1.ConditionFalse)
-	requireNoFurtherWrites(p, 1)
+	const reconciles, drainController = "controller_runtime_reconcile_total", "controller=machine-drain-controller"
+	drains := p.Metric(reconciles, drainController)
+	requireNoFurtherWrites(p, 1, machine)
+	p.AwaitMetric(drains+1, reconciles, drainController)
 	if p.Must(p.Get(pod)); pod.DeletionTimestamp != nil {
 		t.Error("the pod was evicted in spite of the pre-drain hook")
 	}
@@ -43,7 +46,7 @@ func TestHooksAndDrainComeBeforeDeletion(t *testing.T) {
 	if p.Must(p.Get(node)); !node.Spec.Unschedulable {
 		t.Error("the Node was not cordoned")
 	}
-	requireNoFurtherWrites(p, 1)
+	requireNoFurtherWrites(p, 1, machine)
 
 	p.Edit(machine, func() { machine.Spec.LifecycleHooks.PreTerminate = nil })
 	p.AwaitGone(machine, node)
@@ -62,7 +65,7 @@ func TestMigrationGate(t *testing.T) {
 	p.EditStatus(ours, func() { ours.Status.AuthoritativeAPI = machinev1.MachineAuthorityMigrating })
 	awaitStatus(p, ours, "Paused", corev1.ConditionTrue)
 	p.EditSpec(ours, func(spec *harness.Spec) { spec.Tags = []string{"while-paused"} })
-	requireNoFurtherWrites(p, 1)
+	requireNoFurtherWrites(p, 1, ours, theirs)
 
 	p.EditStatus(ours, func() { ours.Status.AuthoritativeAPI = machinev1.MachineAuthorityMachineAPI })
 	awaitEqual(p, "the edit", func() []string { return p.VM("migrating").Tags.Items }, []string{"while-paused"})

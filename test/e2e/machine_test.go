@@ -2,13 +2,9 @@ package e2e
 
 import (
 	"encoding/json"
-	"fmt"
-	"io"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -22,9 +18,6 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
-
-// aWhile spans two inventory periods.
-const aWhile = 2500 * time.Millisecond
 
 func requireEqual[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
@@ -60,23 +53,10 @@ func metadataOf(vm *compute.Instance) map[string]string {
 	return items
 }
 
-func fetch(p *harness.Project, url string) string {
-	p.T.Helper()
-	response, err := http.Get(url)
-	p.Must(err)
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	p.Must(err)
-	if response.StatusCode != http.StatusOK {
-		p.T.Fatalf("GET %s: %s: %s", url, response.Status, body)
-	}
-	return string(body)
-}
-
 // awaitMetric waits, since a metric follows the write that it counts.
 func awaitMetric(p *harness.Project, sample string) {
 	p.T.Helper()
-	awaitEqual(p, "metric "+sample, func() bool { return strings.Contains(fetch(p, p.Controller.MetricsURL), sample) }, true)
+	awaitEqual(p, "metric "+sample, func() bool { return strings.Contains(p.Fetch(p.Controller.MetricsURL), sample) }, true)
 }
 
 // requireIncumbentsStatus checks all that machine-api-provider-gcp writes, and reads after a rollback.
@@ -125,7 +105,7 @@ func TestMachineLivesAndGoes(t *testing.T) {
 	requireEqual(t, "cluster label", vm.Labels["kubernetes-io-cluster-test"], "owned")
 	requireMentions(t, "user data", metadataOf(vm)["user-data"], "config/worker")
 	awaitMetric(p, `mapi_machine_phase_transition_seconds_count{phase="Running"} 1`)
-	fetch(p, p.Controller.HealthURL+"/healthz")
+	p.Fetch(p.Controller.HealthURL + "/healthz")
 
 	events := func() (count int32) {
 		var list corev1.EventList
@@ -136,16 +116,11 @@ func TestMachineLivesAndGoes(t *testing.T) {
 		return count
 	}
 	awaitEqual(p, "the event of its creation", events, 1)
-	p.Must(p.Get(machine))
-	version, eventsBefore := machine.ResourceVersion, events()
 	p.Restart()
-	p.Consistently("a restart that changes nothing", aWhile, func() error {
-		if p.Must(p.Get(machine)); machine.ResourceVersion != version {
-			return fmt.Errorf("the Machine was written: %+v", machine.Status)
-		}
-		return nil
-	})
-	requireEqual(t, "events", events(), eventsBefore)
+	p.AwaitInventory()
+	p.Reconcile(machine)
+	requireEqual(t, "writes to the API server after a restart", p.APIWrites(), 0)
+	requireEqual(t, "events after a restart", events(), 1)
 
 	node := nodeOf(machine)
 	p.Delete(machine)

@@ -1,8 +1,10 @@
 package e2e
 
 import (
-	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -50,11 +52,17 @@ func TestPreemptionWithHandler(t *testing.T) {
 		machine.Spec.LifecycleHooks.PreTerminate = []machinev1.LifecycleHook{{Name: "LookAtTheNode", Owner: "test"}}
 	})
 
+	var polls atomic.Int32
+	metadata := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		polls.Add(1)
+		p.Cloud.ServeHTTP(w, r)
+	}))
+	defer metadata.Close()
 	kubeconfig, err := p.ServiceAccount(t.Context(), p.Namespace, "handler", "termination-handler/rbac.yaml")
 	p.Must(err)
 	handler, err := p.StartProcess(p.Namespace+"-handler", harness.Binary(t, "termination-handler"),
 		[]string{"--logtostderr=true", "--v=3", "--node-name=" + node.Name, "--namespace=" + p.Namespace, "--poll-interval-seconds=1"},
-		[]string{"KUBECONFIG=" + kubeconfig, "GCE_METADATA_HOST=" + emulator.MetadataHost(p.CloudURL, p.ID, harness.Zone, machine.Name)})
+		[]string{"KUBECONFIG=" + kubeconfig, "GCE_METADATA_HOST=" + emulator.MetadataHost(metadata.URL, p.ID, harness.Zone, machine.Name)})
 	p.Must(err)
 	defer handler.Kill()
 	terminating := func() bool {
@@ -62,12 +70,10 @@ func TestPreemptionWithHandler(t *testing.T) {
 			return c.Type == "Terminating" && c.Status == corev1.ConditionTrue && c.Reason == "TerminationRequested"
 		})
 	}
-	p.Consistently("no condition before the notice", aWhile, func() error {
-		if p.Must(p.Get(node)); terminating() {
-			return fmt.Errorf("the Node has %v", node.Status.Conditions)
-		}
-		return nil
-	})
+	// The handler polls a second time only if the first answer was no notice.
+	awaitEqual(p, "a second poll of the metadata server", func() bool { return polls.Load() >= 2 }, true)
+	p.Must(p.Get(node))
+	requireEqual(t, "the condition before the notice", terminating(), false)
 
 	p.Must(p.Cloud.Preempt(p.ID, harness.Zone, machine.Name))
 	p.Await(node, "condition Terminating", terminating)

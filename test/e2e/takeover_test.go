@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"testing"
 
@@ -87,7 +86,8 @@ func TestTakeoverWritesNothingToTheCloud(t *testing.T) {
 		requireIncumbentsStatus(p, machine)
 	}
 	p.Restart()
-	requireNoFurtherWrites(p, built+1)
+	p.AwaitInventory()
+	requireNoFurtherWrites(p, built+1, drifted, controlPlane, unlabelled, halfMade)
 	last := p.Cloud.Writes(p.ID)[built]
 	requireEqual(t, "the one write", last.Method+" "+last.Name, "instances.delete old-doomed")
 
@@ -134,12 +134,11 @@ func TestWaitsForTheIncumbentsLease(t *testing.T) {
 	p.StartReplica("--logtostderr=true", "--v=3", "--leader-elect=true", "--leader-elect-lease-duration=12s",
 		"--feature-gates=MachineAPIMigration=false,AzureWorkloadIdentity=true", "--max-concurrent-reconciles=10")
 	requireMentions(t, "the log", p.Log(p.Controller.Name), "AzureWorkloadIdentity")
-	p.Consistently("a Machine left to the leader", aWhile, func() error {
-		if p.Must(p.Get(machine)); len(machine.Finalizers) > 0 {
-			return errors.New("it got a finalizer")
-		}
-		return nil
-	})
+	// A controller that is ready has filled its caches, so its further reads are tries for the lease.
+	const requests, reads = "rest_client_requests_total", "method=GET"
+	p.AwaitMetric(p.Metric(requests, reads)+2, requests, reads)
+	p.Must(p.Get(machine))
+	requireEqual(t, "the finalizers of a Machine that is left to the leader", machine.Finalizers, nil)
 
 	p.Edit(lease, func() { lease.Spec.HolderIdentity = new("") })
 	p.AwaitPhase(machine, machinev1.PhaseRunning)

@@ -38,19 +38,6 @@ func (p *Project) Eventually(what string, check func() error) {
 	}
 }
 
-// Consistently requires that check returns nil for a while.
-func (p *Project) Consistently(what string, duration time.Duration, check func() error) {
-	p.T.Helper()
-	for end := time.Now().Add(duration); ; time.Sleep(2 * pollPeriod) {
-		if err := check(); err != nil {
-			p.T.Fatalf("expected %s, but %v", what, err)
-		}
-		if time.Now().After(end) {
-			return
-		}
-	}
-}
-
 // Get replaces object with its latest state.
 func (p *Project) Get(object client.Object) error {
 	// Decoding into object itself would keep map entries that are gone.

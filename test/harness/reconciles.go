@@ -12,6 +12,9 @@ import (
 // A test cannot show that nothing happens by sleeping, because on busy cores the controller may not run meanwhile.
 // It first waits for one of the signs in this file, which show that the controller has had its chance, and then looks.
 
+// TouchAnnotation is what Reconcile changes. It means nothing to the controller.
+const TouchAnnotation = "example.com/touched"
+
 const reconcileCounter = "controller_runtime_reconcile_total"
 
 // reconcileRounds is more than one because a write can take several reconciles: one starts a read in the background,
@@ -19,7 +22,7 @@ const reconcileCounter = "controller_runtime_reconcile_total"
 const reconcileRounds = 4
 
 // Reconcile makes p.Controller reconcile the objects several times, and returns when it has finished.
-// It changes an annotation of each object, and leaves the object's latest state in it.
+// It changes TouchAnnotation on each object, and leaves the object's latest state in it.
 func (p *Project) Reconcile(objects ...client.Object) {
 	p.T.Helper()
 	byController := map[string][]client.Object{}
@@ -43,7 +46,7 @@ func (p *Project) reconcileOnce(controllerLabel string, objects []client.Object)
 	p.AwaitMetric(1, "controller_runtime_max_concurrent_reconciles", controllerLabel)
 	before := p.Metric(reconcileCounter, controllerLabel)
 	for _, object := range objects {
-		touch := fmt.Appendf(nil, `{"metadata":{"annotations":{"example.com/touched":"%d"}}}`, time.Now().UnixNano())
+		touch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"%d"}}}`, TouchAnnotation, time.Now().UnixNano())
 		p.Must(p.Client.Patch(p.Context(), object, client.RawPatch(types.MergePatchType, touch)))
 	}
 	p.AwaitMetric(before+len(objects), reconcileCounter, controllerLabel)

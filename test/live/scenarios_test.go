@@ -52,7 +52,8 @@ func (a liveAPI) Delete(name string) { a.machines.Delete(a.share.names + name) }
 func (a liveAPI) Copy(name, copyName string) {
 	a.machines.Copy(a.share.names+name, a.share.names+copyName)
 }
-func (a liveAPI) Restore(name string) { a.machines.Restore(a.share.names + name) }
+func (a liveAPI) Restore(name string)   { a.machines.Restore(a.share.names + name) }
+func (a liveAPI) Reconcile(name string) { a.machines.Reconcile(a.share.names + name) }
 func (a liveAPI) Observe(name string) scenarios.State {
 	return a.machines.Observe(a.share.names + name)
 }

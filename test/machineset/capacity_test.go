@@ -7,7 +7,6 @@ import (
 	"maps"
 	"strings"
 	"testing"
-	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
@@ -100,14 +99,25 @@ func TestCapacityFollowsTheTemplateAndKeepsWhatTheUserAdded(t *testing.T) {
 
 	p.Edit(set, func() { delete(set.Annotations, newKey+"cpu") })
 	awaitAnnotations(p, set, want)
-	version := set.ResourceVersion
-	p.Consistently("no further write or call", time.Second, func() error {
-		p.Must(p.Get(set))
-		if calls := p.Cloud.Calls(p.ID)["machineTypes.get"]; set.ResourceVersion != version || calls != 2 {
-			return fmt.Errorf("version %s after %s, and %d look-ups", set.ResourceVersion, version, calls)
-		}
-		return nil
-	})
+	p.Reconcile(set)
+	awaitAnnotations(p, set, want)
+	if calls := p.Cloud.Calls(p.ID)["machineTypes.get"]; calls != 2 {
+		t.Errorf("there were %d look-ups of two machine types", calls)
+	}
+}
+
+// This test does not run in parallel, so that all of the shared controller's writes are for its MachineSet.
+func TestAnAnnotatedSetIsNotWrittenAgain(t *testing.T) {
+	p := env.Project(t)
+	set := p.MachineSet("set", 0)
+	p.Create(set)
+	awaitAnnotations(p, set, map[string]string{newKey + "cpu": "4"})
+	p.Reconcile(set)
+	before := p.APIWrites()
+	p.Reconcile(set)
+	if writes := p.APIWrites() - before; writes != 0 {
+		t.Errorf("there were %d further writes", writes)
+	}
 }
 
 func TestCapacityComesFromTheCatalogue(t *testing.T) {
@@ -138,16 +148,16 @@ func TestAnUnknownMachineTypeIsRetriedForever(t *testing.T) {
 	set.Annotations = map[string]string{oldKey + "vCPU": "3"}
 	p.Create(set)
 	awaitEvent(p, "UnknownMachineType", "super-trooper")
-	replicas := int32(0)
-	p.Consistently("one event and one call, however often the set is visited", 3*time.Second, func() error {
-		replicas++
-		p.Scale(set, replicas)
-		events, calls := eventCount(p, "UnknownMachineType", ""), p.Cloud.Calls(p.ID)["machineTypes.get"]
-		if events != 1 || calls != 1 || !maps.Equal(set.Annotations, map[string]string{oldKey + "vCPU": "3"}) {
-			return fmt.Errorf("%d events, %d calls, annotations %v", events, calls, set.Annotations)
-		}
-		return nil
-	})
+	p.Scale(set, 1)
+	p.Reconcile(set)
+	events, calls := eventCount(p, "UnknownMachineType", ""), p.Cloud.Calls(p.ID)["machineTypes.get"]
+	if events != 1 || calls != 1 {
+		t.Errorf("after several reconciles there are %d events and %d calls, want one of each", events, calls)
+	}
+	delete(set.Annotations, harness.TouchAnnotation)
+	if !maps.Equal(set.Annotations, map[string]string{oldKey + "vCPU": "3"}) {
+		t.Errorf("the annotations have become %v", set.Annotations)
+	}
 	editTemplate(p, set, ofType("e2-standard-2"))
 	awaitAnnotations(p, set, map[string]string{oldKey + "vCPU": "2"})
 }

@@ -37,6 +37,14 @@ func pages(t *testing.T) map[string]string {
 	return all
 }
 
+// requireFound keeps a test from passing because its pattern has stopped matching. The docs have well over five of each thing.
+func requireFound(t *testing.T, what string, count int) {
+	t.Helper()
+	if count < 5 {
+		t.Errorf("only %d %s were found in the docs", count, what)
+	}
+}
+
 func fenced(language, page string) (text string) {
 	for _, block := range regexp.MustCompile("(?ms)^ *```"+language+"\n(.*?)^ *```").FindAllStringSubmatch(page, -1) {
 		text += block[1]
@@ -89,10 +97,13 @@ func TestShellBlocksRunInTheSandbox(t *testing.T) {
 func TestMakeTargetsExist(t *testing.T) {
 	targets := map[string]string{}
 	for name, page := range pages(t) {
-		for _, match := range append(makeCommand.FindAllStringSubmatch(fenced("(?:sh|console)", page), -1), regexp.MustCompile("`make ([a-z-]+)").FindAllStringSubmatch(page, -1)...) {
+		inBlocks := makeCommand.FindAllStringSubmatch(fenced("(?:sh|console)", page), -1)
+		inText := regexp.MustCompile("`make ([a-z-]+)").FindAllStringSubmatch(page, -1)
+		for _, match := range slices.Concat(inBlocks, inText) {
 			targets[match[1]] = name
 		}
 	}
+	requireFound(t, "make targets", len(targets))
 	help, err := exec.Command("make", "-C", harness.Root(), "help").Output()
 	if err != nil {
 		t.Fatal(err)
@@ -106,8 +117,11 @@ func TestMakeTargetsExist(t *testing.T) {
 
 // Console blocks need a real cluster or cloud, so only their spelling can be checked.
 func TestConsoleBlocksUseRealCommandsAndFlags(t *testing.T) {
+	gcectlCommand := regexp.MustCompile(`(?m)^ *\$ (?:bin/)?gcectl ([^|>&#\\\n]*)`)
+	checked := 0
 	for name, page := range pages(t) {
-		for _, match := range regexp.MustCompile(`(?m)^ *\$ (?:bin/)?gcectl ([^|>&#\\\n]*)`).FindAllStringSubmatch(fenced("console", page), -1) {
+		for _, match := range gcectlCommand.FindAllStringSubmatch(fenced("console", page), -1) {
+			checked++
 			command, args, err := cli.NewCommand().Find(strings.Fields(match[1]))
 			if err == nil {
 				err = command.ParseFlags(args)
@@ -117,12 +131,15 @@ func TestConsoleBlocksUseRealCommandsAndFlags(t *testing.T) {
 			}
 		}
 	}
+	requireFound(t, "gcectl commands in console blocks", checked)
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
 	all := pages(t)
+	checked := 0
 	for name, page := range all {
 		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(page, -1) {
+			checked++
 			target := name
 			if link[1] != "" {
 				target = filepath.Join(filepath.Dir(name), link[1])
@@ -132,6 +149,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			}
 		}
 	}
+	requireFound(t, "links", checked)
 }
 
 func anchors(page string) map[string]bool {

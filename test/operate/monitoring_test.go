@@ -2,8 +2,6 @@ package operate
 
 import (
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"sigs.k8s.io/yaml"
@@ -22,12 +19,7 @@ import (
 
 func (p project) metrics() string {
 	p.T.Helper()
-	response, err := http.Get(p.Controller.MetricsURL)
-	p.Must(err)
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	p.Must(err)
-	return string(text)
+	return p.Fetch(p.Controller.MetricsURL)
 }
 
 // awaitMetrics waits for a scrape that has all those samples.
@@ -196,24 +188,10 @@ func TestTheLogIsQuietWhileNothingHappens(t *testing.T) {
 	p.AwaitPhase(failed, machinev1.PhaseFailed)
 	p.awaitMetrics("gce_actuator_orphan_sweep_complete 1")
 
-	passes := func() (count int) {
-		_, sample, _ := strings.Cut(p.metrics(), `controller_runtime_reconcile_time_seconds_count{controller="machine-controller"} `)
-		_, err := fmt.Sscan(sample, &count)
-		p.Must(err)
-		return count
-	}
-	// provoke causes passes that have nothing to do.
-	provoke := func() {
-		for target := passes() + 12; passes() < target; time.Sleep(100 * time.Millisecond) {
-			for _, machine := range []*machinev1.Machine{running, waiting, failed} {
-				p.Edit(machine, func() { machine.Labels["poke"] = fmt.Sprint(time.Now().UnixNano()) })
-			}
-		}
-	}
-	provoke() // Lets the last news reach the log.
+	p.Reconcile(running, waiting, failed) // This lets the last changes reach the log.
 	before := p.Log(p.Controller.Name)
 	requireText(t, before, `"Machine needs attention" machine="`+p.Namespace+`/quiet-short" reason="Stockout"`, `quiet-running: going into phase "Running"`)
-	provoke()
+	p.Reconcile(running, waiting, failed)
 	log := p.Log(p.Controller.Name)
 	requireEqual(t, "new lines", strings.TrimPrefix(log, before), "")
 	if strings.Contains(log, "created instance") || strings.Contains(log, "\x00") {

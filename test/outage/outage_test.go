@@ -116,7 +116,7 @@ func TestWorkResumesAfter(t *testing.T) {
 	}
 }
 
-// With one worker, any wait on the hanging project would stop the healthy one until the call timed out.
+// A call times out after a minute. If the one worker waited for each of the ten stuck Machines, the test's own waits would run out.
 func TestAHangingProjectHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	p := env.Project(t, "--max-concurrent-reconciles=1")
@@ -128,13 +128,14 @@ func TestAHangingProjectHoldsUpNoOther(t *testing.T) {
 	}
 	p.Create(stuck...)
 	p.AwaitHits(held, 1)
+	p.Reconcile(stuck...)
 
 	healthy := p.Machine("healthy")
 	p.Run(healthy)
 	p.Delete(healthy)
 	p.AwaitGone(healthy)
-	if hits := p.Cloud.Fault(held).Hits; hits != 1 {
-		t.Errorf("the first call should still hang, but %d were made", hits)
+	if writes := p.Cloud.Writes(hanging); len(writes) > 0 {
+		t.Errorf("the project did not hang: it got %d writes", len(writes))
 	}
 
 	p.Cloud.Clear(held)

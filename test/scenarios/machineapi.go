@@ -42,6 +42,8 @@ func (a machineAPI) Restore(name string) {
 	a.p.Create(backup)
 }
 
+func (a machineAPI) Reconcile(name string) { a.p.Reconcile(a.p.Machine(name)) }
+
 func (a machineAPI) Observe(name string) State {
 	machine := a.p.Machine(name)
 	err := a.p.Get(machine)

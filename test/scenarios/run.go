@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
@@ -24,6 +23,8 @@ type API interface {
 	// Restore replaces a machine as a restore from a backup would: a new UID and no status. The
 	// controller is not running meanwhile.
 	Restore(name string)
+	// Reconcile returns once the controller has reconciled the machine again. It fails if the machine has gone.
+	Reconcile(name string)
 	Observe(name string) State
 }
 
@@ -54,8 +55,6 @@ func Run(t *testing.T, env *harness.Env, open func(*harness.Project) API) {
 const (
 	// subject is the name of each scenario's machine and VM.
 	subject = "subject"
-	// aWhile spans two inventory periods, and many passes of a controller that would misbehave.
-	aWhile = 2500 * time.Millisecond
 
 	insertVM = "instances.insert"
 	deleteVM = "instances.delete"
@@ -149,16 +148,14 @@ func (w *world) requireWrites(want ...string) {
 	}
 }
 
-// requireSteady requires that for a while the subject stays as holds says, and nothing is written.
+// requireSteady requires that further reconciles leave the subject as holds says, and write nothing to the cloud.
 func (w *world) requireSteady(what string, holds func(State) bool) {
 	w.T.Helper()
 	before := w.Writes()
-	w.Consistently(what, aWhile, func() error {
-		if state := w.api.Observe(subject); !holds(state) {
-			return fmt.Errorf("it is %+v", state)
-		}
-		return nil
-	})
+	w.api.Reconcile(subject)
+	if state := w.api.Observe(subject); !holds(state) {
+		w.T.Fatalf("expected %s, but it is %+v", what, state)
+	}
 	w.requireWrites(before...)
 }
 

@@ -108,6 +108,7 @@ func overtakenInsert(w *world) {
 	w.Restart()
 	w.awaitReady(subject)
 	release()
+	w.AwaitInventory()
 	w.requireSteady("a machine that stays ready", isReady)
 	w.requireOneVMEver()
 }
@@ -121,6 +122,7 @@ func deletedInFlight(effect emulator.Effect, kill bool) func(*world) {
 		w.api.Delete(subject)
 		if kill {
 			w.Restart()
+			w.AwaitMetric(1, "gce_actuator_cloud_calls_total", "method=instances.get")
 		}
 		// Until the insert has arrived, the cloud says that there is no such VM.
 		if effect == emulator.Hold {
@@ -157,6 +159,7 @@ func renamedCopy(w *world) {
 	w.api.Delete("copy")
 	w.awaitGone("copy")
 
+	w.AwaitInventory()
 	w.requireSteady("an original that stays ready", isReady)
 	if names := w.VMNames(); !slices.Equal(names, []string{subject}) {
 		w.T.Fatalf("VMs = %v, want only the original's", names)
@@ -236,6 +239,7 @@ func stoppedVM(w *world) {
 	w.provision()
 	w.cloud.StopVM(subject)
 	w.awaitWaiting(subject, "TERMINATED")
+	w.AwaitInventory()
 	w.requireSteady("a VM that stays stopped", func(s State) bool { return !s.Failed })
 	w.retire()
 	w.requireWrites(insertVM, deleteVM)
@@ -286,6 +290,7 @@ func cloudIsDown(w *world) {
 	w.AwaitHits(fault, 2)
 	w.requireSteady("a machine that outlasts the outage", func(s State) bool { return !s.Failed })
 	w.api.Delete(subject)
+	w.AwaitHits(fault, w.Cloud.Fault(fault).Hits+2)
 	w.requireSteady("a machine that outlasts its VM", exists)
 	w.Cloud.Clear(fault)
 	w.awaitGone(subject)
@@ -329,6 +334,7 @@ func keyRotated(w *world) {
 	w.provision()
 	w.Cloud.Revoke(emulator.ServiceAccountEmail(w.ID, sandbox.Account))
 	w.api.Delete(subject)
+	w.awaitWaiting(subject, "CredentialsInvalid")
 	w.requireSteady("a revoked key that deletes nothing", exists)
 	w.VM(subject)
 
