@@ -7,7 +7,7 @@ TESTFLAGS ?=
 PACKAGES ?= ./...
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-upgrade vet lint generate verify-generated vendor clean
+.PHONY: help build demo test test-unit test-race test-upgrade vet lint generate verify-generated vendor clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z][a-z-]*:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -19,8 +19,19 @@ demo: ## Watch Machines become VMs and Nodes in a local sandbox
 	go build -o bin/ ./cmd/gcectl
 	bin/gcectl demo
 
-test: ## Run every test, fetching etcd and kube-apiserver if need be
+test: ## Run the unit and end-to-end tests, fetching etcd and kube-apiserver if need be
 	go test -vet=off -timeout 20m $(TESTFLAGS) $(PACKAGES)
+
+# It goes through every package, so that none can be forgotten. With -short, a test that needs a server skips itself.
+test-unit: ## Run the tests that need no etcd, API server or other downloaded program
+	go test -vet=off -short $(TESTFLAGS) $(PACKAGES)
+
+# The race detector has a build of its own, which is quicker without inlining and debugging information.
+race_test = CGO_ENABLED=1 CC="$$cc" go test -race -gcflags='all=-l -dwarf=false' -vet=off -timeout 20m
+
+test-race: ## Run the tests of pkg/ and 50 simulated histories under the race detector, fetching gcc if need be
+	cc=$$(hack/c-compiler.sh) && $(race_test) ./pkg/... $(TESTFLAGS)
+	cc=$$(hack/c-compiler.sh) && $(race_test) ./test/simulation -run '^TestRandomHistories$$' $(TESTFLAGS) -histories 50
 
 test-upgrade: ## Hand work over from the last release, built from git history, to the present controller
 	go test -tags upgrade -vet=off -timeout 20m $(TESTFLAGS) ./test/upgrade

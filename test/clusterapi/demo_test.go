@@ -9,6 +9,7 @@ import (
 )
 
 func TestDemo(t *testing.T) {
+	harness.SkipIfShort(t)
 	t.Parallel()
 	command := exec.CommandContext(t.Context(), harness.Binary(t, "gcectl"), "demo-clusterapi")
 	command.Dir = harness.Root()

@@ -114,6 +114,7 @@ func requireOwnNodeOnly(p *harness.Project, account string, machines []machinev1
 }
 
 func TestBadFlagsAreExplained(t *testing.T) {
+	harness.SkipIfShort(t)
 	t.Parallel()
 	for _, test := range []struct{ binary, flag, want string }{
 		{"machine-controller-manager", "--controllers=machine,nodes", `no controller "nodes"; choose from`},
@@ -135,6 +136,7 @@ func TestBadFlagsAreExplained(t *testing.T) {
 }
 
 func TestMissingCRDIsExplained(t *testing.T) {
+	harness.SkipIfShort(t)
 	t.Parallel()
 	output, err := env.Command(t.Context(), harness.Binary(t, "machine-controller-manager"),
 		"--controllers=clusterapi", "--health-addr=0", "--metrics-bind-address=0", "--compute-endpoint="+env.CloudURL).CombinedOutput()

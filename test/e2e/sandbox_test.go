@@ -20,6 +20,7 @@ import (
 
 // gcectl returns the built command, to be run from an empty folder and with a temporary folder of its own.
 func gcectl(t *testing.T, args ...string) (command *exec.Cmd, temporary string) {
+	harness.SkipIfShort(t)
 	temporary = t.TempDir()
 	command = exec.CommandContext(t.Context(), harness.Binary(t, "gcectl"), args...)
 	command.Dir = t.TempDir()

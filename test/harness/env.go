@@ -61,12 +61,17 @@ type Env struct {
 	projects atomic.Int32
 }
 
-// Main runs a package's tests with one Env, and exits.
+// Main runs a package's tests with one Env, and exits. With -short there is no Env, and a test that asks for a Project is skipped.
 func Main(m *testing.M, env **Env, options Options) {
 	// These tests mostly wait, so more of them can run at once than there are cores.
-	_ = flag.Set("test.parallel", "8") // The command line, parsed later, still decides.
+	_ = flag.Set("test.parallel", "8") // The command line, parsed next, still decides.
+	flag.Parse()
+	if testing.Short() {
+		os.Exit(m.Run())
+	}
 	var err error
-	if *env, err = start(context.Background(), options); err != nil {
+	*env, err = start(context.Background(), options)
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "FAIL:", err)
 		os.Exit(1)
 	}
@@ -78,9 +83,19 @@ func Main(m *testing.M, env **Env, options Options) {
 	os.Exit(status)
 }
 
+// SkipIfShort leaves a test out of `make test-unit`. Start and Project call it.
+// A test must call it itself if it starts a server in another way, such as by `gcectl sandbox`, or fetches a program.
+func SkipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it needs a server or a downloaded program")
+	}
+}
+
 // Start returns an Env for one test alone, such as one that restarts the API server.
 func Start(t testing.TB, options Options) *Env {
 	t.Helper()
+	SkipIfShort(t)
 	dependOnSources()
 	env, err := start(t.Context(), options)
 	if err != nil {

@@ -44,6 +44,7 @@ func (e *Env) Project(t testing.TB, args ...string) *Project {
 // EmptyProject returns a new project whose controller is yet to be started, with StartReplica.
 func (e *Env) EmptyProject(t testing.TB) *Project {
 	t.Helper()
+	SkipIfShort(t)
 	dependOnSources()
 	number := e.projects.Add(1)
 	p := &Project{Env: e, T: t, Namespace: fmt.Sprintf("test-%03d", number), ID: fmt.Sprintf("project-%03d", number), Controller: e.Controller}

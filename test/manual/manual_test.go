@@ -63,6 +63,7 @@ kubectl delete gcp --all --timeout=2m
 `
 
 func TestShellBlocksRunInTheSandbox(t *testing.T) {
+	harness.SkipIfShort(t)
 	scripts := map[string]string{}
 	all := pages(t)
 	for _, name := range slices.Sorted(maps.Keys(all)) {

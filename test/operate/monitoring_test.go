@@ -70,6 +70,7 @@ func panels(t *testing.T) []rule {
 
 func promtool(t *testing.T, input string, args ...string) {
 	t.Helper()
+	harness.SkipIfShort(t)
 	command := exec.CommandContext(t.Context(), filepath.Join(harness.Root(), "hack", "promtool.sh"), args...)
 	command.Stdin = strings.NewReader(input)
 	if r := run(t, command); r.status != 0 {

@@ -54,7 +54,8 @@ func unpack(t *testing.T, archive string) string {
 }
 
 func TestRelease(t *testing.T) {
-	harness.Binary(t, "gcectl") // Ties the cached result to the sources.
+	harness.SkipIfShort(t)
+	harness.Binary(t, "gcectl") // This keeps `go test` from reusing a result after the sources have changed.
 	dist := t.TempDir()
 	run(t, harness.Root(), "make", "release", "DIST="+dist, "VERSION="+version, "IMAGE="+image, "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH)
 	for name, check := range map[string]func(*testing.T, string){
