@@ -19,7 +19,7 @@ var latencies = emulator.Latencies{
 // cloud is the emulator's process.
 type cloud struct {
 	*emulator.Client
-	// variables make it stand in for Google's hosts, for a program that knows no others.
+	// variables route Google's hosts to the emulator, for a controller that has no flag for its endpoint.
 	variables []string
 }
 
@@ -46,7 +46,8 @@ func startCloud(ctx context.Context, box *sandbox.Sandbox, s setup) (*cloud, err
 		"HTTPS_PROXY=" + url, "HTTP_PROXY=" + url, "NO_PROXY=", "no_proxy=", "SSL_CERT_FILE=" + authority, "GCE_METADATA_HOST=" + address,
 	}}
 	for deadline := time.Now().Add(time.Minute); ; {
-		if _, err = c.Stats(ctx); err == nil {
+		_, err = c.Stats(ctx)
+		if err == nil {
 			return c, c.addForeignVMs(ctx, s.foreignVMs)
 		}
 		if time.Now().After(deadline) || sleep(ctx, 50*time.Millisecond) != nil {

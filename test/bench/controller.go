@@ -21,7 +21,7 @@ import (
 const controllerLog = "controller"
 
 // controller is the process under test. It is known only by its flags and by controller-runtime's
-// metrics, so any drop-in will do.
+// metrics, so any compatible controller can be measured.
 type controller struct {
 	run   *run
 	abort context.CancelCauseFunc
@@ -47,11 +47,11 @@ func (c *controller) start(ctx context.Context) error {
 		return err
 	}
 	flags := slices.Concat([]string{
-		// What machine-api-operator passes.
+		// These are the flags that machine-api-operator sets.
 		"--logtostderr=true", "--v=3", "--leader-elect=true", "--leader-elect-lease-duration=120s",
 		"--namespace=" + namespace, "--feature-gates=MachineAPIMigration=false",
 		"--max-concurrent-reconciles=" + strconv.Itoa(c.run.workers),
-		// What a pod would have settled.
+		// In a pod, these would come from the environment.
 		"--leader-elect-resource-namespace=" + namespace, "--health-addr=" + health, "--metrics-bind-address=" + metrics,
 	}, c.run.kind.flags)
 	process, err := c.run.sandbox.StartProcess(controllerLog, binary, flags, c.run.cloud.variables)
@@ -87,7 +87,7 @@ func (c *controller) restart(ctx context.Context) (time.Time, error) {
 	}
 	c.earlier = used
 	c.stop()
-	// A controller that keeps its lease would wait two minutes for it, which is no work.
+	// If the old process kept its lease, the new one would wait two minutes for it, and that wait is not to be measured.
 	if err := c.run.sandbox.Client.DeleteAllOf(ctx, &coordinationv1.Lease{}, client.InNamespace(namespace)); err != nil {
 		return time.Time{}, err
 	}
@@ -102,8 +102,9 @@ func (c *controller) usage() (processUsage, error) {
 
 // activity is the state of the one controller that reconciles the benchmark's kind.
 type activity struct {
+	reconciles int
 	// busy counts the objects in the queue or on a worker.
-	passes, busy int
+	busy int
 	// working is set once it has the lease and its caches.
 	working bool
 }
@@ -125,7 +126,7 @@ func (c *controller) activity(ctx context.Context) (activity, error) {
 		case s.name != "controller_runtime_reconcile_total" && s.name != "controller_runtime_active_workers" && s.name != "workqueue_depth":
 		case s.label("controller") != c.run.kind.controller:
 		case s.name == "controller_runtime_reconcile_total":
-			now.passes += int(s.value)
+			now.reconciles += int(s.value)
 			now.working = true
 		default:
 			now.busy += int(s.value)
@@ -134,7 +135,7 @@ func (c *controller) activity(ctx context.Context) (activity, error) {
 	return now, err
 }
 
-// awaitWorkers waits until the controller is at work, or would be if there were any.
+// awaitWorkers waits until the controller's workers have started.
 func (c *controller) awaitWorkers(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, 3*time.Minute, fmt.Errorf("%s shows no controller %q", c.metricsURL, c.run.kind.controller))
 	defer cancel()
@@ -143,7 +144,7 @@ func (c *controller) awaitWorkers(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if now.passes > 0 {
+		if now.reconciles > 0 {
 			return nil
 		}
 		if now.working && c.earlier.cpu == 0 {

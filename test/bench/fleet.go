@@ -21,7 +21,7 @@ const (
 	milestones
 )
 
-// object is the little that the benchmark reads of any kind.
+// object holds the few fields that the benchmark reads, for any kind.
 type object struct {
 	Metadata struct {
 		Name, UID, ResourceVersion string

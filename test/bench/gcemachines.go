@@ -13,7 +13,7 @@ const (
 	clusterAPIPath    = "/apis/cluster.x-k8s.io/v1beta2/namespaces/" + namespace
 )
 
-// The benchmark makes what Cluster API's own manager would, whose pace is not the subject.
+// The benchmark makes the objects that Cluster API's manager would, so that the manager's speed is not measured.
 var gceMachines = kind{
 	groupVersion: infrastructureAPI, resource: "gcemachines",
 	crds:       []string{"clusterapi/crd/*.yaml"},

@@ -28,7 +28,7 @@ func objectName(i int) string { return fmt.Sprintf("bench-%05d", i) }
 
 func zoneOf(i int) string { return zones[i%len(zones)] }
 
-// kind is a sort of object to make a fleet of.
+// A kind describes how to make and watch a fleet of one kind of object.
 type kind struct {
 	groupVersion, resource string
 	// crds are patterns in config.FS.
@@ -44,7 +44,7 @@ type kind struct {
 	inCloud  func(*cloud, context.Context) (int, error)
 }
 
-// path is that of one object, or without a name, of all.
+// path returns the API path of one object, or of the collection if name is empty.
 func (k kind) path(name string) string {
 	return strings.TrimSuffix("/apis/"+k.groupVersion+"/namespaces/"+namespace+"/"+k.resource+"/"+name, "/")
 }

@@ -55,7 +55,7 @@ func (s settings) run(ctx context.Context, names []string, known string) error {
 	if s.size < 0 {
 		return errors.New("-n must not be negative")
 	}
-	// Better now than after the first of several runs.
+	// This is checked now, so that a mistake does not show only after the first of several runs.
 	for _, path := range []string{s.controller, s.gcectl, s.peer, s.profiles} {
 		if _, err := os.Stat(path); path != "" && err != nil {
 			return err

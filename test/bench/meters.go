@@ -30,7 +30,8 @@ func (c counts) plus(times int, other counts) counts {
 	sum := counts{}
 	maps.Copy(sum, c)
 	for key, n := range other {
-		if sum[key] += times * n; sum[key] == 0 {
+		sum[key] += times * n
+		if sum[key] == 0 {
 			delete(sum, key)
 		}
 	}
@@ -60,7 +61,8 @@ func (r *run) readMeters(ctx context.Context) (usage, error) {
 		return usage{}, err
 	}
 	now := usage{calls: counts(stats.Calls), writes: counts{}, tokens: stats.Tokens, refused: stats.Throttled}
-	if now.controller, err = r.controller.usage(); err != nil {
+	now.controller, err = r.controller.usage()
+	if err != nil {
 		return now, err
 	}
 	text, err := r.cluster.open(ctx, http.MethodGet, "/metrics", "")
@@ -114,8 +116,8 @@ func (w *writeCounter) takeFrom(all counts) {
 	}
 }
 
-// sample is a line of Prometheus's text format. Its parser would spend more on the histograms that
-// we skip than the controller spends on some stages.
+// sample is a line of Prometheus's text format. Prometheus's own parser is not used, because parsing
+// the histograms would take more processor time than the controller does in some stages.
 type sample struct {
 	name, labels string
 	value        float64
@@ -146,7 +148,7 @@ type processUsage struct {
 	peakBytes int64
 }
 
-// readProcess asks Linux.
+// readProcess reads /proc, so it works only on Linux.
 func readProcess(pid int) (processUsage, error) {
 	const tick = 10 * time.Millisecond
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))

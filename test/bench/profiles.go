@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 )
 
-// keep writes a file of this run's among the profiles.
+// keep writes a file for this run into the profiles' folder.
 func (r *run) keep(name string, content []byte) error {
 	name = fmt.Sprintf("%s-%s-%d-%d-workers-%s", r.title, r.kind.resource, r.initial, r.workers, name)
 	return os.WriteFile(filepath.Join(r.profiles, name), content, 0o644)

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// figures are one stage's.
+// figures are the results of one stage.
 type figures struct {
 	stage *stage
 	timing

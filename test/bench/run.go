@@ -17,7 +17,7 @@ type setup struct {
 	title, binary    string
 	kind             kind
 	objects, workers int
-	// userData is its size in bytes.
+	// userData is the size of the user data, in bytes.
 	userData   int
 	foreignVMs int
 	limits     emulator.Limits
@@ -69,10 +69,12 @@ func (s setup) measure(ctx context.Context, stages ...*stage) (result results, e
 }
 
 func (r *run) start(ctx context.Context, abort context.CancelCauseFunc) (err error) {
-	if r.cluster, err = newCluster(r.sandbox.Config); err != nil {
+	r.cluster, err = newCluster(r.sandbox.Config)
+	if err != nil {
 		return err
 	}
-	if r.cloud, err = startCloud(ctx, r.sandbox, r.setup); err != nil {
+	r.cloud, err = startCloud(ctx, r.sandbox, r.setup)
+	if err != nil {
 		return err
 	}
 	if err := r.kind.prepare(ctx, r); err != nil {
@@ -88,7 +90,7 @@ func (r *run) start(ctx context.Context, abort context.CancelCauseFunc) (err err
 		return err
 	}
 	if r.limits.CallsPerMinute > 0 {
-		// The quota refills on the clock minute, so a later start would be an easier one.
+		// The quota refills on the clock minute, so a run that started later in the minute would wait less.
 		return sleep(ctx, time.Until(time.Now().Truncate(time.Minute).Add(time.Minute)))
 	}
 	return nil
@@ -111,7 +113,7 @@ func (r *run) measureStage(ctx context.Context, s *stage) (figures, error) {
 	result := figures{stage: s}
 	result.timing, err = s.run(ctx, r)
 	if err == nil {
-		err = sleep(ctx, time.Second) // Events trail what they tell of.
+		err = sleep(ctx, time.Second) // Events are sent a little after what they report.
 	}
 	if err == nil {
 		result.usage, err = r.readMeters(ctx)

@@ -18,7 +18,7 @@ var scenarios = map[string]func(context.Context, settings) error{
 	"companions": callsScenario(addresses),
 }
 
-// standard is a run as OpenShift would have it.
+// standard returns the setup of a run with OpenShift's settings.
 func (s settings) standard(size int) setup {
 	return setup{
 		settings: s, title: "gce-actuator", binary: s.controller, kind: machines,
@@ -61,7 +61,7 @@ func quotaScenario(ctx context.Context, s settings) error {
 }
 
 // leastTime is how long that many inserts take from the start of a clock minute, for a client that
-// makes no other call and wastes no moment.
+// makes no other call and never idles.
 func leastTime(inserts int, limits emulator.Limits) time.Duration {
 	accepted := make([]time.Duration, inserts)
 	for i := range accepted {

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// A stage that leaves no mark on the objects is timed by the controller's metrics, read this often.
+	// A stage that does not change the objects is timed by the controller's metrics, read this often.
 	samplePeriod = 200 * time.Millisecond
 	quietTime    = 2 * time.Second
 )
@@ -18,7 +18,7 @@ type stage struct {
 	run  func(context.Context, *run) (timing, error)
 }
 
-// timing says when, from a stage's start, half of the objects were through it, and all.
+// timing holds the times from a stage's start until half of the objects had finished it, and until all had.
 type timing struct {
 	median, last time.Duration
 	remark       string
@@ -35,7 +35,7 @@ var create = &stage{"create", func(ctx context.Context, r *run) (timing, error) 
 var join = &stage{"join", func(ctx context.Context, r *run) (timing, error) {
 	times, err := r.drive(ctx, running, r.joinNode)
 	if err == nil {
-		// The passes that this stage set going must not count for the next.
+		// The reconciles that this stage caused must not be counted in the next stage.
 		_, err = r.awaitQuiet(ctx)
 	}
 	return times, err
@@ -52,7 +52,7 @@ var touch = &stage{"touch", func(ctx context.Context, r *run) (timing, error) {
 			return r.cluster.send(ctx, http.MethodPatch, r.kind.path(objectName(i)), `{"metadata":{"annotations":{"bench.example/touched":"true"}}}`, nil)
 		})
 	}()
-	return r.timePasses(ctx, start, before.passes, touched)
+	return r.timeReconciles(ctx, start, before.reconciles, touched)
 }}
 
 var restart = &stage{"restart", func(ctx context.Context, r *run) (timing, error) {
@@ -60,7 +60,7 @@ var restart = &stage{"restart", func(ctx context.Context, r *run) (timing, error
 	if err != nil {
 		return timing{}, err
 	}
-	return r.timePasses(ctx, start, 0, nil)
+	return r.timeReconciles(ctx, start, 0, nil)
 }}
 
 var remove = &stage{"delete", func(ctx context.Context, r *run) (timing, error) {
@@ -121,14 +121,15 @@ func (r *run) drive(ctx context.Context, goal milestone, act func(context.Contex
 	return timing{median: times[len(times)/2].Sub(start), last: times[len(times)-1].Sub(start)}, nil
 }
 
-// timePasses waits until the controller has made a pass for each object, and then has no more to
-// make. cause, unless nil, tells when the reasons for those passes have all been given.
-func (r *run) timePasses(ctx context.Context, start time.Time, before int, cause <-chan error) (timing, error) {
+// timeReconciles waits until the controller has reconciled each object and is idle again.
+// cause, unless nil, delivers the result of the requests that cause the reconciles.
+func (r *run) timeReconciles(ctx context.Context, start time.Time, before int, cause <-chan error) (timing, error) {
 	var times timing
-	for passes := 0; passes < r.objects || cause != nil; {
+	for reconciles := 0; reconciles < r.objects || cause != nil; {
 		select {
 		case err := <-cause:
-			if cause = nil; err != nil {
+			cause = nil
+			if err != nil {
 				return times, err
 			}
 		case <-ctx.Done():
@@ -139,7 +140,8 @@ func (r *run) timePasses(ctx context.Context, start time.Time, before int, cause
 		if err != nil {
 			return times, err
 		}
-		if passes = now.passes - before; times.median == 0 && 2*passes >= r.objects {
+		reconciles = now.reconciles - before
+		if times.median == 0 && 2*reconciles >= r.objects {
 			times.median = time.Since(start)
 		}
 	}
@@ -148,33 +150,32 @@ func (r *run) timePasses(ctx context.Context, start time.Time, before int, cause
 	return times, err
 }
 
-// awaitQuiet waits for a spell without a pass or a call to the cloud, and returns when the last
-// pass was seen.
+// awaitQuiet waits for quietTime without a reconcile or a call to the cloud, and returns when it saw the last reconcile.
 func (r *run) awaitQuiet(ctx context.Context) (time.Time, error) {
-	lastPass, lastCall := time.Now(), time.Now()
-	for passes, calls := -1, -1; time.Since(lastPass) < quietTime || time.Since(lastCall) < quietTime; {
+	lastReconcile, lastCall := time.Now(), time.Now()
+	for reconciles, calls := -1, -1; time.Since(lastReconcile) < quietTime || time.Since(lastCall) < quietTime; {
 		now, err := r.controller.activity(ctx)
 		if err != nil {
-			return lastPass, err
+			return lastReconcile, err
 		}
-		if now.passes != passes || now.busy > 0 {
-			passes, lastPass = now.passes, time.Now()
+		if now.reconciles != reconciles || now.busy > 0 {
+			reconciles, lastReconcile = now.reconciles, time.Now()
 		}
 		stats, err := r.cloud.Stats(ctx)
 		if err != nil {
-			return lastPass, err
+			return lastReconcile, err
 		}
 		if stats.Calls.Total() != calls {
 			calls, lastCall = stats.Calls.Total(), time.Now()
 		}
 		if err := sleep(ctx, samplePeriod); err != nil {
-			return lastPass, err
+			return lastReconcile, err
 		}
 	}
-	return lastPass, nil
+	return lastReconcile, nil
 }
 
-// requireInCloud keeps a controller from being fast by only saying that it is done.
+// requireInCloud checks the cloud itself, because a controller could report work that it has not done.
 func (r *run) requireInCloud(ctx context.Context, want int) error {
 	count, err := r.kind.inCloud(r.cloud, ctx)
 	if err == nil && count != want {

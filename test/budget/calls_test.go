@@ -18,7 +18,7 @@ func atMost[T int | time.Duration](t *testing.T, what string, got, limit T) {
 
 func TestCallsOverAFleetsLife(t *testing.T) {
 	const size = 1000
-	// A slow API server draws the stages out, and polls go by time.
+	// A slow API server makes each stage longer, and a longer stage has more polls.
 	for _, spacing := range []time.Duration{0, 30 * time.Millisecond} {
 		t.Run(fmt.Sprint(spacing, " apart"), func(t *testing.T) {
 			t.Parallel()
@@ -72,7 +72,7 @@ func TestPollingAddsLittleToTheWaitOfAFew(t *testing.T) {
 }
 
 func TestAFleetArrivesUnderAQuota(t *testing.T) {
-	// The bubble's clock starts on the minute, so the last 500 inserts cannot be accepted before the next.
+	// The virtual clock starts on the minute, so the last 500 inserts cannot be accepted before the next.
 	const least = time.Minute + 8*time.Second
 	for _, spacing := range []time.Duration{0, 20 * time.Millisecond} {
 		t.Run(fmt.Sprint(spacing, " apart"), func(t *testing.T) {

@@ -132,7 +132,8 @@ func (f *fleet) drive(pass func(context.Context, *instance.Machine) (instance.St
 	after := f.cloud.Stats()
 	spent := cost{time: time.Since(start), calls: after.Calls, refused: after.Throttled - before.Throttled}
 	for method, count := range before.Calls {
-		if spent.calls[method] -= count; spent.calls[method] == 0 {
+		spent.calls[method] -= count
+		if spent.calls[method] == 0 {
 			delete(spent.calls, method)
 		}
 	}

@@ -33,7 +33,7 @@ func TestWritesToTheAPIServer(t *testing.T) {
 	if writes() < size {
 		t.Fatalf("the metric shows %d writes, so it does not count them", writes())
 	}
-	// Finalizer, phase, record, providerID, phase.
+	// The five writes are the finalizer, the first phase, the record, the providerID and the second phase.
 	atMost(t, "writes to create", writes(), 5*size)
 
 	p.Restart()
@@ -43,6 +43,7 @@ func TestWritesToTheAPIServer(t *testing.T) {
 
 	p.Delete(objects...)
 	p.AwaitGone(objects...)
-	// Phase, Drained, finalizer. On a busy machine, some deletions last long enough to get a condition.
+	// The three writes are the phase, the condition Drained and the finalizer.
+	// On busy cores, some deletions last long enough to get a condition.
 	atMost(t, "writes to delete", writes(), 4*size-1)
 }

@@ -14,7 +14,7 @@ import (
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
-// reserve plays the controller of ComputeAddresses, ours or Config Connector's.
+// reserve writes the status that the controller of ComputeAddresses would, which does not run here.
 func (f *fixture) reserve(address *computev1beta1.ComputeAddress, ip string) {
 	f.T.Helper()
 	f.EditStatus(address, func() {
@@ -33,7 +33,8 @@ func TestTheEndpointComesFromAComputeAddress(t *testing.T) {
 	address := &computev1beta1.ComputeAddress{ObjectMeta: f.meta("api")}
 	address.Spec.Location = "us-central1"
 	f.Create(address)
-	if f.awaitReason(f.infra, &f.infra.Status.Conditions, "Ready", "CompanionNotReady"); f.infra.Status.Initialization.Provisioned {
+	f.awaitReason(f.infra, &f.infra.Status.Conditions, "Ready", "CompanionNotReady")
+	if f.infra.Status.Initialization.Provisioned {
 		t.Error("the cluster is provisioned without its endpoint")
 	}
 
@@ -66,7 +67,8 @@ func TestAnExternallyManagedClusterIsLeftAlone(t *testing.T) {
 	f.awaitReady(infra, "WaitingForFailureDomain")
 	f.EditStatus(f.infra, func() { f.infra.Status.FailureDomains = []clusterv1.FailureDomain{{Name: "us-central1-f"}} })
 	f.awaitReady(infra, "InstanceRunning")
-	if f.Must(f.Get(f.infra)); len(f.infra.Status.Conditions) > 0 || infra.Status.FailureDomain != "us-central1-f" {
+	f.Must(f.Get(f.infra))
+	if len(f.infra.Status.Conditions) > 0 || infra.Status.FailureDomain != "us-central1-f" {
 		t.Errorf("the GCECluster has %v, and the VM is in %s", f.infra.Status.Conditions, infra.Status.FailureDomain)
 	}
 }

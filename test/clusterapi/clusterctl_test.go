@@ -26,7 +26,7 @@ import (
 
 const provider = "--infrastructure=gce-actuator:v0.1.0"
 
-// clusterctl runs the real one, which knows a repository of ours and is kept from calling home.
+// clusterctl runs the real program, with a local repository of our provider and with its version check off.
 func (f *fixture) clusterctl(args ...string) string {
 	f.T.Helper()
 	binary, err := sandbox.GoTool(f.Context(), "sigs.k8s.io/cluster-api/cmd/clusterctl")
@@ -42,11 +42,11 @@ func (f *fixture) clusterctl(args ...string) string {
 	command.Env = append(command.Env, "CLUSTERCTL_DISABLE_VERSIONCHECK=true", "GOPROXY=off", "HOME="+home, "XDG_CONFIG_HOME="+home,
 		"GCP_PROJECT="+f.ID, "GCP_REGION="+harness.Region, "GCP_IMAGE=projects/shop/global/images/family/node",
 		"GCP_SERVICE_ACCOUNT=nodes@shop.iam.gserviceaccount.com", "GCP_BACKEND_SERVICE=api", "CONTROL_PLANE_ENDPOINT_HOST=203.0.113.7")
-	var complaint bytes.Buffer
-	command.Stderr = &complaint
+	var stderr bytes.Buffer
+	command.Stderr = &stderr
 	output, err := command.Output()
 	if err != nil {
-		f.T.Fatalf("clusterctl %v: %v\n%s", args, err, &complaint)
+		f.T.Fatalf("clusterctl %v: %v\n%s", args, err, &stderr)
 	}
 	return string(output)
 }

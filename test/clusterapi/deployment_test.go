@@ -83,7 +83,7 @@ func (f *fixture) requireContract(infra *infrav1.GCEMachine) {
 	}
 }
 
-func TestARestartAndIdlePassesWriteNothing(t *testing.T) {
+func TestARestartAndIdleReconcilesWriteNothing(t *testing.T) {
 	t.Parallel()
 	f := startCluster(env.Project(t))
 	template := f.template("small", "e2-standard-2")
@@ -96,7 +96,8 @@ func TestARestartAndIdlePassesWriteNothing(t *testing.T) {
 		return f.Kubectl("", "get", "events", "--field-selector=source=gce-actuator", "--output=name")
 	}
 	f.Eventually("the event of the VM's creation", func() error {
-		if events = listEvents(); events == "" {
+		events = listEvents()
+		if events == "" {
 			return errors.New("there is none")
 		}
 		return nil

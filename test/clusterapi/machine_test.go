@@ -185,7 +185,7 @@ func TestAnOutageLeavesReadyAlone(t *testing.T) {
 	asked := f.Cloud.Calls(f.ID)["regions.get"]
 	f.Restart()
 	f.awaitReason(infra, &infra.Status.Conditions, "InstanceReady", "CloudUnavailable")
-	f.Eventually("a second look at the region", func() error {
+	f.Eventually("a second read of the region", func() error {
 		if calls := f.Cloud.Calls(f.ID)["regions.get"] - asked; calls < 2 {
 			return fmt.Errorf("there were %d", calls)
 		}
@@ -244,7 +244,8 @@ func TestTheWatchFilterLeavesOthersAlone(t *testing.T) {
 	// The green GCEMachine was made first, so the controller has seen it by now.
 	f.Reconcile(blueInfra)
 	f.requireWrites("instances.insert")
-	if f.Must(f.Get(greenInfra)); len(greenInfra.Status.Conditions)+len(greenInfra.Finalizers) > 0 {
+	f.Must(f.Get(greenInfra))
+	if len(greenInfra.Status.Conditions)+len(greenInfra.Finalizers) > 0 {
 		t.Errorf("another controller's object was touched: %+v", greenInfra)
 	}
 }

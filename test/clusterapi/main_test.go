@@ -50,7 +50,7 @@ type fixture struct {
 func describeCluster(p *harness.Project) *fixture {
 	f := &fixture{Project: p}
 	f.cluster = &clusterv1.Cluster{ObjectMeta: f.meta(clusterName), Spec: clusterv1.ClusterSpec{
-		InfrastructureRef: ours("GCECluster", clusterName),
+		InfrastructureRef: infraRef("GCECluster", clusterName),
 		ControlPlaneRef:   clusterv1.ContractVersionedObjectReference{APIGroup: "controlplane.cluster.x-k8s.io", Kind: "SandboxControlPlane", Name: clusterName},
 	}}
 	f.infra = &infrav1.GCECluster{ObjectMeta: f.meta(clusterName), Spec: infrav1.GCEClusterSpec{
@@ -94,7 +94,7 @@ func (f *fixture) meta(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: f.Namespace, Name: name}
 }
 
-func ours(kind, name string) clusterv1.ContractVersionedObjectReference {
+func infraRef(kind, name string) clusterv1.ContractVersionedObjectReference {
 	return clusterv1.ContractVersionedObjectReference{APIGroup: infrav1.GroupVersion.Group, Kind: kind, Name: name}
 }
 
@@ -107,7 +107,7 @@ func workerSpec(machineType string) infrav1.GCEMachineSpec {
 }
 
 func machineSpec(kind, name string) clusterv1.MachineSpec {
-	return clusterv1.MachineSpec{ClusterName: clusterName, InfrastructureRef: ours(kind, name), Bootstrap: clusterv1.Bootstrap{DataSecretName: new(bootstrapSecret)}}
+	return clusterv1.MachineSpec{ClusterName: clusterName, InfrastructureRef: infraRef(kind, name), Bootstrap: clusterv1.Bootstrap{DataSecretName: new(bootstrapSecret)}}
 }
 
 func (f *fixture) machine(name string) (*clusterv1.Machine, *infrav1.GCEMachine) {
@@ -133,8 +133,8 @@ func (f *fixture) deployment(name, template string, replicas int32) *clusterv1.M
 }
 
 // awaitFleet waits until there are exactly count Machines, each with a Node and a ready VM of that
-// type, and none of a name in not.
-func (f *fixture) awaitFleet(count int, machineType string, not ...string) []infrav1.GCEMachine {
+// type, and none of them has an excluded name.
+func (f *fixture) awaitFleet(count int, machineType string, excluded ...string) []infrav1.GCEMachine {
 	f.T.Helper()
 	var infras infrav1.GCEMachineList
 	f.Eventually(fmt.Sprintf("%d running Machines of type %s", count, machineType), func() error {
@@ -146,7 +146,7 @@ func (f *fixture) awaitFleet(count int, machineType string, not ...string) []inf
 			return fmt.Errorf("there are %d Machines and %d GCEMachines", len(machines.Items), len(infras.Items))
 		}
 		for _, infra := range infras.Items {
-			if ready := condition(infra.Status.Conditions, "Ready"); ready.Status != metav1.ConditionTrue || infra.Status.MachineType != machineType || slices.Contains(not, infra.Name) {
+			if ready := condition(infra.Status.Conditions, "Ready"); ready.Status != metav1.ConditionTrue || infra.Status.MachineType != machineType || slices.Contains(excluded, infra.Name) {
 				return fmt.Errorf("%s is a %q with %+v", infra.Name, infra.Status.MachineType, ready)
 			}
 		}
@@ -164,7 +164,7 @@ func condition(conditions []metav1.Condition, conditionType string) metav1.Condi
 	return ptr.Deref(meta.FindStatusCondition(conditions, conditionType), metav1.Condition{})
 }
 
-// awaitReason waits until a condition in conditions, which are object's, has that reason.
+// awaitReason waits until the object's condition of that type has that reason. conditions must point into the object.
 func (f *fixture) awaitReason(object client.Object, conditions *[]metav1.Condition, conditionType, reason string) metav1.Condition {
 	f.T.Helper()
 	f.Await(object, conditionType+" with reason "+reason, func() bool { return condition(*conditions, conditionType).Reason == reason })

@@ -22,7 +22,7 @@ func TestFaults(t *testing.T) {
 	scenarios.Run(t, env, func(p *harness.Project) scenarios.API { return clusterAPI{startCluster(p)} })
 }
 
-// clusterAPI plays each machine as a Machine and its GCEMachine.
+// clusterAPI represents each machine by a Machine and its GCEMachine.
 type clusterAPI struct{ f *fixture }
 
 func (a clusterAPI) Create(name string, edits ...func(*harness.Spec)) {
@@ -56,7 +56,7 @@ func (a clusterAPI) Copy(name, copyName string) {
 	machine, infra := a.f.machine(name)
 	a.f.Await(machine, "a Node", func() bool { return machine.Status.NodeRef.IsDefined() })
 	a.f.Must(a.f.Get(infra))
-	forgetIdentity(infra)
+	clearIdentity(infra)
 	infra.Name = copyName
 	machine, _ = a.f.machine(copyName)
 	a.f.Create(infra, machine)
@@ -74,13 +74,13 @@ func (a clusterAPI) Restore(name string) {
 		a.f.AwaitGone(object)
 	}
 	for _, backup := range backups {
-		forgetIdentity(backup)
+		clearIdentity(backup)
 		delete(backup.GetAnnotations(), clusterv1.PausedAnnotation)
 		a.f.Create(backup)
 	}
 }
 
-func forgetIdentity(object client.Object) {
+func clearIdentity(object client.Object) {
 	object.SetUID("")
 	object.SetResourceVersion("")
 	object.SetOwnerReferences(nil)

@@ -46,8 +46,8 @@ func (p project) createOnceServed(o *object) *object {
 
 const readyStatus = "observedGeneration: 1, conditions: [{type: Ready, status: 'True', reason: UpToDate}]"
 
-// TestBesideConfigConnector changes CRDs, so it has a cluster of its own. Its cloud gives the
-// other answer wherever Google's behaviour is not known.
+// TestBesideConfigConnector changes CRDs, so it has a cluster of its own. Where Google's behaviour is not
+// documented, its emulator does the opposite of the default.
 func TestBesideConfigConnector(t *testing.T) {
 	t.Parallel()
 	own := harness.Start(t, harness.Options{
@@ -63,14 +63,14 @@ func TestBesideConfigConnector(t *testing.T) {
 		p.Must(err)
 	}
 	addressCRD := crdNamed("computeaddresses.compute.cnrm.cloud.google.com")
-	needy := p.machine("needy", "test-subnet", "external-address=theirs")
+	waiting := p.machine("waiting", "test-subnet", "external-address=theirs")
 	var theirs *object
 
-	for _, s := range []story{
+	for _, s := range []step{
 		{"without the CRDs", func(p project) {
-			p.Create(needy)
+			p.Create(waiting)
 			p.Run(p.Machine("first"))
-			p.awaitWait(needy, condition.ReasonCompanionNotFound, "not installed")
+			p.awaitWaiting(waiting, condition.ReasonCompanionNotFound, "not installed")
 		}},
 		{"without the permission", func(p project) {
 			crds, err := sandbox.ReadManifests(config.FS, "companions/crd/*.yaml")
@@ -84,7 +84,7 @@ func TestBesideConfigConnector(t *testing.T) {
 			theirs = p.createOnceServed(p.object(addressKind, "theirs", regional))
 			p.Restart()
 			p.Run(p.Machine("second"))
-			p.awaitWait(needy, condition.ReasonCompanionNotFound, "may not read")
+			p.awaitWaiting(waiting, condition.ReasonCompanionNotFound, "may not read")
 		}},
 		{"a Machine uses Config Connector's address, with the companions controller off", func(p project) {
 			p.outside(http.MethodPost, "regions/us-central1/addresses", "name: theirs")
@@ -93,12 +93,12 @@ func TestBesideConfigConnector(t *testing.T) {
 				theirs.Object["status"] = p.object(addressKind, "x", fmt.Sprintf("%s, selfLink: %q, observedState: {address: %s}", readyStatus, reserved.SelfLink, reserved.Address)).Object["spec"]
 			})
 			grant(userRole)
-			p.AwaitPhase(needy, machinev1.PhaseRunning)
-			if got := p.VM("needy").NetworkInterfaces[0].AccessConfigs[0].NatIP; got != reserved.Address {
+			p.AwaitPhase(waiting, machinev1.PhaseRunning)
+			if got := p.VM("waiting").NetworkInterfaces[0].AccessConfigs[0].NatIP; got != reserved.Address {
 				p.T.Errorf("the VM has %s, want %s", got, reserved.Address)
 			}
-			p.Await(theirs, "the claim", func() bool { return theirs.GetAnnotations()[cnrm.ClaimAnnotation] == "Machine/needy" })
-			p.remove(needy)
+			p.Await(theirs, "the claim", func() bool { return theirs.GetAnnotations()[cnrm.ClaimAnnotation] == "Machine/waiting" })
+			p.remove(waiting)
 			p.Await(theirs, "the claim's end", func() bool { return theirs.GetAnnotations()[cnrm.ClaimAnnotation] == "" })
 		}},
 		{"its kind is left alone until the label goes", func(p project) {
@@ -113,7 +113,8 @@ func TestBesideConfigConnector(t *testing.T) {
 
 			version := theirs.GetResourceVersion()
 			p.requireWrites([]string{"resourcePolicies.insert", "resourcePolicies.delete"}, func() { p.remove(p.ready(policyKind, "ours", nightly)) })
-			if p.Must(p.Get(theirs)); theirs.GetResourceVersion() != version {
+			p.Must(p.Get(theirs))
+			if theirs.GetResourceVersion() != version {
 				p.T.Errorf("Config Connector's object was written to: %v", theirs)
 			}
 			p.Must(p.patch(addressCRD, "metadata: {labels: null}"))

@@ -15,15 +15,15 @@ import (
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 
-type story struct {
+type step struct {
 	name string
 	run  func(p project)
 }
 
-// tell runs stories one after another in one project, which spares a controller process for each.
-func tell(t *testing.T, stories []story) {
+// runSteps runs steps one after another in one project, so that they can share a controller process.
+func runSteps(t *testing.T, steps []step) {
 	p := newProject(t)
-	for _, s := range stories {
+	for _, s := range steps {
 		t.Run(s.name, func(t *testing.T) { s.run(p.in(t)) })
 	}
 }
@@ -35,9 +35,9 @@ func (p project) requireRefusal(err error, words string) {
 	}
 }
 
-// The fault of a membership whose service account has gone is in TestBesideConfigConnector, where that kind exists.
+// One more such fault, a membership whose service account has gone, needs that kind and is in TestBesideConfigConnector.
 func TestFaultsReportedOfOtherControllers(t *testing.T) {
-	tell(t, []story{
+	runSteps(t, []step{
 		{"the last secondary range can be removed, and an absent list removes none", func(p project) {
 			o := p.ready(subnetworkKind, "ranges", subnetworkSpec("ranges", "10.0.0.0/24")+", secondaryIpRange: [{rangeName: a, ipCidrRange: 10.1.0.0/24}]")
 			p.requireWrites(nil, func() {
@@ -83,7 +83,8 @@ func TestFaultsReportedOfOtherControllers(t *testing.T) {
 			p.await(o, cnrm.ReasonUpToDate)
 			p.awaitCloud(addressKind, "home", fmt.Sprintf(`"address":%q`, text(o, "status.observedState.address")))
 			p.Kubectl(manifest, "apply", "-f", "-")
-			if p.Must(p.Get(o)); o.GetGeneration() != 1 || text(o, "spec.address") != "" {
+			p.Must(p.Get(o))
+			if o.GetGeneration() != 1 || text(o, "spec.address") != "" {
 				p.T.Errorf("the spec has changed: %v", o.Object["spec"])
 			}
 		}},
@@ -130,22 +131,22 @@ func TestFaultsReportedOfOtherControllers(t *testing.T) {
 			p.AwaitGone(o)
 			p.requireInCloud(addressKind, "lent", false)
 		}},
-		{"teardown spares a subnetwork that it did not create", func(p project) {
-			subjects[1].plant(p, "legacy")
-			p.remove(p.ready(subnetworkKind, "legacy", subjects[1].spec("legacy")))
+		{"deletion leaves a subnetwork that it did not create", func(p project) {
+			kinds[1].createOutside(p, "legacy")
+			p.remove(p.ready(subnetworkKind, "legacy", kinds[1].spec("legacy")))
 			p.requireInCloud(subnetworkKind, "legacy", true)
 		}},
 	})
 }
 
 func TestOwnership(t *testing.T) {
-	plant := subjects[0].plant
-	tell(t, []story{
+	createOutside := kinds[0].createOutside
+	runSteps(t, []step{
 		{"losing the race for a name makes the resource acquired", func(p project) {
 			held := p.Inject(emulator.Fault{Match: emulator.Match{Method: "addresses.insert"}, Effect: emulator.Hold, Times: 1})
 			o := p.create(addressKind, "raced", regional)
 			p.AwaitHits(held, 1)
-			plant(p, "raced")
+			createOutside(p, "raced")
 			p.Cloud.Clear(held)
 			p.await(o, cnrm.ReasonUpToDate, "existed before")
 			p.remove(o)
@@ -154,12 +155,12 @@ func TestOwnership(t *testing.T) {
 		{"a later resource of the same name is not ours", func(p project) {
 			o := p.ready(policyKind, "reused", nightly)
 			p.outside(http.MethodDelete, "regions/us-central1/resourcePolicies/reused", "")
-			subjects[2].plant(p, "reused")
+			kinds[2].createOutside(p, "reused")
 			p.remove(o)
 			p.requireInCloud(policyKind, "reused", true)
 		}},
 		{"a resource that differs in an immutable field is not acquired", func(p project) {
-			plant(p, "unlike")
+			createOutside(p, "unlike")
 			p.requireWrites(nil, func() {
 				o := p.create(addressKind, "unlike", regional+", networkTier: STANDARD", cnrm.DeletionPolicyAnnotation+"=delete")
 				p.await(o, cnrm.ReasonUpdateFailed, "spec.networkTier", "PREMIUM")
@@ -218,7 +219,7 @@ func TestOwnership(t *testing.T) {
 }
 
 func TestWaitsAreNamedAndEnd(t *testing.T) {
-	tell(t, []story{
+	runSteps(t, []step{
 		{"a subnetwork that comes late, and goes after its address", func(p project) {
 			address := p.create(addressKind, "inner", regional+", addressType: INTERNAL, subnetworkRef: {name: late}")
 			p.await(address, cnrm.ReasonDependencyNotFound, "spec.subnetworkRef", p.Namespace+"/late")
@@ -243,22 +244,23 @@ func TestWaitsAreNamedAndEnd(t *testing.T) {
 		}},
 		{"the credentials Secret", func(p project) {
 			secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: "gcp-cloud-credentials"}}
-			witness := p.ready(policyKind, "witness", nightly)
+			policy := p.ready(policyKind, "policy", nightly)
 			p.Must(p.Get(secret))
 			p.remove(secret.DeepCopy())
-			p.await(witness, cnrm.ReasonDependencyNotFound, "gcp-cloud-credentials")
-			p.Delete(witness)
-			p.await(witness, cnrm.ReasonDeleteFailed, "gcp-cloud-credentials")
+			p.await(policy, cnrm.ReasonDependencyNotFound, "gcp-cloud-credentials")
+			p.Delete(policy)
+			p.await(policy, cnrm.ReasonDeleteFailed, "gcp-cloud-credentials")
 			secret.ResourceVersion, secret.UID = "", ""
 			p.Create(secret)
-			p.AwaitGone(witness)
-			p.requireInCloud(policyKind, "witness", false)
+			p.AwaitGone(policy)
+			p.requireInCloud(policyKind, "policy", false)
 		}},
 		{"an outage does not take Ready away", func(p project) {
 			o := p.ready(policyKind, "steady", nightly, everySecond)
 			version := o.GetResourceVersion()
 			p.AwaitHits(p.Inject(emulator.Outage(emulator.Match{Method: "resourcePolicies.list"})), 3)
-			if p.Must(p.Get(o)); o.GetResourceVersion() != version {
+			p.Must(p.Get(o))
+			if o.GetResourceVersion() != version {
 				p.T.Errorf("the status is now %v", statusOf(o))
 			}
 		}},
@@ -285,8 +287,8 @@ func TestWaitsAreNamedAndEnd(t *testing.T) {
 		}},
 		{"an interval of zero leaves drift alone, but not edits", func(p project) {
 			o := p.ready(addressKind, "frozen", regional, cnrm.IntervalAnnotation+"=0")
-			clock := p.ready(addressKind, "clock", regional, everySecond)
-			subjects[0].drift(p, "frozen")
+			polled := p.ready(addressKind, "polled", regional, everySecond)
+			kinds[0].drift(p, "frozen")
 			p.requireWrites(nil, func() {
 				p.AwaitCalls("addresses.list", 2)
 				p.Must(p.patch(o, "metadata: {annotations: {touched: 'yes'}}"))
@@ -294,8 +296,8 @@ func TestWaitsAreNamedAndEnd(t *testing.T) {
 			})
 			p.Must(p.patch(o, "metadata: {labels: {team: a}}"))
 			p.awaitCloud(addressKind, "frozen", "team", "!stray")
-			p.Must(p.patch(clock, "metadata: {annotations: {"+cnrm.IntervalAnnotation+": '-1'}}"))
-			p.await(clock, cnrm.ReasonUpdateFailed, cnrm.IntervalAnnotation)
+			p.Must(p.patch(polled, "metadata: {annotations: {"+cnrm.IntervalAnnotation+": '-1'}}"))
+			p.await(polled, cnrm.ReasonUpdateFailed, cnrm.IntervalAnnotation)
 		}},
 	})
 }

@@ -33,12 +33,13 @@ func waitsFor(machine *machinev1.Machine, reason condition.Reason, words string)
 	return condition.Reason == string(reason) && strings.Contains(condition.Message, words)
 }
 
-func (p project) awaitWait(machine *machinev1.Machine, reason condition.Reason, words string) {
+func (p project) awaitWaiting(machine *machinev1.Machine, reason condition.Reason, words string) {
 	p.T.Helper()
 	p.Await(machine, fmt.Sprintf("%s %q", reason, words), func() bool { return waitsFor(machine, reason, words) })
 }
 
-// awaitPool waits until the namespace's three addresses are each on the VM of the Machine that claims it, and the other Machines say why they wait.
+// awaitPool waits until each of the namespace's three addresses is on the VM of the Machine that claims it,
+// and the other Machines say why they wait.
 func (p project) awaitPool(machineCount int) (holders map[string]string) {
 	p.T.Helper()
 	p.Eventually("three Machines with an address each", func() error {
@@ -89,10 +90,10 @@ func TestTheSampleFolderWithTenMachinesForThreeAddresses(t *testing.T) {
 		}
 	}
 
-	leaver := p.Machine(p.VMNames()[0])
-	p.remove(leaver)
+	removed := p.Machine(p.VMNames()[0])
+	p.remove(removed)
 	for name, ip := range p.awaitPool(10) {
-		if had, stayed := before[name]; stayed && ip != had || !stayed && ip != before[leaver.Name] {
+		if had, stayed := before[name]; stayed && ip != had || !stayed && ip != before[removed.Name] {
 			t.Errorf("%s has %s; before, the holders were %v", name, ip, before)
 		}
 	}
@@ -107,7 +108,8 @@ func TestTheSampleFolderWithTenMachinesForThreeAddresses(t *testing.T) {
 
 func TestAMachineWaitsForEachCompanionAndHoldsIt(t *testing.T) {
 	p := newProject(t)
-	p.Must(p.Cloud.Remove(p.expand("projects/$P/regions/us-central1/subnetworks/nodes"))) // Or the emulator would make it up.
+	// Unless it is removed, the emulator creates a subnetwork when a VM first names it.
+	p.Must(p.Cloud.Remove(p.expand("projects/$P/regions/us-central1/subnetworks/nodes")))
 	plain := p.machine("plain", "nodes")
 	machine := p.machine("fixed", "nodes", "internal-address=inner", "resource-policies=nightly,spread", "reservation=none")
 	p.Create(plain, machine)
@@ -115,10 +117,10 @@ func TestAMachineWaitsForEachCompanionAndHoldsIt(t *testing.T) {
 		return strings.Contains(harness.Condition(plain, "InstanceReady").Message, "subnetworks/nodes")
 	})
 	subnetwork := p.create(subnetworkKind, "nodes", subnetworkSpec("vpc", "10.7.0.0/24")+", resourceID: cloud-nodes")
-	p.awaitWait(machine, condition.ReasonCompanionNotFound, `ComputeResourcePolicy "nightly"`)
+	p.awaitWaiting(machine, condition.ReasonCompanionNotFound, `ComputeResourcePolicy "nightly"`)
 	snapshots := p.create(policyKind, "nightly", nightly)
 	spread := p.create(policyKind, "spread", "region: us-central1, groupPlacementPolicy: {availabilityDomainCount: 2}")
-	p.awaitWait(machine, condition.ReasonCompanionNotFound, `ComputeAddress "inner"`)
+	p.awaitWaiting(machine, condition.ReasonCompanionNotFound, `ComputeAddress "inner"`)
 	address := p.create(addressKind, "inner", regional+", addressType: INTERNAL, address: 10.7.0.99, subnetworkRef: {name: nodes}")
 	p.AwaitPhase(machine, machinev1.PhaseRunning)
 	p.AwaitPhase(plain, machinev1.PhaseRunning)
@@ -131,8 +133,8 @@ func TestAMachineWaitsForEachCompanionAndHoldsIt(t *testing.T) {
 	}
 	second, outer := p.machine("second", "nodes", "internal-address=inner"), p.machine("outer", "nodes", "external-address=inner")
 	p.Create(second, outer)
-	p.awaitWait(second, condition.ReasonAddressUnavailable, "taken by Machine/fixed")
-	p.awaitWait(outer, condition.ReasonCompanionInvalid, "not EXTERNAL")
+	p.awaitWaiting(second, condition.ReasonAddressUnavailable, "taken by Machine/fixed")
+	p.awaitWaiting(outer, condition.ReasonCompanionInvalid, "not EXTERNAL")
 
 	companions := []*object{subnetwork, snapshots, spread, address}
 	p.requireWrites(nil, func() {
@@ -141,7 +143,7 @@ func TestAMachineWaitsForEachCompanionAndHoldsIt(t *testing.T) {
 			p.await(o, cnrm.ReasonDeleting, "In use by", "Machine fixed")
 		}
 	})
-	// The two that only wait hold nothing up.
+	// The two Machines that are still waiting do not block the deletion of a companion.
 	p.remove(machine, plain)
 	for _, o := range companions {
 		p.AwaitGone(o)
@@ -152,7 +154,7 @@ func TestAMachineWaitsForEachCompanionAndHoldsIt(t *testing.T) {
 func TestAClaimSurvivesARestore(t *testing.T) {
 	p := newProject(t)
 	address := p.ready(addressKind, "only", regional)
-	holder, rival := p.machine("holder", "test-subnet", "external-address=only"), p.machine("rival", "test-subnet", "external-address=only")
+	holder, competitor := p.machine("holder", "test-subnet", "external-address=only"), p.machine("competitor", "test-subnet", "external-address=only")
 	p.Run(holder)
 	p.Controller.Kill()
 	p.Must(p.Get(address))
@@ -164,13 +166,13 @@ func TestAClaimSurvivesARestore(t *testing.T) {
 		o.SetUID("")
 	}
 
-	// The address is back, and wanted, before its holder is.
+	// The address is restored before its holder, and another Machine asks for it meanwhile.
 	writes := p.writesDuring(func() {
-		p.Create(address, rival)
+		p.Create(address, competitor)
 		p.Restart()
 		p.await(address, cnrm.ReasonUpToDate)
-		p.awaitWait(rival, condition.ReasonAddressUnavailable, "taken by Machine/holder")
-		p.Reconcile(address, rival)
+		p.awaitWaiting(competitor, condition.ReasonAddressUnavailable, "taken by Machine/holder")
+		p.Reconcile(address, competitor)
 		if annotations := address.GetAnnotations(); annotations[cnrm.ClaimAnnotation] != "Machine/holder" {
 			t.Fatalf("the claim did not stay: the annotations are %v", annotations)
 		}
@@ -181,8 +183,8 @@ func TestAClaimSurvivesARestore(t *testing.T) {
 		t.Errorf("the restore wrote %v", writes)
 	}
 	p.remove(holder)
-	p.AwaitPhase(rival, machinev1.PhaseRunning)
-	p.remove(rival, address)
+	p.AwaitPhase(competitor, machinev1.PhaseRunning)
+	p.remove(competitor, address)
 	if !slices.Contains(p.Writes(), "addresses.delete") {
 		t.Error("the restored object forgot that it had created its address")
 	}

@@ -31,7 +31,7 @@ const (
 	userRole       = "companions/rbac/user.yaml"
 	controllerRole = "companions/rbac/roles.yaml"
 
-	// everySecond has drift looked for at once.
+	// everySecond makes the controller check for drift once a second.
 	everySecond = cnrm.IntervalAnnotation + "=1"
 )
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
+	"github.com/gceactuator/gce-actuator/test/harness"
 )
 
 func (p project) applyFolder(folder fs.FS, pattern string) []*object {
@@ -44,8 +45,9 @@ func (p project) requireNoCompanions() {
 	}
 }
 
-// liveAndGo requires that objects become Ready, that a new process writes nothing about them, and that they leave nothing behind.
-func (p project) liveAndGo(objects []*object, seed uint64) {
+// requireLifeCycle requires that objects become Ready, that a restarted controller writes nothing for them,
+// and that their deletion leaves nothing behind.
+func (p project) requireLifeCycle(objects []*object, seed uint64) {
 	p.T.Helper()
 	for _, o := range objects {
 		p.await(o, cnrm.ReasonUpToDate)
@@ -62,7 +64,7 @@ func (p project) liveAndGo(objects []*object, seed uint64) {
 		p.Restart()
 		before, calls := events(), p.Cloud.Calls(p.ID)
 		for _, method := range []string{"addresses.list", "subnetworks.list", "resourcePolicies.list", "features.get"} {
-			p.Eventually("further passes", func() error {
+			p.Eventually("further reads", func() error {
 				if p.Cloud.Calls(p.ID)[method] < calls[method]+6 {
 					return fmt.Errorf("too few calls of %s", method)
 				}
@@ -70,13 +72,14 @@ func (p project) liveAndGo(objects []*object, seed uint64) {
 			})
 		}
 		if after := events(); after != before {
-			p.T.Errorf("a second pass emitted events: %s", after)
+			p.T.Errorf("a later reconcile emitted events: %s", after)
 		}
 	})
 	for _, o := range objects {
 		version := o.GetResourceVersion()
-		if p.Must(p.Get(o)); o.GetResourceVersion() != version {
-			p.T.Errorf("a second pass wrote to %s %s", o.GetKind(), o.GetName())
+		p.Must(p.Get(o))
+		if o.GetResourceVersion() != version {
+			p.T.Errorf("a later reconcile wrote to %s %s", o.GetKind(), o.GetName())
 		}
 	}
 
@@ -91,10 +94,7 @@ func (p project) liveAndGo(objects []*object, seed uint64) {
 }
 
 func TestConfigConnectorsSamples(t *testing.T) {
-	const folder = "../../../shared/data/companions"
-	if _, err := os.Stat(folder); err != nil {
-		t.Skip("the samples are not here")
-	}
+	folder := harness.SharedData(t, "companions")
 	t.Parallel()
 	for seed := range uint64(2) {
 		t.Run(fmt.Sprint("order ", seed), func(t *testing.T) {
@@ -103,12 +103,12 @@ func TestConfigConnectorsSamples(t *testing.T) {
 			if len(objects) != 22 {
 				t.Fatalf("the 20 files have %d objects, want 22", len(objects))
 			}
-			p.liveAndGo(objects, seed)
+			p.requireLifeCycle(objects, seed)
 		})
 	}
 }
 
-// everyVariety has what the samples lack.
+// everyVariety creates the sorts of companion that the samples lack.
 func (p project) everyVariety() []*object {
 	const internal, inRegion = regional + ", addressType: INTERNAL, ", "region: us-central1, "
 	const globalInternal = "location: global, addressType: INTERNAL, networkRef: {name: vpc}, "
@@ -137,7 +137,7 @@ func (p project) everyVariety() []*object {
 
 func TestEveryVariety(t *testing.T) {
 	p := newProject(t)
-	p.liveAndGo(p.everyVariety(), 1)
+	p.requireLifeCycle(p.everyVariety(), 1)
 }
 
 func TestFiftyMembershipsOfOneFeature(t *testing.T) {
@@ -205,8 +205,8 @@ func TestCostFollowsChange(t *testing.T) {
 	if gets := calls["addresses.get"] + calls["resourcePolicies.get"]; writes != 2*len(objects) || gets != 0 {
 		t.Errorf("%d writes and %d gets for %d objects, want two writes each and no get", writes, gets, len(objects))
 	}
-	// Lists and polls are paced by the clock, so a busy machine makes more of them. Unshared, there
-	// would be four lists and two polls for each object.
+	// Lists and polls are paced by the polled, so a busy machine makes more of them. If objects did not
+	// share them, there would be four lists and two polls for each object.
 	lists = calls["addresses.list"] + calls["resourcePolicies.list"]
 	if polls := calls.Total() - writes - lists; lists > len(objects) || polls > len(objects)*3/2 {
 		t.Errorf("%d lists and %d polls for %d objects", lists, polls, len(objects))

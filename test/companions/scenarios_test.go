@@ -12,13 +12,13 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 )
 
-// A subject is one kind, as the scenarios see it.
-type subject struct {
+// A kindCase holds what the scenarios need to know about one kind.
+type kindCase struct {
 	kind                 string
 	list, insert, remove string
 	spec                 func(name string) string
-	// plant makes, from outside, the resource that spec describes.
-	plant func(p project, name string)
+	// createOutside makes, from outside, the resource that spec describes.
+	createOutside func(p project, name string)
 	// drift changes it from outside, and repaired is what must show afterwards.
 	drift    func(p project, name string)
 	repaired string
@@ -42,10 +42,10 @@ func (p project) fingerprint(kind, name, field string) string {
 var (
 	onePatch, oneFeaturePatch = []string{"subnetworks.patch"}, []string{"features.patch"}
 
-	subjects = []subject{{
+	kinds = []kindCase{{
 		kind: addressKind, list: "addresses.list", insert: "addresses.insert", remove: "addresses.delete",
 		spec: func(string) string { return regional },
-		plant: func(p project, name string) {
+		createOutside: func(p project, name string) {
 			p.outside(http.MethodPost, "regions/us-central1/addresses", "name: "+name+", labels: {managed-by-cnrm: 'true'}")
 		},
 		drift: func(p project, name string) {
@@ -66,7 +66,7 @@ var (
 		spec: func(name string) string {
 			return subnetworkSpec(name, "10.1.0.0/24") + ", privateIpGoogleAccess: false"
 		},
-		plant: func(p project, name string) {
+		createOutside: func(p project, name string) {
 			p.outside(http.MethodPost, "regions/us-central1/subnetworks", fmt.Sprintf("name: %s, ipCidrRange: 10.1.0.0/24, network: projects/$P/global/networks/%[1]s", name))
 		},
 		drift: func(p project, name string) {
@@ -96,7 +96,7 @@ var (
 	}, {
 		kind: policyKind, list: "resourcePolicies.list", insert: "resourcePolicies.insert", remove: "resourcePolicies.delete",
 		spec: func(string) string { return nightly },
-		plant: func(p project, name string) {
+		createOutside: func(p project, name string) {
 			p.outside(http.MethodPost, "regions/us-central1/resourcePolicies", "name: "+name+", "+dailySchedule)
 		},
 		drift: func(p project, name string) {
@@ -113,7 +113,7 @@ var (
 	}, {
 		kind: membershipKind, list: "features.get", insert: "features.patch", remove: "features.patch",
 		spec: func(name string) string { return membershipSpec(name, "configmanagement: {"+gitSync+"}") },
-		plant: func(p project, name string) {
+		createOutside: func(p project, name string) {
 			p.setEntry(name, "configmanagement: {configSync: {enabled: true, git: {syncRepo: 'https://git.example/config', secretType: none}}}")
 		},
 		drift: func(p project, name string) {
@@ -148,9 +148,9 @@ var (
 // A scenario gets a name that is free, in the cluster and in the cloud.
 var scenarios = []struct {
 	name string
-	run  func(p project, s subject, name string)
+	run  func(p project, s kindCase, name string)
 }{
-	{"create-and-delete", func(p project, s subject, name string) {
+	{"create-and-delete", func(p project, s kindCase, name string) {
 		p.requireWrites([]string{s.insert, s.remove}, func() {
 			o := p.object(s.kind, name, s.spec(name))
 			spec := asJSON(o.Object["spec"])
@@ -164,8 +164,8 @@ var scenarios = []struct {
 		})
 		p.requireInCloud(s.kind, name, false)
 	}},
-	{"acquire", func(p project, s subject, name string) {
-		s.plant(p, name)
+	{"acquire", func(p project, s kindCase, name string) {
+		s.createOutside(p, name)
 		p.requireWrites(nil, func() {
 			o := p.create(s.kind, name, s.spec(name))
 			p.await(o, cnrm.ReasonUpToDate, "existed before")
@@ -175,11 +175,11 @@ var scenarios = []struct {
 		p.requireWrites([]string{s.remove}, func() { p.remove(p.ready(s.kind, name, s.spec(name), cnrm.DeletionPolicyAnnotation+"=delete")) })
 		p.requireInCloud(s.kind, name, false)
 	}},
-	{"abandon", func(p project, s subject, name string) {
+	{"abandon", func(p project, s kindCase, name string) {
 		p.requireWrites([]string{s.insert}, func() { p.remove(p.ready(s.kind, name, s.spec(name), cnrm.DeletionPolicyAnnotation+"=abandon")) })
 		p.requireInCloud(s.kind, name, true)
 	}},
-	{"drift", func(p project, s subject, name string) {
+	{"drift", func(p project, s kindCase, name string) {
 		o := p.ready(s.kind, name, s.spec(name), everySecond)
 		before := len(p.Writes())
 		s.drift(p, name)
@@ -194,7 +194,7 @@ var scenarios = []struct {
 		p.remove(o)
 		p.requireInCloud(s.kind, name, false)
 	}},
-	{"mutable-fields", func(p project, s subject, name string) {
+	{"mutable-fields", func(p project, s kindCase, name string) {
 		o := p.ready(s.kind, name, s.spec(name))
 		for _, e := range s.edits {
 			p.requireWrites(e.writes, func() {
@@ -203,14 +203,14 @@ var scenarios = []struct {
 				p.await(o, cnrm.ReasonUpToDate)
 			})
 		}
-		// With all of that set, a further look must find no drift.
+		// With all of that set, a further read must find no drift.
 		p.requireWrites(nil, func() {
 			p.Must(p.patch(o, "metadata: {annotations: {"+cnrm.IntervalAnnotation+": '1'}}"))
 			p.AwaitCalls(s.list, 2)
 		})
 		p.remove(o)
 	}},
-	{"immutable-edit", func(p project, s subject, name string) {
+	{"immutable-edit", func(p project, s kindCase, name string) {
 		o := p.ready(s.kind, name, s.spec(name))
 		for field, change := range s.immutable {
 			if err := p.patch(o, "spec: {"+change+"}"); err == nil || !strings.Contains(err.Error(), field+" is immutable") {
@@ -219,7 +219,7 @@ var scenarios = []struct {
 		}
 		p.remove(o)
 	}},
-	{"lost-reply", func(p project, s subject, name string) {
+	{"lost-reply", func(p project, s kindCase, name string) {
 		p.requireWrites([]string{s.insert, s.remove}, func() {
 			lost := p.Inject(emulator.Fault{Match: emulator.Match{Method: s.insert}, Effect: emulator.LoseReply, Times: 1})
 			o := p.ready(s.kind, name, s.spec(name))
@@ -230,7 +230,7 @@ var scenarios = []struct {
 		})
 		p.requireInCloud(s.kind, name, false)
 	}},
-	{"failed-operation", func(p project, s subject, name string) {
+	{"failed-operation", func(p project, s kindCase, name string) {
 		failing := p.Inject(emulator.Fault{Match: emulator.Match{Method: s.insert}, Effect: emulator.FailOperation,
 			Error: &emulator.Error{Status: http.StatusForbidden, Reason: "forbidden", Message: "Not today."}})
 		o := p.create(s.kind, name, s.spec(name))
@@ -240,26 +240,26 @@ var scenarios = []struct {
 		p.remove(o)
 		p.requireInCloud(s.kind, name, false)
 	}},
-	{"conflict", func(p project, s subject, name string) {
-		elder := p.ready(s.kind, name, s.spec(name))
+	{"conflict", func(p project, s kindCase, name string) {
+		owner := p.ready(s.kind, name, s.spec(name))
 		spec := s.spec(name)
 		if s.kind != membershipKind {
 			spec += ", resourceID: " + name
 		}
 		p.requireWrites(nil, func() {
-			younger := p.create(s.kind, "a-twin", spec, cnrm.DeletionPolicyAnnotation+"=delete")
-			p.await(younger, cnrm.ReasonManagementConflict, p.Namespace+"/"+name)
-			p.remove(younger)
+			duplicate := p.create(s.kind, "a-duplicate", spec, cnrm.DeletionPolicyAnnotation+"=delete")
+			p.await(duplicate, cnrm.ReasonManagementConflict, p.Namespace+"/"+name)
+			p.remove(duplicate)
 		})
-		heir := p.create(s.kind, "an-heir", spec)
-		p.await(heir, cnrm.ReasonManagementConflict)
-		p.remove(elder)
-		p.await(heir, cnrm.ReasonUpToDate)
-		p.remove(heir)
+		successor := p.create(s.kind, "a-successor", spec)
+		p.await(successor, cnrm.ReasonManagementConflict)
+		p.remove(owner)
+		p.await(successor, cnrm.ReasonUpToDate)
+		p.remove(successor)
 		p.requireInCloud(s.kind, name, false)
 	}},
-	// The controller dies after Google has the request and before it hears the answer.
-	{"restart", func(p project, s subject, name string) {
+	// The controller dies after Google has the request and before the reply arrives.
+	{"restart", func(p project, s kindCase, name string) {
 		o := p.object(s.kind, name, s.spec(name))
 		crashDuring := func(method string, act func()) {
 			held := p.Inject(emulator.Fault{Match: emulator.Match{Method: method}, Effect: emulator.HoldReply})
@@ -284,7 +284,7 @@ var scenarios = []struct {
 
 func TestScenarios(t *testing.T) {
 	t.Parallel()
-	for _, s := range subjects {
+	for _, s := range kinds {
 		t.Run(s.kind, func(t *testing.T) {
 			p := newProject(t)
 			for _, scenario := range scenarios {

@@ -59,7 +59,8 @@ func isIdentity(at string) bool {
 	return name == "id" || name == "networkIP" || strings.HasSuffix(name, "Timestamp") || strings.HasSuffix(strings.ToLower(name), "fingerprint")
 }
 
-// A difference is one that is meant. All three strings are patterns for path.Match, and "" is an absent field.
+// A difference is an expected one between the resource that gcloud makes and ours.
+// All three strings are patterns for path.Match, and "" is an absent field.
 type difference struct{ at, gcloud, ours, because string }
 
 func matches(pattern, text string) bool {
@@ -70,13 +71,13 @@ func matches(pattern, text string) bool {
 const anything = "**"
 
 // compare fails for a difference that is not listed, and for a listed one that is not there.
-func compare(t *testing.T, gcloud, ours fields, meant []difference) {
+func compare(t *testing.T, gcloud, ours fields, expected []difference) {
 	t.Helper()
 	all := maps.Clone(gcloud)
 	maps.Copy(all, ours)
 	seen, agreed := map[difference]bool{}, 0
 	for _, at := range slices.Sorted(maps.Keys(all)) {
-		i := slices.IndexFunc(meant, func(d difference) bool {
+		i := slices.IndexFunc(expected, func(d difference) bool {
 			return matches(d.at, at) && matches(d.gcloud, gcloud[at]) && matches(d.ours, ours[at])
 		})
 		switch {
@@ -86,10 +87,10 @@ func compare(t *testing.T, gcloud, ours fields, meant []difference) {
 		case i < 0:
 			t.Errorf("%s is %q from gcloud, but %q from the controller", at, gcloud[at], ours[at])
 		default:
-			seen[meant[i]] = true
+			seen[expected[i]] = true
 		}
 	}
-	for _, d := range meant {
+	for _, d := range expected {
 		if !seen[d] {
 			t.Errorf("%s no longer differs, though %s", d.at, d.because)
 		}

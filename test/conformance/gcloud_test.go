@@ -114,7 +114,8 @@ func (g gcloud) try(command string) (output []byte, err error) {
 	var stderr bytes.Buffer
 	process := exec.CommandContext(g.Context(), os.Getenv("GCLOUD"), append(args, "--format=json")...)
 	process.Env, process.Stderr = g.environ, &stderr
-	if output, err = process.Output(); err != nil {
+	output, err = process.Output()
+	if err != nil {
 		return nil, fmt.Errorf("%w: %s", err, &stderr)
 	}
 	return output, nil

@@ -21,7 +21,7 @@ import (
 
 const (
 	account = "worker@accounts.iam.gserviceaccount.com"
-	// worker is harness.NewSpec and asWorker, in gcloud's words.
+	// worker is harness.NewSpec and asWorker, as flags of gcloud.
 	worker = inZone + " --image=rhcos-9-6-20250826-1-gcp-x86-64 --image-project=rhcos-cloud --boot-disk-size=128GB --boot-disk-type=pd-ssd" +
 		" --labels=team=web --tags=worker --metadata=user-data=hello --service-account=" + account + " --scopes=cloud-platform"
 	private = " --network=test-network --subnet=test-subnet --no-address"
@@ -46,7 +46,7 @@ var bothSwitches = difference{"vm/confidentialInstanceConfig/enableConfidentialC
 var machines = []struct {
 	name, machineType, flags string
 	edit                     func(*harness.Spec)
-	meant                    []difference
+	expected                 []difference
 }{
 	{name: "gpu", machineType: "n1-standard-8", flags: private + " --accelerator=type=nvidia-tesla-t4,count=2 --maintenance-policy=TERMINATE",
 		edit: func(s *harness.Spec) { s.GPUs = []machinev1.GCPGPUConfig{{Type: "nvidia-tesla-t4", Count: 2}} }},
@@ -68,15 +68,15 @@ var machines = []struct {
 			s.ConfidentialCompute, s.OnHostMaintenance = machinev1.ConfidentialComputePolicyEnabled, machinev1.TerminateHostMaintenanceType
 		}},
 	{name: "confidential-tdx", machineType: "c3-standard-4", flags: private + " --confidential-compute-type=TDX --maintenance-policy=TERMINATE",
-		edit:  func(s *harness.Spec) { s.ConfidentialCompute = machinev1.ConfidentialComputePolicyTDX },
-		meant: []difference{bothSwitches}},
+		edit:     func(s *harness.Spec) { s.ConfidentialCompute = machinev1.ConfidentialComputePolicyTDX },
+		expected: []difference{bothSwitches}},
 	{name: "spot-on-shared-vpc", machineType: "n2-standard-4",
 		flags: " --provisioning-model=SPOT --network=projects/host/global/networks/shared --subnet=projects/host/regions/us-central1/subnetworks/tenants",
 		edit: func(s *harness.Spec) {
 			s.ProvisioningModel = new(machinev1.GCPSpotInstance)
 			s.NetworkInterfaces = []*machinev1.GCPNetworkInterface{{ProjectID: "host", Network: "shared", Subnetwork: "tenants", PublicIP: true}}
 		},
-		meant: []difference{{"vm/networkInterfaces/0/accessConfigs/0/natIP", anything, anything, "the cloud picks it"}}},
+		expected: []difference{{"vm/networkInterfaces/0/accessConfigs/0/natIP", anything, anything, "the cloud picks it"}}},
 }
 
 // vmFields reads a VM and its boot disk, which holds what the VM does not read back.
@@ -121,7 +121,7 @@ func TestSecondOpinionOnVMs(t *testing.T) {
 			p.Create(machine)
 			g.run("instances create " + test.name + " --machine-type=" + test.machineType + worker + test.flags)
 			p.AwaitPhase(machine, machinev1.PhaseProvisioned)
-			compare(t, vmFields(t, g.project, test.name), vmFields(t, p.ID, test.name), slices.Concat(ofEveryVM, test.meant))
+			compare(t, vmFields(t, g.project, test.name), vmFields(t, p.ID, test.name), slices.Concat(ofEveryVM, test.expected))
 		})
 	}
 }
@@ -140,7 +140,7 @@ var (
 // Each spec is the inside of a YAML flow mapping.
 var companions = []struct {
 	kind, name, spec, flags string
-	meant                   []difference
+	expected                []difference
 }{
 	{address, "external", "location: us-central1, networkTier: STANDARD, description: egress",
 		"--network-tier=STANDARD --description=egress" + inRegion, []difference{managed, pickedIP}},
@@ -200,7 +200,7 @@ func TestSecondOpinionOnCompanions(t *testing.T) {
 				p.Must(runtime.DefaultUnstructuredConverter.FromUnstructured(content, &status))
 				return status.Ready().Reason == cnrm.ReasonUpToDate
 			})
-			compare(t, companionFields(t, g.project, test.kind, test.name), companionFields(t, p.ID, test.kind, test.name), test.meant)
+			compare(t, companionFields(t, g.project, test.kind, test.name), companionFields(t, p.ID, test.kind, test.name), test.expected)
 		})
 	}
 }

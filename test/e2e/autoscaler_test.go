@@ -8,7 +8,7 @@ import (
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 
-func TestAutoscalersSideOfTheContract(t *testing.T) {
+func TestScalingAsTheAutoscalerDoes(t *testing.T) {
 	t.Parallel()
 	p := env.Project(t)
 	const capacity = "capacity.cluster-autoscaler.kubernetes.io/"

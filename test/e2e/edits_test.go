@@ -56,7 +56,7 @@ func editableOf(p *harness.Project, name string) editable {
 	return editable{vm.Labels, metadata, slices.Sorted(slices.Values(vm.Tags.Items)), poolsOf(p, name), vm.DeletionProtection}
 }
 
-func TestEditsApplyInPlaceAndSpareOthersEntries(t *testing.T) {
+func TestEditsApplyInPlaceAndKeepOthersEntries(t *testing.T) {
 	t.Parallel()
 	p := env.Project(t)
 	const name = "edited"
@@ -114,7 +114,7 @@ func TestOtherEditsAreNamedAndNotApplied(t *testing.T) {
 	p.EditSpec(machine, move)
 	requireMentions(t, "SpecApplied", awaitReason(p, machine, "SpecApplied", "NeedsNewMachine").Message, "machineType", "zone", "disks", "new Machine")
 	requireEqual(t, "phase", harness.Phase(machine), machinev1.PhaseRunning)
-	requireIncumbentsStatus(p, machine)
+	requireOpenShiftsStatus(p, machine)
 
 	p.EditSpec(machine, func(spec *harness.Spec) { *spec = *harness.NewSpec() })
 	awaitReason(p, machine, "SpecApplied", "UpToDate")

@@ -36,14 +36,16 @@ func TestHooksAndDrainComeBeforeDeletion(t *testing.T) {
 	drains := p.Metric(reconciles, drainController)
 	requireNoFurtherWrites(p, 1, machine)
 	p.AwaitMetric(drains+1, reconciles, drainController)
-	if p.Must(p.Get(pod)); pod.DeletionTimestamp != nil {
+	p.Must(p.Get(pod))
+	if pod.DeletionTimestamp != nil {
 		t.Error("the pod was evicted in spite of the pre-drain hook")
 	}
 
 	p.Edit(machine, func() { machine.Spec.LifecycleHooks.PreDrain = nil })
 	p.AwaitGone(pod)
 	awaitStatus(p, machine, "Drained", corev1.ConditionTrue)
-	if p.Must(p.Get(node)); !node.Spec.Unschedulable {
+	p.Must(p.Get(node))
+	if !node.Spec.Unschedulable {
 		t.Error("the Node was not cordoned")
 	}
 	requireNoFurtherWrites(p, 1, machine)

@@ -53,14 +53,14 @@ func metadataOf(vm *compute.Instance) map[string]string {
 	return items
 }
 
-// awaitMetric waits, since a metric follows the write that it counts.
+// awaitMetric has to wait, because a metric changes only after the write that it counts.
 func awaitMetric(p *harness.Project, sample string) {
 	p.T.Helper()
 	awaitEqual(p, "metric "+sample, func() bool { return strings.Contains(p.Fetch(p.Controller.MetricsURL), sample) }, true)
 }
 
-// requireIncumbentsStatus checks all that machine-api-provider-gcp writes, and reads after a rollback.
-func requireIncumbentsStatus(p *harness.Project, machine *machinev1.Machine) {
+// requireOpenShiftsStatus checks all that machine-api-provider-gcp writes, and reads after a rollback.
+func requireOpenShiftsStatus(p *harness.Project, machine *machinev1.Machine) {
 	t, name := p.T, machine.Name
 	t.Helper()
 	nic := p.VM(name).NetworkInterfaces[0]
@@ -89,14 +89,14 @@ func requireIncumbentsStatus(p *harness.Project, machine *machinev1.Machine) {
 	}
 }
 
-func TestMachineLivesAndGoes(t *testing.T) {
+func TestMachineLifeCycle(t *testing.T) {
 	t.Parallel()
 	p := env.Project(t)
 	p.Cloud.SetRole(p.ID, emulator.StockRole())
 	machine := p.Machine("plain", func(spec *harness.Spec) { spec.NetworkInterfaces[0].PublicIP = true })
 	spec := harness.NewSpec(func(spec *harness.Spec) { spec.NetworkInterfaces[0].PublicIP = true })
 	p.Run(machine)
-	requireIncumbentsStatus(p, machine)
+	requireOpenShiftsStatus(p, machine)
 
 	stored := &harness.Spec{}
 	p.Must(json.Unmarshal(machine.Spec.ProviderSpec.Value.Raw, stored))

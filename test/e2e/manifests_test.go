@@ -11,7 +11,7 @@ import (
 )
 
 // runManifest applies a file, moved to the test's namespace and project, scales what it holds to at
-// least one replica, and follows its Machines to Running and away again.
+// least one replica, and waits for its Machines to run. Then it deletes them.
 func runManifest(p *harness.Project, path string) {
 	text, err := os.ReadFile(path)
 	p.Must(err)
@@ -42,13 +42,13 @@ func runManifest(p *harness.Project, path string) {
 	requireEqual(p.T, "number of disks", len(p.Cloud.Disks(p.ID)), kept)
 }
 
-func runManifests(t *testing.T, pattern string, left map[string]string) {
+func runManifests(t *testing.T, pattern string, excluded map[string]string) {
 	paths, err := filepath.Glob(pattern)
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no file matches %s: %v", pattern, err)
 	}
 	for _, path := range paths {
-		if name := filepath.Base(path); left[name[:2]] == "" {
+		if name := filepath.Base(path); excluded[name[:2]] == "" {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
 				runManifest(env.Project(t), path)

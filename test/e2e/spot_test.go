@@ -44,7 +44,7 @@ func TestPreemptionWithoutHandler(t *testing.T) {
 
 func TestPreemptionWithHandler(t *testing.T) {
 	t.Parallel()
-	// With no inventory in sight, only the handler can tell of the preemption.
+	// The inventory does not run again during the test, so only the handler can report the preemption.
 	p := env.Project(t, "--inventory-period=1h")
 	machine := runSpotMachine(p)
 	node := nodeOf(machine)

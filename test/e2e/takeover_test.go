@@ -15,8 +15,8 @@ import (
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 
-// incumbentsVM builds a VM as machine-api-provider-gcp does: no mark of ours, and a disk named after it.
-func incumbentsVM(p *harness.Project, name string, labels map[string]string) {
+// createVMAsOpenShift builds a VM as machine-api-provider-gcp does, without our owner label and with a disk named after the VM.
+func createVMAsOpenShift(p *harness.Project, name string, labels map[string]string) {
 	p.T.Helper()
 	_, err := p.Compute().Instances.Insert(p.ID, harness.Zone, &compute.Instance{
 		Name:        name,
@@ -34,8 +34,8 @@ func incumbentsVM(p *harness.Project, name string, labels map[string]string) {
 	awaitEqual(p, name+" to run", func() string { return p.VM(name).Status }, "RUNNING")
 }
 
-// incumbentsMachine stores a Machine as machine-api-provider-gcp leaves a running one.
-func incumbentsMachine(p *harness.Project, machine *machinev1.Machine) {
+// createMachineAsOpenShift stores a Machine as machine-api-provider-gcp leaves a running one.
+func createMachineAsOpenShift(p *harness.Project, machine *machinev1.Machine) {
 	p.T.Helper()
 	machine.Finalizers = []string{machinev1.MachineFinalizer}
 	machine.Annotations = map[string]string{"machine.openshift.io/instance-state": "RUNNING"}
@@ -55,41 +55,41 @@ func TestTakeoverWritesNothingToTheCloud(t *testing.T) {
 	p := env.EmptyProject(t)
 	owned := map[string]string{"kubernetes-io-cluster-test": "owned"}
 
-	// Its spec has been edited since, which the incumbent never applied.
+	// Its spec has been edited since, which OpenShift's provider never applied.
 	drifted := p.Machine("old-drifted", func(spec *harness.Spec) { spec.Tags, spec.Labels = []string{"later"}, map[string]string{"later": "x"} })
 	controlPlane := master(p, "old-master", harness.Zone)
 	unlabelled := p.Machine("old-unlabelled")
 	for machine, labels := range map[*machinev1.Machine]map[string]string{drifted: owned, controlPlane: owned, unlabelled: nil} {
-		incumbentsVM(p, machine.Name, labels)
-		incumbentsMachine(p, machine)
+		createVMAsOpenShift(p, machine.Name, labels)
+		createMachineAsOpenShift(p, machine)
 	}
-	// The incumbent was stopped between its insert and its first write to the Machine.
+	// OpenShift's provider was stopped between its insert and its first write to the Machine.
 	halfMade := p.Machine("old-half-made")
-	incumbentsVM(p, halfMade.Name, owned)
+	createVMAsOpenShift(p, halfMade.Name, owned)
 	halfMade.Finalizers = []string{machinev1.MachineFinalizer}
 	p.Create(halfMade)
 	p.EditStatus(halfMade, func() { halfMade.Status.Phase = new(machinev1.PhaseProvisioning) })
-	// This one is deleted before we have ever seen it alive.
-	doomed := p.Machine("old-doomed")
-	incumbentsVM(p, doomed.Name, owned)
-	incumbentsMachine(p, doomed)
-	p.Delete(doomed)
+	// This Machine is deleted before our controller starts.
+	deleted := p.Machine("old-deleted")
+	createVMAsOpenShift(p, deleted.Name, owned)
+	createMachineAsOpenShift(p, deleted)
+	p.Delete(deleted)
 
 	p.Cloud.SetRole(p.ID, emulator.StockRole())
 	built := len(p.Writes())
 	p.StartReplica()
-	p.AwaitGone(doomed)
+	p.AwaitGone(deleted)
 	machines := []*machinev1.Machine{drifted, controlPlane, unlabelled, halfMade}
 	for _, machine := range machines {
 		awaitReason(p, machine, "SpecApplied", "UpToDate")
 		p.AwaitPhase(machine, machinev1.PhaseRunning)
-		requireIncumbentsStatus(p, machine)
+		requireOpenShiftsStatus(p, machine)
 	}
 	p.Restart()
 	p.AwaitInventory()
 	requireNoFurtherWrites(p, built+1, drifted, controlPlane, unlabelled, halfMade)
 	last := p.Cloud.Writes(p.ID)[built]
-	requireEqual(t, "the one write", last.Method+" "+last.Name, "instances.delete old-doomed")
+	requireEqual(t, "the one write", last.Method+" "+last.Name, "instances.delete old-deleted")
 
 	for _, machine := range machines {
 		p.Delete(machine)
@@ -98,7 +98,7 @@ func TestTakeoverWritesNothingToTheCloud(t *testing.T) {
 	p.RequireEmptyCloud()
 }
 
-// While rolled back, the incumbent knows nothing of our annotation, and carries on where we stopped.
+// While rolled back, OpenShift's provider knows nothing of our annotation, and carries on where we stopped.
 func TestSwitchingBackAndForth(t *testing.T) {
 	t.Parallel()
 	p := env.Project(t)
@@ -107,7 +107,7 @@ func TestSwitchingBackAndForth(t *testing.T) {
 	p.Controller.Terminate()
 	requireEqual(t, "exit status after SIGTERM", p.Controller.ExitCode(), 0)
 
-	// This is the look-up by which the incumbent finds a Machine's VM.
+	// This is the look-up by which OpenShift's provider finds a Machine's VM.
 	vm, err := p.Compute().Instances.Get(p.ID, harness.NewSpec().Zone, machine.Name).Do()
 	p.Must(err)
 	requireEqual(t, "cluster label", vm.Labels["kubernetes-io-cluster-test"], "owned")
@@ -117,20 +117,20 @@ func TestSwitchingBackAndForth(t *testing.T) {
 
 	p.Restart()
 	awaitReason(p, machine, "SpecApplied", "UpToDate")
-	requireIncumbentsStatus(p, machine)
+	requireOpenShiftsStatus(p, machine)
 	requireEqual(t, "writes", p.Writes(), []string{"instances.insert"})
 }
 
-func TestWaitsForTheIncumbentsLease(t *testing.T) {
+func TestWaitsForTheLeaseOfOpenShiftsProvider(t *testing.T) {
 	t.Parallel()
 	p := env.EmptyProject(t)
 	lease := &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: "cluster-api-provider-gcp-leader"},
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("the-incumbent"), LeaseDurationSeconds: new(int32(3600)), RenewTime: new(metav1.NowMicro())},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("openshift-provider"), LeaseDurationSeconds: new(int32(3600)), RenewTime: new(metav1.NowMicro())},
 	}
-	machine := p.Machine("second-shift")
+	machine := p.Machine("waiting")
 	p.Create(lease, machine)
-	// The operator's own flags, but for a shorter lease.
+	// These are the flags that machine-api-operator passes, except that the lease is shorter.
 	p.StartReplica("--logtostderr=true", "--v=3", "--leader-elect=true", "--leader-elect-lease-duration=12s",
 		"--feature-gates=MachineAPIMigration=false,AzureWorkloadIdentity=true", "--max-concurrent-reconciles=10")
 	requireMentions(t, "the log", p.Log(p.Controller.Name), "AzureWorkloadIdentity")

@@ -41,13 +41,14 @@ func Binary(t testing.TB, name string) string {
 	return path
 }
 
-// checkDiscoveryInChildren makes a built gcectl's own emulator check every exchange, wherever it runs.
+// checkDiscoveryInChildren makes the emulator inside a built gcectl check each request against the discovery documents.
 var checkDiscoveryInChildren = sync.OnceValue(func() error {
 	folder, err := discovery.ModuleDir()
 	return errors.Join(err, os.Setenv(discovery.DirVariable, folder), os.Setenv(emulator.CheckDiscoveryVariable, "1"))
 })
 
-var builds sync.Map // of name to func() (string, error)
+// builds maps a command's name to the func() (string, error) that builds it once.
+var builds sync.Map
 
 // build shares one folder among all test packages, where `go build` links only what has changed.
 func build(name string) (string, error) {

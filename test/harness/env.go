@@ -169,8 +169,8 @@ func (e *Env) Log(name string) string {
 	return string(text)
 }
 
-// checkLog finds what a controller survives but no test should: a panic, a request outside its
-// roles, or a key in the log.
+// checkLog reports faults that do not stop the controller but must fail the test: a recovered panic,
+// a request outside its roles, or a key in the log.
 func (e *Env) checkLog(name string) error {
 	for line := range strings.Lines(e.Log(name)) {
 		switch {

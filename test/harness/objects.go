@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// Patience is how long a wait lasts. It is long, since tests share a few busy cores.
-	Patience   = 2 * time.Minute
+	// Timeout is how long a wait lasts. It is long, because tests share a few busy cores.
+	Timeout    = 2 * time.Minute
 	pollPeriod = 100 * time.Millisecond
 )
 
@@ -29,10 +29,10 @@ func (p *Project) Must(err error) {
 // Eventually waits until check returns nil.
 func (p *Project) Eventually(what string, check func() error) {
 	p.T.Helper()
-	start, patience := time.Now(), max(Patience, p.Patience)
+	start, timeout := time.Now(), max(Timeout, p.Timeout)
 	for err := check(); err != nil; err = check() {
-		if time.Since(start) > patience {
-			p.T.Fatalf("waited %s for %s: %v", patience, what, err)
+		if time.Since(start) > timeout {
+			p.T.Fatalf("waited %s for %s: %v", timeout, what, err)
 		}
 		time.Sleep(pollPeriod + time.Since(start)/20)
 	}

@@ -25,8 +25,8 @@ type Project struct {
 	ID        string
 	// Controller watches this namespace alone, so a test may kill it (unless Options.ClusterWide).
 	Controller *sandbox.Controller
-	// Patience lengthens waits, for a cloud that is slower than the emulator.
-	Patience time.Duration
+	// Timeout lengthens waits, for a cloud that is slower than the emulator.
+	Timeout time.Duration
 
 	replicas int
 }
@@ -94,7 +94,7 @@ func (p *Project) showLog(name string, relevant func(line string) bool) {
 // Context ends with the test.
 func (p *Project) Context() context.Context { return p.T.Context() }
 
-// Compute returns Google's client, for doing things behind the controller's back.
+// Compute returns Google's client, for changing the cloud as somebody else would.
 func (p *Project) Compute() *compute.Service {
 	p.T.Helper()
 	service, err := compute.NewService(p.Context(),

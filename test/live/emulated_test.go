@@ -27,8 +27,8 @@ func (r readOnly) RoundTrip(request *http.Request) (*http.Response, error) {
 	return r.cloud.Transport().RoundTrip(request)
 }
 
-// emulated returns a prepared site in which, as at Google, nothing springs into being.
-func emulated(t *testing.T, facts emulator.Facts) (*site, *emulatortest.Cloud) {
+// emulated returns a prepared testRun whose emulator, like Google, creates no resource just because a request names it.
+func emulated(t *testing.T, facts emulator.Facts) (*testRun, *emulatortest.Cloud) {
 	t.Helper()
 	must := func(err error) {
 		t.Helper()
@@ -40,8 +40,8 @@ func emulated(t *testing.T, facts emulator.Facts) (*site, *emulatortest.Cloud) {
 		Latencies: emulator.Latencies{Boot: 10 * time.Second, Delete: time.Minute, Operation: 2 * time.Second}})
 	must(cloud.Add(image))
 	must(cloud.Add("projects/" + emulatedProject + "/locations/global/features/configmanagement"))
-	s := &site{
-		api: cloud.Compute(t), membership: "global/memberships/spare", membershipTurn: &sync.Mutex{},
+	s := &testRun{
+		api: cloud.Compute(t), membership: "global/memberships/spare", membershipLock: &sync.Mutex{},
 		project: emulatedProject, zone: "us-central1-a", run: "0123abcd", requestIDAge: 6 * time.Minute,
 	}
 	var err error
@@ -70,7 +70,7 @@ func TestEveryFactHasAProbeThatTellsItsAnswersApart(t *testing.T) {
 				answers := []bool{}
 				synctest.Test(t, func(t *testing.T) {
 					s, _ := emulated(t, facts)
-					answers = append(answers, probe(s.share(t, "p")))
+					answers = append(answers, probe(s.scope(t, "p")))
 				})
 				if len(answers) != 1 || answers[0] != want {
 					t.Errorf("with %+v the probe says %v, want %t", facts, answers, want)
@@ -80,12 +80,12 @@ func TestEveryFactHasAProbeThatTellsItsAnswersApart(t *testing.T) {
 	}
 }
 
-func TestPremisesHoldInTheEmulator(t *testing.T) {
-	for name, check := range premises {
+func TestAssumptionsHoldInTheEmulator(t *testing.T) {
+	for name, check := range assumptions {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				s, _ := emulated(t, emulator.Facts{})
-				check(s.share(t, "p"))
+				check(s.scope(t, "p"))
 			})
 		})
 	}

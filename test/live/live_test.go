@@ -49,11 +49,11 @@ func connectAs(t *testing.T, variable, endpoint string) []option.ClientOption {
 	return options
 }
 
-func connect(t *testing.T) *site {
+func connect(t *testing.T) *testRun {
 	t.Helper()
-	s := &site{
+	s := &testRun{
 		project: os.Getenv("GCP_PROJECT"), zone: cmp.Or(os.Getenv("GCP_ZONE"), harness.Zone), run: os.Getenv("LIVE_RUN"),
-		membershipTurn: &sync.Mutex{},
+		membershipLock: &sync.Mutex{},
 	}
 	membership := regexp.MustCompile(`^projects/([^/]+)/locations/([^/]+/memberships/[^/]+)$`).FindStringSubmatch(os.Getenv("GCP_MEMBERSHIP"))
 	switch {
@@ -76,7 +76,8 @@ func connect(t *testing.T) *site {
 	}
 	var err error
 	// The controller gives up on an insert that has left no trace after five minutes.
-	if s.requestIDAge, err = time.ParseDuration(cmp.Or(os.Getenv("REQUEST_ID_AGE"), "6m")); err != nil {
+	s.requestIDAge, err = time.ParseDuration(cmp.Or(os.Getenv("REQUEST_ID_AGE"), "6m"))
+	if err != nil {
 		t.Fatalf("REQUEST_ID_AGE: %v", err)
 	}
 	// The clients outlive the test's context, for clean-up.
@@ -98,14 +99,14 @@ func TestLive(t *testing.T) {
 	if err := s.prepare(); err != nil {
 		t.Fatalf("making the network: %v", err)
 	}
-	var shares atomic.Int32
-	newShare := func(t *testing.T) share { return s.share(t, fmt.Sprint(shares.Add(1))) }
+	var scopes atomic.Int32
+	newScope := func(t *testing.T) scope { return s.scope(t, fmt.Sprint(scopes.Add(1))) }
 
 	t.Run("premises", func(t *testing.T) {
-		for name, check := range premises {
+		for name, check := range assumptions {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
-				check(newShare(t))
+				check(newScope(t))
 			})
 		}
 	})
@@ -113,7 +114,7 @@ func TestLive(t *testing.T) {
 		for _, name := range slices.Sorted(maps.Keys(probes)) {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
-				if probes[name](newShare(t)) {
+				if probes[name](newScope(t)) {
 					t.Logf("%s: DIFFERS from the emulator's default", name)
 				} else {
 					t.Logf("%s: as the emulator's default", name)
@@ -128,13 +129,13 @@ func TestLive(t *testing.T) {
 			NoPeers: true, Sandbox: sandbox.Options{Bare: true, CRDs: []string{"machineapi/crd/*.yaml"}},
 		})
 		scenarios.RunWithoutFaults(t, func(t *testing.T) (*harness.Project, scenarios.API, scenarios.Cloud) {
-			// The share comes first so that its clean-up comes last, once the controller has stopped.
-			cloud := &liveCloud{share: newShare(t)}
+			// The scope comes first so that its clean-up comes last, once the controller has stopped.
+			cloud := &liveCloud{scope: newScope(t)}
 			p := env.EmptyProject(t)
-			p.Patience = patience
+			p.Timeout = timeout
 			useCredentials(p, os.Getenv("GCP_CREDENTIALS"))
 			p.StartReplica()
-			return p, liveAPI{scenarios.MachineAPI(p), cloud.share}, cloud
+			return p, liveAPI{scenarios.MachineAPI(p), cloud.scope}, cloud
 		})
 	})
 }

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"path"
@@ -10,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
 	"google.golang.org/api/compute/v1"
 	gkehub "google.golang.org/api/gkehub/v1beta"
 	"google.golang.org/api/googleapi"
@@ -17,11 +17,11 @@ import (
 
 // probes has a question for each field of emulator.Facts. True means that the cloud behaves as the
 // emulator does with that field set. The controller is meant to work with either answer.
-var probes = map[string]func(share) bool{
-	"RerunFailedRequests": func(s share) bool {
-		rival := s.newVM("rival")
-		rival.NetworkInterfaces[0].NetworkIP = s.create(s.newVM("vm")).NetworkInterfaces[0].NetworkIP
-		insert := s.insert(rival).RequestId(newRequestID())
+var probes = map[string]func(scope) bool{
+	"RerunFailedRequests": func(s scope) bool {
+		clashing := s.newVM("clashing")
+		clashing.NetworkInterfaces[0].NetworkIP = s.create(s.newVM("vm")).NetworkInterfaces[0].NetworkIP
+		insert := s.insert(clashing).RequestId(uuid.NewString())
 		first, err := s.send(insert)
 		if !inOperation(err) {
 			s.t.Skipf("no answer: taking an address that is in use gave %v, and no failed operation", err)
@@ -32,24 +32,24 @@ var probes = map[string]func(share) bool{
 		}
 		return second.Name != first.Name
 	},
-	"RequestIDLifetime": func(s share) bool {
-		insert := s.insert(s.newVM("vm")).RequestId(newRequestID())
+	"RequestIDLifetime": func(s scope) bool {
+		insert := s.insert(s.newVM("vm")).RequestId(uuid.NewString())
 		s.must(s.do(insert))
 		time.Sleep(s.requestIDAge)
-		return !s.either(s.do(insert), "alreadyExists", "resourceAlreadyExists")
+		return !s.succeeded(s.do(insert), "alreadyExists", "resourceAlreadyExists")
 	},
-	"ListLag": func(s share) bool {
+	"ListLag": func(s scope) bool {
 		s.create(s.newVM("vm"))
 		names, err := listNames(s.api.Instances.List(s.project, s.zone), s.names)
 		s.must(err)
 		return len(names) == 0
 	},
-	"RefuseOperationIDFilters": func(s share) bool {
-		op, err := s.send(s.insert(s.newVM("vm")).RequestId(newRequestID()))
+	"RefuseOperationIDFilters": func(s scope) bool {
+		op, err := s.send(s.insert(s.newVM("vm")).RequestId(uuid.NewString()))
 		s.must(err)
 		for _, filter := range []string{fmt.Sprintf("clientOperationId = %q", op.ClientOperationId), fmt.Sprintf("targetId = %d", op.TargetId)} {
 			found, err := s.api.ZoneOperations.List(s.project, s.zone).Filter(filter).Do()
-			if !s.either(asFailure(err), "invalid") {
+			if !s.succeeded(asFailure(err), "invalid") {
 				return true
 			}
 			if len(found.Items) != 1 || found.Items[0].Name != op.Name {
@@ -58,37 +58,37 @@ var probes = map[string]func(share) bool{
 		}
 		return false
 	},
-	"PermissionErrorsInOperation": func(s share) bool {
+	"PermissionErrorsInOperation": func(s scope) bool {
 		if s.reader == nil {
 			s.t.Skip("no answer without GCP_READER_CREDENTIALS")
 		}
 		err := s.do(s.reader.Instances.Insert(s.project, s.zone, s.newVM("vm")))
-		if s.either(err, "forbidden", "permissionsError") {
+		if s.succeeded(err, "forbidden", "permissionsError") {
 			s.t.Fatal("the account of GCP_READER_CREDENTIALS can create VMs; it should only read")
 		}
 		return inOperation(err)
 	},
-	"InUseErrorsInOperation": func(s share) bool {
+	"InUseErrorsInOperation": func(s scope) bool {
 		disk := path.Base(s.create(s.newVM("vm")).Disks[0].Source)
 		err := s.do(s.api.Disks.Delete(s.project, s.zone, disk))
-		if s.either(err, inUse) {
+		if s.succeeded(err, inUse) {
 			s.t.Fatal("a running VM's boot disk was deleted")
 		}
 		return inOperation(err)
 	},
-	"ProtectionIsBadRequest": func(s share) bool {
+	"ProtectionIsBadRequest": func(s scope) bool {
 		vm := s.newVM("vm")
 		vm.DeletionProtection = true
 		err := s.do(s.api.Instances.Delete(s.project, s.zone, s.create(vm).Name))
-		if s.either(err, "invalidResourceUsage", "badRequest") {
+		if s.succeeded(err, "invalidResourceUsage", "badRequest") {
 			s.t.Fatal("a protected VM was deleted")
 		}
 		return hasReason(err, "badRequest")
 	},
-	"RefuseRepeatedPoolAdd": func(s share) bool {
-		return !s.either(s.do(s.joinPool(s.create(s.newVM("vm")))), "memberAlreadyExists")
+	"RefuseRepeatedPoolAdd": func(s scope) bool {
+		return !s.succeeded(s.do(s.joinPool(s.create(s.newVM("vm")))), "memberAlreadyExists")
 	},
-	"DeletedVMsLeavePools": func(s share) bool {
+	"DeletedVMsLeavePools": func(s scope) bool {
 		vm := s.create(s.newVM("vm"))
 		s.joinPool(vm)
 		s.must(s.do(s.api.Instances.Delete(s.project, s.zone, vm.Name)))
@@ -96,26 +96,26 @@ var probes = map[string]func(share) bool{
 		s.must(err)
 		return len(pool.Instances) == 0
 	},
-	"DropRegionalAddressLabels": func(s share) bool {
+	"DropRegionalAddressLabels": func(s scope) bool {
 		address, err := s.api.Addresses.Get(s.project, s.region(), s.reserve("")).Do()
 		s.must(err)
 		return len(address.Labels) == 0
 	},
-	"RefuseDeletingUsedAddresses": func(s share) bool {
-		return !s.either(s.do(s.api.Addresses.Delete(s.project, s.region(), s.reserveAddressOf(s.create(s.newVM("vm"))))), inUse)
+	"RefuseDeletingUsedAddresses": func(s scope) bool {
+		return !s.succeeded(s.do(s.api.Addresses.Delete(s.project, s.region(), s.reserveAddressOf(s.create(s.newVM("vm"))))), inUse)
 	},
-	"DeletePoliciesInUse": func(s share) bool {
+	"DeletePoliciesInUse": func(s scope) bool {
 		vm, policy := s.newVM("vm"), s.policy("policy")
 		vm.Disks[0].InitializeParams.ResourcePolicies = []string{policy}
 		s.create(vm)
-		return s.either(s.do(s.api.ResourcePolicies.Delete(s.project, s.region(), path.Base(policy))), inUse)
+		return s.succeeded(s.do(s.api.ResourcePolicies.Delete(s.project, s.region(), path.Base(policy))), inUse)
 	},
-	"OnePolicyPerDisk": func(s share) bool {
+	"OnePolicyPerDisk": func(s scope) bool {
 		vm := s.newVM("vm")
 		vm.Disks[0].InitializeParams.ResourcePolicies = []string{s.policy("first"), s.policy("second")}
-		return !s.either(s.do(s.insert(vm)), "invalid", "badRequest")
+		return !s.succeeded(s.do(s.insert(vm)), "invalid", "badRequest")
 	},
-	"SubnetworkChangesEndAtOnce": func(s share) bool {
+	"SubnetworkChangesEndAtOnce": func(s scope) bool {
 		name := s.names + "subnet"
 		s.must(s.addSubnetwork(name, "10.77.1.0/24"))
 		subnet, err := s.api.Subnetworks.Get(s.project, s.region(), name).Do()
@@ -125,14 +125,14 @@ var probes = map[string]func(share) bool{
 		s.must(err)
 		return op.Status == "DONE"
 	},
-	"RemovedMembershipsStayListed": func(s share) bool {
+	"RemovedMembershipsStayListed": func(s scope) bool {
 		s.borrowMembership()
 		s.must(s.setMembership(&gkehub.ConfigManagementMembershipSpec{ConfigSync: &gkehub.ConfigManagementConfigSync{SourceFormat: "unstructured"}}))
 		s.must(s.setMembership(nil))
 		_, listed := s.membershipEntry()
 		return listed
 	},
-	"AcceptPolicyController": func(s share) bool {
+	"AcceptPolicyController": func(s scope) bool {
 		s.borrowMembership()
 		err := s.setMembership(&gkehub.ConfigManagementMembershipSpec{PolicyController: &gkehub.ConfigManagementPolicyController{Enabled: true}})
 		if err != nil && !strings.Contains(strings.ToLower(err.Error()), "policy") {
@@ -140,7 +140,7 @@ var probes = map[string]func(share) bool{
 		}
 		return err == nil
 	},
-	"HubErrorsHaveList": func(s share) bool {
+	"HubErrorsHaveList": func(s scope) bool {
 		_, err := s.hub.Projects.Locations.Features.Get(s.feature(s.names + "absent")).Do()
 		var refusal *googleapi.Error
 		if !errors.As(err, &refusal) {
@@ -150,9 +150,9 @@ var probes = map[string]func(share) bool{
 	},
 }
 
-// premises have no other answer: the controller does not work without them.
-var premises = map[string]func(share){
-	"instances are addressable by id": func(s share) {
+// assumptions check the behaviour without which the controller does not work.
+var assumptions = map[string]func(scope){
+	"instances are addressable by id": func(s scope) {
 		vm := s.create(s.newVM("vm"))
 		id := strconv.FormatUint(vm.Id, 10)
 		vm.Labels["edited"] = "yes"
@@ -164,7 +164,8 @@ var premises = map[string]func(share){
 			vm = s.get(id)
 			vm.DeletionProtection = protect
 			s.must(s.do(s.api.Instances.Update(s.project, s.zone, id, vm).MostDisruptiveAllowedAction("REFRESH")))
-			if vm = s.get(vm.Name); vm.DeletionProtection != protect || vm.Labels["edited"] == "" || len(vm.Tags.Items) != 1 || len(vm.Metadata.Items) != 1 {
+			vm = s.get(vm.Name)
+			if vm.DeletionProtection != protect || vm.Labels["edited"] == "" || len(vm.Tags.Items) != 1 || len(vm.Metadata.Items) != 1 {
 				s.t.Fatalf("the edits by id did not all arrive: %+v", vm)
 			}
 		}
@@ -176,8 +177,8 @@ var premises = map[string]func(share){
 		}
 		s.get(vm.Name)
 	},
-	"lists can put the newest first": func(s share) {
-		// Neither order of the names is that of their ages.
+	"lists can put the newest first": func(s scope) {
+		// Sorting by name, in either direction, gives another order than sorting by age.
 		want := []string{s.names + "b", s.names + "c", s.names + "a"}
 		for _, name := range slices.Backward(want) {
 			s.create(s.newVM(strings.TrimPrefix(name, s.names)))
@@ -195,21 +196,16 @@ var premises = map[string]func(share){
 			got["operations"] = append(got["operations"], path.Base(op.TargetLink))
 		}
 		for list, names := range got {
-			if names = slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(want, name) }); !slices.Equal(names, want) {
+			names = slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(want, name) })
+			if !slices.Equal(names, want) {
 				s.t.Errorf("%s are in the order %v, want %v", list, names, want)
 			}
 		}
 	},
 }
 
-func newRequestID() string {
-	b := make([]byte, 16)
-	_, _ = rand.Read(b) // never fails
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
-}
-
 // joinPool makes a target pool with the VM in it, and returns the call that added it.
-func (s share) joinPool(vm *compute.Instance) write {
+func (s scope) joinPool(vm *compute.Instance) write {
 	s.t.Helper()
 	s.must(s.do(s.api.TargetPools.Insert(s.project, s.region(), &compute.TargetPool{Name: s.names + "pool"})))
 	add := s.api.TargetPools.AddInstance(s.project, s.region(), s.names+"pool",
@@ -219,7 +215,7 @@ func (s share) joinPool(vm *compute.Instance) write {
 }
 
 // reserve makes an internal address, and returns its name.
-func (s share) reserve(ip string) string {
+func (s scope) reserve(ip string) string {
 	s.t.Helper()
 	address := &compute.Address{
 		Name: s.names + "address", Address: ip, AddressType: "INTERNAL", Subnetwork: s.regional("subnetworks", s.network()),
@@ -229,13 +225,13 @@ func (s share) reserve(ip string) string {
 	return address.Name
 }
 
-func (s share) reserveAddressOf(vm *compute.Instance) string {
+func (s scope) reserveAddressOf(vm *compute.Instance) string {
 	s.t.Helper()
 	return s.reserve(vm.NetworkInterfaces[0].NetworkIP)
 }
 
 // policy makes a snapshot schedule that is not due for days, and returns its path.
-func (s share) policy(name string) string {
+func (s scope) policy(name string) string {
 	s.t.Helper()
 	day := &compute.ResourcePolicyWeeklyCycleDayOfWeek{
 		Day: strings.ToUpper(time.Now().UTC().AddDate(0, 0, 3).Weekday().String()), StartTime: "04:00",
@@ -250,25 +246,25 @@ func (s share) policy(name string) string {
 	return s.regional("resourcePolicies", s.names+name)
 }
 
-func (s share) feature(name string) string {
+func (s scope) feature(name string) string {
 	return "projects/" + s.project + "/locations/global/features/" + name
 }
 
 // borrowMembership takes the spare membership, provided that it has no settings to lose.
-func (s share) borrowMembership() {
+func (s scope) borrowMembership() {
 	s.t.Helper()
 	if s.membership == "" {
 		s.t.Skip("no answer without GCP_MEMBERSHIP")
 	}
-	s.membershipTurn.Lock()
-	s.t.Cleanup(s.membershipTurn.Unlock)
+	s.membershipLock.Lock()
+	s.t.Cleanup(s.membershipLock.Unlock)
 	if entry, _ := s.membershipEntry(); entry.Configmanagement != nil {
 		s.t.Fatalf("%s has Config Management settings; GCP_MEMBERSHIP must name a membership without any", s.membership)
 	}
 	s.t.Cleanup(func() { s.must(s.setMembership(nil)) })
 }
 
-func (s share) membershipEntry() (entry gkehub.MembershipFeatureSpec, listed bool) {
+func (s scope) membershipEntry() (entry gkehub.MembershipFeatureSpec, listed bool) {
 	s.t.Helper()
 	feature, err := s.hub.Projects.Locations.Features.Get(s.feature("configmanagement")).Do()
 	s.must(err)
@@ -281,12 +277,13 @@ func (s share) membershipEntry() (entry gkehub.MembershipFeatureSpec, listed boo
 	return entry, false
 }
 
-func (s share) setMembership(spec *gkehub.ConfigManagementMembershipSpec) error {
+func (s scope) setMembership(spec *gkehub.ConfigManagementMembershipSpec) error {
 	op, err := s.hub.Projects.Locations.Features.Patch(s.feature("configmanagement"), &gkehub.Feature{
 		MembershipSpecs: map[string]gkehub.MembershipFeatureSpec{"projects/" + s.project + "/locations/" + s.membership: {Configmanagement: spec}},
 	}).UpdateMask("membershipSpecs").Do()
 	for start := time.Now(); err == nil && !op.Done; op, err = s.hub.Projects.Locations.Operations.Get(op.Name).Do() {
-		if time.Sleep(time.Second); time.Since(start) > patience {
+		time.Sleep(time.Second)
+		if time.Since(start) > timeout {
 			return fmt.Errorf("%s has not ended", op.Name)
 		}
 	}

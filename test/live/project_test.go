@@ -18,37 +18,37 @@ import (
 )
 
 const (
-	// runLabel holds the run's id on all that takes labels.
+	// runLabel holds the run's id on each resource that can have labels.
 	runLabel    = "gce-actuator-live"
 	machineType = "e2-micro"
 	image       = "projects/debian-cloud/global/images/family/debian-12"
 
-	patience = 10 * time.Minute
-	inUse    = "resourceInUseByAnotherResource"
+	timeout = 10 * time.Minute
+	inUse   = "resourceInUseByAnotherResource"
 )
 
-// A site is a zone of a project, and one run's share of it: the names that start with prefix.
-type site struct {
+// A testRun is one run of the live tests in one zone of a project. It owns the names that start with its prefix.
+type testRun struct {
 	api *compute.Service
 	hub *gkehub.Service
 	// reader, if there is one, may read but not create.
 	reader *compute.Service
 	// membership, if there is one, is a spare fleet membership: LOCATION/memberships/NAME.
 	membership     string
-	membershipTurn *sync.Mutex
+	membershipLock *sync.Mutex
 
 	project, zone, run string
 	// requestIDAge is the age at which a request id is tried again.
 	requestIDAge time.Duration
 }
 
-func (s *site) region() string { return s.zone[:strings.LastIndexByte(s.zone, '-')] }
-func (s *site) prefix() string { return "live-" + s.run + "-" }
+func (s *testRun) region() string { return s.zone[:strings.LastIndexByte(s.zone, '-')] }
+func (s *testRun) prefix() string { return "live-" + s.run + "-" }
 
-// The run's own network has no firewall rule and no way in.
-func (s *site) network() string { return s.prefix() + "net" }
+// network names the run's own network, which has no firewall rule and so lets no traffic in.
+func (s *testRun) network() string { return s.prefix() + "net" }
 
-func (s *site) regional(collection, name string) string {
+func (s *testRun) regional(collection, name string) string {
 	return path.Join("projects", s.project, "regions", s.region(), collection, name)
 }
 
@@ -90,12 +90,13 @@ type write interface {
 
 // send makes a call, again while the network is busy, and waits for its operation. It returns the
 // first reply. It takes no test's context, since clean-up runs after that has ended.
-func (s *site) send(call write) (*compute.Operation, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+func (s *testRun) send(call write) (*compute.Operation, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	for {
 		op, err := call.Do()
-		if err = asFailure(err); err == nil {
+		err = asFailure(err)
+		if err == nil {
 			err = s.wait(ctx, op)
 		}
 		if !hasReason(err, "resourceNotReady") || ctx.Err() != nil {
@@ -105,12 +106,12 @@ func (s *site) send(call write) (*compute.Operation, error) {
 	}
 }
 
-func (s *site) do(call write) error {
+func (s *testRun) do(call write) error {
 	_, err := s.send(call)
 	return err
 }
 
-func (s *site) wait(ctx context.Context, op *compute.Operation) (err error) {
+func (s *testRun) wait(ctx context.Context, op *compute.Operation) (err error) {
 	for op.Status != "DONE" {
 		switch {
 		case op.Zone != "":
@@ -131,7 +132,7 @@ func (s *site) wait(ctx context.Context, op *compute.Operation) (err error) {
 }
 
 // prepare makes the run's network, and a subnetwork of the same name.
-func (s *site) prepare() error {
+func (s *testRun) prepare() error {
 	network := &compute.Network{Name: s.network(), ForceSendFields: []string{"AutoCreateSubnetworks"}}
 	if err := s.do(s.api.Networks.Insert(s.project, network)); err != nil {
 		return err
@@ -139,29 +140,29 @@ func (s *site) prepare() error {
 	return s.addSubnetwork(s.network(), "10.77.0.0/24")
 }
 
-func (s *site) addSubnetwork(name, cidr string) error {
+func (s *testRun) addSubnetwork(name, cidr string) error {
 	return s.do(s.api.Subnetworks.Insert(s.project, s.region(), &compute.Subnetwork{Name: name, IpCidrRange: cidr, Network: "global/networks/" + s.network()}))
 }
 
-// A share is one test's part of a site. Its methods end the test when they fail.
-type share struct {
-	*site
+// A scope is one test's part of a testRun. Its methods end the test when they fail.
+type scope struct {
+	*testRun
 	t     *testing.T
-	names string // starts every name of the share
+	names string // Every name in the scope starts with this.
 }
 
-// share frees what the test has made as soon as it ends, which keeps few VMs running.
-func (s *site) share(t *testing.T, id string) share {
+// scope returns a scope whose resources are deleted when the test ends, so that few VMs run at once.
+func (s *testRun) scope(t *testing.T, id string) scope {
 	names := s.prefix() + id + "-"
 	t.Cleanup(func() {
 		if err := s.sweep(names); err != nil {
 			t.Errorf("cleaning up: %v", err)
 		}
 	})
-	return share{s, t, names}
+	return scope{s, t, names}
 }
 
-func (s share) must(err error) {
+func (s scope) must(err error) {
 	s.t.Helper()
 	if err != nil {
 		s.t.Fatal(err)
@@ -169,7 +170,7 @@ func (s share) must(err error) {
 }
 
 // newVM describes the smallest VM, with no external address and no service account.
-func (s share) newVM(name string) *compute.Instance {
+func (s scope) newVM(name string) *compute.Instance {
 	labels := map[string]string{runLabel: s.run}
 	return &compute.Instance{
 		Name: s.names + name, MachineType: path.Join("zones", s.zone, "machineTypes", machineType), Labels: labels,
@@ -179,25 +180,25 @@ func (s share) newVM(name string) *compute.Instance {
 	}
 }
 
-func (s share) insert(vm *compute.Instance) *compute.InstancesInsertCall {
+func (s scope) insert(vm *compute.Instance) *compute.InstancesInsertCall {
 	return s.api.Instances.Insert(s.project, s.zone, vm)
 }
 
-func (s share) create(vm *compute.Instance) *compute.Instance {
+func (s scope) create(vm *compute.Instance) *compute.Instance {
 	s.t.Helper()
 	s.must(s.do(s.insert(vm)))
 	return s.get(vm.Name)
 }
 
-func (s share) get(nameOrID string) *compute.Instance {
+func (s scope) get(nameOrID string) *compute.Instance {
 	s.t.Helper()
 	vm, err := s.api.Instances.Get(s.project, s.zone, nameOrID).Do()
 	s.must(err)
 	return vm
 }
 
-// either returns true for a success and false for one of the reasons. Any other error is a third answer.
-func (s share) either(err error, reasons ...string) bool {
+// succeeded returns true for a success and false for one of the reasons. Any other error ends the test.
+func (s scope) succeeded(err error, reasons ...string) bool {
 	s.t.Helper()
 	if err != nil && !hasReason(err, reasons...) {
 		s.t.Fatalf("neither a success nor one of %v: %v", reasons, err)
@@ -214,7 +215,8 @@ func isNotFound(err error) bool {
 func namesIn(page any) (names []string, err error) {
 	var list struct{ Items []struct{ Name string } }
 	data, err := json.Marshal(page)
-	if err = errors.Join(err, json.Unmarshal(data, &list)); err != nil {
+	err = errors.Join(err, json.Unmarshal(data, &list))
+	if err != nil {
 		return nil, fmt.Errorf("reading a list: %w", err)
 	}
 	for _, item := range list.Items {

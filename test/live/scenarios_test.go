@@ -28,38 +28,38 @@ func useCredentials(p *harness.Project, file string) {
 	}))
 }
 
-// liveAPI gives a scenario's machines the share's names, and small VMs in its network.
+// liveAPI gives a scenario's machines the scope's names, and small VMs in its network.
 type liveAPI struct {
 	machines scenarios.API
-	share    share
+	scope    scope
 }
 
 func (a liveAPI) small(spec *harness.Spec) {
-	s, labels := a.share, map[string]string{runLabel: a.share.run}
+	s, labels := a.scope, map[string]string{runLabel: a.scope.run}
 	spec.ProjectID, spec.Region, spec.Zone, spec.MachineType, spec.Labels = s.project, s.region(), s.zone, machineType, labels
 	spec.Disks = []*machinev1.GCPDisk{{Boot: true, AutoDelete: true, SizeGB: 10, Type: "pd-standard", Image: image, Labels: labels}}
 	spec.NetworkInterfaces = []*machinev1.GCPNetworkInterface{{Network: s.network(), Subnetwork: s.network()}}
 }
 
 func (a liveAPI) Create(name string, edits ...func(*harness.Spec)) {
-	a.machines.Create(a.share.names+name, slices.Insert(edits, 0, a.small)...)
+	a.machines.Create(a.scope.names+name, slices.Insert(edits, 0, a.small)...)
 }
 
 func (a liveAPI) Edit(name string, edit func(*harness.Spec)) {
-	a.machines.Edit(a.share.names+name, edit)
+	a.machines.Edit(a.scope.names+name, edit)
 }
-func (a liveAPI) Delete(name string) { a.machines.Delete(a.share.names + name) }
+func (a liveAPI) Delete(name string) { a.machines.Delete(a.scope.names + name) }
 func (a liveAPI) Copy(name, copyName string) {
-	a.machines.Copy(a.share.names+name, a.share.names+copyName)
+	a.machines.Copy(a.scope.names+name, a.scope.names+copyName)
 }
-func (a liveAPI) Restore(name string)   { a.machines.Restore(a.share.names + name) }
-func (a liveAPI) Reconcile(name string) { a.machines.Reconcile(a.share.names + name) }
+func (a liveAPI) Restore(name string)   { a.machines.Restore(a.scope.names + name) }
+func (a liveAPI) Reconcile(name string) { a.machines.Reconcile(a.scope.names + name) }
 func (a liveAPI) Observe(name string) scenarios.State {
-	return a.machines.Observe(a.share.names + name)
+	return a.machines.Observe(a.scope.names + name)
 }
 
 type liveCloud struct {
-	share
+	scope
 	// ours names the operations that the test began, and not the controller.
 	ours []string
 }
@@ -88,7 +88,7 @@ func (c *liveCloud) RequireEmptyCloud() {
 	}
 }
 
-// Writes reads the log that Google keeps: its operations.
+// Writes reads Google's list of operations, since a real cloud has no log of writes.
 func (c *liveCloud) Writes() (methods []string) {
 	list, err := c.api.ZoneOperations.List(c.project, c.zone).Filter("targetLink eq .*/instances/" + c.names + ".*").Do()
 	c.must(err)
@@ -106,7 +106,7 @@ func (c *liveCloud) Writes() (methods []string) {
 	return methods
 }
 
-func (c *liveCloud) interfere(call write) {
+func (c *liveCloud) writeOutside(call write) {
 	c.t.Helper()
 	op, err := c.send(call)
 	c.must(err)
@@ -114,14 +114,14 @@ func (c *liveCloud) interfere(call write) {
 }
 
 func (c *liveCloud) DeleteVM(name string) {
-	c.interfere(c.api.Instances.Delete(c.project, c.zone, c.names+name))
+	c.writeOutside(c.api.Instances.Delete(c.project, c.zone, c.names+name))
 }
 func (c *liveCloud) StopVM(name string) {
-	c.interfere(c.api.Instances.Stop(c.project, c.zone, c.names+name))
+	c.writeOutside(c.api.Instances.Stop(c.project, c.zone, c.names+name))
 }
 
 func (c *liveCloud) AddForeignVM(name string) {
 	vm := c.newVM(name)
 	vm.Labels["kubernetes-io-cluster-another"] = "owned"
-	c.interfere(c.insert(vm))
+	c.writeOutside(c.insert(vm))
 }

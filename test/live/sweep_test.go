@@ -19,7 +19,7 @@ type lister[L, P any] interface {
 	Pages(context.Context, func(P) error) error
 }
 
-// listNames returns the names that start with prefix. It checks that itself, as a sweep deletes them.
+// listNames returns the names that start with prefix. It does not trust the filter, because a sweep deletes them.
 func listNames[L lister[L, P], P any](list L, prefix string) (all []string, err error) {
 	err = list.Filter("name eq "+prefix+".*").Pages(context.Background(), func(page P) error {
 		names, err := namesIn(page)
@@ -29,8 +29,8 @@ func listNames[L lister[L, P], P any](list L, prefix string) (all []string, err 
 	return all, err
 }
 
-// sweep deletes all that has a name with the prefix, users first, and goes on past failures.
-func (s *site) sweep(prefix string) error {
+// sweep deletes each resource whose name has the prefix, before the resources that it uses, and goes on after a failure.
+func (s *testRun) sweep(prefix string) error {
 	var problems []error
 	each := func(names []string, err error) func(func(string) write) {
 		problems = append(problems, err)
@@ -66,8 +66,8 @@ func TestSweepTakesAllOfARunAndNothingElse(t *testing.T) {
 		if err := neighbour.prepare(); err != nil {
 			t.Fatal(err)
 		}
-		for _, site := range []*site{s, &neighbour} {
-			p := share{site, t, site.prefix()}
+		for _, run := range []*testRun{s, &neighbour} {
+			p := scope{run, t, run.prefix()}
 			vm := p.newVM("vm")
 			vm.DeletionProtection, vm.Disks[0].AutoDelete = true, false
 			vm.Disks[0].InitializeParams.ResourcePolicies = []string{p.policy("policy")}

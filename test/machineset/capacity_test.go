@@ -19,7 +19,7 @@ import (
 
 var env *harness.Env
 
-// With one worker, a MachineSet that held it would hold up every test.
+// There is only one worker, so that a MachineSet that blocks it makes the other tests fail.
 func TestMain(m *testing.M) {
 	harness.Main(m, &env, harness.Options{
 		Controllers: []string{"machineset"}, Args: []string{"--max-concurrent-reconciles=1"}, ClusterWide: true, NoPeers: true,

@@ -52,10 +52,11 @@ func fenced(language, page string) (text string) {
 	return text
 }
 
-// These targets take minutes, or run this very test. The demos and the release have tests of their own.
+// makeCommand finds the make commands, which are not run because they take minutes or would run this test again.
+// The demos and the release have tests of their own.
 var makeCommand = regexp.MustCompile(`(?m)^ *(?:\$ )?(?:[A-Z_]+=\S+ )*make ([a-z-]+).*$`)
 
-// What one page leaves behind must not help or hinder the next.
+// tidyUp runs after each page, so that what one page leaves behind cannot affect the next.
 const tidyUp = `
 gcectl fault clear
 kubectl delete machinesets.machine.openshift.io,machines.machine.openshift.io --all --cascade=foreground --timeout=2m
@@ -83,7 +84,7 @@ func TestShellBlocksRunInTheSandbox(t *testing.T) {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
 			// A page may wait in a loop.
-			ctx, cancel := context.WithTimeout(t.Context(), 4*harness.Patience)
+			ctx, cancel := context.WithTimeout(t.Context(), 4*harness.Timeout)
 			defer cancel()
 			command := exec.CommandContext(ctx, harness.Binary(t, "gcectl"), "sandbox", mode, "--", "bash", "-exo", "pipefail", "-c", script)
 			command.Dir = harness.Root()

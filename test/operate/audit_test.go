@@ -33,8 +33,8 @@ func (p project) abandon(machine *machinev1.Machine) {
 	p.AwaitGone(machine)
 }
 
-// strandDisk leaves a disk of ours that was not meant to be kept, as detaching one by hand does.
-func (p project) strandDisk() {
+// orphanDisk leaves a disk of ours that was not meant to be kept, as detaching one by hand does.
+func (p project) orphanDisk() {
 	p.T.Helper()
 	_, err := p.Compute().Instances.Insert(p.ID, harness.Zone, &compute.Instance{
 		Name: "stray", MachineType: "zones/us-central1-a/machineTypes/n2-standard-4", NetworkInterfaces: []*compute.NetworkInterface{{}},
@@ -43,7 +43,7 @@ func (p project) strandDisk() {
 		}}},
 	}).Do()
 	p.Must(err)
-	p.Eventually("the VM", func() error { return lacking(p.VM("stray").Status, "RUNNING") })
+	p.Eventually("the VM", func() error { return checkContains(p.VM("stray").Status, "RUNNING") })
 	p.Must(p.Cloud.DeleteVM(p.ID, harness.Zone, "stray"))
 }
 
@@ -60,14 +60,14 @@ func unclaimed(report audit.Report) map[string]string {
 func TestOrphansAreCountedListedAndLeftAlone(t *testing.T) {
 	p := newProject(t, "--orphan-sweep-period=1s", "--orphan-sweep-disks")
 	kept := p.Machine("kept", func(spec *harness.Spec) { spec.Disks[0].AutoDelete = false })
-	leaked, sound := p.Machine("leaked"), p.Machine("sound")
-	p.Run(kept, leaked, sound)
+	leaked, healthy := p.Machine("leaked"), p.Machine("healthy")
+	p.Run(kept, leaked, healthy)
 	p.awaitMetrics(`gce_actuator_orphans{resource="vm"} 0`, `gce_actuator_orphans{resource="disk"} 0`)
 
 	p.Delete(kept)
 	p.AwaitGone(kept)
 	p.abandon(leaked)
-	p.strandDisk()
+	p.orphanDisk()
 	p.seed("bootstrap", map[string]string{clusterLabel: "owned"})
 	p.seed("neighbour", map[string]string{"kubernetes-io-cluster-other": "owned", "gce-actuator-owner": "0123456789abcdef"})
 	writes := len(p.Writes())
@@ -93,13 +93,14 @@ func TestOrphansAreCountedListedAndLeftAlone(t *testing.T) {
 }
 
 // The verdicts are checked against what the controller then really does.
-func TestAuditForetellsATakeover(t *testing.T) {
+func TestAuditPredictsATakeover(t *testing.T) {
 	p := emptyProject(t)
 	owned := map[string]string{clusterLabel: "owned"}
 	machines := map[string]*machinev1.Machine{}
 	add := func(name string, provisioned bool, edits ...func(*harness.Spec)) {
 		machine := p.Machine(name, edits...)
-		if machines[name] = machine; provisioned {
+		machines[name] = machine
+		if provisioned {
 			machine.Spec.ProviderID = new("gce://" + p.ID + "/" + harness.Zone + "/" + name)
 		}
 		p.Create(machine)
@@ -108,7 +109,7 @@ func TestAuditForetellsATakeover(t *testing.T) {
 		p.seed(name, labels)
 	}
 	p.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: "odd"},
-		Data: map[string][]byte{"service_account.json": emulator.ServiceAccountKey(p.ownServer(), p.ID, "odd")}})
+		Data: map[string][]byte{"service_account.json": emulator.ServiceAccountKey(p.forbiddenServer(), p.ID, "odd")}})
 	add("plain", true)
 	add("unlabelled", true)
 	add("half-made", false, func(spec *harness.Spec) { spec.TargetPools = []string{"api"} })
@@ -152,13 +153,13 @@ func TestAuditForetellsATakeover(t *testing.T) {
 			p.awaitReason(machines[name], "CredentialsInvalid")
 		}
 	}
-	requireEqual(t, "the foretold label", machines["plain"].Labels["machine.openshift.io/instance-type"], "e2-standard-4")
+	requireEqual(t, "the predicted label", machines["plain"].Labels["machine.openshift.io/instance-type"], "e2-standard-4")
 	requireEqual(t, "writes by the controller", slices.Sorted(slices.Values(p.Writes())), []string{"instances.insert", "targetPools.addInstance"})
 	requireText(t, p.gcectl("audit"), "Machines: 1 blocked, 1 conflict, 2 ignore, 4 managed.")
 }
 
-// ownServer returns the URL of a server that fails the test if anything calls it.
-func (p project) ownServer() string {
+// forbiddenServer returns the URL of a server that fails the test if anything calls it.
+func (p project) forbiddenServer() string {
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
 		p.T.Errorf("a Secret steered a request to %s", request.URL)
 	}))

@@ -33,12 +33,12 @@ func (p project) explain(name, cause string, text ...string) explain.Step {
 	return step
 }
 
-// follow runs a step's commands as printed, in folder. It returns the calls of gcloud, which the
+// runStep runs a step's commands as printed, in folder. It returns the calls of gcloud, which the
 // test must then act out on the emulator.
-func (p project) follow(step explain.Step, folder string) string {
+func (p project) runStep(step explain.Step, folder string) string {
 	p.T.Helper()
 	if len(step.Commands) == 0 {
-		p.T.Fatalf("there is no command to follow in %q", step.Text)
+		p.T.Fatalf("there is no command to run in %q", step.Text)
 	}
 	return p.shell(strings.Join(step.Commands, "\n"), folder)
 }
@@ -73,7 +73,7 @@ func (p project) account() string { return emulator.ServiceAccountEmail(p.ID, sa
 func TestExplainStockout(t *testing.T) {
 	p := newProject(t)
 	p.Inject(emulator.Stockout(emulator.Match{MachineType: "n2-standard-4"}))
-	set := p.MachineSet("dry", 1)
+	set := p.MachineSet("short", 1)
 	p.Create(set)
 	p.Eventually("a Machine", func() error {
 		if len(p.Machines()) == 0 {
@@ -84,7 +84,7 @@ func TestExplainStockout(t *testing.T) {
 	machine := &p.Machines()[0]
 	p.awaitReason(machine, "Stockout")
 
-	p.follow(p.explain("machineset/dry", "Stockout", machine.Name, "insert failed with ZONE_RESOURCE_POOL_EXHAUSTED"), t.TempDir())
+	p.runStep(p.explain("machineset/short", "Stockout", machine.Name, "insert failed with ZONE_RESOURCE_POOL_EXHAUSTED"), t.TempDir())
 	p.Scale(set, 2)
 	for _, machine := range p.AwaitRunning(2) {
 		requireText(t, p.VM(machine.Name).MachineType, "/n2d-standard-4")
@@ -121,7 +121,7 @@ func TestExplainMissingSecrets(t *testing.T) {
 		p.Await(machine, "a wait for "+file.name, func() bool { return strings.Contains(harness.Condition(machine, "InstanceReady").Message, file.name) })
 		step := p.explain(machine.Name, "SecretMissing", "a file called "+file.name)
 		p.Must(os.WriteFile(filepath.Join(folder, file.name), []byte(file.content), 0o600))
-		p.follow(step, folder)
+		p.runStep(step, folder)
 	}
 	p.AwaitPhase(machine, machinev1.PhaseRunning)
 	requireEqual(t, "the Secret's other key", p.Kubectl("", "get", "secret", "join", "-o", "jsonpath={.data.other}"), "a2VwdA==")
@@ -135,7 +135,7 @@ func TestExplainMissingPermission(t *testing.T) {
 	p.Create(machine)
 	p.awaitReason(machine, "PermissionDenied")
 
-	grants := granted(p.follow(p.explain(machine.Name, "PermissionDenied"), t.TempDir()), p.account())
+	grants := granted(p.runStep(p.explain(machine.Name, "PermissionDenied"), t.TempDir()), p.account())
 	requireEqual(t, "grants", grants, map[string][]string{host: {"compute.subnetworks.use"}})
 	p.Cloud.SetRole(host, grants[host])
 	p.AwaitPhase(machine, machinev1.PhaseRunning)
@@ -160,7 +160,7 @@ func TestExplainSubnetworkNotReady(t *testing.T) {
 	requireText(t, p.gcectl("status"), "computesubnetwork/nodes us-central1", "UpdateFailed", "0 of 1 companions")
 	step := p.explain(machine.Name, "CompanionNotReady", "ComputeSubnetwork/nodes is not ready, UpdateFailed")
 	requireEqual(t, "the companion's own step", p.explain("computesubnetwork/nodes", "UpdateFailed"), step)
-	for _, permission := range granted(p.follow(step, t.TempDir()), "CONTROLLER_SERVICE_ACCOUNT")[p.ID] {
+	for _, permission := range granted(p.runStep(step, t.TempDir()), "CONTROLLER_SERVICE_ACCOUNT")[p.ID] {
 		p.Cloud.Clear(denials[permission])
 	}
 	p.AwaitPhase(machine, machinev1.PhaseRunning)
@@ -185,9 +185,9 @@ func TestExplainProtectedVM(t *testing.T) {
 	p.Delete(bySpec, byHand)
 
 	p.awaitReason(bySpec, "DeletionProtected")
-	p.follow(p.explain(bySpec.Name, "DeletionProtected", "Deletion asked for"), t.TempDir())
+	p.runStep(p.explain(bySpec.Name, "DeletionProtected", "Deletion asked for"), t.TempDir())
 	p.awaitReason(byHand, "DeletionProtected")
-	requireEqual(t, "gcloud's call", p.follow(p.explain(byHand.Name, "DeletionProtected"), t.TempDir()),
+	requireEqual(t, "gcloud's call", p.runStep(p.explain(byHand.Name, "DeletionProtected"), t.TempDir()),
 		"compute instances update guarded-by-hand --project="+p.ID+" --zone=us-central1-a --no-deletion-protection\n")
 	protect(byHand.Name, false)
 	p.AwaitGone(bySpec, byHand)
@@ -239,7 +239,7 @@ func TestClusterAPI(t *testing.T) {
 	p.awaitMetrics(`gce_actuator_machines{kind="GCEMachine",reason="Stockout"} 1`)
 	requireText(t, p.gcectl("status"), "machinedeployment/demo-workers 0/1", "1 Stockout", "gcemachine/demo-workers-", "e2-standard-2")
 
-	p.follow(p.explain("demo-workers", "Stockout", "GCEMachine created by MachineDeployment/demo-workers"), t.TempDir())
+	p.runStep(p.explain("demo-workers", "Stockout", "GCEMachine created by MachineDeployment/demo-workers"), t.TempDir())
 	p.awaitMetrics(`gce_actuator_machines{kind="GCEMachine",reason="Ready"} 1`, `gce_actuator_orphans{resource="vm"} 0`, "gce_actuator_orphan_sweep_complete 1")
 	requireText(t, p.gcectl("status"), "machinedeployment/demo-workers 1/1", "n2-standard-2", "Ready: 1 of 1 Machines")
 	requireText(t, p.gcectl("audit", "--strict"), "Machines: 1 managed.", "Without a Machine: none.")

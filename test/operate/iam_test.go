@@ -63,9 +63,9 @@ func (p project) requireNoDenial() {
 	}
 }
 
-// demanding returns a control-plane Machine that needs all that the default controllers can, and a plain set.
-func (p project) demanding() (*machinev1.Machine, *machinev1.MachineSet) {
-	machine := p.Machine("demanding-"+p.Namespace, func(spec *harness.Spec) {
+// fullFeatured returns a control-plane Machine that needs every permission of the default controllers, and a plain set.
+func (p project) fullFeatured() (*machinev1.Machine, *machinev1.MachineSet) {
+	machine := p.Machine("full-"+p.Namespace, func(spec *harness.Spec) {
 		spec.Tags, spec.Labels, spec.TargetPools, spec.DeletionProtection = []string{"one"}, map[string]string{"a": "b"}, []string{"api"}, true
 		spec.Disks[0].Image = "projects/" + p.ID + "-images/global/images/family/nodes"
 		spec.ShieldedInstanceConfig.SecureBoot = machinev1.SecureBootPolicyEnabled
@@ -80,10 +80,10 @@ func (p project) demanding() (*machinev1.Machine, *machinev1.MachineSet) {
 	return machine, p.MachineSet("plain", 1, func(spec *harness.Spec) { spec.Disks[0].Image = "own-image" })
 }
 
-// live takes the objects through creation, edits, a restart and deletion.
-func (p project) live(machine *machinev1.Machine, set *machinev1.MachineSet) {
+// runLifeCycle takes the objects through creation, edits, a restart and deletion.
+func (p project) runLifeCycle(machine *machinev1.Machine, set *machinev1.MachineSet) {
 	p.T.Helper()
-	// A lost reply has the controller look for its operation.
+	// A lost reply makes the controller look for its operation.
 	p.Inject(emulator.Fault{Match: emulator.Match{Method: "instances.insert"}, Effect: emulator.LoseReply, Times: 1})
 	p.Create(machine, set)
 	p.AwaitRunning(2)
@@ -93,7 +93,7 @@ func (p project) live(machine *machinev1.Machine, set *machinev1.MachineSet) {
 		spec.Metadata = []*machinev1.GCPMetadata{{Key: "note", Value: new("edited")}}
 	})
 	p.Eventually("the edits", func() error {
-		return lacking(fmt.Sprint(p.Writes()), "setTags", "setLabels", "setMetadata", "instances.update", "targetPools.addInstance", "regionBackendServices.patch")
+		return checkContains(fmt.Sprint(p.Writes()), "setTags", "setLabels", "setMetadata", "instances.update", "targetPools.addInstance", "regionBackendServices.patch")
 	})
 	p.Must(p.Client.Delete(p.Context(), set, client.PropagationPolicy(metav1.DeletePropagationForeground)))
 	p.Delete(machine)
@@ -102,9 +102,9 @@ func (p project) live(machine *machinev1.Machine, set *machinev1.MachineSet) {
 	p.requireNoDenial()
 }
 
-func TestLifeUnderTheGeneratedRoles(t *testing.T) {
+func TestLifeCycleUnderTheGeneratedRoles(t *testing.T) {
 	p := newProject(t, "--orphan-sweep-period=1s")
-	machine, set := p.demanding()
+	machine, set := p.fullFeatured()
 	manifests := p.manifests(machine, set)
 	roles := p.enforceGeneratedRoles(manifests, p.ID, p.ID+"-host", p.ID+"-images")
 	requireEqual(t, "the host's role", roles[p.ID+"-host"], []string{"compute.subnetworks.use", "compute.subnetworks.useExternalIp"})
@@ -119,15 +119,15 @@ func TestLifeUnderTheGeneratedRoles(t *testing.T) {
 	keys := all[len(all)-1]
 	requireEqual(t, "the role for the key", append([]string{keys.Project}, keys.Permissions...),
 		[]string{p.ID + "-keys", "cloudkms.cryptoKeyVersions.useToDecrypt", "cloudkms.cryptoKeyVersions.useToEncrypt"})
-	p.live(machine, set)
+	p.runLifeCycle(machine, set)
 }
 
-func TestLifeUnderTheStockRole(t *testing.T) {
+func TestLifeCycleUnderTheStockRole(t *testing.T) {
 	p := newProject(t, "--orphan-sweep-period=1s")
 	for _, suffix := range []string{"", "-host", "-images"} {
 		p.Cloud.SetRole(p.ID+suffix, emulator.StockRole())
 	}
-	p.live(p.demanding())
+	p.runLifeCycle(p.fullFeatured())
 }
 
 func TestAPlainWorkerNeedsLittle(t *testing.T) {

@@ -4,7 +4,6 @@ package operate
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -31,7 +30,7 @@ func TestMain(m *testing.M) {
 
 var withCompanions = []string{"--controllers=machine,machineset,companions", "--companion-credentials-secret=gcp-cloud-credentials"}
 
-// project is one test's. In the manifests that its methods take, $P is the project's id.
+// A project belongs to one test. In the manifests that its methods take, $P is the project's id.
 type project struct{ *harness.Project }
 
 func newProject(t *testing.T, args ...string) project {
@@ -62,8 +61,9 @@ func run(t testing.TB, command *exec.Cmd) result {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
 	command.Stdout, command.Stderr = &stdout, &stderr
-	if _, exited := errors.AsType[*exec.ExitError](command.Run()); !exited && command.ProcessState == nil {
-		t.Fatalf("%v did not start", command.Args)
+	err := command.Run()
+	if command.ProcessState == nil {
+		t.Fatalf("%v did not start: %v", command.Args, err)
 	}
 	return result{stdout.String(), stderr.String(), command.ProcessState.ExitCode()}
 }
@@ -104,8 +104,8 @@ func requireEqual[T any](t testing.TB, what string, got, want T) {
 	}
 }
 
-func lacking(text string, parts ...string) error {
-	// Columns are as wide as their content.
+func checkContains(text string, parts ...string) error {
+	// The width of a column depends on its content, so runs of spaces count as one.
 	squeezed := strings.Join(strings.Fields(text), " ")
 	for _, part := range parts {
 		if !strings.Contains(squeezed, part) {
@@ -117,7 +117,7 @@ func lacking(text string, parts ...string) error {
 
 func requireText(t testing.TB, text string, parts ...string) {
 	t.Helper()
-	if err := lacking(text, parts...); err != nil {
+	if err := checkContains(text, parts...); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -29,7 +29,7 @@ func (p project) awaitMetrics(samples ...string) {
 		ours := slices.DeleteFunc(strings.Split(p.metrics(), "\n"), func(line string) bool {
 			return !strings.HasPrefix(line, "gce_actuator_") || strings.Contains(line, "_bucket")
 		})
-		return lacking(strings.Join(ours, "\n"), samples...)
+		return checkContains(strings.Join(ours, "\n"), samples...)
 	})
 }
 
@@ -95,7 +95,7 @@ func TestAlerts(t *testing.T) {
 
 	for _, alert := range alerts(t) {
 		_, link, _ := strings.Cut(alert.Annotations["runbook_url"], "/blob/main/")
-		// The test's own text shows what a template in the link comes to.
+		// The link may hold a template, which is replaced by the value that it has in alerts_test.yaml.
 		link = strings.Replace(link, "{{ $labels.reason | toLower }}", "quotaexceeded", 1)
 		page, anchor, _ := strings.Cut(link, "#")
 		if !regexp.MustCompile(`(?im)^#+ ` + anchor + `$|id="` + anchor + `"`).MatchString(repositoryFile(t, page)) {
@@ -201,5 +201,5 @@ func TestTheLogIsQuietWhileNothingHappens(t *testing.T) {
 
 	p.Controller.Kill()
 	verbose := p.StartReplica("--v=4")
-	p.Eventually("the library's lines at --v=4", func() error { return lacking(p.Log(verbose.Name), "quiet-running: reconciling Machine") })
+	p.Eventually("the library's lines at --v=4", func() error { return checkContains(p.Log(verbose.Name), "quiet-running: reconciling Machine") })
 }

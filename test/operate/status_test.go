@@ -24,7 +24,7 @@ func (p project) watch(args ...string) (await func(parts ...string) string) {
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGINT) }
 	p.Must(command.Start())
 	p.T.Cleanup(func() {
-		_ = command.Wait() // It reports the test's context.
+		_ = command.Wait() // Its error says only that the test's context has ended.
 		requireEqual(p.T, "exit status after an interrupt", command.ProcessState.ExitCode(), 0)
 		output.Close()
 	})
@@ -33,7 +33,7 @@ func (p project) watch(args ...string) (await func(parts ...string) string) {
 		p.Eventually("the output", func() error {
 			content, _ := os.ReadFile(output.Name())
 			text = string(content)
-			return lacking(text, parts...)
+			return checkContains(text, parts...)
 		})
 		return text
 	}
@@ -42,23 +42,23 @@ func (p project) watch(args ...string) (await func(parts ...string) string) {
 func TestStatusFollowsAScaleUp(t *testing.T) {
 	p := newProject(t)
 	p.Inject(emulator.Stockout(emulator.Match{Zone: "us-central1-b"}))
-	wet, dry := p.MachineSet("wet", 0), p.MachineSet("dry-b", 0, func(spec *harness.Spec) { spec.Zone = "us-central1-b" })
-	p.Create(wet, dry)
+	available, stockedOut := p.MachineSet("available", 0), p.MachineSet("short-b", 0, func(spec *harness.Spec) { spec.Zone = "us-central1-b" })
+	p.Create(available, stockedOut)
 	lines, objects := p.watch(), p.watch("-o", "json")
-	lines("machineset/wet 0/0 us-central1-a n2-standard-4")
+	lines("machineset/available 0/0 us-central1-a n2-standard-4")
 
-	p.Scale(wet, 3)
-	p.Scale(dry, 2)
-	lines("machineset/wet 3/3 ready", "Running RUNNING us-central1-a n2-standard-4 Ready", "machineset/dry-b 0/2 ready 2 Stockout")
+	p.Scale(available, 3)
+	p.Scale(stockedOut, 2)
+	lines("machineset/available 3/3 ready", "Running RUNNING us-central1-a n2-standard-4 Ready", "machineset/short-b 0/2 ready 2 Stockout")
 	stream := strings.Split(strings.TrimSpace(objects(`"readyMachines":3`, `"Stockout":2`)), "\n")
 	requireEqual(t, "sets in the first JSON line", len(decode[status.Report](t, stream[0]).Sets), 2)
 
 	text := p.gcectl("status")
-	requireText(t, text, "machineset/wet 3/3", "machineset/dry-b 0/2", "Provisioning - us-central1-b n2-standard-4", "Stockout: creating a VM", "Ready: 3 of 5 Machines")
+	requireText(t, text, "machineset/available 3/3", "machineset/short-b 0/2", "Provisioning - us-central1-b n2-standard-4", "Stockout: creating a VM", "Ready: 3 of 5 Machines")
 	requireEqual(t, "lines for Machines", strings.Count(text, "machine/"), 2)
 	requireEqual(t, "Machines with --all", len(decode[status.Report](t, p.gcectl("status", "--all", "-o", "json")).Machines), 5)
 
-	p.Scale(dry, 0)
+	p.Scale(stockedOut, 0)
 	t.Log(lines("gone"))
 }
 

@@ -1,4 +1,4 @@
-// Package outage takes things away from real controller processes, and gives them back.
+// Package outage tests real controller processes through the loss of the leader, the API server, the cloud or credentials.
 package outage
 
 import (
@@ -16,9 +16,9 @@ import (
 
 var env *harness.Env
 
-var demandTokens = sandbox.Options{Cloud: emulator.Config{RequireToken: true}}
+var requireTokens = sandbox.Options{Cloud: emulator.Config{RequireToken: true}}
 
-func TestMain(m *testing.M) { harness.Main(m, &env, harness.Options{Sandbox: demandTokens}) }
+func TestMain(m *testing.M) { harness.Main(m, &env, harness.Options{Sandbox: requireTokens}) }
 
 // requireOneVMEach checks that the cloud has only ever built the VMs that the Machines have now.
 func requireOneVMEach(p *harness.Project, count int) {
@@ -50,11 +50,11 @@ func TestTheLeaderIsKilledMidScale(t *testing.T) {
 
 	// Three inserts have landed unanswered and three are on their way when the leader dies.
 	landed := p.Inject(emulator.Fault{Match: emulator.Match{Method: "instances.insert"}, Effect: emulator.HoldReply, Times: 3})
-	travelling := p.Inject(emulator.Fault{Match: emulator.Match{Method: "instances.insert"}, Effect: emulator.Hold, Times: 3})
+	inFlight := p.Inject(emulator.Fault{Match: emulator.Match{Method: "instances.insert"}, Effect: emulator.Hold, Times: 3})
 	p.Scale(set, 12)
-	p.AwaitHits(travelling, 3)
+	p.AwaitHits(inFlight, 3)
 	leader.Kill()
-	p.Cloud.Clear(landed, travelling)
+	p.Cloud.Clear(landed, inFlight)
 
 	requireOneVMEach(p, 12)
 	p.Scale(set, 0)
@@ -64,7 +64,8 @@ func TestTheLeaderIsKilledMidScale(t *testing.T) {
 
 func TestTheAPIServerRestartsMidScale(t *testing.T) {
 	t.Parallel()
-	p := harness.Start(t, harness.Options{AllowForbidden: true}).Project(t) // RBAC refuses all until it has loaded.
+	// After a restart, the API server refuses every request until it has loaded the roles.
+	p := harness.Start(t, harness.Options{AllowForbidden: true}).Project(t)
 	held := p.Inject(emulator.Fault{Match: emulator.Match{Method: "instances.insert"}, Effect: emulator.HoldReply})
 	p.Create(p.MachineSet("workers", 5))
 	p.AwaitHits(held, 5)

@@ -20,29 +20,29 @@ type Cloud interface {
 	Writes() []string
 	RequireEmptyCloud()
 
-	// These act behind the controller's back, and return once that is done.
+	// These change the cloud as somebody else would, and return when the change is done.
 	DeleteVM(name string)
 	StopVM(name string)
 	AddForeignVM(name string)
 }
 
-// RunWithoutFaults runs, in parallel, the scenarios that any cloud can stage.
+// RunWithoutFaults runs, in parallel, the scenarios that need no injected fault, and so work on a real cloud too.
 func RunWithoutFaults(t *testing.T, open func(*testing.T) (*harness.Project, API, Cloud)) {
 	for _, scenario := range withoutFaults {
 		t.Run(scenario.name, func(t *testing.T) {
 			t.Parallel()
 			project, api, cloud := open(t)
-			scenario.play(&world{Project: project, api: api, cloud: cloud})
+			scenario.run(&fixture{Project: project, api: api, cloud: cloud})
 		})
 	}
 }
 
-// These hide the Project's methods, which know only the emulator.
+// These replace the embedded Project's methods, which work only with the emulator.
 
-func (w *world) VM(name string) *compute.Instance { return w.cloud.VM(name) }
-func (w *world) VMNames() []string                { return w.cloud.VMNames() }
-func (w *world) Writes() []string                 { return w.cloud.Writes() }
-func (w *world) RequireEmptyCloud()               { w.cloud.RequireEmptyCloud() }
+func (f *fixture) VM(name string) *compute.Instance { return f.cloud.VM(name) }
+func (f *fixture) VMNames() []string                { return f.cloud.VMNames() }
+func (f *fixture) Writes() []string                 { return f.cloud.Writes() }
+func (f *fixture) RequireEmptyCloud()               { f.cloud.RequireEmptyCloud() }
 
 type emulated struct{ *harness.Project }
 

@@ -28,13 +28,13 @@ type API interface {
 	Observe(name string) State
 }
 
-// State is what a machine says of itself.
+// State sums up a machine's status.
 type State struct {
 	// Gone means that the object no longer exists.
 	Gone bool
 	// Ready means that the machine reports a VM that is provisioned.
 	Ready bool
-	// Failed means that the machine reports a dead end: phase Failed, or what its API has for that.
+	// Failed means that the machine reports a permanent failure: the phase Failed, or its API's equivalent.
 	Failed     bool
 	ProviderID string
 	// Text is every reason and message in the status.
@@ -47,116 +47,117 @@ func Run(t *testing.T, env *harness.Env, open func(*harness.Project) API) {
 		t.Run(scenario.name, func(t *testing.T) {
 			t.Parallel()
 			project := env.Project(t)
-			scenario.play(&world{Project: project, api: open(project), cloud: emulated{project}})
+			scenario.run(&fixture{Project: project, api: open(project), cloud: emulated{project}})
 		})
 	}
 }
 
 const (
-	// subject is the name of each scenario's machine and VM.
-	subject = "subject"
+	// machineName is the name of each scenario's machine and VM.
+	machineName = "machineName"
 
 	insertVM = "instances.insert"
 	deleteVM = "instances.delete"
 )
 
-type world struct {
+type fixture struct {
 	*harness.Project
 	api   API
 	cloud Cloud
 }
 
 // await waits for a state. Unless that is a failure, failing on the way ends the test.
-func (w *world) await(name, what string, reached func(State) bool) State {
-	w.T.Helper()
+func (f *fixture) await(name, what string, reached func(State) bool) State {
+	f.T.Helper()
 	var state State
-	w.Eventually(name+" to be "+what, func() error {
-		if state = w.api.Observe(name); reached(state) {
+	f.Eventually(name+" to be "+what, func() error {
+		state = f.api.Observe(name)
+		if reached(state) {
 			return nil
 		}
 		if state.Failed {
-			w.T.Fatalf("%s has failed instead of being %s: %s", name, what, state.Text)
+			f.T.Fatalf("%s has failed instead of being %s: %s", name, what, state.Text)
 		}
 		return fmt.Errorf("it is %+v", state)
 	})
 	return state
 }
 
-func (w *world) awaitReady(name string) {
-	w.T.Helper()
-	state := w.await(name, "ready", func(s State) bool { return s.Ready })
-	if want := w.cloud.ProviderID(name); state.ProviderID != want {
-		w.T.Errorf("providerID = %q, want %q", state.ProviderID, want)
+func (f *fixture) awaitReady(name string) {
+	f.T.Helper()
+	state := f.await(name, "ready", func(s State) bool { return s.Ready })
+	if want := f.cloud.ProviderID(name); state.ProviderID != want {
+		f.T.Errorf("providerID = %q, want %q", state.ProviderID, want)
 	}
 }
 
-func (w *world) awaitFailed(name string) State {
-	w.T.Helper()
-	return w.await(name, "failed", func(s State) bool { return s.Failed })
+func (f *fixture) awaitFailed(name string) State {
+	f.T.Helper()
+	return f.await(name, "failed", func(s State) bool { return s.Failed })
 }
 
-// awaitWaiting waits until the machine, not failed, explains itself with all of words.
-func (w *world) awaitWaiting(name string, words ...string) State {
-	w.T.Helper()
-	return w.await(name, fmt.Sprintf("waiting with %q", words), func(s State) bool { return !s.Failed && mentions(s.Text, words...) })
+// awaitWaiting waits until the machine has not failed and its status has all the words.
+func (f *fixture) awaitWaiting(name string, words ...string) State {
+	f.T.Helper()
+	return f.await(name, fmt.Sprintf("waiting with %q", words), func(s State) bool { return !s.Failed && mentions(s.Text, words...) })
 }
 
 func mentions(text string, words ...string) bool {
 	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
 }
 
-func (w *world) awaitGone(name string) {
-	w.T.Helper()
-	w.Eventually(name+" to be gone", func() error {
-		if state := w.api.Observe(name); !state.Gone {
+func (f *fixture) awaitGone(name string) {
+	f.T.Helper()
+	f.Eventually(name+" to be gone", func() error {
+		if state := f.api.Observe(name); !state.Gone {
 			return fmt.Errorf("it is %+v", state)
 		}
 		return nil
 	})
 }
 
-// provision makes the subject and waits until it is ready.
-func (w *world) provision(edits ...func(*harness.Spec)) {
-	w.T.Helper()
-	w.api.Create(subject, edits...)
-	w.awaitReady(subject)
+// provision makes the machine and waits until it is ready.
+func (f *fixture) provision(edits ...func(*harness.Spec)) {
+	f.T.Helper()
+	f.api.Create(machineName, edits...)
+	f.awaitReady(machineName)
 }
 
-// retire deletes the subject, and requires that this leaves nothing in the cloud.
-func (w *world) retire() {
-	w.T.Helper()
-	w.api.Delete(subject)
-	w.awaitGone(subject)
-	w.RequireEmptyCloud()
+// deleteAndRequireEmpty deletes the machine, and requires that this leaves nothing in the cloud.
+func (f *fixture) deleteAndRequireEmpty() {
+	f.T.Helper()
+	f.api.Delete(machineName)
+	f.awaitGone(machineName)
+	f.RequireEmptyCloud()
 }
 
-// requireOneVMEver finishes a scenario in which the subject must get exactly one VM.
-func (w *world) requireOneVMEver() {
-	w.T.Helper()
-	w.awaitReady(subject)
-	if names := w.VMNames(); !slices.Equal(names, []string{subject}) {
-		w.T.Errorf("VMs = %v, want only %s", names, subject)
+// requireOneVMEver finishes a scenario in which the machine must get exactly one VM.
+func (f *fixture) requireOneVMEver() {
+	f.T.Helper()
+	f.awaitReady(machineName)
+	if names := f.VMNames(); !slices.Equal(names, []string{machineName}) {
+		f.T.Errorf("VMs = %v, want only %s", names, machineName)
 	}
-	w.retire()
-	w.requireWrites(insertVM, deleteVM)
+	f.deleteAndRequireEmpty()
+	f.requireWrites(insertVM, deleteVM)
 }
 
-func (w *world) requireWrites(want ...string) {
-	w.T.Helper()
-	if got := w.Writes(); !slices.Equal(got, want) {
-		w.T.Errorf("writes to the cloud = %v, want %v", got, want)
+func (f *fixture) requireWrites(want ...string) {
+	f.T.Helper()
+	if got := f.Writes(); !slices.Equal(got, want) {
+		f.T.Errorf("writes to the cloud = %v, want %v", got, want)
 	}
 }
 
-// requireSteady requires that further reconciles leave the subject as holds says, and write nothing to the cloud.
-func (w *world) requireSteady(what string, holds func(State) bool) {
-	w.T.Helper()
-	before := w.Writes()
-	w.api.Reconcile(subject)
-	if state := w.api.Observe(subject); !holds(state) {
-		w.T.Fatalf("expected %s, but it is %+v", what, state)
+// requireUnchanged requires that further reconciles leave the machine as holds says, and write nothing to the cloud.
+func (f *fixture) requireUnchanged(what string, holds func(State) bool) {
+	f.T.Helper()
+	before := f.Writes()
+	f.api.Reconcile(machineName)
+	if state := f.api.Observe(machineName); !holds(state) {
+		f.T.Fatalf("expected %s, but it is %+v", what, state)
 	}
-	w.requireWrites(before...)
+	f.requireWrites(before...)
 }
 
 func exists(s State) bool  { return !s.Gone }

@@ -14,10 +14,10 @@ import (
 
 type scenario struct {
 	name string
-	play func(*world)
+	run  func(*fixture)
 }
 
-// The slow ones come first, so that they overlap with the rest.
+// The slow scenarios come first, so that they overlap with the rest.
 var table = slices.Concat(withEmulator, withoutFaults)
 
 var withEmulator = []scenario{
@@ -25,13 +25,13 @@ var withEmulator = []scenario{
 	{"permission is granted late", permissionGrantedLate},
 	{"cloud is down for a while", cloudIsDown},
 	{"throttled", throttled},
-	{"insert is lost", insertSuffers(emulator.LoseRequest)},
-	{"reply to insert is lost", insertSuffers(emulator.LoseReply)},
-	{"insert arrives twice", insertSuffers(emulator.Repeat)},
-	{"insert is refused with 503", insertSuffers(emulator.Refuse)},
+	{"insert is lost", insertWithFault(emulator.LoseRequest)},
+	{"reply to insert is lost", insertWithFault(emulator.LoseReply)},
+	{"insert arrives twice", insertWithFault(emulator.Repeat)},
+	{"insert is refused with 503", insertWithFault(emulator.Refuse)},
 	{"killed before the insert arrives", killedAtInsert(emulator.Hold)},
 	{"killed before the insert is answered", killedAtInsert(emulator.HoldReply)},
-	{"insert of a killed controller arrives late", overtakenInsert},
+	{"insert of a killed controller arrives late", lateInsertAfterRestart},
 	{"deleted before the insert arrives", deletedInFlight(emulator.Hold, false)},
 	{"deleted before the insert is answered", deletedInFlight(emulator.HoldReply, false)},
 	{"deleted and killed before the insert arrives", deletedInFlight(emulator.Hold, true)},
@@ -42,7 +42,7 @@ var withEmulator = []scenario{
 	{"key is rotated", keyRotated},
 }
 
-// These reach the cloud through world.cloud alone, so they can run on a real one.
+// These reach the cloud only through fixture.cloud, so they can run on a real one.
 var withoutFaults = []scenario{
 	{"created and deleted", createdAndDeleted},
 	{"restored from a backup", restored},
@@ -56,289 +56,289 @@ var withoutFaults = []scenario{
 	{"Secret comes late", secretComesLate},
 }
 
-func createdAndDeleted(w *world) {
-	w.api.Create(subject)
-	w.requireOneVMEver()
+func createdAndDeleted(f *fixture) {
+	f.api.Create(machineName)
+	f.requireOneVMEver()
 }
 
 func once(method string, effect emulator.Effect) emulator.Fault {
 	return emulator.Fault{Match: emulator.Match{Method: method}, Effect: effect, Times: 1}
 }
 
-func insertSuffers(effect emulator.Effect) func(*world) {
-	return func(w *world) {
-		fault := w.Inject(once(insertVM, effect))
-		w.api.Create(subject)
-		w.AwaitHits(fault, 1)
-		w.requireOneVMEver()
+func insertWithFault(effect emulator.Effect) func(*fixture) {
+	return func(f *fixture) {
+		fault := f.Inject(once(insertVM, effect))
+		f.api.Create(machineName)
+		f.AwaitHits(fault, 1)
+		f.requireOneVMEver()
 	}
 }
 
-// holdInsert creates the subject and returns once its insert is on the wire.
-func (w *world) holdInsert(effect emulator.Effect) (release func()) {
-	fault := w.Inject(once(insertVM, effect))
-	w.api.Create(subject)
-	w.AwaitHits(fault, 1)
-	return func() { w.Cloud.Clear(fault) }
+// holdInsert creates the machine and returns once the emulator holds its insert.
+func (f *fixture) holdInsert(effect emulator.Effect) (release func()) {
+	fault := f.Inject(once(insertVM, effect))
+	f.api.Create(machineName)
+	f.AwaitHits(fault, 1)
+	return func() { f.Cloud.Clear(fault) }
 }
 
-func (w *world) awaitWrites(count int) {
-	w.T.Helper()
-	w.Eventually(fmt.Sprint(count, " writes"), func() error {
-		if writes := w.Writes(); len(writes) < count {
+func (f *fixture) awaitWrites(count int) {
+	f.T.Helper()
+	f.Eventually(fmt.Sprint(count, " writes"), func() error {
+		if writes := f.Writes(); len(writes) < count {
 			return fmt.Errorf("there are %v", writes)
 		}
 		return nil
 	})
 }
 
-func killedAtInsert(effect emulator.Effect) func(*world) {
-	return func(w *world) {
-		release := w.holdInsert(effect)
-		w.Controller.Kill()
+func killedAtInsert(effect emulator.Effect) func(*fixture) {
+	return func(f *fixture) {
+		release := f.holdInsert(effect)
+		f.Controller.Kill()
 		release()
-		w.awaitWrites(1)
-		w.Restart()
-		w.requireOneVMEver()
+		f.awaitWrites(1)
+		f.Restart()
+		f.requireOneVMEver()
 	}
 }
 
-func overtakenInsert(w *world) {
-	release := w.holdInsert(emulator.Hold)
-	w.Restart()
-	w.awaitReady(subject)
+func lateInsertAfterRestart(f *fixture) {
+	release := f.holdInsert(emulator.Hold)
+	f.Restart()
+	f.awaitReady(machineName)
 	release()
-	w.AwaitInventory()
-	w.requireSteady("a machine that stays ready", isReady)
-	w.requireOneVMEver()
+	f.AwaitInventory()
+	f.requireUnchanged("a machine that stays ready", isReady)
+	f.requireOneVMEver()
 }
 
-func deletedInFlight(effect emulator.Effect, kill bool) func(*world) {
-	return func(w *world) {
-		release := w.holdInsert(effect)
+func deletedInFlight(effect emulator.Effect, kill bool) func(*fixture) {
+	return func(f *fixture) {
+		release := f.holdInsert(effect)
 		if kill {
-			w.Controller.Kill()
+			f.Controller.Kill()
 		}
-		w.api.Delete(subject)
+		f.api.Delete(machineName)
 		if kill {
-			w.Restart()
-			w.AwaitMetric(1, "gce_actuator_cloud_calls_total", "method=instances.get")
+			f.Restart()
+			f.AwaitMetric(1, "gce_actuator_cloud_calls_total", "method=instances.get")
 		}
 		// Until the insert has arrived, the cloud says that there is no such VM.
 		if effect == emulator.Hold {
-			w.requireSteady("a machine that outlasts its insert", exists)
+			f.requireUnchanged("a machine that outlasts its insert", exists)
 		}
 		release()
-		w.awaitGone(subject)
-		w.RequireEmptyCloud()
-		w.requireWrites(insertVM, deleteVM)
+		f.awaitGone(machineName)
+		f.RequireEmptyCloud()
+		f.requireWrites(insertVM, deleteVM)
 	}
 }
 
-func deleteReplyLost(w *world) {
-	w.Inject(once(deleteVM, emulator.LoseReply))
-	w.api.Create(subject)
-	w.requireOneVMEver()
+func deleteReplyLost(f *fixture) {
+	f.Inject(once(deleteVM, emulator.LoseReply))
+	f.api.Create(machineName)
+	f.requireOneVMEver()
 }
 
-func killedAtDelete(w *world) {
-	w.provision()
-	fault := w.Inject(once(deleteVM, emulator.HoldReply))
-	w.api.Delete(subject)
-	w.AwaitHits(fault, 1)
-	w.Restart()
-	w.awaitGone(subject)
-	w.RequireEmptyCloud()
+func killedAtDelete(f *fixture) {
+	f.provision()
+	fault := f.Inject(once(deleteVM, emulator.HoldReply))
+	f.api.Delete(machineName)
+	f.AwaitHits(fault, 1)
+	f.Restart()
+	f.awaitGone(machineName)
+	f.RequireEmptyCloud()
 }
 
-func renamedCopy(w *world) {
-	w.provision()
-	original := w.VM(subject)
-	w.api.Copy(subject, "copy")
-	w.await("copy", "settled", func(s State) bool { return s.Ready || s.Failed })
-	w.api.Delete("copy")
-	w.awaitGone("copy")
+func renamedCopy(f *fixture) {
+	f.provision()
+	original := f.VM(machineName)
+	f.api.Copy(machineName, "copy")
+	f.await("copy", "settled", func(s State) bool { return s.Ready || s.Failed })
+	f.api.Delete("copy")
+	f.awaitGone("copy")
 
-	w.AwaitInventory()
-	w.requireSteady("an original that stays ready", isReady)
-	if names := w.VMNames(); !slices.Equal(names, []string{subject}) {
-		w.T.Fatalf("VMs = %v, want only the original's", names)
+	f.AwaitInventory()
+	f.requireUnchanged("an original that stays ready", isReady)
+	if names := f.VMNames(); !slices.Equal(names, []string{machineName}) {
+		f.T.Fatalf("VMs = %v, want only the original's", names)
 	}
-	for _, write := range w.Cloud.Writes(w.ID)[1:] {
+	for _, write := range f.Cloud.Writes(f.ID)[1:] {
 		if write.ID == original.Id {
-			w.T.Errorf("the original's VM got %s", write.Method)
+			f.T.Errorf("the original's VM got %s", write.Method)
 		}
 	}
 	var nodes corev1.NodeList
-	w.Must(w.Client.List(w.Context(), &nodes))
-	providerID := w.api.Observe(subject).ProviderID
+	f.Must(f.Client.List(f.Context(), &nodes))
+	providerID := f.api.Observe(machineName).ProviderID
 	if !slices.ContainsFunc(nodes.Items, func(node corev1.Node) bool { return node.Spec.ProviderID == providerID && !node.Spec.Unschedulable }) {
-		w.T.Error("the original's Node was drained or deleted")
+		f.T.Error("the original's Node was drained or deleted")
 	}
-	w.retire()
+	f.deleteAndRequireEmpty()
 }
 
-func restored(w *world) {
-	w.provision()
-	w.Controller.Kill()
-	w.api.Restore(subject)
-	w.Restart()
-	w.requireOneVMEver()
+func restored(f *fixture) {
+	f.provision()
+	f.Controller.Kill()
+	f.api.Restore(machineName)
+	f.Restart()
+	f.requireOneVMEver()
 }
 
-func nameUsedAgain(w *world) {
+func nameUsedAgain(f *fixture) {
 	keepDisk := func(spec *harness.Spec) { spec.Disks[0].AutoDelete = false }
-	w.provision(keepDisk)
-	first := w.VM(subject)
-	w.api.Delete(subject)
-	w.awaitGone(subject)
+	f.provision(keepDisk)
+	first := f.VM(machineName)
+	f.api.Delete(machineName)
+	f.awaitGone(machineName)
 
-	w.provision(keepDisk)
-	if second := w.VM(subject); second.Id == first.Id || second.Disks[0].Source == first.Disks[0].Source {
-		w.T.Errorf("the second machine has VM %d and disk %s; the first had %d and %s", second.Id, second.Disks[0].Source, first.Id, first.Disks[0].Source)
+	f.provision(keepDisk)
+	if second := f.VM(machineName); second.Id == first.Id || second.Disks[0].Source == first.Disks[0].Source {
+		f.T.Errorf("the second machine has VM %d and disk %s; the first had %d and %s", second.Id, second.Disks[0].Source, first.Id, first.Disks[0].Source)
 	}
 }
 
-func foreignVM(w *world) {
-	w.cloud.AddForeignVM(subject)
-	w.api.Create(subject)
-	state := w.await(subject, "in conflict", func(s State) bool { return mentions(s.Text, "Conflict") })
+func foreignVM(f *fixture) {
+	f.cloud.AddForeignVM(machineName)
+	f.api.Create(machineName)
+	state := f.await(machineName, "in conflict", func(s State) bool { return mentions(s.Text, "Conflict") })
 	if state.Ready || state.ProviderID != "" {
-		w.T.Errorf("the machine took the foreign VM: %+v", state)
+		f.T.Errorf("the machine took the foreign VM: %+v", state)
 	}
-	w.api.Delete(subject)
-	w.awaitGone(subject)
-	w.VM(subject)
-	w.requireWrites()
+	f.api.Delete(machineName)
+	f.awaitGone(machineName)
+	f.VM(machineName)
+	f.requireWrites()
 }
 
-func vanishedVM(w *world) {
-	w.provision()
-	w.cloud.DeleteVM(subject)
-	w.awaitFailed(subject)
-	w.Restart()
-	w.requireSteady("a VM that is not rebuilt", func(s State) bool { return s.Failed })
-	w.retire()
-	w.requireWrites(insertVM)
+func vanishedVM(f *fixture) {
+	f.provision()
+	f.cloud.DeleteVM(machineName)
+	f.awaitFailed(machineName)
+	f.Restart()
+	f.requireUnchanged("a VM that is not rebuilt", func(s State) bool { return s.Failed })
+	f.deleteAndRequireEmpty()
+	f.requireWrites(insertVM)
 }
 
-func replacedVM(w *world) {
-	w.provision()
-	w.Controller.Kill()
-	w.cloud.DeleteVM(subject)
-	w.cloud.AddForeignVM(subject)
-	w.Restart()
-	w.await(subject, "without a VM", func(s State) bool { return s.Failed || mentions(s.Text, "Conflict") })
-	w.api.Delete(subject)
-	w.awaitGone(subject)
-	w.VM(subject)
-	w.requireWrites(insertVM)
+func replacedVM(f *fixture) {
+	f.provision()
+	f.Controller.Kill()
+	f.cloud.DeleteVM(machineName)
+	f.cloud.AddForeignVM(machineName)
+	f.Restart()
+	f.await(machineName, "without a VM", func(s State) bool { return s.Failed || mentions(s.Text, "Conflict") })
+	f.api.Delete(machineName)
+	f.awaitGone(machineName)
+	f.VM(machineName)
+	f.requireWrites(insertVM)
 }
 
-func stoppedVM(w *world) {
-	w.provision()
-	w.cloud.StopVM(subject)
-	w.awaitWaiting(subject, "TERMINATED")
-	w.AwaitInventory()
-	w.requireSteady("a VM that stays stopped", func(s State) bool { return !s.Failed })
-	w.retire()
-	w.requireWrites(insertVM, deleteVM)
+func stoppedVM(f *fixture) {
+	f.provision()
+	f.cloud.StopVM(machineName)
+	f.awaitWaiting(machineName, "TERMINATED")
+	f.AwaitInventory()
+	f.requireUnchanged("a VM that stays stopped", func(s State) bool { return !s.Failed })
+	f.deleteAndRequireEmpty()
+	f.requireWrites(insertVM, deleteVM)
 }
 
-func protectedVM(w *world) {
-	w.provision(func(spec *harness.Spec) { spec.DeletionProtection = true })
-	w.api.Delete(subject)
-	w.awaitWaiting(subject, "deletionProtection", "false")
-	w.requireSteady("a protected VM that stays", exists)
-	w.VM(subject)
+func protectedVM(f *fixture) {
+	f.provision(func(spec *harness.Spec) { spec.DeletionProtection = true })
+	f.api.Delete(machineName)
+	f.awaitWaiting(machineName, "deletionProtection", "false")
+	f.requireUnchanged("a protected VM that stays", exists)
+	f.VM(machineName)
 
-	w.api.Edit(subject, func(spec *harness.Spec) { spec.DeletionProtection = false })
-	w.awaitGone(subject)
-	w.RequireEmptyCloud()
+	f.api.Edit(machineName, func(spec *harness.Spec) { spec.DeletionProtection = false })
+	f.awaitGone(machineName)
+	f.RequireEmptyCloud()
 }
 
-func stockoutEnds(w *world) {
-	fault := w.Inject(emulator.Stockout(emulator.Match{}))
-	w.api.Create(subject)
-	if state := w.awaitWaiting(subject, "ZONE_RESOURCE_POOL_EXHAUSTED", harness.Zone); state.ProviderID != "" {
-		w.T.Errorf("a machine without a VM has providerID %s", state.ProviderID)
+func stockoutEnds(f *fixture) {
+	fault := f.Inject(emulator.Stockout(emulator.Match{}))
+	f.api.Create(machineName)
+	if state := f.awaitWaiting(machineName, "ZONE_RESOURCE_POOL_EXHAUSTED", harness.Zone); state.ProviderID != "" {
+		f.T.Errorf("a machine without a VM has providerID %s", state.ProviderID)
 	}
-	w.Cloud.Clear(fault)
-	w.awaitReady(subject)
-	w.retire()
+	f.Cloud.Clear(fault)
+	f.awaitReady(machineName)
+	f.deleteAndRequireEmpty()
 }
 
-func quotaUsedUp(w *world) {
-	w.Inject(emulator.QuotaExceeded(emulator.Match{}, "N2_CPUS", 24))
-	w.api.Create(subject)
-	w.awaitWaiting(subject, "N2_CPUS", "24")
-	w.retire()
+func quotaUsedUp(f *fixture) {
+	f.Inject(emulator.QuotaExceeded(emulator.Match{}, "N2_CPUS", 24))
+	f.api.Create(machineName)
+	f.awaitWaiting(machineName, "N2_CPUS", "24")
+	f.deleteAndRequireEmpty()
 }
 
-func throttled(w *world) {
+func throttled(f *fixture) {
 	fault := emulator.Throttle(emulator.Match{})
 	fault.Times = 3
-	w.Inject(fault)
-	w.api.Create(subject)
-	w.requireOneVMEver()
+	f.Inject(fault)
+	f.api.Create(machineName)
+	f.requireOneVMEver()
 }
 
-func cloudIsDown(w *world) {
-	w.provision()
-	fault := w.Inject(emulator.Outage(emulator.Match{}))
-	w.Restart()
-	w.AwaitHits(fault, 2)
-	w.requireSteady("a machine that outlasts the outage", func(s State) bool { return !s.Failed })
-	w.api.Delete(subject)
-	w.AwaitHits(fault, w.Cloud.Fault(fault).Hits+2)
-	w.requireSteady("a machine that outlasts its VM", exists)
-	w.Cloud.Clear(fault)
-	w.awaitGone(subject)
-	w.RequireEmptyCloud()
+func cloudIsDown(f *fixture) {
+	f.provision()
+	fault := f.Inject(emulator.Outage(emulator.Match{}))
+	f.Restart()
+	f.AwaitHits(fault, 2)
+	f.requireUnchanged("a machine that outlasts the outage", func(s State) bool { return !s.Failed })
+	f.api.Delete(machineName)
+	f.AwaitHits(fault, f.Cloud.Fault(fault).Hits+2)
+	f.requireUnchanged("a machine that outlasts its VM", exists)
+	f.Cloud.Clear(fault)
+	f.awaitGone(machineName)
+	f.RequireEmptyCloud()
 }
 
-func permissionGrantedLate(w *world) {
-	fault := w.Inject(emulator.Deny(emulator.Match{}, "compute.instances.create"))
-	w.api.Create(subject)
-	w.awaitWaiting(subject, "compute.instances.create")
-	w.Cloud.Clear(fault)
-	w.requireOneVMEver()
+func permissionGrantedLate(f *fixture) {
+	fault := f.Inject(emulator.Deny(emulator.Match{}, "compute.instances.create"))
+	f.api.Create(machineName)
+	f.awaitWaiting(machineName, "compute.instances.create")
+	f.Cloud.Clear(fault)
+	f.requireOneVMEver()
 }
 
-func unknownMachineType(w *world) {
-	w.api.Create(subject, func(spec *harness.Spec) { spec.MachineType = "n2-standard-7" })
-	if state := w.awaitFailed(subject); !mentions(state.Text, "n2-standard-7") {
-		w.T.Errorf("the failure does not name the type: %s", state.Text)
+func unknownMachineType(f *fixture) {
+	f.api.Create(machineName, func(spec *harness.Spec) { spec.MachineType = "n2-standard-7" })
+	if state := f.awaitFailed(machineName); !mentions(state.Text, "n2-standard-7") {
+		f.T.Errorf("the failure does not name the type: %s", state.Text)
 	}
-	w.retire()
+	f.deleteAndRequireEmpty()
 }
 
-func (w *world) credentials(name, account string) *corev1.Secret {
+func (f *fixture) credentials(name, account string) *corev1.Secret {
 	return &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: name},
-		Data:       map[string][]byte{"service_account.json": emulator.ServiceAccountKey(w.CloudURL, w.ID, account)},
+		ObjectMeta: metav1.ObjectMeta{Namespace: f.Namespace, Name: name},
+		Data:       map[string][]byte{"service_account.json": emulator.ServiceAccountKey(f.CloudURL, f.ID, account)},
 	}
 }
 
-func secretComesLate(w *world) {
-	w.api.Create(subject, func(spec *harness.Spec) { spec.CredentialsSecret.Name = "late-key" })
-	w.awaitWaiting(subject, "late-key")
-	w.requireWrites()
-	key := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: "gcp-cloud-credentials"}}
-	w.Must(w.Get(key))
-	w.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: "late-key"}, Data: key.Data})
-	w.requireOneVMEver()
+func secretComesLate(f *fixture) {
+	f.api.Create(machineName, func(spec *harness.Spec) { spec.CredentialsSecret.Name = "late-key" })
+	f.awaitWaiting(machineName, "late-key")
+	f.requireWrites()
+	key := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: f.Namespace, Name: "gcp-cloud-credentials"}}
+	f.Must(f.Get(key))
+	f.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: f.Namespace, Name: "late-key"}, Data: key.Data})
+	f.requireOneVMEver()
 }
 
-func keyRotated(w *world) {
-	w.provision()
-	w.Cloud.Revoke(emulator.ServiceAccountEmail(w.ID, sandbox.Account))
-	w.api.Delete(subject)
-	w.awaitWaiting(subject, "CredentialsInvalid")
-	w.requireSteady("a revoked key that deletes nothing", exists)
-	w.VM(subject)
+func keyRotated(f *fixture) {
+	f.provision()
+	f.Cloud.Revoke(emulator.ServiceAccountEmail(f.ID, sandbox.Account))
+	f.api.Delete(machineName)
+	f.awaitWaiting(machineName, "CredentialsInvalid")
+	f.requireUnchanged("a revoked key that deletes nothing", exists)
+	f.VM(machineName)
 
-	w.Must(w.Client.Update(w.Context(), w.credentials("gcp-cloud-credentials", "successor")))
-	w.awaitGone(subject)
-	w.RequireEmptyCloud()
+	f.Must(f.Client.Update(f.Context(), f.credentials("gcp-cloud-credentials", "successor")))
+	f.awaitGone(machineName)
+	f.RequireEmptyCloud()
 }

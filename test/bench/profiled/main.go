@@ -42,10 +42,11 @@ func largestHeap(ctx context.Context) []byte {
 	var profile bytes.Buffer
 	live, largest := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, uint64(0)
 	for {
-		if metrics.Read(live); live[0].Value.Uint64() >= largest+largest/10 {
+		metrics.Read(live)
+		if live[0].Value.Uint64() >= largest+largest/10 {
 			largest = live[0].Value.Uint64()
 			profile.Reset()
-			_ = pprof.WriteHeapProfile(&profile) // A buffer takes any write.
+			_ = pprof.WriteHeapProfile(&profile) // Writing to a buffer cannot fail.
 		}
 		select {
 		case <-ctx.Done():
