@@ -24,7 +24,8 @@ func pack(entries []entry) ([]byte, error) {
 	var packed bytes.Buffer
 	archive := tar.NewWriter(&packed)
 	for _, item := range entries {
-		if err := archive.WriteHeader(&tar.Header{Name: item.name, Mode: item.mode, Size: int64(len(item.content)), ModTime: time.Unix(0, 0)}); err != nil {
+		header := &tar.Header{Name: item.name, Mode: item.mode, Size: int64(len(item.content)), ModTime: time.Unix(0, 0)}
+		if err := archive.WriteHeader(header); err != nil {
 			return nil, err
 		}
 		if _, err := archive.Write(item.content); err != nil {

@@ -30,7 +30,8 @@ func (r *release) writeImage(builds []build, scratch string) error {
 	if err != nil {
 		return err
 	}
-	if err := folder.AppendIndex(index, layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": r.version})); err != nil {
+	tag := layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": r.version})
+	if err := folder.AppendIndex(index, tag); err != nil {
 		return err
 	}
 	files, err := readFiles(scratch, "", 0o644, ".")

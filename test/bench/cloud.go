@@ -36,7 +36,8 @@ func startCloud(ctx context.Context, box *sandbox.Sandbox, s setup) (*cloud, err
 	_, err = box.StartProcess("emulator", gcectl, []string{
 		"emulator", "--listen", address, "--proxy-ca-file", authority, "--require-token",
 		"--call-latency", latencies.Call.String(), "--insert-latency", latencies.Insert.String(),
-		"--boot-time", latencies.Boot.String(), "--delete-time", latencies.Delete.String(), "--operation-time", latencies.Operation.String(),
+		"--boot-time", latencies.Boot.String(), "--delete-time", latencies.Delete.String(),
+		"--operation-time", latencies.Operation.String(),
 		"--calls-per-minute", strconv.Itoa(s.limits.CallsPerMinute), "--operations-in-flight", strconv.Itoa(s.limits.OperationsInFlight),
 	}, nil)
 	if err != nil {

@@ -137,7 +137,8 @@ func (c *controller) activity(ctx context.Context) (activity, error) {
 
 // awaitWorkers waits until the controller's workers have started.
 func (c *controller) awaitWorkers(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, 3*time.Minute, fmt.Errorf("%s shows no controller %q", c.metricsURL, c.run.kind.controller))
+	ctx, cancel := context.WithTimeoutCause(ctx, 3*time.Minute,
+		fmt.Errorf("%s shows no controller %q", c.metricsURL, c.run.kind.controller))
 	defer cancel()
 	for {
 		now, err := c.activity(ctx)

@@ -22,7 +22,8 @@ var gceMachines = kind{
 	prepare:    prepareClusterAPI,
 	create: func(ctx context.Context, r *run, i int) error {
 		var owner object
-		if err := r.cluster.send(ctx, http.MethodPost, clusterAPIPath+"/machines", fmt.Sprintf(ownerJSON, objectName(i), zoneOf(i)), &owner); err != nil {
+		machine := fmt.Sprintf(ownerJSON, objectName(i), zoneOf(i))
+		if err := r.cluster.send(ctx, http.MethodPost, clusterAPIPath+"/machines", machine, &owner); err != nil {
 			return err
 		}
 		return r.cluster.send(ctx, http.MethodPost, r.kind.path(""), fmt.Sprintf(gceMachineJSON, objectName(i), owner.Metadata.UID), nil)

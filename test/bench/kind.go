@@ -55,7 +55,8 @@ func (r *run) prepareNamespace(ctx context.Context) error {
 	userData := strconv.Quote(strings.Repeat("x", r.userData))
 	const secrets = "/api/v1/namespaces/" + namespace + "/secrets"
 	return r.post(ctx, [][2]string{
-		{"/api/v1/namespaces", fmt.Sprintf(`{"metadata":{"name":%q,"annotations":{"cnrm.cloud.google.com/project-id":%q}}}`, namespace, project)},
+		{"/api/v1/namespaces", fmt.Sprintf(`{"metadata":{"name":%q,"annotations":{"cnrm.cloud.google.com/project-id":%q}}}`,
+			namespace, project)},
 		{secrets, fmt.Sprintf(`{"metadata":{"name":"gcp-cloud-credentials"},"stringData":{"service_account.json":%q}}`, key)},
 		{secrets, `{"metadata":{"name":"worker-user-data"},"stringData":{"userData":` + userData + `,"value":` + userData + `}}`},
 	})
@@ -86,6 +87,7 @@ func (r *run) addKind(group, version, name string, scope apiextensionsv1.Resourc
 			}},
 		},
 	}
-	_, err := envtest.InstallCRDs(r.sandbox.Config, envtest.CRDInstallOptions{CRDs: []*apiextensionsv1.CustomResourceDefinition{crd}, MaxTime: time.Minute})
+	_, err := envtest.InstallCRDs(r.sandbox.Config,
+		envtest.CRDInstallOptions{CRDs: []*apiextensionsv1.CustomResourceDefinition{crd}, MaxTime: time.Minute})
 	return err
 }

@@ -30,7 +30,8 @@ const machineJSON = `{"apiVersion":"machine.openshift.io/v1beta1","kind":"Machin
   "canIPForward":false,"deletionProtection":false,"tags":["bench-worker"],
   "disks":[{"boot":true,"autoDelete":true,"sizeGb":128,"type":"pd-ssd","image":"projects/rhcos-cloud/global/images/rhcos-9-6-gcp-x86-64"}],
   "networkInterfaces":[{"network":"bench-network","subnetwork":"bench-worker-subnet"}],
-  "serviceAccounts":[{"email":"bench-w@` + project + `.iam.gserviceaccount.com","scopes":["https://www.googleapis.com/auth/cloud-platform"]}],
+  "serviceAccounts":[{"email":"bench-w@` + project + `.iam.gserviceaccount.com",
+    "scopes":["https://www.googleapis.com/auth/cloud-platform"]}],
   "credentialsSecret":{"name":"gcp-cloud-credentials"},"userDataSecret":{"name":"worker-user-data"}}}}}`
 
 func machineProgress(raw []byte) ([]milestone, error) {
@@ -55,7 +56,8 @@ func prepareOpenShift(ctx context.Context, r *run) error {
 		return err
 	}
 	const infrastructure = `{"apiVersion":"config.openshift.io/v1","kind":"Infrastructure","metadata":{"name":"cluster"},
-"status":{"infrastructureName":"` + clusterID + `","platformStatus":{"type":"GCP","gcp":{"projectID":"` + project + `","region":"` + region + `"}}}}`
+"status":{"infrastructureName":"` + clusterID + `",
+  "platformStatus":{"type":"GCP","gcp":{"projectID":"` + project + `","region":"` + region + `"}}}}`
 	if err := r.cluster.send(ctx, http.MethodPost, "/apis/config.openshift.io/v1/infrastructures", infrastructure, nil); err != nil {
 		return err
 	}

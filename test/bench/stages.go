@@ -49,7 +49,8 @@ var touch = &stage{"touch", func(ctx context.Context, r *run) (timing, error) {
 	start, touched := time.Now(), make(chan error, 1)
 	go func() {
 		touched <- inParallel(ctx, r.objects, func(ctx context.Context, i int) error {
-			return r.cluster.send(ctx, http.MethodPatch, r.kind.path(objectName(i)), `{"metadata":{"annotations":{"bench.example/touched":"true"}}}`, nil)
+			return r.cluster.send(ctx, http.MethodPatch, r.kind.path(objectName(i)),
+				`{"metadata":{"annotations":{"bench.example/touched":"true"}}}`, nil)
 		})
 	}()
 	return r.timeReconciles(ctx, start, before.reconciles, touched)

@@ -19,7 +19,8 @@ func (f *fixture) reserve(address *computev1beta1.ComputeAddress, ip string) {
 	f.T.Helper()
 	f.EditStatus(address, func() {
 		address.Status.ObservedGeneration, address.Status.ObservedState.Address = address.Generation, ip
-		address.Status.SelfLink = "https://www.googleapis.com/compute/v1/projects/" + f.ID + "/regions/us-central1/addresses/" + address.Name
+		address.Status.SelfLink = "https://www.googleapis.com/compute/v1/projects/" + f.ID +
+			"/regions/us-central1/addresses/" + address.Name
 		address.Status.Conditions = []cnrm.Condition{{Type: "Ready", Status: "True", Reason: "UpToDate"}}
 	})
 }
@@ -49,7 +50,8 @@ func TestTheEndpointComesFromAComputeAddress(t *testing.T) {
 			zones = append(zones, domain.Name)
 		}
 	}
-	if diff := cmp.Diff([]string{"us-central1-a", "us-central1-b", "us-central1-c", "us-central1-f"}, zones); diff != "" || len(f.Writes()) > 0 {
+	diff := cmp.Diff([]string{"us-central1-a", "us-central1-b", "us-central1-c", "us-central1-f"}, zones)
+	if diff != "" || len(f.Writes()) > 0 {
 		t.Errorf("after writes %v, failure domains differ:\n%s", f.Writes(), diff)
 	}
 }
@@ -78,7 +80,8 @@ func TestAClusterNamesWhatGoogleDoesNotKnow(t *testing.T) {
 	f := describeCluster(env.Project(t))
 	f.infra.Spec.Zones = []string{"us-central1-z"}
 	f.create()
-	if ready := f.awaitReason(f.infra, &f.infra.Status.Conditions, "Ready", "InvalidSpec"); !strings.Contains(ready.Message, "us-central1-z") {
+	ready := f.awaitReason(f.infra, &f.infra.Status.Conditions, "Ready", "InvalidSpec")
+	if !strings.Contains(ready.Message, "us-central1-z") {
 		t.Errorf("Ready says %q", ready.Message)
 	}
 	f.Edit(f.infra, func() { f.infra.Spec.Zones = nil })
@@ -116,7 +119,8 @@ func TestTemplatesPublishTheirCapacity(t *testing.T) {
 
 	unknown := labelled("unknown", "n2-standard-7")
 	f.Create(unknown)
-	if known := f.awaitReason(unknown, &unknown.Status.Conditions, "CapacityKnown", "RequestRefused"); !strings.Contains(known.Message, "n2-standard-7") {
+	known := f.awaitReason(unknown, &unknown.Status.Conditions, "CapacityKnown", "RequestRefused")
+	if !strings.Contains(known.Message, "n2-standard-7") {
 		t.Errorf("CapacityKnown says %q", known.Message)
 	}
 }

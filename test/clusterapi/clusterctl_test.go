@@ -71,7 +71,8 @@ func TestClusterctlMoveCreatesAndDeletesNoVM(t *testing.T) {
 	from.awaitFleet(0, "")
 	for i, moved := range to.awaitFleet(2, "e2-standard-2") {
 		old := before[i]
-		if moved.UID == old.UID || moved.Spec.ProviderID != old.Spec.ProviderID || condition(moved.Status.Conditions, "SpecApplied").Status != metav1.ConditionTrue {
+		if moved.UID == old.UID || moved.Spec.ProviderID != old.Spec.ProviderID ||
+			condition(moved.Status.Conditions, "SpecApplied").Status != metav1.ConditionTrue {
 			t.Errorf("%s was moved to %+v", old.Spec.ProviderID, moved)
 		}
 		old.Status.Conditions, moved.Status.Conditions = nil, nil
@@ -110,7 +111,9 @@ func TestThePlainTemplateIsAccepted(t *testing.T) {
 	// No kubeadm controller runs here, so no Machine is made.
 	workers := f.template("shop-workers", "")
 	f.awaitReason(workers, &workers.Status.Conditions, "CapacityKnown", "Known")
-	f.Must(f.Get(f.template(f.Kubectl("", "get", "kubeadmcontrolplane", "shop-control-plane", "--output=jsonpath={.spec.machineTemplate.spec.infrastructureRef.name}"), "")))
+	controlPlaneTemplate := f.Kubectl("", "get", "kubeadmcontrolplane", "shop-control-plane",
+		"--output=jsonpath={.spec.machineTemplate.spec.infrastructureRef.name}")
+	f.Must(f.Get(f.template(controlPlaneTemplate, "")))
 }
 
 func TestAClusterClassRotatesItsTemplates(t *testing.T) {
@@ -119,19 +122,23 @@ func TestAClusterClassRotatesItsTemplates(t *testing.T) {
 	awaitTemplate := func(machineType string) (found infrav1.GCEMachineTemplate) {
 		f.Eventually("a control-plane template of type "+machineType, func() error {
 			var templates infrav1.GCEMachineTemplateList
-			f.Must(f.Client.List(f.Context(), &templates, client.InNamespace(f.Namespace), client.HasLabels{clusterv1.ClusterTopologyOwnedLabel}))
+			f.Must(f.Client.List(f.Context(), &templates, client.InNamespace(f.Namespace),
+				client.HasLabels{clusterv1.ClusterTopologyOwnedLabel}))
 			for _, found = range templates.Items {
-				if spec := found.Spec.Template.Spec; spec.MachineType == machineType && slices.Contains(spec.Tags, "shop-control-plane") && len(found.Status.Capacity) > 0 {
+				spec := found.Spec.Template.Spec
+				if spec.MachineType == machineType && slices.Contains(spec.Tags, "shop-control-plane") && len(found.Status.Capacity) > 0 {
 					return nil
 				}
 			}
 			f.Must(f.Get(f.cluster))
-			return fmt.Errorf("there are %d others, and %+v", len(templates.Items), condition(f.cluster.Status.Conditions, clusterv1.ClusterTopologyReconciledCondition))
+			return fmt.Errorf("there are %d others, and %+v", len(templates.Items),
+				condition(f.cluster.Status.Conditions, clusterv1.ClusterTopologyReconciledCondition))
 		})
 		return found
 	}
 	first := awaitTemplate("n2-standard-4")
-	if spec := first.Spec.Template.Spec; spec.Disks[0].Image != "projects/shop/global/images/family/node" || !strings.HasPrefix(spec.ServiceAccounts[0].Email, "nodes@") {
+	spec := first.Spec.Template.Spec
+	if spec.Disks[0].Image != "projects/shop/global/images/family/node" || !strings.HasPrefix(spec.ServiceAccounts[0].Email, "nodes@") {
 		t.Errorf("the class's patches gave %+v", spec)
 	}
 	f.Edit(f.cluster, func() {

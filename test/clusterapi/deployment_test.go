@@ -54,7 +54,8 @@ func TestADeploymentScalesRollsAndGoesWithItsCluster(t *testing.T) {
 	f.AwaitGone(f.cluster, f.infra)
 	f.RequireEmptyCloud()
 	// The subnetwork that the cluster named is not the cluster's to delete.
-	if inserts, deletes := f.countWrites("instances.insert"), f.countWrites("instances.delete"); inserts != 7 || deletes != 7 || len(f.Writes()) != 14 {
+	inserts, deletes := f.countWrites("instances.insert"), f.countWrites("instances.delete")
+	if inserts != 7 || deletes != 7 || len(f.Writes()) != 14 {
 		t.Errorf("writes = %v, want 7 VMs made and deleted, and nothing else", f.Writes())
 	}
 }
@@ -132,7 +133,9 @@ func TestAHealthCheckReplacesALostVM(t *testing.T) {
 			old := f.awaitFleet(1, "e2-standard-2")[0]
 			node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: old.Name}}
 			if name == "preempted" {
-				f.Await(node, "the interruptible label", func() bool { return metav1.HasLabel(node.ObjectMeta, clusterv1.InterruptibleLabel) })
+				f.Await(node, "the interruptible label", func() bool {
+					return metav1.HasLabel(node.ObjectMeta, clusterv1.InterruptibleLabel)
+				})
 			}
 
 			// The check ignores the Node, and this label keeps it off the replacement while that is being built.
@@ -145,7 +148,8 @@ func TestAHealthCheckReplacesALostVM(t *testing.T) {
 					{Type: clusterv1.MachineInfrastructureReadyCondition, Status: metav1.ConditionFalse, TimeoutSeconds: new(int32(1))},
 				}},
 			}})
-			f.awaitReason(machine, &machine.Status.Conditions, clusterv1.MachineHealthCheckSucceededCondition, clusterv1.MachineHealthCheckSucceededReason)
+			f.awaitReason(machine, &machine.Status.Conditions, clusterv1.MachineHealthCheckSucceededCondition,
+				clusterv1.MachineHealthCheckSucceededReason)
 
 			f.Must(lose(f, old.Status.FailureDomain, old.Name))
 			replacement := f.awaitFleet(1, "e2-standard-2", old.Name)[0]

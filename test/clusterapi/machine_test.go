@@ -38,7 +38,8 @@ func TestEachWaitIsNamedAndEndsByItself(t *testing.T) {
 	f.awaitReady(infra, "WaitingForClusterInfrastructure")
 	f.awaitReason(f.infra, &f.infra.Status.Conditions, "Ready", "SecretMissing")
 
-	f.Create(&corev1.Secret{ObjectMeta: f.meta("late-key"), Data: map[string][]byte{"service_account.json": emulator.ServiceAccountKey(f.CloudURL, f.ID, "late")}})
+	f.Create(&corev1.Secret{ObjectMeta: f.meta("late-key"),
+		Data: map[string][]byte{"service_account.json": emulator.ServiceAccountKey(f.CloudURL, f.ID, "late")}})
 	if ready := f.awaitReady(infra, "WaitingForBootstrapData"); !strings.Contains(ready.Message, "dataSecretName") || len(f.Writes()) > 0 {
 		t.Errorf("waiting with %q after writes %v", ready.Message, f.Writes())
 	}
@@ -68,7 +69,8 @@ func TestAZoneOnceChosenStays(t *testing.T) {
 	f.Cloud.Clear(stockout)
 	f.Restart()
 	f.awaitReady(infra, "InstanceRunning")
-	if zone, applied := path.Base(f.VM("settled").Zone), condition(infra.Status.Conditions, "SpecApplied"); zone != "us-central1-b" || applied.Status != metav1.ConditionTrue {
+	zone, applied := path.Base(f.VM("settled").Zone), condition(infra.Status.Conditions, "SpecApplied")
+	if zone != "us-central1-b" || applied.Status != metav1.ConditionTrue {
 		t.Errorf("the VM is in %s with %+v", zone, applied)
 	}
 
@@ -94,7 +96,8 @@ func TestControlPlaneMachinesObeyTheirDomainAndJoinTheLoadBalancer(t *testing.T)
 	f.Create(masterInfra, master, workerInfra, worker)
 	f.awaitReady(workerInfra, "InstanceRunning")
 	f.awaitReason(masterInfra, &masterInfra.Status.Conditions, "SpecApplied", "UpToDate")
-	if understood := condition(masterInfra.Status.Conditions, "SpecUnderstood"); masterInfra.Status.FailureDomain != zone || !strings.Contains(understood.Message, "overridden") {
+	understood := condition(masterInfra.Status.Conditions, "SpecUnderstood")
+	if masterInfra.Status.FailureDomain != zone || !strings.Contains(understood.Message, "overridden") {
 		t.Errorf("the VM is in %s with %+v", masterInfra.Status.FailureDomain, understood)
 	}
 
@@ -139,7 +142,8 @@ func TestOptionsAndEditsWorkAsFields(t *testing.T) {
 		}
 		return nil
 	})
-	if !strings.Contains(applied.Message, "canIPForward") || strings.Contains(applied.Message, "machineType") || f.countWrites("instances.delete") > 0 {
+	if !strings.Contains(applied.Message, "canIPForward") || strings.Contains(applied.Message, "machineType") ||
+		f.countWrites("instances.delete") > 0 {
 		t.Errorf("%q after %v", applied.Message, f.Writes())
 	}
 }
@@ -168,7 +172,8 @@ func TestAMachineClaimsAnAddressFromAPool(t *testing.T) {
 	f.awaitReady(infra, "InstanceRunning")
 	f.Must(f.Get(address))
 	claim := address.Annotations[cnrm.ClaimAnnotation]
-	if claim != "GCEMachine/egress" || !slices.Contains(infra.Status.Addresses, clusterv1.MachineAddress{Type: clusterv1.MachineExternalIP, Address: ip}) {
+	if claim != "GCEMachine/egress" ||
+		!slices.Contains(infra.Status.Addresses, clusterv1.MachineAddress{Type: clusterv1.MachineExternalIP, Address: ip}) {
 		t.Errorf("%s is claimed by %q, and the machine has %v", ip, claim, infra.Status.Addresses)
 	}
 }

@@ -51,7 +51,8 @@ func describeCluster(p *harness.Project) *fixture {
 	f := &fixture{Project: p}
 	f.cluster = &clusterv1.Cluster{ObjectMeta: f.meta(clusterName), Spec: clusterv1.ClusterSpec{
 		InfrastructureRef: infraRef("GCECluster", clusterName),
-		ControlPlaneRef:   clusterv1.ContractVersionedObjectReference{APIGroup: "controlplane.cluster.x-k8s.io", Kind: "SandboxControlPlane", Name: clusterName},
+		ControlPlaneRef: clusterv1.ContractVersionedObjectReference{APIGroup: "controlplane.cluster.x-k8s.io",
+			Kind: "SandboxControlPlane", Name: clusterName},
 	}}
 	f.infra = &infrav1.GCECluster{ObjectMeta: f.meta(clusterName), Spec: infrav1.GCEClusterSpec{
 		Region:               harness.Region,
@@ -69,13 +70,16 @@ func (f *fixture) create() {
 	plane.SetKind("SandboxControlPlane")
 	plane.SetNamespace(f.Namespace)
 	plane.SetName(clusterName)
-	secret := &corev1.Secret{ObjectMeta: f.meta(bootstrapSecret), StringData: map[string]string{"value": bootstrapData, "format": "cloud-config"}}
+	secret := &corev1.Secret{ObjectMeta: f.meta(bootstrapSecret),
+		StringData: map[string]string{"value": bootstrapData, "format": "cloud-config"}}
 	f.Create(secret, plane, f.infra, f.cluster)
 }
 
 func (f *fixture) awaitProvisioned() {
 	f.T.Helper()
-	f.Await(f.cluster, "provisioned infrastructure", func() bool { return ptr.Deref(f.cluster.Status.Initialization.InfrastructureProvisioned, false) })
+	f.Await(f.cluster, "provisioned infrastructure", func() bool {
+		return ptr.Deref(f.cluster.Status.Initialization.InfrastructureProvisioned, false)
+	})
 }
 
 // startCluster returns a provisioned Cluster.
@@ -107,7 +111,8 @@ func workerSpec(machineType string) infrav1.GCEMachineSpec {
 }
 
 func machineSpec(kind, name string) clusterv1.MachineSpec {
-	return clusterv1.MachineSpec{ClusterName: clusterName, InfrastructureRef: infraRef(kind, name), Bootstrap: clusterv1.Bootstrap{DataSecretName: new(bootstrapSecret)}}
+	return clusterv1.MachineSpec{ClusterName: clusterName, InfrastructureRef: infraRef(kind, name),
+		Bootstrap: clusterv1.Bootstrap{DataSecretName: new(bootstrapSecret)}}
 }
 
 func (f *fixture) machine(name string) (*clusterv1.Machine, *infrav1.GCEMachine) {
@@ -146,7 +151,8 @@ func (f *fixture) awaitFleet(count int, machineType string, excluded ...string) 
 			return fmt.Errorf("there are %d Machines and %d GCEMachines", len(machines.Items), len(infras.Items))
 		}
 		for _, infra := range infras.Items {
-			if ready := condition(infra.Status.Conditions, "Ready"); ready.Status != metav1.ConditionTrue || infra.Status.MachineType != machineType || slices.Contains(excluded, infra.Name) {
+			ready := condition(infra.Status.Conditions, "Ready")
+			if ready.Status != metav1.ConditionTrue || infra.Status.MachineType != machineType || slices.Contains(excluded, infra.Name) {
 				return fmt.Errorf("%s is a %q with %+v", infra.Name, infra.Status.MachineType, ready)
 			}
 		}

@@ -103,6 +103,8 @@ func (a clusterAPI) Observe(name string) scenarios.State {
 		text += fmt.Sprintf("%s=%s %s: %s\n", c.Type, c.Status, c.Reason, c.Message)
 	}
 	ready := condition(infra.Status.Conditions, "Ready")
-	failed := ready.Status == metav1.ConditionFalse && slices.Contains([]string{"InvalidSpec", "RequestRefused", "InstanceLost", "InstancePreempted"}, ready.Reason)
-	return scenarios.State{Ready: infra.Status.Initialization.Provisioned && !failed, Failed: failed, ProviderID: infra.Spec.ProviderID, Text: text}
+	failed := ready.Status == metav1.ConditionFalse &&
+		slices.Contains([]string{"InvalidSpec", "RequestRefused", "InstanceLost", "InstancePreempted"}, ready.Reason)
+	return scenarios.State{Ready: infra.Status.Initialization.Provisioned && !failed, Failed: failed,
+		ProviderID: infra.Spec.ProviderID, Text: text}
 }

@@ -40,7 +40,8 @@ func TestTheAPIServerAndLintRefuseAlike(t *testing.T) {
 		{subnetworkKind, subnetwork + ", stackType: IPV4_IPV6", "spec.ipv6AccessType"},
 		{subnetworkKind, subnetwork + ", logConfig: {flowSampling: 1.5}", "spec.logConfig.flowSampling"},
 		{subnetworkKind, subnetwork + ", logConfig: {metadataFields: [src_vpc]}", "spec.logConfig.metadataFields"},
-		{subnetworkKind, subnetwork + ", secondaryIpRange: [{rangeName: a, ipCidrRange: 10.1.0.0/24}, {rangeName: a, ipCidrRange: 10.2.0.0/24}]", "spec.secondaryIpRange[1]"},
+		{subnetworkKind, subnetwork + ", secondaryIpRange: [{rangeName: a, ipCidrRange: 10.1.0.0/24}, " +
+			"{rangeName: a, ipCidrRange: 10.2.0.0/24}]", "spec.secondaryIpRange[1]"},
 		{policyKind, "region: us-central1", "spec"},
 		{policyKind, nightly + ", diskConsistencyGroupPolicy: {enabled: true}", "spec"},
 		{policyKind, inRegion + "diskConsistencyGroupPolicy: {enabled: false}", "spec.diskConsistencyGroupPolicy.enabled"},
@@ -48,11 +49,14 @@ func TestTheAPIServerAndLintRefuseAlike(t *testing.T) {
 		{policyKind, strings.Replace(nightly, "04:00", "04:30", 1), "spec.snapshotSchedulePolicy.schedule.dailySchedule.startTime"},
 		{policyKind, strings.Replace(nightly, "Cycle: 1", "Cycle: 2", 1), "spec.snapshotSchedulePolicy.schedule.dailySchedule.daysInCycle"},
 		{policyKind, inRegion + "groupPlacementPolicy: {maxDistance: 2}", "spec.groupPlacementPolicy.maxDistance"},
-		{policyKind, inRegion + "instanceSchedulePolicy: {timeZone: UTC, vmStopSchedule: {schedule: nightly}}", "spec.instanceSchedulePolicy.vmStopSchedule.schedule"},
+		{policyKind, inRegion + "instanceSchedulePolicy: {timeZone: UTC, vmStopSchedule: {schedule: nightly}}",
+			"spec.instanceSchedulePolicy.vmStopSchedule.schedule"},
 		{membershipKind, membershipSpec("m", "mesh: {}, configmanagement: {}"), "spec"},
 		{membershipKind, membershipSpec("m", "configmanagement: {configSync: {git: {}, oci: {}}}"), "spec.configmanagement.configSync.oci"},
-		{membershipKind, membershipSpec("m", "configmanagement: {version: 1.20.0, management: MANAGEMENT_AUTOMATIC}"), "spec.configmanagement.version"},
-		{membershipKind, membershipSpec("m", "configmanagement: {configSync: {git: {secretType: gcpserviceaccount}}}"), "spec.configmanagement.configSync.git.gcpServiceAccountRef"},
+		{membershipKind, membershipSpec("m", "configmanagement: {version: 1.20.0, management: MANAGEMENT_AUTOMATIC}"),
+			"spec.configmanagement.version"},
+		{membershipKind, membershipSpec("m", "configmanagement: {configSync: {git: {secretType: gcpserviceaccount}}}"),
+			"spec.configmanagement.configSync.git.gcpServiceAccountRef"},
 	} {
 		o := p.object(c.kind, "bad", c.spec)
 		problems := lint.Run(manifest.Parse("bad.json", []byte(asJSON(o.Object)))).Diagnostics
@@ -83,11 +87,13 @@ func TestLintFindsWhatOnlyTheControllerWould(t *testing.T) {
 	labelled.SetLabels(map[string]string{"version": "1.2"})
 	for path, o := range map[string]*object{
 		"metadata.labels": labelled,
-		"metadata.annotations[cnrm.cloud.google.com/deletion-policy]": p.object(addressKind, "a", regional, "cnrm.cloud.google.com/deletion-policy=keep"),
-		"spec.subnetworkRef":                   p.object(addressKind, "a", internal+"location: us-east1"),
-		"spec.address":                         p.object(addressKind, "a", internal+regional+", address: 10.5.0.4"),
-		"spec.networkRef":                      p.object(subnetworkKind, "a", subnetworkSpec("projects/p/regions/r", "10.0.0.0/24")),
-		"spec.secondaryIpRange[0].ipCidrRange": p.object(subnetworkKind, "a", subnetworkSpec("vpc", "10.0.0.0/16")+", secondaryIpRange: [{rangeName: a, ipCidrRange: 10.0.1.0/24}]"),
+		"metadata.annotations[cnrm.cloud.google.com/deletion-policy]": p.object(addressKind, "a", regional,
+			"cnrm.cloud.google.com/deletion-policy=keep"),
+		"spec.subnetworkRef": p.object(addressKind, "a", internal+"location: us-east1"),
+		"spec.address":       p.object(addressKind, "a", internal+regional+", address: 10.5.0.4"),
+		"spec.networkRef":    p.object(subnetworkKind, "a", subnetworkSpec("projects/p/regions/r", "10.0.0.0/24")),
+		"spec.secondaryIpRange[0].ipCidrRange": p.object(subnetworkKind, "a",
+			subnetworkSpec("vpc", "10.0.0.0/16")+", secondaryIpRange: [{rangeName: a, ipCidrRange: 10.0.1.0/24}]"),
 		"spec.featureRef": p.object(membershipKind, "a", "projectRef: {name: p}, location: global, membershipRef: {name: m}, mesh: {}, "+
 			"featureRef: {external: projects/some-project/locations/global/features/configmanagement}"),
 	} {
@@ -106,7 +112,8 @@ func TestPlan(t *testing.T) {
 			p.object(addressKind, "inner", regional+", addressType: INTERNAL, subnetworkRef: {name: sub}, description: "+description),
 			p.object(subnetworkKind, "sub", subnetworkSpec("vpc", cidr)+", resourceID: cloud-name, secondaryIpRange: []"),
 			p.object(policyKind, "near", "region: us-central1, groupPlacementPolicy: {collocation: COLLOCATED, maxDistance: 2}"),
-			p.object(membershipKind, "sync", membershipSpec("m", "configmanagement: {configSync: {git: {syncRepo: 'https://me:"+password+"@git.example/"+description+"'}}}")),
+			p.object(membershipKind, "sync", membershipSpec("m",
+				"configmanagement: {configSync: {git: {syncRepo: 'https://me:"+password+"@git.example/"+description+"'}}}")),
 		), p.ID)
 		if len(problems) > 0 {
 			t.Fatal(problems)

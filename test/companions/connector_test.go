@@ -30,10 +30,12 @@ func (p project) installKind(service, kind string) {
 	group, plural := service+".cnrm.cloud.google.com", strings.ToLower(kind)+"s"
 	crd := crdNamed(plural + "." + group)
 	crd.Spec = apiextensionsv1.CustomResourceDefinitionSpec{
-		Group: group, Scope: apiextensionsv1.NamespaceScoped, Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind, Plural: plural},
-		Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{Name: "v1beta1", Served: true, Storage: true, Schema: &apiextensionsv1.CustomResourceValidation{
-			OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
-		}}},
+		Group: group, Scope: apiextensionsv1.NamespaceScoped,
+		Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind, Plural: plural},
+		Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{Name: "v1beta1", Served: true, Storage: true,
+			Schema: &apiextensionsv1.CustomResourceValidation{
+				OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
+			}}},
 	}
 	p.Create(crd)
 }
@@ -90,7 +92,8 @@ func TestBesideConfigConnector(t *testing.T) {
 			p.outside(http.MethodPost, "regions/us-central1/addresses", "name: theirs")
 			reserved := p.Cloud.Addresses(p.ID)[0]
 			p.EditStatus(theirs, func() {
-				theirs.Object["status"] = p.object(addressKind, "x", fmt.Sprintf("%s, selfLink: %q, observedState: {address: %s}", readyStatus, reserved.SelfLink, reserved.Address)).Object["spec"]
+				theirs.Object["status"] = p.object(addressKind, "x", fmt.Sprintf("%s, selfLink: %q, observedState: {address: %s}",
+					readyStatus, reserved.SelfLink, reserved.Address)).Object["spec"]
 			})
 			grant(userRole)
 			p.AwaitPhase(waiting, machinev1.PhaseRunning)
@@ -107,12 +110,15 @@ func TestBesideConfigConnector(t *testing.T) {
 			p.installKind("iam", "IAMServiceAccount")
 			kubeconfig, err := own.ServiceAccount(t.Context(), p.Namespace, "companions", harness.DefaultRBAC, userRole, controllerRole)
 			p.Must(err)
-			controller, err := own.StartController(t.Context(), "companions", kubeconfig, []string{harness.Binary(t, "machine-controller-manager")}, "--controllers=companions")
+			controller, err := own.StartController(t.Context(), "companions", kubeconfig,
+				[]string{harness.Binary(t, "machine-controller-manager")}, "--controllers=companions")
 			p.Must(err)
 			t.Cleanup(controller.Kill)
 
 			version := theirs.GetResourceVersion()
-			p.requireWrites([]string{"resourcePolicies.insert", "resourcePolicies.delete"}, func() { p.remove(p.ready(policyKind, "ours", nightly)) })
+			p.requireWrites([]string{"resourcePolicies.insert", "resourcePolicies.delete"}, func() {
+				p.remove(p.ready(policyKind, "ours", nightly))
+			})
 			p.Must(p.Get(theirs))
 			if theirs.GetResourceVersion() != version {
 				p.T.Errorf("Config Connector's object was written to: %v", theirs)
@@ -136,7 +142,8 @@ func TestBesideConfigConnector(t *testing.T) {
 			account := p.object("IAMServiceAccount", "sa1", "")
 			account.SetAPIVersion("iam.cnrm.cloud.google.com/v1beta1")
 			p.Must(p.patch(p.createOnceServed(account), "status: {"+readyStatus+", email: robot@example.iam.gserviceaccount.com}"))
-			o := p.ready(membershipKind, "sync", membershipSpec("sync", "configmanagement: {configSync: {git: {syncRepo: r, secretType: gcpserviceaccount, gcpServiceAccountRef: {name: sa1}}}}"))
+			o := p.ready(membershipKind, "sync", membershipSpec("sync",
+				"configmanagement: {configSync: {git: {syncRepo: r, secretType: gcpserviceaccount, gcpServiceAccountRef: {name: sa1}}}}"))
 			p.awaitCloud(membershipKind, "sync", "robot@example")
 			p.remove(account, o)
 			p.requireInCloud(membershipKind, "sync", false)

@@ -39,7 +39,8 @@ func (p project) requireRefusal(err error, words string) {
 func TestFaultsReportedOfOtherControllers(t *testing.T) {
 	runSteps(t, []step{
 		{"the last secondary range can be removed, and an absent list removes none", func(p project) {
-			o := p.ready(subnetworkKind, "ranges", subnetworkSpec("ranges", "10.0.0.0/24")+", secondaryIpRange: [{rangeName: a, ipCidrRange: 10.1.0.0/24}]")
+			o := p.ready(subnetworkKind, "ranges",
+				subnetworkSpec("ranges", "10.0.0.0/24")+", secondaryIpRange: [{rangeName: a, ipCidrRange: 10.1.0.0/24}]")
 			p.requireWrites(nil, func() {
 				p.Must(p.patch(o, "spec: {secondaryIpRange: null}"))
 				p.await(o, cnrm.ReasonUpToDate)
@@ -51,9 +52,11 @@ func TestFaultsReportedOfOtherControllers(t *testing.T) {
 			p.awaitCloud(subnetworkKind, "ranges", "!rangeName")
 		}},
 		{"swapping a secondary range takes two patches, and one in use is reported", func(p project) {
-			o := p.ready(subnetworkKind, "swap", subnetworkSpec("swap", "10.0.0.0/24")+", secondaryIpRange: [{rangeName: a, ipCidrRange: 10.1.0.0/24}]")
+			o := p.ready(subnetworkKind, "swap",
+				subnetworkSpec("swap", "10.0.0.0/24")+", secondaryIpRange: [{rangeName: a, ipCidrRange: 10.1.0.0/24}]")
 			used := p.Inject(emulator.Fault{Match: emulator.Match{Method: "subnetworks.patch"}, Effect: emulator.Refuse,
-				Error: &emulator.Error{Status: http.StatusBadRequest, Reason: "resourceInUseByAnotherResource", Message: "The range is already being used by 'instances/pods'"}})
+				Error: &emulator.Error{Status: http.StatusBadRequest, Reason: "resourceInUseByAnotherResource",
+					Message: "The range is already being used by 'instances/pods'"}})
 			p.requireWrites([]string{"subnetworks.patch", "subnetworks.patch"}, func() {
 				p.Must(p.patch(o, "spec: {secondaryIpRange: [{rangeName: b, ipCidrRange: 10.2.0.0/24}]}"))
 				p.await(o, cnrm.ReasonUpdateFailed, "removing the secondary ranges a", "instances/pods")
@@ -64,7 +67,8 @@ func TestFaultsReportedOfOtherControllers(t *testing.T) {
 		}},
 		{"a Machine outlasts a subnetwork that is being changed", func(p project) {
 			busy := p.Inject(emulator.Fault{Match: emulator.Match{Method: "instances.insert"}, Effect: emulator.Refuse, Times: 1,
-				Error: &emulator.Error{Status: http.StatusBadRequest, Reason: "resourceNotReady", Message: "The resource 'subnetworks/swap' is not ready"}})
+				Error: &emulator.Error{Status: http.StatusBadRequest, Reason: "resourceNotReady",
+					Message: "The resource 'subnetworks/swap' is not ready"}})
 			p.Run(p.Machine("patient", onSubnetwork("swap")))
 			p.AwaitHits(busy, 1)
 		}},
@@ -89,7 +93,8 @@ func TestFaultsReportedOfOtherControllers(t *testing.T) {
 			}
 		}},
 		{"editing a schedule does not destroy it", func(p project) {
-			o := p.ready(policyKind, "hourly", "region: us-central1, snapshotSchedulePolicy: {schedule: {hourlySchedule: {hoursInCycle: 4, startTime: '01:00'}}}")
+			o := p.ready(policyKind, "hourly",
+				"region: us-central1, snapshotSchedulePolicy: {schedule: {hourlySchedule: {hoursInCycle: 4, startTime: '01:00'}}}")
 			p.requireWrites(nil, func() {
 				for _, change := range []string{"schedule: {hourlySchedule: {hoursInCycle: 6}}", "snapshotProperties: {labels: {a: b}}"} {
 					p.requireRefusal(p.patch(o, "spec: {snapshotSchedulePolicy: {"+change+"}}"), "snapshotSchedulePolicy is immutable")
@@ -121,9 +126,10 @@ func TestFaultsReportedOfOtherControllers(t *testing.T) {
 		}},
 		{"an address outlasts a foreign VM that uses it, though Google would release it", func(p project) {
 			o := p.ready(addressKind, "lent", regional)
-			p.outside(http.MethodPost, "zones/us-central1-a/instances", "name: borrower, machineType: zones/us-central1-a/machineTypes/e2-small, "+
-				"disks: [{boot: true, initializeParams: {sourceImage: global/images/linux}}], "+
-				"networkInterfaces: [{accessConfigs: [{natIP: "+text(o, "status.observedState.address")+"}]}]")
+			p.outside(http.MethodPost, "zones/us-central1-a/instances",
+				"name: borrower, machineType: zones/us-central1-a/machineTypes/e2-small, "+
+					"disks: [{boot: true, initializeParams: {sourceImage: global/images/linux}}], "+
+					"networkInterfaces: [{accessConfigs: [{natIP: "+text(o, "status.observedState.address")+"}]}]")
 			p.Delete(o)
 			p.await(o, cnrm.ReasonDeleting, "In use by", "instances/borrower")
 			p.requireInCloud(addressKind, "lent", true)
@@ -169,7 +175,8 @@ func TestOwnership(t *testing.T) {
 		}},
 		{"nor is one that differs only where the beta API shows it", func(p project) {
 			const placement = "groupPlacementPolicy: {collocation: COLLOCATED, maxDistance: %d}"
-			p.outside(http.MethodPost, "/compute/beta/projects/$P/regions/us-central1/resourcePolicies", "name: near, "+fmt.Sprintf(placement, 2))
+			p.outside(http.MethodPost, "/compute/beta/projects/$P/regions/us-central1/resourcePolicies",
+				"name: near, "+fmt.Sprintf(placement, 2))
 			o := p.create(policyKind, "near", "region: us-central1, "+fmt.Sprintf(placement, 1))
 			p.await(o, cnrm.ReasonUpdateFailed, "spec.groupPlacementPolicy.maxDistance")
 			p.remove(o)
@@ -177,7 +184,8 @@ func TestOwnership(t *testing.T) {
 		}},
 		{"a copied record gives no rights", func(p project) {
 			original := p.ready(addressKind, "original", regional)
-			p.remove(p.ready(addressKind, "copy", regional, records.Annotation+"="+original.GetAnnotations()[records.Annotation]))
+			p.remove(p.ready(addressKind, "copy", regional,
+				records.Annotation+"="+original.GetAnnotations()[records.Annotation]))
 			p.requireInCloud(addressKind, "original", true)
 			p.requireInCloud(addressKind, "copy", false)
 		}},
@@ -223,7 +231,8 @@ func TestWaitsAreNamedAndEnd(t *testing.T) {
 		{"a subnetwork that comes late, and goes after its address", func(p project) {
 			address := p.create(addressKind, "inner", regional+", addressType: INTERNAL, subnetworkRef: {name: late}")
 			p.await(address, cnrm.ReasonDependencyNotFound, "spec.subnetworkRef", p.Namespace+"/late")
-			subnetwork := p.create(subnetworkKind, "late", "region: us-central1, ipCidrRange: 10.9.0.0/24, resourceID: cloud-name, networkRef: {name: vpc}")
+			subnetwork := p.create(subnetworkKind, "late",
+				"region: us-central1, ipCidrRange: 10.9.0.0/24, resourceID: cloud-name, networkRef: {name: vpc}")
 			p.await(subnetwork, cnrm.ReasonUpToDate, "Assumed that spec.networkRef is projects/$P/global/networks/vpc")
 			p.await(address, cnrm.ReasonUpToDate)
 			p.awaitCloud(addressKind, "inner", "/subnetworks/cloud-name")

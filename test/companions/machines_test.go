@@ -126,7 +126,8 @@ func TestAMachineWaitsForEachCompanionAndHoldsIt(t *testing.T) {
 	p.AwaitPhase(plain, machinev1.PhaseRunning)
 
 	vm := p.VM("fixed")
-	for _, fragment := range []string{`"networkIP":"10.7.0.99"`, "/subnetworks/cloud-nodes", "/networks/vpc", "/resourcePolicies/spread", "NO_RESERVATION"} {
+	for _, fragment := range []string{`"networkIP":"10.7.0.99"`, "/subnetworks/cloud-nodes", "/networks/vpc",
+		"/resourcePolicies/spread", "NO_RESERVATION"} {
 		if !strings.Contains(asJSON(vm), fragment) || len(vm.ResourcePolicies) != 1 {
 			t.Errorf("want %s and one policy in %s", fragment, asJSON(vm))
 		}
@@ -154,7 +155,8 @@ func TestAMachineWaitsForEachCompanionAndHoldsIt(t *testing.T) {
 func TestAClaimSurvivesARestore(t *testing.T) {
 	p := newProject(t)
 	address := p.ready(addressKind, "only", regional)
-	holder, competitor := p.machine("holder", "test-subnet", "external-address=only"), p.machine("competitor", "test-subnet", "external-address=only")
+	holder := p.machine("holder", "test-subnet", "external-address=only")
+	competitor := p.machine("competitor", "test-subnet", "external-address=only")
 	p.Run(holder)
 	p.Controller.Kill()
 	p.Must(p.Get(address))

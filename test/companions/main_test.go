@@ -74,7 +74,8 @@ func (p project) object(kind, name, spec string, annotations ...string) *object 
 		group = "gkehub"
 	}
 	o := &object{}
-	p.Must(yaml.Unmarshal(fmt.Appendf(nil, "{apiVersion: %s.cnrm.cloud.google.com/v1beta1, kind: %s, metadata: {name: %q, namespace: %s}, spec: {%s}}",
+	p.Must(yaml.Unmarshal(fmt.Appendf(nil,
+		"{apiVersion: %s.cnrm.cloud.google.com/v1beta1, kind: %s, metadata: {name: %q, namespace: %s}, spec: {%s}}",
 		group, kind, name, p.Namespace, p.expand(spec)), o))
 	values := map[string]string{}
 	for _, annotation := range annotations {
@@ -116,7 +117,8 @@ func (p project) await(o *object, reason string, words ...string) {
 	p.Await(o, fmt.Sprintf("%s %q", reason, words), func() bool {
 		status := statusOf(o)
 		ready := status.Ready()
-		return ready.Reason == reason && (ready.Status == "True") == (reason == cnrm.ReasonUpToDate) && status.ObservedGeneration == o.GetGeneration() &&
+		return ready.Reason == reason && (ready.Status == "True") == (reason == cnrm.ReasonUpToDate) &&
+			status.ObservedGeneration == o.GetGeneration() &&
 			!slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(ready.Message, p.expand(word)) })
 	})
 }
@@ -178,7 +180,9 @@ func (p project) outside(method, path, body string) {
 func (p project) operationEnded(name string) bool {
 	p.T.Helper()
 	if !strings.HasPrefix(name, "projects/") {
-		return slices.ContainsFunc(p.Cloud.Operations(p.ID), func(op *compute.Operation) bool { return op.Name == name && op.Status == "DONE" })
+		return slices.ContainsFunc(p.Cloud.Operations(p.ID), func(op *compute.Operation) bool {
+			return op.Name == name && op.Status == "DONE"
+		})
 	}
 	var operation struct{ Done bool }
 	p.Must(json.Unmarshal([]byte(p.Fetch(p.CloudURL+"/v1beta/"+name)), &operation))
@@ -268,10 +272,12 @@ const (
 )
 
 func membershipSpec(member, settings string) string {
-	return fmt.Sprintf("projectRef: {external: projects/$P}, location: global, featureRef: {name: feature}, membershipRef: {name: %s}, %s", member, settings)
+	return fmt.Sprintf("projectRef: {external: projects/$P}, location: global, featureRef: {name: feature}, membershipRef: {name: %s}, %s",
+		member, settings)
 }
 
 func (p project) setEntry(member, entry string) {
 	p.T.Helper()
-	p.outside(http.MethodPatch, patchFeature, fmt.Sprintf("membershipSpecs: {projects/$P/locations/global/memberships/%s: {%s}}", member, entry))
+	p.outside(http.MethodPatch, patchFeature,
+		fmt.Sprintf("membershipSpecs: {projects/$P/locations/global/memberships/%s: {%s}}", member, entry))
 }

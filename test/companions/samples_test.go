@@ -113,21 +113,26 @@ func (p project) everyVariety() []*object {
 	const internal, inRegion = regional + ", addressType: INTERNAL, ", "region: us-central1, "
 	const globalInternal = "location: global, addressType: INTERNAL, networkRef: {name: vpc}, "
 	return []*object{
-		p.create(addressKind, "endpoint", internal+"address: 10.1.0.9, subnetworkRef: {name: dual, kind: ComputeSubnetwork}, networkTier: PREMIUM"),
+		p.create(addressKind, "endpoint",
+			internal+"address: 10.1.0.9, subnetworkRef: {name: dual, kind: ComputeSubnetwork}, networkTier: PREMIUM"),
 		p.create(addressKind, "resolver", internal+"purpose: DNS_RESOLVER, subnetworkRef: {name: dual}"),
 		p.create(addressKind, "vip", internal+"purpose: SHARED_LOADBALANCER_VIP, subnetworkRef: {name: dual}"),
-		p.create(addressKind, "tunnel", internal+"purpose: IPSEC_INTERCONNECT, address: 192.168.1.0, prefixLength: 29, networkRef: {name: vpc}"),
+		p.create(addressKind, "tunnel",
+			internal+"purpose: IPSEC_INTERCONNECT, address: 192.168.1.0, prefixLength: 29, networkRef: {name: vpc}"),
 		p.create(addressKind, "six", regional+", ipVersion: IPV6, ipv6EndpointType: VM, subnetworkRef: {name: dual}"),
 		p.create(addressKind, "standard", regional+", networkTier: STANDARD, resourceID: other-name"),
 		p.create(addressKind, "anycast", "location: global, ipVersion: IPV6"),
 		p.create(addressKind, "peering", globalInternal+"purpose: VPC_PEERING, prefixLength: 20"),
 		p.create(addressKind, "connect", globalInternal+"purpose: PRIVATE_SERVICE_CONNECT, address: 100.100.100.105"),
-		p.create(subnetworkKind, "dual", inRegion+"ipCidrRange: 10.1.0.0/24, purpose: PRIVATE_RFC_1918, stackType: IPV4_IPV6, ipv6AccessType: EXTERNAL, "+
-			"secondaryIpRange: [], logConfig: {flowSampling: 0.1}, networkRef: {external: 'https://www.googleapis.com/compute/v1/projects/$P/global/networks/vpc'}"),
+		p.create(subnetworkKind, "dual",
+			inRegion+"ipCidrRange: 10.1.0.0/24, purpose: PRIVATE_RFC_1918, stackType: IPV4_IPV6, ipv6AccessType: EXTERNAL, "+
+				"secondaryIpRange: [], logConfig: {flowSampling: 0.1}, "+
+				"networkRef: {external: 'https://www.googleapis.com/compute/v1/projects/$P/global/networks/vpc'}"),
 		p.create(policyKind, "compact", inRegion+"groupPlacementPolicy: {collocation: COLLOCATED, maxDistance: 2}"),
 		p.create(policyKind, "spread", inRegion+"groupPlacementPolicy: {availabilityDomainCount: 3}"),
 		p.create(policyKind, "group", inRegion+"diskConsistencyGroupPolicy: {enabled: true}"),
-		p.create(policyKind, "offset", inRegion+"snapshotSchedulePolicy: {schedule: {dailySchedule: {daysInCycle: 1, startTime: '11:00-5'}}}"),
+		p.create(policyKind, "offset",
+			inRegion+"snapshotSchedulePolicy: {schedule: {dailySchedule: {daysInCycle: 1, startTime: '11:00-5'}}}"),
 		p.create(policyKind, "office", inRegion+"instanceSchedulePolicy: {timeZone: Europe/Paris, startTime: '2030-01-01T00:00:00+01:00', "+
 			"vmStartSchedule: {schedule: '0 8 * * 1-5'}, vmStopSchedule: {schedule: '0 20 * * 1-5'}}"),
 		p.create(membershipKind, "mesh", membershipSpec("one", "mesh: {management: MANAGEMENT_AUTOMATIC}")),
@@ -145,7 +150,8 @@ func TestFiftyMembershipsOfOneFeature(t *testing.T) {
 	var objects []client.Object
 	for i := range 50 {
 		name := fmt.Sprint("cluster-", i)
-		objects = append(objects, p.create(membershipKind, name, membershipSpec(name, fmt.Sprintf("configmanagement: {configSync: {git: {syncRepo: r, secretType: none, policyDir: dir-%d}}}", i))))
+		objects = append(objects, p.create(membershipKind, name, membershipSpec(name,
+			fmt.Sprintf("configmanagement: {configSync: {git: {syncRepo: r, secretType: none, policyDir: dir-%d}}}", i))))
 	}
 	for _, o := range objects {
 		p.await(o.(*object), cnrm.ReasonUpToDate)
@@ -154,7 +160,8 @@ func TestFiftyMembershipsOfOneFeature(t *testing.T) {
 	for i := 5; i < 50; i++ {
 		p.awaitCloud(membershipKind, fmt.Sprint("cluster-", i), fmt.Sprintf(`"dir-%d"`, i))
 	}
-	if entries, patches := len(p.Cloud.Memberships(p.ID, "configmanagement")), p.Cloud.Calls(p.ID)["features.patch"]; entries != 45 || patches != 55 {
+	entries, patches := len(p.Cloud.Memberships(p.ID, "configmanagement")), p.Cloud.Calls(p.ID)["features.patch"]
+	if entries != 45 || patches != 55 {
 		t.Errorf("%d entries after %d patches, want 45 after 55", entries, patches)
 	}
 	t.Logf("calls: %v", p.Cloud.Calls(p.ID))

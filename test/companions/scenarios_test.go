@@ -49,17 +49,28 @@ var (
 			p.outside(http.MethodPost, "regions/us-central1/addresses", "name: "+name+", labels: {managed-by-cnrm: 'true'}")
 		},
 		drift: func(p project, name string) {
-			p.outside(http.MethodPost, "regions/us-central1/addresses/"+name+"/setLabels", "labels: {stray: x}, "+p.fingerprint(addressKind, name, "labelFingerprint"))
+			p.outside(http.MethodPost, "regions/us-central1/addresses/"+name+"/setLabels",
+				"labels: {stray: x}, "+p.fingerprint(addressKind, name, "labelFingerprint"))
 		},
 		repaired: `"labels":{"managed-by-cnrm":"true"}`,
 		edits: []edit{
-			{"metadata: {labels: {team: a, example.com/local: B}}", []string{"addresses.setLabels"}, []string{`"labels":{"managed-by-cnrm":"true","team":"a"}`}},
+			{"metadata: {labels: {team: a, example.com/local: B}}", []string{"addresses.setLabels"},
+				[]string{`"labels":{"managed-by-cnrm":"true","team":"a"}`}},
 			{"metadata: {labels: {team: null}}", []string{"addresses.setLabels"}, []string{"!team"}},
 		},
 		immutable: map[string]string{
-			"location": "location: us-east1", "address": "address: 192.0.2.1", "addressType": "addressType: INTERNAL", "description": "description: new",
-			"ipVersion": "ipVersion: IPV6", "ipv6EndpointType": "ipv6EndpointType: VM", "networkTier": "networkTier: STANDARD", "prefixLength": "prefixLength: 24",
-			"purpose": "purpose: NAT_AUTO", "networkRef": "networkRef: {name: x}", "subnetworkRef": "subnetworkRef: {name: x}", "resourceID": "resourceID: other",
+			"location":         "location: us-east1",
+			"address":          "address: 192.0.2.1",
+			"addressType":      "addressType: INTERNAL",
+			"description":      "description: new",
+			"ipVersion":        "ipVersion: IPV6",
+			"ipv6EndpointType": "ipv6EndpointType: VM",
+			"networkTier":      "networkTier: STANDARD",
+			"prefixLength":     "prefixLength: 24",
+			"purpose":          "purpose: NAT_AUTO",
+			"networkRef":       "networkRef: {name: x}",
+			"subnetworkRef":    "subnetworkRef: {name: x}",
+			"resourceID":       "resourceID: other",
 		},
 	}, {
 		kind: subnetworkKind, list: "subnetworks.list", insert: "subnetworks.insert", remove: "subnetworks.delete",
@@ -67,7 +78,8 @@ var (
 			return subnetworkSpec(name, "10.1.0.0/24") + ", privateIpGoogleAccess: false"
 		},
 		createOutside: func(p project, name string) {
-			p.outside(http.MethodPost, "regions/us-central1/subnetworks", fmt.Sprintf("name: %s, ipCidrRange: 10.1.0.0/24, network: projects/$P/global/networks/%[1]s", name))
+			p.outside(http.MethodPost, "regions/us-central1/subnetworks",
+				fmt.Sprintf("name: %s, ipCidrRange: 10.1.0.0/24, network: projects/$P/global/networks/%[1]s", name))
 		},
 		drift: func(p project, name string) {
 			p.outside(http.MethodPost, "regions/us-central1/subnetworks/"+name+"/setPrivateIpGoogleAccess", "privateIpGoogleAccess: true")
@@ -78,7 +90,8 @@ var (
 			{"spec: {secondaryIpRange: [{rangeName: pods, ipCidrRange: 10.8.0.0/20}]}", onePatch, []string{"10.8.0.0/20"}},
 			{"spec: {logConfig: {}}", onePatch, []string{`"enable":true`, `"flowSampling":0.5`, "INCLUDE_ALL_METADATA", "INTERVAL_5_SEC"}},
 			{
-				"spec: {logConfig: {flowSampling: 0, aggregationInterval: INTERVAL_1_MIN, metadata: CUSTOM_METADATA, metadataFields: [src_vpc], filterExpr: 'false'}}", onePatch,
+				"spec: {logConfig: {flowSampling: 0, aggregationInterval: INTERVAL_1_MIN, metadata: CUSTOM_METADATA, " +
+					"metadataFields: [src_vpc], filterExpr: 'false'}}", onePatch,
 				[]string{`!"flowSampling":0.5`, "INTERVAL_1_MIN", "src_vpc", `"filterExpr":"false"`},
 			},
 			{"spec: {stackType: IPV4_IPV6, ipv6AccessType: EXTERNAL}", onePatch, []string{"IPV4_IPV6", "externalIpv6Prefix"}},
@@ -114,27 +127,35 @@ var (
 		kind: membershipKind, list: "features.get", insert: "features.patch", remove: "features.patch",
 		spec: func(name string) string { return membershipSpec(name, "configmanagement: {"+gitSync+"}") },
 		createOutside: func(p project, name string) {
-			p.setEntry(name, "configmanagement: {configSync: {enabled: true, git: {syncRepo: 'https://git.example/config', secretType: none}}}")
+			p.setEntry(name,
+				"configmanagement: {configSync: {enabled: true, git: {syncRepo: 'https://git.example/config', secretType: none}}}")
 		},
 		drift: func(p project, name string) {
-			p.setEntry(name, "configmanagement: {configSync: {enabled: true, git: {syncRepo: 'https://git.example/other', secretType: none}}}")
+			p.setEntry(name,
+				"configmanagement: {configSync: {enabled: true, git: {syncRepo: 'https://git.example/other', secretType: none}}}")
 		},
 		repaired: "git.example/config",
 		edits: []edit{
-			{"spec: {configmanagement: {version: 1.20.1, management: MANAGEMENT_MANUAL}}", oneFeaturePatch, []string{"1.20.1", "MANAGEMENT_MANUAL"}},
+			{"spec: {configmanagement: {version: 1.20.1, management: MANAGEMENT_MANUAL}}", oneFeaturePatch,
+				[]string{"1.20.1", "MANAGEMENT_MANUAL"}},
 			{
-				"spec: {configmanagement: {configSync: {sourceFormat: hierarchical, preventDrift: true, stopSyncing: true, git: {syncBranch: b, syncRev: r, policyDir: d, " +
-					"syncWaitSecs: '30', httpsProxy: 'http://proxy.example', secretType: gcpserviceaccount, gcpServiceAccountRef: {name: sync}}}}}", oneFeaturePatch,
+				"spec: {configmanagement: {configSync: {sourceFormat: hierarchical, preventDrift: true, stopSyncing: true, " +
+					"git: {syncBranch: b, syncRev: r, policyDir: d, " +
+					"syncWaitSecs: '30', httpsProxy: 'http://proxy.example', secretType: gcpserviceaccount, " +
+					"gcpServiceAccountRef: {name: sync}}}}}", oneFeaturePatch,
 				[]string{
-					`"sourceFormat":"hierarchy"`, `"preventDrift":true`, `"stopSyncing":true`, `"syncBranch":"b"`, `"syncRev":"r"`, `"policyDir":"d"`,
+					`"sourceFormat":"hierarchy"`, `"preventDrift":true`, `"stopSyncing":true`, `"syncBranch":"b"`,
+					`"syncRev":"r"`, `"policyDir":"d"`,
 					`"syncWaitSecs":"30"`, "proxy.example", "sync@$P.iam.gserviceaccount.com",
 				},
 			},
 			{"spec: {configmanagement: {configSync: {stopSyncing: null}}}", oneFeaturePatch, []string{"!stopSyncing"}},
-			{"spec: {configmanagement: {configSync: {git: null, oci: {syncRepo: oci.example/c, secretType: gcenode}}}}", oneFeaturePatch, []string{"oci.example/c", `!"git"`}},
+			{"spec: {configmanagement: {configSync: {git: null, oci: {syncRepo: oci.example/c, secretType: gcenode}}}}",
+				oneFeaturePatch, []string{"oci.example/c", `!"git"`}},
 			{
 				"spec: {configmanagement: {binauthz: {enabled: true}, hierarchyController: {enabled: true, enablePodTreeLabels: false}, " +
-					"policyController: {enabled: false, auditIntervalSeconds: '0', monitoring: {backends: [prometheus, cloudmonitoring]}}}}", oneFeaturePatch,
+					"policyController: {enabled: false, auditIntervalSeconds: '0', " +
+					"monitoring: {backends: [prometheus, cloudmonitoring]}}}}", oneFeaturePatch,
 				[]string{`"hierarchyController":{"enabled":true`, `["PROMETHEUS","CLOUD_MONITORING"]`},
 			},
 		},
@@ -172,11 +193,15 @@ var scenarios = []struct {
 			p.remove(o)
 		})
 		p.requireInCloud(s.kind, name, true)
-		p.requireWrites([]string{s.remove}, func() { p.remove(p.ready(s.kind, name, s.spec(name), cnrm.DeletionPolicyAnnotation+"=delete")) })
+		p.requireWrites([]string{s.remove}, func() {
+			p.remove(p.ready(s.kind, name, s.spec(name), cnrm.DeletionPolicyAnnotation+"=delete"))
+		})
 		p.requireInCloud(s.kind, name, false)
 	}},
 	{"abandon", func(p project, s kindCase, name string) {
-		p.requireWrites([]string{s.insert}, func() { p.remove(p.ready(s.kind, name, s.spec(name), cnrm.DeletionPolicyAnnotation+"=abandon")) })
+		p.requireWrites([]string{s.insert}, func() {
+			p.remove(p.ready(s.kind, name, s.spec(name), cnrm.DeletionPolicyAnnotation+"=abandon"))
+		})
 		p.requireInCloud(s.kind, name, true)
 	}},
 	{"drift", func(p project, s kindCase, name string) {

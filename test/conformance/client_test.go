@@ -21,12 +21,13 @@ func TestInstances(t *testing.T) {
 	t.Parallel()
 	g := newGcloud(t)
 	for name, zone := range map[string]string{"web-far": "europe-west1-b", "db": harness.Zone} {
-		if err := env.Cloud.Seed(emulator.Foreign{Project: g.project, Zone: zone, Name: name, Labels: map[string]string{"team": "other"}}); err != nil {
+		vm := emulator.Foreign{Project: g.project, Zone: zone, Name: name, Labels: map[string]string{"team": "other"}}
+		if err := env.Cloud.Seed(vm); err != nil {
 			t.Fatal(err)
 		}
 	}
-	g.run("instances create web --machine-type=e2-small --image-family=debian-12 --image-project=debian-cloud --boot-disk-type=pd-balanced" +
-		" --labels=team=web,old=yes --tags=http --metadata=role=web --deletion-protection" + inZone)
+	g.run("instances create web --machine-type=e2-small --image-family=debian-12 --image-project=debian-cloud" +
+		" --boot-disk-type=pd-balanced --labels=team=web,old=yes --tags=http --metadata=role=web --deletion-protection" + inZone)
 	g.lists("instances list", "labels.team=web AND status=RUNNING", "web")
 	g.lists("instances list", "name~^web", "web", "web-far")
 	g.lists("instances list --zones="+harness.Zone, "labels.team=other", "db")
@@ -118,7 +119,8 @@ func TestResourcePolicies(t *testing.T) {
 		t.Fatalf("the schedule is %+v, want an hourly one alone", policy.Schedule)
 	}
 	g.equal("the cycle", policy.Schedule.HourlySchedule.HoursInCycle, 6)
-	g.equal("the retention", []any{policy.RetentionPolicy.MaxRetentionDays, policy.RetentionPolicy.OnSourceDiskDelete}, "[3 APPLY_RETENTION_POLICY]")
+	g.equal("the retention", []any{policy.RetentionPolicy.MaxRetentionDays, policy.RetentionPolicy.OnSourceDiskDelete},
+		"[3 APPLY_RETENTION_POLICY]")
 
 	g.run("resource-policies delete backups" + inRegion)
 	g.equal("the number of policies", len(env.Cloud.ResourcePolicies(g.project)), 1)

@@ -56,7 +56,8 @@ func (f fields) add(at string, value any) {
 // isIdentity reports whether a field may differ between two resources, however they were made.
 func isIdentity(at string) bool {
 	name := path.Base(at)
-	return name == "id" || name == "networkIP" || strings.HasSuffix(name, "Timestamp") || strings.HasSuffix(strings.ToLower(name), "fingerprint")
+	return name == "id" || name == "networkIP" || strings.HasSuffix(name, "Timestamp") ||
+		strings.HasSuffix(strings.ToLower(name), "fingerprint")
 }
 
 // A difference is an expected one between the resource that gcloud makes and ours.

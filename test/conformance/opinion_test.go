@@ -22,7 +22,8 @@ import (
 const (
 	account = "worker@accounts.iam.gserviceaccount.com"
 	// worker is harness.NewSpec and asWorker, as flags of gcloud.
-	worker = inZone + " --image=rhcos-9-6-20250826-1-gcp-x86-64 --image-project=rhcos-cloud --boot-disk-size=128GB --boot-disk-type=pd-ssd" +
+	worker = inZone + " --image=rhcos-9-6-20250826-1-gcp-x86-64 --image-project=rhcos-cloud" +
+		" --boot-disk-size=128GB --boot-disk-type=pd-ssd" +
 		" --labels=team=web --tags=worker --metadata=user-data=hello --service-account=" + account + " --scopes=cloud-platform"
 	private = " --network=test-network --subnet=test-subnet --no-address"
 )
@@ -48,12 +49,14 @@ var machines = []struct {
 	edit                     func(*harness.Spec)
 	expected                 []difference
 }{
-	{name: "gpu", machineType: "n1-standard-8", flags: private + " --accelerator=type=nvidia-tesla-t4,count=2 --maintenance-policy=TERMINATE",
-		edit: func(s *harness.Spec) { s.GPUs = []machinev1.GCPGPUConfig{{Type: "nvidia-tesla-t4", Count: 2}} }},
+	{name: "gpu", machineType: "n1-standard-8",
+		flags: private + " --accelerator=type=nvidia-tesla-t4,count=2 --maintenance-policy=TERMINATE",
+		edit:  func(s *harness.Spec) { s.GPUs = []machinev1.GCPGPUConfig{{Type: "nvidia-tesla-t4", Count: 2}} }},
 	{name: "built-in-gpu", machineType: "g2-standard-8", flags: private + " --maintenance-policy=TERMINATE --no-restart-on-failure",
 		edit: func(s *harness.Spec) { s.RestartPolicy = machinev1.RestartPolicyNever }},
 	{name: "cmek", machineType: "n2-standard-4",
-		flags: private + " --boot-disk-kms-key=disks --boot-disk-kms-keyring=ring --boot-disk-kms-location=us-central1 --boot-disk-kms-project=vault",
+		flags: private + " --boot-disk-kms-key=disks --boot-disk-kms-keyring=ring" +
+			" --boot-disk-kms-location=us-central1 --boot-disk-kms-project=vault",
 		edit: func(s *harness.Spec) {
 			s.Disks[0].EncryptionKey = &machinev1.GCPEncryptionKeyReference{
 				KMSKey: &machinev1.GCPKMSKeyReference{Name: "disks", KeyRing: "ring", Location: "us-central1", ProjectID: "vault"},
@@ -67,14 +70,17 @@ var machines = []struct {
 		edit: func(s *harness.Spec) {
 			s.ConfidentialCompute, s.OnHostMaintenance = machinev1.ConfidentialComputePolicyEnabled, machinev1.TerminateHostMaintenanceType
 		}},
-	{name: "confidential-tdx", machineType: "c3-standard-4", flags: private + " --confidential-compute-type=TDX --maintenance-policy=TERMINATE",
+	{name: "confidential-tdx", machineType: "c3-standard-4",
+		flags:    private + " --confidential-compute-type=TDX --maintenance-policy=TERMINATE",
 		edit:     func(s *harness.Spec) { s.ConfidentialCompute = machinev1.ConfidentialComputePolicyTDX },
 		expected: []difference{bothSwitches}},
 	{name: "spot-on-shared-vpc", machineType: "n2-standard-4",
-		flags: " --provisioning-model=SPOT --network=projects/host/global/networks/shared --subnet=projects/host/regions/us-central1/subnetworks/tenants",
+		flags: " --provisioning-model=SPOT --network=projects/host/global/networks/shared" +
+			" --subnet=projects/host/regions/us-central1/subnetworks/tenants",
 		edit: func(s *harness.Spec) {
 			s.ProvisioningModel = new(machinev1.GCPSpotInstance)
-			s.NetworkInterfaces = []*machinev1.GCPNetworkInterface{{ProjectID: "host", Network: "shared", Subnetwork: "tenants", PublicIP: true}}
+			s.NetworkInterfaces = []*machinev1.GCPNetworkInterface{{ProjectID: "host", Network: "shared",
+				Subnetwork: "tenants", PublicIP: true}}
 		},
 		expected: []difference{{"vm/networkInterfaces/0/accessConfigs/0/natIP", anything, anything, "the cloud picks it"}}},
 }
@@ -146,24 +152,31 @@ var companions = []struct {
 		"--network-tier=STANDARD --description=egress" + inRegion, []difference{managed, pickedIP}},
 	{address, "internal", "location: us-central1, addressType: INTERNAL, address: 10.128.0.9, subnetworkRef: {external: workers}",
 		"--subnet=workers --addresses=10.128.0.9" + inRegion, []difference{managed}},
-	{address, "peering", "location: global, addressType: INTERNAL, purpose: VPC_PEERING, address: 10.64.0.0, prefixLength: 16, networkRef: {external: main}",
+	{address, "peering", "location: global, addressType: INTERNAL, purpose: VPC_PEERING, address: 10.64.0.0, prefixLength: 16, " +
+		"networkRef: {external: main}",
 		"--global --purpose=VPC_PEERING --addresses=10.64.0.0 --prefix-length=16 --network=main", []difference{managed}},
 	{subnetwork, "nodes", "region: us-central1, ipCidrRange: 10.1.0.0/24, networkRef: {external: main}, privateIpGoogleAccess: true, " +
-		"secondaryIpRange: [{rangeName: pods, ipCidrRange: 10.2.0.0/20}], logConfig: {aggregationInterval: INTERVAL_10_MIN, flowSampling: 0.25}",
+		"secondaryIpRange: [{rangeName: pods, ipCidrRange: 10.2.0.0/20}], logConfig: {aggregationInterval: INTERVAL_10_MIN, " +
+		"flowSampling: 0.25}",
 		"--range=10.1.0.0/24 --network=main --enable-private-ip-google-access --secondary-range=pods=10.2.0.0/20" +
 			" --enable-flow-logs --logging-aggregation-interval=interval-10-min --logging-flow-sampling=0.25" + inRegion,
 		[]difference{
 			{"logConfig/metadata", "EXCLUDE_ALL_METADATA", "INCLUDE_ALL_METADATA", "the CRD's default is not Google's"},
 			{"logConfig/filterExpr", "", "true", "the CRD's default spells out that nothing is filtered"},
 		}},
-	{subnetwork, "proxies", "region: us-central1, ipCidrRange: 10.9.0.0/24, networkRef: {external: main}, purpose: REGIONAL_MANAGED_PROXY, role: ACTIVE",
+	{subnetwork, "proxies", "region: us-central1, ipCidrRange: 10.9.0.0/24, networkRef: {external: main}, " +
+		"purpose: REGIONAL_MANAGED_PROXY, role: ACTIVE",
 		"--range=10.9.0.0/24 --network=main --purpose=REGIONAL_MANAGED_PROXY --role=ACTIVE" + inRegion, nil},
-	{policy, "snapshot-schedule", "region: us-central1, snapshotSchedulePolicy: {schedule: {weeklySchedule: {dayOfWeeks: [{day: MONDAY, startTime: '04:00'}]}}, " +
-		"retentionPolicy: {maxRetentionDays: 7}, snapshotProperties: {guestFlush: true, labels: {from: policy}, storageLocations: [us]}}",
-		"--weekly-schedule=monday --start-time=04:00 --max-retention-days=7 --guest-flush --snapshot-labels=from=policy --storage-location=us" + inRegion, nil},
+	{policy, "snapshot-schedule",
+		"region: us-central1, snapshotSchedulePolicy: {schedule: {weeklySchedule: {dayOfWeeks: [{day: MONDAY, startTime: '04:00'}]}}, " +
+			"retentionPolicy: {maxRetentionDays: 7}, " +
+			"snapshotProperties: {guestFlush: true, labels: {from: policy}, storageLocations: [us]}}",
+		"--weekly-schedule=monday --start-time=04:00 --max-retention-days=7 --guest-flush" +
+			" --snapshot-labels=from=policy --storage-location=us" + inRegion, nil},
 	{policy, "group-placement", "region: us-central1, groupPlacementPolicy: {collocation: COLLOCATED, vmCount: 4}",
 		"--collocation=collocated --vm-count=4" + inRegion, nil},
-	{policy, "instance-schedule", "region: us-central1, instanceSchedulePolicy: {timeZone: Europe/Paris, vmStopSchedule: {schedule: '0 20 * * *'}}",
+	{policy, "instance-schedule",
+		"region: us-central1, instanceSchedulePolicy: {timeZone: Europe/Paris, vmStopSchedule: {schedule: '0 20 * * *'}}",
 		"--timezone=Europe/Paris --vm-stop-schedule=0 20 * * *" + inRegion, nil},
 	{policy, "disk-consistency-group", "region: us-central1, diskConsistencyGroupPolicy: {enabled: true}", inRegion, nil},
 }
@@ -186,12 +199,14 @@ func TestSecondOpinionOnCompanions(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
 			g, p, object := newGcloud(t), in(t, shared), &unstructured.Unstructured{}
-			p.Must(yaml.Unmarshal(fmt.Appendf(nil, "{apiVersion: compute.cnrm.cloud.google.com/v1beta1, kind: %s, metadata: {name: %s, namespace: %s}, spec: {%s}}",
+			p.Must(yaml.Unmarshal(fmt.Appendf(nil,
+				"{apiVersion: compute.cnrm.cloud.google.com/v1beta1, kind: %s, metadata: {name: %s, namespace: %s}, spec: {%s}}",
 				test.kind, test.name, p.Namespace, test.spec), object))
 			p.Create(object)
 
 			// A policy is named after its kind.
-			create := map[string]string{address: "addresses create", subnetwork: "networks subnets create", policy: "resource-policies create " + test.name}
+			create := map[string]string{address: "addresses create", subnetwork: "networks subnets create",
+				policy: "resource-policies create " + test.name}
 			g.run(create[test.kind] + " " + test.name + " " + test.flags)
 
 			p.Await(object, cnrm.ReasonUpToDate, func() bool {

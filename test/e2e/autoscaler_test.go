@@ -21,12 +21,14 @@ func TestScalingAsTheAutoscalerDoes(t *testing.T) {
 	p.Create(set)
 
 	p.Await(set, "capacity", func() bool { return set.Annotations[capacity+"cpu"] != "" })
-	for key, want := range map[string]int64{capacity + "cpu": 4, capacity + "memory": 16 << 30, "machine.openshift.io/vCPU": 4, "machine.openshift.io/memoryMb": 16 << 10} {
+	for key, want := range map[string]int64{capacity + "cpu": 4, capacity + "memory": 16 << 30,
+		"machine.openshift.io/vCPU": 4, "machine.openshift.io/memoryMb": 16 << 10} {
 		quantity, err := resource.ParseQuantity(set.Annotations[key])
 		p.Must(err)
 		requireEqual(t, key, quantity.Value(), want)
 	}
-	requireMentions(t, "labels", set.Annotations[capacity+"labels"], "team=ml", "kubernetes.io/arch=amd64", "topology.kubernetes.io/zone="+harness.Zone)
+	requireMentions(t, "labels", set.Annotations[capacity+"labels"], "team=ml", "kubernetes.io/arch=amd64",
+		"topology.kubernetes.io/zone="+harness.Zone)
 	requireEqual(t, "writes at zero replicas", p.Writes(), nil)
 
 	scale := func(replicas string) { p.Kubectl("", "scale", "machineset", set.Name, "--replicas="+replicas) }

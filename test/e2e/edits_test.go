@@ -74,12 +74,14 @@ func TestEditsApplyInPlaceAndKeepOthersEntries(t *testing.T) {
 	vm.Labels["theirs"] = "x"
 	vm.Tags.Items = append(vm.Tags.Items, "theirs")
 	vm.Metadata.Items = append(vm.Metadata.Items, &compute.MetadataItems{Key: "theirs", Value: new("x")})
-	_, labelsErr := instances.SetLabels(p.ID, harness.Zone, name, &compute.InstancesSetLabelsRequest{Labels: vm.Labels, LabelFingerprint: vm.LabelFingerprint}).Do()
+	_, labelsErr := instances.SetLabels(p.ID, harness.Zone, name,
+		&compute.InstancesSetLabelsRequest{Labels: vm.Labels, LabelFingerprint: vm.LabelFingerprint}).Do()
 	_, tagsErr := instances.SetTags(p.ID, harness.Zone, name, vm.Tags).Do()
 	_, metadataErr := instances.SetMetadata(p.ID, harness.Zone, name, vm.Metadata).Do()
 	p.Must(errors.Join(labelsErr, tagsErr, metadataErr))
 	before := map[string]string{"changed": "old", "dropped": "x", "theirs": "x"}
-	awaitEqual(p, "others' entries", state, editable{before, before, []string{"dropped", "kept", "theirs"}, []string{"dropped", "kept"}, false})
+	awaitEqual(p, "others' entries", state,
+		editable{before, before, []string{"dropped", "kept", "theirs"}, []string{"dropped", "kept"}, false})
 
 	// Which entries are ours must not depend on the controller's memory.
 	p.Controller.Kill()
@@ -112,7 +114,8 @@ func TestOtherEditsAreNamedAndNotApplied(t *testing.T) {
 		spec.MachineType, spec.Zone, spec.Disks[0].SizeGB = "n2-standard-8", "us-central1-b", 256
 	}
 	p.EditSpec(machine, move)
-	requireMentions(t, "SpecApplied", awaitReason(p, machine, "SpecApplied", "NeedsNewMachine").Message, "machineType", "zone", "disks", "new Machine")
+	requireMentions(t, "SpecApplied", awaitReason(p, machine, "SpecApplied", "NeedsNewMachine").Message, "machineType",
+		"zone", "disks", "new Machine")
 	requireEqual(t, "phase", harness.Phase(machine), machinev1.PhaseRunning)
 	requireOpenShiftsStatus(p, machine)
 

@@ -55,7 +55,8 @@ func TestKubernetesInstallation(t *testing.T) {
 	p.Must(p.Get(deployment))
 	p.Must(p.Get(handlers))
 	admit := func(spec corev1.PodSpec) error {
-		return p.Client.Create(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: "probe"}, Spec: spec}, client.DryRunAll)
+		return p.Client.Create(t.Context(),
+			&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: "probe"}, Spec: spec}, client.DryRunAll)
 	}
 	p.Eventually("restricted Pod Security", func() error {
 		return refused(admit(corev1.PodSpec{Containers: []corev1.Container{{Name: "lax", Image: "none"}}}), `PodSecurity "restricted`)
@@ -72,7 +73,8 @@ func TestKubernetesInstallation(t *testing.T) {
 	p.Must(err)
 	args := strings.Fields(strings.ReplaceAll(strings.Join(pod.Containers[0].Args, " "), "$(POD_NAMESPACE)", p.Namespace))
 	args = append(args, "--leader-elect-resource-namespace="+p.Namespace)
-	_, err = p.StartController(t.Context(), "controller", kubeconfig, []string{harness.Binary(t, filepath.Base(pod.Containers[0].Command[0]))}, args...)
+	_, err = p.StartController(t.Context(), "controller", kubeconfig,
+		[]string{harness.Binary(t, filepath.Base(pod.Containers[0].Command[0]))}, args...)
 	p.Must(err)
 	set := p.MachineSet("installed", 2, spot)
 	p.Create(set)
@@ -106,7 +108,8 @@ func requireOwnNodeOnly(p *harness.Project, account string, machines []machinev1
 	handler, err := client.New(config, client.Options{})
 	p.Must(err)
 	mark := func(node *corev1.Node) error {
-		patch := client.RawPatch(types.StrategicMergePatchType, []byte(`{"status":{"conditions":[{"type":"Terminating","status":"True"}]}}`))
+		patch := client.RawPatch(types.StrategicMergePatchType,
+			[]byte(`{"status":{"conditions":[{"type":"Terminating","status":"True"}]}}`))
 		return handler.Status().Patch(p.Context(), node, patch, client.DryRunAll)
 	}
 	p.Eventually("the admission policy", func() error { return refused(mark(other), "only the Node that it runs on") })

@@ -37,7 +37,9 @@ func requireMentions(t testing.TB, what, text string, words ...string) {
 
 func awaitReason(p *harness.Project, machine *machinev1.Machine, conditionType, reason string) machinev1.Condition {
 	p.T.Helper()
-	p.Await(machine, conditionType+" with reason "+reason, func() bool { return harness.Condition(machine, conditionType).Reason == reason })
+	p.Await(machine, conditionType+" with reason "+reason, func() bool {
+		return harness.Condition(machine, conditionType).Reason == reason
+	})
 	return harness.Condition(machine, conditionType)
 }
 

@@ -43,10 +43,12 @@ func createMachineAsOpenShift(p *harness.Project, machine *machinev1.Machine) {
 	p.Create(machine)
 	p.EditStatus(machine, func() {
 		machine.Status.Phase = new(machinev1.PhaseRunning)
-		machine.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: p.VM(machine.Name).NetworkInterfaces[0].NetworkIP}}
+		machine.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP,
+			Address: p.VM(machine.Name).NetworkInterfaces[0].NetworkIP}}
 		machine.Status.ProviderStatus = &runtime.RawExtension{Raw: fmt.Appendf(nil,
 			`{"instanceId":%q,"instanceState":"RUNNING","metadata":{},"conditions":[{"type":"MachineCreated","status":"True",
-			"reason":"MachineCreationSucceeded","message":"machine successfully created","lastTransitionTime":"2024-05-01T10:00:00Z"}]}`, machine.Name)}
+			"reason":"MachineCreationSucceeded","message":"machine successfully created",
+			"lastTransitionTime":"2024-05-01T10:00:00Z"}]}`, machine.Name)}
 	})
 }
 
@@ -56,7 +58,9 @@ func TestTakeoverWritesNothingToTheCloud(t *testing.T) {
 	owned := map[string]string{"kubernetes-io-cluster-test": "owned"}
 
 	// Its spec has been edited since, which OpenShift's provider never applied.
-	drifted := p.Machine("old-drifted", func(spec *harness.Spec) { spec.Tags, spec.Labels = []string{"later"}, map[string]string{"later": "x"} })
+	drifted := p.Machine("old-drifted", func(spec *harness.Spec) {
+		spec.Tags, spec.Labels = []string{"later"}, map[string]string{"later": "x"}
+	})
 	controlPlane := master(p, "old-master", harness.Zone)
 	unlabelled := p.Machine("old-unlabelled")
 	for machine, labels := range map[*machinev1.Machine]map[string]string{drifted: owned, controlPlane: owned, unlabelled: nil} {
@@ -126,7 +130,8 @@ func TestWaitsForTheLeaseOfOpenShiftsProvider(t *testing.T) {
 	p := env.EmptyProject(t)
 	lease := &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: "cluster-api-provider-gcp-leader"},
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("openshift-provider"), LeaseDurationSeconds: new(int32(3600)), RenewTime: new(metav1.NowMicro())},
+		Spec: coordinationv1.LeaseSpec{HolderIdentity: new("openshift-provider"),
+			LeaseDurationSeconds: new(int32(3600)), RenewTime: new(metav1.NowMicro())},
 	}
 	machine := p.Machine("waiting")
 	p.Create(lease, machine)

@@ -47,11 +47,14 @@ func (e *Env) EmptyProject(t testing.TB) *Project {
 	SkipIfShort(t)
 	dependOnSources()
 	number := e.projects.Add(1)
-	p := &Project{Env: e, T: t, Namespace: fmt.Sprintf("test-%03d", number), ID: fmt.Sprintf("project-%03d", number), Controller: e.Controller}
+	p := &Project{Env: e, T: t, Namespace: fmt.Sprintf("test-%03d", number), ID: fmt.Sprintf("project-%03d", number),
+		Controller: e.Controller}
 	p.Must(e.CreateNamespace(t.Context(), p.Namespace, p.ID))
 	t.Cleanup(func() {
 		if t.Failed() && e.Controller != nil {
-			p.showLog(e.Controller.Name, func(line string) bool { return strings.Contains(line, p.Namespace) || strings.Contains(line, p.ID) })
+			p.showLog(e.Controller.Name, func(line string) bool {
+				return strings.Contains(line, p.Namespace) || strings.Contains(line, p.ID)
+			})
 		}
 	})
 	return p

@@ -35,13 +35,15 @@ func (e *Env) ServiceAccount(ctx context.Context, namespace, name string, files 
 			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &shipped); err != nil {
 				return "", err
 			}
-			role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "shipped-" + strings.ToLower(kind) + "-" + shipped.Name}, Rules: shipped.Rules}
+			roleName := "shipped-" + strings.ToLower(kind) + "-" + shipped.Name
+			role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: roleName}, Rules: shipped.Rules}
+			subjects := []rbacv1.Subject{account}
 			reference := rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role.Name}
 			meta := metav1.ObjectMeta{Name: role.Name + ":" + account.Namespace + ":" + name}
-			var binding client.Object = &rbacv1.ClusterRoleBinding{ObjectMeta: meta, RoleRef: reference, Subjects: []rbacv1.Subject{account}}
+			var binding client.Object = &rbacv1.ClusterRoleBinding{ObjectMeta: meta, RoleRef: reference, Subjects: subjects}
 			if kind == "Role" && namespace != "" {
 				meta.Namespace = namespace
-				binding = &rbacv1.RoleBinding{ObjectMeta: meta, RoleRef: reference, Subjects: []rbacv1.Subject{account}}
+				binding = &rbacv1.RoleBinding{ObjectMeta: meta, RoleRef: reference, Subjects: subjects}
 			}
 			for _, object := range []client.Object{role, binding} {
 				if err := e.Client.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {
@@ -50,5 +52,6 @@ func (e *Env) ServiceAccount(ctx context.Context, namespace, name string, files 
 			}
 		}
 	}
-	return e.AddUser("system:serviceaccount:"+account.Namespace+":"+name, "system:serviceaccounts", "system:serviceaccounts:"+account.Namespace)
+	return e.AddUser("system:serviceaccount:"+account.Namespace+":"+name, "system:serviceaccounts",
+		"system:serviceaccounts:"+account.Namespace)
 }

@@ -45,9 +45,11 @@ func emulated(t *testing.T, facts emulator.Facts) (*testRun, *emulatortest.Cloud
 		project: emulatedProject, zone: "us-central1-a", run: "0123abcd", requestIDAge: 6 * time.Minute,
 	}
 	var err error
-	s.hub, err = gkehub.NewService(t.Context(), option.WithEndpoint(cloud.URL), option.WithHTTPClient(&http.Client{Transport: cloud.Transport()}))
+	s.hub, err = gkehub.NewService(t.Context(), option.WithEndpoint(cloud.URL),
+		option.WithHTTPClient(&http.Client{Transport: cloud.Transport()}))
 	must(err)
-	s.reader, err = compute.NewService(t.Context(), option.WithEndpoint(cloud.ComputeEndpoint()), option.WithHTTPClient(&http.Client{Transport: readOnly{cloud}}))
+	s.reader, err = compute.NewService(t.Context(), option.WithEndpoint(cloud.ComputeEndpoint()),
+		option.WithHTTPClient(&http.Client{Transport: readOnly{cloud}}))
 	must(err)
 	must(s.prepare())
 	return s, cloud

@@ -55,7 +55,8 @@ func connect(t *testing.T) *testRun {
 		project: os.Getenv("GCP_PROJECT"), zone: cmp.Or(os.Getenv("GCP_ZONE"), harness.Zone), run: os.Getenv("LIVE_RUN"),
 		membershipLock: &sync.Mutex{},
 	}
-	membership := regexp.MustCompile(`^projects/([^/]+)/locations/([^/]+/memberships/[^/]+)$`).FindStringSubmatch(os.Getenv("GCP_MEMBERSHIP"))
+	membershipPath := regexp.MustCompile(`^projects/([^/]+)/locations/([^/]+/memberships/[^/]+)$`)
+	membership := membershipPath.FindStringSubmatch(os.Getenv("GCP_MEMBERSHIP"))
 	switch {
 	case s.project == "":
 		t.Skip("GCP_PROJECT is not set")

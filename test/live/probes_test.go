@@ -47,7 +47,8 @@ var probes = map[string]func(scope) bool{
 	"RefuseOperationIDFilters": func(s scope) bool {
 		op, err := s.send(s.insert(s.newVM("vm")).RequestId(uuid.NewString()))
 		s.must(err)
-		for _, filter := range []string{fmt.Sprintf("clientOperationId = %q", op.ClientOperationId), fmt.Sprintf("targetId = %d", op.TargetId)} {
+		filters := []string{fmt.Sprintf("clientOperationId = %q", op.ClientOperationId), fmt.Sprintf("targetId = %d", op.TargetId)}
+		for _, filter := range filters {
 			found, err := s.api.ZoneOperations.List(s.project, s.zone).Filter(filter).Do()
 			if !s.succeeded(asFailure(err), "invalid") {
 				return true
@@ -127,14 +128,16 @@ var probes = map[string]func(scope) bool{
 	},
 	"RemovedMembershipsStayListed": func(s scope) bool {
 		s.borrowMembership()
-		s.must(s.setMembership(&gkehub.ConfigManagementMembershipSpec{ConfigSync: &gkehub.ConfigManagementConfigSync{SourceFormat: "unstructured"}}))
+		sync := &gkehub.ConfigManagementConfigSync{SourceFormat: "unstructured"}
+		s.must(s.setMembership(&gkehub.ConfigManagementMembershipSpec{ConfigSync: sync}))
 		s.must(s.setMembership(nil))
 		_, listed := s.membershipEntry()
 		return listed
 	},
 	"AcceptPolicyController": func(s scope) bool {
 		s.borrowMembership()
-		err := s.setMembership(&gkehub.ConfigManagementMembershipSpec{PolicyController: &gkehub.ConfigManagementPolicyController{Enabled: true}})
+		enabled := &gkehub.ConfigManagementPolicyController{Enabled: true}
+		err := s.setMembership(&gkehub.ConfigManagementMembershipSpec{PolicyController: enabled})
 		if err != nil && !strings.Contains(strings.ToLower(err.Error()), "policy") {
 			s.t.Fatalf("refused for another reason: %v", err)
 		}
@@ -156,8 +159,10 @@ var assumptions = map[string]func(scope){
 		vm := s.create(s.newVM("vm"))
 		id := strconv.FormatUint(vm.Id, 10)
 		vm.Labels["edited"] = "yes"
-		s.must(s.do(s.api.Instances.SetLabels(s.project, s.zone, id, &compute.InstancesSetLabelsRequest{Labels: vm.Labels, LabelFingerprint: vm.LabelFingerprint})))
-		s.must(s.do(s.api.Instances.SetTags(s.project, s.zone, id, &compute.Tags{Items: []string{s.names + "tag"}, Fingerprint: vm.Tags.Fingerprint})))
+		s.must(s.do(s.api.Instances.SetLabels(s.project, s.zone, id,
+			&compute.InstancesSetLabelsRequest{Labels: vm.Labels, LabelFingerprint: vm.LabelFingerprint})))
+		s.must(s.do(s.api.Instances.SetTags(s.project, s.zone, id,
+			&compute.Tags{Items: []string{s.names + "tag"}, Fingerprint: vm.Tags.Fingerprint})))
 		s.must(s.do(s.api.Instances.SetMetadata(s.project, s.zone, id,
 			&compute.Metadata{Items: []*compute.MetadataItems{{Key: "edited", Value: new("yes")}}, Fingerprint: vm.Metadata.Fingerprint})))
 		for _, protect := range []bool{true, false} {
@@ -279,7 +284,9 @@ func (s scope) membershipEntry() (entry gkehub.MembershipFeatureSpec, listed boo
 
 func (s scope) setMembership(spec *gkehub.ConfigManagementMembershipSpec) error {
 	op, err := s.hub.Projects.Locations.Features.Patch(s.feature("configmanagement"), &gkehub.Feature{
-		MembershipSpecs: map[string]gkehub.MembershipFeatureSpec{"projects/" + s.project + "/locations/" + s.membership: {Configmanagement: spec}},
+		MembershipSpecs: map[string]gkehub.MembershipFeatureSpec{
+			"projects/" + s.project + "/locations/" + s.membership: {Configmanagement: spec},
+		},
 	}).UpdateMask("membershipSpecs").Do()
 	for start := time.Now(); err == nil && !op.Done; op, err = s.hub.Projects.Locations.Operations.Get(op.Name).Do() {
 		time.Sleep(time.Second)

@@ -141,7 +141,8 @@ func (s *testRun) prepare() error {
 }
 
 func (s *testRun) addSubnetwork(name, cidr string) error {
-	return s.do(s.api.Subnetworks.Insert(s.project, s.region(), &compute.Subnetwork{Name: name, IpCidrRange: cidr, Network: "global/networks/" + s.network()}))
+	return s.do(s.api.Subnetworks.Insert(s.project, s.region(),
+		&compute.Subnetwork{Name: name, IpCidrRange: cidr, Network: "global/networks/" + s.network()}))
 }
 
 // A scope is one test's part of a testRun. Its methods end the test when they fail.

@@ -50,10 +50,18 @@ func (s *testRun) sweep(prefix string) error {
 		return api.Instances.Delete(project, zone, name)
 	})
 	each(listNames(api.Disks.List(project, zone), prefix))(func(name string) write { return api.Disks.Delete(project, zone, name) })
-	each(listNames(api.TargetPools.List(project, region), prefix))(func(name string) write { return api.TargetPools.Delete(project, region, name) })
-	each(listNames(api.Addresses.List(project, region), prefix))(func(name string) write { return api.Addresses.Delete(project, region, name) })
-	each(listNames(api.ResourcePolicies.List(project, region), prefix))(func(name string) write { return api.ResourcePolicies.Delete(project, region, name) })
-	each(listNames(api.Subnetworks.List(project, region), prefix))(func(name string) write { return api.Subnetworks.Delete(project, region, name) })
+	each(listNames(api.TargetPools.List(project, region), prefix))(func(name string) write {
+		return api.TargetPools.Delete(project, region, name)
+	})
+	each(listNames(api.Addresses.List(project, region), prefix))(func(name string) write {
+		return api.Addresses.Delete(project, region, name)
+	})
+	each(listNames(api.ResourcePolicies.List(project, region), prefix))(func(name string) write {
+		return api.ResourcePolicies.Delete(project, region, name)
+	})
+	each(listNames(api.Subnetworks.List(project, region), prefix))(func(name string) write {
+		return api.Subnetworks.Delete(project, region, name)
+	})
 	each(listNames(api.Networks.List(project), prefix))(func(name string) write { return api.Networks.Delete(project, name) })
 	return errors.Join(problems...)
 }
@@ -83,14 +91,16 @@ func TestSweepTakesAllOfARunAndNothingElse(t *testing.T) {
 			t.Fatal(err)
 		}
 		var left []string
-		for _, items := range []any{networks.Items, cloud.Instances(""), cloud.Disks(""), cloud.TargetPools(""), cloud.Addresses(""), cloud.ResourcePolicies(""), cloud.Subnetworks("")} {
+		for _, items := range []any{networks.Items, cloud.Instances(""), cloud.Disks(""), cloud.TargetPools(""),
+			cloud.Addresses(""), cloud.ResourcePolicies(""), cloud.Subnetworks("")} {
 			names, err := namesIn(struct{ Items any }{items})
 			if err != nil {
 				t.Fatal(err)
 			}
 			left = append(left, names...)
 		}
-		if got, want := strings.ReplaceAll(strings.Join(left, " "), neighbour.prefix(), ""), "net vm vm pool address policy net"; got != want {
+		got, want := strings.ReplaceAll(strings.Join(left, " "), neighbour.prefix(), ""), "net vm vm pool address policy net"
+		if got != want {
 			t.Errorf("%v are left, want the other run's %s", left, want)
 		}
 	})

@@ -79,13 +79,15 @@ func TestCapacityFollowsTheTemplateAndKeepsWhatTheUserAdded(t *testing.T) {
 	set := p.MachineSet("set", 0, ofType("n1-standard-4"), func(spec *harness.Spec) {
 		spec.GPUs = []machinev1.GCPGPUConfig{{Type: "nvidia-tesla-t4", Count: 2}}
 	})
-	set.Annotations = map[string]string{newKey + "labels": "team=ml,kubernetes.io/arch=s390x,flag", newKey + "maxPods": "250", oldKey + "vCPU": "64"}
+	set.Annotations = map[string]string{newKey + "labels": "team=ml,kubernetes.io/arch=s390x,flag",
+		newKey + "maxPods": "250", oldKey + "vCPU": "64"}
 	p.Create(set)
 	want := map[string]string{
 		oldKey + "vCPU": "4", oldKey + "memoryMb": "15360", oldKey + "GPU": "2",
 		newKey + "cpu": "4", newKey + "memory": "15360Mi", newKey + "gpu-count": "2", newKey + "gpu-type": "nvidia.com/gpu",
 		newKey + "ephemeral-disk": "128Gi", newKey + "maxPods": "250",
-		newKey + "labels": "team=ml,kubernetes.io/arch=amd64,flag,kubernetes.io/os=linux,node.kubernetes.io/instance-type=n1-standard-4,topology.kubernetes.io/zone=us-central1-a",
+		newKey + "labels": "team=ml,kubernetes.io/arch=amd64,flag,kubernetes.io/os=linux," +
+			"node.kubernetes.io/instance-type=n1-standard-4,topology.kubernetes.io/zone=us-central1-a",
 	}
 	awaitAnnotations(p, set, want)
 
@@ -132,7 +134,8 @@ func TestCapacityComesFromTheCatalogue(t *testing.T) {
 	p.Create(custom, builtIn, windows)
 
 	awaitAnnotations(p, custom, map[string]string{newKey + "cpu": "6", newKey + "memory": "24576Mi"})
-	awaitAnnotations(p, builtIn, map[string]string{oldKey + "GPU": "2", newKey + "gpu-count": "2", newKey + "gpu-type": "nvidia.com/gpu.shared"})
+	awaitAnnotations(p, builtIn,
+		map[string]string{oldKey + "GPU": "2", newKey + "gpu-count": "2", newKey + "gpu-type": "nvidia.com/gpu.shared"})
 	image, err := p.Compute().Images.GetFromFamily("windows-cloud", "windows-2022-core").Do()
 	p.Must(err)
 	awaitAnnotations(p, windows, map[string]string{newKey + "ephemeral-disk": fmt.Sprint(image.DiskSizeGb, "Gi")})

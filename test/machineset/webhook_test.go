@@ -46,7 +46,8 @@ func serveWebhook(p *harness.Project) {
 	configuration := &admissionv1.ValidatingWebhookConfiguration{}
 	p.Must(yaml.UnmarshalStrict(text, configuration))
 	hook := &configuration.Webhooks[0]
-	hook.ClientConfig = admissionv1.WebhookClientConfig{URL: new("https://" + address + *hook.ClientConfig.Service.Path), CABundle: certificate}
+	hook.ClientConfig = admissionv1.WebhookClientConfig{URL: new("https://" + address + *hook.ClientConfig.Service.Path),
+		CABundle: certificate}
 	hook.NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"kubernetes.io/metadata.name": p.Namespace}}
 	// Whatever gets through must have been allowed by the webhook itself.
 	hook.FailurePolicy, hook.TimeoutSeconds = new(admissionv1.Fail), new(int32(30))
@@ -95,7 +96,9 @@ func TestWebhook(t *testing.T) {
 		requireOutput(t, output, "* spec.providerSpec.value.zone: ", "* spec.providerSpec.value.machineType: is required")
 	})
 	t.Run("kubectl shows warnings", func(t *testing.T) {
-		output, err := kubectlApply(p, "MachineSet", p.MachineSet("costly", 0, func(spec *harness.Spec) { spec.Disks[0].AutoDelete = false }))
+		output, err := kubectlApply(p, "MachineSet", p.MachineSet("costly", 0, func(spec *harness.Spec) {
+			spec.Disks[0].AutoDelete = false
+		}))
 		if err != nil {
 			t.Error(err)
 		}

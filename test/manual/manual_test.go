@@ -86,7 +86,8 @@ func TestShellBlocksRunInTheSandbox(t *testing.T) {
 			// A page may wait in a loop.
 			ctx, cancel := context.WithTimeout(t.Context(), 4*harness.Timeout)
 			defer cancel()
-			command := exec.CommandContext(ctx, harness.Binary(t, "gcectl"), "sandbox", mode, "--", "bash", "-exo", "pipefail", "-c", script)
+			command := exec.CommandContext(ctx, harness.Binary(t, "gcectl"), "sandbox", mode, "--",
+				"bash", "-exo", "pipefail", "-c", script)
 			command.Dir = harness.Root()
 			command.WaitDelay = time.Second
 			if output, err := command.CombinedOutput(); err != nil {

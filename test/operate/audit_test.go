@@ -38,9 +38,11 @@ func (p project) orphanDisk() {
 	p.T.Helper()
 	_, err := p.Compute().Instances.Insert(p.ID, harness.Zone, &compute.Instance{
 		Name: "stray", MachineType: "zones/us-central1-a/machineTypes/n2-standard-4", NetworkInterfaces: []*compute.NetworkInterface{{}},
-		Disks: []*compute.AttachedDisk{{Boot: true, ForceSendFields: []string{"AutoDelete"}, InitializeParams: &compute.AttachedDiskInitializeParams{
-			SourceImage: harness.NewSpec().Disks[0].Image, Labels: map[string]string{clusterLabel: "owned", "gce-actuator-owner": "fedcba9876543210"},
-		}}},
+		Disks: []*compute.AttachedDisk{{Boot: true, ForceSendFields: []string{"AutoDelete"},
+			InitializeParams: &compute.AttachedDiskInitializeParams{
+				SourceImage: harness.NewSpec().Disks[0].Image,
+				Labels:      map[string]string{clusterLabel: "owned", "gce-actuator-owner": "fedcba9876543210"},
+			}}},
 	}).Do()
 	p.Must(err)
 	p.Eventually("the VM", func() error { return checkContains(p.VM("stray").Status, "RUNNING") })
@@ -72,7 +74,8 @@ func TestOrphansAreCountedListedAndLeftAlone(t *testing.T) {
 	p.seed("neighbour", map[string]string{"kubernetes-io-cluster-other": "owned", "gce-actuator-owner": "0123456789abcdef"})
 	writes := len(p.Writes())
 
-	p.awaitMetrics(`gce_actuator_orphans{resource="vm"} 1`, `gce_actuator_orphans{resource="disk"} 1`, "gce_actuator_orphan_sweep_complete 1")
+	p.awaitMetrics(`gce_actuator_orphans{resource="vm"} 1`, `gce_actuator_orphans{resource="disk"} 1`,
+		"gce_actuator_orphan_sweep_complete 1")
 	requireEqual(t, "without a Machine", unclaimed(decode[audit.Report](t, p.gcectl("audit", "-o", "json"))),
 		map[string]string{"vm/leaked": "orphaned", "disk/stray": "orphaned", "vm/bootstrap": "unmarked", "disk/kept": "kept"})
 	requireText(t, p.gcectl("audit"), "vm/leaked "+p.ID+" us-central1-a", "kept on purpose", "Machines: 1 managed.")
@@ -80,7 +83,8 @@ func TestOrphansAreCountedListedAndLeftAlone(t *testing.T) {
 	requireEqual(t, "another cluster's, when asked for", unclaimed(decode[audit.Report](t,
 		p.gcectl("audit", "-o", "json", "--project", p.ID, "--cluster-id", "other")))["vm/neighbour"], "orphaned")
 
-	partial := p.Inject(emulator.Fault{Match: emulator.Match{Method: "instances.aggregatedList", Zone: harness.Zone}, Effect: emulator.PartialList})
+	partial := p.Inject(emulator.Fault{Match: emulator.Match{Method: "instances.aggregatedList", Zone: harness.Zone},
+		Effect: emulator.PartialList})
 	p.awaitMetrics("gce_actuator_orphan_sweep_complete 0")
 	r := run(t, p.command("audit"))
 	requireText(t, r.stdout, "Incomplete:", "without us-central1-a", "Machines: 1 managed.")
@@ -105,7 +109,8 @@ func TestAuditPredictsATakeover(t *testing.T) {
 		}
 		p.Create(machine)
 	}
-	for name, labels := range map[string]map[string]string{"plain": owned, "unlabelled": nil, "half-made": owned, "foreign": nil, "wary": owned} {
+	for name, labels := range map[string]map[string]string{"plain": owned, "unlabelled": nil, "half-made": owned,
+		"foreign": nil, "wary": owned} {
 		p.seed(name, labels)
 	}
 	p.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: "odd"},
@@ -144,7 +149,9 @@ func TestAuditPredictsATakeover(t *testing.T) {
 		switch verdict {
 		case audit.Adopt, audit.Create:
 			p.awaitReason(machines[name], "InstanceRunning")
-			p.Await(machines[name], "no edit left", func() bool { return harness.Condition(machines[name], "SpecApplied").Reason == "UpToDate" })
+			p.Await(machines[name], "no edit left", func() bool {
+				return harness.Condition(machines[name], "SpecApplied").Reason == "UpToDate"
+			})
 		case audit.Fail:
 			p.AwaitPhase(machines[name], machinev1.PhaseFailed)
 		case audit.Conflict:
@@ -154,7 +161,8 @@ func TestAuditPredictsATakeover(t *testing.T) {
 		}
 	}
 	requireEqual(t, "the predicted label", machines["plain"].Labels["machine.openshift.io/instance-type"], "e2-standard-4")
-	requireEqual(t, "writes by the controller", slices.Sorted(slices.Values(p.Writes())), []string{"instances.insert", "targetPools.addInstance"})
+	requireEqual(t, "writes by the controller", slices.Sorted(slices.Values(p.Writes())),
+		[]string{"instances.insert", "targetPools.addInstance"})
 	requireText(t, p.gcectl("audit"), "Machines: 1 blocked, 1 conflict, 2 ignore, 4 managed.")
 }
 

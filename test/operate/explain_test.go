@@ -2,6 +2,7 @@ package operate
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -61,7 +62,9 @@ func granted(gcloudCalls, account string) map[string][]string {
 	permissions := map[string][]string{}
 	for _, role := range roleCreation.FindAllStringSubmatch(gcloudCalls, -1) {
 		id, project := role[1], role[2]
-		if strings.Contains(gcloudCalls, "projects add-iam-policy-binding "+project+" --member=serviceAccount:"+account+" --role=projects/"+project+"/roles/"+id+"\n") {
+		binding := fmt.Sprintf("projects add-iam-policy-binding %s --member=serviceAccount:%s --role=projects/%[1]s/roles/%[3]s\n",
+			project, account, id)
+		if strings.Contains(gcloudCalls, binding) {
 			permissions[project] = append(permissions[project], strings.Split(role[3], ",")...)
 		}
 	}
@@ -110,15 +113,20 @@ func TestExplainQuota(t *testing.T) {
 
 func TestExplainMissingSecrets(t *testing.T) {
 	p := newProject(t)
-	p.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: "join"}, StringData: map[string]string{"other": "kept"}})
-	machine := p.Machine("no-secrets", func(spec *harness.Spec) { spec.CredentialsSecret.Name, spec.UserDataSecret.Name = "absent", "join" })
+	p.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: "join"},
+		StringData: map[string]string{"other": "kept"}})
+	machine := p.Machine("no-secrets", func(spec *harness.Spec) {
+		spec.CredentialsSecret.Name, spec.UserDataSecret.Name = "absent", "join"
+	})
 	p.Create(machine)
 	folder := t.TempDir()
 	for _, file := range []struct{ name, content string }{
 		{"service_account.json", string(emulator.ServiceAccountKey(p.CloudURL, p.ID, "late"))},
 		{"userData", "join-token-1234"},
 	} {
-		p.Await(machine, "a wait for "+file.name, func() bool { return strings.Contains(harness.Condition(machine, "InstanceReady").Message, file.name) })
+		p.Await(machine, "a wait for "+file.name, func() bool {
+			return strings.Contains(harness.Condition(machine, "InstanceReady").Message, file.name)
+		})
 		step := p.explain(machine.Name, "SecretMissing", "a file called "+file.name)
 		p.Must(os.WriteFile(filepath.Join(folder, file.name), []byte(file.content), 0o600))
 		p.runStep(step, folder)
@@ -218,15 +226,19 @@ spec: {policyName: mute, validationActions: [Deny]}
 	machine := p.Machine("mute")
 	p.Create(machine)
 	p.awaitReason(machine, "InstanceRunning")
-	p.Must(p.Cloud.WriteConsole(p.ID, harness.Zone, "mute", "too early\r\n[\x1b[0;32m OK \x1b[0m] network\r\n\x1b]0;title\aignition: GET error: no route to host\r\n"))
+	p.Must(p.Cloud.WriteConsole(p.ID, harness.Zone, "mute",
+		"too early\r\n[\x1b[0;32m OK \x1b[0m] network\r\n\x1b]0;title\aignition: GET error: no route to host\r\n"))
 
-	p.explain("mute", "WaitingForNode", "End of the serial console", "| [ OK ] network", `\x1b]0;title\aignition: GET error: no route to host`)
-	if text := p.gcectl("explain", "mute", "--console-lines=2"); strings.Contains(text, "too early") || strings.ContainsAny(text, "\x1b\a\r") {
+	p.explain("mute", "WaitingForNode", "End of the serial console", "| [ OK ] network",
+		`\x1b]0;title\aignition: GET error: no route to host`)
+	text := p.gcectl("explain", "mute", "--console-lines=2")
+	if strings.Contains(text, "too early") || strings.ContainsAny(text, "\x1b\a\r") {
 		t.Errorf("the output has too many lines, or a control character: %q", text)
 	}
 
 	p.Cloud.SetRole(p.ID, emulator.StockRole())
-	requireText(t, p.gcectl("explain", "mute"), "The serial console is left out", "compute.instances.getSerialPortOutput", "Cause: WaitingForNode")
+	requireText(t, p.gcectl("explain", "mute"), "The serial console is left out", "compute.instances.getSerialPortOutput",
+		"Cause: WaitingForNode")
 	before := p.Cloud.Calls(p.ID)["instances.getSerialPortOutput"]
 	requireText(t, p.gcectl("explain", "mute", "--no-cloud"), "Cause: WaitingForNode")
 	requireEqual(t, "console reads with --no-cloud", p.Cloud.Calls(p.ID)["instances.getSerialPortOutput"], before)
@@ -240,7 +252,8 @@ func TestClusterAPI(t *testing.T) {
 	requireText(t, p.gcectl("status"), "machinedeployment/demo-workers 0/1", "1 Stockout", "gcemachine/demo-workers-", "e2-standard-2")
 
 	p.runStep(p.explain("demo-workers", "Stockout", "GCEMachine created by MachineDeployment/demo-workers"), t.TempDir())
-	p.awaitMetrics(`gce_actuator_machines{kind="GCEMachine",reason="Ready"} 1`, `gce_actuator_orphans{resource="vm"} 0`, "gce_actuator_orphan_sweep_complete 1")
+	p.awaitMetrics(`gce_actuator_machines{kind="GCEMachine",reason="Ready"} 1`, `gce_actuator_orphans{resource="vm"} 0`,
+		"gce_actuator_orphan_sweep_complete 1")
 	requireText(t, p.gcectl("status"), "machinedeployment/demo-workers 1/1", "n2-standard-2", "Ready: 1 of 1 Machines")
 	requireText(t, p.gcectl("audit", "--strict"), "Machines: 1 managed.", "Without a Machine: none.")
 }

@@ -66,14 +66,16 @@ func (p project) requireNoDenial() {
 // fullFeatured returns a control-plane Machine that needs every permission of the default controllers, and a plain set.
 func (p project) fullFeatured() (*machinev1.Machine, *machinev1.MachineSet) {
 	machine := p.Machine("full-"+p.Namespace, func(spec *harness.Spec) {
-		spec.Tags, spec.Labels, spec.TargetPools, spec.DeletionProtection = []string{"one"}, map[string]string{"a": "b"}, []string{"api"}, true
+		spec.Tags, spec.Labels = []string{"one"}, map[string]string{"a": "b"}
+		spec.TargetPools, spec.DeletionProtection = []string{"api"}, true
 		spec.Disks[0].Image = "projects/" + p.ID + "-images/global/images/family/nodes"
 		spec.ShieldedInstanceConfig.SecureBoot = machinev1.SecureBootPolicyEnabled
 		spec.Disks[0].EncryptionKey = &machinev1.GCPEncryptionKeyReference{
 			KMSKey: &machinev1.GCPKMSKeyReference{Name: "disks", KeyRing: "ring", Location: "global", ProjectID: p.ID + "-keys"},
 		}
 		spec.NetworkInterfaces[0].ProjectID, spec.NetworkInterfaces[0].PublicIP = p.ID+"-host", true
-		spec.ServiceAccounts = []machinev1.GCPServiceAccount{{Email: "nodes@" + p.ID + ".iam.gserviceaccount.com", Scopes: []string{"https://www.googleapis.com/auth/cloud-platform"}}}
+		spec.ServiceAccounts = []machinev1.GCPServiceAccount{{Email: "nodes@" + p.ID + ".iam.gserviceaccount.com",
+			Scopes: []string{"https://www.googleapis.com/auth/cloud-platform"}}}
 		spec.ResourceManagerTags = []machinev1.ResourceManagerTag{{ParentID: "123456", Key: "env", Value: "test"}}
 	})
 	machine.Labels["machine.openshift.io/cluster-api-machine-role"] = "master"
@@ -93,7 +95,8 @@ func (p project) runLifeCycle(machine *machinev1.Machine, set *machinev1.Machine
 		spec.Metadata = []*machinev1.GCPMetadata{{Key: "note", Value: new("edited")}}
 	})
 	p.Eventually("the edits", func() error {
-		return checkContains(fmt.Sprint(p.Writes()), "setTags", "setLabels", "setMetadata", "instances.update", "targetPools.addInstance", "regionBackendServices.patch")
+		return checkContains(fmt.Sprint(p.Writes()), "setTags", "setLabels", "setMetadata", "instances.update",
+			"targetPools.addInstance", "regionBackendServices.patch")
 	})
 	p.Must(p.Client.Delete(p.Context(), set, client.PropagationPolicy(metav1.DeletePropagationForeground)))
 	p.Delete(machine)
@@ -152,7 +155,12 @@ spec: {location: us-central1}
 apiVersion: compute.cnrm.cloud.google.com/v1beta1
 kind: ComputeAddress
 metadata: {name: peering, labels: {team: a}}
-spec: {location: global, addressType: INTERNAL, purpose: VPC_PEERING, prefixLength: 20, networkRef: {external: projects/$P/global/networks/test-network}}
+spec:
+  location: global
+  addressType: INTERNAL
+  purpose: VPC_PEERING
+  prefixLength: 20
+  networkRef: {external: projects/$P/global/networks/test-network}
 ---
 apiVersion: compute.cnrm.cloud.google.com/v1beta1
 kind: ComputeResourcePolicy
@@ -174,7 +182,8 @@ func TestCompanionsUnderTheGeneratedRoles(t *testing.T) {
 	p := newProject(t, append([]string{"--orphan-sweep-period=1s"}, withCompanions...)...)
 	machine := p.Machine("attached", func(spec *harness.Spec) { spec.NetworkInterfaces[0].Subnetwork = "nodes" })
 	machine.Annotations = map[string]string{
-		"gce-actuator.dev/internal-address": "inside", "gce-actuator.dev/external-address": "outside", "gce-actuator.dev/resource-policies": "nightly",
+		"gce-actuator.dev/internal-address": "inside", "gce-actuator.dev/external-address": "outside",
+		"gce-actuator.dev/resource-policies": "nightly",
 	}
 	p.enforceGeneratedRoles(p.expand(companions)+"---\n"+p.manifests(machine), p.ID)
 	p.apply(companions)

@@ -181,7 +181,8 @@ func TestEveryNamedMetricIsExported(t *testing.T) {
 func TestTheLogIsQuietWhileNothingHappens(t *testing.T) {
 	p := newProject(t, "--v=3", "--orphan-sweep-period=1s")
 	p.Inject(emulator.Stockout(emulator.Match{Name: "quiet-short"}))
-	running, waiting := p.Machine("quiet-running"), p.Machine("quiet-short", func(spec *harness.Spec) { spec.MachineType = "n2-standard-8" })
+	running := p.Machine("quiet-running")
+	waiting := p.Machine("quiet-short", func(spec *harness.Spec) { spec.MachineType = "n2-standard-8" })
 	failed := p.Machine("quiet-failed", func(spec *harness.Spec) { spec.Disks = nil })
 	p.Create(waiting, failed)
 	p.Run(running)
@@ -191,7 +192,8 @@ func TestTheLogIsQuietWhileNothingHappens(t *testing.T) {
 
 	p.Reconcile(running, waiting, failed) // This lets the last changes reach the log.
 	before := p.Log(p.Controller.Name)
-	requireText(t, before, `"Machine needs attention" machine="`+p.Namespace+`/quiet-short" reason="Stockout"`, `quiet-running: going into phase "Running"`)
+	requireText(t, before, `"Machine needs attention" machine="`+p.Namespace+`/quiet-short" reason="Stockout"`,
+		`quiet-running: going into phase "Running"`)
 	p.Reconcile(running, waiting, failed)
 	log := p.Log(p.Controller.Name)
 	requireEqual(t, "new lines", strings.TrimPrefix(log, before), "")
@@ -201,5 +203,7 @@ func TestTheLogIsQuietWhileNothingHappens(t *testing.T) {
 
 	p.Controller.Kill()
 	verbose := p.StartReplica("--v=4")
-	p.Eventually("the library's lines at --v=4", func() error { return checkContains(p.Log(verbose.Name), "quiet-running: reconciling Machine") })
+	p.Eventually("the library's lines at --v=4", func() error {
+		return checkContains(p.Log(verbose.Name), "quiet-running: reconciling Machine")
+	})
 }

@@ -42,7 +42,8 @@ func (p project) watch(args ...string) (await func(parts ...string) string) {
 func TestStatusFollowsAScaleUp(t *testing.T) {
 	p := newProject(t)
 	p.Inject(emulator.Stockout(emulator.Match{Zone: "us-central1-b"}))
-	available, stockedOut := p.MachineSet("available", 0), p.MachineSet("short-b", 0, func(spec *harness.Spec) { spec.Zone = "us-central1-b" })
+	available := p.MachineSet("available", 0)
+	stockedOut := p.MachineSet("short-b", 0, func(spec *harness.Spec) { spec.Zone = "us-central1-b" })
 	p.Create(available, stockedOut)
 	lines, objects := p.watch(), p.watch("-o", "json")
 	lines("machineset/available 0/0 us-central1-a n2-standard-4")
@@ -54,7 +55,8 @@ func TestStatusFollowsAScaleUp(t *testing.T) {
 	requireEqual(t, "sets in the first JSON line", len(decode[status.Report](t, stream[0]).Sets), 2)
 
 	text := p.gcectl("status")
-	requireText(t, text, "machineset/available 3/3", "machineset/short-b 0/2", "Provisioning - us-central1-b n2-standard-4", "Stockout: creating a VM", "Ready: 3 of 5 Machines")
+	requireText(t, text, "machineset/available 3/3", "machineset/short-b 0/2", "Provisioning - us-central1-b n2-standard-4",
+		"Stockout: creating a VM", "Ready: 3 of 5 Machines")
 	requireEqual(t, "lines for Machines", strings.Count(text, "machine/"), 2)
 	requireEqual(t, "Machines with --all", len(decode[status.Report](t, p.gcectl("status", "--all", "-o", "json")).Machines), 5)
 
@@ -86,7 +88,8 @@ func TestKubectlPluginAndCompletion(t *testing.T) {
 	p.Create(p.Machine("unseen-one"), p.Machine("other"))
 	folder := t.TempDir()
 	p.Must(os.Symlink(harness.Binary(t, "gcectl"), filepath.Join(folder, "kubectl-gce")))
-	plugin := p.Command(p.Context(), "sh", "-c", `PATH="$0:$PATH" kubectl gce explain machine.machine.openshift.io/unseen-one -n "$1"`, folder, p.Namespace)
+	plugin := p.Command(p.Context(), "sh", "-c",
+		`PATH="$0:$PATH" kubectl gce explain machine.machine.openshift.io/unseen-one -n "$1"`, folder, p.Namespace)
 	requireText(t, run(t, plugin).stdout, "Cause: NotSeen", "check that the controller runs")
 
 	completion := run(t, p.Command(p.Context(), harness.Binary(t, "gcectl"), "__complete", "explain", "-n", p.Namespace, "uns"))

@@ -102,7 +102,8 @@ func TestWorkResumesAfter(t *testing.T) {
 			for _, machine := range []*machinev1.Machine{staying, leaving, coming} {
 				awaitReason(p, machine, test.reason)
 			}
-			if got := [3]string{harness.Phase(staying), harness.Phase(leaving), harness.Phase(coming)}; got != [3]string{"Running", "Deleting", "Provisioning"} {
+			got := [3]string{harness.Phase(staying), harness.Phase(leaving), harness.Phase(coming)}
+			if got != [3]string{"Running", "Deleting", "Provisioning"} {
 				t.Errorf("phases meanwhile: %v", got)
 			}
 

@@ -57,7 +57,8 @@ func TestRelease(t *testing.T) {
 	harness.SkipIfShort(t)
 	harness.Binary(t, "gcectl") // This keeps `go test` from reusing a result after the sources have changed.
 	dist := t.TempDir()
-	run(t, harness.Root(), "make", "release", "DIST="+dist, "VERSION="+version, "IMAGE="+image, "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH)
+	run(t, harness.Root(), "make", "release", "DIST="+dist, "VERSION="+version, "IMAGE="+image,
+		"PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH)
 	for name, check := range map[string]func(*testing.T, string){
 		"checksums": checkChecksums, "archive": checkArchive, "image": checkImage, "manifests": checkManifests, "OpenShift": checkOpenShift,
 	} {
@@ -74,7 +75,8 @@ func checkChecksums(t *testing.T, dist string) {
 		if file.IsDir() || file.Name() == "checksums.txt" {
 			continue
 		}
-		if line := fmt.Sprintf("%x  %s\n", sha256.Sum256(must(os.ReadFile(filepath.Join(dist, file.Name())))(t)), file.Name()); !strings.Contains(list, line) {
+		line := fmt.Sprintf("%x  %s\n", sha256.Sum256(must(os.ReadFile(filepath.Join(dist, file.Name())))(t)), file.Name())
+		if !strings.Contains(list, line) {
 			t.Errorf("checksums.txt lacks %s", line)
 		}
 	}

@@ -172,7 +172,8 @@ func renamedCopy(f *fixture) {
 	var nodes corev1.NodeList
 	f.Must(f.Client.List(f.Context(), &nodes))
 	providerID := f.api.Observe(machineName).ProviderID
-	if !slices.ContainsFunc(nodes.Items, func(node corev1.Node) bool { return node.Spec.ProviderID == providerID && !node.Spec.Unschedulable }) {
+	inService := func(node corev1.Node) bool { return node.Spec.ProviderID == providerID && !node.Spec.Unschedulable }
+	if !slices.ContainsFunc(nodes.Items, inService) {
 		f.T.Error("the original's Node was drained or deleted")
 	}
 	f.deleteAndRequireEmpty()
@@ -195,7 +196,8 @@ func nameUsedAgain(f *fixture) {
 
 	f.provision(keepDisk)
 	if second := f.VM(machineName); second.Id == first.Id || second.Disks[0].Source == first.Disks[0].Source {
-		f.T.Errorf("the second machine has VM %d and disk %s; the first had %d and %s", second.Id, second.Disks[0].Source, first.Id, first.Disks[0].Source)
+		f.T.Errorf("the second machine has VM %d and disk %s; the first had %d and %s", second.Id, second.Disks[0].Source,
+			first.Id, first.Disks[0].Source)
 	}
 }
 

@@ -39,7 +39,8 @@ func buildLastRelease() (string, error) {
 	}
 	// The binary gets its name only when it is whole, so that an interrupted build is not reused.
 	partial := binary + ".partial"
-	if err := run(source, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", partial, "./cmd/machine-controller-manager"); err != nil {
+	err = run(source, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", partial, "./cmd/machine-controller-manager")
+	if err != nil {
 		return "", err
 	}
 	return binary, os.Rename(partial, binary)
