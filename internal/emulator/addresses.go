@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"net/netip"
+	"strings"
 
 	compute "google.golang.org/api/compute/v1"
 )
@@ -11,45 +12,66 @@ import (
 type address struct {
 	compute.Address
 	stored
-	releases []func()
+	releases cleanups
 }
 
-func (a *address) release() {
-	for _, release := range a.releases {
-		release()
+func (s *Server) serveAddresses() {
+	s.addresses = collection[*address]{
+		server:      s,
+		describe:    s.requireForAddress,
+		checkDelete: s.checkAddressDelete,
+		ready: func(a *address) {
+			if a.Status == "RESERVING" {
+				a.Status = "RESERVED"
+			}
+		},
+		release: func(a *address) { a.releases.run() },
+	}
+	k := &s.addresses
+	routes := []route{
+		k.getRoute(), k.listRoute(), insertRoute(k, s.newAddress), k.deleteRoute(), methodRoute(k, "setLabels", s.setAddressLabels),
+	}
+	k.handle("globalAddresses", inGlobal+"addresses", routes...)
+	k.handle("addresses", inRegion+"addresses", append(routes, k.aggregatedListRoute())...)
+}
+
+// Addresses returns the regional and global addresses.
+func (s *Server) Addresses(project string) []*compute.Address {
+	return copies[compute.Address](&s.addresses, project)
+}
+
+// requireForAddress adjusts the permissions of a call. Internal addresses have their own for create and delete.
+func (s *Server) requireForAddress(c *call) {
+	request, inserting := c.body.(*compute.Address)
+	if inserting && request.AddressType == "INTERNAL" {
+		c.permissions[0].name += "Internal"
+		c.requireOnLinks("compute.subnetworks.use", request.Subnetwork)
+		c.requireOnLinks("compute.networks.use", request.Network)
+	}
+	if inserting && len(request.Labels) > 0 && c.Region != "" {
+		c.require("compute.addresses.setLabels", c.resource())
+	}
+	if a, ok := s.addresses.get(c.target); ok && a.AddressType == "INTERNAL" && strings.HasSuffix(c.Method, ".delete") {
+		c.permissions[0].name += "Internal"
 	}
 }
 
-func (s *Server) insertAddress(c *call, request *compute.Address) (*operation, *Error) {
-	r, err := newName(c, &s.addresses)
-	if err = cmp.Or(err, checkLabels("resource.labels", request.Labels)); err != nil {
+func (s *Server) newAddress(_ *call, r ref, request *compute.Address) (*address, *Error) {
+	if err := checkLabels("resource.labels", request.Labels); err != nil {
 		return nil, err
 	}
 	// Google reads PREMIUM back for such an address, but refuses it in the request.
 	if request.AddressType == "INTERNAL" && request.NetworkTier != "" && r.scope != global {
 		return nil, invalid("resource.networkTier", request.NetworkTier, "An address with type INTERNAL cannot have a network tier.")
 	}
-	a := &address{Address: *request, stored: s.newStored(r)}
-	a.Kind, a.Id, a.SelfLink, a.CreationTimestamp = "compute#address", a.id, r.link(), s.timestamp()
+	request.Status, request.Users, request.Region, request.ForceSendFields = "RESERVING", nil, "", []string{"Description"}
+	a := s.addresses.identify(&address{Address: *request}, r)
 	a.AddressType, a.NetworkTier = cmp.Or(a.AddressType, "EXTERNAL"), cmp.Or(a.NetworkTier, "PREMIUM")
-	a.Status, a.Users, a.Region, a.ForceSendFields = "RESERVING", nil, "", []string{"Description"}
-	if r.scope != global {
-		a.Region = r.scopeLink()
-	}
 	if r.scope == global || s.config.Facts.DropRegionalAddressLabels {
 		a.Labels = nil
 	}
 	a.LabelFingerprint = labelFingerprint(a.Labels)
-	if err := s.reserve(a); err != nil {
-		return nil, err
-	}
-	s.addresses.add(a)
-	s.addresses.index(a, labelKeys(a.Labels))
-	return create(s, c, &s.addresses, a, func() {
-		if a.Status == "RESERVING" {
-			a.Status = "RESERVED"
-		}
-	}, a.release), nil
+	return a, s.reserve(a)
 }
 
 func (s *Server) reserve(a *address) *Error {
@@ -67,7 +89,8 @@ func (s *Server) reserve(a *address) *Error {
 	case !internal && a.Subnetwork != "" && (isGlobal || a.IpVersion != "IPV6"):
 		return invalid("resource.subnetwork", a.Subnetwork, "Subnetwork cannot be specified for an address with type EXTERNAL.")
 	case internal && isGlobal != oneOf(a.Purpose, "VPC_PEERING", "PRIVATE_SERVICE_CONNECT"):
-		return invalid("resource.purpose", a.Purpose, "VPC_PEERING and PRIVATE_SERVICE_CONNECT are the purposes of global internal addresses, and only of those.")
+		return invalid("resource.purpose", a.Purpose,
+			"VPC_PEERING and PRIVATE_SERVICE_CONNECT are the purposes of global internal addresses, and only of those.")
 	case internal && (isGlobal || a.Purpose == "IPSEC_INTERCONNECT"):
 		return s.reserveRange(a, wanted)
 	case a.Network != "":
@@ -77,14 +100,14 @@ func (s *Server) reserve(a *address) *Error {
 	case a.PrefixLength != 0 && a.Purpose != "SERVERLESS":
 		return invalid("resource.prefixLength", a.PrefixLength, "An address with this purpose is not a range.")
 	case !internal:
-		return s.reserveFrom(a, &s.externalIPs, s.reserved, wanted)
+		return a.reserveFrom(&s.externalIPs, wanted)
 	}
 	a.Purpose = cmp.Or(a.Purpose, "GCE_ENDPOINT")
 	subnet, err := s.subnetworkOf(a)
 	if err != nil {
 		return err
 	}
-	if err := s.reserveFrom(a, &subnet.ips, subnet.reserved, wanted); err != nil {
+	if err := a.reserveFrom(&subnet.ips, wanted); err != nil {
 		return err
 	}
 	a.releases = append(a.releases, subnet.users.add(a.SelfLink))
@@ -106,25 +129,27 @@ func (s *Server) subnetworkOf(a *address) (*subnetwork, *Error) {
 }
 
 // reserveFrom takes a free address, or promotes the ephemeral one of a VM.
-func (s *Server) reserveFrom(a *address, pool *ipPool, reserved map[netip.Addr]*address, ip netip.Addr) *Error {
+func (a *address) reserveFrom(pool *ipPool, ip netip.Addr) *Error {
 	switch {
 	case !ip.IsValid():
-		var ok bool
-		if ip, ok = pool.take(); !ok {
+		ip = pool.take()
+		if !ip.IsValid() {
 			return ipSpaceExhausted(a.ref)
 		}
-	case reserved[ip] != nil:
+	case pool.reserved[ip] != nil:
 		return invalid("resource.address", ip, "Specified IP address is already reserved.")
 	case pool.holders[ip] != nil && (a.AddressType == "INTERNAL" || pool.holders[ip].ref.regional() == a.ref.place):
 		a.Status, a.Users = "IN_USE", []string{pool.holders[ip].SelfLink}
 	case a.AddressType == "EXTERNAL":
-		return invalid("resource.address", ip, "Specified IP address is not allocated to the project or does not belong to the specified scope.")
+		return invalid("resource.address", ip,
+			"Specified IP address is not allocated to the project or does not belong to the specified scope.")
 	case !pool.claim(ip):
 		return invalid("resource.address", ip, "Requested internal IP is outside the subnetwork's usable range.")
 	}
-	a.Address.Address, reserved[ip] = ip.String(), a
+	a.Address.Address, pool.reserved[ip] = ip.String(), a
 	a.releases = append(a.releases, func() {
-		if delete(reserved, ip); len(a.Users) == 0 {
+		delete(pool.reserved, ip)
+		if len(a.Users) == 0 {
 			pool.release(ip)
 		}
 	})
@@ -143,7 +168,7 @@ func (s *Server) reserveRange(a *address, start netip.Addr) *Error {
 	case bits < 8 || bits > 30:
 		return invalid("resource.prefixLength", bits, "A range with purpose %s needs a prefix length between 8 and 30.", a.Purpose)
 	}
-	parent, err := s.referredNetwork("resource.network", a.Network, a.ref.project)
+	parent, err := s.lookUpNetwork("resource.network", a.Network, a.ref.project)
 	if err != nil {
 		return err
 	}
@@ -196,41 +221,24 @@ func (s *Server) reserveIPv6(a *address) *Error {
 	return nil
 }
 
-func (s *Server) getAddress(c *call) (any, *Error)    { return s.addresses.find(c.target) }
-func (s *Server) listAddresses(c *call) (any, *Error) { return list(s, c, &s.addresses, "addressList") }
-
-func (s *Server) aggregateAddresses(c *call) (any, *Error) {
-	type scoped struct {
-		Items   []*address   `json:"addresses"`
-		Warning *listWarning `json:"warning"`
+func (s *Server) checkAddressDelete(a *address) *Error {
+	switch {
+	case a.Status == "RESERVING":
+		return notReady(a.ref)
+	case len(a.Users) > 0 && s.config.Facts.RefuseDeletingUsedAddresses:
+		return inUse("address", a.ref, a.Users[0])
 	}
-	return aggregatedList(s, c, &s.addresses, "addressAggregatedList", func(items []*address, w *listWarning) scoped { return scoped{items, w} })
-}
-
-func (s *Server) deleteAddress(c *call) (*operation, *Error) {
-	return destroy(s, c, &s.addresses, func(a *address) *Error {
-		switch {
-		case a.Status == "RESERVING":
-			return notReady(a.ref)
-		case len(a.Users) > 0 && s.config.Facts.RefuseDeletingUsedAddresses:
-			return inUse("address", a.ref, a.Users[0])
-		}
-		return nil
-	}, (*address).release)
+	return nil
 }
 
 // setAddressLabels also serves global addresses, whose request has the same fields.
-func (s *Server) setAddressLabels(c *call, request *compute.RegionSetLabelsRequest) (*operation, *Error) {
-	a, err := s.addresses.find(c.target)
-	if err != nil {
-		return nil, err
-	}
-	if err := cmp.Or(checkLabels("labels", request.Labels), checkFingerprint("Labels", request.LabelFingerprint, a.LabelFingerprint)); err != nil {
+func (s *Server) setAddressLabels(c *call, a *address, request *compute.RegionSetLabelsRequest) (*operation, *Error) {
+	if err := checkSetLabels(request.Labels, request.LabelFingerprint, a.LabelFingerprint); err != nil {
 		return nil, err
 	}
 	return s.begin(c, work{verb: "setLabels", target: &a.stored, atOnce: true, commit: func() *Error {
 		a.Labels, a.LabelFingerprint = request.Labels, labelFingerprint(request.Labels)
-		s.addresses.index(a, labelKeys(a.Labels))
+		s.addresses.indexLabels(a)
 		return nil
 	}}), nil
 }

@@ -13,14 +13,14 @@ import (
 	"time"
 )
 
-// Call describes a request, for deciding on faults.
+// Call describes a request. Faults are matched against it.
 type Call struct {
-	Method            string // as in Google's reference: instances.insert, zoneOperations.get, features.patch
+	Method            string // It is named as in Google's reference, like instances.insert or features.patch.
 	Project           string
 	Region, Zone      string
-	Name              string // of the resource, also if the request gave its id or has it in the body
-	MachineType       string // for calls on a VM
-	ProvisioningModel string // for calls on a VM: STANDARD, or SPOT (preemptible too)
+	Name              string // It is the resource's name, even if the request gave an id or has the name in its body.
+	MachineType       string // It is set for calls on a VM.
+	ProvisioningModel string // It is STANDARD or SPOT for calls on a VM. A preemptible VM counts as SPOT.
 	RequestID         string
 	Write             bool
 }
@@ -33,17 +33,20 @@ type call struct {
 	mask   mask
 	body   any
 	raw    []byte
-	api    string // compute/v1, compute/beta, or for GKE Hub v1 or v1beta
+	api    string // It is compute/v1 or compute/beta, or v1 or v1beta for GKE Hub.
 
 	bearer, user string
 	foreign      bool // A test made the call in the name of ForeignUser.
-	needs        []need
+	permissions  []requiredPermission
 	fault        *Fault
-	failure      *Error // with which the call's operation is to end
+	failure      *Error // The call's operation will end with this error.
 }
 
-func (c *call) suffers(effect Effect) bool { return c.fault != nil && c.fault.Effect == effect }
-func (c *call) isHub() bool                { return !strings.HasPrefix(c.api, "compute/") }
+func (c *call) hasFault(effect Effect) bool { return c.fault != nil && c.fault.Effect == effect }
+func (c *call) isHub() bool                 { return !strings.HasPrefix(c.api, "compute/") }
+
+// resource returns the resource that the call is about. For an insert, that is not the target of its path.
+func (c *call) resource() ref { return c.target.ref(c.target.kind, c.Name) }
 
 // flag reads a boolean parameter. Google's Python clients write True and False.
 func (c *call) flag(name string, whenUnset bool) bool {
@@ -54,45 +57,47 @@ func (c *call) flag(name string, whenUnset bool) bool {
 }
 
 func (s *Server) serveAPI(r *http.Request, body []byte) reply {
-	c, err := parseCall(r, body)
+	c, err := s.parseCall(r, body)
 	if err != nil {
 		return s.refuse(c, err)
 	}
-	active := s.admit(c)
+	active := s.receive(c)
 	if c.fault == nil && s.config.Decide != nil {
 		c.fault = s.config.Decide(c.Call)
 	}
-	if c.suffers(LoseRequest) {
+	if c.hasFault(LoseRequest) {
 		return lost
 	}
-	if !s.travel(r.Context(), c, active) {
+	if !s.awaitDelivery(r.Context(), c, active) {
 		return lost
 	}
-	if c.suffers(Repeat) {
+	if c.hasFault(Repeat) {
 		s.lockAndExecute(c)
 	}
 	answer := s.lockAndExecute(c)
-	if c.suffers(LoseReply) || c.suffers(HoldReply) && !s.hold(r.Context(), active, nil) {
+	if c.hasFault(LoseReply) || c.hasFault(HoldReply) && !s.hold(r.Context(), active, nil) {
 		return lost
 	}
 	return answer
 }
 
-func parseCall(r *http.Request, body []byte) (*call, *Error) {
+func (s *Server) parseCall(r *http.Request, body []byte) (*call, *Error) {
 	c := &call{query: r.URL.Query(), raw: body, api: "compute/v1"}
 	c.bearer, _ = strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 	verb := cmp.Or(r.Header.Get("X-HTTP-Method-Override"), r.Method)
-	if c.resolve(verb, r.URL.EscapedPath()); c.route == nil {
+	c.route = s.findRoute(c, verb, r.URL.EscapedPath())
+	if c.route == nil {
 		return c, notImplemented("%s %s", verb, r.URL.Path)
 	}
 	c.Call = Call{
 		Method: c.route.method, Write: c.route.write, RequestID: c.query.Get("requestId"),
 		Project: c.target.project, Region: c.target.region(), Zone: c.target.zone(), Name: c.target.name,
 	}
-	var ok bool
-	if c.mask, ok = parseMask(c.query.Get("fields")); !ok {
+	fields, ok := parseMask(c.query.Get("fields"))
+	if !ok {
 		return c, invalidSelection(c.query.Get("fields"))
 	}
+	c.mask = fields
 	if c.Write && !c.isHub() {
 		if name := c.mask.unknownField(reflect.TypeFor[operation]()); name != "" {
 			return c, invalidSelection(name)
@@ -104,12 +109,12 @@ func parseCall(r *http.Request, body []byte) (*call, *Error) {
 	c.body = c.route.newBody()
 	if len(body) > 0 {
 		if err := json.Unmarshal(body, c.body); err != nil {
-			return c, refusal(http.StatusBadRequest, "parseError", "Invalid JSON payload received. %v", err)
+			return c, newError(http.StatusBadRequest, "parseError", "Invalid JSON payload received. %v", err)
 		}
 	}
 	value := reflect.ValueOf(c.body).Elem()
 	if hasNullElement(value) {
-		return c, refusal(http.StatusBadRequest, "parseError", "Invalid JSON payload received. A list holds null.")
+		return c, newError(http.StatusBadRequest, "parseError", "Invalid JSON payload received. A list holds null.")
 	}
 	if name := value.FieldByName("Name"); c.Name == "" && name.IsValid() {
 		c.Name = name.String()
@@ -138,24 +143,20 @@ func hasNullElement(v reflect.Value) bool {
 }
 
 func invalidSelection(name string) *Error {
-	return refusal(http.StatusBadRequest, "invalidParameter", "Invalid field selection %s", name)
+	return newError(http.StatusBadRequest, "invalidParameter", "Invalid field selection %s", name)
 }
 
-// admit counts the call, completes its description, and gives it the first fault that matches.
-func (s *Server) admit(c *call) *activeFault {
+// receive counts the call, completes its description, and gives it the first fault that matches.
+func (s *Server) receive(c *call) *activeFault {
 	defer s.lock()()
 	s.counts[countKey{c.Project, c.Method}]++
-	if request, ok := c.body.(*instanceRequest); ok && c.target.name == "" {
-		c.MachineType, c.ProvisioningModel = lastPart(request.MachineType), provisioningModel(request.Scheduling)
-	} else if v, ok := s.instances.get(c.target); ok && c.target.kind == "instances" {
-		c.Name, c.MachineType, c.ProvisioningModel = v.Name, lastPart(v.MachineType), provisioningModel(v.Scheduling)
+	if c.route.nameOf != nil {
+		c.Name = cmp.Or(c.route.nameOf(c.target), c.Name)
 	}
-	if nameOf := map[string]func(ref) string{
-		"addresses": s.addresses.nameOf, "subnetworks": s.subnetworks.nameOf, "resourcePolicies": s.policies.nameOf,
-	}[c.target.kind]; nameOf != nil {
-		c.Name = cmp.Or(nameOf(c.target), c.Name)
+	c.require(permissionOf(c), c.resource())
+	if c.route.describe != nil {
+		c.route.describe(c)
 	}
-	c.needs = s.permissionsFor(c)
 	active := s.takeFault(c)
 	if active != nil {
 		c.fault = &active.Fault
@@ -163,11 +164,11 @@ func (s *Server) admit(c *call) *activeFault {
 	return active
 }
 
-// travel waits until the request reaches the cloud. It reports false if the client left first: the
-// request, being on its way, then still arrives.
-func (s *Server) travel(ctx context.Context, c *call, active *activeFault) bool {
-	arrive := func() { s.execute(c) }
-	if c.suffers(Hold) && !s.hold(ctx, active, arrive) {
+// awaitDelivery waits out the latency and any hold. It reports false if the client disconnects first.
+// The request is then still carried out later, as one that is already on the network would be.
+func (s *Server) awaitDelivery(ctx context.Context, c *call, active *activeFault) bool {
+	deliver := func() { s.execute(c) }
+	if c.hasFault(Hold) && !s.hold(ctx, active, deliver) {
 		return false
 	}
 	delay := s.config.Latencies.Call
@@ -175,9 +176,9 @@ func (s *Server) travel(ctx context.Context, c *call, active *activeFault) bool 
 	case c.Method == "instances.insert":
 		delay = cmp.Or(s.config.Latencies.Insert, delay)
 	case strings.HasSuffix(c.Method, "Operations.wait"):
-		delay += s.remaining(c.target)
+		delay += s.timeToWait(c.target)
 	}
-	if c.suffers(Delay) {
+	if c.hasFault(Delay) {
 		delay += c.fault.Delay
 	}
 	due := time.Now().Add(delay)
@@ -185,7 +186,7 @@ func (s *Server) travel(ctx context.Context, c *call, active *activeFault) bool 
 		return true
 	}
 	defer s.lock()()
-	s.after(max(0, due.Sub(s.now)), arrive)
+	s.after(max(0, due.Sub(s.now)), deliver)
 	return false
 }
 
@@ -220,10 +221,10 @@ func (s *Server) refuse(c *call, err *Error) reply {
 }
 
 func (s *Server) perform(c *call) (any, *Error) {
-	if c.suffers(Refuse) {
+	if c.hasFault(Refuse) {
 		return nil, c.fault.errorFor(c)
 	}
-	if c.suffers(FailOperation) {
+	if c.hasFault(FailOperation) {
 		c.failure = c.fault.errorFor(c)
 	}
 	for _, check := range []func(*call) *Error{s.authenticate, s.checkPlace, s.chargeCall, s.authorize} {
@@ -239,7 +240,7 @@ func (s *Server) perform(c *call) (any, *Error) {
 			return nil, err
 		}
 	}
-	return c.route.serve(s, c)
+	return c.route.serve(c)
 }
 
 func (s *Server) checkPlace(c *call) *Error {
@@ -266,16 +267,8 @@ func (s *Server) hasProject(project string) bool {
 	return exists || !known && !s.config.Strict
 }
 
-// springs reports whether a resource that is referred to, but was never made, comes into being.
-func (s *Server) springs(r ref) bool {
+// mayAutoCreate reports whether a missing resource may be created because a call refers to it.
+func (s *Server) mayAutoCreate(r ref) bool {
 	return !s.config.Strict && !s.deleted[r] && s.hasProject(r.project) && isKnownScope(r.place) &&
 		namePattern.MatchString(strings.TrimPrefix(r.name, "family/"))
-}
-
-// referred finds a resource, or makes it if it may spring into being.
-func referred[T resource](s *Server, from *store[T], r ref, create func(ref) T) (T, *Error) {
-	if !from.has(r) && s.springs(r) {
-		return create(r), nil
-	}
-	return from.find(r)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,33 +19,20 @@ const catalogueTimestamp = "1969-12-31T16:00:00.000-08:00"
 // zoneLetters gives each region's zones.
 var zoneLetters = map[string]string{
 	"africa-south1": "abc", "asia-east1": "abc", "asia-east2": "abc", "asia-northeast1": "abc", "asia-northeast2": "abc",
-	"asia-northeast3": "abc", "asia-south1": "abc", "asia-south2": "abc", "asia-southeast1": "abc", "asia-southeast2": "abc", "asia-southeast3": "abc",
-	"australia-southeast1": "abc", "australia-southeast2": "abc", "europe-central2": "abc", "europe-north1": "abc",
-	"europe-north2": "abc", "europe-southwest1": "abc", "europe-west1": "bcd", "europe-west2": "abc", "europe-west3": "abc",
-	"europe-west4": "abc", "europe-west6": "abc", "europe-west8": "abc", "europe-west9": "abc", "europe-west10": "abc",
-	"europe-west12": "abc", "me-central1": "abc", "me-central2": "abc", "me-west1": "abc", "northamerica-northeast1": "abc",
-	"northamerica-northeast2": "abc", "northamerica-south1": "abc", "southamerica-east1": "abc", "southamerica-west1": "abc",
-	"us-central1": "abcf", "us-east1": "bcd", "us-east4": "abc", "us-east5": "abc", "us-south1": "abc",
+	"asia-northeast3": "abc", "asia-south1": "abc", "asia-south2": "abc", "asia-southeast1": "abc", "asia-southeast2": "abc",
+	"asia-southeast3": "abc", "australia-southeast1": "abc", "australia-southeast2": "abc", "europe-central2": "abc",
+	"europe-north1": "abc", "europe-north2": "abc", "europe-southwest1": "abc", "europe-west1": "bcd", "europe-west2": "abc",
+	"europe-west3": "abc", "europe-west4": "abc", "europe-west6": "abc", "europe-west8": "abc", "europe-west9": "abc",
+	"europe-west10": "abc", "europe-west12": "abc", "me-central1": "abc", "me-central2": "abc", "me-west1": "abc",
+	"northamerica-northeast1": "abc", "northamerica-northeast2": "abc", "northamerica-south1": "abc", "southamerica-east1": "abc",
+	"southamerica-west1": "abc", "us-central1": "abcf", "us-east1": "bcd", "us-east4": "abc", "us-east5": "abc", "us-south1": "abc",
 	"us-west1": "abc", "us-west2": "abc", "us-west3": "abc", "us-west4": "abc",
 }
 
-// scopesOf returns, in order, every scope that can hold resources of a kind.
-func scopesOf(kind string) (scopes []string) {
-	if kind == "addresses" {
-		scopes = []string{global}
-	}
-	for region := range zoneLetters {
-		if !oneOf(kind, "instances", "disks") {
-			scopes = append(scopes, "regions/"+region)
-			continue
-		}
-		for _, zone := range zonesOf(region) {
-			scopes = append(scopes, "zones/"+zone)
-		}
-	}
-	slices.Sort(scopes)
-	return scopes
-}
+var (
+	regionNames = slices.Sorted(maps.Keys(zoneLetters))
+	zoneNames   = slices.Sorted(slices.Values(zonesOf(regionNames...)))
+)
 
 func isKnownScope(p place) bool {
 	letters := zoneLetters[p.region()]
@@ -54,7 +42,7 @@ func isKnownScope(p place) bool {
 	return letters != "" || !strings.HasPrefix(p.scope, "regions/")
 }
 
-// shape is a machine type, which every zone offers.
+// shape is the size of a machine type. Every zone offers every type.
 type shape struct {
 	cpus, memoryMB int64
 	gpuType        string
@@ -141,19 +129,19 @@ func architectureOf(machineType string) string {
 	return "X86_64"
 }
 
-// mostCards gives, for each accelerator, how many one VM can have.
-var mostCards = map[string]int64{
+// maxCards gives, for each accelerator, how many one VM can have.
+var maxCards = map[string]int64{
 	"nvidia-tesla-t4": 4, "nvidia-tesla-p4": 4, "nvidia-tesla-p100": 4, "nvidia-tesla-v100": 8, "nvidia-tesla-a100": 16,
 	"nvidia-a100-80gb": 8, "nvidia-l4": 8, "nvidia-h100-80gb": 8, "nvidia-b200": 8, "nvidia-rtx-pro-6000": 8,
 }
 
 func hashOf(text string) uint64 {
 	h := fnv.New64a()
-	_, _ = h.Write([]byte(text)) // never fails
+	_, _ = h.Write([]byte(text)) // Writing to a hash never fails.
 	return h.Sum64()
 }
 
-// ProjectNumber returns the number that the emulator gives a project. A number stands for itself.
+// ProjectNumber returns the number that the emulator gives a project. A project number is returned unchanged.
 func ProjectNumber(project string) uint64 {
 	if number, err := strconv.ParseUint(project, 10, 64); err == nil {
 		return number
@@ -161,18 +149,50 @@ func ProjectNumber(project string) uint64 {
 	return 100_000_000_000 + hashOf(project)%900_000_000_000
 }
 
-func catalogueEntry(r ref) stored {
-	id := 1000 + hashOf(r.name)%1_000_000
-	return stored{ref: r, id: id, serial: id}
+func (s *Server) serveCatalogue() {
+	isMachineType := func(name string) bool {
+		_, ok := shapeOf(name) // Custom types exist, but are not listed.
+		return ok
+	}
+	serveEntries(s, inZone, slices.Sorted(maps.Keys(shapes())), isMachineType, machineTypeAt)
+	serveEntries(s, inZone, slices.Sorted(maps.Keys(maxCards)), nil, acceleratorTypeAt)
+	serveEntries(s, inZone, diskTypes, nil, diskTypeAt)
+	serveEntries(s, inProject, zoneNames, nil, zoneAt)
+	serveEntries(s, inProject, regionNames, nil, regionAt)
+	s.handle("projects", "projects", read("get", getProject))
 }
 
-// listCatalogue lists entries that are made on demand.
-func listCatalogue[T resource](s *Server, c *call, kind string, names []string, entry func(ref) T) (any, *Error) {
-	var entries store[T]
-	for _, name := range names {
-		entries.add(entry(c.target.ref(c.target.kind, name)))
+// serveEntries serves get and list for a read-only kind, whose entries are made on demand.
+// If alsoExists is set, get also answers for the names that it accepts.
+func serveEntries[T resource](s *Server, prefix string, names []string, alsoExists func(string) bool, entryAt func(ref) T) {
+	kind := plural(kindName(reflect.TypeFor[T]()))
+	get := func(c *call) (any, *Error) {
+		r := c.target
+		if prefix == inProject {
+			// The path of a zone or region is parsed as a scope.
+			r = place{project: c.Project}.ref(kind, lastPart(r.scope))
+		}
+		if slices.Contains(names, r.name) || alsoExists != nil && alsoExists(r.name) {
+			return entryAt(r), nil
+		}
+		return nil, notFound(r)
 	}
-	return list(s, c, &entries, kind)
+	listAll := func(c *call) (any, *Error) {
+		var entries store[T]
+		for _, name := range names {
+			entries.add(entryAt(c.target.ref(kind, name)))
+		}
+		return list(s, c, &entries)
+	}
+	s.handle(kind, prefix+kind, read("get", get), read("list", listAll))
+}
+
+// identifyEntry is collection.identify for the catalogue, whose ids follow from the names.
+func identifyEntry[T resource](entry T, r ref) T {
+	id := 1000 + hashOf(r.name)%1_000_000
+	*entry.meta() = stored{ref: r, id: id, serial: id}
+	setCommonFields(entry, catalogueTimestamp)
+	return entry
 }
 
 type machineType struct {
@@ -182,28 +202,16 @@ type machineType struct {
 
 func machineTypeAt(r ref) *machineType {
 	size, _ := shapeOf(r.name)
-	t := &machineType{stored: catalogueEntry(r)}
-	t.MachineType = compute.MachineType{
-		Kind: "compute#machineType", Id: t.id, Name: r.name, SelfLink: r.link(), Zone: r.zone(), CreationTimestamp: catalogueTimestamp,
+	t := identifyEntry(&machineType{MachineType: compute.MachineType{
 		Description: fmt.Sprintf("%d vCPUs, %.4g GB RAM", size.cpus, float64(size.memoryMB)/1024),
 		GuestCpus:   size.cpus, MemoryMb: size.memoryMB, IsSharedCpu: size.shared, Architecture: architectureOf(r.name),
 		MaximumPersistentDisks: 128, MaximumPersistentDisksSizeGb: 263168, ForceSendFields: []string{"IsSharedCpu"},
-	}
+	}}, r)
+	t.Zone = r.zone() // Google gives the zone's name here, not its link.
 	if size.gpus > 0 {
 		t.Accelerators = []*compute.MachineTypeAccelerators{{GuestAcceleratorType: size.gpuType, GuestAcceleratorCount: size.gpus}}
 	}
 	return t
-}
-
-func (s *Server) getMachineType(c *call) (any, *Error) {
-	if _, ok := shapeOf(c.Name); !ok {
-		return nil, notFound(c.target)
-	}
-	return machineTypeAt(c.target), nil
-}
-
-func (s *Server) listMachineTypes(c *call) (any, *Error) {
-	return listCatalogue(s, c, "machineTypeList", slices.Sorted(maps.Keys(shapes())), machineTypeAt)
 }
 
 type acceleratorType struct {
@@ -212,28 +220,14 @@ type acceleratorType struct {
 }
 
 func acceleratorTypeAt(r ref) *acceleratorType {
-	t := &acceleratorType{stored: catalogueEntry(r)}
-	t.AcceleratorType = compute.AcceleratorType{
-		Kind: "compute#acceleratorType", Id: t.id, Name: r.name, SelfLink: r.link(), Zone: r.scopeLink(),
-		CreationTimestamp: catalogueTimestamp, Description: r.name, MaximumCardsPerInstance: mostCards[r.name],
-	}
-	return t
-}
-
-func (s *Server) getAcceleratorType(c *call) (any, *Error) {
-	if mostCards[c.Name] == 0 {
-		return nil, notFound(c.target)
-	}
-	return acceleratorTypeAt(c.target), nil
-}
-
-func (s *Server) listAcceleratorTypes(c *call) (any, *Error) {
-	return listCatalogue(s, c, "acceleratorTypeList", slices.Sorted(maps.Keys(mostCards)), acceleratorTypeAt)
+	fields := compute.AcceleratorType{Description: r.name, MaximumCardsPerInstance: maxCards[r.name]}
+	return identifyEntry(&acceleratorType{AcceleratorType: fields}, r)
 }
 
 var (
 	persistentDiskTypes = []string{
-		"pd-standard", "pd-balanced", "pd-ssd", "pd-extreme", "hyperdisk-balanced", "hyperdisk-extreme", "hyperdisk-throughput", "hyperdisk-ml",
+		"pd-standard", "pd-balanced", "pd-ssd", "pd-extreme",
+		"hyperdisk-balanced", "hyperdisk-extreme", "hyperdisk-throughput", "hyperdisk-ml",
 	}
 	diskTypes = append([]string{"local-ssd"}, persistentDiskTypes...)
 )
@@ -249,23 +243,8 @@ func diskTypeAt(r ref) *diskType {
 	if r.name == "local-ssd" {
 		least, most = localSSDGB, localSSDGB
 	}
-	t := &diskType{stored: catalogueEntry(r)}
-	t.DiskType = compute.DiskType{
-		Kind: "compute#diskType", Id: t.id, Name: r.name, SelfLink: r.link(), Zone: r.scopeLink(),
-		CreationTimestamp: catalogueTimestamp, Description: r.name, ValidDiskSize: fmt.Sprintf("%dGB-%dGB", least, most),
-	}
-	return t
-}
-
-func (s *Server) getDiskType(c *call) (any, *Error) {
-	if !oneOf(c.Name, diskTypes...) {
-		return nil, notFound(c.target)
-	}
-	return diskTypeAt(c.target), nil
-}
-
-func (s *Server) listDiskTypes(c *call) (any, *Error) {
-	return listCatalogue(s, c, "diskTypeList", diskTypes, diskTypeAt)
+	fields := compute.DiskType{Description: r.name, ValidDiskSize: fmt.Sprintf("%dGB-%dGB", least, most)}
+	return identifyEntry(&diskType{DiskType: fields}, r)
 }
 
 type zone struct {
@@ -274,31 +253,17 @@ type zone struct {
 }
 
 func zoneAt(r ref) *zone {
-	z := &zone{stored: catalogueEntry(r)}
-	z.Zone = compute.Zone{
-		Kind: "compute#zone", Id: z.id, Name: r.name, Description: r.name, SelfLink: r.link(), Status: "UP",
-		CreationTimestamp: catalogueTimestamp, Region: zonal(r.project, r.name).regional().scopeLink(),
-	}
-	return z
+	fields := compute.Zone{Description: r.name, Status: "UP", Region: zonal(r.project, r.name).regional().scopeLink()}
+	return identifyEntry(&zone{Zone: fields}, r)
 }
 
-func zonesOf(region string) (names []string) {
-	for _, letter := range zoneLetters[region] {
-		names = append(names, region+"-"+string(letter))
+func zonesOf(regions ...string) (names []string) {
+	for _, region := range regions {
+		for _, letter := range zoneLetters[region] {
+			names = append(names, region+"-"+string(letter))
+		}
 	}
 	return names
-}
-
-func (s *Server) getZone(c *call) (any, *Error) {
-	return zoneAt(place{project: c.Project}.ref("zones", c.Zone)), nil
-}
-
-func (s *Server) listZones(c *call) (any, *Error) {
-	var names []string
-	for region := range zoneLetters {
-		names = append(names, zonesOf(region)...)
-	}
-	return listCatalogue(s, c, "zoneList", names, zoneAt)
 }
 
 type region struct {
@@ -307,10 +272,7 @@ type region struct {
 }
 
 func regionAt(r ref) *region {
-	g := &region{stored: catalogueEntry(r)}
-	g.Region = compute.Region{
-		Kind: "compute#region", Id: g.id, Name: r.name, Description: r.name, SelfLink: r.link(), Status: "UP", CreationTimestamp: catalogueTimestamp,
-	}
+	g := identifyEntry(&region{Region: compute.Region{Description: r.name, Status: "UP"}}, r)
 	for _, name := range zonesOf(r.name) {
 		g.Zones = append(g.Zones, zonal(r.project, name).scopeLink())
 	}
@@ -319,21 +281,13 @@ func regionAt(r ref) *region {
 		metrics = append(metrics, "NVIDIA_"+gpu+"_GPUS", "PREEMPTIBLE_NVIDIA_"+gpu+"_GPUS")
 	}
 	for _, metric := range metrics {
-		// Resource quotas are not accounted; a QuotaExceeded fault stands in for them.
+		// Resource quotas are not tracked. Tests use the QuotaExceeded fault instead.
 		g.Quotas = append(g.Quotas, &compute.Quota{Metric: metric, Limit: 1_000_000, ForceSendFields: []string{"Usage"}})
 	}
 	return g
 }
 
-func (s *Server) getRegion(c *call) (any, *Error) {
-	return regionAt(place{project: c.Project}.ref("regions", c.Region)), nil
-}
-
-func (s *Server) listRegions(c *call) (any, *Error) {
-	return listCatalogue(s, c, "regionList", slices.Sorted(maps.Keys(zoneLetters)), regionAt)
-}
-
-func (s *Server) getProject(c *call) (any, *Error) {
+func getProject(c *call) (any, *Error) {
 	return &compute.Project{
 		Kind: "compute#project", Id: hashOf(c.Project) >> 1, Name: c.Project, SelfLink: c.target.link(), DefaultNetworkTier: "PREMIUM",
 		DefaultServiceAccount:  defaultServiceAccount(c.Project),

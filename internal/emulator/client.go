@@ -26,7 +26,8 @@ func NewClient(baseURL string) *Client {
 	return &Client{strings.TrimSuffix(baseURL, "/"), &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}
 }
 
-func ask[T any](ctx context.Context, c *Client, function string, arguments controlRequest) (result T, err error) {
+// fetch calls a control function and decodes its result.
+func fetch[T any](ctx context.Context, c *Client, function string, arguments controlRequest) (result T, err error) {
 	body, err := json.Marshal(arguments)
 	if err != nil {
 		return result, err
@@ -52,107 +53,107 @@ func ask[T any](ctx context.Context, c *Client, function string, arguments contr
 	return result, errors.New(refused.Error.Message)
 }
 
-func (c *Client) tell(ctx context.Context, function string, arguments controlRequest) error {
-	_, err := ask[struct{}](ctx, c, function, arguments)
+func (c *Client) send(ctx context.Context, function string, arguments controlRequest) error {
+	_, err := fetch[struct{}](ctx, c, function, arguments)
 	return err
 }
 
 // Inject calls Server.Inject.
 func (c *Client) Inject(ctx context.Context, f Fault) (int, error) {
-	return ask[int](ctx, c, "inject", controlRequest{Fault: f})
+	return fetch[int](ctx, c, "inject", controlRequest{Fault: f})
 }
 
 // Clear calls Server.Clear.
 func (c *Client) Clear(ctx context.Context, ids ...int) error {
-	return c.tell(ctx, "clear", controlRequest{IDs: ids})
+	return c.send(ctx, "clear", controlRequest{IDs: ids})
 }
 
 // Faults calls Server.Faults.
 func (c *Client) Faults(ctx context.Context) ([]FaultStatus, error) {
-	return ask[[]FaultStatus](ctx, c, "faults", controlRequest{})
+	return fetch[[]FaultStatus](ctx, c, "faults", controlRequest{})
 }
 
 // Preempt calls Server.Preempt.
 func (c *Client) Preempt(ctx context.Context, project, zone, name string) error {
-	return c.tell(ctx, "preempt", controlRequest{Project: project, Zone: zone, Name: name})
+	return c.send(ctx, "preempt", controlRequest{Project: project, Zone: zone, Name: name})
 }
 
 // StopVM calls Server.StopVM.
 func (c *Client) StopVM(ctx context.Context, project, zone, name string) error {
-	return c.tell(ctx, "stop-vm", controlRequest{Project: project, Zone: zone, Name: name})
+	return c.send(ctx, "stop-vm", controlRequest{Project: project, Zone: zone, Name: name})
 }
 
 // DeleteVM calls Server.DeleteVM.
 func (c *Client) DeleteVM(ctx context.Context, project, zone, name string) error {
-	return c.tell(ctx, "delete-vm", controlRequest{Project: project, Zone: zone, Name: name})
+	return c.send(ctx, "delete-vm", controlRequest{Project: project, Zone: zone, Name: name})
 }
 
 // WriteConsole calls Server.WriteConsole.
 func (c *Client) WriteConsole(ctx context.Context, project, zone, name, text string) error {
-	return c.tell(ctx, "write-console", controlRequest{Project: project, Zone: zone, Name: name, Text: text})
+	return c.send(ctx, "write-console", controlRequest{Project: project, Zone: zone, Name: name, Text: text})
 }
 
 // Seed calls Server.Seed.
 func (c *Client) Seed(ctx context.Context, f Foreign) error {
-	return c.tell(ctx, "seed", controlRequest{Foreign: f})
+	return c.send(ctx, "seed", controlRequest{Foreign: f})
 }
 
 // Add calls Server.Add.
 func (c *Client) Add(ctx context.Context, path string) error {
-	return c.tell(ctx, "add", controlRequest{Name: path})
+	return c.send(ctx, "add", controlRequest{Name: path})
 }
 
 // Remove calls Server.Remove.
 func (c *Client) Remove(ctx context.Context, path string) error {
-	return c.tell(ctx, "remove", controlRequest{Name: path})
+	return c.send(ctx, "remove", controlRequest{Name: path})
 }
 
 // ExpireOperations calls Server.ExpireOperations.
 func (c *Client) ExpireOperations(ctx context.Context, project string) error {
-	return c.tell(ctx, "expire-operations", controlRequest{Project: project})
+	return c.send(ctx, "expire-operations", controlRequest{Project: project})
 }
 
 // SetRole calls Server.SetRole.
 func (c *Client) SetRole(ctx context.Context, project string, permissions []string) error {
-	return c.tell(ctx, "set-role", controlRequest{Project: project, Permissions: permissions})
+	return c.send(ctx, "set-role", controlRequest{Project: project, Permissions: permissions})
 }
 
 // Revoke calls Server.Revoke.
 func (c *Client) Revoke(ctx context.Context, credential string) error {
-	return c.tell(ctx, "revoke", controlRequest{Name: credential})
+	return c.send(ctx, "revoke", controlRequest{Name: credential})
 }
 
 // Restore calls Server.Restore.
 func (c *Client) Restore(ctx context.Context, credential string) error {
-	return c.tell(ctx, "restore", controlRequest{Name: credential})
+	return c.send(ctx, "restore", controlRequest{Name: credential})
 }
 
 // VMs calls Server.VMs.
 func (c *Client) VMs(ctx context.Context, project string) ([]VM, error) {
-	return ask[[]VM](ctx, c, "vms", controlRequest{Project: project})
+	return fetch[[]VM](ctx, c, "vms", controlRequest{Project: project})
 }
 
 // Disks calls Server.Disks.
 func (c *Client) Disks(ctx context.Context, project string) ([]*compute.Disk, error) {
-	return ask[[]*compute.Disk](ctx, c, "disks", controlRequest{Project: project})
+	return fetch[[]*compute.Disk](ctx, c, "disks", controlRequest{Project: project})
 }
 
 // Calls calls Server.Calls.
 func (c *Client) Calls(ctx context.Context, project string) (Counts, error) {
-	return ask[Counts](ctx, c, "calls", controlRequest{Project: project})
+	return fetch[Counts](ctx, c, "calls", controlRequest{Project: project})
 }
 
 // Writes calls Server.Writes.
 func (c *Client) Writes(ctx context.Context, project string) ([]Write, error) {
-	return ask[[]Write](ctx, c, "writes", controlRequest{Project: project})
+	return fetch[[]Write](ctx, c, "writes", controlRequest{Project: project})
 }
 
 // Stats calls Server.Stats.
 func (c *Client) Stats(ctx context.Context) (Stats, error) {
-	return ask[Stats](ctx, c, "stats", controlRequest{})
+	return fetch[Stats](ctx, c, "stats", controlRequest{})
 }
 
 // Violations calls Server.Violations.
 func (c *Client) Violations(ctx context.Context) ([]string, error) {
-	return ask[[]string](ctx, c, "violations", controlRequest{})
+	return fetch[[]string](ctx, c, "violations", controlRequest{})
 }

@@ -12,35 +12,35 @@ type event struct {
 	run    func()
 }
 
-// agenda is a heap of what is yet to happen.
-type agenda []event
+// eventQueue is a heap of future events, earliest first.
+type eventQueue []event
 
-func (a agenda) Len() int      { return len(a) }
-func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
-func (a *agenda) Push(e any)   { *a = append(*a, e.(event)) }
+func (q eventQueue) Len() int      { return len(q) }
+func (q eventQueue) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
+func (q *eventQueue) Push(e any)   { *q = append(*q, e.(event)) }
 
-func (a agenda) Less(i, j int) bool {
-	return a[i].at.Before(a[j].at) || a[i].at.Equal(a[j].at) && a[i].serial < a[j].serial
+func (q eventQueue) Less(i, j int) bool {
+	return q[i].at.Before(q[j].at) || q[i].at.Equal(q[j].at) && q[i].serial < q[j].serial
 }
 
-func (a *agenda) Pop() any {
-	last := len(*a) - 1
-	e := (*a)[last]
-	(*a)[last], *a = event{}, (*a)[:last]
+func (q *eventQueue) Pop() any {
+	last := len(*q) - 1
+	e := (*q)[last]
+	(*q)[last], *q = event{}, (*q)[:last]
 	return e
 }
 
 func (s *Server) after(delay time.Duration, run func()) {
 	s.events++
-	heap.Push(&s.agenda, event{s.now.Add(delay), s.events, run})
+	heap.Push(&s.queue, event{s.now.Add(delay), s.events, run})
 }
 
-// lock takes the lock and catches up with the clock. Use it as "defer s.lock()()".
+// lock takes the lock and runs the events that are due. Use it as "defer s.lock()()".
 func (s *Server) lock() (unlock func()) {
 	s.mu.Lock()
 	now := time.Now()
-	for len(s.agenda) > 0 && !s.agenda[0].at.After(now) {
-		e := heap.Pop(&s.agenda).(event)
+	for len(s.queue) > 0 && !s.queue[0].at.After(now) {
+		e := heap.Pop(&s.queue).(event)
 		s.now = e.at
 		e.run()
 	}
@@ -48,7 +48,7 @@ func (s *Server) lock() (unlock func()) {
 	return s.mu.Unlock
 }
 
-// Google stamps times with a Pacific offset.
+// Google stamps times with q Pacific offset.
 var pacific = time.FixedZone("", -8*60*60)
 
 func (s *Server) timestamp() string { return s.now.In(pacific).Format("2006-01-02T15:04:05.000-07:00") }

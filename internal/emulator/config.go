@@ -1,7 +1,7 @@
 // Package emulator serves the parts of Compute Engine and GKE Hub that the controllers use.
 //
-// A Server starts no goroutine and opens no socket. Whatever is due happens when it is next asked
-// anything, so it also runs on the virtual clock of testing/synctest. Ids are deterministic.
+// A Server starts no goroutine and opens no socket. Each call first runs the events that are
+// due, so a Server also works on the virtual clock of testing/synctest. Ids are deterministic.
 package emulator
 
 import "time"
@@ -11,7 +11,7 @@ type Config struct {
 	Latencies Latencies
 	Limits    Limits
 	Facts     Facts
-	// Strict stops projects and referenced resources from springing into being. See Server.Add.
+	// Strict turns off the automatic creation of projects and referenced resources. See Server.Add.
 	Strict bool
 	// RequireToken refuses calls that carry no valid access token.
 	RequireToken bool
@@ -25,39 +25,39 @@ type Config struct {
 
 // Latencies says how long things take.
 type Latencies struct {
-	Call             time.Duration // before any call is answered
-	Insert           time.Duration // the same for instances.insert; Call if zero
-	Boot             time.Duration // from an accepted insert or start to RUNNING
-	Delete           time.Duration // from an accepted delete or stop to its end
-	Operation        time.Duration // every other operation
-	PreemptionNotice time.Duration // for which a preempted VM stays RUNNING while its metadata says so
+	Call             time.Duration // Every call is answered after this time.
+	Insert           time.Duration // If it is set, it replaces Call for instances.insert.
+	Boot             time.Duration // A VM is RUNNING this long after its insert or start was accepted.
+	Delete           time.Duration // A delete or stop of a VM takes this long.
+	Operation        time.Duration // Every other operation takes this long.
+	PreemptionNotice time.Duration // A VM stays RUNNING this long after its metadata server reports the preemption.
 }
 
 // Limits are Google's rate quotas. Zero means no limit.
 type Limits struct {
-	CallsPerMinute     int // per project and region (global calls have their own), refilled on the clock minute
-	OperationsInFlight int // per project, region and method
-	FilterUnits        int // per project, region and minute; lists cost one for every 10,000 resources filtered out
+	CallsPerMinute     int // It counts per project and region, and resets on the clock minute. Global calls count separately.
+	OperationsInFlight int // It counts per project, region and method.
+	FilterUnits        int // It counts per project, region and minute. A list costs a unit for every 10,000 resources filtered out.
 }
 
-// Facts picks the other answer to questions that Google's documentation leaves open. A client must
-// work with either.
+// Facts switch to the other answer to questions that Google's documentation leaves open. A client must
+// work with either answer.
 type Facts struct {
-	RerunFailedRequests          bool          // a request id whose operation failed runs anew, instead of returning the failure
-	RequestIDLifetime            time.Duration // after which a request id is forgotten; zero: with its operation
-	ListLag                      time.Duration // for which lists omit a new resource
-	RefuseOperationIDFilters     bool          // operations cannot be filtered by clientOperationId or targetId
-	PermissionErrorsInOperation  bool          // an insert without permission is accepted, then fails
-	InUseErrorsInOperation       bool          // so does the deletion of a resource that is in use
-	ProtectionIsBadRequest       bool          // the reason for refusing to delete a protected VM is badRequest
-	RefuseRepeatedPoolAdd        bool          // adding a member to a target pool again is an error
-	DeletedVMsLeavePools         bool          // target pools forget deleted VMs
-	DropRegionalAddressLabels    bool          // a regional address insert ignores labels, as a global one does
-	RefuseDeletingUsedAddresses  bool          // an address that is in use cannot be deleted, though Google documents that it can
-	DeletePoliciesInUse          bool          // a resource policy that is in use can be deleted
-	SubnetworkChangesEndAtOnce   bool          // the first reply to a change of a subnetwork is already DONE
-	OnePolicyPerDisk             bool          // a disk takes one resource policy at most
-	RemovedMembershipsStayListed bool          // a feature keeps an empty entry for a removed membership
-	AcceptPolicyController       bool          // the configmanagement feature still takes a policyController
-	HubErrorsHaveList            bool          // GKE Hub's errors carry errors[] beside status
+	RerunFailedRequests          bool          // A request id whose operation failed runs again, instead of returning the failure.
+	RequestIDLifetime            time.Duration // A request id is forgotten after this time. Zero means when its operation expires.
+	ListLag                      time.Duration // Lists omit a new resource for this time.
+	RefuseOperationIDFilters     bool          // Operations cannot be filtered by clientOperationId or targetId.
+	PermissionErrorsInOperation  bool          // An insert without permission is accepted, and then fails.
+	InUseErrorsInOperation       bool          // The deletion of a resource that is in use is accepted, and then fails.
+	ProtectionIsBadRequest       bool          // The deletion of a protected VM is refused with the reason badRequest.
+	RefuseRepeatedPoolAdd        bool          // Adding a member to a target pool again is an error.
+	DeletedVMsLeavePools         bool          // A deleted VM is removed from its target pools.
+	DropRegionalAddressLabels    bool          // A regional address insert ignores labels, as a global one does.
+	RefuseDeletingUsedAddresses  bool          // An address that is in use cannot be deleted, though Google documents that it can.
+	DeletePoliciesInUse          bool          // A resource policy that is in use can be deleted.
+	SubnetworkChangesEndAtOnce   bool          // The first reply to a change of a subnetwork is already DONE.
+	OnePolicyPerDisk             bool          // A disk takes one resource policy at most.
+	RemovedMembershipsStayListed bool          // A feature keeps an empty entry for a removed membership.
+	AcceptPolicyController       bool          // The configmanagement feature still takes a policyController.
+	HubErrorsHaveList            bool          // GKE Hub's errors have an errors list in addition to their status.
 }

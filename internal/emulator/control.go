@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// controlPrefix is where Client reaches the emulator's own functions, each by a POST.
+// controlPrefix starts the paths of the emulator's own functions, which Client calls with a POST.
 const controlPrefix = "/emulator/v1/"
 
 // controlRequest holds the arguments of any control function.
@@ -25,7 +25,7 @@ type controlRequest struct {
 }
 
 func (s *Server) serveControl(r *http.Request, body []byte) reply {
-	// A web page can send a form to loopback, but not JSON.
+	// Requiring JSON keeps web pages out: a browser lets them post a form to loopback, but not JSON.
 	if r.Method != http.MethodPost || !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
 		return badRequest("Control functions take a POST with Content-Type application/json.").reply()
 	}
@@ -47,7 +47,8 @@ func (s *Server) serveControl(r *http.Request, body []byte) reply {
 func (s *Server) control(function string, r controlRequest) (result any, err error) {
 	switch function {
 	case "inject":
-		if err = r.Fault.validate(); err == nil {
+		err = s.validateFault(r.Fault)
+		if err == nil {
 			result = s.Inject(r.Fault)
 		}
 	case "clear":

@@ -18,10 +18,25 @@ const (
 type disk struct {
 	compute.Disk
 	stored
-	releasePolicies func()
+	releases cleanups
 }
 
-// diskPlan is a persistent disk that a new VM is to get.
+func (s *Server) serveDisks() {
+	s.disks = collection[*disk]{
+		server:      s,
+		checkDelete: func(d *disk) *Error { return checkUnused("disk", d.ref, d.Users) },
+		release:     func(d *disk) { d.releases.run() },
+	}
+	k := &s.disks
+	k.handle("disks", inZone+"disks", k.getRoute(), k.listRoute(), k.aggregatedListRoute(), k.deleteRoute())
+}
+
+// Disks returns the persistent disks.
+func (s *Server) Disks(project string) []*compute.Disk {
+	return copies[compute.Disk](&s.disks, project)
+}
+
+// diskPlan is a persistent disk that a new VM will get.
 type diskPlan struct {
 	attached *compute.AttachedDisk
 	disk     *disk
@@ -69,7 +84,7 @@ func (s *Server) planDisks(v *vm) ([]diskPlan, *Error) {
 		}
 		a.Interface = cmp.Or(a.Interface, "SCSI")
 		if a.Type == "SCRATCH" {
-			if err := settleLocalSSD(v, field, a); err != nil {
+			if err := normalizeLocalSSD(v, field, a); err != nil {
 				return nil, err
 			}
 			continue
@@ -83,16 +98,19 @@ func (s *Server) planDisks(v *vm) ([]diskPlan, *Error) {
 			return nil, invalid(field, d.ref.name, "Disk names must be distinct.")
 		}
 		if a.Boot && d.Architecture != "" && d.Architecture != architectureOf(v.series()) {
-			return nil, invalid(field, d.ref.name, "Requested boot disk architecture (%s) is not compatible with machine type architecture (%s).", d.Architecture, architectureOf(v.series()))
+			return nil, invalid(field, d.ref.name,
+				"Requested boot disk architecture (%s) is not compatible with machine type architecture (%s).",
+				d.Architecture, architectureOf(v.series()))
 		}
 		a.Source, a.DeviceName = d.ref.link(), cmp.Or(a.DeviceName, fmt.Sprintf("persistent-disk-%d", i))
-		a.DiskSizeGb, a.GuestOsFeatures, a.Architecture, a.DiskEncryptionKey = d.SizeGb, d.GuestOsFeatures, d.Architecture, d.DiskEncryptionKey
+		a.DiskSizeGb, a.DiskEncryptionKey = d.SizeGb, d.DiskEncryptionKey
+		a.GuestOsFeatures, a.Architecture = d.GuestOsFeatures, d.Architecture
 		a.InitializeParams, plans = nil, append(plans, plan)
 	}
 	return plans, nil
 }
 
-func settleLocalSSD(v *vm, field string, a *compute.AttachedDisk) *Error {
+func normalizeLocalSSD(v *vm, field string, a *compute.AttachedDisk) *Error {
 	params := cmp.Or(a.InitializeParams, &compute.AttachedDiskInitializeParams{})
 	switch {
 	case v.series() == "e2":
@@ -112,7 +130,8 @@ func (s *Server) planDisk(v *vm, field string, a *compute.AttachedDisk) (diskPla
 	case (a.Source == "") == (a.InitializeParams == nil):
 		err = invalid(field, "", "Exactly one of source and initializeParams must be specified.")
 	case a.Source != "":
-		if r, err = reference(field+".source", a.Source, v.ref.project, "disks"); err == nil && (r.scope != v.ref.scope || !s.disks.has(r)) {
+		r, err = reference(field+".source", a.Source, v.ref.project, "disks")
+		if err == nil && (r.scope != v.ref.scope || !s.disks.has(r)) {
 			err = notFound(r)
 		}
 	default:
@@ -127,13 +146,12 @@ func (s *Server) planDisk(v *vm, field string, a *compute.AttachedDisk) (diskPla
 	}
 	// Google attaches an existing disk of the name, and ignores the parameters.
 	if existing, ok := s.disks.get(r); ok {
-		if plan.disk = existing; len(existing.Users) > 0 {
-			return plan, inUse("disk", r, existing.Users[0])
-		}
-		return plan, nil
+		plan.disk = existing
+		return plan, checkUnused("disk", r, existing.Users)
 	}
 	plan.isNew = true
-	if plan.disk, err = s.describeDisk(v, r, field, a); err != nil {
+	plan.disk, err = s.describeDisk(v, r, field, a)
+	if err != nil {
 		return plan, err
 	}
 	plan.policies, err = s.planDiskPolicies(plan.disk, field+".initializeParams.resourcePolicies")
@@ -147,7 +165,8 @@ func (s *Server) describeDisk(v *vm, r ref, diskField string, a *compute.Attache
 	diskType := v.ref.ref("diskTypes", defaultDiskType(v.series()))
 	if params.DiskType != "" {
 		var err *Error
-		if diskType, err = reference(field+".diskType", params.DiskType, r.project, "diskTypes"); err != nil {
+		diskType, err = reference(field+".diskType", params.DiskType, r.project, "diskTypes")
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -158,8 +177,8 @@ func (s *Server) describeDisk(v *vm, r ref, diskField string, a *compute.Attache
 		return nil, badRequest("%s disk type cannot be used by %s machine type.", diskType.name, lastPart(v.MachineType))
 	}
 	d := &disk{stored: stored{ref: r}, Disk: compute.Disk{
-		Kind: "compute#disk", Name: r.name, SelfLink: r.link(), Zone: r.scopeLink(), Status: "READY", Type: diskType.link(),
-		Description: params.Description, Labels: params.Labels, LabelFingerprint: labelFingerprint(params.Labels),
+		Status: "READY", Type: diskType.link(), Description: params.Description,
+		Labels: params.Labels, LabelFingerprint: labelFingerprint(params.Labels),
 		SizeGb: cmp.Or(params.DiskSizeGb, 500), ResourcePolicies: params.ResourcePolicies, PhysicalBlockSizeBytes: 4096,
 	}}
 	if params.SourceImage != "" {
@@ -167,14 +186,16 @@ func (s *Server) describeDisk(v *vm, r ref, diskField string, a *compute.Attache
 		if err != nil {
 			return nil, err
 		}
-		source, err := referred(s, &s.images, imageRef, s.newImage)
+		source, err := s.images.lookUp(imageRef)
 		if err != nil {
 			return nil, err
 		}
 		d.SourceImage, d.SourceImageId = source.SelfLink, fmt.Sprint(source.Id)
 		d.GuestOsFeatures, d.Architecture = source.GuestOsFeatures, source.Architecture
-		if d.SizeGb = cmp.Or(params.DiskSizeGb, source.DiskSizeGb); d.SizeGb < source.DiskSizeGb {
-			return nil, invalid(field+".diskSizeGb", d.SizeGb, "Requested disk size cannot be smaller than the image size (%d GB)", source.DiskSizeGb)
+		d.SizeGb = cmp.Or(params.DiskSizeGb, source.DiskSizeGb)
+		if d.SizeGb < source.DiskSizeGb {
+			return nil, invalid(field+".diskSizeGb", d.SizeGb,
+				"Requested disk size cannot be smaller than the image size (%d GB)", source.DiskSizeGb)
 		}
 	} else if a.Boot {
 		return nil, invalid(field+".sourceImage", "", "A boot disk must have a source.")
@@ -186,7 +207,9 @@ func (s *Server) describeDisk(v *vm, r ref, diskField string, a *compute.Attache
 		if !kmsKeyPattern.MatchString(key.KmsKeyName) {
 			return nil, invalid(diskField+".diskEncryptionKey.kmsKeyName", key.KmsKeyName, "The Cloud KMS key name is malformed.")
 		}
-		d.DiskEncryptionKey = &compute.CustomerEncryptionKey{KmsKeyName: key.KmsKeyName + "/cryptoKeyVersions/1", KmsKeyServiceAccount: key.KmsKeyServiceAccount}
+		d.DiskEncryptionKey = &compute.CustomerEncryptionKey{
+			KmsKeyName: key.KmsKeyName + "/cryptoKeyVersions/1", KmsKeyServiceAccount: key.KmsKeyServiceAccount,
+		}
 	}
 	return d, checkLabels(field+".labels", params.Labels)
 }
@@ -195,17 +218,15 @@ func (s *Server) attachDisks(v *vm, plans []diskPlan) {
 	for _, plan := range plans {
 		d, attached := plan.disk, plan.attached
 		if plan.isNew {
-			d.stored = s.newStored(d.ref)
-			d.Id, d.CreationTimestamp, d.releasePolicies = d.id, s.timestamp(), usePolicies(plan.policies, d.SelfLink)
-			s.disks.add(d)
-			s.disks.index(d, labelKeys(d.Labels))
+			s.disks.add(s.disks.identify(d, d.ref))
+			d.releases = usePolicies(plan.policies, d.SelfLink)
 		}
 		d.Users, d.LastAttachTimestamp = []string{v.SelfLink}, s.timestamp()
 		v.onRemoval = append(v.onRemoval, func() {
 			d.Users, d.LastDetachTimestamp = nil, s.timestamp()
-			// An older disk outlives a VM that never ran.
+			// A disk that existed before is kept if the VM never ran.
 			if attached.AutoDelete && (plan.isNew || v.LastStartTimestamp != "") {
-				s.removeDisk(d)
+				s.disks.discard(d)
 			}
 		})
 	}
@@ -215,34 +236,7 @@ func (s *Server) attachDisks(v *vm, plans []diskPlan) {
 func (s *Server) discardDisks(plans []diskPlan) {
 	for _, plan := range plans {
 		if plan.isNew {
-			s.removeDisk(plan.disk)
+			s.disks.discard(plan.disk)
 		}
 	}
-}
-
-func (s *Server) removeDisk(d *disk) {
-	if s.disks.holds(d) {
-		s.disks.remove(d)
-		d.releasePolicies()
-	}
-}
-
-func (s *Server) getDisk(c *call) (any, *Error)   { return s.disks.find(c.target) }
-func (s *Server) listDisks(c *call) (any, *Error) { return list(s, c, &s.disks, "diskList") }
-
-func (s *Server) aggregateDisks(c *call) (any, *Error) {
-	type scoped struct {
-		Items   []*disk      `json:"disks"`
-		Warning *listWarning `json:"warning"`
-	}
-	return aggregatedList(s, c, &s.disks, "diskAggregatedList", func(items []*disk, w *listWarning) scoped { return scoped{items, w} })
-}
-
-func (s *Server) deleteDisk(c *call) (*operation, *Error) {
-	return destroy(s, c, &s.disks, func(d *disk) *Error {
-		if len(d.Users) > 0 {
-			return inUse("disk", d.ref, d.Users[0])
-		}
-		return nil
-	}, func(d *disk) { d.releasePolicies() })
 }

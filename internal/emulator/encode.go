@@ -11,9 +11,9 @@ import (
 	"sync"
 )
 
-// The generated types marshal themselves whole, and again at each level of nesting. This encoder
-// visits only what a field mask keeps. It sees through embedding, so a stored resource can be
-// Google's type plus private state.
+// This file encodes replies. Google's generated MarshalJSON methods are slow, because they encode a
+// value again at each level of nesting, and they cannot apply a field mask. This encoder also
+// flattens embedded structs, so a stored resource can be Google's type plus private state.
 
 type wireField struct {
 	name, goName string
@@ -25,7 +25,7 @@ type wireField struct {
 type wireType struct {
 	fields []*wireField
 	byName map[string]*wireField
-	forced []int // index of ForceSendFields
+	forced []int // It is the index of the ForceSendFields field.
 }
 
 var wireTypes sync.Map
@@ -45,7 +45,12 @@ func (w *wireType) collect(t reflect.Type, at []int) {
 	var embedded []reflect.StructField
 	for f := range t.Fields() {
 		f.Index = slices.Concat(at, f.Index)
-		switch name, options, _ := strings.Cut(f.Tag.Get("json"), ","); {
+		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
+		if name == "<plural>" {
+			// An aggregated list names its items after their kind, which a generic type's tag cannot do.
+			name = plural(kindName(f.Type))
+		}
+		switch {
 		case f.Anonymous && f.IsExported():
 			embedded = append(embedded, f)
 		case f.Name == "ForceSendFields":
@@ -58,6 +63,16 @@ func (w *wireType) collect(t reflect.Type, at []int) {
 	for _, f := range embedded {
 		w.collect(f.Type, f.Index)
 	}
+}
+
+func plural(noun string) string {
+	if stem, ok := strings.CutSuffix(noun, "y"); ok {
+		return stem + "ies"
+	}
+	if strings.HasSuffix(noun, "s") {
+		return noun + "es"
+	}
+	return noun + "s"
 }
 
 // mask is a parsed fields parameter. A nil mask keeps everything.
@@ -180,6 +195,7 @@ func appendJSON(out []byte, v reflect.Value, m mask) []byte {
 	}
 }
 
+// separate appends a comma, unless the next value is the first of its object or array.
 func separate(out []byte) []byte {
 	if last := out[len(out)-1]; last != '{' && last != '[' {
 		return append(out, ',')

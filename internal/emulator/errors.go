@@ -9,12 +9,12 @@ import (
 	compute "google.golang.org/api/compute/v1"
 )
 
-// Error is one of Google's errors. It can be sent as a refusal or as the result of an operation.
+// Error is one of Google's errors. It can be sent as an HTTP error or as the result of an operation.
 type Error struct {
-	Status  int    `json:"status"`           // HTTP status
-	Reason  string `json:"reason"`           // as in a refusal, like rateLimitExceeded
-	Code    string `json:"code,omitempty"`   // as in an operation; Reason in UPPER_SNAKE if empty
-	Detail  string `json:"detail,omitempty"` // the reason of an ErrorInfo detail
+	Status  int    `json:"status"`           // It is the HTTP status.
+	Reason  string `json:"reason"`           // An HTTP error has it, like rateLimitExceeded.
+	Code    string `json:"code,omitempty"`   // A failed operation has it. The default is Reason in UPPER_SNAKE_CASE.
+	Detail  string `json:"detail,omitempty"` // It is the reason in the ErrorInfo detail.
 	Message string `json:"message"`
 
 	QuotaMetric string  `json:"quotaMetric,omitempty"`
@@ -23,51 +23,51 @@ type Error struct {
 
 func (e *Error) Error() string { return fmt.Sprintf("%d %s: %s", e.Status, e.Reason, e.Message) }
 
-func refusal(status int, reason, format string, args ...any) *Error {
+func newError(status int, reason, format string, args ...any) *Error {
 	return &Error{Status: status, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 func invalid(field string, value any, why string, args ...any) *Error {
-	e := refusal(http.StatusBadRequest, "invalid", "Invalid value for field '%s': '%v'. %s", field, value, fmt.Sprintf(why, args...))
+	e := newError(http.StatusBadRequest, "invalid", "Invalid value for field '%s': '%v'. %s", field, value, fmt.Sprintf(why, args...))
 	e.Code = "INVALID_FIELD_VALUE"
 	return e
 }
 
 func badRequest(format string, args ...any) *Error {
-	return refusal(http.StatusBadRequest, "badRequest", format, args...)
+	return newError(http.StatusBadRequest, "badRequest", format, args...)
 }
 
 func required(field string) *Error {
-	return refusal(http.StatusBadRequest, "required", "Required field '%s' not specified", field)
+	return newError(http.StatusBadRequest, "required", "Required field '%s' not specified", field)
 }
 
 func notFound(r ref) *Error {
-	e := refusal(http.StatusNotFound, "notFound", "The resource '%s' was not found", r)
+	e := newError(http.StatusNotFound, "notFound", "The resource '%s' was not found", r)
 	e.Code = "RESOURCE_NOT_FOUND"
 	return e
 }
 
 func alreadyExists(r ref) *Error {
-	e := refusal(http.StatusConflict, "alreadyExists", "The resource '%s' already exists", r)
+	e := newError(http.StatusConflict, "alreadyExists", "The resource '%s' already exists", r)
 	e.Code = "RESOURCE_ALREADY_EXISTS"
 	return e
 }
 
 func notReady(r ref) *Error {
-	return refusal(http.StatusBadRequest, "resourceNotReady", "The resource '%s' is not ready", r)
+	return newError(http.StatusBadRequest, "resourceNotReady", "The resource '%s' is not ready", r)
 }
 
 func inUse(what string, r ref, user string) *Error {
-	return refusal(http.StatusBadRequest, "resourceInUseByAnotherResource",
+	return newError(http.StatusBadRequest, "resourceInUseByAnotherResource",
 		"The %s resource '%s' is already being used by '%s'", what, r, strings.TrimPrefix(user, linkPrefix))
 }
 
 func staleFingerprint(what string) *Error {
-	return refusal(http.StatusPreconditionFailed, "conditionNotMet", "%s fingerprint either invalid or the resource has changed", what)
+	return newError(http.StatusPreconditionFailed, "conditionNotMet", "%s fingerprint either invalid or the resource has changed", what)
 }
 
 func forbidden(permission string, r ref) *Error {
-	e := refusal(http.StatusForbidden, "forbidden", "Required '%s' permission for '%s'", permission, r)
+	e := newError(http.StatusForbidden, "forbidden", "Required '%s' permission for '%s'", permission, r)
 	e.Code = "PERMISSIONS_ERROR"
 	return e
 }
@@ -77,7 +77,7 @@ func rateLimited(detail, message string) *Error {
 }
 
 func notImplemented(format string, args ...any) *Error {
-	return refusal(http.StatusNotImplemented, "notImplemented", "The emulator does not implement "+format, args...)
+	return newError(http.StatusNotImplemented, "notImplemented", "The emulator does not implement "+format, args...)
 }
 
 func (e *Error) operationCode() string {

@@ -15,16 +15,18 @@ type Effect string
 
 // The effects of faults.
 const (
-	Refuse         Effect = "refuse"          // answer with Error and do nothing
-	FailOperation  Effect = "fail-operation"  // accept a write, then end its operation with Error; a new VM shows until then
-	LoseRequest    Effect = "lose-request"    // cut the connection and do nothing
-	LoseReply      Effect = "lose-reply"      // carry the call out, then cut the connection
-	Hold           Effect = "hold"            // carry the call out only once the fault is cleared, even if the client has left
-	HoldReply      Effect = "hold-reply"      // carry the call out, and answer once the fault is cleared
-	Delay          Effect = "delay"           // carry the call out after Delay, even if the client has left
-	Repeat         Effect = "repeat"          // carry the call out twice, and give the second answer
-	PartialList    Effect = "partial-list"    // leave a zone out of an aggregated list, or half of a page out of another, with a warning
-	LateVisibility Effect = "late-visibility" // lists omit the new VM and operation for Delay; so does instances.get, until the insert ends
+	Refuse        Effect = "refuse"         // The call is answered with Error, and does nothing.
+	FailOperation Effect = "fail-operation" // A write is accepted, and its operation ends with Error. A new VM shows until then.
+	LoseRequest   Effect = "lose-request"   // The connection is cut, and the call does nothing.
+	LoseReply     Effect = "lose-reply"     // The call is carried out, and then the connection is cut.
+	Hold          Effect = "hold"           // The call is carried out when the fault is cleared, even if the client has left.
+	HoldReply     Effect = "hold-reply"     // The call is carried out, and answered when the fault is cleared.
+	Delay         Effect = "delay"          // The call is carried out after Delay, even if the client has left.
+	Repeat        Effect = "repeat"         // The call is carried out twice, and gets the second answer.
+	PartialList   Effect = "partial-list"   // An aggregated list lacks a zone, and another list half of a page. Both carry a warning.
+
+	// LateVisibility makes lists omit a new VM or operation for Delay. A get omits the VM too, but only until its insert ends.
+	LateVisibility Effect = "late-visibility"
 )
 
 // Match selects calls. An empty field matches anything; Method, MachineType and Name may hold * wildcards.
@@ -33,18 +35,18 @@ type Match struct {
 	Project           string `json:"project,omitempty"`
 	Zone              string `json:"zone,omitempty"`
 	MachineType       string `json:"machineType,omitempty"`
-	ProvisioningModel string `json:"provisioningModel,omitempty"` // STANDARD or SPOT
+	ProvisioningModel string `json:"provisioningModel,omitempty"` // It is STANDARD or SPOT.
 	Name              string `json:"name,omitempty"`
-	Permission        string `json:"permission,omitempty"` // one that the call needs
+	Permission        string `json:"permission,omitempty"` // It matches calls that need this permission.
 }
 
-// Fault makes calls go wrong. A call suffers the oldest fault that matches it.
+// Fault makes calls go wrong. The oldest fault that matches a call applies to it.
 type Fault struct {
 	Match  `json:"match"`
 	Effect Effect        `json:"effect"`
-	Error  *Error        `json:"error,omitempty"` // for Refuse and FailOperation; a 503 if nil
+	Error  *Error        `json:"error,omitempty"` // Refuse and FailOperation use it. Nil means a 503.
 	Delay  time.Duration `json:"delay,omitempty"`
-	Times  int           `json:"times,omitempty"` // zero: until cleared
+	Times  int           `json:"times,omitempty"` // Zero means until the fault is cleared.
 }
 
 // FaultStatus is an injected fault and what it has done.
@@ -52,13 +54,13 @@ type FaultStatus struct {
 	Fault
 	ID   int `json:"id"`
 	Hits int `json:"hits"`
-	Held int `json:"held"` // calls that have reached the hold
+	Held int `json:"held"` // It counts the calls that have reached the hold.
 }
 
 type activeFault struct {
 	FaultStatus
 	cleared   chan struct{}
-	abandoned []func() // held calls whose clients have left
+	abandoned []func() // These carry out the held calls whose clients have left.
 }
 
 const stockoutCode = "ZONE_RESOURCE_POOL_EXHAUSTED"
@@ -66,13 +68,15 @@ const stockoutCode = "ZONE_RESOURCE_POOL_EXHAUSTED"
 // Stockout fails matching VM inserts for lack of capacity.
 func Stockout(m Match) Fault {
 	m.Method = cmp.Or(m.Method, "instances.insert")
-	return Fault{Match: m, Effect: FailOperation, Error: &Error{Status: http.StatusServiceUnavailable, Reason: "zoneResourcePoolExhausted", Code: stockoutCode}}
+	err := &Error{Status: http.StatusServiceUnavailable, Reason: "zoneResourcePoolExhausted", Code: stockoutCode}
+	return Fault{Match: m, Effect: FailOperation, Error: err}
 }
 
-// QuotaExceeded fails matching VM inserts on a quota such as CPUS. Set Effect to Refuse for Google's other way to say so.
+// QuotaExceeded fails matching VM inserts on a quota such as CPUS. Google may also refuse at once; set Effect to Refuse for that.
 func QuotaExceeded(m Match, metric string, limit float64) Fault {
 	m.Method = cmp.Or(m.Method, "instances.insert")
-	return Fault{Match: m, Effect: FailOperation, Error: &Error{Status: http.StatusForbidden, Reason: "quotaExceeded", QuotaMetric: metric, QuotaLimit: limit}}
+	err := &Error{Status: http.StatusForbidden, Reason: "quotaExceeded", QuotaMetric: metric, QuotaLimit: limit}
+	return Fault{Match: m, Effect: FailOperation, Error: err}
 }
 
 // Throttle refuses matching calls as over the rate quota.
@@ -89,28 +93,29 @@ func Deny(m Match, permission string) Fault {
 // Outage answers matching calls with 503. For a cloud that cannot be reached, use LoseRequest or Hold.
 func Outage(m Match) Fault { return Fault{Match: m, Effect: Refuse} }
 
-// errorFor words the fault's error for one call, unless the fault brings its own message.
+// errorFor returns the fault's error. If it has no message, it gets one that fits the call.
 func (f *Fault) errorFor(c *call) *Error {
 	if f.Error == nil {
-		return refusal(http.StatusServiceUnavailable, "backendError", "The service is currently unavailable.")
+		return newError(http.StatusServiceUnavailable, "backendError", "The service is currently unavailable.")
 	}
 	e := *f.Error
 	e.Status = cmp.Or(e.Status, http.StatusBadRequest)
 	switch {
 	case e.Message != "":
 	case e.Code == stockoutCode:
-		e.Message = fmt.Sprintf("The zone '%s' does not have enough resources available to fulfill the request. Try a different zone, or try again later.", ref{place: c.target.place})
+		e.Message = fmt.Sprintf("The zone '%s' does not have enough resources available to fulfill the request. "+
+			"Try a different zone, or try again later.", ref{place: c.target.place})
 	case e.QuotaMetric != "":
 		e.Message = fmt.Sprintf("Quota '%s' exceeded.  Limit: %.1f in region %s.", e.QuotaMetric, e.QuotaLimit, c.Region)
 	case f.Permission != "":
-		e.Message = forbidden(f.Permission, c.target.ref(c.target.kind, c.Name)).Message
+		e.Message = forbidden(f.Permission, c.resource()).Message
 	default:
 		e.Message = http.StatusText(e.Status)
 	}
 	return &e
 }
 
-func (f *Fault) validate() error {
+func (s *Server) validateFault(f Fault) error {
 	effects := []Effect{Refuse, FailOperation, LoseRequest, LoseReply, Hold, HoldReply, Delay, Repeat, PartialList, LateVisibility}
 	switch {
 	case !slices.Contains(effects, f.Effect):
@@ -124,7 +129,7 @@ func (f *Fault) validate() error {
 	case !slices.Contains([]string{"", "STANDARD", "SPOT"}, f.ProvisioningModel):
 		return fmt.Errorf("provisioning model %q is neither STANDARD nor SPOT", f.ProvisioningModel)
 	}
-	for _, r := range routes {
+	for _, r := range s.routes {
 		if glob(f.Method, r.method) {
 			return nil
 		}
@@ -152,7 +157,7 @@ func (f *Fault) matches(c *call) bool {
 	}
 	return zoneMatches && glob(f.Method, c.Method) && glob(f.Project, c.Project) && glob(f.Name, c.Name) &&
 		glob(f.MachineType, c.MachineType) && glob(f.ProvisioningModel, c.ProvisioningModel) &&
-		(f.Permission == "" || slices.ContainsFunc(c.needs, func(n need) bool { return n.permission == f.Permission }))
+		(f.Permission == "" || slices.ContainsFunc(c.permissions, func(p requiredPermission) bool { return p.name == f.Permission }))
 }
 
 func (s *Server) takeFault(c *call) *activeFault {
@@ -165,8 +170,8 @@ func (s *Server) takeFault(c *call) *activeFault {
 	return nil
 }
 
-// hold waits for the fault to be cleared. If the client leaves first, it reports false and leaves
-// abandoned to run then. A hold that Config.Decide chose lasts until the client leaves.
+// hold waits for the fault to be cleared. If the client leaves first, it reports false, and abandoned
+// runs when the fault is cleared. A hold that Config.Decide chose lasts until the client leaves.
 func (s *Server) hold(ctx context.Context, f *activeFault, abandoned func()) bool {
 	if f == nil {
 		<-ctx.Done()
@@ -192,7 +197,7 @@ func (s *Server) hold(ctx context.Context, f *activeFault, abandoned func()) boo
 
 // Inject adds a fault and returns its id. It panics on a fault that could never take effect.
 func (s *Server) Inject(f Fault) int {
-	if err := f.validate(); err != nil {
+	if err := s.validateFault(f); err != nil {
 		panic("emulator: " + err.Error())
 	}
 	defer s.lock()()
@@ -209,14 +214,14 @@ func (s *Server) Clear(ids ...int) {
 			return false
 		}
 		close(f.cleared)
-		for _, arrive := range f.abandoned {
-			arrive()
+		for _, deliver := range f.abandoned {
+			deliver()
 		}
 		return true
 	})
 }
 
-// Faults lists the faults that have not been cleared, spent ones included.
+// Faults lists the faults that have not been cleared, including those that have used up their Times.
 func (s *Server) Faults() []FaultStatus {
 	defer s.lock()()
 	statuses := make([]FaultStatus, len(s.faults))

@@ -14,7 +14,7 @@ import (
 // filter is a compiled list filter.
 type filter struct {
 	matches func(reflect.Value) bool
-	// keys, unless nil, are index keys of which every match has at least one.
+	// If keys is not nil, every match has at least one of these index keys.
 	keys []string
 }
 
@@ -22,7 +22,7 @@ type filterParser struct {
 	rest              string
 	typ               reflect.Type
 	fields            []string
-	regular, compared bool // which dialects were seen
+	regular, compared bool // These record which dialects the filter has used.
 }
 
 // parseFilter reads either of Compute's dialects: comparisons joined by AND and OR, or
@@ -46,7 +46,8 @@ func (p *filterParser) take(token string) (found bool) {
 }
 
 func (p *filterParser) keyword(word string) bool {
-	if p.rest = strings.TrimLeft(p.rest, " "); strings.HasPrefix(p.rest, word+" ") || strings.HasPrefix(p.rest, word+"(") {
+	p.rest = strings.TrimLeft(p.rest, " ")
+	if strings.HasPrefix(p.rest, word+" ") || strings.HasPrefix(p.rest, word+"(") {
 		p.compared = true
 		return p.take(word)
 	}
@@ -156,7 +157,8 @@ func (p *filterParser) literal(regular bool) (string, error) {
 		}
 	}
 	literal := strings.TrimSpace(p.rest[:end])
-	if p.rest = p.rest[end:]; literal == "" {
+	p.rest = p.rest[end:]
+	if literal == "" {
 		return "", errors.New("missing value")
 	}
 	return literal, nil

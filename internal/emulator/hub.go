@@ -21,7 +21,6 @@ const (
 type feature struct {
 	gkehub.Feature
 	stored
-	busy bool
 }
 
 type hubOperation struct {
@@ -41,7 +40,14 @@ type typedFeature struct {
 	gkehub.Feature
 }
 
-// byNumber makes a project's id and its number name the same thing.
+func (s *Server) serveFeatures() {
+	s.features = collection[*feature]{server: s, store: store[*feature]{byProjectNumber: true, namesOnly: true}, newDefault: s.newFeature}
+	s.features.handle("features", inLocation+"features", read("get", s.getFeature), write("patch", s.patchFeature))
+	s.hubOperations = collection[*hubOperation]{server: s, store: store[*hubOperation]{byProjectNumber: true, namesOnly: true}}
+	s.hubOperations.handle("operations", inLocation+"operations", s.hubOperations.getRoute())
+}
+
+// byNumber replaces a project's id by its number.
 func byNumber(r ref) ref {
 	r.project = strconv.FormatUint(ProjectNumber(r.project), 10)
 	return r
@@ -50,23 +56,18 @@ func byNumber(r ref) ref {
 func (s *Server) hubTimestamp() string { return s.now.UTC().Format(time.RFC3339Nano) }
 
 func (s *Server) newFeature(r ref) *feature {
-	f := &feature{stored: s.newStored(byNumber(r)), Feature: gkehub.Feature{
+	return &feature{stored: s.newStored(byNumber(r)), Feature: gkehub.Feature{
 		Name: r.String(), CreateTime: s.hubTimestamp(), UpdateTime: s.hubTimestamp(),
 		ResourceState:   &gkehub.FeatureResourceState{State: "ACTIVE"},
 		MembershipSpecs: map[string]gkehub.MembershipFeatureSpec{}, MembershipStates: map[string]gkehub.MembershipFeatureState{},
 	}}
-	s.features.add(f)
-	return f
 }
 
 func (s *Server) findFeature(r ref) (*feature, *Error) {
-	if f, ok := s.features.get(byNumber(r)); ok {
-		return f, nil
+	if s.mayAutoCreate(r) && oneOf(r.name, "configmanagement", "servicemesh", "policycontroller") {
+		return s.features.ensure(r), nil
 	}
-	if !s.springs(r) || !oneOf(r.name, "configmanagement", "servicemesh", "policycontroller") {
-		return nil, notFound(r)
-	}
-	return s.newFeature(r), nil
+	return s.features.find(r)
 }
 
 func (s *Server) getFeature(c *call) (any, *Error) {
@@ -74,10 +75,10 @@ func (s *Server) getFeature(c *call) (any, *Error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case !c.suffers(PartialList):
+	case !c.hasFault(PartialList):
 		return f, nil
 	case !c.flag("returnPartialSuccess", false):
-		return nil, refusal(http.StatusServiceUnavailable, "backendError", "Some locations are unreachable.")
+		return nil, newError(http.StatusServiceUnavailable, "backendError", "Some locations are unreachable.")
 	}
 	partial := f.Feature
 	partial.MembershipSpecs, partial.MembershipStates, partial.Unreachable = nil, nil, []string{global}
@@ -95,11 +96,12 @@ var (
 )
 
 func (s *Server) patchFeature(c *call, request *gkehub.Feature) (*hubOperation, *Error) {
-	if earlier := s.hubRequests[requestKey{c.Project, c.RequestID}]; earlier != nil && (earlier.Error == nil || !s.config.Facts.RerunFailedRequests) {
+	earlier := s.hubRequests[requestKey{c.Project, c.RequestID}]
+	if earlier != nil && (earlier.Error == nil || !s.config.Facts.RerunFailedRequests) {
 		return earlier, nil
 	}
 	f, err := s.findFeature(c.target)
-	if err = cmp.Or(checkRequestID(c.RequestID), err); err != nil {
+	if err := cmp.Or(checkRequestID(c.RequestID), err); err != nil {
 		return nil, err
 	}
 	switch fields := c.query.Get("updateMask"); {
@@ -108,7 +110,7 @@ func (s *Server) patchFeature(c *call, request *gkehub.Feature) (*hubOperation, 
 	case !oneOf(fields, "membershipSpecs", "membership_specs"):
 		return nil, notImplemented("the update mask %q", fields)
 	case f.busy:
-		return nil, refusal(http.StatusConflict, "aborted", "The operation was aborted: unable to queue the operation")
+		return nil, newError(http.StatusConflict, "aborted", "The operation was aborted: unable to queue the operation")
 	}
 	specs := map[string]gkehub.MembershipFeatureSpec{}
 	for _, key := range slices.Sorted(maps.Keys(request.MembershipSpecs)) {
@@ -116,7 +118,7 @@ func (s *Server) patchFeature(c *call, request *gkehub.Feature) (*hubOperation, 
 		if parts == nil {
 			return nil, badRequest("InvalidValueError for field membership_specs: %q is not the name of a membership", key)
 		}
-		if err := s.settleMembership(c, f, &spec); err != nil {
+		if err := s.normalizeMembership(c, f, &spec); err != nil {
 			return nil, err
 		}
 		specs[fmt.Sprintf("projects/%d/locations/%s/memberships/%s", ProjectNumber(parts[1]), parts[2], parts[3])] = spec
@@ -124,7 +126,7 @@ func (s *Server) patchFeature(c *call, request *gkehub.Feature) (*hubOperation, 
 	return s.beginFeatureUpdate(c, f, specs), nil
 }
 
-func (s *Server) settleMembership(c *call, f *feature, spec *gkehub.MembershipFeatureSpec) *Error {
+func (s *Server) normalizeMembership(c *call, f *feature, spec *gkehub.MembershipFeatureSpec) *Error {
 	refuse := func(field, why string) *Error { return badRequest("InvalidValueError for field %s: %s", field, why) }
 	config := spec.Configmanagement
 	if config != nil && f.ref.name != "configmanagement" || spec.Mesh != nil && f.ref.name != "servicemesh" {
@@ -144,7 +146,8 @@ func (s *Server) settleMembership(c *call, f *feature, spec *gkehub.MembershipFe
 	case minor < oldestConfigSyncMinor:
 		return refuse("version", "unsupported version "+config.Version)
 	case config.PolicyController != nil && config.PolicyController.Enabled && !s.config.Facts.AcceptPolicyController:
-		return refuse("policy_controller", "Policy Controller can no longer be configured through the configmanagement feature; use the policycontroller feature")
+		return refuse("policy_controller",
+			"Policy Controller can no longer be configured through the configmanagement feature; use the policycontroller feature")
 	case sync.Git != nil && sync.Oci != nil:
 		return refuse("config_sync", "only one of git and oci can be set")
 	case (sync.Git != nil || sync.Oci != nil) && !sync.Enabled:
@@ -157,10 +160,13 @@ func (s *Server) settleMembership(c *call, f *feature, spec *gkehub.MembershipFe
 }
 
 func (s *Server) beginFeatureUpdate(c *call, f *feature, specs map[string]gkehub.MembershipFeatureSpec) *hubOperation {
-	op, typePrefix := &hubOperation{stored: s.newStored(byNumber(c.target).ref("operations", ""))}, "type.googleapis.com/google.cloud.gkehub."+c.api
+	op := &hubOperation{stored: s.newStored(byNumber(c.target).ref("operations", ""))}
+	typePrefix := "type.googleapis.com/google.cloud.gkehub." + c.api
 	op.ref.name = fmt.Sprintf("operation-%d-%x", s.now.UnixMilli(), op.id)
 	op.Name, op.Metadata.Type = c.target.ref("operations", op.ref.name).String(), typePrefix+".OperationMetadata"
-	op.Metadata.OperationMetadata = gkehub.OperationMetadata{ApiVersion: c.api, CreateTime: s.hubTimestamp(), Target: f.Name, Verb: "update"}
+	op.Metadata.OperationMetadata = gkehub.OperationMetadata{
+		ApiVersion: c.api, CreateTime: s.hubTimestamp(), Target: f.Name, Verb: "update",
+	}
 	s.hubOperations.add(op)
 	request := requestKey{c.Project, c.RequestID}
 	if c.RequestID != "" {
@@ -202,15 +208,11 @@ func (s *Server) storeMembership(f *feature, key string, spec gkehub.MembershipF
 
 func isRemoval(spec gkehub.MembershipFeatureSpec) bool { return sameJSON(spec, struct{}{}) }
 
-func (s *Server) getHubOperation(c *call) (any, *Error) {
-	return s.hubOperations.find(byNumber(c.target))
-}
-
 // Memberships returns the entries of a project's global feature, such as configmanagement, leaving out empty ones.
 func (s *Server) Memberships(project, featureName string) map[string]gkehub.MembershipFeatureSpec {
 	defer s.lock()()
 	specs := map[string]gkehub.MembershipFeatureSpec{}
-	if f, ok := s.features.get(byNumber(place{project, "locations/global"}.ref("features", featureName))); ok {
+	if f, ok := s.features.get(place{project, "locations/global"}.ref("features", featureName)); ok {
 		for key, spec := range f.MembershipSpecs {
 			if !isRemoval(spec) {
 				specs[key] = *clone(&spec)

@@ -1,6 +1,7 @@
 package emulator
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
@@ -8,10 +9,23 @@ import (
 	compute "google.golang.org/api/compute/v1"
 )
 
-// need is a permission that a call needs on a resource, in that resource's project.
-type need struct {
-	permission string
-	on         ref
+// requiredPermission is a permission that a call needs on a resource. The role of that resource's project must have it.
+type requiredPermission struct {
+	name string
+	on   ref
+}
+
+func (c *call) require(permission string, on ref) {
+	c.permissions = append(c.permissions, requiredPermission{permission, on})
+}
+
+// requireOnLinks adds a permission on each resource that a request refers to. Empty and malformed links need none.
+func (c *call) requireOnLinks(permission string, links ...string) {
+	for _, link := range links {
+		if r, ok := parseRef(link, c.Project); ok {
+			c.require(permission, r)
+		}
+	}
 }
 
 // StockRole returns the permissions that OpenShift gives its machine controller.
@@ -26,7 +40,8 @@ func StockRole() []string {
 		"compute.machineTypes":   "get list", "compute.projects": "get", "compute.regionBackendServices": "get create update",
 		"compute.regionHealthChecks": "useReadOnly", "compute.regions": "get list", "compute.subnetworks": "use useExternalIp",
 		"compute.targetPools": "addInstance delete get removeInstance", "compute.zoneOperations": "get list",
-		"compute.zones": "get list", "resourcemanager.tagValues": "get list", "serviceusage.quotas": "get", "serviceusage.services": "get list",
+		"compute.zones": "get list", "resourcemanager.tagValues": "get list",
+		"serviceusage.quotas": "get", "serviceusage.services": "get list",
 	} {
 		for verb := range strings.FieldsSeq(verbs) {
 			role = append(role, kind+"."+verb)
@@ -43,12 +58,12 @@ func (s *Server) SetRole(project string, permissions []string) {
 }
 
 func (s *Server) authorize(c *call) *Error {
-	for _, n := range c.needs {
-		if role := s.roles[n.on.project]; role == nil || slices.Contains(role, n.permission) {
+	for _, p := range c.permissions {
+		if role := s.roles[p.on.project]; role == nil || slices.Contains(role, p.name) {
 			continue
 		}
-		err := forbidden(n.permission, n.on)
-		// An operation needs a target, so only an insert can fail late.
+		err := forbidden(p.name, p.on)
+		// Only an insert can be accepted first and fail later, because the target of another write may not exist.
 		if !s.config.Facts.PermissionErrorsInOperation || !strings.HasSuffix(c.Method, ".insert") {
 			return err
 		}
@@ -63,98 +78,58 @@ var permissionVerbs = map[string]string{
 	"listInstances": "list", "addInstances": "update", "removeInstances": "update",
 }
 
-func (s *Server) permissionsFor(c *call) []need {
+// permissionOf returns the permission that the call's method needs on its own resource.
+func permissionOf(c *call) string {
 	kind, verb, _ := strings.Cut(c.Method, ".")
-	if other, ok := permissionVerbs[verb]; ok {
-		verb = other
-	}
-	service, target := "compute.", c.target.ref(c.target.kind, c.Name)
+	service := "compute."
 	if c.isHub() {
 		service = "gkehub."
 	}
-	needs := []need{{service + kind + "." + verb, target}}
-	add := func(permission, link string) {
-		if r, ok := parseRef(link, c.Project); ok {
-			needs = append(needs, need{permission, r})
-		}
-	}
-	var members []*compute.InstanceReference
-	switch body := c.body.(type) {
-	case *instanceRequest:
-		return append(needs, s.insertPermissions(target, &body.Instance)...)
-	case *compute.TargetPoolsAddInstanceRequest:
-		members = body.Instances
-	case *compute.InstanceGroupsAddInstancesRequest:
-		members = body.Instances
-	case *compute.Address:
-		if body.AddressType == "INTERNAL" {
-			needs[0].permission += "Internal"
-			add("compute.subnetworks.use", body.Subnetwork)
-			add("compute.networks.use", body.Network)
-		}
-		if len(body.Labels) > 0 && kind == "addresses" {
-			needs = append(needs, need{"compute.addresses.setLabels", target})
-		}
-	case *compute.Subnetwork:
-		if verb == "create" {
-			add("compute.networks.updatePolicy", body.Network)
-		}
-	}
-	for _, member := range members {
-		add("compute.instances.use", member.Instance)
-	}
-	if a, ok := s.addresses.get(c.target); ok && c.target.kind == "addresses" && verb == "delete" && a.AddressType == "INTERNAL" {
-		needs[0].permission += "Internal"
-	}
-	return needs
+	return service + kind + "." + cmp.Or(permissionVerbs[verb], verb)
 }
 
-func (s *Server) insertPermissions(target ref, i *compute.Instance) (needs []need) {
-	add := func(used bool, permission string, on ref) {
+// requireForNewInstance adds the permissions that the fields of an instances.insert request need.
+func (s *Server) requireForNewInstance(c *call, i *compute.Instance) {
+	requireIf := func(used bool, permission string) {
 		if used {
-			needs = append(needs, need{permission, on})
+			c.require(permission, c.resource())
 		}
 	}
-	addFor := func(permission string, links ...string) {
-		for _, link := range links {
-			r, ok := parseRef(link, target.project)
-			add(ok, permission, r)
-		}
-	}
-	add(len(i.Labels) > 0, "compute.instances.setLabels", target)
-	add(i.Tags != nil && len(i.Tags.Items) > 0, "compute.instances.setTags", target)
-	add(i.Metadata != nil && len(i.Metadata.Items) > 0, "compute.instances.setMetadata", target)
-	add(len(i.ServiceAccounts) > 0, "compute.instances.setServiceAccount", target)
-	add(len(i.ServiceAccounts) > 0, "iam.serviceAccounts.actAs", target)
-	add(i.Params != nil && len(i.Params.ResourceManagerTags) > 0, "compute.instances.createTagBinding", target)
-	addFor("compute.resourcePolicies.use", i.ResourcePolicies...)
+	requireIf(len(i.Labels) > 0, "compute.instances.setLabels")
+	requireIf(i.Tags != nil && len(i.Tags.Items) > 0, "compute.instances.setTags")
+	requireIf(i.Metadata != nil && len(i.Metadata.Items) > 0, "compute.instances.setMetadata")
+	requireIf(len(i.ServiceAccounts) > 0, "compute.instances.setServiceAccount")
+	requireIf(len(i.ServiceAccounts) > 0, "iam.serviceAccounts.actAs")
+	requireIf(i.Params != nil && len(i.Params.ResourceManagerTags) > 0, "compute.instances.createTagBinding")
+	c.requireOnLinks("compute.resourcePolicies.use", i.ResourcePolicies...)
 	for _, d := range i.Disks {
-		addFor("compute.disks.use", d.Source)
+		c.requireOnLinks("compute.disks.use", d.Source)
 		if params := d.InitializeParams; params != nil {
-			add(true, "compute.disks.create", target)
-			add(len(params.Labels) > 0, "compute.disks.setLabels", target)
-			add(len(params.ResourceManagerTags) > 0, "compute.disks.createTagBinding", target)
-			add(len(params.ResourcePolicies) > 0, "compute.disks.addResourcePolicies", target)
-			addFor("compute.resourcePolicies.use", params.ResourcePolicies...)
-			addFor("compute.images.useReadOnly", params.SourceImage)
+			c.require("compute.disks.create", c.resource())
+			requireIf(len(params.Labels) > 0, "compute.disks.setLabels")
+			requireIf(len(params.ResourceManagerTags) > 0, "compute.disks.createTagBinding")
+			requireIf(len(params.ResourcePolicies) > 0, "compute.disks.addResourcePolicies")
+			c.requireOnLinks("compute.resourcePolicies.use", params.ResourcePolicies...)
+			c.requireOnLinks("compute.images.useReadOnly", params.SourceImage)
 		}
 	}
 	for _, nic := range i.NetworkInterfaces {
-		r, ok := parseRef(nic.Subnetwork, target.project)
+		r, ok := parseRef(nic.Subnetwork, c.Project)
 		if !ok {
-			r = target.regional().ref("subnetworks", "default")
+			r = c.target.regional().ref("subnetworks", "default")
 		}
-		add(true, "compute.subnetworks.use", r)
-		add(len(nic.AccessConfigs) > 0, "compute.subnetworks.useExternalIp", r)
+		c.require("compute.subnetworks.use", r)
+		if len(nic.AccessConfigs) > 0 {
+			c.require("compute.subnetworks.useExternalIp", r)
+		}
 		ip, _ := netip.ParseAddr(nic.NetworkIP)
-		if subnet, ok := s.subnetworks.get(r); ok && subnet.reserved[ip] != nil {
-			add(true, "compute.addresses.useInternal", subnet.reserved[ip].ref)
+		if subnet, ok := s.subnetworks.get(r); ok && subnet.ips.reserved[ip] != nil {
+			c.require("compute.addresses.useInternal", subnet.ips.reserved[ip].ref)
 		}
 		for _, access := range nic.AccessConfigs {
-			if ip, _ := netip.ParseAddr(access.NatIP); s.reserved[ip] != nil {
-				add(true, "compute.addresses.use", s.reserved[ip].ref)
+			if ip, _ := netip.ParseAddr(access.NatIP); s.externalIPs.reserved[ip] != nil {
+				c.require("compute.addresses.use", s.externalIPs.reserved[ip].ref)
 			}
 		}
 	}
-	return needs
 }

@@ -12,14 +12,18 @@ type image struct {
 	stored
 }
 
-// newImage makes an image whose traits follow from its name. A family is stored under family/F and
-// stands for its one image.
+func (s *Server) serveImages() {
+	s.images = collection[*image]{server: s, autoCreates: true, newDefault: s.newImage}
+	k := &s.images
+	k.handle("images", inGlobal+"images", k.getRoute(), read("getFromFamily", k.getRoute().serve), read("list", s.listImages))
+	s.handle("imageFamilyViews", inZone+"imageFamilyViews", read("get", s.getImageFamilyView))
+}
+
+// newImage makes an image whose traits follow from its name. A family is stored under family/F with
+// the fields of its only image, which is also stored under its own name.
 func (s *Server) newImage(r ref) *image {
-	i := &image{stored: s.newStored(r)}
-	i.Image = compute.Image{
-		Kind: "compute#image", Id: i.id, Name: r.name, CreationTimestamp: s.timestamp(), Status: "READY",
-		SourceType: "RAW", DiskSizeGb: 10, LabelFingerprint: emptyFingerprint,
-	}
+	fields := compute.Image{Status: "READY", SourceType: "RAW", DiskSizeGb: 10, LabelFingerprint: emptyFingerprint}
+	i := s.images.identify(&image{Image: fields}, r)
 	if family, ok := strings.CutPrefix(r.name, "family/"); ok {
 		i.Family, i.Name = family, family[:min(len(family), 53)]+"-v20260101"
 	}
@@ -43,29 +47,26 @@ func (s *Server) newImage(r ref) *image {
 	for _, feature := range features {
 		i.GuestOsFeatures = append(i.GuestOsFeatures, &compute.GuestOsFeature{Type: feature})
 	}
-	s.images.add(i)
-	if member := r.ref("images", i.Name); !s.images.has(member) {
+	if member := r.ref("images", i.Name); member != r && !s.images.has(member) {
 		s.images.add(&image{i.Image, s.newStored(member)})
 	}
 	return i
 }
 
-func (s *Server) getImage(c *call) (any, *Error) { return referred(s, &s.images, c.target, s.newImage) }
-
 // listImages lists the images that have been added or referred to.
 func (s *Server) listImages(c *call) (any, *Error) {
 	var members store[*image]
-	for i := range s.images.all(c.Project) {
+	for _, i := range s.images.all(c.Project) {
 		if i.ref.name == i.Name {
 			members.add(i)
 		}
 	}
-	return list(s, c, &members, "imageList")
+	return list(s, c, &members)
 }
 
 // getImageFamilyView gives every zone the same image: there are no gradual rollouts.
 func (s *Server) getImageFamilyView(c *call) (any, *Error) {
-	i, err := referred(s, &s.images, place{c.Project, global}.ref("images", "family/"+c.Name), s.newImage)
+	i, err := s.images.lookUp(place{c.Project, global}.ref("images", "family/"+c.Name))
 	if err != nil {
 		return nil, err
 	}

@@ -17,21 +17,25 @@ func checkInstance(v *vm) *Error {
 	}
 	size, ok := shapeOf(machine.name)
 	if !ok {
-		return invalid("resource.machineType", v.MachineType, "Machine type with name '%s' does not exist in zone '%s'.", machine.name, v.ref.zone())
+		return invalid("resource.machineType", v.MachineType,
+			"Machine type with name '%s' does not exist in zone '%s'.", machine.name, v.ref.zone())
 	}
 	v.MachineType = v.ref.ref("machineTypes", machine.name).link()
 	if len(v.ServiceAccounts) > 1 {
 		return invalid("resource.serviceAccounts", "", "At most one service account is supported.")
 	}
-	if a := v.ReservationAffinity; a != nil && (a.ConsumeReservationType == "SPECIFIC_RESERVATION") != (a.Key != "" && len(a.Values) > 0) {
-		return invalid("resource.reservationAffinity", a.ConsumeReservationType, "A key and values go with SPECIFIC_RESERVATION, and only with it.")
+	a := v.ReservationAffinity
+	if a != nil && (a.ConsumeReservationType == "SPECIFIC_RESERVATION") != (a.Key != "" && len(a.Values) > 0) {
+		return invalid("resource.reservationAffinity", a.ConsumeReservationType,
+			"A key and values go with SPECIFIC_RESERVATION, and only with it.")
 	}
-	return cmp.Or(checkLabels("resource.labels", v.Labels), checkTags(v.Tags), checkMetadata(v.Metadata), settleGPUs(v, size), settleScheduling(v))
+	return cmp.Or(checkLabels("resource.labels", v.Labels), checkTags(v.Tags), checkMetadata(v.Metadata),
+		normalizeGPUs(v, size), normalizeScheduling(v))
 }
 
 func (v *vm) series() string { return seriesOf(lastPart(v.MachineType)) }
 
-func settleGPUs(v *vm, size shape) *Error {
+func normalizeGPUs(v *vm, size shape) *Error {
 	const field = "resource.guestAccelerators"
 	if len(v.GuestAccelerators) > 1 {
 		return invalid(field, "", "Only one accelerator type can be attached to an instance.")
@@ -43,23 +47,26 @@ func settleGPUs(v *vm, size shape) *Error {
 		}
 		count := gpu.AcceleratorCount
 		builtIn := r.name == size.gpuType && count == size.gpus
+		attachable := v.series() == "n1" && oneOf(r.name, "nvidia-tesla-t4", "nvidia-tesla-p4", "nvidia-tesla-p100", "nvidia-tesla-v100")
 		switch {
-		case mostCards[r.name] == 0 || r.scope != v.ref.scope:
+		case maxCards[r.name] == 0 || r.scope != v.ref.scope:
 			return notFound(r)
-		case count < 1 || count > mostCards[r.name] || count&(count-1) != 0:
-			return invalid(field+"[0].acceleratorCount", count, "Number of accelerator cards attached to an instance must be a power of two up to %d.", mostCards[r.name])
-		case !builtIn && (v.series() != "n1" || !oneOf(r.name, "nvidia-tesla-t4", "nvidia-tesla-p4", "nvidia-tesla-p100", "nvidia-tesla-v100")):
+		case count < 1 || count > maxCards[r.name] || count&(count-1) != 0:
+			return invalid(field+"[0].acceleratorCount", count,
+				"Number of accelerator cards attached to an instance must be a power of two up to %d.", maxCards[r.name])
+		case !builtIn && !attachable:
 			return badRequest("[%s, %s] features are not compatible for creating instance.", lastPart(v.MachineType), r.name)
 		}
 		gpu.AcceleratorType = r.link()
 	}
 	if size.gpus > 0 {
-		v.GuestAccelerators = []*compute.AcceleratorConfig{{AcceleratorType: v.ref.ref("acceleratorTypes", size.gpuType).link(), AcceleratorCount: size.gpus}}
+		link := v.ref.ref("acceleratorTypes", size.gpuType).link()
+		v.GuestAccelerators = []*compute.AcceleratorConfig{{AcceleratorType: link, AcceleratorCount: size.gpus}}
 	}
 	return nil
 }
 
-func settleScheduling(v *vm) *Error {
+func normalizeScheduling(v *vm) *Error {
 	const field = "resource.scheduling."
 	v.Scheduling = cmp.Or(v.Scheduling, &compute.Scheduling{})
 	s := v.Scheduling
@@ -72,7 +79,8 @@ func settleScheduling(v *vm) *Error {
 	case len(v.GuestAccelerators) > 0 && s.OnHostMaintenance != "TERMINATE":
 		return badRequest("Instances with guest accelerators do not support live migration.")
 	case interruptible && (s.OnHostMaintenance == "MIGRATE" || s.AutomaticRestart != nil && *s.AutomaticRestart):
-		return invalid(field+"preemptible", true, "Scheduling must have preemptible be false when OnHostMaintenance isn't TERMINATE or AutomaticRestart is true.")
+		return invalid(field+"preemptible", true,
+			"Scheduling must have preemptible be false when OnHostMaintenance isn't TERMINATE or AutomaticRestart is true.")
 	case !interruptible && v.series() == "e2" && s.OnHostMaintenance == "TERMINATE":
 		return badRequest("e2 instances do not support onHostMaintenance=TERMINATE unless they are preemptible.")
 	case !interruptible && s.InstanceTerminationAction != "" && s.MaxRunDuration == nil && s.TerminationTime == "":
@@ -89,7 +97,7 @@ func settleScheduling(v *vm) *Error {
 	return nil
 }
 
-func settleShielding(v *vm, request *instanceRequest) *Error {
+func normalizeShielding(v *vm, request *instanceRequest) *Error {
 	const field = "resource.shieldedInstanceConfig"
 	uefi := hasFeature(v.Disks[0].GuestOsFeatures, "UEFI_COMPATIBLE")
 	config := &compute.ShieldedInstanceConfig{EnableVtpm: uefi, EnableIntegrityMonitoring: uefi,
@@ -128,7 +136,8 @@ func checkConfidential(v *vm) *Error {
 	case !oneOf(v.series(), capable[kind]...):
 		return invalid(field, kind, "Machine type '%s' does not support this Confidential Computing technology.", lastPart(v.MachineType))
 	case v.Scheduling.OnHostMaintenance != "TERMINATE" && (kind != "SEV" || v.series() != "n2d"):
-		return invalid("resource.scheduling.onHostMaintenance", v.Scheduling.OnHostMaintenance, "This Confidential VM does not support live migration.")
+		return invalid("resource.scheduling.onHostMaintenance", v.Scheduling.OnHostMaintenance,
+			"This Confidential VM does not support live migration.")
 	case !hasFeature(v.Disks[0].GuestOsFeatures, kind+"_CAPABLE"):
 		return invalid(field, kind, "The boot image lacks the guest OS feature %s_CAPABLE.", kind)
 	}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 	"unique"
 
@@ -15,18 +16,43 @@ type vm struct {
 	compute.Instance
 	stored
 	inserting  *operation
-	goneAt     time.Time // set while it is being deleted
-	visibleAt  time.Time
+	goneAt     time.Time // It is set while the VM is being deleted.
 	preempted  bool
 	seeded     bool
 	console    string
-	interned   []unique.Handle[string] // keeps equal metadata values shared between VMs
-	onRemoval  []func()
+	interned   []unique.Handle[string] // These let VMs share the memory of equal metadata values.
+	onRemoval  cleanups
 	groups     []*instanceGroup
-	transition int // counts stops and starts, so that a later one overrides an earlier
+	transition int // It counts stops and starts, so that a later one cancels an earlier one.
 }
 
-// instanceRequest tells unset from false where the default is true.
+func (s *Server) serveInstances() {
+	s.instances = collection[*vm]{server: s, describe: s.describeInstanceCall, release: s.releaseInstance}
+	k := &s.instances
+	k.handle("instances", inZone+"instances",
+		k.getRoute(), k.listRoute(), k.aggregatedListRoute(),
+		write("insert", s.insertInstance),
+		methodRoute(k, "delete", s.deleteInstance),
+		methodRoute(k, "update", s.updateInstance),
+		methodRoute(k, "stop", s.stopInstance),
+		methodRoute(k, "start", s.startInstance),
+		methodRoute(k, "setLabels", s.setInstanceLabels),
+		methodRoute(k, "setTags", s.setInstanceTags),
+		methodRoute(k, "setMetadata", s.setInstanceMetadata),
+		methodRoute(k, "setDeletionProtection", s.setDeletionProtection),
+		read("getSerialPortOutput", s.getSerialPortOutput))
+}
+
+func (s *Server) describeInstanceCall(c *call) {
+	if request, ok := c.body.(*instanceRequest); ok {
+		c.MachineType, c.ProvisioningModel = lastPart(request.MachineType), provisioningModel(request.Scheduling)
+		s.requireForNewInstance(c, &request.Instance)
+	} else if v, ok := s.instances.get(c.target); ok {
+		c.MachineType, c.ProvisioningModel = lastPart(v.MachineType), provisioningModel(v.Scheduling)
+	}
+}
+
+// instanceRequest has pointers for the fields whose default is true, to tell an unset field from a false one.
 type instanceRequest struct {
 	compute.Instance
 	ShieldedInstanceConfig *struct {
@@ -44,7 +70,7 @@ func provisioningModel(scheduling *compute.Scheduling) string {
 }
 
 func (s *Server) insertInstance(c *call, request *instanceRequest) (*operation, *Error) {
-	r, err := newName(c, &s.instances)
+	r, err := s.instances.newRef(c)
 	if err != nil {
 		return nil, err
 	}
@@ -61,14 +87,14 @@ func (s *Server) insertInstance(c *call, request *instanceRequest) (*operation, 
 		return nil, err
 	}
 	policies, err := s.planInstancePolicies(v)
-	if err = cmp.Or(err, settleShielding(v, request), checkConfidential(v)); err != nil {
+	if err := cmp.Or(err, normalizeShielding(v, request), checkConfidential(v)); err != nil {
 		return nil, err
 	}
 
 	s.addInstance(v)
 	v.Status = "PROVISIONING"
 	s.attachDisks(v, disks)
-	v.onRemoval = append(v.onRemoval, usePolicies(policies, v.SelfLink))
+	v.onRemoval = append(v.onRemoval, usePolicies(policies, v.SelfLink)...)
 	c.failure = cmp.Or(c.failure, s.attachInterfaces(v, nics))
 	boot := s.config.Latencies.Boot
 	if c.failure != nil {
@@ -80,7 +106,7 @@ func (s *Server) insertInstance(c *call, request *instanceRequest) (*operation, 
 			}
 		})
 	}
-	if c.suffers(LateVisibility) {
+	if c.hasFault(LateVisibility) {
 		v.listedAt, v.visibleAt = s.now.Add(c.fault.Delay), s.now.Add(min(c.fault.Delay, boot))
 	}
 	v.inserting = s.begin(c, work{verb: "insert", target: &v.stored, labels: v.Labels, takes: boot,
@@ -91,7 +117,7 @@ func (s *Server) insertInstance(c *call, request *instanceRequest) (*operation, 
 		},
 		undo: func() {
 			v.inserting = nil
-			s.removeInstance(v)
+			s.instances.discard(v)
 			s.discardDisks(disks)
 		}})
 	return v.inserting, nil
@@ -101,9 +127,8 @@ var instanceAlwaysSends = []string{"CanIpForward", "DeletionProtection", "StartR
 
 // addInstance fills in what the server decides, and stores the VM.
 func (s *Server) addInstance(v *vm) {
-	v.stored = s.newStored(v.ref)
-	v.Kind, v.Id, v.SelfLink, v.Zone = "compute#instance", v.id, v.ref.link(), v.ref.scopeLink()
-	v.CreationTimestamp, v.Fingerprint, v.CpuPlatform = s.timestamp(), s.newFingerprint(), "Unknown CPU Platform"
+	s.instances.add(s.instances.identify(v, v.ref))
+	v.Fingerprint, v.LabelFingerprint, v.CpuPlatform = s.newFingerprint(), labelFingerprint(v.Labels), "Unknown CPU Platform"
 	v.Params, v.ForceSendFields = nil, instanceAlwaysSends
 	v.Tags = fingerprintedTags(cmp.Or(v.Tags, &compute.Tags{}).Items)
 	for _, account := range v.ServiceAccounts {
@@ -111,14 +136,12 @@ func (s *Server) addInstance(v *vm) {
 			account.Email = defaultServiceAccount(v.ref.project)
 		}
 	}
-	s.instances.add(v)
-	s.storeLabels(v, v.Labels)
 	s.storeMetadata(v, v.Metadata)
 }
 
 func (s *Server) storeLabels(v *vm, labels map[string]string) {
 	v.Labels, v.LabelFingerprint = labels, labelFingerprint(labels)
-	s.instances.index(v, labelKeys(labels))
+	s.instances.indexLabels(v)
 }
 
 func (s *Server) storeMetadata(v *vm, metadata *compute.Metadata) {
@@ -155,71 +178,41 @@ func (s *Server) run(v *vm) {
 	}
 }
 
-// abortInsert ends an insert whose VM is deleted under it.
+// abortInsert fails the insert of a VM that is deleted while it is still being created.
 func (s *Server) abortInsert(v *vm) {
 	if v.inserting != nil {
-		s.finish(v.inserting, refusal(http.StatusConflict, "operationCanceledByUser", "The resource '%s' was deleted while it was being created", v.ref))
+		s.finish(v.inserting, newError(http.StatusConflict, "operationCanceledByUser",
+			"The resource '%s' was deleted while it was being created", v.ref))
 		v.inserting = nil
 	}
 }
 
-func (s *Server) removeInstance(v *vm) {
-	if !s.instances.holds(v) {
-		return
-	}
+func (s *Server) releaseInstance(v *vm) {
 	s.abortInsert(v)
-	s.instances.remove(v)
-	for _, release := range v.onRemoval {
-		release()
-	}
-	s.leaveLoadBalancers(v)
+	v.onRemoval.run()
+	s.leaveInstanceGroups(v)
+	s.leaveTargetPools(v)
 }
 
-func (s *Server) findInstance(r ref) (*vm, *Error) {
-	v, ok := s.instances.get(r)
-	if !ok || v.visibleAt.After(s.now) {
-		return nil, notFound(r)
+// checkStable returns an error for a VM that is being created or deleted.
+func (v *vm) checkStable() *Error {
+	if v.inserting != nil || !v.goneAt.IsZero() {
+		return notReady(v.ref)
 	}
-	return v, nil
+	return nil
 }
 
-// settledInstance finds a VM that is neither being made nor being deleted.
-func (s *Server) settledInstance(r ref) (*vm, *Error) {
-	v, err := s.findInstance(r)
-	if err == nil && (v.inserting != nil || !v.goneAt.IsZero()) {
-		return nil, notReady(v.ref)
-	}
-	return v, err
-}
-
-func (s *Server) getInstance(c *call) (any, *Error) { return s.findInstance(c.target) }
-
-func (s *Server) listInstances(c *call) (any, *Error) {
-	return list(s, c, &s.instances, "instanceList")
-}
-
-func (s *Server) aggregateInstances(c *call) (any, *Error) {
-	type scoped struct {
-		Items   []*vm        `json:"instances"`
-		Warning *listWarning `json:"warning"`
-	}
-	return aggregatedList(s, c, &s.instances, "instanceAggregatedList", func(items []*vm, w *listWarning) scoped { return scoped{items, w} })
-}
-
-func (s *Server) deleteInstance(c *call) (*operation, *Error) {
-	v, err := s.findInstance(c.target)
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) deleteInstance(c *call, v *vm, _ *noBody) (*operation, *Error) {
 	if v.DeletionProtection {
 		reason := "invalidResourceUsage"
 		if s.config.Facts.ProtectionIsBadRequest {
 			reason = "badRequest"
 		}
-		return nil, refusal(http.StatusBadRequest, reason, "Invalid resource usage: 'Resource cannot be deleted if it's protected against deletion.'.")
+		return nil, newError(http.StatusBadRequest, reason,
+			"Invalid resource usage: 'Resource cannot be deleted if it's protected against deletion.'.")
 	}
 	w := work{verb: "delete", target: &v.stored, labels: v.Labels, takes: s.config.Latencies.Delete, commit: func() *Error {
-		s.removeInstance(v)
+		s.instances.discard(v)
 		return nil
 	}}
 	if !v.goneAt.IsZero() {
@@ -232,7 +225,7 @@ func (s *Server) deleteInstance(c *call) (*operation, *Error) {
 	return s.begin(c, w), nil
 }
 
-// shutDown starts to stop a VM, and returns what completes that.
+// shutDown starts to stop a VM, and returns the function that completes the stop.
 func (s *Server) shutDown(v *vm) (complete func()) {
 	if v.Status == "TERMINATED" {
 		return func() {}
@@ -247,9 +240,8 @@ func (s *Server) shutDown(v *vm) (complete func()) {
 	}
 }
 
-func (s *Server) stopInstance(c *call) (*operation, *Error) {
-	v, err := s.settledInstance(c.target)
-	if err != nil {
+func (s *Server) stopInstance(c *call, v *vm, _ *noBody) (*operation, *Error) {
+	if err := v.checkStable(); err != nil {
 		return nil, err
 	}
 	if c.failure == nil {
@@ -258,9 +250,8 @@ func (s *Server) stopInstance(c *call) (*operation, *Error) {
 	return s.begin(c, work{verb: "stop", target: &v.stored, labels: v.Labels, takes: s.config.Latencies.Delete}), nil
 }
 
-func (s *Server) startInstance(c *call) (*operation, *Error) {
-	v, err := s.settledInstance(c.target)
-	if err != nil {
+func (s *Server) startInstance(c *call, v *vm, _ *noBody) (*operation, *Error) {
+	if err := v.checkStable(); err != nil {
 		return nil, err
 	}
 	if v.Status == "STOPPING" {
@@ -289,70 +280,60 @@ func (s *Server) preempt(v *vm) {
 		}
 		s.after(s.config.Latencies.Delete, s.shutDown(v))
 		if v.Scheduling.InstanceTerminationAction == "DELETE" {
-			s.after(s.config.Latencies.Delete, func() { s.removeInstance(v) })
+			s.after(s.config.Latencies.Delete, func() { s.instances.discard(v) })
 		}
 	})
 }
 
 // changeInstance accepts a change to a live VM. The check runs now and again when the change is made.
-func (s *Server) changeInstance(c *call, verb string, check func(*vm) *Error, change func(*vm)) (*operation, *Error) {
-	v, err := s.settledInstance(c.target)
-	if err != nil {
+func (s *Server) changeInstance(c *call, v *vm, check func() *Error, change func()) (*operation, *Error) {
+	if err := cmp.Or(v.checkStable(), check()); err != nil {
 		return nil, err
 	}
-	if err := check(v); err != nil {
-		return nil, err
-	}
+	verb := strings.TrimPrefix(c.Method, "instances.")
 	return s.begin(c, work{verb: verb, target: &v.stored, labels: v.Labels, takes: s.config.Latencies.Operation, commit: func() *Error {
 		if !s.instances.holds(v) {
 			return notFound(v.ref)
 		}
-		if err := check(v); err != nil {
+		if err := check(); err != nil {
 			return err
 		}
-		change(v)
+		change()
 		v.Fingerprint = s.newFingerprint()
 		return nil
 	}}), nil
 }
 
-func checkFingerprint(what, sent, current string) *Error {
-	if sent != current {
-		return staleFingerprint(what)
-	}
-	return nil
+func (s *Server) setInstanceLabels(c *call, v *vm, request *compute.InstancesSetLabelsRequest) (*operation, *Error) {
+	return s.changeInstance(c, v, func() *Error {
+		return checkSetLabels(request.Labels, request.LabelFingerprint, v.LabelFingerprint)
+	}, func() { s.storeLabels(v, request.Labels) })
 }
 
-func (s *Server) setInstanceLabels(c *call, request *compute.InstancesSetLabelsRequest) (*operation, *Error) {
-	return s.changeInstance(c, "setLabels", func(v *vm) *Error {
-		return cmp.Or(checkLabels("labels", request.Labels), checkFingerprint("Labels", request.LabelFingerprint, v.LabelFingerprint))
-	}, func(v *vm) { s.storeLabels(v, request.Labels) })
-}
-
-func (s *Server) setInstanceTags(c *call, tags *compute.Tags) (*operation, *Error) {
-	return s.changeInstance(c, "setTags", func(v *vm) *Error {
+func (s *Server) setInstanceTags(c *call, v *vm, tags *compute.Tags) (*operation, *Error) {
+	return s.changeInstance(c, v, func() *Error {
 		return cmp.Or(checkTags(tags), checkFingerprint("Tags", tags.Fingerprint, v.Tags.Fingerprint))
-	}, func(v *vm) { v.Tags = fingerprintedTags(tags.Items) })
+	}, func() { v.Tags = fingerprintedTags(tags.Items) })
 }
 
-func (s *Server) setInstanceMetadata(c *call, metadata *compute.Metadata) (*operation, *Error) {
-	return s.changeInstance(c, "setMetadata", func(v *vm) *Error {
+func (s *Server) setInstanceMetadata(c *call, v *vm, metadata *compute.Metadata) (*operation, *Error) {
+	return s.changeInstance(c, v, func() *Error {
 		return cmp.Or(checkMetadata(metadata), checkFingerprint("Metadata", metadata.Fingerprint, v.Metadata.Fingerprint))
-	}, func(v *vm) { s.storeMetadata(v, metadata) })
+	}, func() { s.storeMetadata(v, metadata) })
 }
 
-func (s *Server) setDeletionProtection(c *call) (*operation, *Error) {
-	return s.changeInstance(c, "setDeletionProtection", func(*vm) *Error { return nil },
-		func(v *vm) { v.DeletionProtection = c.flag("deletionProtection", true) })
+func (s *Server) setDeletionProtection(c *call, v *vm, _ *noBody) (*operation, *Error) {
+	return s.changeInstance(c, v, func() *Error { return nil },
+		func() { v.DeletionProtection = c.flag("deletionProtection", true) })
 }
 
-// updateInstance is a PUT: what the request leaves out is cleared.
-func (s *Server) updateInstance(c *call, wanted *compute.Instance) (*operation, *Error) {
-	return s.changeInstance(c, "update", func(v *vm) *Error {
+// updateInstance serves a PUT, so it clears the fields that the request leaves out.
+func (s *Server) updateInstance(c *call, v *vm, wanted *compute.Instance) (*operation, *Error) {
+	return s.changeInstance(c, v, func() *Error {
 		return cmp.Or(checkFingerprint("Instance", wanted.Fingerprint, v.Fingerprint),
 			checkLabels("resource.labels", wanted.Labels), checkTags(wanted.Tags), checkMetadata(wanted.Metadata),
 			checkRefreshSuffices(v, wanted, c.query.Get("mostDisruptiveAllowedAction")))
-	}, func(v *vm) {
+	}, func() {
 		v.DeletionProtection, v.Description, v.CanIpForward = wanted.DeletionProtection, wanted.Description, wanted.CanIpForward
 		v.Tags = fingerprintedTags(cmp.Or(wanted.Tags, &compute.Tags{}).Items)
 		s.storeLabels(v, wanted.Labels)
@@ -369,9 +350,10 @@ func checkRefreshSuffices(v *vm, wanted *compute.Instance, allowed string) *Erro
 	if allowed == "NO_EFFECT" {
 		return notImplemented("instances.update with NO_EFFECT")
 	}
-	// What needs a restart, reduced to values that survive a client's read and write.
+	// These fields need a restart. Links are reduced to names, because a client may send them back in another form.
 	hardware := func(i *compute.Instance) []string {
-		scheduling, shielded := cmp.Or(i.Scheduling, &compute.Scheduling{}), cmp.Or(i.ShieldedInstanceConfig, &compute.ShieldedInstanceConfig{})
+		scheduling := cmp.Or(i.Scheduling, &compute.Scheduling{})
+		shielded := cmp.Or(i.ShieldedInstanceConfig, &compute.ShieldedInstanceConfig{})
 		parts := []string{lastPart(i.MachineType), scheduling.OnHostMaintenance, provisioningModel(scheduling),
 			string(encode([]bool{shielded.EnableSecureBoot, shielded.EnableVtpm, shielded.EnableIntegrityMonitoring}, nil)),
 			string(encode(i.ServiceAccounts, nil)), string(encode(i.GuestAccelerators, nil))}
@@ -393,7 +375,7 @@ func checkRefreshSuffices(v *vm, wanted *compute.Instance, allowed string) *Erro
 }
 
 func (s *Server) getSerialPortOutput(c *call) (any, *Error) {
-	v, err := s.findInstance(c.target)
+	v, err := s.instances.lookUp(c.target)
 	if err != nil {
 		return nil, err
 	}

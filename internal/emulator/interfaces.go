@@ -55,9 +55,10 @@ func (s *Server) checkAccessConfig(v *vm, field string, access *compute.AccessCo
 		return nil
 	}
 	ip, _ := netip.ParseAddr(access.NatIP)
-	switch a := s.reserved[ip]; {
+	switch a := s.externalIPs.reserved[ip]; {
 	case a == nil || a.ref.place != v.ref.regional():
-		return invalid(field+".natIP", ip, "The specified external IP address '%s' was not found in region '%s'.", access.NatIP, v.ref.region())
+		return invalid(field+".natIP", ip,
+			"The specified external IP address '%s' was not found in region '%s'.", access.NatIP, v.ref.region())
 	case len(a.Users) > 0:
 		return invalid(field+".natIP", ip, "The specified external IP address is already in-use.")
 	case a.NetworkTier != access.NetworkTier:
@@ -67,19 +68,19 @@ func (s *Server) checkAccessConfig(v *vm, field string, access *compute.AccessCo
 }
 
 func ipSpaceExhausted(r ref) *Error {
-	return refusal(http.StatusBadRequest, "ipSpaceExhausted", "IP space of '%s' is exhausted.", r)
+	return newError(http.StatusBadRequest, "ipSpaceExhausted", "IP space of '%s' is exhausted.", r)
 }
 
-// attachInterfaces gives the VM its addresses. An error is for its operation to report.
+// attachInterfaces gives the VM its addresses. An error fails the insert's operation, not the call.
 func (s *Server) attachInterfaces(v *vm, subnets []*subnetwork) *Error {
 	for i, nic := range v.NetworkInterfaces {
 		subnet := subnets[i]
 		v.onRemoval = append(v.onRemoval, subnet.users.add(v.SelfLink))
-		if err := s.assignIP(v, &nic.NetworkIP, &subnet.ips, subnet.reserved, subnet.ref); err != nil {
+		if err := v.assignIP(&nic.NetworkIP, &subnet.ips, subnet.ref); err != nil {
 			return err
 		}
 		for _, access := range nic.AccessConfigs {
-			if err := s.assignIP(v, &access.NatIP, &s.externalIPs, s.reserved, ref{place: v.ref.regional()}); err != nil {
+			if err := v.assignIP(&access.NatIP, &s.externalIPs, ref{place: v.ref.regional()}); err != nil {
 				return err
 			}
 		}
@@ -87,55 +88,29 @@ func (s *Server) attachInterfaces(v *vm, subnets []*subnetwork) *Error {
 	return nil
 }
 
-func (s *Server) assignIP(v *vm, field *string, pool *ipPool, reserved map[netip.Addr]*address, from ref) *Error {
+// assignIP takes the address in field from the pool. If field is empty, it stores a free address there.
+func (v *vm) assignIP(field *string, pool *ipPool, from ref) *Error {
 	ip, _ := netip.ParseAddr(*field)
-	switch a := reserved[ip]; {
+	switch a := pool.reserved[ip]; {
 	case *field == "":
-		var ok bool
-		if ip, ok = pool.take(); !ok {
+		ip = pool.take()
+		if !ip.IsValid() {
 			return ipSpaceExhausted(from)
 		}
 		*field = ip.String()
 	case a != nil && len(a.Users) == 0 && oneOf(a.Purpose, "", "GCE_ENDPOINT"):
 		a.Status, a.Users = "IN_USE", []string{v.SelfLink}
 	case !pool.claim(ip):
-		return &Error{Status: http.StatusBadRequest, Reason: "ipInUseByAnotherResource",
-			Message: fmt.Sprintf("IP '%s' is already being used by another resource.", ip)}
+		return newError(http.StatusBadRequest, "ipInUseByAnotherResource", "IP '%s' is already being used by another resource.", ip)
 	}
 	pool.holders[ip] = v
 	v.onRemoval = append(v.onRemoval, func() {
 		delete(pool.holders, ip)
-		if a := reserved[ip]; a != nil {
+		if a := pool.reserved[ip]; a != nil {
 			a.Status, a.Users = "RESERVED", nil
 		} else {
 			pool.release(ip)
 		}
 	})
 	return nil
-}
-
-// users holds the links of the resources that use another.
-type users map[string]int
-
-func (u users) add(link string) (release func()) {
-	u[link]++
-	return func() {
-		if u[link]--; u[link] == 0 {
-			delete(u, link)
-		}
-	}
-}
-
-// blocks returns the refusal to delete a resource that has users.
-func (u users) blocks(what string, r ref) *Error {
-	first := ""
-	for link := range u {
-		if first == "" || link < first {
-			first = link
-		}
-	}
-	if first == "" {
-		return nil
-	}
-	return inUse(what, r, first)
 }

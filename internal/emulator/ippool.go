@@ -5,30 +5,34 @@ import (
 	"net/netip"
 )
 
-// ipPool hands out the addresses of an IPv4 range, less its first two and last two.
+// ipPool hands out the addresses of an IPv4 range, except for the first two and the last two.
 type ipPool struct {
-	prefix  netip.Prefix
-	used    map[netip.Addr]bool
-	holders map[netip.Addr]*vm
-	next    netip.Addr // every usable address below it is in use
+	prefix   netip.Prefix
+	used     map[netip.Addr]bool
+	holders  map[netip.Addr]*vm
+	reserved map[netip.Addr]*address
+	next     netip.Addr // Every usable address below it is in use.
 }
 
 func newIPPool(prefix netip.Prefix) ipPool {
-	return ipPool{prefix: prefix, used: map[netip.Addr]bool{}, holders: map[netip.Addr]*vm{}, next: prefix.Addr()}
+	return ipPool{
+		prefix: prefix, next: prefix.Addr(),
+		used: map[netip.Addr]bool{}, holders: map[netip.Addr]*vm{}, reserved: map[netip.Addr]*address{},
+	}
 }
 
 func (p *ipPool) usable(ip netip.Addr) bool {
 	return p.prefix.Contains(ip.Prev().Prev()) && p.prefix.Contains(ip.Next().Next())
 }
 
-// take returns the lowest free address.
-func (p *ipPool) take() (netip.Addr, bool) {
+// take returns the lowest free address, or the zero address if there is none.
+func (p *ipPool) take() netip.Addr {
 	for ; p.prefix.Contains(p.next); p.next = p.next.Next() {
 		if p.claim(p.next) {
-			return p.next, true
+			return p.next
 		}
 	}
-	return netip.Addr{}, false
+	return netip.Addr{}
 }
 
 func (p *ipPool) claim(ip netip.Addr) bool {

@@ -1,6 +1,7 @@
 package emulator
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 	"fmt"
@@ -62,6 +63,17 @@ func checkLabels(field string, labels map[string]string) *Error {
 	return nil
 }
 
+func checkFingerprint(what, sent, current string) *Error {
+	if sent != current {
+		return staleFingerprint(what)
+	}
+	return nil
+}
+
+func checkSetLabels(labels map[string]string, sentFingerprint, currentFingerprint string) *Error {
+	return cmp.Or(checkLabels("labels", labels), checkFingerprint("Labels", sentFingerprint, currentFingerprint))
+}
+
 func checkTags(tags *compute.Tags) *Error {
 	if tags == nil {
 		return nil
@@ -82,7 +94,7 @@ func checkMetadata(metadata *compute.Metadata) *Error {
 		return nil
 	}
 	tooLarge := func(field string, limit, size int) *Error {
-		return refusal(http.StatusRequestEntityTooLarge, "fieldSizeTooLarge",
+		return newError(http.StatusRequestEntityTooLarge, "fieldSizeTooLarge",
 			"Value for field '%s' is too large: maximum size %d character(s); actual size %d.", field, limit, size)
 	}
 	total, seen := 0, map[string]bool{}

@@ -28,7 +28,8 @@ func (s *Server) usageOf(c *call) *usage {
 
 func rateQuotaExceeded(metric string, c *call) *Error {
 	return rateLimited("RATE_LIMIT_EXCEEDED", fmt.Sprintf(
-		"Quota exceeded for quota metric '%s' and limit '%[1]s per minute per region' of service 'compute.googleapis.com' for consumer 'project_number:%d'.",
+		"Quota exceeded for quota metric '%s' and limit '%[1]s per minute per region' "+
+			"of service 'compute.googleapis.com' for consumer 'project_number:%d'.",
 		metric, ProjectNumber(c.Project)))
 }
 

@@ -25,27 +25,33 @@ type listReply[T any] struct {
 	Warning       *listWarning `json:"warning"`
 }
 
-type aggregatedReply[S any] struct {
-	Kind          string       `json:"kind"`
-	ID            string       `json:"id"`
-	Items         map[string]S `json:"items"`
-	NextPageToken string       `json:"nextPageToken"`
-	SelfLink      string       `json:"selfLink"`
-	Unreachables  []string     `json:"unreachables"`
-	Warning       *listWarning `json:"warning"`
+// scopedList is one zone or region of an aggregated list.
+type scopedList[T any] struct {
+	Items   []T          `json:"<plural>"`
+	Warning *listWarning `json:"warning"`
 }
 
-// listing is a list call's parameters.
-type listing struct {
+type aggregatedReply[T any] struct {
+	Kind          string                   `json:"kind"`
+	ID            string                   `json:"id"`
+	Items         map[string]scopedList[T] `json:"items"`
+	NextPageToken string                   `json:"nextPageToken"`
+	SelfLink      string                   `json:"selfLink"`
+	Unreachables  []string                 `json:"unreachables"`
+	Warning       *listWarning             `json:"warning"`
+}
+
+// listOptions are the parameters of a list call.
+type listOptions struct {
 	filter      *filter
 	size        int
 	newestFirst bool
-	// The page starts at this scope and name or serial, so that it survives changes to the collection.
+	// The page starts at this scope and name or serial, so that a page token stays valid when the collection changes.
 	fromScope, from string
 }
 
-func (s *Server) parseListing(c *call, item reflect.Type) (listing, *Error) {
-	l := listing{size: maxPageSize}
+func (s *Server) parseListOptions(c *call, item reflect.Type) (listOptions, *Error) {
+	l := listOptions{size: maxPageSize}
 	if text := c.query.Get("maxResults"); text != "" {
 		size, err := strconv.Atoi(text)
 		if err != nil || size < 0 {
@@ -56,7 +62,8 @@ func (s *Server) parseListing(c *call, item reflect.Type) (listing, *Error) {
 		}
 	}
 	order := c.query.Get("orderBy")
-	if l.newestFirst = order == "creationTimestamp desc"; !l.newestFirst && order != "" && order != "name" {
+	l.newestFirst = order == "creationTimestamp desc"
+	if !l.newestFirst && order != "" && order != "name" {
 		return l, invalid("orderBy", order, "Only sorting by name or creationTimestamp desc is supported.")
 	}
 	if text := strings.TrimSpace(c.query.Get("filter")); text != "" {
@@ -67,17 +74,18 @@ func (s *Server) parseListing(c *call, item reflect.Type) (listing, *Error) {
 		if err != nil {
 			return l, invalid("filter", text, "Invalid list filter expression: %v.", err)
 		}
-		if s.config.Facts.RefuseOperationIDFilters && (slices.Contains(fields, "clientOperationId") || slices.Contains(fields, "targetId")) {
+		if s.config.Facts.RefuseOperationIDFilters && (oneOf("clientOperationId", fields...) || oneOf("targetId", fields...)) {
 			return l, invalid("filter", text, "Invalid list filter expression.")
 		}
 		l.filter = &f
 	}
 	if token := c.query.Get("pageToken"); token != "" {
 		text, err := base64.RawURLEncoding.DecodeString(token)
-		var ok bool
-		if l.fromScope, l.from, ok = strings.Cut(string(text), " "); err != nil || !ok {
+		scope, from, ok := strings.Cut(string(text), " ")
+		if err != nil || !ok {
 			return l, invalid("pageToken", token, "Supplied restart token is invalid.")
 		}
+		l.fromScope, l.from = scope, from
 	}
 	return l, nil
 }
@@ -92,7 +100,7 @@ func startingAt[T resource](items []T, name string) []T {
 }
 
 // candidates yields, in order, the resources that may belong on the page.
-func (t *table[T]) candidates(l listing) iter.Seq[T] {
+func (t *table[T]) candidates(l listOptions) iter.Seq[T] {
 	if l.newestFirst {
 		end := len(t.created)
 		if serial, err := strconv.ParseUint(l.from, 10, 64); err == nil {
@@ -118,7 +126,7 @@ func (t *table[T]) candidates(l listing) iter.Seq[T] {
 }
 
 // page returns up to l.size resources, the token of the next page, and how many were filtered out.
-func (t *table[T]) page(l listing, now time.Time) (items []T, token string, skipped int) {
+func (t *table[T]) page(l listOptions, now time.Time) (items []T, token string, skipped int) {
 	if t == nil {
 		return nil, "", 0
 	}
@@ -149,8 +157,8 @@ func unreachable(scope string) *listWarning {
 	return &listWarning{Code: "UNREACHABLE", Message: "The scope '" + scope + "' is unreachable; results may be incomplete."}
 }
 
-func list[T resource](s *Server, c *call, from *store[T], kind string) (any, *Error) {
-	l, err := s.parseListing(c, reflect.TypeFor[T]())
+func list[T resource](s *Server, c *call, from *store[T]) (*listReply[T], *Error) {
+	l, err := s.parseListOptions(c, reflect.TypeFor[T]())
 	if err != nil {
 		return nil, err
 	}
@@ -158,21 +166,23 @@ func list[T resource](s *Server, c *call, from *store[T], kind string) (any, *Er
 	if err := s.chargeFilter(c, skipped); err != nil {
 		return nil, err
 	}
-	result := listReply[T]{Kind: "compute#" + kind, ID: c.target.String(), Items: items, NextPageToken: token, SelfLink: c.target.link()}
-	if c.suffers(PartialList) {
+	kind := "compute#" + kindName(reflect.TypeFor[T]()) + "List"
+	result := &listReply[T]{Kind: kind, ID: c.target.String(), Items: items, NextPageToken: token, SelfLink: c.target.link()}
+	if c.hasFault(PartialList) {
 		result.Items, result.Warning = items[:len(items)/2], unreachable(c.target.scope)
 	}
 	return result, nil
 }
 
-func aggregatedList[T resource, S any](s *Server, c *call, from *store[T], kind string, scoped func([]T, *listWarning) S) (any, *Error) {
-	l, err := s.parseListing(c, reflect.TypeFor[T]())
+func aggregatedList[T resource](s *Server, c *call, from *store[T]) (any, *Error) {
+	l, err := s.parseListOptions(c, reflect.TypeFor[T]())
 	if err != nil {
 		return nil, err
 	}
-	result := aggregatedReply[S]{Kind: "compute#" + kind, ID: c.target.String(), Items: map[string]S{}, SelfLink: c.target.link()}
+	kind := "compute#" + kindName(reflect.TypeFor[T]()) + "AggregatedList"
+	result := aggregatedReply[T]{Kind: kind, ID: c.target.String(), Items: map[string]scopedList[T]{}, SelfLink: c.target.link()}
 	filteredOut := 0
-	for _, scope := range scopesOf(c.target.kind) {
+	for _, scope := range s.scopesOf(c.target.kind) {
 		p := place{c.Project, scope}
 		if p.scope < l.fromScope {
 			continue
@@ -180,9 +190,10 @@ func aggregatedList[T resource, S any](s *Server, c *call, from *store[T], kind 
 		if p.scope != l.fromScope {
 			l.from = ""
 		}
-		if c.suffers(PartialList) && result.Unreachables == nil && ("zones/"+c.fault.Zone == scope || c.fault.Zone == "" && from.tables[p] != nil) {
+		if c.hasFault(PartialList) && result.Unreachables == nil &&
+			("zones/"+c.fault.Zone == scope || c.fault.Zone == "" && from.tables[p] != nil) {
 			result.Unreachables = append(result.Unreachables, p.scope)
-			result.Items[p.scope] = scoped(nil, unreachable(p.scope))
+			result.Items[p.scope] = scopedList[T]{Warning: unreachable(p.scope)}
 			continue
 		}
 		items, token, skipped := from.tables[p].page(l, s.now)
@@ -192,10 +203,31 @@ func aggregatedList[T resource, S any](s *Server, c *call, from *store[T], kind 
 			warning = &listWarning{Code: "NO_RESULTS_ON_PAGE", Message: "No results for the scope '" + scope + "'.",
 				Data: []*compute.InstancesScopedListWarningData{{Key: "scope", Value: scope}}}
 		}
-		result.Items[p.scope] = scoped(items, warning)
-		if result.NextPageToken = token; token != "" {
+		result.Items[p.scope] = scopedList[T]{items, warning}
+		if token != "" {
+			result.NextPageToken = token
 			break
 		}
 	}
 	return result, s.chargeFilter(c, filteredOut)
+}
+
+// scopesOf returns, in order, every scope in which a collection can be listed.
+func (s *Server) scopesOf(kind string) []string {
+	served := func(prefix string) bool { return s.routes[patternOf("list", prefix+kind)] != nil }
+	var scopes []string
+	if served(inGlobal) {
+		scopes = append(scopes, global)
+	}
+	for _, region := range regionNames {
+		if served(inRegion) {
+			scopes = append(scopes, "regions/"+region)
+		}
+	}
+	for _, zone := range zoneNames {
+		if served(inZone) {
+			scopes = append(scopes, "zones/"+zone)
+		}
+	}
+	return scopes
 }

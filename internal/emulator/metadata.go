@@ -20,15 +20,6 @@ func MetadataHost(baseURL, project, zone, name string) string {
 	return strings.TrimPrefix(strings.TrimSuffix(baseURL, "/"), "http://") + metadataPrefix + project + "/" + zone + "/" + name
 }
 
-// MetadataHandler serves one VM's metadata at the root, for clients that take only a host and port.
-func (s *Server) MetadataHandler(project, zone, name string) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r = r.Clone(r.Context())
-		r.URL.Path = MetadataHost("", project, zone, name) + r.URL.Path
-		s.ServeHTTP(w, r)
-	})
-}
-
 func metadataReply(status int, text string) reply {
 	return reply{status: status, body: []byte(text), header: http.Header{
 		"Metadata-Flavor": {"Google"}, "Content-Type": {"application/text"}, "Etag": {fmt.Sprintf("%016x", hashOf(text))},
@@ -51,7 +42,8 @@ func (s *Server) serveMetadata(r *http.Request) reply {
 	answer := s.metadataValue(instance, path)
 	seen := cmp.Or(query.Get("last_etag"), answer.header.Get("Etag"))
 	timeout, _ := strconv.Atoi(query.Get("timeout_sec"))
-	for strings.EqualFold(query.Get("wait_for_change"), "true") && answer.status == http.StatusOK && answer.header.Get("Etag") == seen &&
+	waits := strings.EqualFold(query.Get("wait_for_change"), "true")
+	for waits && answer.status == http.StatusOK && answer.header.Get("Etag") == seen &&
 		(timeout == 0 || time.Since(start) < time.Duration(timeout)*time.Second) {
 		if sleep(r.Context(), metadataPollInterval) != nil {
 			return lost

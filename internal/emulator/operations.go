@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	operationLifetime = time.Hour // the least that Google promises
+	operationLifetime = time.Hour // Google keeps a finished operation for at least this long.
 	longestWait       = 2 * time.Minute
 )
 
@@ -23,18 +23,33 @@ type operation struct {
 
 type requestKey struct{ project, id string }
 
-// work is what an operation does.
+// work describes what an operation does.
 type work struct {
 	verb   string
 	target *stored
-	labels map[string]string // the target's, for the log of writes
+	labels map[string]string // The target's labels go into the log of writes.
 	takes  time.Duration
-	atOnce bool          // the first reply is already DONE
-	commit func() *Error // at the end, unless the operation is made to fail
-	undo   func()        // at the end, if the operation fails
+	atOnce bool          // The first reply is already DONE.
+	commit func() *Error // It runs at the end, unless a fault fails the operation.
+	undo   func()        // It runs at the end if the operation fails.
 }
 
-// begin accepts a write.
+func (s *Server) serveOperations() {
+	s.operations = collection[*operation]{server: s}
+	k := &s.operations
+	// The call has been delayed before the route runs, so a wait is only a get.
+	routes := []route{k.getRoute(), k.listRoute(), read("wait", k.getRoute().serve)}
+	k.handle("zoneOperations", inZone+"operations", routes...)
+	k.handle("regionOperations", inRegion+"operations", routes...)
+	k.handle("globalOperations", inGlobal+"operations", routes...)
+}
+
+// Operations returns Compute Engine's operations that have not expired.
+func (s *Server) Operations(project string) []*compute.Operation {
+	return copies[compute.Operation](&s.operations, project)
+}
+
+// begin accepts a write, and starts its operation.
 func (s *Server) begin(c *call, w work) *operation {
 	op := s.newOperation(w.verb, w.target, c.user)
 	op.ClientOperationId, op.ends = c.RequestID, s.now.Add(w.takes)
@@ -43,7 +58,7 @@ func (s *Server) begin(c *call, w work) *operation {
 	if c.RequestID != "" {
 		s.requests[requestKey{c.Project, c.RequestID}] = op
 	}
-	if c.suffers(LateVisibility) {
+	if c.hasFault(LateVisibility) {
 		op.listedAt = s.now.Add(c.fault.Delay)
 	}
 	if !c.foreign {
@@ -70,19 +85,22 @@ func (s *Server) begin(c *call, w work) *operation {
 	return op
 }
 
+// change accepts a write that takes effect at the end of its operation.
+func (s *Server) change(c *call, verb string, target *stored, apply func()) *operation {
+	return s.begin(c, work{verb: verb, target: target, takes: s.config.Latencies.Operation, commit: func() *Error {
+		apply()
+		return nil
+	}})
+}
+
 func (s *Server) newOperation(verb string, target *stored, user string) *operation {
 	op := &operation{stored: s.newStored(target.ref.ref("operations", "")), began: s.now}
 	op.ref.name = fmt.Sprintf("operation-%d-%013x-%08x-%08x", s.now.UnixMilli(), op.serial, op.id>>32, uint32(op.id))
 	op.Operation = compute.Operation{
-		Kind: "compute#operation", Id: op.id, Name: op.ref.name, SelfLink: op.ref.link(),
 		OperationType: verb, TargetLink: target.ref.link(), TargetId: target.id, User: user,
 		Status: "RUNNING", InsertTime: s.timestamp(), StartTime: s.timestamp(), ForceSendFields: []string{"Progress"},
 	}
-	if op.ref.zone() != "" {
-		op.Zone = op.ref.scopeLink()
-	} else if op.ref.scope != global {
-		op.Region = op.ref.scopeLink()
-	}
+	setCommonFields(op, "") // Operations have an insertTime instead of a creationTimestamp.
 	s.operations.add(op)
 	s.operations.index(op, []string{"target=" + target.ref.name})
 	return op
@@ -125,74 +143,11 @@ func (s *Server) repeatedRequest(c *call) (*operation, *Error) {
 	return op, nil
 }
 
-// remaining is how long a wait for the operation is held.
-func (s *Server) remaining(r ref) time.Duration {
+// timeToWait returns how long a call of the wait method blocks.
+func (s *Server) timeToWait(r ref) time.Duration {
 	defer s.lock()()
 	if op, ok := s.operations.get(r); ok && op.Status != "DONE" {
 		return min(op.ends.Sub(s.now), longestWait)
 	}
 	return 0
-}
-
-func (s *Server) getOperation(c *call) (any, *Error) { return s.operations.find(c.target) }
-
-func (s *Server) listOperations(c *call) (any, *Error) {
-	return list(s, c, &s.operations, "operationList")
-}
-
-// create accepts the insert of a resource, which is visible from now on unless the operation fails.
-func create[T resource](s *Server, c *call, into *store[T], item T, ready, release func()) *operation {
-	return s.begin(c, work{verb: "insert", target: item.meta(), takes: s.config.Latencies.Operation,
-		commit: func() *Error {
-			if ready != nil {
-				ready()
-			}
-			return nil
-		},
-		undo: func() {
-			if into.holds(item) && release != nil {
-				release()
-			}
-			into.remove(item)
-		}})
-}
-
-// newName checks the name of a resource that is about to be inserted.
-func newName[T resource](c *call, into *store[T]) (ref, *Error) {
-	r := c.target.ref(c.target.kind, c.Name)
-	if err := checkName("resource.name", r.name); err != nil {
-		return r, err
-	}
-	if into.has(r) {
-		return r, alreadyExists(r)
-	}
-	return r, nil
-}
-
-// destroy accepts the deletion of a resource, unless blocked says that it is in use.
-func destroy[T resource](s *Server, c *call, from *store[T], blocked func(T) *Error, release func(T)) (*operation, *Error) {
-	item, err := from.find(c.target)
-	if err != nil {
-		return nil, err
-	}
-	if blocked == nil {
-		blocked = func(T) *Error { return nil }
-	}
-	if err := blocked(item); err != nil && !s.config.Facts.InUseErrorsInOperation {
-		return nil, err
-	}
-	return s.begin(c, work{verb: "delete", target: item.meta(), takes: s.config.Latencies.Operation, commit: func() *Error {
-		if !from.holds(item) {
-			return notFound(item.meta().ref)
-		}
-		if err := blocked(item); err != nil {
-			return err
-		}
-		from.remove(item)
-		s.deleted[item.meta().ref] = true
-		if release != nil {
-			release(item)
-		}
-		return nil
-	}}), nil
 }

@@ -13,8 +13,30 @@ import (
 type policy struct {
 	compute.ResourcePolicy
 	stored
-	maxDistance int64 // only the beta API shows it
+	maxDistance int64 // Only the beta API shows it.
 	users       users
+}
+
+func (s *Server) servePolicies() {
+	s.policies = collection[*policy]{
+		server: s,
+		ready:  func(p *policy) { p.Status = "READY" },
+		checkDelete: func(p *policy) *Error {
+			if s.config.Facts.DeletePoliciesInUse {
+				return nil
+			}
+			return checkUnused("resource_policy", p.ref, p.users.links())
+		},
+	}
+	k := &s.policies
+	k.handle("resourcePolicies", inRegion+"resourcePolicies",
+		read("get", s.getPolicy), read("list", s.listPolicies), k.aggregatedListRoute(),
+		insertRoute(k, s.newPolicy), k.deleteRoute(), methodRoute(k, "patch", s.patchPolicy))
+}
+
+// ResourcePolicies returns the resource policies.
+func (s *Server) ResourcePolicies(project string) []*compute.ResourcePolicy {
+	return copies[compute.ResourcePolicy](&s.policies, project)
 }
 
 func (p *policy) isForDisks() bool {
@@ -81,16 +103,11 @@ func (s *Server) planInstancePolicies(v *vm) ([]*policy, *Error) {
 	return policies, err
 }
 
-func usePolicies(policies []*policy, user string) (release func()) {
-	var releases []func()
+func usePolicies(policies []*policy, user string) (releases cleanups) {
 	for _, p := range policies {
 		releases = append(releases, p.users.add(user))
 	}
-	return func() {
-		for _, release := range releases {
-			release()
-		}
-	}
+	return releases
 }
 
 // betaPolicy is a policy as the beta API has it.
@@ -104,40 +121,33 @@ type betaPlacement struct {
 	MaxDistance int64 `json:"maxDistance"`
 }
 
-func (s *Server) insertPolicy(c *call, request *betaPolicy) (*operation, *Error) {
-	r, err := newName(c, &s.policies)
-	if err != nil {
-		return nil, err
-	}
-	p := &policy{ResourcePolicy: request.ResourcePolicy, stored: s.newStored(r), users: users{}}
+func (s *Server) newPolicy(c *call, r ref, request *betaPolicy) (*policy, *Error) {
+	p := s.policies.identify(&policy{ResourcePolicy: request.ResourcePolicy, users: users{}}, r)
+	p.Status = "CREATING"
 	if placement := request.GroupPlacementPolicy; placement != nil {
 		p.GroupPlacementPolicy = &placement.ResourcePolicyGroupPlacementPolicy
 		if c.api == betaAPI {
 			p.maxDistance = placement.MaxDistance
 		}
 	}
-	if err := settlePolicy(&p.ResourcePolicy, p.maxDistance); err != nil {
-		return nil, err
-	}
-	p.Kind, p.Id, p.SelfLink, p.Region = "compute#resourcePolicy", p.id, r.link(), r.scopeLink()
-	p.CreationTimestamp, p.Status = s.timestamp(), "CREATING"
-	s.policies.add(p)
-	return create(s, c, &s.policies, p, func() { p.Status = "READY" }, nil), nil
+	return p, normalizePolicy(&p.ResourcePolicy, p.maxDistance)
 }
 
-func settlePolicy(p *compute.ResourcePolicy, maxDistance int64) *Error {
+func normalizePolicy(p *compute.ResourcePolicy, maxDistance int64) *Error {
 	switch {
-	case count(p.SnapshotSchedulePolicy != nil, p.GroupPlacementPolicy != nil, p.InstanceSchedulePolicy != nil, p.DiskConsistencyGroupPolicy != nil) != 1:
+	case count(p.SnapshotSchedulePolicy != nil, p.GroupPlacementPolicy != nil,
+		p.InstanceSchedulePolicy != nil, p.DiskConsistencyGroupPolicy != nil) != 1:
 		return invalid("resource", p.Name, "Exactly one kind of policy must be specified.")
 	case p.SnapshotSchedulePolicy != nil:
-		return settleSnapshotSchedule(p.SnapshotSchedulePolicy)
+		return normalizeSnapshotSchedule(p.SnapshotSchedulePolicy)
 	case p.InstanceSchedulePolicy != nil:
 		return checkInstanceSchedule(p.InstanceSchedulePolicy)
 	case p.GroupPlacementPolicy != nil:
 		const field = "resource.groupPlacementPolicy."
 		compact, domains := p.GroupPlacementPolicy.Collocation == "COLLOCATED", p.GroupPlacementPolicy.AvailabilityDomainCount
 		if domains < 0 || domains > 8 || compact && domains > 1 {
-			return invalid(field+"availabilityDomainCount", domains, "A spread policy has up to 8 availability domains, and a compact one has one.")
+			return invalid(field+"availabilityDomainCount", domains,
+				"A spread policy has up to 8 availability domains, and a compact one has one.")
 		}
 		if maxDistance < 0 || maxDistance > 3 || maxDistance > 0 && !compact {
 			return invalid(field+"maxDistance", maxDistance, "It must be between 1 and 3, and needs collocation COLLOCATED.")
@@ -157,7 +167,7 @@ func count(conditions ...bool) (n int) {
 
 var wholeHour = regexp.MustCompile(`^([01]\d|2[0-3]):00$`)
 
-func settleSnapshotSchedule(p *compute.ResourcePolicySnapshotSchedulePolicy) *Error {
+func normalizeSnapshotSchedule(p *compute.ResourcePolicySnapshotSchedulePolicy) *Error {
 	const field, window = "resource.snapshotSchedulePolicy.", "PT14400S"
 	schedule := p.Schedule
 	if schedule == nil || count(schedule.HourlySchedule != nil, schedule.DailySchedule != nil, schedule.WeeklySchedule != nil) != 1 {
@@ -195,7 +205,8 @@ func settleSnapshotSchedule(p *compute.ResourcePolicySnapshotSchedulePolicy) *Er
 		return nil
 	}
 	if len(p.SnapshotProperties.StorageLocations) > 1 {
-		return invalid(field+"snapshotProperties.storageLocations", p.SnapshotProperties.StorageLocations, "At most one location can be specified.")
+		return invalid(field+"snapshotProperties.storageLocations", p.SnapshotProperties.StorageLocations,
+			"At most one location can be specified.")
 	}
 	return checkLabels(field+"snapshotProperties.labels", p.SnapshotProperties.Labels)
 }
@@ -233,35 +244,24 @@ func (p *policy) beta() *betaPolicy {
 }
 
 func (s *Server) listPolicies(c *call) (any, *Error) {
-	result, err := list(s, c, &s.policies, "resourcePolicyList")
+	page, err := list(s, c, &s.policies.store)
 	if err != nil || c.api != betaAPI {
-		return result, err
+		return page, err
 	}
-	page := result.(listReply[*policy])
-	beta := listReply[*betaPolicy]{Kind: page.Kind, ID: page.ID, NextPageToken: page.NextPageToken, SelfLink: page.SelfLink, Warning: page.Warning}
+	beta := listReply[*betaPolicy]{
+		Kind: page.Kind, ID: page.ID, NextPageToken: page.NextPageToken, SelfLink: page.SelfLink, Warning: page.Warning,
+	}
 	for _, p := range page.Items {
 		beta.Items = append(beta.Items, p.beta())
 	}
 	return beta, nil
 }
 
-func (s *Server) aggregatePolicies(c *call) (any, *Error) {
-	type scoped struct {
-		Items   []*policy    `json:"resourcePolicies"`
-		Warning *listWarning `json:"warning"`
-	}
-	return aggregatedList(s, c, &s.policies, "resourcePolicyAggregatedList", func(items []*policy, w *listWarning) scoped { return scoped{items, w} })
-}
-
 // patchPolicy merges the fields that the request has. gcloud sends no updateMask, and
 // Google does not say how it applies one.
-func (s *Server) patchPolicy(c *call, sent *compute.ResourcePolicy) (*operation, *Error) {
+func (s *Server) patchPolicy(c *call, p *policy, sent *compute.ResourcePolicy) (*operation, *Error) {
 	if c.query.Get("updateMask") != "" {
 		return nil, notImplemented("resourcePolicies.patch with an updateMask")
-	}
-	p, err := s.policies.find(c.target)
-	if err != nil {
-		return nil, err
 	}
 	if p.SnapshotSchedulePolicy == nil && p.InstanceSchedulePolicy == nil {
 		return nil, badRequest("Only snapshot and instance schedules can be updated.")
@@ -270,20 +270,12 @@ func (s *Server) patchPolicy(c *call, sent *compute.ResourcePolicy) (*operation,
 	if sent.SnapshotSchedulePolicy != nil && wanted.SnapshotSchedulePolicy != nil && sent.SnapshotSchedulePolicy.Schedule != nil {
 		wanted.SnapshotSchedulePolicy.Schedule = nil
 	}
-	_ = json.Unmarshal(c.raw, wanted) // it decoded before
-	if err := settlePolicy(wanted, 0); err != nil {
+	_ = json.Unmarshal(c.raw, wanted) // parseCall has already decoded this body.
+	if err := normalizePolicy(wanted, 0); err != nil {
 		return nil, err
 	}
 	return s.change(c, "patch", &p.stored, func() {
-		p.Description, p.SnapshotSchedulePolicy, p.InstanceSchedulePolicy = wanted.Description, wanted.SnapshotSchedulePolicy, wanted.InstanceSchedulePolicy
+		p.Description = wanted.Description
+		p.SnapshotSchedulePolicy, p.InstanceSchedulePolicy = wanted.SnapshotSchedulePolicy, wanted.InstanceSchedulePolicy
 	}), nil
-}
-
-func (s *Server) deletePolicy(c *call) (*operation, *Error) {
-	return destroy(s, c, &s.policies, func(p *policy) *Error {
-		if s.config.Facts.DeletePoliciesInUse {
-			return nil
-		}
-		return p.users.blocks("resource_policy", p.ref)
-	}, nil)
 }

@@ -2,12 +2,7 @@ package emulator
 
 import (
 	"context"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
 	"encoding/pem"
 	"io"
 	"log"
@@ -17,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"k8s.io/client-go/util/cert"
 )
 
 var proxiedHosts = []string{
@@ -35,43 +32,17 @@ type Proxy struct {
 
 // NewProxy makes a certificate authority for one proxy. Its key is dropped once it has signed the server's certificate.
 func NewProxy(handler http.Handler) (*Proxy, error) {
-	ca := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "gce-actuator emulator CA"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
-	}
-	authority, err := issue(ca, nil)
+	chain, key, err := cert.GenerateSelfSignedCertKey(proxiedHosts[0], nil, proxiedHosts[1:])
 	if err != nil {
 		return nil, err
 	}
-	server, err := issue(&x509.Certificate{
-		Subject: pkix.Name{CommonName: proxiedHosts[0]}, DNSNames: proxiedHosts,
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	}, &authority)
+	server, err := tls.X509KeyPair(chain, key)
 	if err != nil {
 		return nil, err
 	}
-	return &Proxy{
-		handler: handler,
-		ca:      pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: authority.Certificate[0]}),
-		tls:     &tls.Config{Certificates: []tls.Certificate{server}, NextProtos: []string{"h2", "http/1.1"}, MinVersion: tls.VersionTLS12},
-	}, nil
-}
-
-// issue signs a certificate for a new key, by itself if there is no issuer.
-func issue(template *x509.Certificate, issuer *tls.Certificate) (tls.Certificate, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return tls.Certificate{}, err
-	}
-	if issuer == nil {
-		issuer = &tls.Certificate{Leaf: template, PrivateKey: key}
-	}
-	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().AddDate(0, 1, 0)
-	der, err := x509.CreateCertificate(rand.Reader, template, issuer.Leaf, key.Public(), issuer.PrivateKey)
-	if err != nil {
-		return tls.Certificate{}, err
-	}
-	leaf, err := x509.ParseCertificate(der)
-	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key, Leaf: leaf}, err
+	_, ca := pem.Decode(chain) // The authority's certificate follows the server's.
+	config := &tls.Config{Certificates: []tls.Certificate{server}, NextProtos: []string{"h2", "http/1.1"}, MinVersion: tls.VersionTLS12}
+	return &Proxy{handler: handler, ca: ca, tls: config}, nil
 }
 
 // CA returns the certificate that clients must trust, as PEM.
@@ -106,7 +77,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			}
 		},
 	}
-	_ = inner.Serve(&tunnel{conn: tls.Server(conn, p.tls), ended: ctx.Done()}) // ends with the tunnel
+	_ = inner.Serve(&tunnel{conn: tls.Server(conn, p.tls), ended: ctx.Done()}) // It returns net.ErrClosed when the tunnel ends.
 }
 
 // tunnel is a listener with one connection.
@@ -117,7 +88,8 @@ type tunnel struct {
 }
 
 func (t *tunnel) Accept() (conn net.Conn, err error) {
-	if t.once.Do(func() { conn = t.conn }); conn != nil {
+	t.once.Do(func() { conn = t.conn })
+	if conn != nil {
 		return conn, nil
 	}
 	<-t.ended

@@ -13,7 +13,7 @@ const (
 	betaAPI = "compute/beta"
 )
 
-// place is where resources live: scope is zones/Z, regions/R or global.
+// place is a project and a scope. The scope is zones/Z, regions/R or global.
 type place struct{ project, scope string }
 
 func zonal(project, zone string) place { return place{project, "zones/" + zone} }
@@ -46,7 +46,7 @@ func (p place) regional() place {
 func (p place) scopeLink() string         { return ref{place: p}.link() }
 func (p place) ref(kind, name string) ref { return ref{p, kind, name} }
 
-// ref names a resource, or with its later parts empty a collection, scope or project.
+// ref names a resource. With its last fields empty, it names a collection, a scope or a project.
 type ref struct {
 	place
 	kind, name string
@@ -80,7 +80,7 @@ func parseRef(link, project string) (ref, bool) {
 	r := ref{place: place{project: project}}
 	switch {
 	case len(parts) == 4 && parts[0] == "zones" && parts[2] == "imageFamilyViews":
-		// gcloud names a public image so, with - for the zone.
+		// gcloud refers to a public image in this form, with - as the zone.
 		r.scope, r.kind, r.name = global, "images", "family/"+parts[3]
 	case len(parts) == 4 && (parts[0] == "zones" || parts[0] == "regions" || parts[0] == "locations"):
 		r.scope, r.kind, r.name = parts[0]+"/"+parts[1], parts[2], parts[3]

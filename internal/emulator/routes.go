@@ -2,164 +2,127 @@ package emulator
 
 import (
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 )
 
+// The paths of collections start with one of these. A * stands for a name.
+const (
+	inProject  = "projects/*/"
+	inZone     = inProject + "zones/*/"
+	inRegion   = inProject + "regions/*/"
+	inGlobal   = inProject + "global/"
+	inLocation = inProject + "locations/*/"
+)
+
+// serveAllKinds registers the routes. Each of these methods is in the file of its kind.
+func (s *Server) serveAllKinds() {
+	s.serveAddresses()
+	s.serveBackendServices()
+	s.serveCatalogue()
+	s.serveDisks()
+	s.serveFeatures()
+	s.serveImages()
+	s.serveInstanceGroups()
+	s.serveInstances()
+	s.serveNetworks()
+	s.serveOperations()
+	s.servePolicies()
+	s.serveSubnetworks()
+	s.serveTargetPools()
+}
+
+// A route serves one method of the API.
 type route struct {
-	method  string // as in Google's reference
+	method  string // Constructors take the short name, like insert. Server.handle makes it instances.insert.
 	write   bool
 	newBody func() any
-	serve   func(*Server, *call) (any, *Error)
+	serve   func(*call) (any, *Error)
+
+	// These two come from the route's collection, if it has one.
+	nameOf   func(ref) string
+	describe func(*call)
 }
 
-func read(method string, serve func(*Server, *call) (any, *Error)) *route {
-	return &route{method: method, serve: serve}
+func read(method string, serve func(*call) (any, *Error)) route {
+	return route{method: method, serve: serve}
 }
 
-func act(method string, serve func(*Server, *call) (*operation, *Error)) *route {
-	return &route{method: method, write: true, serve: func(s *Server, c *call) (any, *Error) { return serve(s, c) }}
+// write makes a route whose request has a body of type B.
+func write[B, R any](method string, serve func(*call, *B) (R, *Error)) route {
+	return route{
+		method:  method,
+		write:   true,
+		newBody: func() any { return new(B) },
+		// The handler gets a copy, because the Repeat fault delivers the same request twice.
+		serve: func(c *call) (any, *Error) { return serve(c, clone(c.body.(*B))) },
+	}
 }
 
-func write[B, R any](method string, serve func(*Server, *call, *B) (R, *Error)) *route {
-	return &route{method: method, write: true, newBody: func() any { return new(B) },
-		// The copy keeps the request intact for a repeated delivery.
-		serve: func(s *Server, c *call) (any, *Error) { return serve(s, c, clone(c.body.(*B))) }}
-}
+// noBody is the request of a write that has no fields.
+type noBody struct{}
 
-func query[B any](method string, serve func(*Server, *call, *B) (any, *Error)) *route {
-	r := write(method, serve)
+// readOnly marks a method that changes nothing although its request has a body.
+func (r route) readOnly() route {
 	r.write = false
 	return r
 }
 
-// routes is keyed by HTTP method and the path below the project, with the scope's name left out and * for a resource's.
-var routes = map[string]*route{
-	"GET ":                         read("projects.get", (*Server).getProject),
-	"GET zones":                    read("zones.list", (*Server).listZones),
-	"GET zones/":                   read("zones.get", (*Server).getZone),
-	"GET regions":                  read("regions.list", (*Server).listRegions),
-	"GET regions/":                 read("regions.get", (*Server).getRegion),
-	"GET zones/machineTypes":       read("machineTypes.list", (*Server).listMachineTypes),
-	"GET zones/machineTypes/*":     read("machineTypes.get", (*Server).getMachineType),
-	"GET zones/acceleratorTypes":   read("acceleratorTypes.list", (*Server).listAcceleratorTypes),
-	"GET zones/acceleratorTypes/*": read("acceleratorTypes.get", (*Server).getAcceleratorType),
-	"GET zones/diskTypes":          read("diskTypes.list", (*Server).listDiskTypes),
-	"GET zones/diskTypes/*":        read("diskTypes.get", (*Server).getDiskType),
-
-	"GET zones/imageFamilyViews/*": read("imageFamilyViews.get", (*Server).getImageFamilyView),
-	"GET global/images":            read("images.list", (*Server).listImages),
-	"GET global/images/*":          read("images.get", (*Server).getImage),
-	"GET global/images/family/*":   read("images.getFromFamily", (*Server).getImage),
-
-	"POST zones/instances":                         write("instances.insert", (*Server).insertInstance),
-	"GET zones/instances":                          read("instances.list", (*Server).listInstances),
-	"GET aggregated/instances":                     read("instances.aggregatedList", (*Server).aggregateInstances),
-	"GET zones/instances/*":                        read("instances.get", (*Server).getInstance),
-	"PUT zones/instances/*":                        write("instances.update", (*Server).updateInstance),
-	"DELETE zones/instances/*":                     act("instances.delete", (*Server).deleteInstance),
-	"POST zones/instances/*/stop":                  act("instances.stop", (*Server).stopInstance),
-	"POST zones/instances/*/start":                 act("instances.start", (*Server).startInstance),
-	"POST zones/instances/*/setLabels":             write("instances.setLabels", (*Server).setInstanceLabels),
-	"POST zones/instances/*/setTags":               write("instances.setTags", (*Server).setInstanceTags),
-	"POST zones/instances/*/setMetadata":           write("instances.setMetadata", (*Server).setInstanceMetadata),
-	"POST zones/instances/*/setDeletionProtection": act("instances.setDeletionProtection", (*Server).setDeletionProtection),
-	"GET zones/instances/*/serialPort":             read("instances.getSerialPortOutput", (*Server).getSerialPortOutput),
-
-	"GET zones/disks":      read("disks.list", (*Server).listDisks),
-	"GET aggregated/disks": read("disks.aggregatedList", (*Server).aggregateDisks),
-	"GET zones/disks/*":    read("disks.get", (*Server).getDisk),
-	"DELETE zones/disks/*": act("disks.delete", (*Server).deleteDisk),
-
-	"GET zones/operations":           read("zoneOperations.list", (*Server).listOperations),
-	"GET zones/operations/*":         read("zoneOperations.get", (*Server).getOperation),
-	"POST zones/operations/*/wait":   read("zoneOperations.wait", (*Server).getOperation),
-	"GET regions/operations":         read("regionOperations.list", (*Server).listOperations),
-	"GET regions/operations/*":       read("regionOperations.get", (*Server).getOperation),
-	"POST regions/operations/*/wait": read("regionOperations.wait", (*Server).getOperation),
-	"GET global/operations":          read("globalOperations.list", (*Server).listOperations),
-	"GET global/operations/*":        read("globalOperations.get", (*Server).getOperation),
-	"POST global/operations/*/wait":  read("globalOperations.wait", (*Server).getOperation),
-
-	"POST regions/targetPools":                  write("targetPools.insert", (*Server).insertTargetPool),
-	"GET regions/targetPools":                   read("targetPools.list", (*Server).listTargetPools),
-	"GET regions/targetPools/*":                 read("targetPools.get", (*Server).getTargetPool),
-	"DELETE regions/targetPools/*":              act("targetPools.delete", (*Server).deleteTargetPool),
-	"POST regions/targetPools/*/addInstance":    write("targetPools.addInstance", (*Server).addToTargetPool),
-	"POST regions/targetPools/*/removeInstance": write("targetPools.removeInstance", (*Server).removeFromTargetPool),
-
-	"POST zones/instanceGroups":                   write("instanceGroups.insert", (*Server).insertInstanceGroup),
-	"GET zones/instanceGroups":                    read("instanceGroups.list", (*Server).listInstanceGroups),
-	"GET zones/instanceGroups/*":                  read("instanceGroups.get", (*Server).getInstanceGroup),
-	"DELETE zones/instanceGroups/*":               act("instanceGroups.delete", (*Server).deleteInstanceGroup),
-	"POST zones/instanceGroups/*/listInstances":   query("instanceGroups.listInstances", (*Server).listGroupMembers),
-	"POST zones/instanceGroups/*/addInstances":    write("instanceGroups.addInstances", (*Server).addToInstanceGroup),
-	"POST zones/instanceGroups/*/removeInstances": write("instanceGroups.removeInstances", (*Server).removeFromInstanceGroup),
-
-	"POST regions/backendServices":     write("regionBackendServices.insert", (*Server).insertBackendService),
-	"GET regions/backendServices/*":    read("regionBackendServices.get", (*Server).getBackendService),
-	"PATCH regions/backendServices/*":  write("regionBackendServices.patch", (*Server).changeBackendService),
-	"PUT regions/backendServices/*":    write("regionBackendServices.update", (*Server).changeBackendService),
-	"DELETE regions/backendServices/*": act("regionBackendServices.delete", (*Server).deleteBackendService),
-
-	"POST global/networks":     write("networks.insert", (*Server).insertNetwork),
-	"GET global/networks":      read("networks.list", (*Server).listNetworks),
-	"GET global/networks/*":    read("networks.get", (*Server).getNetwork),
-	"DELETE global/networks/*": act("networks.delete", (*Server).deleteNetwork),
-
-	"POST regions/subnetworks":                            write("subnetworks.insert", (*Server).insertSubnetwork),
-	"GET regions/subnetworks":                             read("subnetworks.list", (*Server).listSubnetworks),
-	"GET aggregated/subnetworks":                          read("subnetworks.aggregatedList", (*Server).aggregateSubnetworks),
-	"GET regions/subnetworks/*":                           read("subnetworks.get", (*Server).getSubnetwork),
-	"DELETE regions/subnetworks/*":                        act("subnetworks.delete", (*Server).deleteSubnetwork),
-	"PATCH regions/subnetworks/*":                         write("subnetworks.patch", (*Server).patchSubnetwork),
-	"POST regions/subnetworks/*/expandIpCidrRange":        write("subnetworks.expandIpCidrRange", (*Server).expandSubnetwork),
-	"POST regions/subnetworks/*/setPrivateIpGoogleAccess": write("subnetworks.setPrivateIpGoogleAccess", (*Server).setGoogleAccess),
-
-	"POST regions/addresses":             write("addresses.insert", (*Server).insertAddress),
-	"GET regions/addresses":              read("addresses.list", (*Server).listAddresses),
-	"GET aggregated/addresses":           read("addresses.aggregatedList", (*Server).aggregateAddresses),
-	"GET regions/addresses/*":            read("addresses.get", (*Server).getAddress),
-	"DELETE regions/addresses/*":         act("addresses.delete", (*Server).deleteAddress),
-	"POST regions/addresses/*/setLabels": write("addresses.setLabels", (*Server).setAddressLabels),
-	"POST global/addresses":              write("globalAddresses.insert", (*Server).insertAddress),
-	"GET global/addresses":               read("globalAddresses.list", (*Server).listAddresses),
-	"GET global/addresses/*":             read("globalAddresses.get", (*Server).getAddress),
-	"DELETE global/addresses/*":          act("globalAddresses.delete", (*Server).deleteAddress),
-	"POST global/addresses/*/setLabels":  write("globalAddresses.setLabels", (*Server).setAddressLabels),
-
-	"POST regions/resourcePolicies":     write("resourcePolicies.insert", (*Server).insertPolicy),
-	"GET regions/resourcePolicies":      read("resourcePolicies.list", (*Server).listPolicies),
-	"GET aggregated/resourcePolicies":   read("resourcePolicies.aggregatedList", (*Server).aggregatePolicies),
-	"GET regions/resourcePolicies/*":    read("resourcePolicies.get", (*Server).getPolicy),
-	"DELETE regions/resourcePolicies/*": act("resourcePolicies.delete", (*Server).deletePolicy),
-	"PATCH regions/resourcePolicies/*":  write("resourcePolicies.patch", (*Server).patchPolicy),
-
-	"GET locations/features/*":   read("features.get", (*Server).getFeature),
-	"PATCH locations/features/*": write("features.patch", (*Server).patchFeature),
-	"GET locations/operations/*": read("operations.get", (*Server).getHubOperation),
+// patternOf returns the HTTP method and the path of a collection's method.
+func patternOf(method, collection string) string {
+	switch method {
+	case "list":
+		return "GET " + collection
+	case "aggregatedList":
+		return "GET " + inProject + "aggregated/" + path.Base(collection)
+	case "insert":
+		return "POST " + collection
+	case "get":
+		return "GET " + collection + "/*"
+	case "patch":
+		return "PATCH " + collection + "/*"
+	case "update":
+		return "PUT " + collection + "/*"
+	case "delete":
+		return "DELETE " + collection + "/*"
+	case "getFromFamily":
+		return "GET " + collection + "/family/*"
+	case "getSerialPortOutput":
+		return "GET " + collection + "/*/serialPort"
+	}
+	return "POST " + collection + "/*/" + method
 }
 
-// resolve sets the call's API, target and route. It leaves the route nil for an unknown path.
-func (c *call) resolve(verb, escapedPath string) {
-	api, path, _ := strings.Cut(strings.TrimPrefix(escapedPath, "/"), "/projects/")
-	parts := strings.Split(path, "/")
+// handle registers the methods of one service in Google's reference, such as globalAddresses.
+func (s *Server) handle(service, collection string, routes ...route) {
+	for _, r := range routes {
+		pattern := patternOf(r.method, collection)
+		r.method = service + "." + r.method
+		s.routes[pattern] = &r
+	}
+}
+
+// findRoute sets the call's API and target from its path. It returns nil for a path that is not served.
+func (s *Server) findRoute(c *call, verb, escapedPath string) *route {
+	api, rest, _ := strings.Cut(strings.TrimPrefix(escapedPath, "/"), "/projects/")
+	parts := strings.Split(rest, "/")
 	for i, part := range parts {
 		parts[i], _ = url.PathUnescape(part)
 	}
-	if !slices.Contains([]string{"compute/v1", betaAPI, "v1", "v1beta"}, api) || slices.Contains(parts, "") {
-		return
+	if !oneOf(api, "compute/v1", betaAPI, "v1", "v1beta") || slices.Contains(parts, "") {
+		return nil
 	}
 	c.api, c.target.project, parts = api, parts[0], parts[1:]
-	key := ""
+	pattern := []string{"projects", "*"}
 	switch {
-	case len(parts) == 0:
-	case len(parts) == 1:
-		key, c.target.kind, parts = parts[0], parts[0], nil
+	case len(parts) < 2:
 	case parts[0] == global || parts[0] == "aggregated":
-		key, c.target.scope, parts = parts[0]+"/", parts[0], parts[1:]
+		pattern = append(pattern, parts[0])
+		c.target.scope, parts = parts[0], parts[1:]
 	default:
-		key, c.target.scope, parts = parts[0]+"/", parts[0]+"/"+parts[1], parts[2:]
+		pattern = append(pattern, parts[0], "*")
+		c.target.scope, parts = parts[0]+"/"+parts[1], parts[2:]
 	}
 	if len(parts) > 0 {
 		c.target.kind = parts[0]
@@ -169,11 +132,11 @@ func (c *call) resolve(verb, escapedPath string) {
 	} else if len(parts) > 1 {
 		c.target.name, parts[1] = parts[1], "*"
 	}
-	served := c.isHub() == strings.HasPrefix(key, "locations/")
-	if api == betaAPI {
-		served = c.target.kind == "resourcePolicies" && key == "regions/" || key+c.target.kind == "regions/operations"
+
+	scopeType, _, _ := strings.Cut(c.target.scope, "/")
+	servedInBeta := scopeType == "regions" && oneOf(c.target.kind, "resourcePolicies", "operations")
+	if c.isHub() != (scopeType == "locations") || api == betaAPI && !servedInBeta {
+		return nil
 	}
-	if served {
-		c.route = routes[verb+" "+key+strings.Join(parts, "/")]
-	}
+	return s.routes[verb+" "+strings.Join(append(pattern, parts...), "/")]
 }

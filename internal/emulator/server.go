@@ -22,33 +22,33 @@ const maxRequestBytes = 8 << 20
 // Server is an emulated cloud. Compute Engine is at /compute/v1/, GKE Hub at /v1beta/ and /v1/.
 type Server struct {
 	config Config
+	routes map[string]*route // The keys are like "GET projects/*/global/networks/*".
 
 	mu      sync.Mutex
 	now     time.Time
-	agenda  agenda
+	queue   eventQueue
 	events  uint64
 	serials uint64
 
-	instances       store[*vm]
-	disks           store[*disk]
-	operations      store[*operation]
-	images          store[*image]
-	networks        store[*network]
-	subnetworks     store[*subnetwork]
-	addresses       store[*address]
-	policies        store[*policy]
-	targetPools     store[*targetPool]
-	instanceGroups  store[*instanceGroup]
-	backendServices store[*backendService]
-	features        store[*feature]
-	hubOperations   store[*hubOperation]
+	instances       collection[*vm]
+	disks           collection[*disk]
+	operations      collection[*operation]
+	images          collection[*image]
+	networks        collection[*network]
+	subnetworks     collection[*subnetwork]
+	addresses       collection[*address]
+	policies        collection[*policy]
+	targetPools     collection[*targetPool]
+	instanceGroups  collection[*instanceGroup]
+	backendServices collection[*backendService]
+	features        collection[*feature]
+	hubOperations   collection[*hubOperation]
 
 	hubRequests map[requestKey]*hubOperation
-	projects    map[string]bool // false once removed
-	deleted     map[ref]bool    // names that no longer spring into being
+	projects    map[string]bool // A project is false once it is removed.
+	deleted     map[ref]bool    // These names are no longer created automatically.
 	requests    map[requestKey]*operation
 	externalIPs ipPool
-	reserved    map[netip.Addr]*address // external addresses
 
 	faults  []*activeFault
 	faultID int
@@ -67,21 +67,22 @@ type Server struct {
 // New returns an empty cloud.
 func New(config Config) *Server {
 	config.CheckDiscovery = config.CheckDiscovery || os.Getenv(CheckDiscoveryVariable) != ""
-	return &Server{
-		config:         config,
-		instanceGroups: store[*instanceGroup]{namesOnly: true},
-		projects:       map[string]bool{},
-		deleted:        map[ref]bool{},
-		requests:       map[requestKey]*operation{},
-		hubRequests:    map[requestKey]*hubOperation{},
-		externalIPs:    newIPPool(netip.MustParsePrefix("198.18.0.0/15")), // set aside for tests by RFC 2544
-		reserved:       map[netip.Addr]*address{},
-		roles:          map[string][]string{},
-		revoked:        map[string]bool{},
-		usage:          map[place]*usage{},
-		running:        map[runningKey]int{},
-		counts:         map[countKey]int{},
+	s := &Server{
+		config:      config,
+		routes:      map[string]*route{},
+		projects:    map[string]bool{},
+		deleted:     map[ref]bool{},
+		requests:    map[requestKey]*operation{},
+		hubRequests: map[requestKey]*hubOperation{},
+		externalIPs: newIPPool(netip.MustParsePrefix("198.18.0.0/15")), // RFC 2544 reserves it for tests.
+		roles:       map[string][]string{},
+		revoked:     map[string]bool{},
+		usage:       map[place]*usage{},
+		running:     map[runningKey]int{},
+		counts:      map[countKey]int{},
 	}
+	s.serveAllKinds()
+	return s
 }
 
 // newStored gives a new resource its identity.
@@ -90,7 +91,7 @@ func (s *Server) newStored(r ref) stored {
 	return stored{ref: r, id: id, serial: s.serials, listedAt: s.now.Add(s.config.Facts.ListLag)}
 }
 
-// newID returns a 19-digit id. Like Google's, ids say nothing of order.
+// newID returns a 19-digit id. As at Google, ids do not show the order of creation.
 func (s *Server) newID() uint64 {
 	s.serials++
 	return 1<<62 | s.serials*0x9E3779B97F4A7C15&(1<<62-1)
@@ -102,7 +103,7 @@ type reply struct {
 	body   []byte
 }
 
-// lost is the reply that never arrives.
+// lost makes the server cut the connection instead of answering.
 var lost = reply{}
 
 func jsonReply(status int, value any) reply {
@@ -124,11 +125,11 @@ func (r reply) writeHeader(h http.Header) {
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer := s.respond(r)
 	if answer.status == lost.status {
-		panic(http.ErrAbortHandler) // net/http's way to cut the connection
+		panic(http.ErrAbortHandler) // This makes net/http cut the connection.
 	}
 	answer.writeHeader(w.Header())
 	w.WriteHeader(answer.status)
-	_, _ = w.Write(answer.body) // a client that has left needs no answer
+	_, _ = w.Write(answer.body) // It fails only if the client has disconnected.
 }
 
 // Transport returns a RoundTripper that answers every request from this Server, whatever its host.
@@ -168,7 +169,8 @@ func (s *Server) respond(r *http.Request) reply {
 		}
 	}
 	if body.Len() > maxRequestBytes {
-		return refusal(http.StatusRequestEntityTooLarge, "uploadTooLarge", "Request payload size exceeds the limit: %d bytes.", maxRequestBytes).reply()
+		return newError(http.StatusRequestEntityTooLarge, "uploadTooLarge",
+			"Request payload size exceeds the limit: %d bytes.", maxRequestBytes).reply()
 	}
 	switch path := r.URL.Path; {
 	case strings.HasPrefix(path, controlPrefix):
@@ -180,7 +182,7 @@ func (s *Server) respond(r *http.Request) reply {
 	}
 	answer := s.serveAPI(r, body.Bytes())
 	if s.config.CheckDiscovery {
-		s.witness(r, body.Bytes(), answer)
+		s.checkDiscovery(r, body.Bytes(), answer)
 	}
 	return answer
 }

@@ -9,16 +9,16 @@ import (
 	compute "google.golang.org/api/compute/v1"
 )
 
-// The accessors return copies, count as no call, and see through faults. Where they take a project,
-// "" means every project.
+// The methods that read state, here and in the file of each kind, return copies. They are not counted
+// as calls, and faults do not affect them. An empty project means all projects.
 
-// Write is a call that the cloud accepted and began an operation for. A repeat of a request id is none.
+// Write is a call that the cloud accepted and began an operation for. A repeated request id adds no Write.
 type Write struct {
 	Call
 	Time   time.Time
-	ID     uint64            // of the resource
-	Labels map[string]string // that the VM had then
-	Caller string            // the email address in the operation's user field
+	ID     uint64            // It is the id of the resource.
+	Labels map[string]string // These are the labels that a VM had at that time.
+	Caller string            // It is the email address in the operation's user field.
 }
 
 func (s *Server) logWrite(c *call, target *stored, labels map[string]string) {
@@ -79,8 +79,8 @@ func (s *Server) Calls(project string) Counts {
 // Stats are the counters of the whole cloud.
 type Stats struct {
 	Calls     Counts `json:"calls"`
-	Throttled int    `json:"throttled"` // calls refused by a rate limit
-	Tokens    int    `json:"tokens"`    // access tokens issued
+	Throttled int    `json:"throttled"` // It counts calls that a rate limit refused.
+	Tokens    int    `json:"tokens"`    // It counts access tokens that were issued.
 	Writes    int    `json:"writes"`
 }
 
@@ -97,7 +97,7 @@ func (s *Server) Violations() []string {
 	return slices.Clone(s.violations)
 }
 
-// VM is the gist of an instance, cheap enough to poll for thousands.
+// VM is a summary of an instance. It is cheap enough to poll for thousands of them.
 type VM struct {
 	Project     string            `json:"project"`
 	Zone        string            `json:"zone"`
@@ -105,7 +105,7 @@ type VM struct {
 	ID          uint64            `json:"id,string"`
 	Status      string            `json:"status"`
 	MachineType string            `json:"machineType"`
-	Spot        bool              `json:"spot,omitempty"` // or preemptible
+	Spot        bool              `json:"spot,omitempty"` // It is also true for a preemptible VM.
 	Preempted   bool              `json:"preempted,omitempty"`
 	InternalIP  string            `json:"internalIP,omitempty"`
 	ExternalIP  string            `json:"externalIP,omitempty"`
@@ -116,33 +116,26 @@ type VM struct {
 func (s *Server) VMs(project string) []VM {
 	defer s.lock()()
 	vms := []VM{}
-	for v := range s.instances.all(project) {
+	for _, v := range s.instances.all(project) {
 		if v.seeded {
 			continue
 		}
 		nic := v.NetworkInterfaces[0]
-		gist := VM{Project: v.ref.project, Zone: v.ref.zone(), Name: v.Name, ID: v.id, Status: v.Status, MachineType: lastPart(v.MachineType),
-			Spot: v.Scheduling.Preemptible, Preempted: v.preempted, InternalIP: nic.NetworkIP, Labels: maps.Clone(v.Labels)}
-		if len(nic.AccessConfigs) > 0 {
-			gist.ExternalIP = nic.AccessConfigs[0].NatIP
+		summary := VM{
+			Project: v.ref.project, Zone: v.ref.zone(), Name: v.Name, ID: v.id, Status: v.Status, MachineType: lastPart(v.MachineType),
+			Spot: v.Scheduling.Preemptible, Preempted: v.preempted, InternalIP: nic.NetworkIP, Labels: maps.Clone(v.Labels),
 		}
-		vms = append(vms, gist)
+		if len(nic.AccessConfigs) > 0 {
+			summary.ExternalIP = nic.AccessConfigs[0].NatIP
+		}
+		vms = append(vms, summary)
 	}
 	return vms
 }
 
-func copies[T resource, W any](s *Server, from *store[T], project string, wire func(T) *W) []*W {
-	defer s.lock()()
-	var all []*W
-	for item := range from.all(project) {
-		all = append(all, clone(wire(item)))
-	}
-	return all
-}
-
 // Instances returns every VM in full, seeded ones included.
 func (s *Server) Instances(project string) []*compute.Instance {
-	return copies(s, &s.instances, project, func(v *vm) *compute.Instance { return &v.Instance })
+	return copies[compute.Instance](&s.instances, project)
 }
 
 // Instance returns one VM, or nil.
@@ -152,51 +145,4 @@ func (s *Server) Instance(project, zone, name string) *compute.Instance {
 		return clone(&v.Instance)
 	}
 	return nil
-}
-
-// Disks returns the persistent disks.
-func (s *Server) Disks(project string) []*compute.Disk {
-	return copies(s, &s.disks, project, func(d *disk) *compute.Disk { return &d.Disk })
-}
-
-// Operations returns Compute Engine's operations that have not expired.
-func (s *Server) Operations(project string) []*compute.Operation {
-	return copies(s, &s.operations, project, func(op *operation) *compute.Operation { return &op.Operation })
-}
-
-// Addresses returns the regional and global addresses.
-func (s *Server) Addresses(project string) []*compute.Address {
-	return copies(s, &s.addresses, project, func(a *address) *compute.Address { return &a.Address })
-}
-
-// Subnetworks returns the subnetworks, also those that sprang into being.
-func (s *Server) Subnetworks(project string) []*compute.Subnetwork {
-	return copies(s, &s.subnetworks, project, func(n *subnetwork) *compute.Subnetwork { return &n.Subnetwork })
-}
-
-// ResourcePolicies returns the resource policies.
-func (s *Server) ResourcePolicies(project string) []*compute.ResourcePolicy {
-	return copies(s, &s.policies, project, func(p *policy) *compute.ResourcePolicy { return &p.ResourcePolicy })
-}
-
-// TargetPools returns the target pools.
-func (s *Server) TargetPools(project string) []*compute.TargetPool {
-	return copies(s, &s.targetPools, project, func(p *targetPool) *compute.TargetPool { return &p.TargetPool })
-}
-
-// BackendServices returns the regional backend services.
-func (s *Server) BackendServices(project string) []*compute.BackendService {
-	return copies(s, &s.backendServices, project, func(b *backendService) *compute.BackendService { return &b.BackendService })
-}
-
-// GroupMembers returns the names of the VMs in an instance group.
-func (s *Server) GroupMembers(project, zone, group string) (names []string) {
-	defer s.lock()()
-	if g, ok := s.instanceGroups.get(zonal(project, zone).ref("instanceGroups", group)); ok {
-		for _, v := range g.members {
-			names = append(names, v.Name)
-		}
-	}
-	slices.Sort(names)
-	return names
 }

@@ -2,25 +2,28 @@ package emulator
 
 import (
 	"cmp"
-	"iter"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// stored is what the emulator knows of any resource, beside what Google's type says.
+// stored is what the emulator keeps about any resource, in addition to Google's fields.
 type stored struct {
-	ref      ref
-	id       uint64
-	serial   uint64 // order of creation
-	listedAt time.Time
-	keys     []string // under which it is indexed
+	ref       ref
+	id        uint64
+	serial    uint64    // Serials give the order of creation.
+	listedAt  time.Time // Lists omit the resource until then.
+	visibleAt time.Time // Reads of the resource answer 404 until then.
+	busy      bool      // Its insert, or a change that blocks others, is running.
+	keys      []string  // Filters find the resource under these index keys.
 }
 
 func (s *stored) meta() *stored { return s }
 
+// A resource is a pointer to a struct that embeds Google's type first, and then stored.
 type resource interface {
 	comparable
 	meta() *stored
@@ -32,7 +35,7 @@ type table[T resource] struct {
 	byID    map[uint64]T
 	sorted  []T
 	created []T
-	indexed map[string][]T // each by name
+	indexed map[string][]T // Each slice is sorted by name.
 }
 
 func compareName[T resource](item T, name string) int {
@@ -58,18 +61,23 @@ type store[T resource] struct {
 	tables map[place]*table[T]
 	// namesOnly is set for a kind whose paths Google does not document to take a numeric id.
 	namesOnly bool
+	// byProjectNumber is set for GKE Hub, where a project's id and its number name the same resource.
+	byProjectNumber bool
 }
 
 // get finds a resource by name or numeric id.
 func (s *store[T]) get(r ref) (item T, found bool) {
+	if s.byProjectNumber {
+		r = byNumber(r)
+	}
 	t := s.tables[r.place]
 	if t == nil {
 		return item, false
 	}
-	if item, found = t.byName[r.name]; !found && !s.namesOnly {
-		if id, err := strconv.ParseUint(r.name, 10, 64); err == nil {
-			item, found = t.byID[id]
-		}
+	if id, err := strconv.ParseUint(r.name, 10, 64); err == nil && !s.namesOnly {
+		item, found = t.byID[id]
+	} else {
+		item, found = t.byName[r.name]
 	}
 	return item, found
 }
@@ -87,7 +95,7 @@ func (s *store[T]) has(r ref) bool {
 	return found
 }
 
-// holds reports whether this very resource, not a namesake, still exists.
+// holds reports whether the resource still exists. Another resource with the same name does not count.
 func (s *store[T]) holds(item T) bool {
 	current, _ := s.get(item.meta().ref)
 	return current == item
@@ -115,6 +123,7 @@ func (s *store[T]) add(item T) {
 	t.sorted = insertSorted(t.sorted, item)
 	at, _ := slices.BinarySearchFunc(t.created, m.serial, compareSerial)
 	t.created = slices.Insert(t.created, at, item)
+	s.indexLabels(item)
 }
 
 func (s *store[T]) remove(item T) {
@@ -136,7 +145,8 @@ func (s *store[T]) index(item T, keys []string) {
 	m := item.meta()
 	t := s.tables[m.ref.place]
 	for _, key := range m.keys {
-		if t.indexed[key] = removeSorted(t.indexed[key], item); len(t.indexed[key]) == 0 {
+		t.indexed[key] = removeSorted(t.indexed[key], item)
+		if len(t.indexed[key]) == 0 {
 			delete(t.indexed, key)
 		}
 	}
@@ -146,31 +156,28 @@ func (s *store[T]) index(item T, keys []string) {
 	}
 }
 
-func labelKeys(labels map[string]string) []string {
-	keys := make([]string, 0, len(labels))
-	for key, value := range labels {
-		keys = append(keys, "labels."+key+"="+value)
-	}
-	return keys
-}
-
-// places returns where a project, or with "" any project, has had resources of this kind.
-func (s *store[T]) places(project string) []place {
-	places := slices.DeleteFunc(slices.Collect(maps.Keys(s.tables)), func(p place) bool { return project != "" && p.project != project })
-	slices.SortFunc(places, func(a, b place) int {
-		return cmp.Or(strings.Compare(a.project, b.project), strings.Compare(a.scope, b.scope))
-	})
-	return places
-}
-
-func (s *store[T]) all(project string) iter.Seq[T] {
-	return func(yield func(T) bool) {
-		for _, p := range s.places(project) {
-			for _, item := range s.tables[p].sorted {
-				if !yield(item) {
-					return
-				}
-			}
+// indexLabels must run after each change of labels, because a filter on a label reads only the index.
+func (s *store[T]) indexLabels(item T) {
+	fields := reflect.ValueOf(item).Elem()
+	var keys []string
+	if labels := wireTypeOf(fields.Type()).byName["labels"]; labels != nil {
+		for key, value := range fields.FieldByIndex(labels.index).Interface().(map[string]string) {
+			keys = append(keys, "labels."+key+"="+value)
 		}
 	}
+	s.index(item, keys)
+}
+
+// all returns a project's resources, sorted by scope and name. An empty project means all projects.
+func (s *store[T]) all(project string) []T {
+	places := slices.SortedFunc(maps.Keys(s.tables), func(a, b place) int {
+		return cmp.Or(strings.Compare(a.project, b.project), strings.Compare(a.scope, b.scope))
+	})
+	var items []T
+	for _, p := range places {
+		if project == "" || p.project == project {
+			items = append(items, s.tables[p].sorted...)
+		}
+	}
+	return items
 }

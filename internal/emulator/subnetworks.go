@@ -12,6 +12,137 @@ import (
 	compute "google.golang.org/api/compute/v1"
 )
 
+type subnetwork struct {
+	compute.Subnetwork
+	stored
+	network *network
+	ips     ipPool
+	users   users
+	// networkGuessed means that it was created automatically, and no call has named its network yet.
+	networkGuessed bool
+}
+
+func (s *Server) serveSubnetworks() {
+	s.subnetworks = collection[*subnetwork]{
+		server: s,
+		newDefault: func(r ref) *subnetwork {
+			n := s.newDefaultSubnetwork(r, s.networks.ensure(place{r.project, global}.ref("networks", "default")), "")
+			n.networkGuessed = true
+			return n
+		},
+		describe: func(c *call) {
+			if c.Method == "subnetworks.insert" {
+				c.requireOnLinks("compute.networks.updatePolicy", c.body.(*compute.Subnetwork).Network)
+			}
+		},
+		checkDelete: func(n *subnetwork) *Error {
+			if n.busy {
+				return notReady(n.ref)
+			}
+			return checkUnused("subnetwork", n.ref, n.users.links())
+		},
+		release: (*subnetwork).leaveNetwork,
+	}
+	k := &s.subnetworks
+	k.handle("subnetworks", inRegion+"subnetworks",
+		k.getRoute(), k.listRoute(), k.aggregatedListRoute(), insertRoute(k, s.buildSubnetwork), k.deleteRoute(),
+		methodRoute(k, "patch", s.patchSubnetwork),
+		methodRoute(k, "expandIpCidrRange", s.expandSubnetwork),
+		methodRoute(k, "setPrivateIpGoogleAccess", s.setGoogleAccess))
+}
+
+// Subnetworks returns the subnetworks, including those that were created automatically.
+func (s *Server) Subnetworks(project string) []*compute.Subnetwork {
+	return copies[compute.Subnetwork](&s.subnetworks, project)
+}
+
+func (n *subnetwork) ranges() []netip.Prefix {
+	ranges := []netip.Prefix{n.ips.prefix}
+	for _, secondary := range n.SecondaryIpRanges {
+		prefix, _ := netip.ParsePrefix(secondary.IpCidrRange)
+		ranges = append(ranges, prefix)
+	}
+	return ranges
+}
+
+func (n *subnetwork) leaveNetwork() {
+	if n.network != nil {
+		n.network.subnets, n.network.Subnetworks = without(n.network.subnets, n), without(n.network.Subnetworks, n.SelfLink)
+	}
+}
+
+func (n *subnetwork) join(parent *network) {
+	n.leaveNetwork()
+	n.network, n.Network = parent, parent.SelfLink
+	parent.subnets, parent.Subnetworks = append(parent.subnets, n), append(parent.Subnetworks, n.SelfLink)
+}
+
+func (s *Server) newSubnetwork(r ref, fields compute.Subnetwork, parent *network, primary netip.Prefix) *subnetwork {
+	n := s.subnetworks.identify(&subnetwork{Subnetwork: fields, ips: newIPPool(primary), users: users{}}, r)
+	n.Fingerprint, n.Params = s.newFingerprint(), nil
+	n.IpCidrRange, n.GatewayAddress = primary.String(), primary.Addr().Next().String()
+	n.Purpose, n.StackType = cmp.Or(n.Purpose, "PRIVATE"), cmp.Or(n.StackType, "IPV4_ONLY")
+	n.PrivateIpv6GoogleAccess = cmp.Or(n.PrivateIpv6GoogleAccess, "DISABLE_GOOGLE_ACCESS")
+	n.ForceSendFields = []string{"PrivateIpGoogleAccess"}
+	n.join(parent)
+	return n
+}
+
+// newDefaultSubnetwork makes a /16 that holds the wanted address, if there is one.
+func (s *Server) newDefaultSubnetwork(r ref, parent *network, wantedIP string) *subnetwork {
+	block := netip.MustParsePrefix("10.128.0.0/16")
+	if ip, err := netip.ParseAddr(wantedIP); err == nil && ip.Is4() {
+		block = netip.PrefixFrom(ip, 16).Masked()
+	}
+	return s.newSubnetwork(r, compute.Subnetwork{}, parent, parent.freeRange(block))
+}
+
+// subnetworkFor resolves the network and subnetwork that an interface or address names.
+func (s *Server) subnetworkFor(field string, region place, networkLink, subnetLink, wantedIP string) (*subnetwork, *Error) {
+	var parent *network
+	var err *Error
+	if networkLink != "" {
+		parent, err = s.lookUpNetwork(field+".network", networkLink, region.project)
+		if err != nil {
+			return nil, err
+		}
+	}
+	r := region.ref("subnetworks", "default")
+	if subnetLink != "" {
+		r, err = reference(field+".subnetwork", subnetLink, region.project, "subnetworks")
+		if err != nil {
+			return nil, err
+		}
+		if r.scope != region.scope {
+			return nil, invalid(field+".subnetwork", subnetLink, "The subnetwork must be in region %s.", region.region())
+		}
+	} else if parent != nil {
+		// The subnetworks of an auto mode network have the network's name.
+		r.project, r.name = parent.ref.project, parent.Name
+	}
+	subnet, exists := s.subnetworks.get(r)
+	switch {
+	case !exists && !s.mayAutoCreate(r):
+		return nil, notFound(r)
+	case !exists:
+		if parent == nil {
+			parent, err = s.lookUpNetwork(field+".network", "global/networks/default", r.project)
+			if err != nil {
+				return nil, err
+			}
+		}
+		subnet = s.newDefaultSubnetwork(r, parent, wantedIP)
+		subnet.networkGuessed = networkLink == ""
+		s.subnetworks.add(subnet)
+	case parent != nil && subnet.networkGuessed:
+		subnet.join(parent)
+		subnet.networkGuessed = false
+	case parent != nil && subnet.network != parent:
+		return nil, invalid(field+".subnetwork", r, "The subnetwork does not belong to network '%s'.", parent.ref)
+	}
+	return subnet, nil
+}
+
 func isProxyOnly(purpose string) bool {
 	return oneOf(purpose, "REGIONAL_MANAGED_PROXY", "GLOBAL_MANAGED_PROXY", "INTERNAL_HTTPS_LOAD_BALANCER")
 }
@@ -36,8 +167,10 @@ func checkRanges(wanted *compute.Subnetwork, parent *network, self *subnetwork) 
 		if at := slices.IndexFunc(ranges, prefix.Overlaps); at >= 0 {
 			other, taken = ranges[at], true
 		}
-		if ranges = append(ranges, prefix); taken {
-			return invalid(field, text, "Invalid IPCidrRange: %s conflicts with existing range %s in network '%s'.", text, other, parent.Name)
+		ranges = append(ranges, prefix)
+		if taken {
+			return invalid(field, text,
+				"Invalid IPCidrRange: %s conflicts with existing range %s in network '%s'.", text, other, parent.Name)
 		}
 		return nil
 	}
@@ -53,9 +186,9 @@ func checkRanges(wanted *compute.Subnetwork, parent *network, self *subnetwork) 
 	return err
 }
 
-// settleFlowLogs checks the log settings and fills in their defaults. The request says whether a
-// sampling rate of zero was meant.
-func settleFlowLogs(wanted *compute.Subnetwork, request []byte, sampling float64) *Error {
+// normalizeFlowLogs checks the log settings and fills in their defaults. It needs the raw request
+// to tell a sampling rate of zero from an unset one.
+func normalizeFlowLogs(wanted *compute.Subnetwork, request []byte, sampling float64) *Error {
 	if wanted.LogConfig == nil && wanted.EnableFlowLogs {
 		wanted.LogConfig = &compute.SubnetworkLogConfig{Enable: true}
 	}
@@ -66,7 +199,7 @@ func settleFlowLogs(wanted *compute.Subnetwork, request []byte, sampling float64
 	var sent struct {
 		LogConfig struct{ FlowSampling *float64 }
 	}
-	_ = json.Unmarshal(request, &sent) // it decoded before
+	_ = json.Unmarshal(request, &sent) // parseCall has already decoded this body.
 	logs.FlowSampling = *cmp.Or(sent.LogConfig.FlowSampling, &sampling)
 	switch {
 	case isProxyOnly(wanted.Purpose):
@@ -76,14 +209,15 @@ func settleFlowLogs(wanted *compute.Subnetwork, request []byte, sampling float64
 	case len(logs.MetadataFields) > 0 && logs.Metadata != "CUSTOM_METADATA":
 		return invalid("resource.logConfig.metadataFields", logs.MetadataFields, "It needs metadata CUSTOM_METADATA.")
 	}
-	logs.AggregationInterval, logs.Metadata = cmp.Or(logs.AggregationInterval, "INTERVAL_5_SEC"), cmp.Or(logs.Metadata, "EXCLUDE_ALL_METADATA")
+	logs.AggregationInterval = cmp.Or(logs.AggregationInterval, "INTERVAL_5_SEC")
+	logs.Metadata = cmp.Or(logs.Metadata, "EXCLUDE_ALL_METADATA")
 	logs.ForceSendFields, wanted.EnableFlowLogs = []string{"Enable", "FlowSampling"}, logs.Enable
 	return nil
 }
 
 const defaultFlowSampling = 0.5
 
-func settleIPv6(wanted *compute.Subnetwork, serial uint64) *Error {
+func normalizeIPv6(wanted *compute.Subnetwork, serial uint64) *Error {
 	wanted.InternalIpv6Prefix, wanted.ExternalIpv6Prefix, wanted.Ipv6CidrRange = "", "", ""
 	switch {
 	case wanted.StackType == "IPV6_ONLY":
@@ -110,16 +244,14 @@ func (n *network) activeProxy(region place, purpose string) *subnetwork {
 	return nil
 }
 
-func (s *Server) insertSubnetwork(c *call, wanted *compute.Subnetwork) (*operation, *Error) {
-	r, err := newName(c, &s.subnetworks)
+func (s *Server) buildSubnetwork(c *call, r ref, wanted *compute.Subnetwork) (*subnetwork, *Error) {
+	parent, err := s.lookUpNetwork("resource.network", wanted.Network, c.Project)
 	if err != nil {
 		return nil, err
 	}
-	parent, err := s.referredNetwork("resource.network", wanted.Network, c.Project)
+	err = cmp.Or(normalizeIPv6(wanted, s.serials+1), checkRanges(wanted, parent, nil),
+		normalizeFlowLogs(wanted, c.raw, defaultFlowSampling))
 	if err != nil {
-		return nil, err
-	}
-	if err := cmp.Or(settleIPv6(wanted, s.serials+1), checkRanges(wanted, parent, nil), settleFlowLogs(wanted, c.raw, defaultFlowSampling)); err != nil {
 		return nil, err
 	}
 	primary := netip.MustParsePrefix(wanted.IpCidrRange)
@@ -132,7 +264,8 @@ func (s *Server) insertSubnetwork(c *call, wanted *compute.Subnetwork) (*operati
 	case proxy && primary.Bits() > 26:
 		return nil, invalid("resource.ipCidrRange", primary, "A proxy-only subnetwork must be /26 or larger.")
 	case wanted.Role == "ACTIVE" && parent.activeProxy(r.place, wanted.Purpose) != nil:
-		return nil, invalid("resource.role", wanted.Role, "The network already has an active subnetwork with purpose %s in this region.", wanted.Purpose)
+		return nil, invalid("resource.role", wanted.Role,
+			"The network already has an active subnetwork with purpose %s in this region.", wanted.Purpose)
 	case wanted.Ipv6AccessType != "" && wanted.StackType != "IPV4_IPV6":
 		return nil, invalid("resource.ipv6AccessType", wanted.Ipv6AccessType, "It needs stack type IPV4_IPV6.")
 	case proxy:
@@ -140,43 +273,17 @@ func (s *Server) insertSubnetwork(c *call, wanted *compute.Subnetwork) (*operati
 	case wanted.Purpose == "PRIVATE_RFC_1918":
 		wanted.Purpose = "PRIVATE"
 	}
-	subnet := s.addSubnetwork(r, *wanted, parent, primary)
-	subnet.busy = true
-	return create(s, c, &s.subnetworks, subnet, func() { subnet.busy = false }, subnet.leaveNetwork), nil
+	return s.newSubnetwork(r, *wanted, parent, primary), nil
 }
 
-func (s *Server) getSubnetwork(c *call) (any, *Error) { return s.subnetworks.find(c.target) }
-
-func (s *Server) listSubnetworks(c *call) (any, *Error) {
-	return list(s, c, &s.subnetworks, "subnetworkList")
-}
-
-func (s *Server) aggregateSubnetworks(c *call) (any, *Error) {
-	type scoped struct {
-		Items   []*subnetwork `json:"subnetworks"`
-		Warning *listWarning  `json:"warning"`
+func (n *subnetwork) checkIdle() *Error {
+	if n.busy || n.State == "DRAINING" {
+		return notReady(n.ref)
 	}
-	return aggregatedList(s, c, &s.subnetworks, "subnetworkAggregatedList", func(items []*subnetwork, w *listWarning) scoped { return scoped{items, w} })
+	return nil
 }
 
-func (s *Server) deleteSubnetwork(c *call) (*operation, *Error) {
-	return destroy(s, c, &s.subnetworks, func(n *subnetwork) *Error {
-		if n.busy {
-			return notReady(n.ref)
-		}
-		return n.users.blocks("subnetwork", n.ref)
-	}, (*subnetwork).leaveNetwork)
-}
-
-func (s *Server) idleSubnetwork(c *call) (*subnetwork, *Error) {
-	n, err := s.subnetworks.find(c.target)
-	if err == nil && (n.busy || n.State == "DRAINING") {
-		return nil, notReady(n.ref)
-	}
-	return n, err
-}
-
-// changeSubnetwork keeps the subnetwork busy, for VMs too, until the change is made.
+// changeSubnetwork accepts a change. Until it ends, the subnetwork refuses other changes and new VMs.
 func (s *Server) changeSubnetwork(c *call, n *subnetwork, apply func()) *operation {
 	n.busy = true
 	idle := func() { n.busy = false }
@@ -190,12 +297,9 @@ func (s *Server) changeSubnetwork(c *call, n *subnetwork, apply func()) *operati
 		}})
 }
 
-func (s *Server) expandSubnetwork(c *call, request *compute.SubnetworksExpandIpCidrRangeRequest) (*operation, *Error) {
-	n, err := s.idleSubnetwork(c)
-	if err != nil {
-		return nil, err
-	}
-	if err := checkRanges(&compute.Subnetwork{IpCidrRange: request.IpCidrRange, SecondaryIpRanges: n.SecondaryIpRanges}, n.network, n); err != nil {
+func (s *Server) expandSubnetwork(c *call, n *subnetwork, request *compute.SubnetworksExpandIpCidrRangeRequest) (*operation, *Error) {
+	wanted := &compute.Subnetwork{IpCidrRange: request.IpCidrRange, SecondaryIpRanges: n.SecondaryIpRanges}
+	if err := cmp.Or(n.checkIdle(), checkRanges(wanted, n.network, n)); err != nil {
 		return nil, err
 	}
 	wider := netip.MustParsePrefix(request.IpCidrRange)
@@ -205,37 +309,34 @@ func (s *Server) expandSubnetwork(c *call, request *compute.SubnetworksExpandIpC
 	return s.changeSubnetwork(c, n, func() { n.IpCidrRange, n.ips.prefix, n.ips.next = wider.String(), wider, wider.Addr() }), nil
 }
 
-func (s *Server) setGoogleAccess(c *call, request *compute.SubnetworksSetPrivateIpGoogleAccessRequest) (*operation, *Error) {
-	n, err := s.idleSubnetwork(c)
-	if err != nil {
+func (s *Server) setGoogleAccess(c *call, n *subnetwork, sent *compute.SubnetworksSetPrivateIpGoogleAccessRequest) (*operation, *Error) {
+	if err := n.checkIdle(); err != nil {
 		return nil, err
 	}
-	return s.changeSubnetwork(c, n, func() { n.PrivateIpGoogleAccess = request.PrivateIpGoogleAccess }), nil
+	return s.changeSubnetwork(c, n, func() { n.PrivateIpGoogleAccess = sent.PrivateIpGoogleAccess }), nil
 }
 
-func (s *Server) patchSubnetwork(c *call, sent *compute.Subnetwork) (*operation, *Error) {
-	n, err := s.idleSubnetwork(c)
-	if err != nil {
+func (s *Server) patchSubnetwork(c *call, n *subnetwork, sent *compute.Subnetwork) (*operation, *Error) {
+	if err := cmp.Or(n.checkIdle(), checkFingerprint("Subnetwork", sent.Fingerprint, n.Fingerprint)); err != nil {
 		return nil, err
-	}
-	if sent.Fingerprint != n.Fingerprint {
-		return nil, staleFingerprint("Subnetwork")
 	}
 	wanted, sampling := clone(&n.Subnetwork), defaultFlowSampling
 	if sent.SecondaryIpRanges != nil {
-		wanted.SecondaryIpRanges = nil // a list is replaced, not merged by position
+		wanted.SecondaryIpRanges = nil // A patch replaces a list, but Unmarshal would merge it by position.
 	}
 	if n.LogConfig != nil {
 		sampling = n.LogConfig.FlowSampling
 	}
-	_ = json.Unmarshal(c.raw, wanted) // it decoded before
+	_ = json.Unmarshal(c.raw, wanted) // parseCall has already decoded this body.
 	if sent.LogConfig == nil && wanted.LogConfig != nil {
 		wanted.LogConfig.Enable = wanted.EnableFlowLogs
 	}
-	if wanted.LogConfig != nil && wanted.LogConfig.Metadata != "CUSTOM_METADATA" && (sent.LogConfig == nil || len(sent.LogConfig.MetadataFields) == 0) {
+	sentFields := sent.LogConfig != nil && len(sent.LogConfig.MetadataFields) > 0
+	if wanted.LogConfig != nil && wanted.LogConfig.Metadata != "CUSTOM_METADATA" && !sentFields {
 		wanted.LogConfig.MetadataFields = nil
 	}
-	err = cmp.Or(settleFlowLogs(wanted, c.raw, sampling), settleIPv6(wanted, n.serial), checkPatch(n, wanted), checkRanges(wanted, n.network, n))
+	err := cmp.Or(normalizeFlowLogs(wanted, c.raw, sampling), normalizeIPv6(wanted, n.serial),
+		checkPatch(n, wanted), checkRanges(wanted, n.network, n))
 	if err != nil {
 		return nil, err
 	}
@@ -245,9 +346,11 @@ func (s *Server) patchSubnetwork(c *call, sent *compute.Subnetwork) (*operation,
 			active.Role, active.State, active.Fingerprint = "BACKUP", "DRAINING", s.newFingerprint()
 			s.after(time.Duration(drain)*time.Second, func() { active.State = "READY" })
 		}
-		n.SecondaryIpRanges, n.LogConfig, n.EnableFlowLogs, n.Role = wanted.SecondaryIpRanges, wanted.LogConfig, wanted.EnableFlowLogs, wanted.Role
+		n.SecondaryIpRanges, n.Role = wanted.SecondaryIpRanges, wanted.Role
+		n.LogConfig, n.EnableFlowLogs = wanted.LogConfig, wanted.EnableFlowLogs
 		n.StackType, n.Ipv6AccessType, n.PrivateIpv6GoogleAccess = wanted.StackType, wanted.Ipv6AccessType, wanted.PrivateIpv6GoogleAccess
-		n.InternalIpv6Prefix, n.ExternalIpv6Prefix, n.Ipv6CidrRange = wanted.InternalIpv6Prefix, wanted.ExternalIpv6Prefix, wanted.Ipv6CidrRange
+		n.InternalIpv6Prefix, n.ExternalIpv6Prefix = wanted.InternalIpv6Prefix, wanted.ExternalIpv6Prefix
+		n.Ipv6CidrRange = wanted.Ipv6CidrRange
 	}), nil
 }
 
@@ -276,12 +379,14 @@ func checkPatch(n *subnetwork, wanted *compute.Subnetwork) *Error {
 	}
 	kept := 0
 	for _, secondary := range wanted.SecondaryIpRanges {
-		at := slices.IndexFunc(n.SecondaryIpRanges, func(old *compute.SubnetworkSecondaryRange) bool { return old.RangeName == secondary.RangeName })
-		if at < 0 {
-			continue
-		}
-		if kept++; n.SecondaryIpRanges[at].IpCidrRange != secondary.IpCidrRange {
-			return invalid("resource.secondaryIpRanges", secondary.RangeName, "Existing secondary range cannot be modified.")
+		for _, old := range n.SecondaryIpRanges {
+			if old.RangeName != secondary.RangeName {
+				continue
+			}
+			if old.IpCidrRange != secondary.IpCidrRange {
+				return invalid("resource.secondaryIpRanges", secondary.RangeName, "Existing secondary range cannot be modified.")
+			}
+			kept++
 		}
 	}
 	if kept < len(n.SecondaryIpRanges) && kept < len(wanted.SecondaryIpRanges) {

@@ -18,7 +18,7 @@ import (
 
 const tokenLifetime = time.Hour
 
-// signingKey is made once, since that is slow and the emulator checks no signature.
+// signingKey is shared by all accounts, because making a key is slow and the emulator checks no signature.
 var signingKey = sync.OnceValue(func() string {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
@@ -42,7 +42,7 @@ func ServiceAccountKey(baseURL, project, account string) []byte {
 	}, nil)
 }
 
-// Revoke makes a credential and its tokens worthless. A credential is known by its service account's
+// Revoke invalidates a credential and its tokens. A credential is named by its service account's
 // email, its refresh token, or the subject token that it exchanges.
 func (s *Server) Revoke(credential string) {
 	defer s.lock()()
@@ -56,7 +56,7 @@ func (s *Server) Restore(credential string) {
 }
 
 // claims are what the emulator reads of a JWT. Its own access tokens have the same form, so that it
-// need not remember them and accepts self-signed ones alike.
+// need not store them, and can treat self-signed tokens the same way.
 type claims struct {
 	Issuer  string `json:"iss"`
 	Expires int64  `json:"exp"`
@@ -80,9 +80,10 @@ func (s *Server) issueToken(credential string) string {
 func (s *Server) authenticate(c *call) *Error {
 	token, ok := readClaims(c.bearer)
 	if ok && (s.revoked[token.Issuer] || s.now.Unix() > token.Expires) || !ok && s.config.RequireToken {
-		return refusal(http.StatusUnauthorized, "authError", "Request had invalid authentication credentials.")
+		return newError(http.StatusUnauthorized, "authError", "Request had invalid authentication credentials.")
 	}
-	if c.user = "user@example.com"; strings.HasSuffix(token.Issuer, ".gserviceaccount.com") {
+	c.user = "user@example.com"
+	if strings.HasSuffix(token.Issuer, ".gserviceaccount.com") {
 		c.user = token.Issuer
 	}
 	return nil
@@ -148,7 +149,8 @@ func (s *Server) impersonate(r *http.Request, account string) reply {
 		return err.hubReply(false)
 	}
 	if s.revoked[account] {
-		return refusal(http.StatusForbidden, "forbidden", "Permission 'iam.serviceAccounts.getAccessToken' denied on resource (or it may not exist).").hubReply(false)
+		return newError(http.StatusForbidden, "forbidden",
+			"Permission 'iam.serviceAccounts.getAccessToken' denied on resource (or it may not exist).").hubReply(false)
 	}
 	return jsonReply(http.StatusOK, map[string]string{
 		"accessToken": s.issueToken(account), "expireTime": s.now.Add(tokenLifetime).UTC().Format(time.RFC3339),

@@ -1,5 +1,5 @@
 // Package discovery checks requests and replies against the discovery documents that ship in
-// google.golang.org/api: an independent witness for both the client and the emulator.
+// google.golang.org/api. They are a reference that neither our client nor the emulator has influenced.
 package discovery
 
 import (
@@ -17,8 +17,8 @@ import (
 	"time"
 )
 
-// Check returns how an exchange breaks the documents. Only replies with status 200 have a schema.
-// The messages hold no value of a body but enums, so no user data.
+// Check returns the ways in which a request and its reply violate the documents. Only replies with status 200 have a schema.
+// The messages quote only enum values from the bodies, so they hold no user data.
 func Check(r *http.Request, requestBody []byte, status int, replyBody []byte) []string {
 	verb := cmp.Or(r.Header.Get("X-HTTP-Method-Override"), r.Method)
 	unknownRoute := []string{fmt.Sprintf("%s %s: no such route", verb, r.URL.EscapedPath())}
@@ -26,7 +26,8 @@ func Check(r *http.Request, requestBody []byte, status int, replyBody []byte) []
 	for prefix, load := range documents {
 		if strings.HasPrefix(r.URL.Path, prefix) {
 			var err error
-			if d, err = load(); err != nil {
+			d, err = load()
+			if err != nil {
 				return []string{err.Error()}
 			}
 		}
@@ -128,7 +129,7 @@ func (c *checker) checkValue(where string, s *schema, value any) {
 	fits := false
 	switch value := value.(type) {
 	case nil:
-		fits = true // null clears a field
+		fits = true // A null clears a field.
 	case bool:
 		fits = s.Type == "boolean"
 	case json.Number:

@@ -126,7 +126,8 @@ func (m *method) match(segments []string) (map[string]string, bool) {
 	values := map[string]string{}
 	for i, want := range m.segments {
 		if name, suffix, ok := strings.Cut(strings.TrimPrefix(want, "{"), "}"); ok {
-			if values[name], ok = strings.CutSuffix(segments[i], suffix); !ok {
+			values[name], ok = strings.CutSuffix(segments[i], suffix)
+			if !ok {
 				return nil, false
 			}
 		}
@@ -136,7 +137,7 @@ func (m *method) match(segments []string) (map[string]string, bool) {
 
 var patterns sync.Map
 
-// matches reports whether the whole value fits the pattern. One that RE2 cannot read allows anything.
+// matches reports whether the whole value fits the pattern. A pattern that RE2 cannot compile allows anything.
 func matches(pattern, value string) bool {
 	compiled, ok := patterns.Load(pattern)
 	if !ok {

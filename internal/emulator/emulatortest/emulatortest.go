@@ -13,7 +13,7 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 )
 
-// Cloud is an emulator and the way to reach it.
+// Cloud is an emulator and its base URL.
 type Cloud struct {
 	*emulator.Server
 	URL string

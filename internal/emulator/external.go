@@ -7,13 +7,12 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	compute "google.golang.org/api/compute/v1"
 )
 
-// This file holds what Google, or somebody else in the project, does. None of it is a call or a write.
+// This file lets a test act as Google, or as another user of the project. Nothing here counts as a call or a Write.
 
 func (s *Server) withInstance(project, zone, name string, do func(*vm) error) error {
 	defer s.lock()()
@@ -24,7 +23,7 @@ func (s *Server) withInstance(project, zone, name string, do func(*vm) error) er
 	return do(v)
 }
 
-// Preempt takes a running Spot or preemptible VM away. Its metadata says so at once.
+// Preempt preempts a running Spot or preemptible VM. Its metadata server reports that at once.
 func (s *Server) Preempt(project, zone, name string) error {
 	return s.withInstance(project, zone, name, func(v *vm) error {
 		if !v.Scheduling.Preemptible {
@@ -52,7 +51,7 @@ func (s *Server) StopVM(project, zone, name string) error {
 // DeleteVM removes a VM at once, protected or not.
 func (s *Server) DeleteVM(project, zone, name string) error {
 	return s.withInstance(project, zone, name, func(v *vm) error {
-		s.removeInstance(v)
+		s.instances.discard(v)
 		return nil
 	})
 }
@@ -80,12 +79,12 @@ func (s *Server) ExpireOperations(project string) { s.dropOperations(project, s.
 
 func (s *Server) dropOperations(project string, drop func(*operation)) {
 	defer s.lock()()
-	for _, op := range slices.Collect(s.operations.all(project)) {
+	for _, op := range s.operations.all(project) {
 		if op.Status == "DONE" {
 			drop(op)
 		}
 	}
-	for _, op := range slices.Collect(s.hubOperations.all("")) {
+	for _, op := range s.hubOperations.all("") {
 		if op.Done && (project == "" || op.ref.project == fmt.Sprint(ProjectNumber(project))) {
 			s.hubOperations.remove(op)
 		}
@@ -130,7 +129,7 @@ func regionOrGlobal(project, region string) place {
 // writeAsForeignUser completes a write at once, and returns the id of its resource.
 // The API's rules for the resource apply, but faults, quotas and roles do not.
 func (s *Server) writeAsForeignUser(verb string, target ref, body []byte) (uint64, error) {
-	c, err := parseCall(&http.Request{Method: verb, URL: &url.URL{Path: "/compute/v1/" + target.String()}}, body)
+	c, err := s.parseCall(&http.Request{Method: verb, URL: &url.URL{Path: "/compute/v1/" + target.String()}}, body)
 	if err != nil {
 		return 0, err
 	}
@@ -139,7 +138,7 @@ func (s *Server) writeAsForeignUser(verb string, target ref, body []byte) (uint6
 	if err := s.checkPlace(c); err != nil {
 		return 0, err
 	}
-	result, err := c.route.serve(s, c)
+	result, err := c.route.serve(c)
 	if err != nil {
 		return 0, err
 	}
@@ -155,22 +154,25 @@ type Foreign struct {
 	Project string            `json:"project"`
 	Zone    string            `json:"zone"`
 	Name    string            `json:"name"`
-	Count   int               `json:"count,omitempty"` // if set, that many, named Name-00000 and so on
+	Count   int               `json:"count,omitempty"` // If it is set, there are that many, named Name-00000 and so on.
 	Labels  map[string]string `json:"labels,omitempty"`
 }
 
-const maxSeeded = 60_000 // what a subnetwork that sprang into being holds
+const maxSeeded = 60_000 // That many fit into an automatically created subnetwork.
 
 // Seed adds foreign VMs.
 func (s *Server) Seed(f Foreign) error {
 	defer s.lock()()
 	where := zonal(f.Project, f.Zone)
 	if !isKnownScope(where) || !projectPattern.MatchString(f.Project) || f.Count > maxSeeded {
-		return fmt.Errorf("foreign VMs need a project, a known zone and a count of at most %d; got %q, %q and %d", maxSeeded, f.Project, f.Zone, f.Count)
+		return fmt.Errorf("foreign VMs need a project, a known zone and a count of at most %d; got %q, %q and %d",
+			maxSeeded, f.Project, f.Zone, f.Count)
 	}
-	subnet, ok := s.subnetworks.get(where.regional().ref("subnetworks", "foreign"))
+	subnetRef := where.regional().ref("subnetworks", "foreign")
+	subnet, ok := s.subnetworks.get(subnetRef)
 	if !ok {
-		subnet = s.springSubnetwork(where.regional().ref("subnetworks", "foreign"), s.ensureNetwork(f.Project, "foreign"), "172.16.0.0")
+		subnet = s.newDefaultSubnetwork(subnetRef, s.networks.ensure(place{f.Project, global}.ref("networks", "foreign")), "172.16.0.0")
+		s.subnetworks.add(subnet)
 	}
 	labels, machineType := maps.Clone(f.Labels), where.ref("machineTypes", "e2-standard-4").link()
 	for i := range max(f.Count, 1) {
@@ -181,16 +183,18 @@ func (s *Server) Seed(f Foreign) error {
 		if s.instances.has(r) {
 			return alreadyExists(r)
 		}
+		nic := &compute.NetworkInterface{
+			Kind: "compute#networkInterface", Name: "nic0", Network: subnet.Network, Subnetwork: subnet.SelfLink,
+		}
 		v := &vm{seeded: true, stored: stored{ref: r}, Instance: compute.Instance{
-			Name: r.name, MachineType: machineType, Labels: labels,
-			NetworkInterfaces: []*compute.NetworkInterface{{Kind: "compute#networkInterface", Name: "nic0", Network: subnet.Network, Subnetwork: subnet.SelfLink}},
+			MachineType: machineType, Labels: labels, NetworkInterfaces: []*compute.NetworkInterface{nic},
 		}}
-		if err := cmp.Or(checkName("name", r.name), settleScheduling(v)); err != nil {
+		if err := cmp.Or(checkName("name", r.name), normalizeScheduling(v)); err != nil {
 			return err
 		}
 		s.addInstance(v)
 		if err := s.attachInterfaces(v, []*subnetwork{subnet}); err != nil {
-			s.removeInstance(v)
+			s.instances.discard(v)
 			return err
 		}
 		s.run(v)
@@ -198,92 +202,33 @@ func (s *Server) Seed(f Foreign) error {
 	return nil
 }
 
-func (s *Server) ensureNetwork(project, name string) *network {
-	return ensure(&s.networks, place{project, global}.ref("networks", name), s.newNetwork)
-}
-
-func ensure[T resource](in *store[T], r ref, create func(ref) T) T {
-	if item, ok := in.get(r); ok {
-		return item
-	}
-	return create(r)
-}
-
-func discard[T resource](from *store[T], r ref) {
-	if item, ok := from.get(r); ok {
-		from.remove(item)
-	}
-}
-
-func parsePath(path string) (ref, error) {
-	if project, ok := strings.CutPrefix(path, "projects/"); ok && projectPattern.MatchString(project) {
-		return ref{place: place{project: project}}, nil
-	}
-	r, ok := parseRef(path, "")
-	if !ok || !isKnownScope(r.place) || !oneOf(r.kind, "networks", "subnetworks", "images", "targetPools", "backendServices", "features") {
-		return r, fmt.Errorf("%q is not the path of a project, network, subnetwork, image, target pool, backend service or feature, like projects/demo/global/networks/main", path)
-	}
-	return r, nil
-}
-
-// Add makes something that would otherwise spring into being, and its project, also in a strict
-// cloud. The path is like projects/P or projects/P/global/images/I.
-func (s *Server) Add(path string) error {
-	r, err := parsePath(path)
-	if err != nil {
-		return err
-	}
-	defer s.lock()()
-	s.projects[r.project] = true
-	switch r.kind {
-	case "networks":
-		ensure(&s.networks, r, s.newNetwork)
-	case "subnetworks":
-		ensure(&s.subnetworks, r, func(r ref) *subnetwork {
-			subnet := s.springSubnetwork(r, s.ensureNetwork(r.project, "default"), "")
-			subnet.assumed = true
-			return subnet
-		})
-	case "images":
-		ensure(&s.images, r, s.newImage)
-	case "targetPools":
-		ensure(&s.targetPools, r, s.newTargetPool)
-	case "backendServices":
-		ensure(&s.backendServices, r, s.newBackendService)
-	case "features":
-		if !s.features.has(byNumber(r)) {
-			s.newFeature(r)
-		}
-	}
-	return nil
-}
+// Add creates a project, or a resource with default values and its project, even in a strict cloud.
+// The path is like projects/P or projects/P/global/images/I.
+func (s *Server) Add(path string) error { return s.setExists(path, true) }
 
 // Remove is the opposite of Add: from now on the path is not found, whether it existed or not.
-func (s *Server) Remove(path string) error {
-	r, err := parsePath(path)
-	if err != nil {
-		return err
-	}
+func (s *Server) Remove(path string) error { return s.setExists(path, false) }
+
+func (s *Server) setExists(path string, exists bool) error {
 	defer s.lock()()
-	s.deleted[r] = true
-	switch r.kind {
-	case "":
-		s.projects[r.project] = false
-	case "networks":
-		discard(&s.networks, r)
-	case "subnetworks":
-		if subnet, ok := s.subnetworks.get(r); ok {
-			subnet.leaveNetwork()
-			s.subnetworks.remove(subnet)
-		}
-	case "images":
-		discard(&s.images, r)
-	case "targetPools":
-		discard(&s.targetPools, r)
-	case "backendServices":
-		discard(&s.backendServices, r)
-	case "features":
-		discard(&s.features, byNumber(r))
+	if project, ok := strings.CutPrefix(path, "projects/"); ok && projectPattern.MatchString(project) {
+		s.projects[project] = exists
+		return nil
 	}
+	r, ok := parseRef(path, "")
+	set := map[string]func(ref, bool){
+		"networks": s.networks.setExists, "subnetworks": s.subnetworks.setExists, "images": s.images.setExists,
+		"targetPools": s.targetPools.setExists, "backendServices": s.backendServices.setExists, "features": s.features.setExists,
+	}[r.kind]
+	if !ok || !isKnownScope(r.place) || set == nil {
+		return fmt.Errorf("%q is not the path of a project, network, subnetwork, image, target pool, backend service or feature, "+
+			"like projects/demo/global/networks/main", path)
+	}
+	if exists {
+		s.projects[r.project] = true
+	} else {
+		s.deleted[r] = true
+	}
+	set(r, exists)
 	return nil
 }

@@ -18,7 +18,7 @@ const ViolationPrefix = "discovery violation: "
 
 const maxViolations = 100
 
-func (s *Server) witness(r *http.Request, body []byte, answer reply) {
+func (s *Server) checkDiscovery(r *http.Request, body []byte, answer reply) {
 	violations := discovery.Check(r, body, answer.status, answer.body)
 	if len(violations) == 0 {
 		return
