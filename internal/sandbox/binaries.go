@@ -8,10 +8,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 
+	"github.com/gofrs/flock"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
-
-	"github.com/gceactuator/gce-actuator/internal/filelock"
 )
 
 const (
@@ -34,7 +34,7 @@ func findBinaries(ctx context.Context, progress io.Writer) (string, error) {
 	}
 	prefix := filepath.Join(cache, "gce-actuator", "kubernetes-1.34")
 	folder := filepath.Join(prefix, "bin")
-	// Written last, so that an interrupted installation is done again.
+	// The marker is written last, so that an interrupted installation is done again.
 	marker := filepath.Join(prefix, "complete")
 	installed := func() bool {
 		_, err := os.Stat(marker)
@@ -44,11 +44,14 @@ func findBinaries(ctx context.Context, progress io.Writer) (string, error) {
 		return folder, nil
 	}
 
-	unlock, err := filelock.Lock(ctx, prefix+".lock")
-	if err != nil {
+	if err := os.MkdirAll(filepath.Dir(prefix), 0o755); err != nil {
 		return "", err
 	}
-	defer unlock()
+	lock := flock.New(prefix + ".lock")
+	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
+		return "", fmt.Errorf("locking %s: %w", lock.Path(), err)
+	}
+	defer lock.Close()
 	if installed() {
 		return folder, nil
 	}
@@ -67,7 +70,8 @@ func findBinaries(ctx context.Context, progress io.Writer) (string, error) {
 		}
 		failures = append(failures, err)
 	}
-	return "", fmt.Errorf("cannot install etcd and kube-apiserver; point KUBEBUILDER_ASSETS at a folder that holds them:\n%w", errors.Join(failures...))
+	return "", fmt.Errorf("cannot install etcd and kube-apiserver; point KUBEBUILDER_ASSETS at a folder that holds them:\n%w",
+		errors.Join(failures...))
 }
 
 func holdsBinaries(folder string) bool {
@@ -84,7 +88,8 @@ func installWithMicromamba(ctx context.Context, prefix string, progress io.Write
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(progress, "Fetching etcd, kube-apiserver and kubectl %s from conda-forge into %s (only this once).\n", condaKubernetes, prefix)
+	fmt.Fprintf(progress, "Fetching etcd, kube-apiserver and kubectl %s from conda-forge into %s (only this once).\n",
+		condaKubernetes, prefix)
 	output, err := exec.CommandContext(ctx, micromamba, "create", "--yes", "--quiet", "--prefix", prefix,
 		"--override-channels", "--channel", "conda-forge",
 		"kubernetes-server="+condaKubernetes, "kubernetes-client="+condaKubernetes, "etcd>=3.4").CombinedOutput()
@@ -95,8 +100,9 @@ func installWithMicromamba(ctx context.Context, prefix string, progress io.Write
 }
 
 func installWithEnvtest(ctx context.Context, prefix string, progress io.Writer) error {
-	fmt.Fprintf(progress, "Fetching etcd, kube-apiserver and kubectl %s from envtest's releases into %s (only this once).\n", envtestKubernetes, prefix)
-	// envtest downloads only on its way to starting a control plane, so one starts and stops.
+	fmt.Fprintf(progress, "Fetching etcd, kube-apiserver and kubectl %s from envtest's releases into %s (only this once).\n",
+		envtestKubernetes, prefix)
+	// envtest downloads only as part of starting a control plane, so we start one and stop it again.
 	download := &envtest.Environment{
 		DownloadBinaryAssets:        true,
 		DownloadBinaryAssetsVersion: envtestKubernetes,
@@ -107,7 +113,7 @@ func installWithEnvtest(ctx context.Context, prefix string, progress io.Writer) 
 	done := make(chan error, 1)
 	go func() {
 		_, err := download.Start()
-		_ = download.Stop() // Nothing of it is wanted but the files.
+		_ = download.Stop() // Only the downloaded files matter.
 		done <- err
 	}()
 	select {

@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,9 +10,10 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gofrs/flock"
+
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/internal/emulator/discovery"
-	"github.com/gceactuator/gce-actuator/internal/filelock"
 )
 
 // Root returns the repository's top folder.
@@ -54,11 +54,14 @@ var builds sync.Map
 func build(name string) (string, error) {
 	once, _ := builds.LoadOrStore(name, sync.OnceValues(func() (string, error) {
 		path := filepath.Join(Root(), "bin", "test", name)
-		unlock, err := filelock.Lock(context.Background(), path+".lock")
-		if err != nil {
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return "", err
 		}
-		defer unlock()
+		lock := flock.New(path + ".lock")
+		if err := lock.Lock(); err != nil {
+			return "", err
+		}
+		defer lock.Close()
 		// Leaving out debugging information halves the time to link.
 		command := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, "./cmd/"+name)
 		command.Dir = Root()
