@@ -36,13 +36,17 @@ Compute Engine is at URL/compute/v1/, GKE Hub at URL/v1beta/ and URL/v1/. State 
 	}
 	flags, latencies, limits := command.Flags(), &o.config.Latencies, &o.config.Limits
 	flags.StringVar(&o.listen, "listen", "127.0.0.1:0", "address to listen on; port 0 picks a free one")
-	flags.BoolVar(&o.config.Strict, "strict", false, "let no project or referenced resource spring into being")
-	flags.StringArrayVar(&o.existing, "add", nil, "a project, network, subnetwork, image, target pool, backend service or feature that exists from the start, like projects/demo/global/images/linux (repeatable)")
+	flags.BoolVar(&o.config.Strict, "strict", false, "do not create projects and referenced resources automatically")
+	flags.StringArrayVar(&o.existing, "add", nil,
+		"a project, network, subnetwork, image, target pool, backend service or feature that exists from the start, "+
+			"like projects/demo/global/images/linux (repeatable)")
 	flags.BoolVar(&o.config.RequireToken, "require-token", false, "refuse calls without an access token")
 	flags.StringVar(&o.keyFile, "key-file", "", "write a service account key for this emulator to a new file")
 	flags.StringVar(&o.project, "key-project", "demo-project", "project of that key")
-	flags.StringVar(&o.caFile, "proxy-ca-file", "", "also act as HTTPS_PROXY for Google's hosts, and write the certificate for SSL_CERT_FILE to a new file")
-	flags.BoolVar(&o.config.CheckDiscovery, "check-discovery", false, "check each exchange against Google's discovery documents, and fail on exit if any broke them")
+	flags.StringVar(&o.caFile, "proxy-ca-file", "",
+		"also act as HTTPS_PROXY for Google's hosts, and write the certificate for SSL_CERT_FILE to a new file")
+	flags.BoolVar(&o.config.CheckDiscovery, "check-discovery", false,
+		"check each exchange against Google's discovery documents, and fail on exit if any broke them")
 	flags.DurationVar(&latencies.Call, "call-latency", 0, "time before any call is answered")
 	flags.DurationVar(&latencies.Insert, "insert-latency", 0, "time before an instance insert is answered (default: --call-latency)")
 	flags.DurationVar(&latencies.Boot, "boot-time", 2*time.Second, "time from an accepted insert to a running VM")
@@ -50,14 +54,17 @@ Compute Engine is at URL/compute/v1/, GKE Hub at URL/v1beta/ and URL/v1/. State 
 	flags.DurationVar(&latencies.Operation, "operation-time", 200*time.Millisecond, "time that any other operation takes")
 	flags.DurationVar(&latencies.PreemptionNotice, "preemption-notice", 0, "time for which a preempted VM keeps running")
 	flags.IntVar(&limits.CallsPerMinute, "calls-per-minute", 0, "rate quota per project and region (0: none)")
-	flags.IntVar(&limits.OperationsInFlight, "operations-in-flight", 0, "running operations allowed per project, region and method (0: any number)")
-	flags.IntVar(&limits.FilterUnits, "filter-units", 0, "quota per minute for filtered lists, in units of 10,000 resources filtered out (0: none)")
+	flags.IntVar(&limits.OperationsInFlight, "operations-in-flight", 0,
+		"running operations allowed per project, region and method (0: any number)")
+	flags.IntVar(&limits.FilterUnits, "filter-units", 0,
+		"quota per minute for filtered lists, in units of 10,000 resources filtered out (0: none)")
 	return command
 }
 
 func (o *emulatorOptions) run(command *cobra.Command) error {
 	l, q := o.config.Latencies, o.config.Limits
-	if min(l.Call, l.Insert, l.Boot, l.Delete, l.Operation, l.PreemptionNotice) < 0 || min(q.CallsPerMinute, q.OperationsInFlight, q.FilterUnits) < 0 {
+	if min(l.Call, l.Insert, l.Boot, l.Delete, l.Operation, l.PreemptionNotice) < 0 ||
+		min(q.CallsPerMinute, q.OperationsInFlight, q.FilterUnits) < 0 {
 		return errors.New("times and limits cannot be negative")
 	}
 	if o.config.CheckDiscovery {
@@ -81,7 +88,11 @@ func (o *emulatorOptions) run(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return command.Context() }}
+	server := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: time.Minute,
+		BaseContext:       func(net.Listener) context.Context { return command.Context() },
+	}
 	defer context.AfterFunc(command.Context(), func() { _ = server.Close() })()
 	if _, err := fmt.Fprintln(command.OutOrStdout(), url); err != nil {
 		return err

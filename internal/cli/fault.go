@@ -21,7 +21,8 @@ func newFaultCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "fault",
 		Short: "Make the sandbox's emulated cloud go wrong",
-		Long:  "Make the emulated cloud at $" + emulator.URLVariable + " go wrong. A fault lasts until it is cleared, or for --times calls.",
+		Long: "Make the emulated cloud at $" + emulator.URLVariable + " go wrong. " +
+			"A fault lasts until it is cleared, or for --times calls.",
 		Example: `  gcectl fault stockout --zone us-central1-a --machine-type n2-standard-4
   gcectl fault preempt worker-a-x7k2p
   gcectl fault clear`,
@@ -36,10 +37,10 @@ func newFaultCommand() *cobra.Command {
 	quota.Flags().StringVar(&metric, "metric", "CPUS", "the quota that is used up")
 	quota.Flags().Float64Var(&limit, "limit", 24, "the limit that the error names")
 	command.AddCommand(
-		newInjectCommand("stockout", "Fail VM inserts for lack of capacity", 0, func(m emulator.Match, _ []string) emulator.Fault { return emulator.Stockout(m) }),
+		newInjectCommand("stockout", "Fail VM inserts for lack of capacity", 0, withoutArgs(emulator.Stockout)),
 		quota,
-		newInjectCommand("throttle", "Refuse calls as over the rate quota", 0, func(m emulator.Match, _ []string) emulator.Fault { return emulator.Throttle(m) }),
-		newInjectCommand("outage", "Answer calls with 503", 0, func(m emulator.Match, _ []string) emulator.Fault { return emulator.Outage(m) }),
+		newInjectCommand("throttle", "Refuse calls as over the rate quota", 0, withoutArgs(emulator.Throttle)),
+		newInjectCommand("outage", "Answer calls with 503", 0, withoutArgs(emulator.Outage)),
 		newInjectCommand("permission [PERMISSION]", "Refuse calls that need a permission (default compute.instances.create)", 1,
 			func(m emulator.Match, args []string) emulator.Fault {
 				return emulator.Deny(m, cmp.Or(strings.Join(args, ""), "compute.instances.create"))
@@ -49,12 +50,17 @@ func newFaultCommand() *cobra.Command {
 	return command
 }
 
+func withoutArgs(build func(emulator.Match) emulator.Fault) func(emulator.Match, []string) emulator.Fault {
+	return func(m emulator.Match, _ []string) emulator.Fault { return build(m) }
+}
+
 // withEmulator makes a command's RunE from a function that needs the emulator.
 func withEmulator(run func(*cobra.Command, *emulator.Client, []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		url := os.Getenv(emulator.URLVariable)
 		if url == "" {
-			return errors.New(emulator.URLVariable + " is not set; run this in gcectl sandbox, or set it to the URL that gcectl emulator prints")
+			return fmt.Errorf("%s is not set; run this in gcectl sandbox, or set it to the URL that gcectl emulator prints",
+				emulator.URLVariable)
 		}
 		return run(command, emulator.NewClient(url), args)
 	}
@@ -73,7 +79,8 @@ func newInjectCommand(use, short string, maxArgs int, build func(emulator.Match,
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintf(command.OutOrStdout(), "Fault %d: %s for %s. End it with: gcectl fault clear %[1]d\n", id, faultResult(fault), faultMatch(fault.Match))
+			_, err = fmt.Fprintf(command.OutOrStdout(), "Fault %d: %s for %s. End it with: gcectl fault clear %[1]d\n",
+				id, faultResult(fault), faultMatch(fault.Match))
 			return err
 		}),
 	}
@@ -143,7 +150,8 @@ func newClearFaultsCommand() *cobra.Command {
 		RunE: withEmulator(func(command *cobra.Command, cloud *emulator.Client, args []string) (err error) {
 			ids := make([]int, len(args))
 			for i, arg := range args {
-				if ids[i], err = strconv.Atoi(arg); err != nil {
+				ids[i], err = strconv.Atoi(arg)
+				if err != nil {
 					return fmt.Errorf("%q is not a fault's id; gcectl fault list shows them", arg)
 				}
 			}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -37,11 +38,11 @@ that with KUBECONFIG and GCE_EMULATOR_URL set, and kubectl and gcectl on the PAT
 	}
 	command.Flags().SetInterspersed(false)
 	chosen := map[string]*bool{}
-	for _, mode := range sandbox.Modes() {
+	for _, mode := range sandbox.Modes {
 		chosen[mode.Flag] = command.Flags().Bool(mode.Flag, false, mode.Help)
 	}
 	command.RunE = func(command *cobra.Command, args []string) error {
-		modes := slices.DeleteFunc(slices.Clone(sandbox.Modes()), func(mode sandbox.Mode) bool { return !*chosen[mode.Flag] })
+		modes := slices.DeleteFunc(slices.Sorted(maps.Keys(chosen)), func(flag string) bool { return !*chosen[flag] })
 		return withSandbox(command, modes, func(ctx context.Context, box *sandbox.Sandbox) error {
 			if len(args) > 0 {
 				return runInSandbox(command, box, args)
@@ -55,7 +56,7 @@ that with KUBECONFIG and GCE_EMULATOR_URL set, and kubectl and gcectl on the PAT
 }
 
 // The sandbox runs the controller as a process of its own, with its own environment and log.
-// gcectl carries it, so that no second binary has to be installed.
+// gcectl includes the controller, so that no second binary has to be installed.
 func newSandboxControllerCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:                sandboxControllerCommand,
@@ -65,17 +66,18 @@ func newSandboxControllerCommand() *cobra.Command {
 	}
 }
 
-// withSandbox calls use with a running sandbox. The context ends on an interrupt, or with the controller.
-func withSandbox(command *cobra.Command, modes []sandbox.Mode, use func(context.Context, *sandbox.Sandbox) error) (err error) {
+// withSandbox calls use with a running sandbox. The context ends on an interrupt, or when the controller exits.
+func withSandbox(command *cobra.Command, modes []string, use func(context.Context, *sandbox.Sandbox) error) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	options := sandbox.Options{Cloud: sandbox.DefaultCloud(), Progress: command.ErrOrStderr()}
+	options := sandbox.Options{Cloud: sandbox.DefaultCloud(), Modes: modes, Progress: command.ErrOrStderr()}
 	controllers := []string{"machine", "machineset", "companions", "machineset-replicas", "nodelink", "machinehealthcheck"}
-	for _, mode := range modes {
-		options.Modes = append(options.Modes, mode.Flag)
-		controllers = append(controllers, mode.Controllers...)
+	for _, mode := range sandbox.Modes {
+		if slices.Contains(modes, mode.Flag) {
+			controllers = append(controllers, mode.Controllers...)
+		}
 	}
 
 	ctx, cancel := context.WithCancelCause(command.Context())
@@ -133,7 +135,8 @@ func printSandboxUse(out io.Writer, box *sandbox.Sandbox) {
 
 Namespace %[4]s, project %[5]s. The controller's log is %[6]s.
 Press Ctrl-C to stop it; nothing is kept.
-`, sandbox.ShellQuote(box.Kubeconfig), box.CloudURL, sandbox.ShellQuote(filepath.Join(box.Dir, "bin")), sandbox.Namespace, sandbox.Project, box.LogPath("controller"))
+`, sandbox.ShellQuote(box.Kubeconfig), box.CloudURL, sandbox.ShellQuote(filepath.Join(box.Dir, "bin")),
+		sandbox.Namespace, sandbox.Project, box.LogPath("controller"))
 }
 
 // runInSandbox runs the user's command on gcectl's own terminal, and reports its status as a shell would.
@@ -142,7 +145,7 @@ func runInSandbox(command *cobra.Command, box *sandbox.Sandbox, args []string) e
 	child.Stdin, child.Stdout, child.Stderr = command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr()
 	endWithParent(child)
 
-	// The command decides what a signal means: an interactive shell outlives many a Ctrl-C.
+	// The command decides what a signal means: an interactive shell keeps running after a Ctrl-C.
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer signal.Stop(signals)
@@ -158,7 +161,7 @@ func runInSandbox(command *cobra.Command, box *sandbox.Sandbox, args []string) e
 	for {
 		select {
 		case received := <-signals:
-			// A terminal has sent its Ctrl-C to the command too.
+			// In the foreground, the terminal has already sent the Ctrl-C to the command.
 			if received != os.Interrupt || !inForeground() {
 				_ = child.Process.Signal(received) // It may just have ended.
 			}

@@ -11,7 +11,7 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 )
 
-// DefaultCloud is slow enough to watch, and no slower.
+// DefaultCloud has latencies that are just long enough for a person to watch each step.
 func DefaultCloud() emulator.Config {
 	return emulator.Config{Latencies: emulator.Latencies{
 		Boot:             2 * time.Second,
@@ -31,7 +31,7 @@ func (s *Sandbox) startCloud(config emulator.Config) error {
 	s.Go(func(context.Context) { _ = server.Serve(listener) }) // It ends with an error that says it was closed.
 	s.onStop(func() {
 		server.Close()
-		s.Cloud.Clear() // releases held calls
+		s.Cloud.Clear() // This releases the calls that faults are holding.
 	})
 	return os.WriteFile(s.defaultCredentialsPath(), emulator.ServiceAccountKey(s.CloudURL, Project, "default"), 0o600)
 }

@@ -24,7 +24,7 @@ import (
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
-// ClusterAPI is the mode that runs Cluster API's own manager, and the name of that process's log.
+// ClusterAPI is the flag of the mode that runs Cluster API's own manager, and the name of that process's log.
 const ClusterAPI = "cluster-api"
 
 const (
@@ -34,14 +34,12 @@ const (
 	clusterctlLabel = "clusterctl.cluster.x-k8s.io"
 )
 
-func init() {
-	modes = append(modes, Mode{
-		Flag:        ClusterAPI,
-		Help:        "Also run Cluster API's manager and our provider for it (needs Go and a checkout of this project).",
-		Schemes:     []func(*runtime.Scheme) error{clusterv1.AddToScheme, infrav1.AddToScheme},
-		Controllers: []string{"clusterapi"},
-		Start:       startClusterAPI,
-	})
+var clusterAPIMode = Mode{
+	Flag:        ClusterAPI,
+	Help:        "Also run Cluster API's manager and our provider for it (needs Go and a checkout of this project).",
+	Schemes:     runtime.NewSchemeBuilder(clusterv1.AddToScheme, infrav1.AddToScheme),
+	Controllers: []string{"clusterapi"},
+	Start:       startClusterAPI,
 }
 
 func startClusterAPI(ctx context.Context, s *Sandbox) error {
@@ -49,7 +47,7 @@ func startClusterAPI(ctx context.Context, s *Sandbox) error {
 	if err != nil {
 		return err
 	}
-	source, err := askGo(ctx, "list", "-mod=readonly", "-m", "-f", "{{.Dir}}", clusterAPIModule)
+	source, err := runGo(ctx, "list", "-mod=readonly", "-m", "-f", "{{.Dir}}", clusterAPIModule)
 	if err != nil {
 		return err
 	}
@@ -84,54 +82,44 @@ func startClusterAPI(ctx context.Context, s *Sandbox) error {
 	if err := s.AwaitReady(ctx, ClusterAPI, process, "http://"+health+"/readyz"); err != nil {
 		return err
 	}
-	return s.hostControlPlanes()
+	return s.startControlPlaneProvider()
 }
 
 // GoTool builds one of go.mod's tools, unless Go has it cached, and returns the path of its binary.
 func GoTool(ctx context.Context, name string) (string, error) {
-	return askGo(ctx, "tool", "-n", name)
+	return runGo(ctx, "tool", "-n", name)
 }
 
-func askGo(ctx context.Context, args ...string) (string, error) {
-	var complaint bytes.Buffer
+func runGo(ctx context.Context, args ...string) (string, error) {
+	var stderr bytes.Buffer
 	command := exec.CommandContext(ctx, "go", args...)
-	command.Stderr = &complaint
-	answer, err := command.Output()
+	command.Stderr = &stderr
+	stdout, err := command.Output()
 	if err != nil {
 		return "", fmt.Errorf("this needs Go, and must run inside a checkout of gce-actuator, whose go.mod pins Cluster API: go %s: %w\n%s",
-			strings.Join(args, " "), err, bytes.TrimSpace(complaint.Bytes()))
+			strings.Join(args, " "), err, bytes.TrimSpace(stderr.Bytes()))
 	}
-	return strings.TrimSpace(string(answer)), nil
+	return strings.TrimSpace(string(stdout)), nil
 }
 
-// installClusterAPIKinds leaves the CRDs as `clusterctl init` would, but for their older versions,
-// which would need a conversion webhook. The kubeadm kinds are there without their controllers.
+// installClusterAPIKinds installs the CRDs as `clusterctl init` would. It leaves out their older versions,
+// which would need a conversion webhook. The kubeadm kinds are installed without their controllers.
 func (s *Sandbox) installClusterAPIKinds(ctx context.Context, source fs.FS) error {
-	var crds []*apiextensionsv1.CustomResourceDefinition
-	for _, from := range []struct {
-		files   fs.FS
-		pattern string
-	}{
-		{source, "config/crd/bases/*.yaml"},
-		{source, "*/kubeadm/config/crd/bases/*.yaml"},
-		{config.FS, "clusterapi/sandbox/*.yaml"},
-		{config.FS, "clusterapi/crd/*.yaml"},
-	} {
-		objects, err := ReadManifests(from.files, from.pattern)
-		if err != nil {
-			return err
-		}
-		for _, object := range objects {
-			crd := &apiextensionsv1.CustomResourceDefinition{}
-			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, crd); err != nil {
-				return fmt.Errorf("CRD %s: %w", object.GetName(), err)
-			}
-			crd.Spec.Versions = slices.DeleteFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return !v.Storage })
-			metav1.SetMetaDataLabel(&crd.ObjectMeta, clusterctlLabel, "")
-			if crd.Spec.Group != infrav1.GroupVersion.Group {
-				metav1.SetMetaDataLabel(&crd.ObjectMeta, clusterv1.GroupVersion.String(), crd.Spec.Versions[0].Name)
-			}
-			crds = append(crds, crd)
+	theirs, err := readCRDs(source, "config/crd/bases/*.yaml", "*/kubeadm/config/crd/bases/*.yaml")
+	if err != nil {
+		return err
+	}
+	ours, err := readCRDs(config.FS, "clusterapi/sandbox/*.yaml", "clusterapi/crd/*.yaml")
+	if err != nil {
+		return err
+	}
+	crds := slices.Concat(theirs, ours)
+	isOld := func(version apiextensionsv1.CustomResourceDefinitionVersion) bool { return !version.Storage }
+	for _, crd := range crds {
+		crd.Spec.Versions = slices.DeleteFunc(crd.Spec.Versions, isOld)
+		metav1.SetMetaDataLabel(&crd.ObjectMeta, clusterctlLabel, "")
+		if crd.Spec.Group != infrav1.GroupVersion.Group {
+			metav1.SetMetaDataLabel(&crd.ObjectMeta, clusterv1.GroupVersion.String(), crd.Spec.Versions[0].Name)
 		}
 	}
 	if _, err := envtest.InstallCRDs(s.Config, envtest.CRDInstallOptions{CRDs: crds, MaxTime: startTimeout}); err != nil {

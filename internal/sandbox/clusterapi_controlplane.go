@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
@@ -24,15 +23,16 @@ import (
 
 func newControlPlane() *unstructured.Unstructured {
 	plane := &unstructured.Unstructured{}
-	plane.SetGroupVersionKind(schema.GroupVersionKind{Group: "controlplane.cluster.x-k8s.io", Version: "v1beta2", Kind: "SandboxControlPlane"})
+	plane.SetAPIVersion("controlplane.cluster.x-k8s.io/v1beta2")
+	plane.SetKind("SandboxControlPlane")
 	return plane
 }
 
-// hostControlPlanes plays a control plane provider. Without one, Cluster API would neither watch,
-// drain nor delete Nodes. Every workload cluster is the sandbox's own API server, where the
+// startControlPlaneProvider simulates a control plane provider. Without one, Cluster API would not watch,
+// drain or delete Nodes. Every workload cluster is the sandbox's own API server, where the
 // simulated kubelet registers its Nodes.
-func (s *Sandbox) hostControlPlanes() error {
-	host, err := manager.New(s.Config, manager.Options{
+func (s *Sandbox) startControlPlaneProvider() error {
+	provider, err := manager.New(s.Config, manager.Options{
 		Scheme:     s.Client.Scheme(),
 		Metrics:    metricsserver.Options{BindAddress: "0"},
 		Controller: ctrlconfig.Controller{SkipNameValidation: new(true)},
@@ -40,22 +40,22 @@ func (s *Sandbox) hostControlPlanes() error {
 	if err != nil {
 		return err
 	}
-	err = builder.ControllerManagedBy(host).
+	err = builder.ControllerManagedBy(provider).
 		For(&clusterv1.Cluster{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Owns(newControlPlane(), builder.MatchEveryOwner).
-		Complete(reconcile.Func(s.hostControlPlane))
+		Complete(reconcile.Func(s.reconcileControlPlane))
 	if err != nil {
 		return err
 	}
 	s.Go(func(ctx context.Context) {
-		if err := host.Start(ctx); err != nil {
+		if err := provider.Start(ctx); err != nil {
 			klog.ErrorS(err, "SandboxControlPlanes are no longer served")
 		}
 	})
 	return nil
 }
 
-func (s *Sandbox) hostControlPlane(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+func (s *Sandbox) reconcileControlPlane(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	var cluster clusterv1.Cluster
 	if err := s.Client.Get(ctx, request.NamespacedName, &cluster); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
@@ -65,20 +65,21 @@ func (s *Sandbox) hostControlPlane(ctx context.Context, request reconcile.Reques
 		return reconcile.Result{}, nil
 	}
 	if cluster.DeletionTimestamp != nil {
-		return reconcile.Result{}, s.dropNodes(ctx, &cluster)
+		return reconcile.Result{}, s.deleteNodes(ctx, &cluster)
 	}
 	kubeconfig, err := os.ReadFile(s.Kubeconfig)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	// The Secret comes first, since Cluster API looks for a missing one only every 30 s. One that is
-	// there may have come with a moved cluster, whose Nodes stay where they were.
+	// The Secret comes first, since Cluster API looks for a missing one only every 30 s. An existing
+	// Secret is kept: it may belong to a moved cluster, whose Nodes stay in the old sandbox.
+	owner := metav1.NewControllerRef(&cluster, clusterv1.GroupVersion.WithKind(clusterv1.ClusterKind))
 	err = s.Client.Create(ctx, &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:       request.Namespace,
 			Name:            cluster.Name + "-kubeconfig",
 			Labels:          map[string]string{clusterv1.ClusterNameLabel: cluster.Name},
-			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(&cluster, clusterv1.GroupVersion.WithKind(clusterv1.ClusterKind))},
+			OwnerReferences: []metav1.OwnerReference{*owner},
 		},
 		Type: clusterv1.ClusterSecretType,
 		Data: map[string][]byte{"value": kubeconfig},
@@ -87,7 +88,8 @@ func (s *Sandbox) hostControlPlane(ctx context.Context, request reconcile.Reques
 		return reconcile.Result{}, err
 	}
 
-	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: cluster.Spec.ControlPlaneRef.Name}, plane); err != nil {
+	key := client.ObjectKey{Namespace: cluster.Namespace, Name: cluster.Spec.ControlPlaneRef.Name}
+	if err := s.Client.Get(ctx, key, plane); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	version := "null"
@@ -95,18 +97,20 @@ func (s *Sandbox) hostControlPlane(ctx context.Context, request reconcile.Reques
 		version = fmt.Sprintf("%q", wanted)
 	}
 	status := `{"status":{"initialization":{"controlPlaneInitialized":true},"externalManagedControlPlane":true,"version":` + version + `}}`
-	return reconcile.Result{}, client.IgnoreNotFound(s.Client.Status().Patch(ctx, plane, client.RawPatch(types.MergePatchType, []byte(status))))
+	err = s.Client.Status().Patch(ctx, plane, client.RawPatch(types.MergePatchType, []byte(status)))
+	return reconcile.Result{}, client.IgnoreNotFound(err)
 }
 
-// dropNodes removes what would go with a workload cluster's own API server. Cluster API counts on
-// that, and leaves the Nodes of a Cluster that is being deleted.
-func (s *Sandbox) dropNodes(ctx context.Context, cluster *clusterv1.Cluster) error {
+// deleteNodes removes the Nodes of a Cluster that is being deleted. Cluster API leaves them, because it
+// expects them to disappear with the workload cluster's own API server.
+func (s *Sandbox) deleteNodes(ctx context.Context, cluster *clusterv1.Cluster) error {
 	var nodes corev1.NodeList
 	if err := s.Client.List(ctx, &nodes); err != nil {
 		return err
 	}
 	for _, node := range nodes.Items {
-		if node.Annotations[clusterv1.ClusterNameAnnotation] != cluster.Name || node.Annotations[clusterv1.ClusterNamespaceAnnotation] != cluster.Namespace {
+		if node.Annotations[clusterv1.ClusterNameAnnotation] != cluster.Name ||
+			node.Annotations[clusterv1.ClusterNamespaceAnnotation] != cluster.Namespace {
 			continue
 		}
 		if err := s.Client.Delete(ctx, &node); client.IgnoreNotFound(err) != nil {

@@ -25,7 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
-// The collector stands in for kube-controller-manager's garbage collector and namespace
+// The collector simulates kube-controller-manager's garbage collector and namespace
 // controller, for every kind that is installed now or later.
 type collector struct {
 	client    client.Client
@@ -48,11 +48,12 @@ func newCollector(cluster *rest.Config, kube client.Client) (*collector, error) 
 	if err != nil {
 		return nil, err
 	}
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[types.UID](50*time.Millisecond, time.Second)
 	return &collector{
 		client:     kube,
 		metadata:   metadataClient,
 		discovery:  discoveryClient,
-		queue:      workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[types.UID](50*time.Millisecond, time.Second)),
+		queue:      workqueue.NewTypedRateLimitingQueue(backoff),
 		newKinds:   make(chan struct{}, 1),
 		objects:    map[types.UID]*metav1.PartialObjectMetadata{},
 		dependents: map[types.UID]sets.Set[types.UID]{},
@@ -72,7 +73,7 @@ func (c *collector) run(ctx context.Context) {
 
 	watched := sets.New[schema.GroupKind](schema.GroupKind{Kind: "Event"}, schema.GroupKind{Group: "events.k8s.io", Kind: "Event"})
 	for {
-		// After an error this is what could be discovered; the rest comes next time.
+		// After an error the lists are incomplete. The next round finds the rest.
 		lists, _ := discovery.ServerPreferredResources(c.discovery)
 		for _, list := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch", "delete"}}, lists) {
 			version, _ := schema.ParseGroupVersion(list.GroupVersion)
@@ -95,14 +96,14 @@ func (c *collector) run(ctx context.Context) {
 
 func (c *collector) watch(ctx context.Context, resource schema.GroupVersionResource, kind schema.GroupVersionKind) {
 	informer := metadatainformer.NewFilteredMetadataInformer(c.metadata, resource, metav1.NamespaceAll, 0, nil, nil).Informer()
-	_ = informer.SetTransform(func(item any) (any, error) { // Fails only once started.
+	_ = informer.SetTransform(func(item any) (any, error) { // It fails only after the informer has started.
 		if object, ok := item.(*metav1.PartialObjectMetadata); ok {
 			object.SetGroupVersionKind(kind)
 			object.ManagedFields, object.Annotations = nil, nil
 		}
 		return item, nil
 	})
-	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{ // Fails only once stopped.
+	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{ // It fails only after the informer has stopped.
 		AddFunc:    func(item any) { c.observe(nil, item) },
 		UpdateFunc: c.observe,
 		DeleteFunc: func(item any) {
@@ -122,7 +123,8 @@ func (c *collector) observe(before, after any) {
 	if old, ok := before.(*metav1.PartialObjectMetadata); ok {
 		delete(c.objects, old.UID)
 		for _, owner := range old.OwnerReferences {
-			if c.dependents[owner.UID].Delete(old.UID).Len() == 0 {
+			c.dependents[owner.UID].Delete(old.UID)
+			if c.dependents[owner.UID].Len() == 0 {
 				delete(c.dependents, owner.UID)
 			}
 		}
@@ -154,7 +156,7 @@ func (c *collector) observe(before, after any) {
 	}
 }
 
-// errNotYet has an object looked at again shortly.
+// errNotYet puts an object back into the queue without logging an error.
 var errNotYet = errors.New("waiting for other objects")
 
 func (c *collector) work(ctx context.Context) bool {
@@ -229,24 +231,23 @@ func (c *collector) collect(ctx context.Context, object *metav1.PartialObjectMet
 	return c.patch(ctx, object, func() { object.OwnerReferences = remaining })
 }
 
-// owner returns nil only on the API server's word, since its watch may be behind the dependent's.
-func (c *collector) owner(ctx context.Context, namespace string, reference metav1.OwnerReference) (*metav1.PartialObjectMetadata, error) {
-	if owner := c.lookUp(reference.UID); owner != nil {
+// owner returns nil only if the API server confirms that the owner is gone, because the owner's watch may lag.
+func (c *collector) owner(ctx context.Context, namespace string, ref metav1.OwnerReference) (*metav1.PartialObjectMetadata, error) {
+	if owner := c.lookUp(ref.UID); owner != nil {
 		return owner, nil
 	}
-	owner := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: reference.APIVersion, Kind: reference.Kind}}
-	err := c.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: reference.Name}, owner)
-	if err != nil || owner.UID != reference.UID {
+	owner := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: ref.APIVersion, Kind: ref.Kind}}
+	err := c.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, owner)
+	if err != nil || owner.UID != ref.UID {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return owner, nil
 }
 
 func (c *collector) orphanDependents(ctx context.Context, owner *metav1.PartialObjectMetadata) error {
+	isOwner := func(r metav1.OwnerReference) bool { return r.UID == owner.UID }
 	for _, dependent := range c.dependentsOf(owner.UID) {
-		err := c.patch(ctx, dependent, func() {
-			dependent.OwnerReferences = slices.DeleteFunc(dependent.OwnerReferences, func(r metav1.OwnerReference) bool { return r.UID == owner.UID })
-		})
+		err := c.patch(ctx, dependent, func() { dependent.OwnerReferences = slices.DeleteFunc(dependent.OwnerReferences, isOwner) })
 		if client.IgnoreNotFound(err) != nil {
 			return err
 		}

@@ -15,7 +15,7 @@ import (
 // A Controller is a machine-controller-manager process that uses the sandbox's cluster and cloud.
 type Controller struct {
 	*Process
-	// Name is that of its log.
+	// Name is the name of its log.
 	Name string
 	// HealthURL and MetricsURL change with each start.
 	HealthURL, MetricsURL string
@@ -33,7 +33,7 @@ func (s *Sandbox) StartController(ctx context.Context, name, kubeconfig string, 
 	return controller, controller.Start(ctx)
 }
 
-// Start runs a controller that has ended once more, and waits until it is ready.
+// Start starts the controller, or restarts one that has ended, and waits until it is ready.
 func (c *Controller) Start(ctx context.Context) error {
 	for attempt := 1; ; attempt++ {
 		err := c.start(ctx)
@@ -61,7 +61,8 @@ func (c *Controller) start(ctx context.Context) error {
 		"--gkehub-endpoint=" + c.sandbox.CloudURL + "/",
 		"--inventory-period=2s",
 	}, c.flags)
-	if c.Process, err = c.sandbox.StartProcess(c.Name, c.command[0], args, []string{"KUBECONFIG=" + c.kubeconfig}); err != nil {
+	c.Process, err = c.sandbox.StartProcess(c.Name, c.command[0], args, []string{"KUBECONFIG=" + c.kubeconfig})
+	if err != nil {
 		return err
 	}
 	return c.sandbox.AwaitReady(ctx, c.Name, c.Process, c.HealthURL+"/readyz")

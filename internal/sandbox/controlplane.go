@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"time"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -20,13 +18,13 @@ import (
 const (
 	etcd      = "etcd"
 	apiServer = "kube-apiserver"
-	// Generous, for machines that are busy compiling.
+	// startTimeout is long, because the machine may be busy compiling.
 	startTimeout = 3 * time.Minute
 )
 
 // startControlPlane starts etcd and kube-apiserver, with the CRDs that match patterns in config.FS.
 func (s *Sandbox) startControlPlane(ctx context.Context, binaries string, patterns []string) error {
-	crds, err := readCRDs(patterns)
+	crds, err := readCRDs(config.FS, patterns...)
 	if err != nil {
 		return err
 	}
@@ -48,19 +46,19 @@ func (s *Sandbox) startControlPlane(ctx context.Context, binaries string, patter
 		},
 	}
 	keepToLoopback(s.plane.ControlPlane.APIServer)
-	// As on OpenShift: setting an owner reference takes a permission.
+	// On OpenShift, setting an owner reference needs a permission.
 	s.plane.ControlPlane.APIServer.Configure().Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
 
-	// Their data goes anyway, and a graceful stop would wait a minute for open watches.
+	// A graceful stop would wait a minute for open watches, and the data is not kept anyway.
 	kill := func() {
 		s.janitor.kill(apiServer)
 		s.janitor.kill(etcd)
 	}
 	s.onStop(func() {
 		kill()
-		_ = s.plane.Stop() // This only waits; it complains of a process that is already gone.
+		_ = s.plane.Stop() // It only waits for the exit, and returns an error because the process was killed.
 	})
-	// envtest takes no context and tries again, so an interrupt also takes its launchers away.
+	// envtest takes no context and restarts a server that dies. On an interrupt we remove the launchers, so that it cannot.
 	defer context.AfterFunc(ctx, func() {
 		os.Remove(etcdPath)
 		os.Remove(apiPath)
@@ -75,7 +73,7 @@ func (s *Sandbox) startControlPlane(ctx context.Context, binaries string, patter
 	}
 	s.Config.QPS = -1
 	s.Config.WarningHandler = rest.NoWarnings{}
-	// envtest has made webhook certificates, unasked and out of the janitor's reach.
+	// envtest always makes webhook certificates, in a folder that the janitor does not remove.
 	return s.plane.WebhookInstallOptions.Cleanup()
 }
 
@@ -88,7 +86,8 @@ func (s *Sandbox) prepareServer(name, binaries string) (launcher string, log *os
 	if err := os.Mkdir(filepath.Join(s.Dir, name), 0o700); err != nil {
 		return "", nil, err
 	}
-	if log, err = s.openLog(name); err != nil {
+	log, err = s.openLog(name)
+	if err != nil {
 		return "", nil, err
 	}
 	s.onStop(func() { log.Close() })
@@ -96,33 +95,12 @@ func (s *Sandbox) prepareServer(name, binaries string) (launcher string, log *os
 	return launcher, log, err
 }
 
-func readCRDs(patterns []string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
-	var crds []*apiextensionsv1.CustomResourceDefinition
-	for _, pattern := range patterns {
-		objects, err := ReadManifests(config.FS, pattern)
-		if err != nil {
-			return nil, err
-		}
-		for _, object := range objects {
-			if object.GetKind() != "CustomResourceDefinition" {
-				continue
-			}
-			crd := &apiextensionsv1.CustomResourceDefinition{}
-			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, crd); err != nil {
-				return nil, fmt.Errorf("CRD %s: %w", object.GetName(), err)
-			}
-			crds = append(crds, crd)
-		}
-	}
-	return crds, nil
-}
-
 // RestartAPIServer kills kube-apiserver and starts it again, on the same address and data.
 // Until it has read its roles again, it refuses requests that they allow.
 func (s *Sandbox) RestartAPIServer() error {
 	server := s.plane.ControlPlane.APIServer
 	s.janitor.kill(apiServer)
-	_ = server.Stop() // This only waits; it complains of a process that is already gone.
+	_ = server.Stop() // It only waits for the exit, and returns an error because the process was killed.
 	return server.Start()
 }
 

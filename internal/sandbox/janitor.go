@@ -11,15 +11,15 @@ import (
 	"syscall"
 )
 
-// A janitor is a shell that outlives this process, however it ends, to kill the sandbox's
-// processes and remove its folder. It waits for the end of a pipe that only we hold.
+// A janitor is a shell that kills the sandbox's processes and removes its folder, even if this process
+// is killed. It starts that work when a pipe closes, which only this process holds open.
 type janitor struct {
 	folder string
 	shell  *exec.Cmd
 	pipe   io.Closer
 }
 
-// Renaming the folder of process ids first stops a process that is only just starting.
+// The script first renames the folder of process ids. A launcher that is just starting then fails to write its id, and exits.
 const janitorScript = `read -r _
 mv "$1/pids" "$1/ending"
 for file in "$1"/ending/*; do kill -9 "$(cat "$file")"; done
@@ -40,7 +40,7 @@ func startJanitor(folder string) (*janitor, error) {
 	return &janitor{folder: folder, shell: shell, pipe: pipe}, shell.Start()
 }
 
-// launcher returns a script that notes its process id under name and then becomes binary.
+// launcher returns a script that saves its process id under name, and then runs binary with exec.
 // It is how we learn the ids of the processes that envtest starts.
 func (j *janitor) launcher(name, binary string) (string, error) {
 	path := filepath.Join(j.folder, "launchers", name)
@@ -60,13 +60,13 @@ func (j *janitor) kill(name string) {
 	j.forget(name)
 }
 
-// forget is for a process that has ended, whose id the system may give to another.
+// forget drops the id of a process that has ended, because the system may reuse the id.
 func (j *janitor) forget(name string) { os.Remove(j.pidFile(name)) }
 
 func (j *janitor) pidFile(name string) string { return filepath.Join(j.folder, "pids", name) }
 
-// sweep has the janitor do its work now.
-func (j *janitor) sweep() error {
+// cleanUp makes the janitor do its work now, and waits for it.
+func (j *janitor) cleanUp() error {
 	j.pipe.Close()
 	if err := j.shell.Wait(); err != nil {
 		return fmt.Errorf("removing %s: %w", j.folder, err)

@@ -30,8 +30,8 @@ func providerID(vm emulator.VM) string {
 
 func running(vm emulator.VM) bool { return vm.Status == "RUNNING" }
 
-// A member is a VM that has been seen running.
-type member struct {
+// A nodeVM is a VM that has been seen running, and the state of its Node.
+type nodeVM struct {
 	emulator.VM
 	gone bool
 	// node is the Node's name, and ready its state as last reported. readyAt delays the first Ready.
@@ -40,18 +40,18 @@ type member struct {
 	readyAt           time.Time
 }
 
-// kubelet plays the kubelet of every VM: a running VM has a Ready Node, any other has not.
+// kubelet simulates the kubelet of every VM. A Node is Ready only while its VM is running.
 type kubelet struct {
 	client client.Client
 	cloud  *emulator.Server
-	// members are keyed by providerID.
-	members map[string]*member
-	// names holds the providerID that each Node name was ever given to.
+	// vms are keyed by providerID.
+	vms map[string]*nodeVM
+	// names maps every Node name that was ever used to its last providerID.
 	names map[string]string
 }
 
 func newKubelet(kube client.Client, cloud *emulator.Server) *kubelet {
-	return &kubelet{client: kube, cloud: cloud, members: map[string]*member{}, names: map[string]string{}}
+	return &kubelet{client: kube, cloud: cloud, vms: map[string]*nodeVM{}, names: map[string]string{}}
 }
 
 func (k *kubelet) run(ctx context.Context) {
@@ -73,8 +73,8 @@ func (k *kubelet) run(ctx context.Context) {
 	}
 }
 
-// observe returns the members whose Node is out of date.
-func (k *kubelet) observe() []*member {
+// observe returns the VMs whose Node is out of date.
+func (k *kubelet) observe() []*nodeVM {
 	vms := k.cloud.VMs("")
 	holders := map[string]int{}
 	for _, v := range vms {
@@ -84,23 +84,23 @@ func (k *kubelet) observe() []*member {
 	for _, v := range vms {
 		id := providerID(v)
 		present.Insert(id)
-		// nodelink also matches by IP. Networks that share this cluster may overlap, as real ones would not.
+		// nodelink also matches Nodes by IP. The networks of a sandbox may overlap, so an IP that may be ambiguous is left out.
 		if v.Project != Project || holders[v.InternalIP] > 1 {
 			v.InternalIP = ""
 		}
-		if known := k.members[id]; known != nil && known.ID == v.ID {
+		if known := k.vms[id]; known != nil && known.ID == v.ID {
 			known.VM = v
 		} else if running(v) {
-			k.members[id] = k.admit(v)
+			k.vms[id] = k.track(v)
 		}
 	}
 
-	var due []*member
-	for id, m := range k.members {
+	var due []*nodeVM
+	for id, m := range k.vms {
 		m.gone = !present.Has(id)
 		switch {
 		case m.gone && !m.registered:
-			delete(k.members, id)
+			delete(k.vms, id)
 		case m.gone || !m.registered || m.ready != m.shouldBeReady():
 			due = append(due, m)
 		}
@@ -108,8 +108,8 @@ func (k *kubelet) observe() []*member {
 	return due
 }
 
-func (k *kubelet) admit(v emulator.VM) *member {
-	m := &member{VM: v, node: v.Name}
+func (k *kubelet) track(v emulator.VM) *nodeVM {
+	m := &nodeVM{VM: v, node: v.Name}
 	if holder, taken := k.names[m.node]; taken && holder != providerID(v) {
 		m.node = fmt.Sprintf("%s.%s.c.%s.internal", v.Name, v.Zone, v.Project)
 	}
@@ -120,9 +120,9 @@ func (k *kubelet) admit(v emulator.VM) *member {
 	return m
 }
 
-func (m *member) shouldBeReady() bool { return running(m.VM) && !m.gone && time.Now().After(m.readyAt) }
+func (m *nodeVM) shouldBeReady() bool { return running(m.VM) && !m.gone && time.Now().After(m.readyAt) }
 
-func (k *kubelet) report(ctx context.Context, m *member) error {
+func (k *kubelet) report(ctx context.Context, m *nodeVM) error {
 	ready := m.shouldBeReady()
 	if !m.registered {
 		err := k.client.Create(ctx, newNode(m, ready))
@@ -138,7 +138,7 @@ func (k *kubelet) report(ctx context.Context, m *member) error {
 	case err != nil:
 		// Like a real kubelet, this one does not register again once its Node was deleted.
 	case m.gone && node.Annotations["machine.openshift.io/machine"] == "" && node.Annotations["cluster.x-k8s.io/machine"] == "":
-		// No machine controller will delete this one; in a real cluster the cloud controller would.
+		// No Machine owns this Node. In a real cluster, the cloud controller manager would delete it.
 		err = k.client.Delete(ctx, node)
 	default:
 		// Conditions merge by type, which keeps those that others added.
@@ -155,7 +155,7 @@ func (k *kubelet) report(ctx context.Context, m *member) error {
 	return nil
 }
 
-func newNode(m *member, ready bool) *corev1.Node {
+func newNode(m *nodeVM, ready bool) *corev1.Node {
 	addresses := []corev1.NodeAddress{{Type: corev1.NodeHostName, Address: m.Name}}
 	if m.InternalIP != "" {
 		addresses = append(addresses, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: m.InternalIP})
@@ -194,7 +194,7 @@ func nodeConditions(ready bool) []corev1.NodeCondition {
 	return conditions
 }
 
-// finishPods confirms that evicted pods have stopped, without which a drain never ends.
+// finishPods completes the deletion of evicted pods. Otherwise a drain would never end.
 func (k *kubelet) finishPods(ctx context.Context) {
 	var pods corev1.PodList
 	if err := k.client.List(ctx, &pods); err != nil {

@@ -8,11 +8,13 @@ import (
 	"io/fs"
 	"path"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
-// ReadManifests returns the objects in the files that match pattern, kustomizations aside.
+// ReadManifests returns the objects in the files that match pattern, except for kustomization files.
 func ReadManifests(files fs.FS, pattern string) ([]*unstructured.Unstructured, error) {
 	names, err := fs.Glob(files, pattern)
 	if err != nil {
@@ -54,4 +56,25 @@ func DecodeManifests(text []byte) ([]*unstructured.Unstructured, error) {
 			objects = append(objects, object)
 		}
 	}
+}
+
+func readCRDs(files fs.FS, patterns ...string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
+	var crds []*apiextensionsv1.CustomResourceDefinition
+	for _, pattern := range patterns {
+		objects, err := ReadManifests(files, pattern)
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range objects {
+			if object.GetKind() != "CustomResourceDefinition" {
+				continue
+			}
+			crd := &apiextensionsv1.CustomResourceDefinition{}
+			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, crd); err != nil {
+				return nil, fmt.Errorf("CRD %s: %w", object.GetName(), err)
+			}
+			crds = append(crds, crd)
+		}
+	}
+	return crds, nil
 }

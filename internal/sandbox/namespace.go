@@ -13,8 +13,8 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 )
 
-// CreateNamespace makes a namespace ready for Machines and companions in project: the Secrets that
-// OpenShift's installer leaves, and the health check for interruptible Machines.
+// CreateNamespace creates a namespace for Machines and companions in project. It holds the Secrets that
+// OpenShift's installer creates, and the health check for interruptible Machines.
 func (s *Sandbox) CreateNamespace(ctx context.Context, name, project string) error {
 	secret := func(secretName, key, value string) client.Object {
 		return &corev1.Secret{
@@ -23,7 +23,8 @@ func (s *Sandbox) CreateNamespace(ctx context.Context, name, project string) err
 		}
 	}
 	ignition := func(role string) string {
-		return fmt.Sprintf(`{"ignition":{"version":"3.2.0","config":{"merge":[{"source":"https://api-int.sandbox.invalid:22623/config/%s"}]}}}`, role)
+		source := "https://api-int.sandbox.invalid:22623/config/" + role
+		return fmt.Sprintf(`{"ignition":{"version":"3.2.0","config":{"merge":[{"source":%q}]}}}`, source)
 	}
 	objects := []client.Object{
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{

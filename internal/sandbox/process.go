@@ -31,7 +31,7 @@ func (s *Sandbox) StartProcess(name, binary string, args, env []string) (*Proces
 	command := exec.Command(launcher, args...)
 	command.Env = append(s.Environ(), env...)
 	command.Stdout, command.Stderr = log, log
-	// Out of reach of the terminal's Ctrl-C, which is meant for the user's command.
+	// In its own process group, it does not get the Ctrl-C that is meant for the user's command.
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := command.Start(); err != nil {
 		return nil, fmt.Errorf("starting %s: %w", name, err)

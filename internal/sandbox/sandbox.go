@@ -1,5 +1,5 @@
 // Package sandbox runs a small cluster and cloud on loopback: real etcd and kube-apiserver, the
-// emulator, and stand-ins for the kubelet and the garbage collector. gcectl and the end-to-end
+// emulator, and simulations of the kubelet and the garbage collector. gcectl and the end-to-end
 // tests both add the controller to it.
 package sandbox
 
@@ -15,7 +15,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/go-logr/logr"
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -46,15 +45,15 @@ type Options struct {
 	CRDs []string
 	// Modes are the flags of the modes to turn on.
 	Modes []string
-	// Bare leaves out the garbage collector and the kubelet, whose work would blur a measurement.
+	// Bare leaves out the garbage collector and the kubelet, whose work would distort a measurement.
 	Bare bool
-	// Progress hears of downloads.
+	// Progress receives messages about downloads.
 	Progress io.Writer
 }
 
 // A Sandbox is a running cluster and cloud. It takes over the process's klog output.
 type Sandbox struct {
-	// Dir holds its files and logs, and goes with it.
+	// Dir holds its files and logs, and is removed when it stops.
 	Dir string
 	// Config, Client and Kubeconfig are the cluster administrator's. Client has no cache.
 	Config     *rest.Config
@@ -66,10 +65,10 @@ type Sandbox struct {
 
 	janitor *janitor
 	plane   *envtest.Environment
-	// life ends when the sandbox stops, and with it the tasks.
-	life  context.Context
-	end   context.CancelFunc
-	tasks sync.WaitGroup
+	// tasksCtx is cancelled when the sandbox stops.
+	tasksCtx  context.Context
+	stopTasks context.CancelFunc
+	tasks     sync.WaitGroup
 
 	mu       sync.Mutex
 	cleanups []func()
@@ -93,10 +92,11 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 		return nil, err
 	}
 	s := &Sandbox{Dir: dir, Kubeconfig: filepath.Join(dir, "kubeconfig")}
-	if s.janitor, err = startJanitor(dir); err != nil {
+	s.janitor, err = startJanitor(dir)
+	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
+	s.tasksCtx, s.stopTasks = context.WithCancel(context.WithoutCancel(ctx))
 	if err := s.start(ctx, binaries, options, modes); err != nil {
 		return nil, errors.Join(err, s.Stop())
 	}
@@ -112,9 +112,6 @@ func (s *Sandbox) start(ctx context.Context, binaries string, options Options, m
 	}
 	if options.CRDs == nil {
 		options.CRDs = []string{"machineapi/crd/*.yaml", "companions/crd/*.yaml"}
-	}
-	for _, mode := range modes {
-		options.CRDs = slices.Concat(options.CRDs, mode.CRDs)
 	}
 	if err := s.startControlPlane(ctx, binaries, options.CRDs); err != nil {
 		return err
@@ -135,7 +132,8 @@ func (s *Sandbox) start(ctx context.Context, binaries string, options Options, m
 	if err != nil {
 		return err
 	}
-	if s.Client, err = client.NewWithWatch(s.Config, client.Options{Scheme: scheme}); err != nil {
+	s.Client, err = client.NewWithWatch(s.Config, client.Options{Scheme: scheme})
+	if err != nil {
 		return err
 	}
 	if err := s.CreateNamespace(ctx, Namespace, Project); err != nil {
@@ -170,25 +168,20 @@ func (s *Sandbox) prepareFolder(binaries string) error {
 		return err
 	}
 	s.onStop(func() { log.Close() })
-	logTo(textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(log))))
+	logger := textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(log)))
+	klog.SetLogger(logger)
+	ctrllog.SetLogger(logger)
 
-	// Only kubectl: the folder may also hold a kubelet, or anything else.
+	// Only kubectl goes on the PATH, because the folder may also hold a kubelet or other programs.
 	kubectl := filepath.Join(binaries, "kubectl")
 	if _, err := os.Stat(kubectl); err == nil {
-		if err := os.Symlink(kubectl, filepath.Join(s.Dir, "bin", "kubectl")); err != nil {
-			return err
-		}
+		return os.Symlink(kubectl, filepath.Join(s.Dir, "bin", "kubectl"))
 	}
 	return nil
 }
 
-func logTo(logger logr.Logger) {
-	klog.SetLogger(logger)
-	ctrllog.SetLogger(logger)
-}
-
 // Go runs task until the sandbox stops.
-func (s *Sandbox) Go(task func(context.Context)) { s.tasks.Go(func() { task(s.life) }) }
+func (s *Sandbox) Go(task func(context.Context)) { s.tasks.Go(func() { task(s.tasksCtx) }) }
 
 func (s *Sandbox) onStop(cleanup func()) {
 	s.mu.Lock()
@@ -198,7 +191,7 @@ func (s *Sandbox) onStop(cleanup func()) {
 
 // Stop ends every process of the sandbox and removes its folder.
 func (s *Sandbox) Stop() error {
-	s.end()
+	s.stopTasks()
 	s.mu.Lock()
 	cleanups := s.cleanups
 	s.cleanups = nil
@@ -207,7 +200,7 @@ func (s *Sandbox) Stop() error {
 		cleanup()
 	}
 	s.tasks.Wait()
-	return s.janitor.sweep()
+	return s.janitor.cleanUp()
 }
 
 // Variables returns what to add to a program's environment so that it reaches this sandbox, and

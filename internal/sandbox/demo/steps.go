@@ -28,20 +28,60 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
 )
 
-const (
-	pollPeriod = 100 * time.Millisecond
-	patience   = 3 * time.Minute
-)
+type runner struct {
+	box     *sandbox.Sandbox
+	out     io.Writer
+	oneLine bool
+}
 
-type stage struct {
-	box      *sandbox.Sandbox
-	cloud    *compute.Service
-	out      io.Writer
-	terminal bool
+func poll(ctx context.Context, done wait.ConditionWithContextFunc) error {
+	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 3*time.Minute, true, done)
+}
+
+// showProgress polls until check reports done, and prints each new line that it returns.
+func (r *runner) showProgress(ctx context.Context, check func(context.Context) (line string, done bool, err error)) error {
+	start, shown := time.Now(), ""
+	if r.oneLine {
+		defer fmt.Fprintln(r.out)
+	}
+	return poll(ctx, func(ctx context.Context) (bool, error) {
+		line, done, err := check(ctx)
+		switch {
+		case err != nil:
+		case r.oneLine:
+			fmt.Fprintf(r.out, "\r\x1b[K%5.1fs  %s", time.Since(start).Seconds(), line)
+		case line != shown:
+			fmt.Fprintf(r.out, "%5.1fs  %s\n", time.Since(start).Seconds(), line)
+		}
+		shown = line
+		return done, err
+	})
+}
+
+// deleteAndWait deletes objects, runs the step that shows their Machines going, and waits until the objects are gone.
+func deleteAndWait[T client.Object](ctx context.Context, r *runner, awaitMachines step, objects ...T) error {
+	for _, object := range objects {
+		if err := r.box.Client.Delete(ctx, object); err != nil {
+			return err
+		}
+	}
+	if err := awaitMachines(ctx, r); err != nil {
+		return err
+	}
+	for _, object := range objects {
+		err := poll(ctx, func(ctx context.Context) (bool, error) {
+			err := r.box.Client.Get(ctx, client.ObjectKeyFromObject(object), object)
+			return apierrors.IsNotFound(err), client.IgnoreNotFound(err)
+		})
+		if err != nil {
+			return fmt.Errorf("waiting for %s to be deleted: %w", object.GetName(), err)
+		}
+	}
+	return nil
 }
 
 // echo shows the command that has the same effect as a step.
-func (s *stage) echo(format string, args ...any) { fmt.Fprintf(s.out, "\n$ "+format+"\n", args...) }
+func (r *runner) echo(format string, args ...any) { fmt.Fprintf(r.out, "\n$ "+format+"\n", args...) }
 
 // sample returns the objects of a file or folder under config/.
 func sample(name string) ([]*unstructured.Unstructured, error) {
@@ -56,14 +96,14 @@ func sample(name string) ([]*unstructured.Unstructured, error) {
 }
 
 func apply(name string) step {
-	return func(ctx context.Context, s *stage) error {
-		s.echo("kubectl apply -f config/%s", name)
+	return func(ctx context.Context, r *runner) error {
+		r.echo("kubectl apply -f config/%s", name)
 		objects, err := sample(name)
 		if err != nil {
 			return err
 		}
 		for _, object := range objects {
-			if err := s.box.Client.Create(ctx, object); err != nil {
+			if err := r.box.Client.Create(ctx, object); err != nil {
 				return err
 			}
 		}
@@ -71,61 +111,43 @@ func apply(name string) step {
 	}
 }
 
-// remove deletes a sample, and follows its Machines until they and its objects are gone.
 func remove(name string) step {
-	return func(ctx context.Context, s *stage) error {
-		s.echo("kubectl delete -f config/%s", name)
+	return func(ctx context.Context, r *runner) error {
+		r.echo("kubectl delete -f config/%s", name)
 		objects, err := sample(name)
 		if err != nil {
 			return err
 		}
-		for _, object := range objects {
-			if err := s.box.Client.Delete(ctx, object); err != nil {
-				return err
-			}
-		}
-		if err := awaitMachines(0)(ctx, s); err != nil {
-			return err
-		}
-		for _, object := range objects {
-			err := wait.PollUntilContextTimeout(ctx, pollPeriod, patience, true, func(ctx context.Context) (bool, error) {
-				err := s.box.Client.Get(ctx, client.ObjectKeyFromObject(object), object)
-				return apierrors.IsNotFound(err), client.IgnoreNotFound(err)
-			})
-			if err != nil {
-				return fmt.Errorf("waiting for %s %s to go: %w", object.GetKind(), object.GetName(), err)
-			}
-		}
-		return nil
+		return deleteAndWait(ctx, r, awaitMachines(0), objects...)
 	}
 }
 
 func scale(name string, replicas int) step {
-	return func(ctx context.Context, s *stage) error {
-		s.echo("kubectl scale machineset %s --replicas=%d", name, replicas)
+	return func(ctx context.Context, r *runner) error {
+		r.echo("kubectl scale machineset %s --replicas=%d", name, replicas)
 		set := &machinev1.MachineSet{ObjectMeta: metav1.ObjectMeta{Namespace: sandbox.Namespace, Name: name}}
-		return s.box.Client.Patch(ctx, set, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas)))
+		return r.box.Client.Patch(ctx, set, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas)))
 	}
 }
 
 func stockout(zone, machineType string) step {
-	return func(_ context.Context, s *stage) error {
-		s.echo("gcectl fault stockout --zone %s --machine-type %s", zone, machineType)
-		s.box.Cloud.Inject(emulator.Stockout(emulator.Match{Zone: zone, MachineType: machineType}))
+	return func(_ context.Context, r *runner) error {
+		r.echo("gcectl fault stockout --zone %s --machine-type %s", zone, machineType)
+		r.box.Cloud.Inject(emulator.Stockout(emulator.Match{Zone: zone, MachineType: machineType}))
 		return nil
 	}
 }
 
 // showEvents waits until every Machine has an event with that reason, and shows them.
 func showEvents(reason string) step {
-	return func(ctx context.Context, s *stage) error {
-		machines, err := s.machines(ctx)
+	return func(ctx context.Context, r *runner) error {
+		machines, err := r.machines(ctx)
 		if err != nil {
 			return err
 		}
 		var events corev1.EventList
-		err = wait.PollUntilContextTimeout(ctx, pollPeriod, patience, true, func(ctx context.Context) (bool, error) {
-			err := s.box.Client.List(ctx, &events, client.MatchingFields{"reason": reason})
+		err = poll(ctx, func(ctx context.Context) (bool, error) {
+			err := r.box.Client.List(ctx, &events, client.MatchingFields{"reason": reason})
 			return len(events.Items) >= len(machines), err
 		})
 		if err != nil {
@@ -135,49 +157,34 @@ func showEvents(reason string) step {
 		for _, event := range events.Items {
 			rows = append(rows, []string{event.InvolvedObject.Name, event.Message})
 		}
-		return s.table("Their events say why:", rows)
+		return r.table("Their events say why:", rows)
 	}
 }
 
 // awaitMachines shows progress until there are exactly that many Machines, VMs and Nodes, all running.
 func awaitMachines(want int) step {
-	return func(ctx context.Context, s *stage) error {
-		start, shown := time.Now(), ""
-		if s.terminal {
-			defer fmt.Fprintln(s.out)
-		}
-		return wait.PollUntilContextTimeout(ctx, pollPeriod, patience, true, func(ctx context.Context) (bool, error) {
-			machines, err := s.machines(ctx)
-			if err != nil {
-				return false, err
-			}
-			vms, err := s.vms(ctx)
-			if err != nil {
-				return false, err
-			}
+	return func(ctx context.Context, r *runner) error {
+		return r.showProgress(ctx, func(ctx context.Context) (string, bool, error) {
+			var machines machinev1.MachineList
 			var nodes corev1.NodeList
-			if err := s.box.Client.List(ctx, &nodes); err != nil {
-				return false, err
+			if err := cmp.Or(r.box.Client.List(ctx, &machines), r.box.Client.List(ctx, &nodes)); err != nil {
+				return "", false, err
 			}
 			phases := map[string]int{}
-			for _, machine := range machines {
+			for _, machine := range machines.Items {
 				phases[ptr.Deref(machine.Status.Phase, "New")]++
 				if message := machine.Status.ErrorMessage; message != nil {
-					return false, fmt.Errorf("%s has failed: %s", machine.Name, *message)
+					return "", false, fmt.Errorf("%s has failed: %s", machine.Name, *message)
 				}
 			}
-
-			line := fmt.Sprintf("VMs: %d  Nodes: %d  Machines: %s", len(vms), len(nodes.Items), describe(phases))
-			if s.terminal {
-				fmt.Fprintf(s.out, "\r\x1b[K%5.1fs  %s", time.Since(start).Seconds(), line)
-			} else if line != shown {
-				fmt.Fprintf(s.out, "%5.1fs  %s\n", time.Since(start).Seconds(), line)
-			}
-			shown = line
-			return len(machines) == want && phases[machinev1.PhaseRunning] == want && len(vms) == want && len(nodes.Items) == want, nil
+			vms := len(r.box.Cloud.VMs(sandbox.Project))
+			line := fmt.Sprintf("VMs: %d  Nodes: %d  Machines: %s", vms, len(nodes.Items), describe(phases))
+			return line, allEqual(want, len(machines.Items), phases[machinev1.PhaseRunning], vms, len(nodes.Items)), nil
 		})
 	}
 }
+
+func allEqual(counts ...int) bool { return slices.Min(counts) == slices.Max(counts) }
 
 func describe(phases map[string]int) string {
 	var parts []string
@@ -187,8 +194,8 @@ func describe(phases map[string]int) string {
 	return cmp.Or(strings.Join(parts, ", "), "0")
 }
 
-func showMachines(ctx context.Context, s *stage) error {
-	machines, err := s.machines(ctx)
+func showMachines(ctx context.Context, r *runner) error {
+	machines, err := r.machines(ctx)
 	if err != nil {
 		return err
 	}
@@ -199,44 +206,36 @@ func showMachines(ctx context.Context, s *stage) error {
 			machine.Labels["machine.openshift.io/instance-type"], ptr.Deref(machine.Spec.ProviderID, ""),
 		})
 	}
-	return s.table("As Kubernetes sees them:", rows)
+	return r.table("As Kubernetes sees them:", rows)
 }
 
-func showVMs(ctx context.Context, s *stage) error {
-	vms, err := s.vms(ctx)
-	if err != nil {
-		return err
-	}
+func showVMs(_ context.Context, r *runner) error {
+	vms := r.box.Cloud.Instances(sandbox.Project)
+	slices.SortFunc(vms, func(a, b *compute.Instance) int { return cmp.Compare(a.Name, b.Name) })
 	rows := [][]string{{"VM", "STATUS", "TYPE", "ZONE", "SUBNETWORK", "INTERNAL IP"}}
 	for _, vm := range vms {
 		nic := vm.NetworkInterfaces[0]
-		rows = append(rows, []string{vm.Name, vm.Status, path.Base(vm.MachineType), path.Base(vm.Zone), path.Base(nic.Subnetwork), nic.NetworkIP})
+		rows = append(rows, []string{
+			vm.Name, vm.Status, path.Base(vm.MachineType), path.Base(vm.Zone), path.Base(nic.Subnetwork), nic.NetworkIP,
+		})
 	}
-	return s.table("As Compute Engine sees them:", rows)
+	return r.table("As Compute Engine sees them:", rows)
 }
 
-func showAddresses(ctx context.Context, s *stage) error {
-	addresses, err := s.addresses(ctx)
-	if err != nil {
-		return err
-	}
+func showAddresses(_ context.Context, r *runner) error {
 	rows := [][]string{{"ADDRESS", "PUBLIC IP", "USED BY"}}
-	for _, address := range addresses {
+	for _, address := range r.box.Cloud.Addresses(sandbox.Project) {
 		rows = append(rows, []string{address.Name, address.Address, names(address.Users)})
 	}
-	return s.table("Each has an address from the pool:", rows)
+	return r.table("Each has an address from the pool:", rows)
 }
 
-func showDisks(ctx context.Context, s *stage) error {
-	disks, err := s.disks(ctx)
-	if err != nil {
-		return err
-	}
+func showDisks(_ context.Context, r *runner) error {
 	rows := [][]string{{"DISK", "POLICIES"}}
-	for _, disk := range disks {
+	for _, disk := range r.box.Cloud.Disks(sandbox.Project) {
 		rows = append(rows, []string{disk.Name, names(disk.ResourcePolicies)})
 	}
-	return s.table("Their disks are on the schedule:", rows)
+	return r.table("Their disks are on the schedule:", rows)
 }
 
 // names returns the last part of each link.
@@ -248,51 +247,17 @@ func names(links []string) string {
 	return strings.Join(names, ", ")
 }
 
-func (s *stage) table(title string, rows [][]string) error {
-	fmt.Fprintf(s.out, "\n%s\n", title)
-	table := tabwriter.NewWriter(s.out, 0, 0, 2, ' ', 0)
+func (r *runner) table(title string, rows [][]string) error {
+	fmt.Fprintf(r.out, "\n%s\n", title)
+	table := tabwriter.NewWriter(r.out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		fmt.Fprintf(table, "  %s\n", strings.Join(row, "\t"))
 	}
 	return table.Flush()
 }
 
-func (s *stage) machines(ctx context.Context) ([]machinev1.Machine, error) {
+func (r *runner) machines(ctx context.Context) ([]machinev1.Machine, error) {
 	var list machinev1.MachineList
-	err := s.box.Client.List(ctx, &list)
+	err := r.box.Client.List(ctx, &list)
 	return list.Items, err
-}
-
-func (s *stage) vms(ctx context.Context) ([]*compute.Instance, error) {
-	var vms []*compute.Instance
-	err := s.cloud.Instances.AggregatedList(sandbox.Project).Pages(ctx, func(page *compute.InstanceAggregatedList) error {
-		for _, zone := range page.Items {
-			vms = append(vms, zone.Instances...)
-		}
-		return nil
-	})
-	slices.SortFunc(vms, func(a, b *compute.Instance) int { return cmp.Compare(a.Name, b.Name) })
-	return vms, err
-}
-
-func (s *stage) disks(ctx context.Context) ([]*compute.Disk, error) {
-	var disks []*compute.Disk
-	err := s.cloud.Disks.AggregatedList(sandbox.Project).Pages(ctx, func(page *compute.DiskAggregatedList) error {
-		for _, zone := range page.Items {
-			disks = append(disks, zone.Disks...)
-		}
-		return nil
-	})
-	return disks, err
-}
-
-func (s *stage) addresses(ctx context.Context) ([]*compute.Address, error) {
-	var addresses []*compute.Address
-	err := s.cloud.Addresses.AggregatedList(sandbox.Project).Pages(ctx, func(page *compute.AddressAggregatedList) error {
-		for _, region := range page.Items {
-			addresses = append(addresses, region.Addresses...)
-		}
-		return nil
-	})
-	return addresses, err
 }
