@@ -13,28 +13,28 @@ import (
 )
 
 func TestImageFamilyViewsAndDiskTypes(t *testing.T) {
-	inWorld(t, emulator.Config{}, func(w world) {
-		w.ok(w.insert(newVM("a", func(vm *compute.Instance) {
+	withFixture(t, emulator.Config{}, func(f fixture) {
+		f.ok(f.insert(newVM("a", func(vm *compute.Instance) {
 			vm.Disks[0].InitializeParams.SourceImage = "projects/os/zones/-/imageFamilyViews/linux"
 		})))
-		image := must(w.api.ImageFamilyViews.Get("os", zone, "linux").Do()).Image
-		w.equal("the disk's image", w.cloud.Disks(project)[0].SourceImage, image.SelfLink)
-		images := must(w.api.Images.List("os").Do()).Items
-		w.equal("the images", []any{len(images), images[0].Family}, "[1 linux]")
+		image := must(f.api.ImageFamilyViews.Get("os", zone, "linux").Do()).Image
+		f.equal("the disk's image", f.cloud.Disks(project)[0].SourceImage, image.SelfLink)
+		images := must(f.api.Images.List("os").Do()).Items
+		f.equal("the images", []any{len(images), images[0].Family}, "[1 linux]")
 
-		diskType := must(w.api.DiskTypes.Get(project, zone, path.Base(w.cloud.Disks(project)[0].Type)).Do())
-		w.equal("the disk's type", diskType.SelfLink, w.cloud.Disks(project)[0].Type)
-		w.equal("an unknown type", reasonOf(w.api.DiskTypes.Get(project, zone, "pd-fast").Do()), "404 notFound")
+		diskType := must(f.api.DiskTypes.Get(project, zone, path.Base(f.cloud.Disks(project)[0].Type)).Do())
+		f.equal("the disk's type", diskType.SelfLink, f.cloud.Disks(project)[0].Type)
+		f.equal("an unknown type", reasonOf(f.api.DiskTypes.Get(project, zone, "pd-fast").Do()), "404 notFound")
 	})
 }
 
 func TestInternalAddressTakesNoTier(t *testing.T) {
-	inWorld(t, emulator.Config{}, func(w world) {
+	withFixture(t, emulator.Config{}, func(f fixture) {
 		address := &compute.Address{Name: "a", AddressType: "INTERNAL", Subnetwork: workers, NetworkTier: "PREMIUM"}
-		w.equal("with a tier", w.outcome(w.api.Addresses.Insert(project, region, address).Do()), "400 invalid")
+		f.equal("with a tier", f.outcome(f.api.Addresses.Insert(project, region, address).Do()), "400 invalid")
 		address.NetworkTier = ""
-		w.ok(w.api.Addresses.Insert(project, region, address).Do())
-		w.equal("the tier that is read back", w.cloud.Addresses(project)[0].NetworkTier, "PREMIUM")
+		f.ok(f.api.Addresses.Insert(project, region, address).Do())
+		f.equal("the tier that is read back", f.cloud.Addresses(project)[0].NetworkTier, "PREMIUM")
 	})
 }
 
@@ -47,31 +47,37 @@ func TestPolicyPatchMerges(t *testing.T) {
 		}
 		return &compute.ResourcePolicy{Name: "p", SnapshotSchedulePolicy: policy}
 	}
-	inWorld(t, emulator.Config{}, func(w world) {
-		w.ok(w.api.ResourcePolicies.Insert(project, region, snapshots(&schedule{DailySchedule: &compute.ResourcePolicyDailyCycle{DaysInCycle: 1, StartTime: "04:00"}}, 7)).Do())
-		w.ok(w.api.ResourcePolicies.Patch(project, region, "p", snapshots(&schedule{HourlySchedule: &compute.ResourcePolicyHourlyCycle{HoursInCycle: 6, StartTime: "02:00"}}, 0)).Do())
-		w.equal("a bad value", w.outcome(w.api.ResourcePolicies.Patch(project, region, "p", snapshots(nil, -1)).Do()), "400 invalid")
-		w.equal("a mask", w.outcome(w.api.ResourcePolicies.Patch(project, region, "p", snapshots(nil, 3)).UpdateMask("description").Do()), "501 notImplemented")
-		got := w.cloud.ResourcePolicies(project)[0].SnapshotSchedulePolicy
-		w.equal("the policy", []any{got.Schedule.DailySchedule == nil, got.Schedule.HourlySchedule.HoursInCycle, got.RetentionPolicy.MaxRetentionDays}, "[true 6 7]")
+	withFixture(t, emulator.Config{}, func(f fixture) {
+		daily := &schedule{DailySchedule: &compute.ResourcePolicyDailyCycle{DaysInCycle: 1, StartTime: "04:00"}}
+		hourly := &schedule{HourlySchedule: &compute.ResourcePolicyHourlyCycle{HoursInCycle: 6, StartTime: "02:00"}}
+		f.ok(f.api.ResourcePolicies.Insert(project, region, snapshots(daily, 7)).Do())
+		f.ok(f.api.ResourcePolicies.Patch(project, region, "p", snapshots(hourly, 0)).Do())
+		f.equal("a bad value", f.outcome(f.api.ResourcePolicies.Patch(project, region, "p", snapshots(nil, -1)).Do()), "400 invalid")
+		f.equal("a mask", f.outcome(f.api.ResourcePolicies.Patch(project, region, "p", snapshots(nil, 3)).UpdateMask("description").Do()),
+			"501 notImplemented")
+		got := f.cloud.ResourcePolicies(project)[0].SnapshotSchedulePolicy
+		f.equal("the policy", []any{got.Schedule.DailySchedule == nil, got.Schedule.HourlySchedule.HoursInCycle,
+			got.RetentionPolicy.MaxRetentionDays}, "[true 6 7]")
 	})
 }
 
 func TestOnlyBetaListsMaxDistance(t *testing.T) {
 	const policies = "/projects/" + project + "/regions/" + region + "/resourcePolicies"
-	inWorld(t, emulator.Config{}, func(w world) {
-		w.send(http.MethodPost, "/compute/beta"+policies, `{"name":"p","groupPlacementPolicy":{"collocation":"COLLOCATED","maxDistance":2}}`)
+	withFixture(t, emulator.Config{}, func(f fixture) {
+		f.send(http.MethodPost, "/compute/beta"+policies,
+			`{"name":"p","groupPlacementPolicy":{"collocation":"COLLOCATED","maxDistance":2}}`)
 		for api, want := range map[string]bool{"/compute/beta": true, "/compute/v1": false} {
-			status, body := w.send(http.MethodGet, api+policies, "")
-			w.equal(api, []any{status, strings.Contains(body, "COLLOCATED"), strings.Contains(body, `"maxDistance":2`)}, []any{200, true, want})
+			status, body := f.send(http.MethodGet, api+policies, "")
+			f.equal(api, []any{status, strings.Contains(body, "COLLOCATED"), strings.Contains(body, `"maxDistance":2`)},
+				[]any{200, true, want})
 		}
 	})
 }
 
 func TestBooleanParametersMayHaveACapital(t *testing.T) {
-	inWorld(t, emulator.Config{}, func(w world) {
-		w.ok(w.insert(newVM("a", func(vm *compute.Instance) { vm.DeletionProtection = true })))
-		w.ok(w.api.Instances.SetDeletionProtection(project, zone, "a").Do(googleapi.QueryParameter("deletionProtection", "False")))
-		w.equal("protection", w.get("a").DeletionProtection, false)
+	withFixture(t, emulator.Config{}, func(f fixture) {
+		f.ok(f.insert(newVM("a", func(vm *compute.Instance) { vm.DeletionProtection = true })))
+		f.ok(f.api.Instances.SetDeletionProtection(project, zone, "a").Do(googleapi.QueryParameter("deletionProtection", "False")))
+		f.equal("protection", f.get("a").DeletionProtection, false)
 	})
 }

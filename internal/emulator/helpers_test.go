@@ -21,23 +21,24 @@ const (
 	project = "demo-project"
 	region  = "us-central1"
 	zone    = "us-central1-a"
+	workers = "regions/" + region + "/subnetworks/workers"
 )
 
 var latencies = emulator.Latencies{Call: 10 * time.Millisecond, Boot: 8 * time.Second, Delete: 5 * time.Second, Operation: time.Second}
 
-// world is an emulator on a virtual clock, and Google's client for it.
-type world struct {
+// fixture is an emulator on a virtual clock, and Google's client for it.
+type fixture struct {
 	*testing.T
 	cloud *emulatortest.Cloud
 	api   *compute.Service
 }
 
-func inWorld(t *testing.T, config emulator.Config, test func(w world)) {
+func withFixture(t *testing.T, config emulator.Config, test func(f fixture)) {
 	t.Helper()
 	config.Latencies = latencies
 	synctest.Test(t, func(t *testing.T) {
 		cloud := emulatortest.New(t, config)
-		test(world{t, cloud, cloud.Compute(t)})
+		test(fixture{t, cloud, cloud.Compute(t)})
 	})
 }
 
@@ -46,7 +47,7 @@ func newVM(name string, edits ...func(*compute.Instance)) *compute.Instance {
 		Name: name, MachineType: "zones/" + zone + "/machineTypes/n2-standard-4",
 		Disks: []*compute.AttachedDisk{{Boot: true, AutoDelete: true,
 			InitializeParams: &compute.AttachedDiskInitializeParams{SourceImage: "projects/os/global/images/linux-x86-64"}}},
-		NetworkInterfaces: []*compute.NetworkInterface{{Network: "global/networks/main", Subnetwork: "regions/" + region + "/subnetworks/workers"}},
+		NetworkInterfaces: []*compute.NetworkInterface{{Network: "global/networks/main", Subnetwork: workers}},
 	}
 	for _, edit := range edits {
 		edit(vm)
@@ -69,39 +70,40 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func (w world) insert(vm *compute.Instance) (*compute.Operation, error) {
-	return w.api.Instances.Insert(project, zone, vm).Do()
+func (f fixture) insert(vm *compute.Instance) (*compute.Operation, error) {
+	return f.api.Instances.Insert(project, zone, vm).Do()
 }
 
-func (w world) get(name string) *compute.Instance {
-	return must(w.api.Instances.Get(project, zone, name).Do())
+func (f fixture) get(name string) *compute.Instance {
+	return must(f.api.Instances.Get(project, zone, name).Do())
 }
 
-func (w world) wait(op *compute.Operation) *compute.Operation {
+func (f fixture) wait(op *compute.Operation) *compute.Operation {
 	switch {
 	case op.Zone != "":
-		return must(w.api.ZoneOperations.Wait(project, zone, op.Name).Do())
+		return must(f.api.ZoneOperations.Wait(project, zone, op.Name).Do())
 	case op.Region != "":
-		return must(w.api.RegionOperations.Wait(project, region, op.Name).Do())
+		return must(f.api.RegionOperations.Wait(project, region, op.Name).Do())
 	}
-	return must(w.api.GlobalOperations.Wait(project, op.Name).Do())
+	return must(f.api.GlobalOperations.Wait(project, op.Name).Do())
 }
 
 // outcome is "ok", a refusal's status and reason, or the code with which the operation failed.
-func (w world) outcome(op *compute.Operation, err error) string {
+func (f fixture) outcome(op *compute.Operation, err error) string {
 	if err != nil {
 		return reason(err)
 	}
-	if op = w.wait(op); op.Error != nil {
+	op = f.wait(op)
+	if op.Error != nil {
 		return op.Error.Errors[0].Code
 	}
 	return "ok"
 }
 
-func (w world) ok(op *compute.Operation, err error) {
-	w.Helper()
-	if got := w.outcome(op, err); got != "ok" {
-		w.Fatalf("got %s: %v", got, err)
+func (f fixture) ok(op *compute.Operation, err error) {
+	f.Helper()
+	if got := f.outcome(op, err); got != "ok" {
+		f.Fatalf("got %s: %v", got, err)
 	}
 }
 
@@ -120,23 +122,23 @@ func reason(err error) string {
 
 func reasonOf[T any](_ T, err error) string { return reason(err) }
 
-// equal compares by printed form, so that a want can be a plain literal.
-func (w world) equal(what string, got, want any) {
-	w.Helper()
+// equal compares by printed form, so that the expected value can be a plain literal.
+func (f fixture) equal(what string, got, want any) {
+	f.Helper()
 	if fmt.Sprint(got) != fmt.Sprint(want) {
-		w.Errorf("%s: got %v, want %v", what, got, want)
+		f.Errorf("%s: got %v, want %v", what, got, want)
 	}
 }
 
 func idOf(vm *compute.Instance) string { return fmt.Sprint(vm.Id) }
 
 // send makes a request that Google's Go client cannot, and returns the reply's status and body.
-func (w world) send(method, path, body string) (int, string) {
-	request := must(http.NewRequestWithContext(w.Context(), method, w.cloud.URL+path, strings.NewReader(body)))
+func (f fixture) send(method, path, body string) (int, string) {
+	request := must(http.NewRequestWithContext(f.Context(), method, f.cloud.URL+path, strings.NewReader(body)))
 	if strings.HasPrefix(path, "/compute/v1/") {
 		request.Header.Set("X-Goog-Api-Version", "2026-11-01")
 	}
-	response := must(w.cloud.Transport().RoundTrip(request))
+	response := must(f.cloud.Transport().RoundTrip(request))
 	defer response.Body.Close()
 	return response.StatusCode, string(must(io.ReadAll(response.Body)))
 }

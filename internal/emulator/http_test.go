@@ -22,83 +22,92 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/emulator/emulatortest"
 )
 
-func onLoopback(t *testing.T, config emulator.Config) world {
+func onLoopback(t *testing.T, config emulator.Config) fixture {
 	cloud := emulatortest.Start(t, config)
 	t.Setenv("GCE_METADATA_HOST", emulator.MetadataHost(cloud.URL, project, zone, "a"))
-	return world{t, cloud, must(compute.NewService(t.Context(), option.WithEndpoint(cloud.ComputeEndpoint()), option.WithHTTPClient(&http.Client{})))}
+	api := must(compute.NewService(t.Context(), option.WithEndpoint(cloud.ComputeEndpoint()), option.WithHTTPClient(&http.Client{})))
+	return fixture{t, cloud, api}
 }
 
 func TestGooglesCredentialsWork(t *testing.T) {
-	w := onLoopback(t, emulator.Config{RequireToken: true})
-	w.equal("no token", reasonOf(w.api.Instances.List(project, zone).Do()), "401 authError")
+	f := onLoopback(t, emulator.Config{RequireToken: true})
+	f.equal("no token", reasonOf(f.api.Instances.List(project, zone).Do()), "401 authError")
 	subjectFile, email := filepath.Join(t.TempDir(), "token"), emulator.ServiceAccountEmail(project, "controller")
-	w.equal("subject token", os.WriteFile(subjectFile, []byte("subject"), 0o600), nil)
-	federated := fmt.Sprintf(`{"type":"external_account","audience":"//iam.googleapis.com/pool","subject_token_type":"urn:ietf:params:oauth:token-type:jwt",
-		"token_url":"%s/v1/token","credential_source":{"file":%q}`, w.cloud.URL, subjectFile)
+	f.equal("subject token", os.WriteFile(subjectFile, []byte("subject"), 0o600), nil)
+	federated := fmt.Sprintf(`{"type":"external_account","audience":"//iam.googleapis.com/pool",
+		"subject_token_type":"urn:ietf:params:oauth:token-type:jwt",
+		"token_url":"%s/v1/token","credential_source":{"file":%q}`, f.cloud.URL, subjectFile)
+	impersonation := f.cloud.URL + "/v1/projects/-/serviceAccounts/" + email + ":generateAccessToken"
 	for _, test := range []struct {
 		kind       option.CredentialsType
 		json, name string
 	}{
-		{option.ServiceAccount, string(w.cloud.Key(project)), email},
+		{option.ServiceAccount, string(f.cloud.Key(project)), email},
 		{option.ExternalAccount, federated + "}", "subject"},
-		{option.ExternalAccount, federated + `,"service_account_impersonation_url":"` + w.cloud.URL + `/v1/projects/-/serviceAccounts/` + email + `:generateAccessToken"}`, email},
+		{option.ExternalAccount, federated + `,"service_account_impersonation_url":"` + impersonation + `"}`, email},
 	} {
-		api := must(compute.NewService(t.Context(), option.WithEndpoint(w.cloud.ComputeEndpoint()), option.WithAuthCredentialsJSON(test.kind, []byte(test.json))))
+		credentials := option.WithAuthCredentialsJSON(test.kind, []byte(test.json))
+		api := must(compute.NewService(t.Context(), option.WithEndpoint(f.cloud.ComputeEndpoint()), credentials))
 		list := api.Instances.List(project, zone)
-		w.equal("valid", reasonOf(list.Do()), "ok")
-		w.cloud.Revoke(test.name)
-		w.equal("revoked", reasonOf(list.Do()), "401 authError")
-		w.cloud.Restore(test.name)
-		w.equal("restored", reasonOf(list.Do()), "ok")
+		f.equal("valid", reasonOf(list.Do()), "ok")
+		f.cloud.Revoke(test.name)
+		f.equal("revoked", reasonOf(list.Do()), "401 authError")
+		f.cloud.Restore(test.name)
+		f.equal("restored", reasonOf(list.Do()), "ok")
 	}
-	w.cloud.Revoke("old")
+	f.cloud.Revoke("old")
 	for form, want := range map[string]int{
 		"grant_type=refresh_token&refresh_token=new": 200, "grant_type=refresh_token&refresh_token=old": 400, "grant_type=password": 400,
 		"grant_type=urn:ietf:params:oauth:grant-type:jwt-bearer&assertion=e30.eyJpc3MiOiJhIn0.x": 200,
 		"grant_type=urn:ietf:params:oauth:grant-type:jwt-bearer&assertion=junk":                  400,
 	} {
-		status, _ := w.send(http.MethodPost, "/token", form)
-		w.equal(form, status, want)
+		status, _ := f.send(http.MethodPost, "/token", form)
+		f.equal(form, status, want)
 	}
 }
 
 func TestControlAndMetadataOverHTTP(t *testing.T) {
-	w := onLoopback(t, emulator.Config{})
-	ctx, client := t.Context(), emulator.NewClient(w.cloud.URL)
+	f := onLoopback(t, emulator.Config{})
+	ctx, client := t.Context(), emulator.NewClient(f.cloud.URL)
 	id := must(client.Inject(ctx, emulator.Fault{Effect: emulator.LoseReply, Times: 1}))
-	w.equal("insert", reasonOf(w.insert(newVM("a", spot))), "no reply")
-	w.equal("hits", must(client.Faults(ctx))[0].Hits, 1)
-	w.equal("clear", client.Clear(ctx, id), nil)
-	w.equal("clear again", client.Clear(ctx, id), "there is no fault 1")
-	for _, bad := range []emulator.Fault{{Effect: "explode"}, emulator.Outage(emulator.Match{Method: "instances.create"}), emulator.Stockout(emulator.Match{Zone: "moon-a"})} {
+	f.equal("insert", reasonOf(f.insert(newVM("a", spot))), "no reply")
+	f.equal("hits", must(client.Faults(ctx))[0].Hits, 1)
+	f.equal("clear", client.Clear(ctx, id), nil)
+	f.equal("clear again", client.Clear(ctx, id), "there is no fault 1")
+	for _, bad := range []emulator.Fault{
+		{Effect: "explode"},
+		emulator.Outage(emulator.Match{Method: "instances.create"}),
+		emulator.Stockout(emulator.Match{Zone: "moon-a"}),
+	} {
 		if _, err := client.Inject(ctx, bad); err == nil {
 			t.Errorf("%+v was accepted", bad)
 		}
 	}
 
 	preempted := func(query, flavor string) (text, etag string) {
-		request := must(http.NewRequestWithContext(ctx, http.MethodGet, "http://"+os.Getenv("GCE_METADATA_HOST")+"/computeMetadata/v1/instance/preempted"+query, nil))
+		address := "http://" + os.Getenv("GCE_METADATA_HOST") + "/computeMetadata/v1/instance/preempted" + query
+		request := must(http.NewRequestWithContext(ctx, http.MethodGet, address, nil))
 		request.Header.Set("Metadata-Flavor", flavor)
 		response := must(http.DefaultClient.Do(request))
 		defer response.Body.Close()
 		return string(must(io.ReadAll(response.Body))), response.Header.Get("Etag")
 	}
 	text, _ := preempted("", "")
-	w.equal("no header", strings.HasPrefix(text, "Missing"), true)
+	f.equal("no header", strings.HasPrefix(text, "Missing"), true)
 	text, etag := preempted("", "Google")
-	w.equal("before", text, "FALSE")
+	f.equal("before", text, "FALSE")
 	changed := make(chan string)
 	go func() {
 		text, _ := preempted("?wait_for_change=true&last_etag="+etag, "Google")
 		changed <- text
 	}()
-	w.equal("preempt", client.Preempt(ctx, project, zone, "a"), nil)
-	w.equal("after", <-changed, "TRUE")
-	w.equal("VM", must(client.VMs(ctx, project))[0].Status, "TERMINATED")
-	w.equal("calls", must(client.Stats(ctx)).Calls, "map[instances.insert:1]")
+	f.equal("preempt", client.Preempt(ctx, project, zone, "a"), nil)
+	f.equal("after", <-changed, "TRUE")
+	f.equal("VM", must(client.VMs(ctx, project))[0].Status, "TERMINATED")
+	f.equal("calls", must(client.Stats(ctx)).Calls, "map[instances.insert:1]")
 }
 
-func TestProxyStandsInForGoogle(t *testing.T) {
+func TestProxyAnswersAsGoogle(t *testing.T) {
 	cloud := emulatortest.New(t, emulator.Config{})
 	proxy := must(emulator.NewProxy(cloud))
 	listener := httptest.NewServer(proxy)
@@ -106,16 +115,19 @@ func TestProxyStandsInForGoogle(t *testing.T) {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(proxy.CA())
 	for _, http2 := range []bool{false, true} {
-		transport := &http.Transport{Proxy: http.ProxyURL(must(url.Parse(listener.URL))), TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: http2}
+		transport := &http.Transport{Proxy: http.ProxyURL(must(url.Parse(listener.URL))), TLSClientConfig: &tls.Config{RootCAs: roots},
+			ForceAttemptHTTP2: http2}
 		defer transport.CloseIdleConnections()
 		client := &http.Client{Transport: transport}
-		w := world{t, cloud, must(compute.NewService(t.Context(), option.WithHTTPClient(client)))}
-		w.ok(w.insert(newVM(fmt.Sprint("http2-", http2))))
-		w.equal("machine types", len(must(w.api.MachineTypes.List(project, zone).Filter("name = n1-standard-4").Do()).Items), 1)
-		w.equal("accelerators", must(w.api.AcceleratorTypes.Get(project, zone, "nvidia-tesla-t4").Do()).MaximumCardsPerInstance, 4)
-		w.equal("zone", must(w.api.Zones.Get(project, zone).Do()).Status, "UP")
+		f := fixture{t, cloud, must(compute.NewService(t.Context(), option.WithHTTPClient(client)))}
+		f.ok(f.insert(newVM(fmt.Sprint("http2-", http2))))
+		f.equal("machine types", len(must(f.api.MachineTypes.List(project, zone).Filter("name = n1-standard-4").Do()).Items), 1)
+		f.equal("accelerators", must(f.api.AcceleratorTypes.Get(project, zone, "nvidia-tesla-t4").Do()).MaximumCardsPerInstance, 4)
+		f.equal("zone", must(f.api.Zones.Get(project, zone).Do()).Status, "UP")
 
-		other := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the proxy forwarded a request") }))
+		other := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+			t.Error("the proxy forwarded a request")
+		}))
 		defer other.Close()
 		if _, err := client.Get(other.URL); err == nil || !strings.Contains(err.Error(), "Forbidden") {
 			t.Errorf("another host: %v", err)
@@ -125,13 +137,13 @@ func TestProxyStandsInForGoogle(t *testing.T) {
 
 func TestViolationsAreRecorded(t *testing.T) {
 	server := emulator.New(emulator.Config{CheckDiscovery: true})
-	w := world{T: t, cloud: &emulatortest.Cloud{Server: server, URL: emulator.InProcessURL}}
-	w.send(http.MethodGet, "/compute/v1/projects/p/aggregated/instances?returnPartialSuccess=true", "")
-	w.equal("violations", server.Violations(), "[compute.instances.aggregatedList: parameter returnPartialSuccess does not exist]")
+	f := fixture{T: t, cloud: &emulatortest.Cloud{Server: server, URL: emulator.InProcessURL}}
+	f.send(http.MethodGet, "/compute/v1/projects/p/aggregated/instances?returnPartialSuccess=true", "")
+	f.equal("violations", server.Violations(), "[compute.instances.aggregatedList: parameter returnPartialSuccess does not exist]")
 }
 
 // Bad requests get an error, never a panic or a 500.
-func TestOddRequestsAreAnswered(t *testing.T) {
+func TestMalformedRequestsAreAnswered(t *testing.T) {
 	scopes := map[string][]string{
 		"zones/" + zone:     {"instances", "disks", "instanceGroups", "operations", "machineTypes"},
 		"regions/" + region: {"addresses", "subnetworks", "resourcePolicies", "targetPools", "backendServices"},
@@ -144,26 +156,31 @@ func TestOddRequestsAreAnswered(t *testing.T) {
 		}
 	}
 	collections = append(collections, "/v1/projects/"+project+"/locations/global/features")
-	tails := []string{"", "", "", "/a", "/a", "/a", "/1", "/configmanagement", "/a/setLabels", "/a/setMetadata", "/a/stop", "/a/addInstance", "/a/addInstances", "/a/expandIpCidrRange", "//", "/%2F"}
-	queries := []string{"", "", "", "?updateMask=membershipSpecs", "?filter=disks.boot.x:*", "?filter=disks:*", "?filter=labels=", "?fields=*/*(*)", "?pageToken=IA", "?maxResults=-1"}
-	fields := []string{`"machineType":"zones/` + zone + `/machineTypes/e2-micro"`, `"disks":[null]`, `"disks":[{"boot":true}]`, `"networkInterfaces":[{}]`,
-		`"disks":[{"boot":true,"initializeParams":{"sourceImage":"global/images/i"}}]`, `"network":"global/networks/n"`, `"ipCidrRange":"10.0.0.0/8"`, `"ipCidrRange":"::/0"`,
-		`"addressType":"INTERNAL"`, `"purpose":"VPC_PEERING"`, `"prefixLength":8`, `"address":"::1"`, `"ipVersion":"IPV6"`, `"snapshotSchedulePolicy":{"schedule":{"weeklySchedule":{}}}`,
+	tails := []string{"", "", "", "/a", "/a", "/a", "/1", "/configmanagement", "/a/setLabels", "/a/setMetadata", "/a/stop",
+		"/a/addInstance", "/a/addInstances", "/a/expandIpCidrRange", "//", "/%2F"}
+	queries := []string{"", "", "", "?updateMask=membershipSpecs", "?filter=disks.boot.x:*", "?filter=disks:*", "?filter=labels=",
+		"?fields=*/*(*)", "?pageToken=IA", "?maxResults=-1"}
+	fields := []string{`"machineType":"zones/` + zone + `/machineTypes/e2-micro"`, `"disks":[null]`, `"disks":[{"boot":true}]`,
+		`"networkInterfaces":[{}]`,
+		`"disks":[{"boot":true,"initializeParams":{"sourceImage":"global/images/i"}}]`, `"network":"global/networks/n"`,
+		`"ipCidrRange":"10.0.0.0/8"`, `"ipCidrRange":"::/0"`,
+		`"addressType":"INTERNAL"`, `"purpose":"VPC_PEERING"`, `"prefixLength":8`, `"address":"::1"`, `"ipVersion":"IPV6"`,
+		`"snapshotSchedulePolicy":{"schedule":{"weeklySchedule":{}}}`,
 		`"instances":[{}]`, `"items":[null]`, `"backends":[{}]`, `"logConfig":null`, `"membershipSpecs":{"x":{}}`, `"labels":7`}
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(from []string) string { return from[random.IntN(len(from))] }
-	w := world{T: t, cloud: &emulatortest.Cloud{Server: emulator.New(emulator.Config{}), URL: emulator.InProcessURL}}
+	f := fixture{T: t, cloud: &emulatortest.Cloud{Server: emulator.New(emulator.Config{}), URL: emulator.InProcessURL}}
 	for range 10_000 {
 		body := `{"name":"a"`
 		for range random.IntN(7) {
 			body += "," + pick(fields)
 		}
 		method, path := pick([]string{"GET", "POST", "POST", "PATCH", "PUT", "DELETE"}), pick(collections)+pick(tails)+pick(queries)
-		if status, reply := w.send(method, path, body+"}"); status == http.StatusInternalServerError || !json.Valid([]byte(reply)) {
+		if status, reply := f.send(method, path, body+"}"); status == http.StatusInternalServerError || !json.Valid([]byte(reply)) {
 			t.Fatalf("%s %s %s}: %d %s", method, path, body, status, reply)
 		}
 	}
-	if len(w.cloud.Writes("")) < 50 {
-		t.Errorf("only %d requests were accepted", len(w.cloud.Writes("")))
+	if len(f.cloud.Writes("")) < 50 {
+		t.Errorf("only %d requests were accepted", len(f.cloud.Writes("")))
 	}
 }

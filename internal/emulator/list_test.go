@@ -13,8 +13,8 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 )
 
-func (w world) names(call *compute.InstancesListCall) (names []string, err error) {
-	err = call.Fields("items/name,nextPageToken").Pages(w.Context(), func(page *compute.InstanceList) error {
+func (f fixture) names(call *compute.InstancesListCall) (names []string, err error) {
+	err = call.Fields("items/name,nextPageToken").Pages(f.Context(), func(page *compute.InstanceList) error {
 		for _, vm := range page.Items {
 			names = append(names, vm.Name)
 		}
@@ -23,15 +23,15 @@ func (w world) names(call *compute.InstancesListCall) (names []string, err error
 	return names, err
 }
 
-func (w world) seed(zone, name string, count int, labels map[string]string) {
-	w.equal("seed", w.cloud.Seed(emulator.Foreign{Project: project, Zone: zone, Name: name, Count: count, Labels: labels}), nil)
+func (f fixture) seed(zone, name string, count int, labels map[string]string) {
+	f.equal("seed", f.cloud.Seed(emulator.Foreign{Project: project, Zone: zone, Name: name, Count: count, Labels: labels}), nil)
 }
 
 func TestFilters(t *testing.T) {
-	inWorld(t, emulator.Config{}, func(w world) {
-		w.seed(zone, "c", 0, nil)
-		w.seed(zone, "a", 0, map[string]string{"x": "1", "y": "1"})
-		w.seed(zone, "ab", 0, map[string]string{"y": "2"})
+	withFixture(t, emulator.Config{}, func(f fixture) {
+		f.seed(zone, "c", 0, nil)
+		f.seed(zone, "a", 0, map[string]string{"x": "1", "y": "1"})
+		f.seed(zone, "ab", 0, map[string]string{"y": "2"})
 		for filter, want := range map[string]string{
 			`labels.x = 1`:                                  "[a]",
 			`labels.y:*`:                                    "[a ab]",
@@ -50,29 +50,29 @@ func TestFilters(t *testing.T) {
 			`colour = red`:                                  "400 invalid",
 			`(name = a`:                                     "400 invalid",
 		} {
-			if names, err := w.names(w.api.Instances.List(project, zone).Filter(filter)); err != nil {
-				w.equal(filter, reason(err), want)
+			if names, err := f.names(f.api.Instances.List(project, zone).Filter(filter)); err != nil {
+				f.equal(filter, reason(err), want)
 			} else {
-				w.equal(filter, names, want)
+				f.equal(filter, names, want)
 			}
 		}
-		newest := w.api.Instances.List(project, zone).OrderBy("creationTimestamp desc").MaxResults(2)
-		w.equal("newest first", must(w.names(newest)), "[ab a c]")
-		w.equal("order and filter", reasonOf(newest.Filter("name = a").Do()), "400 invalid")
+		newest := f.api.Instances.List(project, zone).OrderBy("creationTimestamp desc").MaxResults(2)
+		f.equal("newest first", must(f.names(newest)), "[ab a c]")
+		f.equal("order and filter", reasonOf(newest.Filter("name = a").Do()), "400 invalid")
 		for _, fields := range []googleapi.Field{"items(height)", "items(name", "items/name/x", "items,,id"} {
-			w.equal(string(fields), reasonOf(w.api.Instances.List(project, zone).Fields(fields).Do()), "400 invalidParameter")
+			f.equal(string(fields), reasonOf(f.api.Instances.List(project, zone).Fields(fields).Do()), "400 invalidParameter")
 		}
 	})
 }
 
 func TestOperationFilters(t *testing.T) {
 	for refuse, want := range map[bool]string{false: "ok", true: "400 invalid"} {
-		inWorld(t, emulator.Config{Facts: emulator.Facts{RefuseOperationIDFilters: refuse}}, func(w world) {
-			op := must(w.insert(newVM("a")))
-			w.ok(w.insert(newVM("aa")))
-			found := must(w.api.ZoneOperations.List(project, zone).Filter("targetLink eq .*/instances/a").Do()).Items
-			w.equal("by target", []any{len(found), found[0].Name}, []any{1, op.Name})
-			w.equal("by id", reasonOf(w.api.ZoneOperations.List(project, zone).Filter(fmt.Sprint("targetId = ", op.TargetId)).Do()), want)
+		withFixture(t, emulator.Config{Facts: emulator.Facts{RefuseOperationIDFilters: refuse}}, func(f fixture) {
+			op := must(f.insert(newVM("a")))
+			f.ok(f.insert(newVM("aa")))
+			found := must(f.api.ZoneOperations.List(project, zone).Filter("targetLink eq .*/instances/a").Do()).Items
+			f.equal("by target", []any{len(found), found[0].Name}, []any{1, op.Name})
+			f.equal("by id", reasonOf(f.api.ZoneOperations.List(project, zone).Filter(fmt.Sprint("targetId = ", op.TargetId)).Do()), want)
 		})
 	}
 }
@@ -82,55 +82,56 @@ func TestPagesAgreeWithTheState(t *testing.T) {
 	zones := []string{"us-central1-a", "us-central1-b", "us-east1-b"}
 	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		inWorld(t, emulator.Config{}, func(w world) {
+		withFixture(t, emulator.Config{}, func(f fixture) {
 			var want, got []string
 			for _, n := range random.Perm(40) {
 				where, name := zones[random.IntN(3)], fmt.Sprint("vm-", n)
 				labels := map[string]string{"a": fmt.Sprint(random.IntN(3)), "b": fmt.Sprint(random.IntN(3))}
-				if w.seed(where, name, 0, labels); random.IntN(4) == 0 {
-					w.equal("delete", w.cloud.DeleteVM(project, where, name), nil)
+				f.seed(where, name, 0, labels)
+				if random.IntN(4) == 0 {
+					f.equal("delete", f.cloud.DeleteVM(project, where, name), nil)
 				} else if labels["a"] == "0" || labels["b"] == "0" {
 					want = append(want, name)
 				}
 			}
 			size := 1 + random.IntN(7)
-			err := w.api.Instances.AggregatedList(project).Filter("(labels.a = 0) OR (labels.b = 0)").MaxResults(int64(size)).
-				Fields("items/*/instances(name),nextPageToken").Pages(w.Context(), func(page *compute.InstanceAggregatedList) error {
+			err := f.api.Instances.AggregatedList(project).Filter("(labels.a = 0) OR (labels.b = 0)").MaxResults(int64(size)).
+				Fields("items/*/instances(name),nextPageToken").Pages(f.Context(), func(page *compute.InstanceAggregatedList) error {
 				before := len(got)
 				for _, scoped := range page.Items {
 					for _, vm := range scoped.Instances {
 						got = append(got, vm.Name)
 					}
 				}
-				w.equal("page fits", len(got)-before <= size, true)
+				f.equal("page fits", len(got)-before <= size, true)
 				return nil
 			})
 			slices.Sort(got)
 			slices.Sort(want)
-			w.equal(fmt.Sprint("seed ", seed), []any{got, err}, []any{want, nil})
+			f.equal(fmt.Sprint("seed ", seed), []any{got, err}, []any{want, nil})
 		})
 	}
 }
 
 func TestRateQuotas(t *testing.T) {
-	inWorld(t, emulator.Config{Limits: emulator.Limits{CallsPerMinute: 2}}, func(w world) {
+	withFixture(t, emulator.Config{Limits: emulator.Limits{CallsPerMinute: 2}}, func(f fixture) {
 		time.Sleep(59 * time.Second)
-		list := func(zone string) string { return reasonOf(w.api.Instances.List(project, zone).Do()) }
-		w.equal("one region", []string{list(zone), list("us-central1-b"), list(zone)}, "[ok ok 403 rateLimitExceeded]")
-		w.equal("another region", list("us-east1-b"), "ok")
+		list := func(zone string) string { return reasonOf(f.api.Instances.List(project, zone).Do()) }
+		f.equal("one region", []string{list(zone), list("us-central1-b"), list(zone)}, "[ok ok 403 rateLimitExceeded]")
+		f.equal("another region", list("us-east1-b"), "ok")
 		time.Sleep(time.Second)
-		w.equal("next clock minute", list(zone), "ok")
-		w.equal("throttled", w.cloud.Stats().Throttled, 1)
+		f.equal("next clock minute", list(zone), "ok")
+		f.equal("throttled", f.cloud.Stats().Throttled, 1)
 	})
-	inWorld(t, emulator.Config{Limits: emulator.Limits{OperationsInFlight: 1, FilterUnits: 3}}, func(w world) {
-		op := must(w.insert(newVM("a")))
-		w.equal("second in flight", w.outcome(w.insert(newVM("b"))), "403 rateLimitExceeded")
-		w.ok(op, nil)
-		w.ok(w.insert(newVM("b")))
+	withFixture(t, emulator.Config{Limits: emulator.Limits{OperationsInFlight: 1, FilterUnits: 3}}, func(f fixture) {
+		op := must(f.insert(newVM("a")))
+		f.equal("second in flight", f.outcome(f.insert(newVM("b"))), "403 rateLimitExceeded")
+		f.ok(op, nil)
+		f.ok(f.insert(newVM("b")))
 
-		w.seed(zone, "other", 20_000, nil)
-		list := w.api.Instances.List(project, zone).Filter("labels.cluster = ours")
-		w.equal("filtered lists", []string{reasonOf(list.Do()), reasonOf(list.Do())}, "[ok 403 rateLimitExceeded]")
-		w.equal("page", len(must(w.api.Instances.List(project, zone).Fields("items/name").Do()).Items), 500)
+		f.seed(zone, "other", 20_000, nil)
+		list := f.api.Instances.List(project, zone).Filter("labels.cluster = ours")
+		f.equal("filtered lists", []string{reasonOf(list.Do()), reasonOf(list.Do())}, "[ok 403 rateLimitExceeded]")
+		f.equal("page", len(must(f.api.Instances.List(project, zone).Fields("items/name").Do()).Items), 500)
 	})
 }

@@ -19,8 +19,8 @@ import (
 
 // forms replace the values that differ between any two resources by what they look like.
 var forms = []struct {
-	pattern *regexp.Regexp
-	form    string
+	pattern     *regexp.Regexp
+	placeholder string
 }{
 	{regexp.MustCompile(`^\d{18,19}$`), "<id>"},
 	{regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}-0[78]:00$`), "<time>"},
@@ -40,9 +40,9 @@ func flatten(path string, value any, into map[string]string) {
 			flatten(fmt.Sprintf("%s[%d]", path, i), item, into)
 		}
 	case string:
-		for _, f := range forms {
+		for _, form := range forms {
 			if value != "42WmSpB8rSM=" {
-				value = f.pattern.ReplaceAllString(value, f.form)
+				value = form.pattern.ReplaceAllString(value, form.placeholder)
 			}
 		}
 		into[path] = fmt.Sprintf("%q", value)
@@ -59,34 +59,40 @@ func TestRepliesMatchRecordings(t *testing.T) {
 		t.Skip("the recordings are not beside the checkout")
 	}
 	instanceDifferences := map[string]string{
-		".licenses": "emulated images have no licences", ".shieldedInstanceInitialState": "nor signature databases",
+		".licenses": "emulated images have no licences", ".shieldedInstanceInitialState": "emulated images have no signature databases",
 		".guestOsFeatures": "features belong to the image", ".cpuPlatform": "Google picks one of several",
 		"-ai1":          "AI zones are not in the catalogue",
 		".satisfiesPzi": "reserved for future use", ".resourceStatus": "derived from project metadata, which is not modelled",
 	}
+	const newer = "newer than the recording"
 	differences := map[string]map[string]string{
 		"instance.get": instanceDifferences, "instance.aggregatedList": instanceDifferences,
-		"subnetwork.get": {".purpose": "newer than the recording", ".stackType": "likewise", ".privateIpv6GoogleAccess": "likewise", ".logConfig": "likewise"},
+		"subnetwork.get": {
+			".purpose": newer, ".stackType": newer, ".privateIpv6GoogleAccess": newer, ".logConfig": newer,
+		},
 	}
-	inWorld(t, emulator.Config{Facts: emulator.Facts{SubnetworkChangesEndAtOnce: true}}, func(w world) {
+	withFixture(t, emulator.Config{Facts: emulator.Facts{SubnetworkChangesEndAtOnce: true}}, func(f fixture) {
 		compare := func(name, method, path, body string) {
 			var recorded, emulated any
-			_, reply := w.send(method, base+path, body)
-			w.equal("decoding", []error{json.Unmarshal(must(os.ReadFile(filepath.Join(folder, name+".json"))), &recorded), json.Unmarshal([]byte(reply), &emulated)}, []error{nil, nil})
+			_, reply := f.send(method, base+path, body)
+			f.equal("decoding the recording", json.Unmarshal(must(os.ReadFile(filepath.Join(folder, name+".json"))), &recorded), nil)
+			f.equal("decoding the reply", json.Unmarshal([]byte(reply), &emulated), nil)
 			want, got, both := map[string]string{}, map[string]string{}, map[string]string{}
 			flatten("", recorded, want)
 			flatten("", emulated, got)
 			flatten("", recorded, both)
 			flatten("", emulated, both)
 			for _, field := range slices.Sorted(maps.Keys(both)) {
-				excused := slices.ContainsFunc(slices.Collect(maps.Keys(differences[name])), func(part string) bool { return strings.Contains(field, part) })
+				excused := slices.ContainsFunc(slices.Collect(maps.Keys(differences[name])), func(part string) bool {
+					return strings.Contains(field, part)
+				})
 				if got[field] != want[field] && !excused {
-					w.Errorf("%s: %s is %s, but Google's is %s", name, field, got[field], want[field])
+					f.Errorf("%s: %s is %s, but Google's is %s", name, field, got[field], want[field])
 				}
 			}
 		}
 		const instance = "/zones/" + zone + "/instances/distinct-lab"
-		w.ok(w.insert(newVM("distinct-lab", ofType("e2-micro"), func(vm *compute.Instance) {
+		f.ok(f.insert(newVM("distinct-lab", ofType("e2-micro"), func(vm *compute.Instance) {
 			vm.Labels = map[string]string{"goog-terraform-provisioned": "true"}
 			vm.Metadata = &compute.Metadata{Items: []*compute.MetadataItems{{Key: "c7n-test-key", Value: new("initial-value")}}}
 			vm.NetworkInterfaces = []*compute.NetworkInterface{{Network: "global/networks/distinct-lab-vpc",
@@ -94,24 +100,28 @@ func TestRepliesMatchRecordings(t *testing.T) {
 		})))
 		compare("instance.aggregatedList", http.MethodGet, "/aggregated/instances", "")
 		compare("instance.setMetadata.operation", http.MethodPost, instance+"/setMetadata",
-			`{"items":[{"key":"c7n-test-key","value":"updated-value"}],"fingerprint":"`+w.get("distinct-lab").Metadata.Fingerprint+`"}`)
+			`{"items":[{"key":"c7n-test-key","value":"updated-value"}],"fingerprint":"`+f.get("distinct-lab").Metadata.Fingerprint+`"}`)
 
-		const regional, labels = "/regions/" + region, `{"labelFingerprint":"42WmSpB8rSM=","labels":{"goog-terraform-provisioned":"true","env":"not-the-default"}}`
-		w.ok(w.api.Addresses.Insert(project, region, &compute.Address{Name: "c7n-address-default-59ea"}).Do())
+		const regional = "/regions/" + region
+		const labels = `{"labelFingerprint":"42WmSpB8rSM=","labels":{"goog-terraform-provisioned":"true","env":"not-the-default"}}`
+		f.ok(f.api.Addresses.Insert(project, region, &compute.Address{Name: "c7n-address-default-59ea"}).Do())
 		compare("address.setLabels.operation", http.MethodPost, regional+"/addresses/c7n-address-default-59ea/setLabels", labels)
 		compare("address.regional.get", http.MethodGet, regional+"/addresses/c7n-address-default-59ea", "")
-		w.ok(w.api.GlobalAddresses.Insert(project, &compute.Address{Name: "c7n-global-address-default-abf3"}).Do())
-		w.send(http.MethodPost, base+"/global/addresses/c7n-global-address-default-abf3/setLabels", labels)
+		f.ok(f.api.GlobalAddresses.Insert(project, &compute.Address{Name: "c7n-global-address-default-abf3"}).Do())
+		f.send(http.MethodPost, base+"/global/addresses/c7n-global-address-default-abf3/setLabels", labels)
 		compare("address.global.get", http.MethodGet, "/global/addresses/c7n-global-address-default-abf3", "")
 		compare("instance.get", http.MethodGet, instance, "")
 		compare("targetPool.get", http.MethodGet, regional+"/targetPools/custodian-target-pool-0", "")
 
-		w.insertSubnetwork("default", "10.128.0.0/20", func(s *compute.Subnetwork) {
+		f.insertSubnetwork("default", "10.128.0.0/20", func(s *compute.Subnetwork) {
 			s.Network, s.PrivateIpGoogleAccess = "global/networks/default", true
 			s.SecondaryIpRanges = []*compute.SubnetworkSecondaryRange{
-				{RangeName: "gke-dev-services-c80c41a4", IpCidrRange: "10.0.0.0/20"}, {RangeName: "gke-dev-pods-c80c41a4", IpCidrRange: "10.52.0.0/14"}}
+				{RangeName: "gke-dev-services-c80c41a4", IpCidrRange: "10.0.0.0/20"},
+				{RangeName: "gke-dev-pods-c80c41a4", IpCidrRange: "10.52.0.0/14"},
+			}
 		})
-		compare("subnetwork.patch.operation", http.MethodPatch, regional+"/subnetworks/default", `{"enableFlowLogs":true,"fingerprint":"`+w.subnetwork("default").Fingerprint+`"}`)
+		compare("subnetwork.patch.operation", http.MethodPatch, regional+"/subnetworks/default",
+			`{"enableFlowLogs":true,"fingerprint":"`+f.subnetwork("default").Fingerprint+`"}`)
 		compare("subnetwork.get", http.MethodGet, regional+"/subnetworks/default", "")
 	})
 }

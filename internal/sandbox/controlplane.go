@@ -37,7 +37,7 @@ func (s *Sandbox) startControlPlane(ctx context.Context, binaries string, patter
 		return err
 	}
 	s.plane = &envtest.Environment{
-		UseExistingCluster:       new(false), // whatever USE_EXISTING_CLUSTER says
+		UseExistingCluster:       new(false), // This overrides the variable USE_EXISTING_CLUSTER.
 		ControlPlaneStartTimeout: startTimeout,
 		CRDInstallOptions:        envtest.CRDInstallOptions{CRDs: crds, MaxTime: startTimeout},
 		ControlPlane: envtest.ControlPlane{

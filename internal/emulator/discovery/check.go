@@ -140,13 +140,15 @@ func (c *checker) checkValue(where string, s *schema, value any) {
 			c.report(where, "is %q, which its enum lacks", value)
 		}
 	case []any:
-		if fits = s.Type == "array"; fits {
+		fits = s.Type == "array"
+		if fits {
 			for _, item := range value {
 				c.checkValue(where+"[]", s.Items, item)
 			}
 		}
 	case map[string]any:
-		if fits = s.Type == "object"; fits {
+		fits = s.Type == "object"
+		if fits {
 			c.checkFields(where, s, value)
 		}
 	}

@@ -18,7 +18,8 @@ func TestCheck(t *testing.T) {
 		binauthz  = `{"membershipSpecs":{"m":{"configmanagement":{"binauthz":{}}}}}`
 	)
 	for _, test := range []struct{ method, path, request, reply, want string }{
-		{"POST", instances + "?requestId=1&alt=json", `{"labels":{"a":"b"},"disks":[{"diskSizeGb":"10","index":0}],"tags":null}`, `{"id":"1"}`, ""},
+		{"POST", instances + "?requestId=1&alt=json", `{"labels":{"a":"b"},"disks":[{"diskSizeGb":"10","index":0}],"tags":null}`,
+			`{"id":"1"}`, ""},
 		{"GET", "/compute/v1/projects/p/global/images/family/f", "", "", ""},
 		{"GET", instances + "/a/explode", "", "", "no such route"},
 		{"PATCH", instances + "/a", "", "", "no such route"},
@@ -49,7 +50,8 @@ func TestCheck(t *testing.T) {
 			t.Errorf("%s %s %s: got %q, want %q", test.method, test.path, test.request, got, test.want)
 		}
 	}
-	if got := discovery.Check(httptest.NewRequest(http.MethodGet, instances, nil), nil, http.StatusOK, nil); len(got) != 1 || !strings.Contains(got[0], "x-goog-api-version") {
+	got := discovery.Check(httptest.NewRequest(http.MethodGet, instances, nil), nil, http.StatusOK, nil)
+	if len(got) != 1 || !strings.Contains(got[0], "x-goog-api-version") {
 		t.Errorf("without a version: got %q", got)
 	}
 }
