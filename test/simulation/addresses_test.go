@@ -13,7 +13,7 @@ import (
 	"github.com/gceactuator/gce-actuator/test/simulation/internal/fakekube"
 )
 
-// Fewer addresses than machines, so that they compete.
+// There are fewer addresses than machines, so that they compete.
 var addressNames = []string{"egress-1", "egress-2"}
 
 const (
@@ -22,16 +22,16 @@ const (
 	addressPeriod = 45 * time.Second
 )
 
-// holding is what the observer knows of an address.
-type holding struct {
+// addressState is what the observer knows of an address.
+type addressState struct {
 	ip string
-	// claimant is the name in the claim, if there is one.
-	claimant string
+	// claimedBy is the name in the claim, if there is one.
+	claimedBy string
 }
 
-// reserveAddresses plays the part of whoever reconciles ComputeAddresses. Claims are the resolver's.
+// reserveAddresses creates the addresses and keeps their status up to date. The controller's resolver writes the claims.
 func (w *world) reserveAddresses() {
-	w.cloud.SetRole(project, append(controllerRole(), "compute.addresses.create"))
+	w.cloud.SetRole(project, append(w.controllerRole(), "compute.addresses.create"))
 	for _, name := range addressNames {
 		_, err := w.compute().Addresses.Insert(project, region, &compute.Address{Name: name}).Do()
 		w.must(err)
@@ -61,54 +61,55 @@ func (w *world) observeAddress(change fakekube.Change) {
 	if !ok {
 		return
 	}
-	_, claimant, _ := strings.Cut(address.Annotations[cnrm.ClaimAnnotation], "/")
-	before := w.holdings[address.Name]
-	w.holdings[address.Name] = holding{address.Status.ObservedState.Address, claimant}
-	if claimant == before.claimant {
+	_, claimedBy, _ := strings.Cut(address.Annotations[cnrm.ClaimAnnotation], "/")
+	before := w.addressStates[address.Name]
+	w.addressStates[address.Name] = addressState{address.Status.ObservedState.Address, claimedBy}
+	if claimedBy == before.claimedBy {
 		return
 	}
-	w.note(change.By, "gives address %s to %q", address.Name, claimant)
+	w.logLocked(change.By, "gives address %s to %q", address.Name, claimedBy)
 	w.count("claim")
-	if w.inUse(before.claimant) {
-		w.violate(oneHolder, "address %s was taken from %s", address.Name, before.claimant)
+	if w.inUse(before.claimedBy) {
+		w.violate(oneHolder, "address %s was taken from %s", address.Name, before.claimedBy)
 	}
-	for name, other := range w.holdings {
-		// A machine that names its address may also have come into the claim of a namesake.
-		if name != address.Name && claimant != "" && other.claimant == claimant && slices.ContainsFunc(w.lives, func(l *life) bool {
-			return l.alive() && l.name == claimant && l.wish.address == addressPool
-		}) && !w.hadNamesake(claimant) {
-			w.violate(oneHolder, "%s holds both %s and %s", claimant, name, address.Name)
+	drawsFromPool := slices.ContainsFunc(w.machines, func(m *trackedMachine) bool {
+		return m.alive() && m.name == claimedBy && m.manifest.address == addressPool
+	})
+	for name, other := range w.addressStates {
+		// A claim is by name, so a machine may also have inherited one from an earlier machine of its name.
+		if name != address.Name && other.claimedBy == claimedBy && drawsFromPool && !w.hadNamesake(claimedBy) {
+			w.violate(oneHolder, "%s holds both %s and %s", claimedBy, name, address.Name)
 		}
 	}
 }
 
 func (w *world) inUse(name string) bool {
-	return slices.ContainsFunc(w.lives, func(l *life) bool { return l.alive() && l.name == name })
+	return slices.ContainsFunc(w.machines, func(m *trackedMachine) bool { return m.alive() && m.name == name })
 }
 
 func (w *world) hadNamesake(name string) bool {
-	return slices.ContainsFunc(w.lives, func(l *life) bool { return !l.alive() && l.name == name })
+	return slices.ContainsFunc(w.machines, func(m *trackedMachine) bool { return !m.alive() && m.name == name })
 }
 
 // checkAddress runs when a machine first shows its VM.
-func (w *world) checkAddress(l *life, vm emulator.VM) {
-	if l.wish.address == "" || vm.Status != "RUNNING" {
+func (w *world) checkAddress(m *trackedMachine, vm emulator.VM) {
+	if m.manifest.address == "" || vm.Status != "RUNNING" {
 		return
 	}
-	for name, held := range w.holdings {
-		if held.ip == vm.ExternalIP && held.claimant == l.name && (l.wish.address == addressPool || l.wish.address == name) {
+	for name, held := range w.addressStates {
+		if held.ip == vm.ExternalIP && held.claimedBy == m.name && (m.manifest.address == addressPool || m.manifest.address == name) {
 			return
 		}
 	}
-	w.violate(oneHolder, "the VM of %s has address %q, which is not claimed for it: %v", l, vm.ExternalIP, w.holdings)
+	w.violate(oneHolder, "the VM of %s has address %q, which is not claimed for it: %v", m, vm.ExternalIP, w.addressStates)
 }
 
-// addressesTaken reports whether other machines hold every address that would do.
-func (w *world) addressesTaken(l *life) bool {
-	for name, held := range w.holdings {
-		if (l.wish.address == addressPool || l.wish.address == name) && (held.claimant == l.name || !w.inUse(held.claimant)) {
+// addressesTaken reports whether other machines hold every address that this one could use.
+func (w *world) addressesTaken(m *trackedMachine) bool {
+	for name, held := range w.addressStates {
+		if (m.manifest.address == addressPool || m.manifest.address == name) && (held.claimedBy == m.name || !w.inUse(held.claimedBy)) {
 			return false
 		}
 	}
-	return l.wish.address != ""
+	return m.manifest.address != ""
 }

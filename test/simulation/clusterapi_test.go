@@ -50,7 +50,9 @@ func (clusterAPI) install(w *world) {
 }
 
 func (clusterAPI) addControllers(ctx context.Context, mgr manager.Manager, config instance.Config) error {
-	return clusterapi.Add(ctx, mgr, clusterapi.Options{Instances: instance.New(ctx, config), Pool: config.Secrets.Clients(), Secrets: config.Secrets, Workers: workers})
+	return clusterapi.Add(ctx, mgr, clusterapi.Options{
+		Instances: instance.New(ctx, config), Pool: config.Secrets.Clients(), Secrets: config.Secrets, Workers: workers,
+	})
 }
 
 func (clusterAPI) clusterLabel() string {
@@ -61,25 +63,26 @@ func (clusterAPI) blank(name string) client.Object {
 	return &infrav1.GCEMachine{ObjectMeta: named(name)}
 }
 
-func (clusterAPI) shape(w *world, object client.Object, l *life) {
+func (clusterAPI) setSpec(w *world, object client.Object, m *trackedMachine) {
 	owner := &clusterv1.Machine{
-		ObjectMeta: named(l.id),
+		ObjectMeta: named(m.id),
 		Spec: clusterv1.MachineSpec{
-			ClusterName: clusterID, InfrastructureRef: infrastructure("GCEMachine", l.name),
+			ClusterName: clusterID, InfrastructureRef: infrastructure("GCEMachine", m.name),
 			Bootstrap: clusterv1.Bootstrap{DataSecretName: new(userDataSecret)},
 		},
 	}
-	if l.wish.controlPlane {
+	if m.manifest.controlPlane {
 		owner.Labels = map[string]string{clusterv1.MachineControlPlaneLabel: ""}
 	}
 	w.must(client.IgnoreAlreadyExists(w.kube.Create(w.ctx, owner)))
 
-	m := object.(*infrav1.GCEMachine)
-	m.Labels, m.OwnerReferences = map[string]string{lifeLabel: l.id, clusterv1.ClusterNameLabel: clusterID}, ownedBy("Machine", l.id)
-	options, _ := gcpprovider.ParseOptions(optionAnnotations(l.wish))
-	id := m.Spec.ProviderID
-	m.Spec = machines.FromProviderSpec(providerSpec(l), options)
-	m.Spec.ProviderID = id
+	stored := object.(*infrav1.GCEMachine)
+	stored.Labels = map[string]string{idLabel: m.id, clusterv1.ClusterNameLabel: clusterID}
+	stored.OwnerReferences = ownedBy("Machine", m.id)
+	options, _ := gcpprovider.ParseOptions(optionAnnotations(m.manifest))
+	id := stored.Spec.ProviderID
+	stored.Spec = machines.FromProviderSpec(providerSpec(m), options)
+	stored.Spec.ProviderID = id
 }
 
 func (clusterAPI) handOver(object client.Object, id string) {
@@ -87,19 +90,20 @@ func (clusterAPI) handOver(object client.Object, id string) {
 	object.(*infrav1.GCEMachine).Spec.ProviderID = id
 }
 
-func (clusterAPI) read(object client.Object) (view, bool) {
-	m, ok := object.(*infrav1.GCEMachine)
+func (clusterAPI) read(object client.Object) (machineStatus, bool) {
+	stored, ok := object.(*infrav1.GCEMachine)
 	if !ok {
-		return view{}, false
+		return machineStatus{}, false
 	}
-	seen := view{deleting: m.DeletionTimestamp != nil, providerID: m.Spec.ProviderID, record: m.Annotations[records.Annotation]}
-	for _, address := range m.Status.Addresses {
+	seen := machineStatus{deleting: stored.DeletionTimestamp != nil, providerID: stored.Spec.ProviderID}
+	seen.record = stored.Annotations[records.Annotation]
+	for _, address := range stored.Status.Addresses {
 		seen.addresses = append(seen.addresses, address.Address)
 	}
-	if applied := meta.FindStatusCondition(m.Status.Conditions, condition.SpecApplied); applied != nil {
+	if applied := meta.FindStatusCondition(stored.Status.Conditions, condition.SpecApplied); applied != nil {
 		seen.applied = condition.Reason(applied.Reason)
 	}
-	if ready := meta.FindStatusCondition(m.Status.Conditions, condition.InstanceReady); ready != nil {
+	if ready := meta.FindStatusCondition(stored.Status.Conditions, condition.InstanceReady); ready != nil {
 		seen.reason, seen.message = condition.Reason(ready.Reason), ready.Message
 	}
 	// Cluster API has no phase Failed. These are the conditions that say the same.

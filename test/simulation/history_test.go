@@ -9,18 +9,18 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
-// Few names, so that they are used again.
+// There are few names, so that they are used again.
 var (
-	names   = []string{"ash", "birch", "cedar"}
-	colours = []string{"", "red", "blue"}
-	poolSet = [][]string{nil, {"east"}, {"west"}, {"east", "west"}}
+	objectNames    = []string{"ash", "birch", "cedar"}
+	colours        = []string{"", "red", "blue"}
+	targetPoolSets = [][]string{nil, {"east"}, {"west"}, {"east", "west"}}
 )
 
-// shortestRequestIDLife is the least that the controller relies on.
+// shortestRequestIDLife is how long the simulated cloud remembers a request id at least.
 const shortestRequestIDLife = 10 * time.Minute
 
-func randomSetup(seed uint64) setup {
-	random := rand.New(rand.NewPCG(seed, 1))
+func randomMachineSetup(seed uint64) setup {
+	random := rand.New(rand.NewPCG(seed, machineSetupStream))
 	either := func() bool { return chance(random, 0.5) }
 	return setup{
 		seed:      seed,
@@ -54,66 +54,84 @@ type history struct {
 	random *rand.Rand
 }
 
-type move struct {
+type move[H any] struct {
 	name   string
 	weight int
 	// play reports false if the move is not possible now.
-	play func(*history) bool
+	play func(H) bool
 }
 
-var moves = []move{
+var machineMoves = []move[*history]{
 	{"create", 10, (*history).createOne},
 	{"inherit", 1, (*history).inheritOne},
 	{"copy", 2, (*history).copyOne},
 	{"edit", 6, (*history).editOne},
 	{"delete", 7, (*history).deleteOne},
-	{"replace", 3, (*history).replaceOne},
-	{"abandon", 1, (*history).abandonOne},
+	{"delete and create again", 3, (*history).recreateOne},
+	{"remove the finalizer", 1, (*history).forceDeleteOne},
 	{"restore", 3, (*history).restoreOne},
 	{"crash", 6, (*history).crashSoon},
-	{"change of weather", 1, func(h *history) bool { h.setWeather(randomWeather(h.random)); return true }},
-	{"shortage", 4, (*history).runShort},
-	{"outage", 3, (*history).cutOff},
+	{"change of fault rates", 1, (*history).changeFaultRates},
+	{"stockout", 4, (*history).startStockout},
+	{"outage", 3, (*history).startOutage},
 	{"expiry", 2, (*history).expireOperations},
-	{"stop", 2, func(h *history) bool { return h.withRunningVM(anyone, h.stop) }},
-	{"preemption", 3, func(h *history) bool { return h.withRunningVM(func(l *life) bool { return l.wish.spot }, h.stop) }},
-	{"deletion from outside", 2, func(h *history) bool { return h.withRunningVM(anyone, h.rob) }},
-	{"foreign VM", 2, (*history).squatOne},
+	{"stop", 2, func(h *history) bool { return h.withRunningVM(anyMachine, h.stop) }},
+	{"preemption", 3, func(h *history) bool {
+		return h.withRunningVM(func(m *trackedMachine) bool { return m.manifest.spot }, h.stop)
+	}},
+	{"deletion from outside", 2, func(h *history) bool { return h.withRunningVM(anyMachine, h.deleteVMFromOutside) }},
+	{"foreign VM", 2, (*history).createOneForeignVM},
 }
 
-func playHistory(w *world) {
-	h := &history{w, rand.New(rand.NewPCG(w.seed, 2))}
-	w.say("setup", "%s, %+v, %+v, %+v", w.api, w.latencies, w.limits, w.facts)
-	w.setWeather(randomWeather(h.random))
-	// Each history does without some moves, and so makes more of the others.
-	var urn []move
-	for i, m := range moves {
-		if i == 0 || chance(h.random, 0.7) {
-			urn = append(urn, slices.Repeat([]move{m}, m.weight)...)
-		}
-	}
-	for left, tries := 8+h.random.IntN(12), 0; left > 0 && tries < 100; tries++ {
-		if m := pick(h.random, urn...); m.play(h) {
-			left--
-			w.locked(func() { w.count(m.name) })
-			w.sleep(upTo(h.random, pick(h.random, 20*time.Millisecond, 500*time.Millisecond, 3*time.Second, 15*time.Second, 15*time.Second, 90*time.Second)))
-		}
-	}
+func playMachineHistory(w *world) {
+	h := &history{w, rand.New(rand.NewPCG(w.seed, machineMoveStream))}
+	w.log("setup", "%s, %+v, %+v, %+v", w.api, w.latencies, w.limits, w.facts)
+	w.setFaultRates(randomFaultRates(h.random))
+	playMoves(h, h, machineMoves, w.randomKeyRotation())
 	w.finish()
 }
 
-func (h *history) wish() wish {
+// playMoves has the player make 8 to 19 moves. The first in the list of moves must be the one that creates an object.
+func playMoves[H any](player H, h *history, moves []move[H], afterEach func()) {
+	// Each history does without some moves, and so makes more of the others.
+	var weighted []move[H]
+	for i, next := range moves {
+		if i == 0 || chance(h.random, 0.7) {
+			weighted = append(weighted, slices.Repeat([]move[H]{next}, next.weight)...)
+		}
+	}
+	for left, tries := 8+h.random.IntN(12), 0; left > 0 && tries < 100; tries++ {
+		next := pick(h.random, weighted...)
+		if next.play(player) {
+			left--
+			h.locked(func() { h.count(next.name) })
+			afterEach()
+			h.sleep(upTo(h.random, pick(h.random, longestPauses...)))
+		}
+	}
+}
+
+var longestPauses = []time.Duration{
+	20 * time.Millisecond, 500 * time.Millisecond, 3 * time.Second, 15 * time.Second, 15 * time.Second, 90 * time.Second,
+}
+
+func (h *history) changeFaultRates() bool {
+	h.setFaultRates(randomFaultRates(h.random))
+	return true
+}
+
+func (h *history) randomManifest() machineManifest {
 	r := h.random
-	wanted := wish{
+	wanted := machineManifest{
 		zone: pick(r, zoneA, zoneA, zoneA, zoneB), machineType: usualType, spot: chance(r, 0.3), keepDisk: chance(r, 0.5),
 		protected: chance(r, 0.1), colour: pick(r, colours...), controlPlane: chance(r, 0.1), autoscaled: chance(r, 0.2),
 		onStockout: pick(r, "", "", "", "Fail", "Wait"), invalid: chance(r, 0.04),
 	}
 	if chance(r, 0.2) {
-		wanted.pools = pick(r, poolSet...)
+		wanted.pools = pick(r, targetPoolSets...)
 	}
 	if chance(r, 0.4) {
-		wanted.fallback = pick(r, "machineType="+spareType, "provisioningModel=Standard,machineType="+spareType)
+		wanted.fallback = pick(r, "machineType="+fallbackType, "provisioningModel=Standard,machineType="+fallbackType)
 	}
 	if h.addresses && chance(r, 0.8) {
 		wanted.address = pick(r, addressPool, addressPool, addressNames[0])
@@ -125,27 +143,27 @@ func (h *history) wish() wish {
 }
 
 func (h *history) freeName() (string, bool) {
-	name := pick(h.random, names...)
-	return name, !slices.ContainsFunc(h.living(), func(l *life) bool { return l.name == name })
+	name := pick(h.random, objectNames...)
+	return name, !slices.ContainsFunc(h.livingMachines(), func(m *trackedMachine) bool { return m.name == name })
 }
 
-// someone picks a living machine, and more often the newest, which has the most under way.
-func (h *history) someone(fit func(*life) bool) *life {
-	fitting := slices.DeleteFunc(h.living(), func(l *life) bool { return !fit(l) })
+// chooseMachine picks a living machine, and more often the newest, which has the most under way.
+func (h *history) chooseMachine(fit func(*trackedMachine) bool) *trackedMachine {
+	fitting := slices.DeleteFunc(h.livingMachines(), func(m *trackedMachine) bool { return !fit(m) })
 	if len(fitting) == 0 {
 		return nil
 	}
 	return pick(h.random, append(fitting, fitting[len(fitting)-1])...)
 }
 
-func (h *history) staying(l *life) bool { return !h.view(l).deleting }
+func (h *history) notDeleted(m *trackedMachine) bool { return !h.status(m).deleting }
 
-func anyone(*life) bool { return true }
+func anyMachine(*trackedMachine) bool { return true }
 
 func (h *history) createOne() bool {
 	name, free := h.freeName()
 	if free {
-		h.create(name, h.wish())
+		h.create(name, h.randomManifest())
 	}
 	return free
 }
@@ -155,79 +173,80 @@ func (h *history) inheritOne() bool {
 	if !free || h.cloud.Instance(project, zoneA, name) != nil {
 		return false
 	}
-	h.inherit(name, plain)
+	h.inherit(name, defaultManifest)
 	return true
 }
 
 func (h *history) copyOne() bool {
 	name, free := h.freeName()
-	original := h.someone(h.staying)
+	original := h.chooseMachine(h.notDeleted)
 	if !free || original == nil {
 		return false
 	}
-	h.duplicate(original, name)
+	h.copyMachine(original, name)
 	return true
 }
 
 func (h *history) editOne() bool {
-	l := h.someone(anyone)
-	if l == nil {
+	m := h.chooseMachine(anyMachine)
+	if m == nil {
 		return false
 	}
 	r := h.random
-	h.edit(l, pick(r,
-		func(wanted *wish) { wanted.colour = pick(r, colours...) },
-		func(wanted *wish) { wanted.colour = pick(r, colours...) },
-		func(wanted *wish) { wanted.pools = pick(r, poolSet...) },
-		func(wanted *wish) { wanted.protected = !wanted.protected },
-		func(wanted *wish) { wanted.paused = !wanted.paused },
-		func(wanted *wish) { wanted.zone = pick(r, zoneA, zoneB) },
-		func(wanted *wish) { wanted.machineType = pick(r, usualType, spareType) },
-		func(wanted *wish) { wanted.invalid = !wanted.invalid },
+	h.edit(m, pick(r,
+		func(wanted *machineManifest) { wanted.colour = pick(r, colours...) },
+		func(wanted *machineManifest) { wanted.colour = pick(r, colours...) },
+		func(wanted *machineManifest) { wanted.pools = pick(r, targetPoolSets...) },
+		func(wanted *machineManifest) { wanted.protected = !wanted.protected },
+		func(wanted *machineManifest) { wanted.paused = !wanted.paused },
+		func(wanted *machineManifest) { wanted.zone = pick(r, zoneA, zoneB) },
+		func(wanted *machineManifest) { wanted.machineType = pick(r, usualType, fallbackType) },
+		func(wanted *machineManifest) { wanted.invalid = !wanted.invalid },
 	))
 	return true
 }
 
 func (h *history) deleteOne() bool {
-	l := h.someone(h.staying)
-	if l != nil {
-		h.delete(l)
+	m := h.chooseMachine(h.notDeleted)
+	if m != nil {
+		h.delete(m)
 	}
-	return l != nil
+	return m != nil
 }
 
-// replaceOne uses a name again the moment that it is free.
-func (h *history) replaceOne() bool {
-	l := h.someone(anyone)
-	if l == nil {
+// recreateOne uses a name again as soon as it is free.
+func (h *history) recreateOne() bool {
+	m := h.chooseMachine(anyMachine)
+	if m == nil {
 		return false
 	}
-	h.delete(l)
-	if h.within(time.Minute, func() bool { return !slices.Contains(h.living(), l) }) {
-		h.create(l.name, h.wish())
+	h.delete(m)
+	if h.within(time.Minute, func() bool { return !slices.Contains(h.livingMachines(), m) }) {
+		h.create(m.name, h.randomManifest())
 	}
 	return true
 }
 
-// A namesake would rightly adopt an abandoned VM that has no token, and be refused the address of
-// one that has it, so those are not abandoned.
-func (h *history) abandonOne() bool {
-	l := h.someone(func(l *life) bool { return l.inherited == nil && l.wish.address == "" })
-	if l == nil {
+// forceDeleteOne leaves out two kinds of machine. The next machine of that name would rightly adopt an inherited VM, which
+// has no token. And it would be refused an address that the old VM still uses.
+func (h *history) forceDeleteOne() bool {
+	m := h.chooseMachine(func(m *trackedMachine) bool { return m.inherited == nil && m.manifest.address == "" })
+	if m == nil {
 		return false
 	}
-	if h.abandon(l); chance(h.random, 0.5) {
-		h.create(l.name, h.wish())
+	h.forceDelete(m)
+	if chance(h.random, 0.5) {
+		h.create(m.name, h.randomManifest())
 	}
 	return true
 }
 
 func (h *history) restoreOne() bool {
-	l := h.someone(h.staying)
-	if l != nil {
-		h.restore(l)
+	m := h.chooseMachine(h.notDeleted)
+	if m != nil {
+		h.restore(m)
 	}
-	return l != nil
+	return m != nil
 }
 
 func (h *history) crashSoon() bool {
@@ -235,69 +254,78 @@ func (h *history) crashSoon() bool {
 	return true
 }
 
-func (h *history) spell() time.Duration {
+func (h *history) faultDuration() time.Duration {
 	return upTo(h.random, pick(h.random, 10*time.Second, time.Minute, 7*time.Minute))
 }
 
-func (h *history) runShort() bool {
+func (h *history) startStockout() bool {
 	match := pick(h.random, emulator.Match{Zone: zoneA}, emulator.Match{MachineType: usualType}, emulator.Match{ProvisioningModel: "SPOT"})
 	fault := pick(h.random, emulator.Stockout(match), emulator.QuotaExceeded(match, "CPUS", 24))
 	fault.Effect = pick(h.random, emulator.FailOperation, emulator.FailOperation, emulator.Refuse)
-	h.after(h.spell(), h.impose(fault))
+	h.after(h.faultDuration(), h.inject(fault))
 	return true
 }
 
-// impose injects a fault, and returns what ends it.
-func (w *world) impose(fault emulator.Fault) (lift func()) {
+// inject starts a fault, and returns what ends it.
+func (w *world) inject(fault emulator.Fault) (endFault func()) {
 	what := string(fault.Effect)
 	if fault.Error != nil {
 		what += " with " + fault.Error.Reason
 	}
+	isStockout := fault.Error != nil && (fault.Error.QuotaMetric != "" || fault.Error.Code != "" && fault.Method == "instances.insert")
 	w.locked(func() {
-		w.shortage = w.shortage || fault.Error != nil && (fault.Error.QuotaMetric != "" || fault.Error.Code != "" && fault.Method == "instances.insert")
-		w.note("cloud", "from now on: %s for %+v", what, fault.Match)
+		w.stockoutInjected = w.stockoutInjected || isStockout
+		w.logLocked("cloud", "from now on: %s for %+v", what, fault.Match)
 	})
 	id := w.cloud.Inject(fault)
 	return func() {
-		w.say("cloud", "no longer: %s", what)
+		w.log("cloud", "no longer: %s", what)
 		w.cloud.Clear(id)
 	}
 }
 
-// cutOff takes something that the controller needs away for a while.
-func (h *history) cutOff() bool {
-	var mend func()
+// startOutage takes something that the controller needs away for a while.
+func (h *history) startOutage() bool {
+	var repair func()
 	switch h.random.IntN(6) {
 	case 0:
-		mend = h.impose(emulator.Outage(emulator.Match{}))
+		repair = h.inject(emulator.Outage(emulator.Match{}))
 	case 1:
-		mend = h.impose(emulator.Throttle(emulator.Match{}))
+		repair = h.inject(emulator.Throttle(emulator.Match{}))
 	case 2:
-		h.say("cloud", "revokes the credentials")
-		h.cloud.Revoke(refreshToken)
-		mend = func() { h.cloud.Restore(refreshToken) }
+		repair = h.revokeKey()
 	case 3:
-		permission := "compute." + pick(h.random, "instances.create", "instances.delete", "instances.get", "instances.list", "zoneOperations.get", "zoneOperations.list")
-		h.say("cloud", "takes %s away", permission)
-		h.cloud.SetRole(project, slices.DeleteFunc(controllerRole(), func(held string) bool { return held == permission }))
-		mend = func() { h.cloud.SetRole(project, controllerRole()) }
+		permission := "compute." + pick(h.random, h.mainPermissions()...)
+		h.log("cloud", "takes %s away", permission)
+		h.cloud.SetRole(project, slices.DeleteFunc(h.controllerRole(), func(held string) bool { return held == permission }))
+		repair = func() { h.cloud.SetRole(project, h.controllerRole()) }
 	default:
 		name := pick(h.random, credentialsSecret, userDataSecret)
 		h.dropSecret(name)
-		mend = func() { h.putSecret(name) }
+		repair = func() { h.putSecret(name) }
 	}
-	h.after(h.spell(), func() {
-		h.say("outside", "mends what was taken away")
-		mend()
+	h.after(h.faultDuration(), func() {
+		h.log("outside", "ends the outage")
+		repair()
 	})
 	return true
 }
 
-// expireOperations stands for the hour after which Google may forget them. No request travels that long.
+func (h *history) mainPermissions() []string {
+	resources, operations := "instances", "zoneOperations"
+	if h.kind != nil {
+		resources, operations = h.kind.collection(), "regionOperations"
+	}
+	return []string{
+		resources + ".create", resources + ".delete", resources + ".get", resources + ".list", operations + ".get", operations + ".list",
+	}
+}
+
+// expireOperations acts as if the hour had passed after which Google may forget them. No request is on its way for that long.
 func (h *history) expireOperations() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if time.Now().Before(h.lastLanding) {
+	if time.Now().Before(h.lastArrival) {
 		return false
 	}
 	h.forgetOperations()
@@ -306,37 +334,38 @@ func (h *history) expireOperations() bool {
 
 // The caller holds the lock.
 func (w *world) forgetOperations() {
-	w.note("cloud", "forgets finished operations")
+	w.logLocked("cloud", "forgets finished operations")
 	w.noteBuilt()
-	for _, l := range w.lives {
-		l.expired = l.expired || l.view.providerID == ""
+	for _, m := range w.machines {
+		m.operationsExpired = m.operationsExpired || m.status.providerID == ""
 	}
 	w.cloud.ExpireOperations(project)
 }
 
-func (h *history) withRunningVM(fit func(*life) bool, do func(*life, emulator.VM)) bool {
-	l := h.someone(fit)
-	if l == nil {
+func (h *history) withRunningVM(fit func(*trackedMachine) bool, do func(*trackedMachine, emulator.VM)) bool {
+	m := h.chooseMachine(fit)
+	if m == nil {
 		return false
 	}
-	vms := h.vmsOf(l)
+	vms := h.vmsOf(m)
 	if len(vms) == 0 || vms[0].Status != "RUNNING" || vms[0].Preempted {
 		return false
 	}
-	do(l, vms[0])
+	do(m, vms[0])
 	return true
 }
 
-func (h *history) squatOne() bool {
-	name := pick(h.random, names...)
-	// Until a VM is adopted, a providerID is all there is to know it by, and that holds only its name.
-	if slices.ContainsFunc(h.living(), func(l *life) bool { return l.name == name && l.inherited != nil && h.view(l).record == "" }) {
+func (h *history) createOneForeignVM() bool {
+	name := pick(h.random, objectNames...)
+	// Until a VM is adopted, the controller knows only its providerID, which names the VM but does not identify it.
+	awaitsAdoption := func(m *trackedMachine) bool { return m.name == name && m.inherited != nil && h.status(m).record == "" }
+	if slices.ContainsFunc(h.livingMachines(), awaitsAdoption) {
 		return false
 	}
-	h.squat(zoneA, name, pick(h.random,
+	h.createForeignVM(zoneA, name, pick(h.random,
 		nil,
 		map[string]string{records.ClusterLabel("another"): "owned"},
-		// As from a cluster that has the same id.
+		// These labels could come from another cluster that has the same id.
 		map[string]string{h.api.clusterLabel(): "owned", records.OwnerLabel: "0123456789abcdef"},
 	))
 	return true

@@ -17,35 +17,35 @@ type invariant string
 
 const (
 	oneVM          invariant = "one VM per machine"
-	acceptedIsNot  invariant = "providerID only for a built VM"
-	finalizerHolds invariant = "no finalizer freed early"
+	builtFirst     invariant = "providerID only for a built VM"
+	noEarlyRelease invariant = "no finalizer freed early"
 	noLeak         invariant = "no leak"
 	noOldDisk      invariant = "no old disk"
 	onlyOurs       invariant = "only what is ours"
 	oneHolder      invariant = "no address held twice"
 	onlyAsAsked    invariant = "only what was asked for"
-	noFalseFailure invariant = "no failure by a passing fault"
+	noFalseFailure invariant = "no failure from a temporary fault"
 	converges      invariant = "convergence"
 	staysQuiet     invariant = "quiet at rest"
-	staysUp        invariant = "no panic"
+	noPanic        invariant = "no panic"
 )
 
 // keptLabel marks a disk that is meant to outlive its VM.
 const keptLabel = "kept"
 
-// ledger is what the observer knows. It is guarded by world.mu.
-type ledger struct {
-	lives    []*life
-	foreign  []emulator.VM
-	holdings map[string]holding
+// machineObserver holds what the checks know of machines. It is guarded by world.mu.
+type machineObserver struct {
+	machines      []*trackedMachine
+	foreign       []emulator.VM
+	addressStates map[string]addressState
 	// built holds the ids of VMs whose insert succeeded.
 	built map[uint64]bool
-	// shortage is set once a stockout or quota has been imposed.
-	shortage bool
+	// stockoutInjected is set once a stockout or a quota error has been injected.
+	stockoutInjected bool
 	// apiWrites counts the controller's changes to objects.
 	apiWrites int
-	// tally counts what the history has met.
-	tally map[string]int
+	// counts says how often each move, fault and condition reason has occurred.
+	counts map[string]int
 }
 
 // violate records a violation. The caller holds the lock.
@@ -53,30 +53,30 @@ func (w *world) violate(broken invariant, format string, args ...any) {
 	text := "[" + string(broken) + "] " + fmt.Sprintf(format, args...)
 	if !slices.Contains(w.violations, text) {
 		w.violations = append(w.violations, text)
-		w.note("VIOLATION", "%s", text)
+		w.logLocked("VIOLATION", "%s", text)
 	}
 }
 
-func (l *ledger) count(what string) {
-	if l.tally == nil {
-		l.tally = map[string]int{}
+func (o *machineObserver) count(what string) {
+	if o.counts == nil {
+		o.counts = map[string]int{}
 	}
-	l.tally[what]++
+	o.counts[what]++
 }
 
-func (l *ledger) lifeOf(labels map[string]string) *life {
-	if index := slices.IndexFunc(l.lives, func(other *life) bool { return other.id == labels[lifeLabel] }); index >= 0 {
-		return l.lives[index]
+func (o *machineObserver) machineOf(labels map[string]string) *trackedMachine {
+	if index := slices.IndexFunc(o.machines, func(other *trackedMachine) bool { return other.id == labels[idLabel] }); index >= 0 {
+		return o.machines[index]
 	}
 	return nil
 }
 
-// vmsOf returns the VMs that were made for a life and exist now.
-func (w *world) vmsOf(l *life) []emulator.VM {
-	vms := slices.DeleteFunc(w.cloud.VMs(project), func(vm emulator.VM) bool { return vm.Labels[lifeLabel] != l.id })
-	if l.inherited != nil {
-		if found := w.cloud.Instance(project, l.inherited.Zone, l.name); found != nil && found.Id == l.inherited.ID {
-			vm := *l.inherited
+// vmsOf returns the VMs that were made for a machine and exist now.
+func (w *world) vmsOf(m *trackedMachine) []emulator.VM {
+	vms := slices.DeleteFunc(w.cloud.VMs(project), func(vm emulator.VM) bool { return vm.Labels[idLabel] != m.id })
+	if m.inherited != nil {
+		if found := w.cloud.Instance(project, m.inherited.Zone, m.name); found != nil && found.Id == m.inherited.ID {
+			vm := *m.inherited
 			vm.Status, vm.InternalIP = found.Status, found.NetworkInterfaces[0].NetworkIP
 			vms = append(vms, vm)
 		}
@@ -103,44 +103,45 @@ func (w *world) observe(change fakekube.Change) {
 	if change.By == controller {
 		w.apiWrites++
 	}
-	object := change.New
-	if object == nil {
-		object = change.Old
+	if w.kind != nil {
+		w.observeCompanion(change)
+		return
 	}
+	object := change.Latest()
 	now, isMachine := w.api.read(object)
 	if !isMachine {
 		w.observeAddress(change)
 		return
 	}
-	l := w.lifeOf(object.GetLabels())
+	m := w.machineOf(object.GetLabels())
 	if change.New == nil {
-		w.observeEnd(l)
+		w.observeEnd(m)
 		return
 	}
-	before := l.view
-	l.view = now
+	before := m.status
+	m.status = now
 	if change.By == controller {
-		w.note(controller, "%s", describeChange(l, before, now))
+		w.logLocked(controller, "%s", describeChange(m, before, now))
 	}
 	if now.providerID != "" && now.providerID != before.providerID && change.By == controller {
-		w.checkProviderID(l)
+		w.checkProviderID(m)
 	}
 	if len(now.addresses) > 0 && len(before.addresses) == 0 {
 		if now.providerID == "" {
-			w.violate(acceptedIsNot, "%s has addresses and no providerID", l)
+			w.violate(builtFirst, "%s has addresses and no providerID", m)
 		}
-		w.after(3*time.Second, func() { w.api.join(w, l.name) })
+		w.after(3*time.Second, func() { w.api.join(w, m.name) })
 	}
 	if now.failed && !before.failed {
-		w.checkFailure(l)
+		w.checkFailure(m)
 	}
 	if now.reason != before.reason && now.reason != "" {
 		w.count(string(now.reason))
 	}
 }
 
-func describeChange(l *life, before, now view) string {
-	text := "writes " + l.name + ":"
+func describeChange(m *trackedMachine, before, now machineStatus) string {
+	text := "writes " + m.name + ":"
 	for _, field := range [][3]string{
 		{"phase", before.phase, now.phase}, {"providerID", before.providerID, now.providerID},
 		{"ready", string(before.reason), string(now.reason)}, {"applied", string(before.applied), string(now.applied)},
@@ -159,40 +160,41 @@ func briefRecord(record string) string {
 	return "attempt" + strings.ReplaceAll(record, `"`, "")
 }
 
-func (w *world) observeEnd(l *life) {
-	if l.restoring {
+func (w *world) observeEnd(m *trackedMachine) {
+	if m.restoring {
 		return
 	}
-	l.ended = time.Now()
-	w.note("api server", "%s is gone", l)
-	if vms := w.vmsOf(l); len(vms) > 0 && !l.abandoned {
-		w.violate(finalizerHolds, "%s is gone while its VM is %s", l, vms[0].Status)
+	m.goneAt = time.Now()
+	w.logLocked("api server", "%s is gone", m)
+	if vms := w.vmsOf(m); len(vms) > 0 && !m.forceDeleted {
+		w.violate(noEarlyRelease, "%s is gone while its VM is %s", m, vms[0].Status)
 	}
 }
 
-func (w *world) checkProviderID(l *life) {
-	vms := w.vmsOf(l)
-	index := slices.IndexFunc(vms, func(vm emulator.VM) bool { return providerID(vm.Zone, vm.Name) == l.view.providerID })
+func (w *world) checkProviderID(m *trackedMachine) {
+	vms := w.vmsOf(m)
+	index := slices.IndexFunc(vms, func(vm emulator.VM) bool { return providerID(vm.Zone, vm.Name) == m.status.providerID })
 	switch {
-	case index < 0 && !l.robbed:
-		w.violate(onlyOurs, "%s got providerID %s, which is no VM of its own", l, l.view.providerID)
+	case index < 0 && !m.vmLost:
+		w.violate(onlyOurs, "%s got providerID %s, which is no VM of its own", m, m.status.providerID)
 	case index >= 0 && (vms[index].Status == "PROVISIONING" || vms[index].Status == "STAGING"):
-		w.violate(acceptedIsNot, "%s got its providerID while its VM is %s", l, vms[index].Status)
+		w.violate(builtFirst, "%s got its providerID while its VM is %s", m, vms[index].Status)
 	case index >= 0:
-		w.checkAddress(l, vms[index])
+		w.checkAddress(m, vms[index])
 	}
 }
 
-// failFastAge is less a second, since creation times are rounded down.
+// failFastAge is a second less than the controller's 30, since creation times are rounded down.
 const failFastAge = 29 * time.Second
 
-func (w *world) checkFailure(l *life) {
-	gaveUp := w.shortage && l.view.outOfResources && time.Since(l.born) >= failFastAge && l.everWished(func(wanted wish) bool {
+func (w *world) checkFailure(m *trackedMachine) {
+	failsFast := m.everAskedFor(func(wanted machineManifest) bool {
 		return wanted.onStockout == "Fail" || wanted.autoscaled && wanted.onStockout == ""
 	})
-	invalid := l.everWished(func(wanted wish) bool { return wanted.invalid || wanted.machineType == unknownType })
-	if !l.robbed && !gaveUp && (!invalid || l.view.providerID != "") {
-		w.violate(noFalseFailure, "%s failed with %s: %s", l, l.view.reason, l.view.message)
+	gaveUp := failsFast && w.stockoutInjected && m.status.outOfResources && time.Since(m.createdAt) >= failFastAge
+	invalid := m.everAskedFor(func(wanted machineManifest) bool { return wanted.invalid || wanted.machineType == unknownType })
+	if !m.vmLost && !gaveUp && (!invalid || m.status.providerID != "") {
+		w.violate(noFalseFailure, "%s failed with %s: %s", m, m.status.reason, m.status.message)
 	}
 }
 
@@ -200,37 +202,41 @@ const unknownType = "z9-imaginary-4"
 
 // audit checks the cloud's log of writes, and its disks.
 func (w *world) audit() {
+	if w.kind != nil {
+		w.auditCompanions()
+		return
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.noteBuilt()
-	builds := map[*life]int{}
+	builds := map[*trackedMachine]int{}
 	for _, write := range w.cloud.Writes(project) {
 		if !strings.HasPrefix(write.Method, "instances.") {
 			continue
 		}
-		l := w.lifeOf(write.Labels)
+		m := w.machineOf(write.Labels)
 		switch {
-		case l == nil:
+		case m == nil:
 			w.violate(onlyOurs, "%s on %s, which is somebody else's", write.Method, write.Name)
-		case write.Name != l.name:
-			w.violate(onlyOurs, "%s on %s, which has the labels of %s", write.Method, write.Name, l)
+		case write.Name != m.name:
+			w.violate(onlyOurs, "%s on %s, which has the labels of %s", write.Method, write.Name, m)
 		case write.Method == "instances.insert":
-			w.checkInsert(l, write)
+			w.checkInsert(m, write)
 			if w.built[write.ID] {
-				builds[l]++
+				builds[m]++
 			}
-		case write.Method == "instances.delete" && !l.view.deleting:
-			w.violate(onlyOurs, "the VM of %s was deleted, which nobody asked for", l)
+		case write.Method == "instances.delete" && !m.status.deleting:
+			w.violate(onlyOurs, "the VM of %s was deleted, which nobody asked for", m)
 		case write.Method == "instances.start", write.Method == "instances.stop":
-			w.violate(onlyAsAsked, "%s on %s", write.Method, l)
+			w.violate(onlyAsAsked, "%s on %s", write.Method, m)
 		}
 	}
-	for _, l := range w.lives {
-		if l.inherited != nil {
-			builds[l]++
+	for _, m := range w.machines {
+		if m.inherited != nil {
+			builds[m]++
 		}
-		if vms := w.vmsOf(l); len(vms) > 1 || builds[l] > 1 && (!l.unwitnessed || !l.expired) {
-			w.violate(oneVM, "%s has had %d VMs", l, builds[l])
+		if vms := w.vmsOf(m); len(vms) > 1 || builds[m] > 1 && (!m.vmLostUnseen || !m.operationsExpired) {
+			w.violate(oneVM, "%s has had %d VMs", m, builds[m])
 		}
 	}
 	for _, vm := range w.foreign {
@@ -241,21 +247,21 @@ func (w *world) audit() {
 	w.checkDisks()
 }
 
-func (w *world) checkInsert(l *life, insert emulator.Write) {
-	if !l.alive() && !l.abandoned && insert.Time.After(l.ended) {
-		w.violate(finalizerHolds, "an insert for %s landed %v after it was gone", l, insert.Time.Sub(l.ended).Round(time.Millisecond))
+func (w *world) checkInsert(m *trackedMachine, insert emulator.Write) {
+	if !m.alive() && !m.forceDeleted && insert.Time.After(m.goneAt) {
+		w.violate(noEarlyRelease, "an insert for %s landed %v after it was gone", m, insert.Time.Sub(m.goneAt).Round(time.Millisecond))
 	}
-	asked := l.everWished(func(wanted wish) bool {
+	asked := m.everAskedFor(func(wanted machineManifest) bool {
 		spot := insert.ProvisioningModel == "SPOT"
 		if insert.Zone != wanted.zone || wanted.paused || wanted.invalid {
 			return false
 		}
-		return insert.MachineType == wanted.machineType && spot == wanted.spot || w.shortage && wanted.fallback != "" &&
+		return insert.MachineType == wanted.machineType && spot == wanted.spot || w.stockoutInjected && wanted.fallback != "" &&
 			(insert.MachineType == wanted.machineType || strings.Contains(wanted.fallback, "="+insert.MachineType)) &&
 			(spot == wanted.spot || !spot && strings.Contains(wanted.fallback, "=Standard"))
 	})
 	if !asked {
-		w.violate(onlyAsAsked, "a %s %s was asked for in %s for %s", insert.ProvisioningModel, insert.MachineType, insert.Zone, l)
+		w.violate(onlyAsAsked, "a %s %s was asked for in %s for %s", insert.ProvisioningModel, insert.MachineType, insert.Zone, m)
 	}
 }
 
@@ -266,17 +272,17 @@ func (w *world) checkDisks() {
 	}
 	for _, disk := range w.cloud.Disks(project) {
 		for _, link := range disk.Users {
-			if vm, ok := users[path.Base(disk.Zone)+"/"+path.Base(link)]; ok && vm.Labels[lifeLabel] != disk.Labels[lifeLabel] {
-				w.violate(noOldDisk, "VM %s of %s has disk %s of %s", vm.Name, vm.Labels[lifeLabel], disk.Name, disk.Labels[lifeLabel])
+			if vm, ok := users[path.Base(disk.Zone)+"/"+path.Base(link)]; ok && vm.Labels[idLabel] != disk.Labels[idLabel] {
+				w.violate(noOldDisk, "VM %s of %s has disk %s of %s", vm.Name, vm.Labels[idLabel], disk.Name, disk.Labels[idLabel])
 			}
 		}
-		if l := w.lifeOf(disk.Labels); l != nil && !l.alive() && !l.abandoned && disk.Labels[keptLabel] == "" {
-			w.violate(noLeak, "disk %s outlives %s", disk.Name, l)
+		if m := w.machineOf(disk.Labels); m != nil && !m.alive() && !m.forceDeleted && disk.Labels[keptLabel] == "" {
+			w.violate(noLeak, "disk %s outlives %s", disk.Name, m)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(users)) {
-		if l := w.lifeOf(users[key].Labels); l != nil && !l.alive() && !l.abandoned {
-			w.violate(noLeak, "VM %s outlives %s", key, l)
+		if m := w.machineOf(users[key].Labels); m != nil && !m.alive() && !m.forceDeleted {
+			w.violate(noLeak, "VM %s outlives %s", key, m)
 		}
 	}
 }

@@ -48,7 +48,8 @@ func autoscaledMachineSet() *machinev1.MachineSet {
 
 func (machineAPI) addControllers(ctx context.Context, mgr manager.Manager, config instance.Config) error {
 	gate := featuregate.NewFeatureGate()
-	if err := gate.Add(map[featuregate.Feature]featuregate.FeatureSpec{featuregate.Feature(features.FeatureGateMachineAPIMigration): {}}); err != nil {
+	migration := featuregate.Feature(features.FeatureGateMachineAPIMigration)
+	if err := gate.Add(map[featuregate.Feature]featuregate.FeatureSpec{migration: {}}); err != nil {
 		return err
 	}
 	return machine.Add(ctx, mgr, machine.Options{Instances: instance.New(ctx, config), Gate: gate, Workers: workers})
@@ -60,8 +61,8 @@ func (machineAPI) blank(name string) client.Object {
 	return &machinev1.Machine{ObjectMeta: named(name)}
 }
 
-func providerSpec(l *life) *gcpprovider.Spec {
-	wanted, mark := l.wish, func() map[string]string { return map[string]string{lifeLabel: l.id} }
+func providerSpec(m *trackedMachine) *gcpprovider.Spec {
+	wanted, mark := m.manifest, func() map[string]string { return map[string]string{idLabel: m.id} }
 	spec := &gcpprovider.Spec{
 		Region: region, Zone: wanted.zone, MachineType: wanted.machineType, Labels: mark(),
 		Disks:              []*machinev1.GCPDisk{{Boot: true, AutoDelete: true, SizeGB: 64, Type: "pd-ssd", Image: image, Labels: mark()}},
@@ -74,7 +75,8 @@ func providerSpec(l *life) *gcpprovider.Spec {
 		spec.ProvisioningModel = new(machinev1.GCPSpotInstance)
 	}
 	if wanted.keepDisk {
-		spec.Disks = append(spec.Disks, &machinev1.GCPDisk{SizeGB: 64, Type: "pd-ssd", Labels: map[string]string{lifeLabel: l.id, keptLabel: "yes"}})
+		labels := map[string]string{idLabel: m.id, keptLabel: "yes"}
+		spec.Disks = append(spec.Disks, &machinev1.GCPDisk{SizeGB: 64, Type: "pd-ssd", Labels: labels})
 	}
 	if wanted.colour != "" {
 		spec.Labels["colour"], spec.Tags = wanted.colour, []string{wanted.colour}
@@ -93,7 +95,7 @@ const (
 	addressKey    = "gce-actuator.dev/external-address"
 )
 
-func optionAnnotations(wanted wish) map[string]string {
+func optionAnnotations(wanted machineManifest) map[string]string {
 	options := map[string]string{fallbackKey: wanted.fallback, onStockoutKey: wanted.onStockout, addressKey: wanted.address}
 	if wanted.paused {
 		options[pausedKey] = "true"
@@ -110,22 +112,24 @@ func rawSpec(spec any) *runtime.RawExtension {
 	return &runtime.RawExtension{Raw: raw}
 }
 
-func (machineAPI) shape(_ *world, object client.Object, l *life) {
-	m, wanted := object.(*machinev1.Machine), l.wish
-	metav1.SetMetaDataLabel(&m.ObjectMeta, lifeLabel, l.id)
-	metav1.SetMetaDataLabel(&m.ObjectMeta, machinev1.MachineClusterIDLabel, clusterID)
+func (machineAPI) setSpec(_ *world, object client.Object, m *trackedMachine) {
+	stored, wanted := object.(*machinev1.Machine), m.manifest
+	metav1.SetMetaDataLabel(&stored.ObjectMeta, idLabel, m.id)
+	metav1.SetMetaDataLabel(&stored.ObjectMeta, machinev1.MachineClusterIDLabel, clusterID)
 	if wanted.controlPlane {
-		m.Labels["machine.openshift.io/cluster-api-machine-role"] = "master"
+		stored.Labels["machine.openshift.io/cluster-api-machine-role"] = "master"
 	}
-	annotate(m, machinecontroller.ExcludeNodeDrainingAnnotation, "true")
+	annotate(stored, machinecontroller.ExcludeNodeDrainingAnnotation, "true")
 	options := optionAnnotations(wanted)
 	for _, key := range []string{fallbackKey, onStockoutKey, pausedKey, addressKey} {
-		annotate(m, key, options[key])
+		annotate(stored, key, options[key])
 	}
 	if wanted.autoscaled {
-		m.OwnerReferences = []metav1.OwnerReference{{APIVersion: machinev1.GroupVersion.String(), Kind: "MachineSet", Name: autoscaledSet, Controller: new(true)}}
+		stored.OwnerReferences = []metav1.OwnerReference{
+			{APIVersion: machinev1.GroupVersion.String(), Kind: "MachineSet", Name: autoscaledSet, Controller: new(true)},
+		}
 	}
-	m.Spec.ProviderSpec.Value = rawSpec(providerSpec(l))
+	stored.Spec.ProviderSpec.Value = rawSpec(providerSpec(m))
 }
 
 func (machineAPI) handOver(object client.Object, id string) {
@@ -133,21 +137,23 @@ func (machineAPI) handOver(object client.Object, id string) {
 	object.(*machinev1.Machine).Spec.ProviderID = &id
 }
 
-func (machineAPI) read(object client.Object) (view, bool) {
-	m, ok := object.(*machinev1.Machine)
+func (machineAPI) read(object client.Object) (machineStatus, bool) {
+	stored, ok := object.(*machinev1.Machine)
 	if !ok {
-		return view{}, false
+		return machineStatus{}, false
 	}
-	seen := view{
-		deleting: m.DeletionTimestamp != nil, phase: ptr.Deref(m.Status.Phase, ""), providerID: ptr.Deref(m.Spec.ProviderID, ""),
-		record:         m.Annotations[records.Annotation],
-		outOfResources: ptr.Deref(m.Status.ErrorReason, "") == machinev1.InsufficientResourcesMachineError,
+	seen := machineStatus{
+		deleting:       stored.DeletionTimestamp != nil,
+		phase:          ptr.Deref(stored.Status.Phase, ""),
+		providerID:     ptr.Deref(stored.Spec.ProviderID, ""),
+		record:         stored.Annotations[records.Annotation],
+		outOfResources: ptr.Deref(stored.Status.ErrorReason, "") == machinev1.InsufficientResourcesMachineError,
 	}
 	seen.failed = seen.phase == machinev1.PhaseFailed
-	for _, address := range m.Status.Addresses {
+	for _, address := range stored.Status.Addresses {
 		seen.addresses = append(seen.addresses, address.Address)
 	}
-	for _, c := range m.Status.Conditions {
+	for _, c := range stored.Status.Conditions {
 		switch c.Type {
 		case condition.InstanceReady:
 			seen.reason, seen.message = condition.Reason(c.Reason), c.Message
@@ -161,10 +167,10 @@ func (machineAPI) read(object client.Object) (view, bool) {
 
 // join links the Machine to a Node. The library then stops polling, so a lost wake-up shows.
 func (a machineAPI) join(w *world, name string) {
-	m := a.blank(name).(*machinev1.Machine)
-	w.updateStatus(m, func() {
-		if len(m.Status.Addresses) > 0 {
-			m.Status.NodeRef = &corev1.ObjectReference{Kind: "Node", Name: name}
+	stored := a.blank(name).(*machinev1.Machine)
+	w.updateStatus(stored, func() {
+		if len(stored.Status.Addresses) > 0 {
+			stored.Status.NodeRef = &corev1.ObjectReference{Kind: "Node", Name: name}
 		}
 	})
 }

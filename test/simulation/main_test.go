@@ -13,7 +13,7 @@ import (
 func TestMain(m *testing.M) {
 	klog.SetLogger(logr.Discard())
 	ctrllog.SetLogger(logr.Discard())
-	// Histories keep little and allocate much.
+	// Histories allocate much and keep little, so rare collections save time at little cost in memory.
 	debug.SetGCPercent(800)
 	os.Exit(m.Run())
 }

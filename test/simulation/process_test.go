@@ -30,9 +30,9 @@ type process struct {
 	ctx   context.Context
 	kill  context.CancelFunc
 
-	// Guarded by world.mu. If fuse is positive, it counts the steps to a crash that lasts for downtime.
-	fuse     int
-	downtime time.Duration
+	// Guarded by world.mu. If stepsToCrash is positive, it counts down to a crash that lasts for downtime.
+	stepsToCrash int
+	downtime     time.Duration
 }
 
 // start starts the controller, unless it runs.
@@ -42,7 +42,7 @@ func (w *world) start() {
 		if w.process == nil || w.process.ctx.Err() != nil {
 			p.ctx, p.kill = context.WithCancel(w.ctx)
 			w.process = p
-			w.note(controller, "starts")
+			w.logLocked(controller, "starts")
 		}
 	})
 	if p.ctx == nil {
@@ -55,23 +55,47 @@ func (w *world) start() {
 
 func (p *process) launch() error {
 	w := p.world
-	mgr := w.store.NewManager(p.ctx, fakekube.Process{Name: controller, Network: p.callAPIServer, Lag: w.cacheLag, OnEvent: p.record, OnFailure: p.failed})
-	pool := cloud.NewClients(p.ctx, cloud.Config{ComputeEndpoint: emulator.InProcessURL, HubEndpoint: emulator.InProcessURL, Transport: p})
-	store, err := credentials.New(p.ctx, mgr, pool)
+	mgr := w.store.NewManager(p.ctx, fakekube.Process{
+		Name: controller, Network: p.callAPIServer, Lag: w.cacheLag, OnEvent: p.record, OnFailure: p.failed,
+	})
+	endpoint := emulator.InProcessURL
+	clients := cloud.NewClients(p.ctx, cloud.Config{ComputeEndpoint: endpoint, HubEndpoint: endpoint, Transport: p})
+	secrets, err := credentials.New(p.ctx, mgr, clients)
 	if err != nil {
 		return err
 	}
-	config := instance.Config{Secrets: store, Random: w.dice}
-	if w.addresses {
-		if config.Companions, err = companion.AddResolver(resolverManager{mgr, mgr.Over(p.sendAtOnce)}, ""); err != nil {
+	if w.kind != nil {
+		err = p.addCompanionControllers(mgr, clients, secrets)
+	} else {
+		err = p.addMachineControllers(mgr, secrets)
+	}
+	if err == nil {
+		mgr.Launch()
+	}
+	return err
+}
+
+func (p *process) addMachineControllers(mgr *fakekube.Manager, secrets *credentials.Source) error {
+	config := instance.Config{Secrets: secrets, Random: p.world.seeded}
+	if p.world.addresses {
+		resolver, err := companion.AddResolver(resolverManager{mgr, mgr.Over(p.sendAtOnce)}, "")
+		if err != nil {
 			return err
 		}
+		config.Companions = resolver
 	}
-	if err := w.api.addControllers(p.ctx, mgr, config); err != nil {
+	return p.world.api.addControllers(p.ctx, mgr, config)
+}
+
+func (p *process) addCompanionControllers(mgr *fakekube.Manager, clients *cloud.Clients, secrets *credentials.Source) error {
+	resolver, err := companion.AddResolver(resolverManager{mgr, mgr.Over(p.sendAtOnce)}, "")
+	if err != nil {
 		return err
 	}
-	mgr.Launch()
-	return nil
+	secret := client.ObjectKey{Namespace: namespace, Name: credentialsSecret}
+	return companion.Add(p.ctx, mgr, companion.Options{
+		Pool: clients, Resolver: resolver, Credentials: secret, Secrets: secrets, Workers: workers,
+	})
 }
 
 // resolverManager is the manager as the resolver sees it. Its calls take no time, since it holds a
@@ -88,7 +112,7 @@ func (m resolverManager) GetAPIReader() client.Reader { return m.instant.GetAPIR
 func (resolverManager) GetScheme() *runtime.Scheme { return runtime.NewScheme() }
 
 func (p *process) failed(err error) {
-	p.world.locked(func() { p.world.violate(staysUp, "%v", err) })
+	p.world.locked(func() { p.world.violate(noPanic, "%v", err) })
 }
 
 func (p *process) record(event fakekube.Event) {
@@ -100,7 +124,7 @@ func (p *process) record(event fakekube.Event) {
 // crash kills the controller now. It stays down until start.
 func (w *world) crash() {
 	w.locked(func() {
-		w.note(controller, "crashes")
+		w.logLocked(controller, "crashes")
 		w.process.kill()
 	})
 }
@@ -108,15 +132,16 @@ func (w *world) crash() {
 // crashAfter kills the controller at that step from now, and starts it again after downtime. There is
 // a step before and after each write to the API server, and each call to the cloud.
 func (w *world) crashAfter(steps int, downtime time.Duration) {
-	w.locked(func() { w.process.fuse, w.process.downtime = steps, downtime })
+	w.locked(func() { w.process.stepsToCrash, w.process.downtime = steps, downtime })
 }
 
 func (p *process) step(when, what string) error {
 	w := p.world
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if p.fuse--; p.fuse == 0 && p.ctx.Err() == nil {
-		w.note(controller, "crashes %s %s", when, what)
+	p.stepsToCrash--
+	if p.stepsToCrash == 0 && p.ctx.Err() == nil {
+		w.logLocked(controller, "crashes %s %s", when, what)
 		p.kill()
 		w.after(p.downtime, w.start)
 	}
@@ -129,9 +154,14 @@ func (p *process) step(when, what string) error {
 // RoundTrip carries the controller's calls to the cloud.
 func (p *process) RoundTrip(request *http.Request) (*http.Response, error) {
 	what := request.Method + " " + path.Base(request.URL.Path)
-	time.Sleep(upTo(p.world.dice.roll(request.Method+request.URL.Path), 5*time.Millisecond))
+	time.Sleep(upTo(p.world.seeded.forSubject(request.Method+request.URL.Path), 5*time.Millisecond))
 	if err := p.step("before", what); err != nil {
 		return nil, err
+	}
+	if p.world.kind != nil {
+		if err := p.world.noteInsert(request); err != nil {
+			return nil, err
+		}
 	}
 	response, err := p.world.cloud.Transport().RoundTrip(request)
 	if dead := p.step("after", what); dead != nil {
@@ -142,16 +172,16 @@ func (p *process) RoundTrip(request *http.Request) (*http.Response, error) {
 
 func (p *process) callAPIServer(ctx context.Context, request fakekube.Request, send func() error) error {
 	longest := 10 * time.Millisecond
-	p.world.locked(func() { longest += p.world.weather.apiLatency })
-	time.Sleep(time.Millisecond + upTo(p.world.dice.roll("latency "+request.Kind+request.Name), longest))
+	p.world.locked(func() { longest += p.world.faultRates.apiLatency })
+	time.Sleep(time.Millisecond + upTo(p.world.seeded.forSubject("latency "+request.Kind+request.Name), longest))
 	return p.sendAtOnce(ctx, request, send)
 }
 
 func (p *process) sendAtOnce(_ context.Context, request fakekube.Request, send func() error) error {
 	w, what := p.world, request.Verb+" "+request.Kind+" "+request.Name
-	random := w.dice.roll(what)
+	random := w.seeded.forSubject(what)
 	w.mu.Lock()
-	weather, intercept := w.weather, w.intercept
+	rates, intercept := w.faultRates, w.intercept
 	w.mu.Unlock()
 	if err := p.step("before", what); err != nil {
 		return err
@@ -161,20 +191,21 @@ func (p *process) sendAtOnce(_ context.Context, request fakekube.Request, send f
 	switch {
 	case intercept != nil:
 		err = intercept(request, send)
-	case !chance(random, weather.apiFaults):
+	case !chance(random, rates.apiFaults):
 		err = send()
 	case request.Write && chance(random, 0.4):
-		w.say("api server", "loses the reply to %s", what)
+		w.log("api server", "loses the reply to %s", what)
 		_ = send()
 		err = apierrors.NewTimeoutError("the reply was lost", 0)
 	case request.Write && chance(random, 0.5):
-		// A conflict is always somebody's write, which the controller then hears of.
-		w.say("api server", "lets another write overtake %s", what)
+		// A real conflict comes with another write, which wakes the controller. So make that write, and not just the error.
+		w.log("api server", "lets another write overtake %s", what)
 		w.touch(request.Kind, request.Name)
 		err = send()
 	default:
-		w.say("api server", "refuses %s", what)
-		err = apierrors.NewGenericServerResponse(http.StatusServiceUnavailable, request.Verb, schema.GroupResource{}, request.Name, "", 0, false)
+		w.log("api server", "refuses %s", what)
+		const status = http.StatusServiceUnavailable
+		err = apierrors.NewGenericServerResponse(status, request.Verb, schema.GroupResource{}, request.Name, "", 0, false)
 	}
 	if dead := p.step("after", what); dead != nil {
 		return dead

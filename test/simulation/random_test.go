@@ -9,65 +9,78 @@ import (
 	"testing"
 )
 
+const defaultHistories = 500
+
 var (
-	histories = flag.Int("histories", 500, "how many random histories to run")
+	histories = flag.Int("histories", defaultHistories, "how many seeds to run")
 	firstSeed = flag.Int("first-seed", 1, "the seed of the first history")
 	replay    = flag.Int("seed", -1, "run only the history with this seed, and print its trace")
 	quiet     = flag.Bool("quiet", false, "print no trace for a history that fails")
 )
 
 func TestRandomHistories(t *testing.T) {
+	t.Run("machines", func(t *testing.T) {
+		runSeeds(t, randomMachineSetup, playMachineHistory, slices.Concat(faultEffects, namesOf(machineMoves), []string{
+			"InstanceRunning", "InstanceStopped", "InstancePreempted", "InstanceLost", "InstanceConflict", "InsertUnsettled", "Stockout",
+			"QuotaExceeded", "DeletionProtected", "SecretMissing", "CredentialsInvalid", "PermissionDenied", "InvalidSpec", "Paused",
+			"AddressUnavailable", "claim", "key rotation",
+		}))
+	})
+}
+
+var faultEffects = []string{"refuse", "fail-operation", "lose-request", "lose-reply", "delay", "repeat", "partial-list", "late-visibility"}
+
+func namesOf[H any](machineMoves []move[H]) (list []string) {
+	for _, each := range machineMoves {
+		list = append(list, each.name)
+	}
+	return list
+}
+
+// runSeeds plays a history for each seed. A full run fails unless all that is expected occurs, so that a move or a fault
+// cannot drop out of the histories unnoticed.
+func runSeeds(t *testing.T, setupOf func(seed uint64) setup, play func(*world), expected []string) {
 	first, count := *firstSeed, *histories
 	if *replay >= 0 {
 		first, count = *replay, 1
 	}
 	var mu sync.Mutex
 	var failed []int
-	tally := map[string]int{}
+	counts := map[string]int{}
 	t.Cleanup(func() {
-		if slices.Sort(failed); len(failed) > 0 {
+		slices.Sort(failed)
+		if len(failed) > 0 {
 			t.Errorf("%d of %d histories failed. Seeds: %v\nReplay one with: make replay SEED=%d", len(failed), count, failed, failed[0])
-		} else if count >= 500 {
-			checkCoverage(t, tally)
+			return
+		}
+		if count < defaultHistories {
+			return
+		}
+		t.Logf("occurred: %v", counts)
+		for _, what := range expected {
+			if counts[what] == 0 {
+				t.Errorf("%q occurred in no history", what)
+			}
 		}
 	})
 	for seed := first; seed < first+count; seed++ {
 		t.Run("seed="+strconv.Itoa(seed), func(t *testing.T) {
 			t.Parallel()
-			var met map[string]int
+			var occurred map[string]int
 			defer func() {
 				mu.Lock()
 				defer mu.Unlock()
 				if t.Failed() {
 					failed = append(failed, seed)
 				}
-				for what, times := range met {
-					tally[what] += times
+				for what, times := range occurred {
+					counts[what] += times
 				}
 			}()
-			run(t, randomSetup(uint64(seed)), func(w *world) {
-				playHistory(w)
-				w.locked(func() { met = maps.Clone(w.tally) })
+			run(t, setupOf(uint64(seed)), func(w *world) {
+				play(w)
+				w.locked(func() { occurred = maps.Clone(w.counts) })
 			})
 		})
-	}
-}
-
-// checkCoverage keeps the histories from going soft unnoticed.
-func checkCoverage(t *testing.T, tally map[string]int) {
-	t.Logf("met: %v", tally)
-	wanted := []string{
-		"refuse", "fail-operation", "lose-request", "lose-reply", "delay", "repeat", "partial-list", "late-visibility",
-		"InstanceRunning", "InstanceStopped", "InstancePreempted", "InstanceLost", "InstanceConflict", "InsertUnsettled", "Stockout",
-		"QuotaExceeded", "DeletionProtected", "SecretMissing", "CredentialsInvalid", "PermissionDenied", "InvalidSpec", "Paused",
-		"AddressUnavailable", "claim",
-	}
-	for _, m := range moves {
-		wanted = append(wanted, m.name)
-	}
-	for _, what := range wanted {
-		if tally[what] == 0 {
-			t.Errorf("no history met %s", what)
-		}
 	}
 }

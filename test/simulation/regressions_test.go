@@ -10,27 +10,27 @@ import (
 	"github.com/gceactuator/gce-actuator/test/simulation/internal/fakekube"
 )
 
-// Histories that the controller once got wrong, cut down to what matters.
+// These are histories that the controller once got wrong, cut down to what matters.
 
 func statusWrite(request fakekube.Request) bool { return request.Verb == "patch status" }
 
 func objectWrite(request fakekube.Request) bool { return request.Verb == "patch" }
 
-func TestStalePassDoesNotFailTheNextMachineOfThatName(t *testing.T) {
+func TestStaleReconcileDoesNotFailTheNextMachineOfThatName(t *testing.T) {
 	t.Parallel()
 	for name, fits := range map[string]func(fakekube.Request) bool{"status": statusWrite, "annotations": objectWrite} {
 		t.Run(name, func(t *testing.T) {
 			script(t, setup{}, func(w *world) {
-				old := w.create("ash", plain)
+				old := w.create("ash", defaultManifest)
 				vm := w.awaitRunning(old)
 				w.sleep(time.Minute)
-				next := make(chan *life, 1)
+				next := make(chan *trackedMachine, 1)
 				w.onNextWrite(fits, func(send func() error) error {
-					w.abandon(old)
-					next <- w.create("ash", plain)
+					w.forceDelete(old)
+					next <- w.create("ash", defaultManifest)
 					return send()
 				})
-				w.rob(old, vm)
+				w.deleteVMFromOutside(old, vm)
 				w.awaitRunning(<-next)
 			})
 		})
@@ -38,66 +38,68 @@ func TestStalePassDoesNotFailTheNextMachineOfThatName(t *testing.T) {
 }
 
 func TestWaitingForATakenNameWritesNothing(t *testing.T) {
-	onBoth(t, setup{}, func(w *world) {
+	onBothAPIs(t, setup{}, func(w *world) {
 		w.must(w.cloud.Seed(emulator.Foreign{Project: project, Zone: zoneA, Name: "ash"}))
-		l := w.create("ash", plain)
-		w.awaitReason(l, condition.ReasonInstanceConflict)
+		m := w.create("ash", defaultManifest)
+		w.awaitReason(m, condition.ReasonInstanceConflict)
 		w.sleep(5 * time.Second)
 		before := w.activity()
 		w.sleep(10 * time.Minute)
-		w.check(w.activity() == before && w.calls("instances.insert") == 1, "%d inserts; went from %+v to %+v", w.calls("instances.insert"), before, w.activity())
+		w.check(w.activity() == before && w.calls("instances.insert") == 1,
+			"%d inserts; went from %+v to %+v", w.calls("instances.insert"), before, w.activity())
 		w.must(w.cloud.DeleteVM(project, zoneA, "ash"))
-		w.awaitRunning(l)
+		w.awaitRunning(m)
 	})
 }
 
 func TestSlowInsertThatLandsAfterItsRepeatFailedLeaksNoVM(t *testing.T) {
-	onBoth(t, setup{facts: emulator.Facts{RerunFailedRequests: true}}, func(w *world) {
-		w.impose(emulator.Fault{Match: inserts, Effect: emulator.Delay, Delay: longestDelay, Times: 1})
-		w.impose(once(usualRunsOut))
-		l := w.create("ash", plain)
-		w.awaitReason(l, condition.ReasonStockout)
-		w.delete(l)
+	onBothAPIs(t, setup{facts: emulator.Facts{RerunFailedRequests: true}}, func(w *world) {
+		w.inject(emulator.Fault{Match: inserts, Effect: emulator.Delay, Delay: longestDelay, Times: 1})
+		w.inject(once(usualTypeStockout))
+		m := w.create("ash", defaultManifest)
+		w.awaitReason(m, condition.ReasonStockout)
+		w.delete(m)
 		w.sleep(longestDelay)
-		w.awaitGone(l)
+		w.awaitGone(m)
 	})
 }
 
 func TestForgottenRequestIDBuildsNoSecondVM(t *testing.T) {
-	onBoth(t, setup{facts: emulator.Facts{RequestIDLifetime: shortestRequestIDLife}}, func(w *world) {
-		l := w.create("ash", plain)
+	onBothAPIs(t, setup{facts: emulator.Facts{RequestIDLifetime: shortestRequestIDLife}}, func(w *world) {
+		m := w.create("ash", defaultManifest)
 		w.awaitCalls("instances.insert", 1)
 		w.crash()
 		w.sleep(2 * shortestRequestIDLife)
-		w.rob(l, w.vmsOf(l)[0])
+		w.deleteVMFromOutside(m, w.vmsOf(m)[0])
 		w.start()
-		w.awaitReason(l, condition.ReasonInstanceLost)
+		w.awaitReason(m, condition.ReasonInstanceLost)
 	})
 }
 
 func TestInsertThatNeverLeftDelaysNoDeletion(t *testing.T) {
-	onBoth(t, setup{}, func(w *world) {
+	onBothAPIs(t, setup{}, func(w *world) {
 		w.crash()
-		l := w.create("ash", plain)
+		m := w.create("ash", defaultManifest)
 		w.onNextWrite(objectWrite, func(send func() error) error {
 			err := send()
-			w.delete(l)
+			w.delete(m)
 			return errors.Join(err, errors.New("the reply was lost"))
 		})
 		w.start()
-		took := timed(func() { w.awaitGone(l) })
-		w.check(took < 10*time.Second && w.calls("instances.insert") == 0, "gone after %v and %d inserts", took, w.calls("instances.insert"))
+		took := timed(func() { w.awaitGone(m) })
+		w.check(took < 10*time.Second && w.calls("instances.insert") == 0,
+			"gone after %v and %d inserts", took, w.calls("instances.insert"))
 	})
 }
 
-func TestOldListDoesNotPassAnEarlierVMOffForAdoption(t *testing.T) {
-	onBoth(t, setup{latencies: emulator.Latencies{Call: 50 * time.Millisecond, Delete: time.Second}}, func(w *world) {
-		first := w.inherit("ash", plain)
+func TestOldListDoesNotCauseTheAdoptionOfAnEarlierVM(t *testing.T) {
+	onBothAPIs(t, setup{latencies: emulator.Latencies{Call: 50 * time.Millisecond, Delete: time.Second}}, func(w *world) {
+		first := w.inherit("ash", defaultManifest)
 		w.awaitRunning(first)
 		w.delete(first)
 		w.awaitGone(first)
 		w.sleep(2 * time.Second)
-		second := w.inherit("ash", plain)
+		second := w.inherit("ash", defaultManifest)
 		w.sleep(2 * time.Minute)
 		w.awaitRunning(second)
 	})
@@ -105,24 +107,24 @@ func TestOldListDoesNotPassAnEarlierVMOffForAdoption(t *testing.T) {
 
 // The tags are back to what they were, so the slow call's fingerprint fits again.
 func TestSlowEditThatLandsAfterALaterOneIsUndone(t *testing.T) {
-	onBoth(t, setup{}, func(w *world) {
-		l := w.create("ash", with(func(wanted *wish) { wanted.colour = "red" }))
-		vm := w.awaitRunning(l)
-		w.impose(emulator.Fault{Match: emulator.Match{Method: "instances.setTags"}, Effect: emulator.Delay, Delay: longestDelay, Times: 1})
-		w.edit(l, func(wanted *wish) { wanted.colour = "blue" })
+	onBothAPIs(t, setup{}, func(w *world) {
+		m := w.create("ash", with(func(wanted *machineManifest) { wanted.colour = "red" }))
+		vm := w.awaitRunning(m)
+		w.inject(emulator.Fault{Match: emulator.Match{Method: "instances.setTags"}, Effect: emulator.Delay, Delay: longestDelay, Times: 1})
+		w.edit(m, func(wanted *machineManifest) { wanted.colour = "blue" })
 		w.awaitCalls("instances.setTags", 1)
-		w.edit(l, func(wanted *wish) { wanted.colour = "red" })
+		w.edit(m, func(wanted *machineManifest) { wanted.colour = "red" })
 		w.sleep(10 * time.Minute)
-		w.check(w.drift(l, vm) == "", "it %s", w.drift(l, vm))
+		w.check(w.drift(m, vm) == "", "it %s", w.drift(m, vm))
 	})
 }
 
 func TestJoinThatEndsDuringDeletionLeavesNoEntryInThePool(t *testing.T) {
-	onBoth(t, setup{latencies: emulator.Latencies{Boot: time.Second, Delete: time.Second, Operation: 3 * time.Second}}, func(w *world) {
-		l := w.create("ash", with(func(wanted *wish) { wanted.pools = []string{"east"} }))
+	onBothAPIs(t, setup{latencies: emulator.Latencies{Boot: time.Second, Delete: time.Second, Operation: 3 * time.Second}}, func(w *world) {
+		m := w.create("ash", inEastPool)
 		w.awaitCalls("targetPools.addInstance", 1)
-		w.delete(l)
-		w.awaitGone(l)
+		w.delete(m)
+		w.awaitGone(m)
 		w.sleep(time.Minute)
 		members := w.cloud.TargetPools(project)[0].Instances
 		w.check(len(members) == 0, "the pool lists %v", members)
@@ -130,13 +132,14 @@ func TestJoinThatEndsDuringDeletionLeavesNoEntryInThePool(t *testing.T) {
 }
 
 func TestRestartRepeatsALostInsertDespiteTheResolversPause(t *testing.T) {
-	onBoth(t, setup{addresses: true}, func(w *world) {
-		lift := w.impose(emulator.Fault{Match: inserts, Effect: emulator.LoseRequest})
-		l := w.create("ash", plain)
+	onBothAPIs(t, setup{addresses: true}, func(w *world) {
+		endFault := w.inject(emulator.Fault{Match: inserts, Effect: emulator.LoseRequest})
+		m := w.create("ash", defaultManifest)
 		w.awaitCalls("instances.insert", 1)
 		w.crash()
-		lift()
+		endFault()
 		w.start()
-		w.check(w.within(time.Minute, func() bool { return w.view(l).reason == condition.ReasonRunning }), "it shows %s", w.view(l).reason)
+		w.check(w.within(time.Minute, func() bool { return w.status(m).reason == condition.ReasonRunning }),
+			"it shows %s", w.status(m).reason)
 	})
 }

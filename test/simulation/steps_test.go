@@ -18,14 +18,17 @@ import (
 	"github.com/gceactuator/gce-actuator/test/simulation/internal/fakekube"
 )
 
-// The steps of scripted histories. All invariants are checked in those too.
+// This file holds the steps of scripted histories. All invariants are checked in those too.
 
-const patience = 10 * time.Minute
+const scriptTimeout = 10 * time.Minute
 
-var inserts = emulator.Match{Method: "instances.insert"}
+var (
+	inserts    = emulator.Match{Method: "instances.insert"}
+	inEastPool = with(func(wanted *machineManifest) { wanted.pools = []string{"east"} })
+)
 
-// onBoth plays a script under each API.
-func onBoth(t *testing.T, s setup, play func(*world)) {
+// onBothAPIs plays a script under each API.
+func onBothAPIs(t *testing.T, s setup, play func(*world)) {
 	t.Helper()
 	t.Parallel()
 	for name, each := range map[string]api{"MachineAPI": machineAPI{}, "ClusterAPI": clusterAPI{}} {
@@ -35,8 +38,8 @@ func onBoth(t *testing.T, s setup, play func(*world)) {
 	}
 }
 
-func with(edit func(*wish)) wish {
-	wanted := plain
+func with(edit func(*machineManifest)) machineManifest {
+	wanted := defaultManifest
 	edit(&wanted)
 	return wanted
 }
@@ -55,38 +58,38 @@ func (w *world) check(holds bool, format string, args ...any) {
 
 func (w *world) await(what string, holds func() bool) {
 	w.t.Helper()
-	if !w.within(patience, holds) {
-		w.t.Fatalf("waited in vain for %s", what)
+	if !w.within(scriptTimeout, holds) {
+		w.t.Fatalf("timed out waiting for %s", what)
 	}
 }
 
 // awaitReason waits for a reason in the condition InstanceReady, and checks the words of its message.
-func (w *world) awaitReason(l *life, reason condition.Reason, words ...string) {
+func (w *world) awaitReason(m *trackedMachine, reason condition.Reason, words ...string) {
 	w.t.Helper()
-	w.await(l.name+" to show "+string(reason), func() bool { return w.view(l).reason == reason })
+	w.await(m.name+" to show "+string(reason), func() bool { return w.status(m).reason == reason })
 	for _, word := range words {
-		w.check(strings.Contains(w.view(l).message, word), "the message lacks %q: %s", word, w.view(l).message)
+		w.check(strings.Contains(w.status(m).message, word), "the message lacks %q: %s", word, w.status(m).message)
 	}
 }
 
-func (w *world) awaitRunning(l *life) emulator.VM {
+func (w *world) awaitRunning(m *trackedMachine) emulator.VM {
 	w.t.Helper()
-	w.awaitReason(l, condition.ReasonRunning)
-	vms := w.vmsOf(l)
+	w.awaitReason(m, condition.ReasonRunning)
+	vms := w.vmsOf(m)
 	if len(vms) != 1 {
-		w.t.Fatalf("%s has %d VMs", l, len(vms))
+		w.t.Fatalf("%s has %d VMs", m, len(vms))
 	}
 	return vms[0]
 }
 
-func (w *world) awaitFailed(l *life) {
+func (w *world) awaitFailed(m *trackedMachine) {
 	w.t.Helper()
-	w.await(l.name+" to fail", func() bool { return w.view(l).failed })
+	w.await(m.name+" to fail", func() bool { return w.status(m).failed })
 }
 
-func (w *world) awaitGone(l *life) {
+func (w *world) awaitGone(m *trackedMachine) {
 	w.t.Helper()
-	w.await(l.name+" to go", func() bool { return !slices.Contains(w.living(), l) })
+	w.await(m.name+" to go", func() bool { return !slices.Contains(w.livingMachines(), m) })
 }
 
 func (w *world) awaitCalls(method string, count int) {
@@ -113,15 +116,19 @@ func (w *world) compute() *compute.Service {
 	return service
 }
 
-func (w *world) machine(l *life) *machinev1.Machine { return w.object(l).(*machinev1.Machine) }
-
-func (w *world) eventsOf(l *life, reason string) []fakekube.Event {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(w.events), func(event fakekube.Event) bool { return event.Object != l.name || event.Reason != reason })
+func (w *world) machine(m *trackedMachine) *machinev1.Machine {
+	return w.object(m).(*machinev1.Machine)
 }
 
-// onNextWrite lets do stand in for the controller's next write to the API server that fits.
+func (w *world) eventsOf(m *trackedMachine, reason string) []fakekube.Event {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(w.events), func(event fakekube.Event) bool {
+		return event.Object != m.name || event.Reason != reason
+	})
+}
+
+// onNextWrite calls do in place of the controller's next matching write to the API server.
 func (w *world) onNextWrite(fits func(fakekube.Request) bool, do func(send func() error) error) {
 	w.locked(func() {
 		w.intercept = func(request fakekube.Request, send func() error) error {

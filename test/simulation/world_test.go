@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -28,19 +29,17 @@ const (
 
 	credentialsSecret = "credentials"
 	userDataSecret    = "user-data"
-	refreshToken      = "made-up"
-	// This kind of credential needs no RSA signature.
-	credentialsFile = `{"type":"authorized_user","project_id":"` + project + `","client_id":"made-up","client_secret":"made-up",` +
-		`"refresh_token":"` + refreshToken + `","token_uri":"` + emulator.InProcessURL + `/token"}`
 
 	// user makes every change that no controller does.
 	user = "user"
 )
 
-// setup is what stays the same throughout a history. Its zero value is a calm world with Machines.
+// setup is what stays the same throughout a history. Its zero value gives Machines and a cloud without limits.
 type setup struct {
-	seed      uint64
-	api       api
+	seed uint64
+	api  api
+	// kind, if set, makes it a history of companions of that kind, without machines.
+	kind      companionKind
 	latencies emulator.Latencies
 	limits    emulator.Limits
 	facts     emulator.Facts
@@ -53,43 +52,54 @@ type setup struct {
 // world is a cluster, a cloud, a controller process, and an observer of all three.
 type world struct {
 	setup
-	t     *testing.T
-	ctx   context.Context
-	began time.Time
-	dice  *dice
-	cloud *emulator.Server
-	store *fakekube.Store
-	kube  client.Client
+	t      *testing.T
+	ctx    context.Context
+	began  time.Time
+	seeded *seededRandom
+	cloud  *emulator.Server
+	store  *fakekube.Store
+	kube   client.Client
+	// rotations counts how often the key has been replaced.
+	rotations atomic.Int32
 
 	// mu is taken inside the store's writes, so never hold it across a call to the store.
-	mu      sync.Mutex
-	process *process
-	weather weather
+	mu         sync.Mutex
+	process    *process
+	faultRates faultRates
 	// intercept, if set, stands between the controller and the API server.
 	intercept func(request fakekube.Request, send func() error) error
-	// lastLanding is when the last delayed request reaches the cloud.
-	lastLanding time.Time
+	// lastArrival is when the last delayed request reaches the cloud.
+	lastArrival time.Time
+	// delays holds the delay of each delayed write, by when it reaches the cloud.
+	delays map[int64]time.Duration
+	// plannedFault, if set, strikes the next writes to the resource that it names.
+	plannedFault *emulator.Fault
 
-	ledger
+	machineObserver
+	companionObserver
 	events     []fakekube.Event
 	trace      []string
 	violations []string
 }
 
-// run plays a history in a bubble of its own, and returns its trace. A violation fails the test.
+// run plays a history in a synctest bubble of its own, and returns its trace. A violation fails the test.
 func run(t *testing.T, s setup, play func(*world)) (trace []string) {
 	t.Helper()
 	if s.api == nil {
 		s.api = machineAPI{}
 	}
 	if s.latencies == (emulator.Latencies{}) {
-		s.latencies = emulator.Latencies{Call: 50 * time.Millisecond, Boot: 10 * time.Second, Delete: 20 * time.Second, Operation: time.Second}
+		s.latencies = emulator.Latencies{
+			Call: 50 * time.Millisecond, Boot: 10 * time.Second, Delete: 20 * time.Second, Operation: time.Second,
+		}
 	}
 	synctest.Test(t, func(t *testing.T) {
 		ctx, end := context.WithCancel(context.Background())
-		w := &world{setup: s, t: t, ctx: ctx, began: time.Now(), dice: &dice{seed: s.seed}}
+		w := &world{setup: s, t: t, ctx: ctx, began: time.Now(), seeded: &seededRandom{seed: s.seed}}
+		w.delays, w.companionObserver = map[int64]time.Duration{}, newCompanionObserver()
 		w.cloud = emulator.New(emulator.Config{
-			Latencies: s.latencies, Limits: s.limits, Facts: s.facts, RequireToken: true, CheckDiscovery: s.checkDiscovery, Decide: w.cloudFault,
+			Latencies: s.latencies, Limits: s.limits, Facts: s.facts,
+			RequireToken: true, CheckDiscovery: s.checkDiscovery, Decide: w.cloudFault,
 		})
 		w.store = fakekube.NewStore(scheme(), w.observe)
 		w.kube = w.store.Client(user)
@@ -108,13 +118,18 @@ func run(t *testing.T, s setup, play func(*world)) (trace []string) {
 			}
 		}()
 
-		if w.holdings = map[string]holding{}; s.addresses {
+		w.addressStates = map[string]addressState{}
+		if s.addresses {
 			w.reserveAddresses()
 		}
-		w.cloud.SetRole(project, controllerRole())
+		w.cloud.SetRole(project, w.controllerRole())
 		w.putSecret(credentialsSecret)
 		w.putSecret(userDataSecret)
-		w.api.install(w)
+		if s.kind != nil {
+			w.installCompanions()
+		} else {
+			w.api.install(w)
+		}
 		w.start()
 		play(w)
 		w.audit()
@@ -133,7 +148,12 @@ func script(t *testing.T, s setup, play func(*world)) {
 	})
 }
 
-func controllerRole() []string { return append(emulator.StockRole(), "compute.addresses.use") }
+func (w *world) controllerRole() []string {
+	if w.kind != nil {
+		return companionRole()
+	}
+	return append(emulator.StockRole(), "compute.addresses.use")
+}
 
 func (w *world) locked(do func()) {
 	w.mu.Lock()
@@ -141,13 +161,13 @@ func (w *world) locked(do func()) {
 	do()
 }
 
-// note adds to the trace. The caller holds the lock.
-func (w *world) note(who, format string, args ...any) {
+// logLocked adds to the trace. The caller holds the lock.
+func (w *world) logLocked(who, format string, args ...any) {
 	w.trace = append(w.trace, fmt.Sprintf("%9.3fs  %-10s  ", time.Since(w.began).Seconds(), who)+fmt.Sprintf(format, args...))
 }
 
-func (w *world) say(who, format string, args ...any) {
-	w.locked(func() { w.note(who, format, args...) })
+func (w *world) log(who, format string, args ...any) {
+	w.locked(func() { w.logLocked(who, format, args...) })
 }
 
 func (w *world) must(err error) {
@@ -184,19 +204,19 @@ func (w *world) after(d time.Duration, do func()) {
 
 func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: namespace, Name: name} }
 
-func secret(name string) *corev1.Secret {
+func (w *world) secret(name string) *corev1.Secret {
 	data := map[string][]byte{"userData": []byte("#!/bin/sh"), "value": []byte("#!/bin/sh")}
 	if name == credentialsSecret {
-		data = map[string][]byte{credentials.Key: []byte(credentialsFile)}
+		data = map[string][]byte{credentials.Key: credentialsFile(w.currentKey())}
 	}
 	return &corev1.Secret{ObjectMeta: named(name), Data: data}
 }
 
 func (w *world) putSecret(name string) {
-	w.must(client.IgnoreAlreadyExists(w.kube.Create(w.ctx, secret(name))))
+	w.must(client.IgnoreAlreadyExists(w.kube.Create(w.ctx, w.secret(name))))
 }
 
 func (w *world) dropSecret(name string) {
-	w.say(user, "deletes Secret %s", name)
-	w.must(client.IgnoreNotFound(w.kube.Delete(w.ctx, secret(name))))
+	w.log(user, "deletes Secret %s", name)
+	w.must(client.IgnoreNotFound(w.kube.Delete(w.ctx, w.secret(name))))
 }

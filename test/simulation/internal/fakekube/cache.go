@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// laggingCache follows the store late. Each kind's changes arrive in order, as over one watch.
+// laggingCache follows the store with a delay. Each kind's changes arrive in order, as over one watch.
 type laggingCache struct {
 	cache.Cache
 	reader client.Reader
@@ -44,14 +44,14 @@ type delivery struct {
 
 type handler struct {
 	toolscache.ResourceEventHandler
-	// form is an object of the Go type that the handler expects.
-	form client.Object
+	// example is an object of the Go type that the handler expects.
+	example client.Object
 }
 
-func (h handler) shape(of *version) client.Object {
-	shaped, _ := h.form.DeepCopyObject().(client.Object)
-	of.copyTo(shaped)
-	return shaped
+func (h handler) convert(of *version) client.Object {
+	converted, _ := h.example.DeepCopyObject().(client.Object)
+	of.copyTo(converted)
+	return converted
 }
 
 func (s *Store) newCache(ctx context.Context, lag func(kind, name string) time.Duration) *laggingCache {
@@ -105,8 +105,10 @@ func (c *laggingCache) deliverNext(kind schema.GroupVersionKind) bool {
 	}
 	key, next := queue[0].key, queue[0].next
 	old := c.kinds[kind][key]
-	if c.kinds[kind][key] = next; next == nil {
+	if next == nil {
 		delete(c.kinds[kind], key)
+	} else {
+		c.kinds[kind][key] = next
 	}
 	c.pending[kind] = queue[1:]
 	c.mu.Unlock()
@@ -114,11 +116,11 @@ func (c *laggingCache) deliverNext(kind schema.GroupVersionKind) bool {
 	for _, h := range c.handlers[kind] {
 		switch {
 		case old == nil:
-			h.OnAdd(h.shape(next), false)
+			h.OnAdd(h.convert(next), false)
 		case next == nil:
-			h.OnDelete(h.shape(old))
+			h.OnDelete(h.convert(old))
 		default:
-			h.OnUpdate(h.shape(old), h.shape(next))
+			h.OnUpdate(h.convert(old), h.convert(next))
 		}
 	}
 	return true
@@ -139,35 +141,39 @@ func (c *laggingCache) IndexField(_ context.Context, object client.Object, field
 	return nil
 }
 
-func (c *laggingCache) GetInformer(_ context.Context, form client.Object, _ ...cache.InformerGetOption) (cache.Informer, error) {
-	return informer{cache: c, form: form}, nil
+func (c *laggingCache) GetInformer(_ context.Context, example client.Object, _ ...cache.InformerGetOption) (cache.Informer, error) {
+	return informer{cache: c, example: example}, nil
 }
 
-func (c *laggingCache) GetInformerForKind(_ context.Context, kind schema.GroupVersionKind, _ ...cache.InformerGetOption) (cache.Informer, error) {
-	return informer{cache: c, form: c.store.blank(kind)}, nil
+func (c *laggingCache) GetInformerForKind(
+	_ context.Context, kind schema.GroupVersionKind, _ ...cache.InformerGetOption,
+) (cache.Informer, error) {
+	return informer{cache: c, example: c.store.blank(kind)}, nil
 }
 
 type informer struct {
 	cache.Informer
-	cache *laggingCache
-	form  client.Object
+	cache   *laggingCache
+	example client.Object
 }
 
 func (informer) HasSynced() bool { return true }
 
 func (i informer) AddEventHandler(events toolscache.ResourceEventHandler) (toolscache.ResourceEventHandlerRegistration, error) {
-	c, kind, added := i.cache, i.cache.store.kindOf(i.form), handler{events, i.form}
+	c, kind, added := i.cache, i.cache.store.kindOf(i.example), handler{events, i.example}
 	c.delivering.Lock()
 	defer c.delivering.Unlock()
 	c.handlers[kind] = append(c.handlers[kind], added)
 	var existing []*version
 	c.view(kind, func(all objects) { existing = sorted(all) })
 	for _, item := range existing {
-		added.OnAdd(added.shape(item), true)
+		added.OnAdd(added.convert(item), true)
 	}
 	return i, nil
 }
 
-func (i informer) AddEventHandlerWithOptions(events toolscache.ResourceEventHandler, _ toolscache.HandlerOptions) (toolscache.ResourceEventHandlerRegistration, error) {
+func (i informer) AddEventHandlerWithOptions(
+	events toolscache.ResourceEventHandler, _ toolscache.HandlerOptions,
+) (toolscache.ResourceEventHandlerRegistration, error) {
 	return i.AddEventHandler(events)
 }

@@ -73,7 +73,8 @@ func (c *storeClient) Get(ctx context.Context, key client.ObjectKey, object clie
 	kind := c.store.kindOf(object)
 	return c.read(ctx, Request{Verb: "get", Kind: kind.Kind, Name: key.Name}, func(from source) error {
 		var found *version
-		if from.view(kind, func(all objects) { found = all[key] }); found == nil {
+		from.view(kind, func(all objects) { found = all[key] })
+		if found == nil {
 			return apierrors.NewNotFound(resourceOf(kind), key.Name)
 		}
 		found.copyTo(object)

@@ -9,6 +9,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -28,7 +29,7 @@ type Process struct {
 	// Lag returns how long the next change to an object takes to reach the cache.
 	Lag     func(kind, name string) time.Duration
 	OnEvent func(Event)
-	// OnFailure hears of a controller that panicked or could not start.
+	// OnFailure is called for a controller that panicked or could not start.
 	OnFailure func(error)
 }
 
@@ -36,7 +37,7 @@ type Process struct {
 // on the methods that no controller here uses.
 type Manager struct {
 	manager.Manager
-	life      context.Context
+	ctx       context.Context
 	store     *Store
 	process   Process
 	cache     *laggingCache
@@ -45,12 +46,15 @@ type Manager struct {
 
 // NewManager returns a manager whose process lives until ctx ends.
 func (s *Store) NewManager(ctx context.Context, process Process) *Manager {
-	return &Manager{life: ctx, store: s, process: process, cache: s.newCache(ctx, process.Lag)}
+	return &Manager{ctx: ctx, store: s, process: process, cache: s.newCache(ctx, process.Lag)}
 }
 
-type newQueue = func(string, workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request]
+type (
+	queue    = workqueue.TypedRateLimitingInterface[reconcile.Request]
+	newQueue = func(string, workqueue.TypedRateLimiter[reconcile.Request]) queue
+)
 
-// Add takes a controller, whose type controller-runtime keeps private.
+// Add wraps each controller's queue and reconciler. It needs reflection, because controller-runtime keeps the type private.
 func (m *Manager) Add(runnable manager.Runnable) error {
 	m.runnables = append(m.runnables, runnable)
 	if _, isController := runnable.(reconcile.Reconciler); !isController {
@@ -62,21 +66,21 @@ func (m *Manager) Add(runnable manager.Runnable) error {
 	if !hasQueue || !hasReconciler {
 		return fmt.Errorf("the fields of %T have changed", runnable)
 	}
-	// A queue with a name updates its metrics twice in each virtual second.
+	// Drop the name, because a named queue updates its metrics twice in each virtual second, which is slow.
 	named, unguarded := *create, *reconciler
-	*create = func(_ string, limiter workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
+	*create = func(_ string, limiter workqueue.TypedRateLimiter[reconcile.Request]) queue {
 		return named("", limiter)
 	}
 	*reconciler = reconcile.Func(func(_ context.Context, request reconcile.Request) (reconcile.Result, error) {
-		if m.life.Err() != nil {
+		if m.ctx.Err() != nil {
 			return reconcile.Result{}, nil
 		}
 		defer func() {
 			if cause := recover(); cause != nil {
-				m.process.OnFailure(fmt.Errorf("a pass over %s panicked: %v", request.Name, cause))
+				m.process.OnFailure(fmt.Errorf("the reconcile of %s panicked: %v", request.Name, cause))
 			}
 		}()
-		return unguarded.Reconcile(m.life, request)
+		return unguarded.Reconcile(m.ctx, request)
 	})
 	return nil
 }
@@ -88,7 +92,7 @@ const Linger = time.Minute + time.Nanosecond
 // Launch starts the controllers.
 func (m *Manager) Launch() {
 	ctx, stop := context.WithCancel(context.Background())
-	context.AfterFunc(m.life, func() { time.AfterFunc(Linger, stop) })
+	context.AfterFunc(m.ctx, func() { time.AfterFunc(Linger, stop) })
 	for _, runnable := range m.runnables {
 		go func() {
 			if err := runnable.Start(ctx); err != nil && ctx.Err() == nil {
@@ -138,6 +142,17 @@ func (m *Manager) GetControllerOptions() config.Controller {
 // GetEventRecorderFor returns a recorder that calls Process.OnEvent.
 func (m *Manager) GetEventRecorderFor(string) record.EventRecorder {
 	return recorder(m.process.OnEvent)
+}
+
+// GetEventRecorder is GetEventRecorderFor for the newer API of events.
+func (m *Manager) GetEventRecorder(string) events.EventRecorder {
+	return newRecorder{m.process.OnEvent}
+}
+
+type newRecorder struct{ recorder }
+
+func (r newRecorder) Eventf(object, _ runtime.Object, kind, reason, _, format string, args ...any) {
+	r.recorder.Eventf(object, kind, reason, format, args...)
 }
 
 type recorder func(Event)

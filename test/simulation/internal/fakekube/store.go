@@ -13,6 +13,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -35,6 +37,14 @@ type Change struct {
 	Old, New client.Object
 	// By is the name of the client that made it.
 	By string
+}
+
+// Latest returns the object after the change or, if it was removed, before.
+func (c Change) Latest() client.Object {
+	if c.New == nil {
+		return c.Old
+	}
+	return c.New
 }
 
 // Store is the API server.
@@ -102,10 +112,11 @@ func merged(base, patch tree) tree {
 	return result
 }
 
-// carry makes to agree with from in those keys.
-func carry(to, from tree, keys ...string) {
+// copyKeys copies those keys from one tree to another, and removes the ones that are absent.
+func copyKeys(to, from tree, keys ...string) {
 	for _, key := range keys {
-		if delete(to, key); from[key] != nil {
+		delete(to, key)
+		if from[key] != nil {
 			to[key] = from[key]
 		}
 	}
@@ -118,6 +129,12 @@ func (v *version) copyTo(target client.Object) {
 		return
 	}
 	destination.SetZero()
+	if partial, ok := target.(*metav1.PartialObjectMetadata); ok {
+		// Controllers read CRDs and Secrets in this form in each reconcile, and JSON would be much slower.
+		partial.ObjectMeta = *meta.AsPartialObjectMetadata(v.object).ObjectMeta.DeepCopy()
+		partial.SetGroupVersionKind(v.object.GetObjectKind().GroupVersionKind())
+		return
+	}
 	decode(must(json.Marshal(v.tree)), target)
 }
 
@@ -141,7 +158,7 @@ func (s *Store) create(by string, object client.Object) error {
 
 func now() string { return time.Now().UTC().Format(time.RFC3339) }
 
-// write replaces an object, or with status set its status, by what propose makes of it.
+// write replaces an object, or with status set its status, by the result of propose.
 func (s *Store) write(by string, object client.Object, status bool, propose func(current tree) tree) error {
 	kind, key := s.kindOf(object), client.ObjectKeyFromObject(object)
 	s.mu.Lock()
@@ -157,15 +174,15 @@ func (s *Store) write(by string, object client.Object, status bool, propose func
 	if status {
 		proposed := next
 		next = maps.Clone(old.tree)
-		carry(next, proposed, "status")
+		copyKeys(next, proposed, "status")
 	} else {
 		metadata := maps.Clone(branch(next, "metadata"))
-		carry(metadata, branch(old.tree, "metadata"), "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
+		copyKeys(metadata, branch(old.tree, "metadata"), "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
 		if !reflect.DeepEqual(next["spec"], old.tree["spec"]) {
 			metadata["generation"] = float64(old.object.GetGeneration() + 1)
 		}
 		next["metadata"] = metadata
-		carry(next, old.tree, "apiVersion", "kind", "status")
+		copyKeys(next, old.tree, "apiVersion", "kind", "status")
 	}
 
 	finalizers, _ := branch(next, "metadata")["finalizers"].([]any)
@@ -190,7 +207,8 @@ func (s *Store) delete(by string, object client.Object, force bool) error {
 	case force || len(old.object.GetFinalizers()) == 0:
 		s.commit(by, kind, key, nil)
 	case old.object.GetDeletionTimestamp() == nil:
-		s.commit(by, kind, key, merged(old.tree, tree{"metadata": tree{"deletionTimestamp": now(), "generation": float64(old.object.GetGeneration() + 1)}}))
+		metadata := tree{"deletionTimestamp": now(), "generation": float64(old.object.GetGeneration() + 1)}
+		s.commit(by, kind, key, merged(old.tree, tree{"metadata": metadata}))
 	}
 	return nil
 }

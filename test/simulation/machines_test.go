@@ -11,6 +11,7 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -29,7 +30,7 @@ import (
 var scheme = sync.OnceValue(func() *runtime.Scheme {
 	built := runtime.NewScheme()
 	for _, add := range []func(*runtime.Scheme) error{
-		corev1.AddToScheme, machinev1.Install, configv1.Install,
+		corev1.AddToScheme, apiextensionsv1.AddToScheme, machinev1.Install, configv1.Install,
 		clusterv1.AddToScheme, infrav1.AddToScheme, computev1.AddToScheme, gkehubv1.AddToScheme,
 	} {
 		utilruntime.Must(add(built))
@@ -37,12 +38,12 @@ var scheme = sync.OnceValue(func() *runtime.Scheme {
 	return built
 })
 
-// lifeLabel ties objects, VMs and disks to a life. It is an ordinary label in the spec, so the
+// idLabel ties objects, VMs and disks to a trackedMachine. It is an ordinary label in the spec, so the
 // observer need trust nothing that the controller records.
-const lifeLabel = "life"
+const idLabel = "simulation-id"
 
-// wish is what a user asks of a machine, in neither API's terms.
-type wish struct {
+// machineManifest is what a user asks of a machine, in neither API's terms.
+type machineManifest struct {
 	zone, machineType string
 	spot, keepDisk    bool
 	protected, paused bool
@@ -60,7 +61,7 @@ type wish struct {
 	invalid bool
 }
 
-func (w wish) String() string {
+func (w machineManifest) String() string {
 	text := w.machineType + " in " + w.zone
 	for _, part := range []struct {
 		set  bool
@@ -79,14 +80,14 @@ func (w wish) String() string {
 }
 
 const (
-	usualType = "n2-standard-4"
-	spareType = "n2d-standard-4"
+	usualType    = "n2-standard-4"
+	fallbackType = "n2d-standard-4"
 )
 
-var plain = wish{zone: zoneA, machineType: usualType}
+var defaultManifest = machineManifest{zone: zoneA, machineType: usualType}
 
-// view is what a user sees of a machine, in neither API's terms.
-type view struct {
+// machineStatus is what a user sees of a machine, in neither API's terms.
+type machineStatus struct {
 	deleting, failed bool
 	providerID       string
 	addresses        []string
@@ -109,93 +110,96 @@ type api interface {
 	addControllers(ctx context.Context, mgr manager.Manager, config instance.Config) error
 	clusterLabel() string
 	blank(name string) client.Object
-	// shape writes a life's wish into its object.
-	shape(w *world, object client.Object, l *life)
+	// setSpec writes a machine's manifest into its object.
+	setSpec(w *world, object client.Object, m *trackedMachine)
 	// handOver gives a new object the providerID and finalizer that another controller left on it.
 	handOver(object client.Object, providerID string)
 	// read reports false for an object of another kind.
-	read(object client.Object) (view, bool)
+	read(object client.Object) (machineStatus, bool)
 	// join does what the rest of the cluster would once a machine has a VM.
 	join(w *world, name string)
 }
 
-// life is one machine from its creation to its end, across restores. A name can have several.
-type life struct {
+// trackedMachine is one machine from its creation to its end, across restores. A later machine of the same name has another id.
+type trackedMachine struct {
 	id, name string
 	// The rest is guarded by world.mu.
-	wish wish
-	// wishes holds every wish that it has had.
-	wishes []wish
-	view   view
-	born   time.Time
-	// ended is when its object went for good. abandoned says that a user removed the finalizer.
-	ended     time.Time
-	abandoned bool
-	restoring bool
-	// robbed: its VM was preempted, or deleted from outside.
-	robbed bool
-	// unwitnessed: it was deleted before the object showed it. expired: so were operations. With
-	// both, nothing may tell of that VM any more.
-	unwitnessed, expired bool
+	manifest machineManifest
+	// manifests holds every manifest that it has had.
+	manifests []machineManifest
+	status    machineStatus
+	createdAt time.Time
+	// goneAt is when its object went for good. forceDeleted says that a user removed the finalizer.
+	goneAt       time.Time
+	forceDeleted bool
+	restoring    bool
+	// vmLost says that its VM was preempted, or deleted from outside.
+	vmLost bool
+	// vmLostUnseen says that its VM was deleted before the object showed it, and operationsExpired that operations
+	// expired before then too. With both, no trace of that VM may be left.
+	vmLostUnseen, operationsExpired bool
 	// inherited is the VM that another controller made for it, if any.
 	inherited *emulator.VM
 }
 
-func (l *life) String() string { return l.name + " (" + l.id + ")" }
+func (m *trackedMachine) String() string { return m.name + " (" + m.id + ")" }
 
-func (l *life) alive() bool { return l.ended.IsZero() }
+func (m *trackedMachine) alive() bool { return m.goneAt.IsZero() }
 
-func (l *life) everWished(holds func(wish) bool) bool { return slices.ContainsFunc(l.wishes, holds) }
-
-func (w *world) newLife(name string, wanted wish, how string) *life {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	l := &life{id: "life-" + strconv.Itoa(len(w.lives)+1), name: name, wish: wanted, wishes: []wish{wanted}, born: time.Now()}
-	w.lives = append(w.lives, l)
-	w.note(user, "%s %s: %s", how, l, wanted)
-	return l
+func (m *trackedMachine) everAskedFor(holds func(machineManifest) bool) bool {
+	return slices.ContainsFunc(m.manifests, holds)
 }
 
-func (w *world) submit(object client.Object, l *life) {
-	w.api.shape(w, object, l)
+func (w *world) trackMachine(name string, wanted machineManifest, how string) *trackedMachine {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	id := "life-" + strconv.Itoa(len(w.machines)+1)
+	m := &trackedMachine{id: id, name: name, manifest: wanted, manifests: []machineManifest{wanted}, createdAt: time.Now()}
+	w.machines = append(w.machines, m)
+	w.logLocked(user, "%s %s: %s", how, m, wanted)
+	return m
+}
+
+func (w *world) submit(object client.Object, m *trackedMachine) {
+	w.api.setSpec(w, object, m)
 	w.must(w.kube.Create(w.ctx, object))
 }
 
-func (w *world) create(name string, wanted wish) *life {
-	l := w.newLife(name, wanted, "creates")
-	w.submit(w.api.blank(name), l)
-	return l
+func (w *world) create(name string, wanted machineManifest) *trackedMachine {
+	m := w.trackMachine(name, wanted, "creates")
+	w.submit(w.api.blank(name), m)
+	return m
 }
 
 // inherit creates a machine whose VM another controller made, with no token on it.
-func (w *world) inherit(name string, wanted wish) *life {
-	l := w.newLife(name, wanted, "inherits")
-	labels := map[string]string{w.api.clusterLabel(): "owned", lifeLabel: l.id}
+func (w *world) inherit(name string, wanted machineManifest) *trackedMachine {
+	m := w.trackMachine(name, wanted, "inherits")
+	labels := map[string]string{w.api.clusterLabel(): "owned", idLabel: m.id}
 	w.must(w.cloud.Seed(emulator.Foreign{Project: project, Zone: wanted.zone, Name: name, Labels: labels}))
 	w.locked(func() {
-		l.inherited = &emulator.VM{Zone: wanted.zone, Name: name, ID: w.cloud.Instance(project, wanted.zone, name).Id, Labels: labels}
+		m.inherited = &emulator.VM{Zone: wanted.zone, Name: name, ID: w.cloud.Instance(project, wanted.zone, name).Id, Labels: labels}
 	})
 	object := w.api.blank(name)
 	w.api.handOver(object, providerID(wanted.zone, name))
-	w.submit(object, l)
-	return l
+	w.submit(object, m)
+	return m
 }
 
-// duplicate creates a machine from another's manifest, record and providerID included.
-func (w *world) duplicate(original *life, name string) *life {
+// copyMachine creates a machine from another's manifest, record and providerID included.
+func (w *world) copyMachine(original *trackedMachine, name string) *trackedMachine {
 	object := w.object(original)
-	l := w.newLife(name, original.wish, "copies "+original.name+" to")
+	m := w.trackMachine(name, original.manifest, "copies "+original.name+" to")
 	object.SetName(name)
-	w.submit(object, l)
-	return l
+	w.submit(object, m)
+	return m
 }
 
 func providerID(zone, name string) string { return "gce://" + project + "/" + zone + "/" + name }
 
-// object returns a life's object as the API server has it.
-func (w *world) object(l *life) client.Object {
+// object returns a machine's object as the API server has it.
+func (w *world) object(m *trackedMachine) client.Object {
 	w.t.Helper()
-	object := w.api.blank(l.name)
+	object := w.api.blank(m.name)
 	w.must(w.kube.Get(w.ctx, client.ObjectKeyFromObject(object), object))
 	return object
 }
@@ -225,17 +229,17 @@ func (w *world) updateStatus(object client.Object, edit func()) {
 	w.change(object, edit, func() error { return w.kube.Status().Update(w.ctx, object) })
 }
 
-func (w *world) edit(l *life, edit func(*wish)) {
+func (w *world) edit(m *trackedMachine, edit func(*machineManifest)) {
 	w.locked(func() {
-		edit(&l.wish)
-		l.wishes = append(l.wishes, l.wish)
-		w.note(user, "edits %s: %s", l, l.wish)
+		edit(&m.manifest)
+		m.manifests = append(m.manifests, m.manifest)
+		w.logLocked(user, "edits %s: %s", m, m.manifest)
 	})
-	object := w.api.blank(l.name)
-	w.update(object, func() { w.api.shape(w, object, l) })
+	object := w.api.blank(m.name)
+	w.update(object, func() { w.api.setSpec(w, object, m) })
 }
 
-// touch makes a change that means nothing, as other controllers do all the time.
+// touch makes an unrelated change to an object, as other controllers do all the time.
 func (w *world) touch(kind, name string) {
 	for known := range scheme().AllKnownTypes() {
 		if known.Kind != kind {
@@ -256,65 +260,66 @@ func annotate(object client.Object, key, value string) {
 	if annotations == nil {
 		annotations = map[string]string{}
 	}
-	if annotations[key] = value; value == "" {
+	if value == "" {
 		delete(annotations, key)
+	} else {
+		annotations[key] = value
 	}
 	object.SetAnnotations(annotations)
 }
 
-func (w *world) delete(l *life) {
-	w.say(user, "deletes %s", l)
-	w.must(client.IgnoreNotFound(w.kube.Delete(w.ctx, w.api.blank(l.name))))
+func (w *world) delete(m *trackedMachine) {
+	w.log(user, "deletes %s", m)
+	w.must(client.IgnoreNotFound(w.kube.Delete(w.ctx, w.api.blank(m.name))))
 }
 
-// abandon deletes a machine and removes its finalizer by hand.
-func (w *world) abandon(l *life) {
+// forceDelete deletes a machine and removes its finalizer by hand.
+func (w *world) forceDelete(m *trackedMachine) {
 	w.locked(func() {
-		l.abandoned = true
-		w.note(user, "forces %s away", l)
+		m.forceDeleted = true
+		w.logLocked(user, "deletes %s and removes its finalizer", m)
 	})
-	w.must(w.store.Remove(user, w.api.blank(l.name)))
+	w.must(w.store.Remove(user, w.api.blank(m.name)))
 }
 
 // restore puts a machine back as from a backup: with a new UID and no status.
-func (w *world) restore(l *life) {
-	object := w.object(l)
+func (w *world) restore(m *trackedMachine) {
+	object := w.object(m)
 	w.locked(func() {
-		l.restoring, l.born = true, time.Now()
-		w.note(user, "restores %s", l)
+		m.restoring, m.createdAt = true, time.Now()
+		w.logLocked(user, "restores %s", m)
 	})
 	w.must(w.store.Remove(user, object))
 	w.must(w.kube.Create(w.ctx, object))
-	w.locked(func() { l.restoring = false })
+	w.locked(func() { m.restoring = false })
 }
 
-func (w *world) view(l *life) view {
+func (w *world) status(m *trackedMachine) machineStatus {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return l.view
+	return m.status
 }
 
-// living returns the lives that have an object.
-func (w *world) living() []*life {
+// livingMachines returns the machines that still have an object.
+func (w *world) livingMachines() []*trackedMachine {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(w.lives), func(l *life) bool { return !l.alive() })
+	return slices.DeleteFunc(slices.Clone(w.machines), func(m *trackedMachine) bool { return !m.alive() })
 }
 
-// rob deletes a running VM from outside.
-func (w *world) rob(l *life, vm emulator.VM) {
+func (w *world) deleteVMFromOutside(m *trackedMachine, vm emulator.VM) {
 	w.locked(func() {
-		l.robbed, l.unwitnessed = true, l.unwitnessed || l.view.providerID == ""
-		w.note("outside", "deletes VM %s", vm.Name)
+		m.vmLost, m.vmLostUnseen = true, m.vmLostUnseen || m.status.providerID == ""
+		w.logLocked("outside", "deletes VM %s", vm.Name)
 	})
 	w.must(w.cloud.DeleteVM(project, vm.Zone, vm.Name))
 }
 
 // stop stops a running VM from outside, or has Google preempt it.
-func (w *world) stop(l *life, vm emulator.VM) {
+func (w *world) stop(m *trackedMachine, vm emulator.VM) {
 	w.locked(func() {
-		l.robbed = l.robbed || vm.Spot
-		w.note("outside", "stops or preempts VM %s", vm.Name)
+		m.vmLost = m.vmLost || vm.Spot
+		w.logLocked("outside", "stops or preempts VM %s", vm.Name)
 	})
 	if vm.Spot {
 		w.must(w.cloud.Preempt(project, vm.Zone, vm.Name))
@@ -323,13 +328,13 @@ func (w *world) stop(l *life, vm emulator.VM) {
 	}
 }
 
-// squat gives a free name to a VM that is somebody else's.
-func (w *world) squat(zone, name string, labels map[string]string) {
+// createForeignVM gives a free name to a VM that is somebody else's.
+func (w *world) createForeignVM(zone, name string, labels map[string]string) {
 	if w.cloud.Seed(emulator.Foreign{Project: project, Zone: zone, Name: name, Labels: labels}) != nil {
 		return
 	}
 	w.locked(func() {
 		w.foreign = append(w.foreign, emulator.VM{Zone: zone, Name: name, ID: w.cloud.Instance(project, zone, name).Id})
-		w.note("outside", "makes VM %s in %s with labels %v", name, zone, labels)
+		w.logLocked("outside", "makes VM %s in %s with labels %v", name, zone, labels)
 	})
 }

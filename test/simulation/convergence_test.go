@@ -17,28 +17,32 @@ const (
 	convergenceTime = 15 * time.Minute
 	// quietTime is twice the controller's longest pause.
 	quietTime = 2 * time.Minute
-	// A machine can look at rest while an insert is in doubt, which is so for five minutes.
+	// quietTries allows for a machine that only looks idle, during the five minutes in which an insert is unsettled.
 	quietTries = 5
 )
 
 // finish ends every fault, and checks that all machines converge, stay quiet, and can be deleted.
 func (w *world) finish() {
-	w.calm()
-	if !w.comeToRest() {
+	if w.kind != nil {
+		w.finishCompanions()
+		return
+	}
+	w.endFaults()
+	if !w.awaitQuiet() {
 		return
 	}
 	w.audit()
 
-	for _, l := range w.living() {
-		if l.wish.protected || l.wish.paused {
-			w.edit(l, func(wanted *wish) { wanted.protected, wanted.paused = false, false })
+	for _, m := range w.livingMachines() {
+		if m.manifest.protected || m.manifest.paused {
+			w.edit(m, func(wanted *machineManifest) { wanted.protected, wanted.paused = false, false })
 		}
-		w.delete(l)
+		w.delete(m)
 	}
 	w.converge()
 }
 
-func (w *world) comeToRest() bool {
+func (w *world) awaitQuiet() bool {
 	var before, after activity
 	for range quietTries {
 		if !w.converge() {
@@ -46,7 +50,8 @@ func (w *world) comeToRest() bool {
 		}
 		before = w.activity()
 		w.sleep(quietTime)
-		if after = w.activity(); after == before {
+		after = w.activity()
+		if after == before {
 			return w.converge()
 		}
 	}
@@ -54,18 +59,18 @@ func (w *world) comeToRest() bool {
 	return false
 }
 
-func (w *world) calm() {
-	w.setWeather(weather{})
+func (w *world) endFaults() {
+	w.setFaultRates(faultRates{})
 	w.crashAfter(0, 0)
 	w.cloud.Clear()
-	w.cloud.Restore(refreshToken)
-	w.cloud.SetRole(project, controllerRole())
+	w.cloud.Restore(w.currentKey())
+	w.cloud.SetRole(project, w.controllerRole())
 	w.putSecret(credentialsSecret)
 	w.putSecret(userDataSecret)
 	w.start()
-	var landing time.Time
-	w.locked(func() { w.intercept, landing = nil, w.lastLanding })
-	w.sleep(time.Until(landing))
+	var arrival time.Time
+	w.locked(func() { w.intercept, w.plannedFault, arrival = nil, nil, w.lastArrival })
+	w.sleep(time.Until(arrival))
 }
 
 type activity struct{ cloudWrites, objectWrites, events int }
@@ -80,11 +85,12 @@ func (w *world) converge() bool {
 	var missing []string
 	if w.within(convergenceTime, func() bool {
 		w.sleep(5 * time.Second)
-		missing = nil
-		for _, l := range w.living() {
+		missing = w.unconvergedCompanions()
+		for _, m := range w.livingMachines() {
 			w.locked(func() {
-				if lack := w.lack(l); lack != "" {
-					missing = append(missing, fmt.Sprintf("%s %s; it shows %s, %s: %s", l, lack, l.view.applied, l.view.reason, l.view.message))
+				if problem, seen := w.machineProblem(m), m.status; problem != "" {
+					shown := fmt.Sprintf("%s, %s: %s", seen.applied, seen.reason, seen.message)
+					missing = append(missing, fmt.Sprintf("%s %s; it shows %s", m, problem, shown))
 				}
 			})
 		}
@@ -96,23 +102,23 @@ func (w *world) converge() bool {
 	return false
 }
 
-// lack says how a machine falls short of the state in which it should come to rest, or returns "".
-func (w *world) lack(l *life) string {
-	seen, vms := l.view, w.vmsOf(l)
+// machineProblem says how a machine differs from the state in which it should come to rest, or returns "".
+func (w *world) machineProblem(m *trackedMachine) string {
+	seen, vms := m.status, w.vmsOf(m)
 	switch {
-	case seen.deleting && seen.reason == condition.ReasonPaused && l.wish.paused,
-		seen.deleting && seen.reason == condition.ReasonDeletionProtected && l.wish.protected && len(vms) > 0:
+	case seen.deleting && seen.reason == condition.ReasonPaused && m.manifest.paused,
+		seen.deleting && seen.reason == condition.ReasonDeletionProtected && m.manifest.protected && len(vms) > 0:
 		return ""
 	case seen.deleting:
 		return "is not gone"
-	case seen.failed && seen.awaitsEdit && !l.wish.invalid && l.wish.machineType != unknownType:
+	case seen.failed && seen.awaitsEdit && !m.manifest.invalid && m.manifest.machineType != unknownType:
 		return "does not recover from a corrected spec"
 	case seen.failed:
 		// Whether it was right to fail was checked when it did.
 		return ""
-	case len(vms) == 0 && seen.providerID == "" && seen.reason == condition.ReasonPaused && l.wish.paused,
-		len(vms) == 0 && seen.providerID == "" && seen.reason == condition.ReasonInstanceConflict && w.nameTaken(l),
-		len(vms) == 0 && seen.providerID == "" && seen.reason == condition.ReasonAddressUnavailable && w.addressesTaken(l):
+	case len(vms) == 0 && seen.providerID == "" && seen.reason == condition.ReasonPaused && m.manifest.paused,
+		len(vms) == 0 && seen.providerID == "" && seen.reason == condition.ReasonInstanceConflict && w.nameTaken(m),
+		len(vms) == 0 && seen.providerID == "" && seen.reason == condition.ReasonAddressUnavailable && w.addressesTaken(m):
 		return ""
 	case len(vms) == 0:
 		return "has no VM"
@@ -126,27 +132,30 @@ func (w *world) lack(l *life) string {
 		return "does not show that it was preempted"
 	case vm.Status == "RUNNING" && seen.reason != condition.ReasonRunning, vm.Status != "RUNNING" && seen.reason != condition.ReasonStopped:
 		return "does not show that its VM is " + vm.Status
-	case l.wish.invalid || l.wish.paused:
+	case m.manifest.invalid || m.manifest.paused:
 		return ""
-	case seen.applied == condition.ReasonProtectionLifted && l.inherited != nil && l.wish.protected && !w.cloud.Instance(project, vm.Zone, vm.Name).DeletionProtection:
+	case seen.applied == condition.ReasonProtectionLifted && m.inherited != nil && m.manifest.protected &&
+		!w.cloud.Instance(project, vm.Zone, vm.Name).DeletionProtection:
 		return "" // Adoption writes nothing, so protection that was asked for before it is only reported.
 	case seen.applied != condition.ReasonUpToDate && seen.applied != condition.ReasonNeedsNewMachine:
 		return "has edits outstanding"
-	case seen.applied == condition.ReasonNeedsNewMachine && !l.everWished(func(old wish) bool { return old.zone != l.wish.zone || old.machineType != l.wish.machineType }):
+	case seen.applied == condition.ReasonNeedsNewMachine && !m.everAskedFor(func(old machineManifest) bool {
+		return old.zone != m.manifest.zone || old.machineType != m.manifest.machineType
+	}):
 		return "asks for a new machine though nothing fixed was edited"
-	case l.inherited != nil:
-		// Adoption takes the spec as it is then for the truth.
+	case m.inherited != nil:
+		// Adoption assumes that the VM matches the spec, so there is nothing to compare.
 		return ""
 	}
-	return w.drift(l, vm)
+	return w.drift(m, vm)
 }
 
-func (w *world) nameTaken(l *life) bool {
-	return l.everWished(func(wanted wish) bool { return w.cloud.Instance(project, wanted.zone, l.name) != nil })
+func (w *world) nameTaken(m *trackedMachine) bool {
+	return m.everAskedFor(func(wanted machineManifest) bool { return w.cloud.Instance(project, wanted.zone, m.name) != nil })
 }
 
 // drift compares the fields that can be edited in place.
-func (w *world) drift(l *life, vm emulator.VM) string {
+func (w *world) drift(m *trackedMachine, vm emulator.VM) string {
 	found := w.cloud.Instance(project, vm.Zone, vm.Name)
 	entry := ""
 	for _, item := range found.Metadata.Items {
@@ -161,12 +170,12 @@ func (w *world) drift(l *life, vm emulator.VM) string {
 		}
 	}
 	tags := strings.Join(slices.DeleteFunc(found.Tags.Items, func(tag string) bool { return !slices.Contains(colours, tag) }), ",")
-	switch wanted := l.wish; {
+	switch wanted := m.manifest; {
 	case found.Labels["colour"] != wanted.colour || tags != wanted.colour || entry != wanted.colour:
 		return fmt.Sprintf("wants colour %q, and has label %q, tags %q and metadata %q", wanted.colour, found.Labels["colour"], tags, entry)
 	case found.DeletionProtection != wanted.protected:
 		return fmt.Sprintf("has deletion protection %v", found.DeletionProtection)
-	case !w.poolsAgree(l, pools):
+	case !w.poolsAgree(m, pools):
 		return fmt.Sprintf("wants pools %v, and is in %v", wanted.pools, pools)
 	case wanted.controlPlane && !w.behindBackendService(vm):
 		return "is not behind the backend service"
@@ -174,12 +183,12 @@ func (w *world) drift(l *life, vm emulator.VM) string {
 	return ""
 }
 
-// A pool knows a VM by its name, so it may still list the one that an abandoned namesake had.
-func (w *world) poolsAgree(l *life, pools []string) bool {
-	if slices.ContainsFunc(w.lives, func(other *life) bool { return other.name == l.name && other.abandoned }) {
-		pools = slices.DeleteFunc(pools, func(pool string) bool { return !slices.Contains(l.wish.pools, pool) })
+// A target pool lists VMs by name, so it may still list the VM of an earlier machine whose finalizer a user removed.
+func (w *world) poolsAgree(m *trackedMachine, pools []string) bool {
+	if slices.ContainsFunc(w.machines, func(other *trackedMachine) bool { return other.name == m.name && other.forceDeleted }) {
+		pools = slices.DeleteFunc(pools, func(pool string) bool { return !slices.Contains(m.manifest.pools, pool) })
 	}
-	return slices.Equal(pools, l.wish.pools)
+	return slices.Equal(pools, m.manifest.pools)
 }
 
 func (w *world) behindBackendService(vm emulator.VM) bool {

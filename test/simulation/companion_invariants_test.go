@@ -1,0 +1,401 @@
+package simulation
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gceactuator/gce-actuator/internal/emulator"
+	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
+	"github.com/gceactuator/gce-actuator/test/simulation/internal/fakekube"
+)
+
+// The observer of companions reads neither the content of a record nor the mark in a description. It learns who created
+// each resource from the requests that reach the emulator.
+
+const (
+	noForeignDelete invariant = "deleted only on request"
+	noNamesakeWrite invariant = "no write to a namesake"
+	recordKept      invariant = "a damaged record is kept"
+)
+
+// staleTime is how long the controller may go on acting on an object's earlier state. Its cache lags, and its calls queue.
+const staleTime = 90 * time.Second
+
+// companionObserver holds what the checks know of companions. It is guarded by world.mu.
+type companionObserver struct {
+	companions []*trackedCompanion
+	// inserts holds what each insert would create, from when it is first sent.
+	inserts   map[insertKey]cloudResource
+	resources map[uint64]*cloudResource
+	// damagedRecords maps each damaged record to what it was before.
+	damagedRecords map[string]string
+}
+
+func newCompanionObserver() companionObserver {
+	return companionObserver{
+		inserts:        map[insertKey]cloudResource{},
+		resources:      map[uint64]*cloudResource{},
+		damagedRecords: map[string]string{},
+	}
+}
+
+// trackedCompanion is one companion from its creation to its end, across replacements and restores.
+type trackedCompanion struct {
+	manifest companionManifest
+	// versions holds each state of the object, oldest first.
+	versions                     []companionObject
+	createdAt, deletedAt, goneAt time.Time
+	// restoredAt is when it last got a new UID, and recordLostAt when a user last changed or removed its record.
+	restoredAt, recordLostAt time.Time
+	restoring, copied        bool
+	// finalizerRemoved is set from when a user removes the finalizer until the object has one again.
+	finalizerRemoved bool
+	// deletionPolicies are those that it has had since it was deleted. The controller may act on any of them.
+	deletionPolicies []string
+	// inConflict says that it showed ManagementConflict when it was deleted.
+	inConflict bool
+}
+
+func (c *trackedCompanion) String() string { return c.manifest.name + " (" + c.manifest.ownerID + ")" }
+
+func (c *trackedCompanion) object() companionObject { return c.versions[len(c.versions)-1] }
+
+func (c *trackedCompanion) deleted() bool { return !c.deletedAt.IsZero() }
+
+func (c *trackedCompanion) gone() bool { return !c.goneAt.IsZero() }
+
+// activeAt reports whether the controller may have been working on the object at that time.
+func (c *trackedCompanion) activeAt(at time.Time) bool {
+	return !at.Before(c.createdAt) && (!c.gone() || at.Before(c.goneAt.Add(staleTime)))
+}
+
+func recordOf(object companionObject) string { return object.GetAnnotations()[recordKey] }
+
+func deletionPolicyOf(object companionObject) string {
+	return object.GetAnnotations()[cnrm.DeletionPolicyAnnotation]
+}
+
+func (o *companionObserver) hasDamagedRecord(object companionObject) bool {
+	_, damaged := o.damagedRecords[recordOf(object)]
+	return damaged
+}
+
+type insertKey struct{ requestID, name string }
+
+// cloudResource is one resource. A later one of the same name is another.
+type cloudResource struct {
+	// owner is the object that the controller created it for. It is nil if somebody else created it.
+	owner    *trackedCompanion
+	manifest companionManifest
+	// different says that an immutable field differs from every manifest's.
+	different bool
+	// sentAt is when its insert was first sent, and createdAt when the cloud accepted that.
+	sentAt, createdAt time.Time
+}
+
+func (r *cloudResource) String() string {
+	if r.owner == nil {
+		return "somebody else's " + r.manifest.cloudName()
+	}
+	return fmt.Sprintf("the %s created for %s", r.manifest.cloudName(), r.owner)
+}
+
+func (w *world) fits(c *trackedCompanion, r *cloudResource) bool {
+	return c.manifest.cloudName() == r.manifest.cloudName() && !r.different && w.kind.acquirable(r.manifest, c.manifest)
+}
+
+// noteInsert finds out which object a request of the controller is for, if it is an insert.
+func (w *world) noteInsert(request *http.Request) error {
+	collection := strings.Replace(w.kind.collection(), "globalAddresses", "addresses", 1)
+	if request.Method != http.MethodPost || !strings.HasSuffix(request.URL.Path, "/"+collection) {
+		return nil
+	}
+	body, err := io.ReadAll(request.Body)
+	if err != nil {
+		return err
+	}
+	request.Body = io.NopCloser(bytes.NewReader(body))
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, c := range w.companions {
+		key := insertKey{request.URL.Query().Get("requestId"), c.manifest.cloudName()}
+		if _, repeated := w.inserts[key]; !repeated && bytes.Contains(body, []byte(c.manifest.ownerID)) {
+			w.inserts[key] = cloudResource{owner: c, manifest: c.manifest, sentAt: time.Now()}
+		}
+	}
+	return nil
+}
+
+// noteResources brings the list of resources up to date with the cloud's log. The caller holds the lock.
+func (w *world) noteResources() {
+	for _, write := range w.cloud.Writes(project) {
+		if !strings.HasSuffix(write.Method, ".insert") || w.resources[write.ID] != nil {
+			continue
+		}
+		created, known := w.inserts[insertKey{write.RequestID, write.Name}]
+		if !known {
+			w.violate(onlyAsAsked, "%s was created, which no object asked for", write.Name)
+			created.manifest.name = write.Name
+		}
+		created.createdAt = write.Time
+		w.resources[write.ID] = &created
+	}
+}
+
+// resourceNamed returns the resource that has the name now, or nil. The caller holds the lock.
+func (w *world) resourceNamed(name string) (*cloudResource, cloudState) {
+	state, exists := w.kind.find(w, name)
+	if !exists {
+		return nil, state
+	}
+	w.noteResources()
+	return w.resources[state.id], state
+}
+
+// observeCompanion checks each change to a companion at the instant at which it is made. The caller holds the lock.
+func (w *world) observeCompanion(change fakekube.Change) {
+	object, isCompanion := change.Latest().(companionObject)
+	if !isCompanion {
+		return
+	}
+	c := w.companions[slices.IndexFunc(w.companions, func(c *trackedCompanion) bool {
+		return !c.gone() && c.manifest.name == object.GetName()
+	})]
+	if change.New == nil && c.restoring {
+		return
+	}
+	if change.New == nil || object.GetDeletionTimestamp() != nil {
+		if !c.deleted() {
+			c.deletedAt, c.inConflict = time.Now(), object.CommonStatus().Ready().Reason == cnrm.ReasonManagementConflict
+		}
+		c.deletionPolicies = append(c.deletionPolicies, deletionPolicyOf(object))
+	}
+	if change.New == nil {
+		c.goneAt = time.Now()
+		w.logLocked("api server", "%s is gone", c)
+		w.checkLeak(c.manifest.cloudName())
+		return
+	}
+	if len(c.versions) > 0 {
+		w.compareVersions(c, c.object(), object, change.By)
+	}
+	c.versions = append(c.versions, object)
+}
+
+func (w *world) compareVersions(c *trackedCompanion, before, now companionObject, by string) {
+	hadFinalizer, hasFinalizer := len(before.GetFinalizers()) > 0, len(now.GetFinalizers()) > 0
+	c.finalizerRemoved = !hasFinalizer && (c.finalizerRemoved || hadFinalizer && by == user)
+	if recordOf(now) != recordOf(before) {
+		w.logLocked(by, "writes %s: finalizer=%v record=%s", c.manifest.name, hasFinalizer, recordOf(now))
+		if by == user {
+			c.recordLostAt = time.Now()
+		} else if w.hasDamagedRecord(before) {
+			w.violate(recordKept, "the damaged record of %s was overwritten", c)
+		}
+	}
+	if ready := now.CommonStatus().Ready(); ready != before.CommonStatus().Ready() && by == controller {
+		w.logLocked(by, "writes %s: ready=%s message=%.160s", c.manifest.name, ready.Reason, ready.Message)
+		w.count(ready.Reason)
+	}
+}
+
+// rivalsOf returns the other objects that named the same resource while this one existed.
+func (w *world) rivalsOf(c *trackedCompanion) []*trackedCompanion {
+	return slices.DeleteFunc(slices.Clone(w.companions), func(other *trackedCompanion) bool {
+		overlap := other.activeAt(c.createdAt) || c.activeAt(other.createdAt)
+		return other == c || other.manifest.cloudName() != c.manifest.cloudName() || !overlap
+	})
+}
+
+// priorityUnclear reports whether a user has changed which of several objects for one resource came first. A restore makes
+// an object the youngest, and a change of its record makes it the holder or ends that.
+func (w *world) priorityUnclear(c *trackedCompanion) bool {
+	changed := func(c *trackedCompanion) bool { return !c.restoredAt.IsZero() || !c.recordLostAt.IsZero() }
+	rivals := w.rivalsOf(c)
+	return len(rivals) > 0 && (changed(c) || slices.ContainsFunc(rivals, changed))
+}
+
+// mayOutliveOwner reports whether a resource that the controller created is allowed to stay after its object has gone.
+func (w *world) mayOutliveOwner(r *cloudResource) bool {
+	c, since := r.owner, r.sentAt.Add(-staleTime)
+	switch {
+	case slices.Contains(c.deletionPolicies, cnrm.DeletionPolicyAbandon):
+		return true
+	case c.finalizerRemoved:
+		// The object went at once, so the controller had no chance.
+		return true
+	case c.recordLostAt.After(since) && c.restoredAt.After(since):
+		// With neither its record nor its UID, the object is like a new one, which acquires the resource.
+		return true
+	case c.recordLostAt.After(since) && r.createdAt.After(c.deletedAt):
+		// Only the lost record told of the insert that was still on its way.
+		return true
+	}
+	return w.priorityUnclear(c)
+}
+
+func (w *world) checkLeak(name string) {
+	if r, _ := w.resourceNamed(name); r != nil && r.owner != nil && r.owner.gone() && !w.mayOutliveOwner(r) {
+		w.violate(noLeak, "%s outlives its object", r)
+	}
+}
+
+// auditCompanions checks each write of the controller in the cloud's log, and what is left in the cloud.
+func (w *world) auditCompanions() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.noteResources()
+	for _, write := range w.cloud.Writes(project) {
+		if !strings.HasSuffix(write.Method, ".insert") {
+			w.checkCompanionWrite(write)
+		}
+	}
+	for _, c := range w.companions {
+		w.checkLeak(c.manifest.cloudName())
+	}
+}
+
+func (w *world) checkCompanionWrite(write emulator.Write) {
+	r, sentAt := w.resources[write.ID], w.sendingTime(write)
+	mayDelete := func(c *trackedCompanion) bool { return w.mayDelete(c, r, sentAt) }
+	mayUpdate := func(c *trackedCompanion) bool { return c.activeAt(sentAt) && w.fits(c, r) }
+	switch isDelete := strings.HasSuffix(write.Method, ".delete"); {
+	case sentAt.Before(r.createdAt):
+		w.violate(noNamesakeWrite, "%s reached %s, which did not exist when it was sent", write.Method, r)
+	case isDelete && !slices.ContainsFunc(w.companions, mayDelete):
+		w.violate(noForeignDelete, "%s was deleted", r)
+	case !isDelete && !slices.ContainsFunc(w.companions, mayUpdate):
+		w.violate(noNamesakeWrite, "%s reached %s, which no object can acquire", write.Method, r)
+	}
+}
+
+// mayDelete is the table under "Ownership" in docs/companions/README.md.
+func (w *world) mayDelete(c *trackedCompanion, r *cloudResource, sentAt time.Time) bool {
+	if !c.deleted() || sentAt.Before(c.deletedAt) || !c.activeAt(sentAt) {
+		return false
+	}
+	if r.owner == c {
+		return slices.ContainsFunc(c.deletionPolicies, func(policy string) bool { return policy != cnrm.DeletionPolicyAbandon })
+	}
+	heldByRival := c.inConflict && !w.priorityUnclear(c) &&
+		slices.ContainsFunc(w.rivalsOf(c), func(rival *trackedCompanion) bool { return !rival.deleted() })
+	couldAcquire := w.fits(c, r) && r.createdAt.Before(c.deletedAt) && !heldByRival
+	return couldAcquire && slices.Contains(c.deletionPolicies, cnrm.DeletionPolicyDelete)
+}
+
+// finishCompanions ends every fault, and checks that all companions converge, stay quiet, and can be deleted.
+func (w *world) finishCompanions() {
+	w.endFaults()
+	// A namesake that differs in nothing else shows only at the next check for drift.
+	w.sleep(driftInterval + staleTime)
+	if !w.awaitQuiet() || w.repairRecords() && !w.awaitQuiet() {
+		return
+	}
+
+	var mustDelete []*trackedCompanion
+	for _, c := range w.livingCompanions() {
+		object := w.export(c)
+		if deletionPolicyOf(object) == cnrm.DeletionPolicyDelete && object.CommonStatus().Ready().Reason == cnrm.ReasonUpToDate {
+			mustDelete = append(mustDelete, c)
+		}
+		w.deleteCompanion(c)
+	}
+	if !w.converge() {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, c := range mustDelete {
+		if r, _ := w.resourceNamed(c.manifest.cloudName()); r != nil && !w.priorityUnclear(c) {
+			w.violate(noLeak, "%s outlives %s, whose deletion policy was delete", r, c)
+		}
+	}
+}
+
+// repairRecords puts back each record that was damaged, and reports whether there was one.
+func (w *world) repairRecords() (repaired bool) {
+	for _, c := range w.livingCompanions() {
+		if intact, damaged := w.damagedRecords[recordOf(w.export(c))]; damaged {
+			w.setRecord(c, intact)
+			repaired = true
+		}
+	}
+	return repaired
+}
+
+// unconvergedCompanions describes each companion that is not in the state in which it should come to rest.
+func (w *world) unconvergedCompanions() (problems []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, c := range w.companions {
+		if c.gone() {
+			continue
+		}
+		if problem := w.companionProblem(c); problem != "" {
+			ready := c.object().CommonStatus().Ready()
+			problems = append(problems, fmt.Sprintf("%s %s; it shows %s: %s", c, problem, ready.Reason, ready.Message))
+		}
+	}
+	return problems
+}
+
+func (w *world) companionProblem(c *trackedCompanion) string {
+	object := c.object()
+	status := object.CommonStatus()
+	ready := status.Ready()
+	failed := ready.Reason == cnrm.ReasonUpdateFailed || ready.Reason == cnrm.ReasonDeleteFailed
+	switch {
+	case ready.Reason == "" || ready.Message == "" || (ready.Status == "True") != (ready.Reason == cnrm.ReasonUpToDate):
+		return "gives no reason"
+	case w.hasDamagedRecord(object) && failed && strings.Contains(ready.Message, recordKey):
+		return ""
+	case w.hasDamagedRecord(object):
+		return "does not report its damaged record"
+	case c.deleted():
+		return "is not gone"
+	case status.ObservedGeneration != object.GetGeneration():
+		return "reports on an earlier spec"
+	}
+
+	// An object with a damaged record may be the one that holds the resource.
+	rivalManages, rivalDamaged := false, false
+	for _, rival := range slices.DeleteFunc(w.rivalsOf(c), (*trackedCompanion).gone) {
+		if w.hasDamagedRecord(rival.object()) {
+			rivalDamaged = true
+		} else if rival.object().CommonStatus().Ready().Reason != cnrm.ReasonManagementConflict {
+			rivalManages = true
+		}
+	}
+	r, state := w.resourceNamed(c.manifest.cloudName())
+	switch {
+	case ready.Reason == cnrm.ReasonManagementConflict && (rivalManages || rivalDamaged):
+		return ""
+	case r == nil:
+		return "has no resource"
+	case !w.fits(c, r) && failed:
+		return ""
+	case !w.fits(c, r):
+		return "does not report that it cannot acquire " + r.String()
+	case ready.Reason == cnrm.ReasonUpToDate && w.hasReadyRival(c):
+		return "manages the same resource as another object"
+	case ready.Reason != cnrm.ReasonUpToDate || w.kind.selfLink(object) != state.selfLink:
+		return "does not show " + r.String()
+	case len(object.GetFinalizers()) == 0:
+		return "has no finalizer"
+	case state.settings != w.kind.wantedSettings(object):
+		return fmt.Sprintf("wants %q, and its resource has %q", w.kind.wantedSettings(object), state.settings)
+	}
+	return ""
+}
+
+func (w *world) hasReadyRival(c *trackedCompanion) bool {
+	return slices.ContainsFunc(w.rivalsOf(c), func(rival *trackedCompanion) bool {
+		return !rival.gone() && rival.object().CommonStatus().Ready().Reason == cnrm.ReasonUpToDate
+	})
+}
