@@ -10,6 +10,7 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/cli/plan"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
 type planFlags struct {
@@ -37,7 +38,7 @@ and the exit status is then 1.`,
 }
 
 func (f *planFlags) run(command *cobra.Command, args []string) error {
-	for _, finding := range gcpprovider.Validate(&gcpprovider.Spec{ProjectID: f.project}) {
+	for _, finding := range gcpprovider.Validate(&gcpprovider.Spec{InstanceSpec: infrav1.InstanceSpec{ProjectID: f.project}}) {
 		if finding.Path == "projectID" {
 			return errors.New("--project: " + finding.Message)
 		}

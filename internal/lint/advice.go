@@ -55,20 +55,20 @@ func (m *machineCheck) adviseOnMisplacedOptions(t template, path string, annotat
 }
 
 func (m *machineCheck) adviseOnSet(t template, in *translate.Input, replicas *int32) {
-	optionPath := func(name string) string { return manifest.Join(t.path+"metadata.annotations", optionPrefix+name) }
+	optionPath := func(field string) string { return t.path + gcpprovider.SourcePath(field, t.annotations) }
 	if in.Spec.DeletionProtection {
 		m.add(warningAt(t.specPath()+".deletionProtection", "blocks scaling down and replacing: each deleted Machine waits, with its VM billed, until this is set to false on it"))
 	}
-	if in.Options.Paused {
+	if in.Spec.Paused {
 		m.add(warningAt(optionPath("paused"), "blocks scaling up: each new Machine starts paused and gets no VM"))
 	}
 	if maxSize, _ := strconv.Atoi(m.doc.Text(manifest.Join("metadata.annotations", maxSizeAnnotation))); maxSize > 1 || replicas != nil && *replicas > 1 {
 		const message = "names one address, so only one Machine of the set gets a VM; use pool:<label selector>"
-		if in.Options.InternalAddress.Name != "" {
-			m.add(warningAt(optionPath("internal-address"), message))
+		if source := in.Spec.InternalAddress; source != nil && source.Name != "" {
+			m.add(warningAt(optionPath("internalAddress"), message))
 		}
-		if in.Options.ExternalAddress.Name != "" {
-			m.add(warningAt(optionPath("external-address"), message))
+		if source := in.Spec.ExternalAddress; source != nil && source.Name != "" {
+			m.add(warningAt(optionPath("externalAddress"), message))
 		}
 	}
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/gceactuator/gce-actuator/internal/manifest"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
@@ -59,7 +57,7 @@ func GCEMachines(doc *manifest.Document, all *manifest.Set) ([]translate.Input, 
 		spec, annotations = machine.Spec, machine.Annotations
 	}
 
-	faults := slices.Concat(checkGCEFields(&spec), machines.StrayAnnotations(annotations), adviseOnGCEMachine(&spec, isTemplate))
+	faults := slices.Concat(checkGCEFields(&spec), gcpprovider.StrayAnnotations(annotations), adviseOnGCEMachine(&spec, isTemplate))
 	if _, recorded := annotations[records.Annotation]; isTemplate && recorded {
 		faults = append(faults, errorAt(manifest.Join("metadata.annotations", records.Annotation), "is the record of one Machine's VM, but a template makes many Machines; remove it"))
 	}
@@ -90,17 +88,17 @@ func (u use) input(machine *infrav1.GCEMachineSpec, zone string) (translate.Inpu
 	}
 	region := cmp.Or(machine.Region, place.Cluster.Region)
 	place.DefaultZone = cmp.Or(zone, cmp.Or(region, "region")+"-zone")
-	spec, options, found := machines.Resolve(machine, place)
+	spec, found := machines.Resolve(machine, place)
 	if cmp.Or(place.FailureDomain, machine.Zone, zone) == "" {
 		spec.Zone = cmp.Or(region, "REGION") + "-ZONE"
 		found = slices.DeleteFunc(found, func(f gcpprovider.Finding) bool { return f.Path == "zone" })
 	}
 	if !u.noUserData {
-		spec.UserDataSecret = &corev1.LocalObjectReference{Name: "bootstrap"}
+		spec.UserDataSecret = &infrav1.LocalReference{Name: "bootstrap"}
 	}
 	in := translate.Input{
 		Name: u.vmName, Project: spec.ProjectID, ClusterID: u.clusterID, Token: PlaceholderToken,
-		Spec: spec, Options: options, Windows: machine.OperatingSystem == infrav1.Windows,
+		Spec: spec, Windows: machine.OperatingSystem == infrav1.Windows,
 	}
 	if len(found.Errors()) == 0 {
 		_, exceeded := translate.Instance(in)
@@ -109,29 +107,10 @@ func (u use) input(machine *infrav1.GCEMachineSpec, zone string) (translate.Inpu
 	return in, found
 }
 
-// checkGCEFields repeats the rules of the CRD's schema that the shared validation does not have.
-func checkGCEFields(spec *infrav1.GCEMachineSpec) gcpprovider.Findings {
-	var found gcpprovider.Findings
-	oneOf := func(path, value string, allowed ...string) {
-		if value != "" && !slices.Contains(allowed, value) {
-			found = append(found, errorAt(path, "%.80q is not allowed: use %s, or leave it out", value, strings.Join(allowed, " or ")))
-		}
-	}
-	address := func(path string, source *infrav1.AddressSource) {
-		if source != nil && (source.Name == "") == (source.Pool == "") {
-			found = append(found, errorAt(path, "needs exactly one of name and pool"))
-		}
-	}
-	oneOf("operatingSystem", string(spec.OperatingSystem), string(infrav1.Linux), string(infrav1.Windows))
-	oneOf("onStockout", spec.OnStockout, string(gcpprovider.StockoutFail), string(gcpprovider.StockoutWait))
-	address("internalAddress", spec.InternalAddress)
-	address("externalAddress", spec.ExternalAddress)
-	for i, fallback := range spec.Fallback {
-		path := fmt.Sprintf("fallback[%d]", i)
-		oneOf(path+".provisioningModel", fallback.ProvisioningModel, "Standard")
-		if fallback == (infrav1.Fallback{}) {
-			found = append(found, errorAt(path, "needs machineType, provisioningModel or both"))
-		}
+// checkGCEFields repeats the rule of the CRD's schema that the shared validation does not have.
+func checkGCEFields(spec *infrav1.GCEMachineSpec) (found gcpprovider.Findings) {
+	if os := spec.OperatingSystem; os != "" && os != infrav1.Linux && os != infrav1.Windows {
+		found.Errorf("operatingSystem", "%.80q is not allowed: use linux or windows, or leave it out", os)
 	}
 	return found
 }
@@ -169,7 +148,7 @@ func adviseOnGCEMachine(spec *infrav1.GCEMachineSpec, isTemplate bool) gcpprovid
 func checkGCECluster(cluster infrav1.GCEClusterSpec) gcpprovider.Findings {
 	var found gcpprovider.Findings
 	borrow := func(machine infrav1.InstanceSpec, place machines.Placement, from, to string) {
-		_, _, faults := machines.Resolve(&infrav1.GCEMachineSpec{InstanceSpec: machine}, place)
+		_, faults := machines.Resolve(&infrav1.GCEMachineSpec{InstanceSpec: machine}, place)
 		for _, fault := range faults {
 			if rest, ok := strings.CutPrefix(fault.Path, from); ok {
 				fault.Path = to + rest

@@ -156,9 +156,7 @@ func (m *machineCheck) check(t template) *translate.Input {
 	if t.domain != nil {
 		raw = withZone(raw, t.domain.zone)
 	}
-	spec, found := gcpprovider.Parse(raw)
-	options, optionFaults := gcpprovider.ParseOptions(t.annotations)
-	found = append(found, optionFaults...)
+	spec, found := gcpprovider.Parse(raw, t.annotations)
 	if t.vmName != "" {
 		for _, f := range gcpprovider.ValidateName(t.vmName) {
 			if t.path != "" {
@@ -172,11 +170,10 @@ func (m *machineCheck) check(t template) *translate.Input {
 	var in *translate.Input
 	if spec != nil {
 		in = &translate.Input{
-			Name: t.vmName, Project: spec.ProjectID, Token: PlaceholderToken, Spec: spec, Options: options,
+			Name: t.vmName, Project: spec.ProjectID, Token: PlaceholderToken, Spec: spec,
 			ClusterID: t.labels[machinev1.MachineClusterIDLabel],
 			Windows:   t.labels["machine.openshift.io/os-id"] == "Windows",
 		}
-		found = append(found, gcpprovider.ValidateOptions(spec, options)...)
 		if t.excerpt && spec.Zone == "" {
 			found = slices.DeleteFunc(found, func(f gcpprovider.Finding) bool { return f.Path == "zone" })
 		} else if len(found.Errors()) == 0 {

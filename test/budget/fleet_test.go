@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,6 +17,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
@@ -67,12 +67,12 @@ func newFleet(t *testing.T, size int, config emulator.Config) *fleet {
 		f.members = append(f.members, newMember(machines.Description{
 			Key: machines.Key{Kind: "Machine", Namespace: "fleet", Name: name}, UID: types.UID(name),
 			VMName: name, ClusterID: "fleet", Created: time.Now(), Untouched: true,
-			Spec: &gcpprovider.Spec{
+			Spec: &gcpprovider.Spec{InstanceSpec: infrav1.InstanceSpec{
 				Zone: zones[i%len(zones)], MachineType: "n2-standard-4",
-				Disks:             []*machinev1.GCPDisk{{Boot: true, AutoDelete: true, SizeGB: 64, Image: "projects/images/global/images/linux"}},
-				NetworkInterfaces: []*machinev1.GCPNetworkInterface{{Network: "fleet", Subnetwork: "workers"}},
-				CredentialsSecret: &corev1.LocalObjectReference{Name: "credentials"},
-			},
+				Disks:             []infrav1.Disk{{Boot: true, AutoDelete: true, SizeGB: 64, Image: "projects/images/global/images/linux"}},
+				NetworkInterfaces: []infrav1.NetworkInterface{{NetworkReference: infrav1.NetworkReference{Network: "fleet", Subnetwork: "workers"}}},
+				CredentialsSecret: &infrav1.LocalReference{Name: "credentials"},
+			}},
 		}))
 	}
 	f.restart()

@@ -1,6 +1,7 @@
 package clusterapi
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"testing"
@@ -11,8 +12,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/test/harness"
 	"github.com/gceactuator/gce-actuator/test/scenarios"
 )
@@ -27,17 +27,25 @@ type clusterAPI struct{ f *fixture }
 
 func (a clusterAPI) Create(name string, edits ...func(*harness.Spec)) {
 	machine, infra := a.f.machine(name)
-	infra.Spec = machines.FromProviderSpec(harness.NewSpec(edits...), gcpprovider.Options{})
+	infra.Spec = infrav1.GCEMachineSpec{InstanceSpec: convertSpec[infrav1.InstanceSpec](a.f, harness.NewSpec(edits...))}
 	a.f.Create(infra, machine)
 }
 
 func (a clusterAPI) Edit(name string, edit func(*harness.Spec)) {
 	_, infra := a.f.machine(name)
 	a.f.Edit(infra, func() {
-		spec, options, _ := machines.Resolve(&infra.Spec, machines.Placement{})
-		edit(spec)
-		infra.Spec.InstanceSpec = machines.FromProviderSpec(spec, options).InstanceSpec
+		spec := convertSpec[harness.Spec](a.f, infra.Spec.InstanceSpec)
+		edit(&spec)
+		infra.Spec.InstanceSpec = convertSpec[infrav1.InstanceSpec](a.f, spec)
 	})
+}
+
+// convertSpec turns one API's spec into the other's. They use the same JSON names.
+func convertSpec[To any](f *fixture, from any) (to To) {
+	encoded, err := json.Marshal(from)
+	f.Must(err)
+	f.Must(json.Unmarshal(encoded, &to))
+	return to
 }
 
 // Delete returns once Cluster API has passed the deletion on.

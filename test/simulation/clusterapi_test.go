@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -79,10 +80,10 @@ func (clusterAPI) setSpec(w *world, object client.Object, m *trackedMachine) {
 	stored := object.(*infrav1.GCEMachine)
 	stored.Labels = map[string]string{idLabel: m.id, clusterv1.ClusterNameLabel: clusterID}
 	stored.OwnerReferences = ownedBy("Machine", m.id)
-	options, _ := gcpprovider.ParseOptions(optionAnnotations(m.manifest))
-	id := stored.Spec.ProviderID
-	stored.Spec = machines.FromProviderSpec(providerSpec(m), options)
-	stored.Spec.ProviderID = id
+	raw, err := json.Marshal(providerSpec(m))
+	w.must(err)
+	spec, _ := gcpprovider.Parse(raw, optionAnnotations(m.manifest))
+	stored.Spec.InstanceSpec = spec.InstanceSpec
 }
 
 func (clusterAPI) handOver(object client.Object, id string) {

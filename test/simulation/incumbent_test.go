@@ -7,9 +7,10 @@ import (
 
 	"github.com/openshift/machine-api-operator/pkg/util/conditions"
 
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
@@ -25,7 +26,7 @@ func TestRateLimitOr503FromAnyCallFailsNoMachine(t *testing.T) {
 			t.Run(name+"/"+method, func(t *testing.T) {
 				script(t, setup{}, func(w *world) {
 					id := w.cloud.Inject(once(makeFault(emulator.Match{Method: method})))
-					m := w.createEdited("ash", inEastPool, func(spec *gcpprovider.Spec) any {
+					m := w.createEdited("ash", inEastPool, func(spec *machinev1.GCPMachineProviderSpec) any {
 						spec.ShieldedInstanceConfig.SecureBoot = "Enabled"
 						return spec
 					})
@@ -61,9 +62,9 @@ func TestAnotherClustersVMIsNeitherAdoptedNorDeleted(t *testing.T) {
 
 func TestMisspeltFieldIsNamed(t *testing.T) {
 	script(t, setup{}, func(w *world) {
-		m := w.createEdited("ash", defaultManifest, func(spec *gcpprovider.Spec) any {
+		m := w.createEdited("ash", defaultManifest, func(spec *machinev1.GCPMachineProviderSpec) any {
 			return struct {
-				*gcpprovider.Spec
+				*machinev1.GCPMachineProviderSpec
 				Misspelt bool `json:"preemptable"`
 			}{spec, true}
 		})

@@ -19,7 +19,6 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/machine"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
@@ -61,9 +60,9 @@ func (machineAPI) blank(name string) client.Object {
 	return &machinev1.Machine{ObjectMeta: named(name)}
 }
 
-func providerSpec(m *trackedMachine) *gcpprovider.Spec {
+func providerSpec(m *trackedMachine) *machinev1.GCPMachineProviderSpec {
 	wanted, mark := m.manifest, func() map[string]string { return map[string]string{idLabel: m.id} }
-	spec := &gcpprovider.Spec{
+	spec := &machinev1.GCPMachineProviderSpec{
 		Region: region, Zone: wanted.zone, MachineType: wanted.machineType, Labels: mark(),
 		Disks:              []*machinev1.GCPDisk{{Boot: true, AutoDelete: true, SizeGB: 64, Type: "pd-ssd", Image: image, Labels: mark()}},
 		NetworkInterfaces:  []*machinev1.GCPNetworkInterface{{Network: "main", Subnetwork: "nodes", PublicIP: wanted.address != ""}},

@@ -13,7 +13,6 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
@@ -161,7 +160,7 @@ type neverJoins struct{ machineAPI }
 func (neverJoins) join(*world, string) {}
 
 // createEdited creates a Machine whose spec holds fields that a machineManifest lacks.
-func (w *world) createEdited(name string, wanted machineManifest, edit func(*gcpprovider.Spec) any) *trackedMachine {
+func (w *world) createEdited(name string, wanted machineManifest, edit func(*machinev1.GCPMachineProviderSpec) any) *trackedMachine {
 	m := w.trackMachine(name, wanted, "creates")
 	stored := w.api.blank(name).(*machinev1.Machine)
 	w.api.setSpec(w, stored, m)
@@ -177,7 +176,7 @@ func TestReportControlPlaneMachineHangsOnAUserSuppliedVPC(t *testing.T) {
 		t.Run(host, func(t *testing.T) {
 			script(t, setup{}, func(w *world) {
 				controlPlane := with(func(wanted *machineManifest) { wanted.controlPlane = true })
-				m := w.createEdited("ash", controlPlane, func(spec *gcpprovider.Spec) any {
+				m := w.createEdited("ash", controlPlane, func(spec *machinev1.GCPMachineProviderSpec) any {
 					spec.NetworkInterfaces = []*machinev1.GCPNetworkInterface{{ProjectID: host, Network: "net-a", Subnetwork: "sub-a"}}
 					return spec
 				})
@@ -201,7 +200,7 @@ func TestReportShippedRoleLacksAPermissionTheCodeUses(t *testing.T) {
 			t.Run(permission+"/"+route, func(t *testing.T) {
 				script(t, setup{facts: emulator.Facts{PermissionErrorsInOperation: inOperation}}, func(w *world) {
 					w.cloud.SetRole(project, slices.DeleteFunc(emulator.StockRole(), func(held string) bool { return held == permission }))
-					m := w.createEdited("ash", inEastPool, func(spec *gcpprovider.Spec) any {
+					m := w.createEdited("ash", inEastPool, func(spec *machinev1.GCPMachineProviderSpec) any {
 						spec.NetworkInterfaces[0].PublicIP, spec.Disks[0].Image = true, "node"
 						spec.ShieldedInstanceConfig.SecureBoot = machinev1.SecureBootPolicyEnabled
 						return spec

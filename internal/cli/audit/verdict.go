@@ -193,7 +193,7 @@ func changes(m *fleet.Machine, subject *machines.Description, where names.Instan
 		}
 	}
 	// Only a VM whose maker had not finished with it draws a write to the cloud.
-	if !hadVM && subject.Spec != nil && !subject.Options.Paused {
+	if !hadVM && subject.Spec != nil && !subject.Paused {
 		if pools := subject.Spec.TargetPools; len(pools) > 0 {
 			changes = append(changes, "add the VM to target pools "+strings.Join(pools, ", ")+", where it is missing")
 		}

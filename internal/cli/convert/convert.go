@@ -18,7 +18,6 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/lint"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
@@ -177,7 +176,7 @@ func (c *conversion) template() *infrav1.GCEMachineTemplate {
 }
 
 func (c *conversion) gceMachineSpec() infrav1.GCEMachineSpec {
-	spec := machines.FromProviderSpec(c.vms[0].Spec, c.vms[0].Options)
+	spec := infrav1.GCEMachineSpec{InstanceSpec: c.vms[0].Spec.InstanceSpec}
 	if c.vms[0].Windows {
 		spec.OperatingSystem = infrav1.Windows
 	}

@@ -11,7 +11,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
 const (
@@ -104,7 +104,7 @@ func (c *conversion) annotations(path string, old map[string]string) map[string]
 	for _, key := range slices.Sorted(maps.Keys(old)) {
 		name, theirs := strings.CutPrefix(key, oldPrefix)
 		switch {
-		case slices.Contains(derived, key), strings.HasPrefix(key, machines.AnnotationPrefix): // The latter have become fields.
+		case slices.Contains(derived, key), strings.HasPrefix(key, gcpprovider.AnnotationPrefix): // The latter have become fields.
 		case key == "autoscaling.openshift.io/machineautoscaler":
 			c.warn(manifest.Join(path, key), "is left out, since a MachineAutoscaler does not manage a MachineDeployment; its bounds are kept as annotations")
 		case !theirs:

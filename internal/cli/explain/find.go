@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
 // ErrNotFound means that nothing has the name.
@@ -83,7 +85,11 @@ func find(f *fleet.Fleet, query string) (match, error) {
 // companionsOf returns those that the Machine names or holds and, while it holds none, those of its pools.
 func companionsOf(f *fleet.Fleet, m *fleet.Machine) []*fleet.Companion {
 	subject := m.Subject()
-	drawsOn := func(source gcpprovider.AddressSource, c *fleet.Companion) bool {
+	spec := cmp.Or(subject.Spec, &gcpprovider.Spec{})
+	drawsOn := func(source *infrav1.AddressSource, c *fleet.Companion) bool {
+		if source == nil {
+			return false
+		}
 		selector, err := labels.Parse(source.Pool)
 		return source.Name == c.Name || source.Pool != "" && err == nil && selector.Matches(labels.Set(c.Labels)) && c.ClaimedBy == "" && m.VMState == ""
 	}
@@ -91,13 +97,13 @@ func companionsOf(f *fleet.Fleet, m *fleet.Machine) []*fleet.Companion {
 		used := false
 		switch c.Kind {
 		case fleet.KindAddress:
-			used = c.ClaimedBy == m.String() || drawsOn(subject.Options.InternalAddress, c) || drawsOn(subject.Options.ExternalAddress, c)
+			used = c.ClaimedBy == m.String() || drawsOn(spec.InternalAddress, c) || drawsOn(spec.ExternalAddress, c)
 		case fleet.KindPolicy:
-			used = slices.Contains(subject.Options.ResourcePolicies, c.Name)
+			used = slices.Contains(spec.ResourcePolicies, c.Name)
 		case fleet.KindSubnetwork:
 			for i := 0; subject.Spec != nil && i < len(subject.Spec.NetworkInterfaces); i++ {
 				nic := subject.Spec.NetworkInterfaces[i]
-				used = used || nic != nil && nic.Subnetwork == c.Name
+				used = used || nic.Subnetwork == c.Name
 			}
 		}
 		return !used || c.Namespace != m.Namespace

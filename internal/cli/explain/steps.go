@@ -159,7 +159,7 @@ func (q *inquiry) protectionSteps() []Step {
 func (q *inquiry) pauseSteps() []Step {
 	const text = "Once whoever paused it has finished, let it go on."
 	switch {
-	case !q.subject.Options.Paused:
+	case !q.subject.Paused:
 		return []Step{advice(q.Cause.Message)}
 	case q.Kind == fleet.KindGCEMachine:
 		return []Step{{text, []string{q.patch(q.Ref, `{"spec":{"paused":false}}`)}}}

@@ -44,9 +44,9 @@ func (q *inquiry) fallbackSteps() []Step {
 	if !ok {
 		return []Step{{Text: "If another machine type in this zone would do, name it as a fallback."}}
 	}
-	all := append(slices.Clone(q.subject.Options.Fallback), next)
+	all := append(slices.Clone(q.subject.Spec.Fallback), next)
 	text := "Let it fall back to " + next.MachineType + ", which has as many vCPUs and about as much memory, at its own price."
-	if next.Standard {
+	if next.ProvisioningModel == infrav1.Standard {
 		text = "Let it fall back to a standard VM, which costs more than an interruptible one."
 	}
 
@@ -56,13 +56,7 @@ func (q *inquiry) fallbackSteps() []Step {
 				Fallback []infrav1.Fallback `json:"fallback"`
 			} `json:"spec"`
 		}
-		for _, fallback := range all {
-			field := infrav1.Fallback{MachineType: fallback.MachineType}
-			if fallback.Standard {
-				field.ProvisioningModel = "Standard"
-			}
-			patch.Spec.Fallback = append(patch.Spec.Fallback, field)
-		}
+		patch.Spec.Fallback = all
 		encoded, _ := json.Marshal(patch) // Strings always encode.
 		return []Step{{text + " Later Machines take theirs from the GCEMachineTemplate.", []string{q.patch(q.Ref, string(encoded))}}}
 	}
@@ -95,25 +89,25 @@ var siblings = map[string][]string{
 var commonType = regexp.MustCompile(`^([a-z0-9]+)(-(?:standard|highmem|highcpu)-(?:2|4|8|16|32))$`)
 
 // alternative returns a fallback that the subject does not have yet and that its spec allows.
-func alternative(subject *machines.Description) (gcpprovider.Fallback, bool) {
+func alternative(subject *machines.Description) (infrav1.Fallback, bool) {
 	spec := subject.Spec
 	if spec == nil {
-		return gcpprovider.Fallback{}, false
+		return infrav1.Fallback{}, false
 	}
-	var candidates []gcpprovider.Fallback
-	tiedToSeries := len(spec.GPUs) > 0 || spec.ConfidentialCompute != "" && spec.ConfidentialCompute != "Disabled" || !slices.Contains([]string{"", "any", "none"}, subject.Options.Reservation)
+	var candidates []infrav1.Fallback
+	tiedToSeries := len(spec.GPUs) > 0 || spec.ConfidentialCompute != "" && spec.ConfidentialCompute != "Disabled" || !slices.Contains([]string{"", "any", "none"}, subject.Spec.Reservation)
 	if parts := commonType.FindStringSubmatch(spec.MachineType); parts != nil && !tiedToSeries {
 		for _, series := range siblings[parts[1]] {
-			candidates = append(candidates, gcpprovider.Fallback{MachineType: series + parts[2]})
+			candidates = append(candidates, infrav1.Fallback{MachineType: series + parts[2]})
 		}
 	}
 	if gcpprovider.Interruptible(spec) {
-		candidates = append(candidates, gcpprovider.Fallback{Standard: true})
+		candidates = append(candidates, infrav1.Fallback{ProvisioningModel: infrav1.Standard})
 	}
 	for _, candidate := range candidates {
-		if !slices.Contains(subject.Options.Fallback, candidate) && len(gcpprovider.Validate(candidate.Apply(spec)).Errors()) == 0 {
+		if !slices.Contains(subject.Spec.Fallback, candidate) && len(gcpprovider.Validate(gcpprovider.WithFallback(spec, candidate)).Errors()) == 0 {
 			return candidate, true
 		}
 	}
-	return gcpprovider.Fallback{}, false
+	return infrav1.Fallback{}, false
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/lint"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
@@ -63,9 +62,9 @@ func (n *needs) addGCECluster(doc *manifest.Document) {
 }
 
 // clusterTags stands for those of OpenShift's Infrastructure, if that is among the manifests.
-func (n *needs) clusterTags() []machinev1.ResourceManagerTag {
+func (n *needs) clusterTags() []infrav1.ResourceManagerTag {
 	if doc := n.set.Find("config.openshift.io", "Infrastructure", "", "cluster"); doc != nil && doc.Has("status.platformStatus.gcp.resourceTags") {
-		return []machinev1.ResourceManagerTag{{ParentID: "cluster", Key: "cluster", Value: "cluster"}}
+		return []infrav1.ResourceManagerTag{{ParentID: "cluster", Key: "cluster", Value: "cluster"}}
 	}
 	return nil
 }
@@ -73,13 +72,13 @@ func (n *needs) clusterTags() []machinev1.ResourceManagerTag {
 // attachments stands in for what companions resolve to. Only their presence and project matter here.
 func (n *needs) attachments(namespace string, in translate.Input, entries []plan.Entry) translate.References {
 	attachments := translate.References{Subnetworks: map[int]translate.Subnetwork{}}
-	if in.Options.InternalAddress != (gcpprovider.AddressSource{}) {
+	if in.Spec.InternalAddress != nil {
 		attachments.InternalIP = "reserved"
 	}
-	if in.Options.ExternalAddress != (gcpprovider.AddressSource{}) {
+	if in.Spec.ExternalAddress != nil {
 		attachments.ExternalIP = "reserved"
 	}
-	for _, name := range in.Options.ResourcePolicies {
+	for _, name := range in.Spec.ResourcePolicies {
 		// One that is not among the manifests may be for disks.
 		doc := n.set.Find("compute.cnrm.cloud.google.com", fleet.KindPolicy, namespace, name)
 		if doc == nil || doc.Has("spec.snapshotSchedulePolicy") || doc.Has("spec.diskConsistencyGroupPolicy") {
@@ -90,7 +89,7 @@ func (n *needs) attachments(namespace string, in translate.Input, entries []plan
 	}
 	for i, nic := range in.Spec.NetworkInterfaces {
 		for _, entry := range entries {
-			if nic != nil && nic.ProjectID == "" && entry.Kind == fleet.KindSubnetwork && entry.Namespace == namespace && entry.Name == nic.Subnetwork {
+			if nic.ProjectID == "" && entry.Kind == fleet.KindSubnetwork && entry.Namespace == namespace && entry.Name == nic.Subnetwork {
 				attachments.Subnetworks[i] = translate.Subnetwork{Subnetwork: "projects/" + entry.Project + "/"}
 			}
 		}

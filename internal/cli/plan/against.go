@@ -28,6 +28,8 @@ type Effect string
 
 // The effects.
 const (
+	// NoEffect changes leave existing VMs as they are, and call for no new ones.
+	NoEffect Effect = "none"
 	// InPlace changes reach what exists.
 	InPlace Effect = "inPlace"
 	// NewMachinesOnly changes leave existing VMs as they are.
@@ -61,7 +63,13 @@ func Against(entries, old []Entry) []Entry {
 		if earlier, ok := before[identity(entry)]; ok {
 			kept[identity(entry)] = true
 			entry.Action = Unchanged
-			entry.compare("", treeOf(earlier.compared), treeOf(entry.compared))
+			entry.Changes = changesBetween("", earlier.compared, entry.compared)
+			if entry.Instance != nil {
+				entry.Changes = withoutEquivalents(entry.Changes, earlier, entry)
+			}
+			for i, change := range entry.Changes {
+				entry.Action, entry.Changes[i].Effect = Changed, entry.effect(change)
+			}
 		}
 		marked = append(marked, entry)
 	}
@@ -74,16 +82,16 @@ func Against(entries, old []Entry) []Entry {
 	return marked
 }
 
-func treeOf(value any) (tree any) {
-	encoded, _ := json.Marshal(value) // API types always encode
+// reencode copies a value into another type by way of JSON. The API types that it is given always encode and fit.
+func reencode(from, into any) {
+	encoded, _ := json.Marshal(from)
 	decoder := json.NewDecoder(bytes.NewReader(encoded))
 	decoder.UseNumber()
-	_ = decoder.Decode(&tree)
-	return tree
+	_ = decoder.Decode(into)
 }
 
-// compare descends into maps, and into lists of maps; any other value changes as a whole.
-func (e *Entry) compare(path string, old, current any) {
+// changesBetween descends into maps, and into lists of maps. Any other value changes as a whole.
+func changesBetween(path string, old, current any) (changes []Change) {
 	oldMap, wasMap := old.(map[string]any)
 	currentMap, isMap := current.(map[string]any)
 	oldList, _ := old.([]any)
@@ -94,21 +102,17 @@ func (e *Entry) compare(path string, old, current any) {
 		keys := slices.Concat(slices.Collect(maps.Keys(oldMap)), slices.Collect(maps.Keys(currentMap)))
 		slices.Sort(keys)
 		for _, key := range slices.Compact(keys) {
-			e.compare(manifest.Join(path, key), oldMap[key], currentMap[key])
+			changes = append(changes, changesBetween(manifest.Join(path, key), oldMap[key], currentMap[key])...)
 		}
 	case len(oldList) == len(currentList) && len(oldList) > 0 && reflect.TypeOf(oldList[0]) == reflect.TypeOf(oldMap):
 		for i := range oldList {
-			e.compare(fmt.Sprintf("%s[%d]", path, i), oldList[i], currentList[i])
+			changes = append(changes, changesBetween(fmt.Sprintf("%s[%d]", path, i), oldList[i], currentList[i])...)
 		}
 	default:
-		e.Action = Changed
-		change := Change{Path: path, Old: shown(path, old), New: shown(path, current)}
-		change.Effect = e.effect(change)
-		e.Changes = append(e.Changes, change)
+		return []Change{{Path: path, Old: shown(path, old), New: shown(path, current)}}
 	}
+	return changes
 }
-
-func topField(path string) string { return path[:strings.IndexAny(path+".", ".[")] }
 
 func shown(path string, value any) json.RawMessage {
 	if key, ok := strings.CutPrefix(path, "gcpMetadata."); ok && isUserData(key) && value != nil {

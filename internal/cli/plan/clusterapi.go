@@ -34,7 +34,7 @@ func planGCEMachines(doc *manifest.Document, env environment) ([]Entry, gcpprovi
 // its cluster or deployment, which may change.
 func immutableTemplate(doc *manifest.Document, inherited func(Change) Effect) func(Change) Effect {
 	return func(change Change) Effect {
-		field := topField(change.Path)
+		field := gcpprovider.TopField(change.Path)
 		if doc.Has("spec.template.spec."+field) || !slices.Contains(inheritedFields, field) {
 			return Refused
 		}

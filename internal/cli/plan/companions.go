@@ -47,7 +47,7 @@ func planCompanion(doc *manifest.Document, env environment) ([]Entry, gcpprovide
 		Project: preview.Project, Location: preview.Location, Request: preview.Request,
 		compared: comparedCompanion(object, preview),
 		effect: func(change Change) Effect {
-			if slices.Contains(mutableCompanionFields[doc.Kind], topField(change.Path)) && !losesAddresses(change) {
+			if slices.Contains(mutableCompanionFields[doc.Kind], gcpprovider.TopField(change.Path)) && !losesAddresses(change) {
 				return InPlace
 			}
 			return Refused
@@ -81,5 +81,7 @@ func comparedCompanion(object client.Object, preview companion.Preview) map[stri
 			whole.Spec["labels"] = labels
 		}
 	}
-	return whole.Spec
+	var tree map[string]any
+	reencode(whole.Spec, &tree)
+	return tree
 }

@@ -2,15 +2,16 @@ package plan
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 
 	"github.com/gceactuator/gce-actuator/internal/lint"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
@@ -53,65 +54,88 @@ func vmEntry(in translate.Input, env environment, isTemplate bool) Entry {
 	}
 	return Entry{
 		Project: in.Project, Zone: in.Spec.Zone, Instance: vm,
-		compared: comparedVMOf(in),
+		hashes:   drift.FieldHashes(in.Spec, drift.FieldSet),
+		compared: comparedVM(in),
 		effect:   func(change Change) Effect { return vmEffect(change.Path, isTemplate) },
 	}
 }
 
-// comparedVM is a spec with its sets sorted, and what else shapes the VM.
-type comparedVM struct {
-	*gcpprovider.Spec
-	// Metadata is by key, so that an entry's place does not matter.
-	Metadata    map[string]string `json:"gcpMetadata"`
-	Annotations map[string]string `json:"annotations"`
-	ClusterID   string            `json:"clusterID"`
-	Windows     bool              `json:"windows"`
-}
-
-func comparedVMOf(in translate.Input) comparedVM {
-	spec := in.Spec.DeepCopy()
-	spec.APIVersion, spec.Kind = "", ""
+// comparedVM returns a spec, and what else shapes its VM, under the paths that a Change shows.
+func comparedVM(in translate.Input) map[string]any {
+	spec := drift.Sorted(in.Spec)
 	spec.ProjectID, spec.Region = in.Project, gcpprovider.Region(spec)
-	spec.Tags = slices.Compact(slices.Sorted(slices.Values(spec.Tags)))
-	spec.TargetPools = slices.Compact(slices.Sorted(slices.Values(spec.TargetPools)))
-	vm := comparedVM{Spec: spec, Metadata: map[string]string{}, ClusterID: in.ClusterID, Windows: in.Windows}
-	for _, item := range spec.Metadata {
-		vm.Metadata[item.Key] = *cmp.Or(item.Value, new(""))
-	}
+	// A Change shows false, 0 or "" for the unset fields that OpenShift's type always writes out.
+	var providerSpec machinev1.GCPMachineProviderSpec
+	reencode(spec, &providerSpec)
+	var tree, ours map[string]any
+	reencode(providerSpec, &tree)
+	reencode(spec, &ours)
+	addMissing(tree, ours)
 
-	address := func(source gcpprovider.AddressSource) string {
-		if source.Pool != "" {
-			return "pool:" + source.Pool
+	metadata, annotations := map[string]any{}, map[string]any{}
+	for _, item := range spec.Metadata {
+		metadata[item.Key] = ptr.Deref(item.Value, "")
+	}
+	for _, option := range gcpprovider.Options {
+		delete(tree, option.Field)
+		if text := option.Text(spec); text != "" {
+			annotations[gcpprovider.AnnotationPrefix+option.Name] = text
 		}
-		return source.Name
 	}
-	var fallbacks []string
-	for _, fallback := range in.Options.Fallback {
-		fallbacks = append(fallbacks, fallback.String())
-	}
-	vm.Annotations = map[string]string{
-		"gce-actuator.dev/internal-address":  address(in.Options.InternalAddress),
-		"gce-actuator.dev/external-address":  address(in.Options.ExternalAddress),
-		"gce-actuator.dev/resource-policies": strings.Join(slices.Sorted(slices.Values(in.Options.ResourcePolicies)), ","),
-		"gce-actuator.dev/reservation":       in.Options.Reservation,
-		"gce-actuator.dev/fallback":          strings.Join(fallbacks, ","),
-		"gce-actuator.dev/on-stockout":       string(in.Options.OnStockout),
-	}
-	if in.Options.Paused {
-		vm.Annotations[pausedAnnotation] = "true"
-	}
-	maps.DeleteFunc(vm.Annotations, func(_, value string) bool { return value == "" })
-	return vm
+	tree["gcpMetadata"], tree["annotations"], tree["clusterID"], tree["windows"] = metadata, annotations, in.ClusterID, in.Windows
+	return tree
 }
 
-const pausedAnnotation = "gce-actuator.dev/paused"
+// addMissing adds to a JSON tree the fields that only a fuller tree of the same value has.
+func addMissing(tree, fuller any) {
+	switch tree := tree.(type) {
+	case []any:
+		for i, entry := range fuller.([]any) {
+			addMissing(tree[i], entry)
+		}
+	case map[string]any:
+		for key, value := range fuller.(map[string]any) {
+			if tree[key] == nil {
+				tree[key] = value
+			} else {
+				addMissing(tree[key], value)
+			}
+		}
+	}
+}
+
+// hashKey returns the key under which package drift knows the field at a Change's path.
+func hashKey(path string) string {
+	if name, ok := strings.CutPrefix(path, "annotations["+gcpprovider.AnnotationPrefix); ok {
+		return strings.TrimSuffix(name, "]")
+	}
+	return gcpprovider.TopField(path)
+}
+
+// withoutEquivalents drops the changes to a VM's spec that the controller would not take for an edit.
+func withoutEquivalents(changes []Change, old, current Entry) []Change {
+	differences := drift.Compare(
+		drift.VM{Hashes: old.hashes, Project: old.Project, Zone: old.Zone},
+		drift.VM{Hashes: current.hashes, Project: current.Project, Zone: current.Zone})
+	return slices.DeleteFunc(changes, func(change Change) bool {
+		key := hashKey(change.Path)
+		_, hashed := drift.EffectOf(key)
+		return hashed && !slices.ContainsFunc(differences, func(d drift.Difference) bool { return d.Field == key })
+	})
+}
 
 func vmEffect(path string, isTemplate bool) Effect {
-	switch inPlace := gcpprovider.InPlace(topField(path)) || path == manifest.Join("annotations", pausedAnnotation); {
-	case !inPlace:
-		return NewMachinesOnly
-	case isTemplate:
+	key := hashKey(path)
+	effect, _ := drift.EffectOf(key)
+	// Of the fields without a hash, only paused matters once the VM exists.
+	inPlace := effect == drift.InPlace || key == "paused"
+	switch {
+	case effect == drift.None:
+		return NoEffect
+	case inPlace && isTemplate:
 		return InPlaceOnMachines
+	case inPlace:
+		return InPlace
 	}
-	return InPlace
+	return NewMachinesOnly
 }

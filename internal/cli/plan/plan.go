@@ -37,8 +37,10 @@ type Entry struct {
 
 	// variant tells apart the entries of one object.
 	variant string
-	// compared is what Against looks for changes in, by way of its JSON.
-	compared any
+	// compared is the JSON tree in which Against looks for changes.
+	compared map[string]any
+	// hashes is set for a VM.
+	hashes map[string]string
 	// effect says what an edit at a path into compared does.
 	effect func(Change) Effect
 }

@@ -14,6 +14,7 @@ import (
 )
 
 var effectText = map[Effect]string{
+	NoEffect:          "needs no new Machine",
 	InPlace:           "applied in place",
 	NewMachinesOnly:   "for new Machines only",
 	InPlaceOnMachines: "for new Machines only; applied in place if made on a Machine",

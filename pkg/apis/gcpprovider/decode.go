@@ -1,7 +1,6 @@
 package gcpprovider
 
 import (
-	"bytes"
 	"encoding/json"
 	"maps"
 	"math"
@@ -10,57 +9,24 @@ import (
 	"strconv"
 	"strings"
 
-	machinev1 "github.com/openshift/api/machine/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
-
-// Parse decodes the JSON of a provider spec and validates it, reporting every
-// fault at once. The Spec is nil only if some value has the wrong type.
-//
-// A null is the same as an absent field or list entry. A number or boolean is
-// taken as text where text belongs. Field names and enumerated values match in
-// any letter case. No default is written into the Spec.
-func Parse(raw []byte) (*Spec, Findings) {
-	var tree any
-	reader := json.NewDecoder(bytes.NewReader(raw))
-	reader.UseNumber()
-	if len(bytes.TrimSpace(raw)) > 0 && (!json.Valid(raw) || reader.Decode(&tree) != nil) {
-		return nil, Findings{{Message: "the provider spec is not valid JSON"}}
-	}
-	if tree == nil {
-		return nil, Findings{{Message: "the provider spec is missing: set spec.providerSpec.value"}}
-	}
-	if _, ok := tree.(map[string]any); !ok {
-		return nil, Findings{{Message: "the provider spec must be a map, not " + describe(tree)}}
-	}
-
-	spec := &Spec{}
-	d := decoder{writtenAt: map[string]string{}, broken: map[string]bool{}}
-	d.value("", tree, reflect.ValueOf(spec).Elem())
-	if spec.ProvisioningModel != nil && *spec.ProvisioningModel == "" {
-		spec.ProvisioningModel = nil
-	}
-	for _, f := range Validate(spec) {
-		if f.Path = d.asWritten(f.Path); !d.followsFromWrongType(f.Path) {
-			d.findings = append(d.findings, f)
-		}
-	}
-	if len(d.broken) > 0 {
-		return nil, d.findings
-	}
-	return spec, d.findings
-}
 
 // decoder fills a Go value from a JSON tree. Unlike encoding/json it goes on
 // after a fault, and knows the path of each.
 type decoder struct {
 	findings Findings
+	// strict is set for the annotation instance-spec, which is decoded after the provider spec and into the same value.
+	strict bool
 	// broken holds the paths with a value of the wrong type (true), and the
 	// paths that enclose one (false).
 	broken map[string]bool
-	// writtenAt maps a list entry that moved up, as nulls before it were
-	// dropped, to its place in the manifest.
+	// writtenAt gives the place in the manifest of each list entry that moved up because a null was dropped.
 	writtenAt map[string]string
+}
+
+func newDecoder() *decoder {
+	return &decoder{writtenAt: map[string]string{}, broken: map[string]bool{}}
 }
 
 func (d *decoder) asWritten(path string) string {
@@ -89,7 +55,7 @@ func parentsOf(path string) []string {
 }
 
 func (d *decoder) wrongType(path, want string, got any) {
-	d.findings.errorf(path, "must be %s, not %s", want, describe(got))
+	d.findings.Errorf(path, "must be %s, not %s", want, describe(got))
 	d.markBroken(path)
 }
 
@@ -126,7 +92,9 @@ func (d *decoder) value(path string, node any, into reflect.Value) {
 	}
 	switch into.Kind() {
 	case reflect.Pointer:
-		into.Set(reflect.New(into.Type().Elem()))
+		if into.IsNil() {
+			into.Set(reflect.New(into.Type().Elem()))
+		}
 		d.value(path, node, into.Elem())
 	case reflect.Struct:
 		d.object(path, node, into)
@@ -147,52 +115,51 @@ func (d *decoder) value(path string, node any, into reflect.Value) {
 	}
 }
 
-type jsonField struct {
-	name  string
-	index []int
-}
-
-func jsonFields(t reflect.Type) []jsonField {
-	var fields []jsonField
-	for i := range t.NumField() {
-		field := t.Field(i)
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
-			fields = append(fields, jsonField{name, field.Index})
-			continue
-		}
-		for _, inlined := range jsonFields(field.Type) {
-			fields = append(fields, jsonField{inlined.name, append([]int{i}, inlined.index...)})
-		}
-	}
-	return fields
-}
-
 func (d *decoder) object(path string, node any, into reflect.Value) {
 	entries, ok := node.(map[string]any)
 	if !ok {
 		d.wrongType(path, "a map", node)
 		return
 	}
-	fields := jsonFields(into.Type())
-	names := make([]string, len(fields))
-	for i, field := range fields {
-		names[i] = field.name
+	var known []string
+	for _, field := range Fields(into.Type()) {
+		known = append(known, field.Name)
 	}
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, key) })
-		if i < 0 {
-			d.findings.warnf(fieldPath(path, key), "unknown field, which has no effect; the nearest known one is %s", nearest(key, names))
-			continue
+		name := key
+		if !d.strict {
+			name = respell(key, known...)
 		}
-		if key != names[i] {
-			d.findings.warnf(fieldPath(path, key), "is read as %s; spell it that way", names[i])
+		field, exists := fieldNamed(into.Type(), name)
+		at := fieldPath(path, name)
+		switch {
+		case !exists && d.strict:
+			d.findings.Errorf(at, "unknown field; the nearest known one is %s", nearest(key, known))
+		case !exists:
+			d.findings.Warnf(at, "unknown field, which has no effect; the nearest known one is %s", nearest(key, known))
+		case !d.strict && !inProviderSpec(at):
+			d.findings.Warnf(fieldPath(path, key), "has no effect here; set it in the annotation %s", AnnotationPrefix+optionInstanceSpec)
+		case d.strict && inProviderSpec(at) && elementType(field.Type).Kind() != reflect.Struct:
+			d.findings.Errorf(at, "is a field of the provider spec; set it there")
+			d.markBroken(at)
+		default:
+			if key != name {
+				d.findings.Warnf(fieldPath(path, key), "is read as %s; spell it that way", name)
+			}
+			d.value(at, entries[key], into.FieldByIndex(field.Index))
 		}
-		d.value(fieldPath(path, names[i]), entries[key], into.FieldByIndex(fields[i].index))
 	}
 }
 
-// innerMetadata checks the spec's own object metadata, which nothing reads but
-// which is easily taken for the VM's.
+// respell returns the known word that differs from word only in letter case, or else word itself.
+func respell(word string, known ...string) string {
+	if i := slices.IndexFunc(known, func(candidate string) bool { return strings.EqualFold(candidate, word) }); i >= 0 {
+		return known[i]
+	}
+	return word
+}
+
+// innerMetadata checks the spec's own object metadata. Nothing reads it, but users mistake it for the VM's.
 func (d *decoder) innerMetadata(path string, node any) {
 	entries, ok := node.(map[string]any)
 	if !ok {
@@ -201,7 +168,7 @@ func (d *decoder) innerMetadata(path string, node any) {
 	}
 	for key, value := range entries {
 		if value != nil && key != "creationTimestamp" {
-			d.findings.warnf(path, "has no effect; the VM's metadata goes in gcpMetadata, and its labels in labels")
+			d.findings.Warnf(path, "has no effect; the VM's metadata goes in gcpMetadata, and its labels in labels")
 			return
 		}
 	}
@@ -211,6 +178,10 @@ func (d *decoder) list(path string, node any, into reflect.Value) {
 	items, ok := node.([]any)
 	if !ok {
 		d.wrongType(path, `a list (each entry starts with "- ")`, node)
+		return
+	}
+	if d.strict && inProviderSpec(path) {
+		d.extendEntries(path, items, into)
 		return
 	}
 	into.SetZero()
@@ -224,6 +195,17 @@ func (d *decoder) list(path string, node any, into reflect.Value) {
 		entry := reflect.New(into.Type().Elem()).Elem()
 		d.value(indexPath(path, i), item, entry)
 		into.Set(reflect.Append(into, entry))
+	}
+}
+
+// extendEntries adds fields to the entries of one of the provider spec's lists, which it matches by position.
+func (d *decoder) extendEntries(path string, items []any, into reflect.Value) {
+	if len(items) > into.Len() {
+		d.findings.Errorf(path, "has %d entries, but the provider spec has %d; add the entry there first", len(items), into.Len())
+		return
+	}
+	for i, item := range items {
+		d.value(indexPath(path, i), item, into.Index(i))
 	}
 }
 
@@ -241,38 +223,24 @@ func (d *decoder) stringMap(path string, node any, into reflect.Value) {
 	}
 }
 
-var enumValues = map[reflect.Type][]string{
-	reflect.TypeFor[machinev1.GCPHostMaintenanceType]():                 {"Migrate", "Terminate"},
-	reflect.TypeFor[machinev1.GCPRestartPolicyType]():                   {"Always", "Never"},
-	reflect.TypeFor[machinev1.GCPProvisioningModelType]():               {"Spot"},
-	reflect.TypeFor[machinev1.SecureBootPolicy]():                       {"Enabled", "Disabled"},
-	reflect.TypeFor[machinev1.VirtualizedTrustedPlatformModulePolicy](): {"Enabled", "Disabled"},
-	reflect.TypeFor[machinev1.IntegrityMonitoringPolicy]():              {"Enabled", "Disabled"},
-	reflect.TypeFor[machinev1.ConfidentialComputePolicy](): {
-		"Enabled", "Disabled",
-		string(machinev1.ConfidentialComputePolicySEV),
-		string(machinev1.ConfidentialComputePolicySEVSNP),
-		string(machinev1.ConfidentialComputePolicyTDX),
-	},
-}
-
 func (d *decoder) text(path string, node any, into reflect.Value) {
-	switch scalar := node.(type) {
-	case string:
-		into.SetString(scalar)
-	case bool:
-		into.SetString(strconv.FormatBool(scalar))
-	case json.Number:
-		into.SetString(numberAsText(scalar))
+	text, isText := node.(string)
+	flag, isFlag := node.(bool)
+	number, isNumber := node.(json.Number)
+	switch {
+	case isText:
+	case isFlag && !d.strict:
+		text = strconv.FormatBool(flag)
+	case isNumber && !d.strict:
+		text = numberAsText(number)
 	default:
 		d.wrongType(path, "text", node)
 	}
-	for _, value := range enumValues[into.Type()] {
-		if value != into.String() && strings.EqualFold(value, into.String()) {
-			d.findings.warnf(path, "%s is read as %s; spell it that way", quote(into.String()), value)
-			into.SetString(value)
-		}
+	if usual := respell(text, enumValues[schemaPath(path)]...); usual != text && !d.strict {
+		d.findings.Warnf(path, "%s is read as %s; spell it that way", quote(text), usual)
+		text = usual
 	}
+	into.SetString(text)
 }
 
 // numberAsText spells a number as OpenShift's controller does, which rounds
@@ -298,7 +266,7 @@ func (d *decoder) integer(path string, node any, into reflect.Value) {
 	}
 	value, err := number.Float64()
 	if err != nil || value != math.Trunc(value) || math.Abs(value) > 1<<53 || into.OverflowInt(int64(value)) {
-		d.findings.errorf(path, "must be a whole number in range, not %s", quote(number))
+		d.findings.Errorf(path, "must be a whole number in range, not %s", quote(number))
 		d.markBroken(path)
 		return
 	}

@@ -3,8 +3,11 @@ package gcpprovider
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // Finding is one fault in a manifest.
@@ -13,10 +16,10 @@ type Finding struct {
 	// labels[team]. A path that starts with "metadata." is relative to the
 	// object that holds the spec instead. It is empty for the spec as a whole.
 	Path string
-	// Message says what is wrong and how to mend it. It never holds a metadata
+	// Message says what is wrong and how to fix it. It never holds a metadata
 	// value, and text from the manifest is quoted, so it is safe to print.
 	Message string
-	// Warning is true if a VM can be requested nonetheless.
+	// Warning is true if a VM can still be requested.
 	Warning bool
 }
 
@@ -34,7 +37,7 @@ type Findings []Finding
 // Errors returns the findings that forbid building a VM.
 func (fs Findings) Errors() Findings { return fs.only(false) }
 
-// Warnings returns the findings that do not.
+// Warnings returns the findings that do not forbid building a VM.
 func (fs Findings) Warnings() Findings { return fs.only(true) }
 
 func (fs Findings) only(warnings bool) Findings {
@@ -66,12 +69,29 @@ func (fs Findings) String() string {
 	return joined.String()
 }
 
-func (fs *Findings) errorf(path, format string, args ...any) {
+// Errorf adds a fault that forbids building a VM.
+func (fs *Findings) Errorf(path, format string, args ...any) {
 	*fs = append(*fs, Finding{Path: path, Message: fmt.Sprintf(format, args...)})
 }
 
-func (fs *Findings) warnf(path, format string, args ...any) {
+// Warnf adds a fault that does not forbid building a VM.
+func (fs *Findings) Warnf(path, format string, args ...any) {
 	*fs = append(*fs, Finding{Path: path, Message: fmt.Sprintf(format, args...), Warning: true})
+}
+
+// moveTo reports each finding at the path of the annotation that holds its field, and names the field in the message.
+func (fs Findings) moveTo(path string) {
+	for i, f := range fs {
+		fs[i] = Finding{Path: path, Message: f.String(), Warning: f.Warning}
+	}
+}
+
+// nearest returns the known word with the fewest edits from word, ignoring case.
+func nearest(word string, known []string) string {
+	// The limit bounds the work, and no known word comes close to it.
+	word = strings.ToLower(word[:min(len(word), 64)])
+	distance := func(candidate string) int { return levenshtein.ComputeDistance(word, strings.ToLower(candidate)) }
+	return slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
 }
 
 var (

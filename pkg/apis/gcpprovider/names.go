@@ -26,14 +26,14 @@ const nameRule = "use at most 63 lower-case letters, digits and hyphens, startin
 func ValidateName(vmName string) Findings {
 	var fs Findings
 	if !names.Valid(vmName) {
-		fs.errorf("metadata.name", "%s (%d characters) cannot be the name of a VM: %s", quote(vmName), len(vmName), nameRule)
+		fs.Errorf("metadata.name", "%s (%d characters) cannot be the name of a VM: %s", quote(vmName), len(vmName), nameRule)
 	}
 	return fs
 }
 
 func (fs *Findings) requireName(path, name string) bool {
 	if name == "" {
-		fs.errorf(path, "is required")
+		fs.Errorf(path, "is required")
 		return false
 	}
 	return fs.checkName(path, name)
@@ -44,22 +44,22 @@ func (fs *Findings) checkName(path, name string) bool {
 	case name == "" || names.Valid(name):
 		return true
 	case strings.Contains(name, "/"):
-		fs.errorf(path, "%s must be a plain name, not a path or URL", quote(name))
+		fs.Errorf(path, "%s must be a plain name, not a path or URL", quote(name))
 	default:
-		fs.errorf(path, "%s is not a valid name: %s", quote(name), nameRule)
+		fs.Errorf(path, "%s is not a valid name: %s", quote(name), nameRule)
 	}
 	return false
 }
 
 func (fs *Findings) checkProject(path, project string) {
 	if project != "" && !names.ValidProject(project) {
-		fs.errorf(path, "%s is not a project id: use lower-case letters, digits and hyphens, like my-project", quote(project))
+		fs.Errorf(path, "%s is not a project id: use lower-case letters, digits and hyphens, like my-project", quote(project))
 	}
 }
 
 func (fs *Findings) checkEmail(path, email string) {
 	if email != "" && !accountEmail.MatchString(email) {
-		fs.errorf(path, "%s is not a service account's address, like name@my-project.iam.gserviceaccount.com", quote(email))
+		fs.Errorf(path, "%s is not a service account's address, like name@my-project.iam.gserviceaccount.com", quote(email))
 	}
 }
 
@@ -67,28 +67,31 @@ func (fs *Findings) checkEmail(path, email string) {
 func (fs *Findings) requireObjectName(path, kind, name string) {
 	switch {
 	case name == "":
-		fs.errorf(path, "needs the name of a %s", kind)
+		fs.Errorf(path, "needs the name of a %s", kind)
 	case strings.Contains(name, "/"):
-		fs.errorf(path, "%s must be a plain name: the %s has to be in the same namespace", quote(name), kind)
+		fs.Errorf(path, "%s must be a plain name: the %s has to be in the same namespace", quote(name), kind)
 	case len(validation.IsDNS1123Subdomain(name)) > 0:
-		fs.errorf(path, "%s cannot be the name of a %s: use at most 253 lower-case letters, digits, hyphens and dots", quote(name), kind)
+		fs.Errorf(path, "%s cannot be the name of a %s: use at most 253 lower-case letters, digits, hyphens and dots",
+			quote(name), kind)
 	}
 }
 
 // checkLabels leaves room for the labels that the controller adds.
 func (fs *Findings) checkLabels(path string, labels map[string]string, added int) {
-	if room := maxLabels - added; len(labels) > room {
-		fs.errorf(path, "has %d labels; at most %d fit, as Google allows %d and the controller adds %d", len(labels), room, maxLabels, added)
+	if room := MaxLabels - added; len(labels) > room {
+		fs.Errorf(path, "has %d labels; at most %d fit, as Google allows %d and the controller adds %d",
+			len(labels), room, MaxLabels, added)
 	}
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		at := keyPath(path, key)
 		switch {
 		case key == records.OwnerLabel || key == records.KeepLabel:
-			fs.errorf(keyPath(path, key), "is set by the controller; remove it")
+			fs.Errorf(at, "is set by the controller; remove it")
 		case !labelKey.MatchString(key):
-			fs.errorf(keyPath(path, key), "is not a valid label key: use at most 63 lower-case letters, digits, _ and -, starting with a letter")
+			fs.Errorf(at, "is not a valid label key: use at most 63 lower-case letters, digits, _ and -, starting with a letter")
 		}
 		if !labelValue.MatchString(labels[key]) {
-			fs.errorf(keyPath(path, key), "%s is not a valid label value: use at most 63 lower-case letters, digits, _ and -", quote(labels[key]))
+			fs.Errorf(at, "%s is not a valid label value: use at most 63 lower-case letters, digits, _ and -", quote(labels[key]))
 		}
 	}
 }

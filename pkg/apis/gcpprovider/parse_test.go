@@ -11,8 +11,10 @@ import (
 	"unicode"
 
 	"github.com/google/go-cmp/cmp"
+	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
@@ -36,7 +38,7 @@ func specJSON(t testing.TB, fields string) []byte {
 
 func mustParse(t *testing.T, fields string) *gcpprovider.Spec {
 	t.Helper()
-	spec, findings := gcpprovider.Parse(specJSON(t, fields))
+	spec, findings := gcpprovider.Parse(specJSON(t, fields), nil)
 	if len(findings.Errors()) > 0 {
 		t.Fatal(findings)
 	}
@@ -112,14 +114,14 @@ var findingCases = []struct{ name, fields, errors, warnings string }{
 func TestFindings(t *testing.T) {
 	for _, c := range findingCases {
 		t.Run(c.name, func(t *testing.T) {
-			_, findings := gcpprovider.Parse(specJSON(t, c.fields))
+			_, findings := gcpprovider.Parse(specJSON(t, c.fields), nil)
 			expect(t, findings, c.errors, c.warnings)
 		})
 	}
 }
 
 func TestUnknownFieldNamesTheNearest(t *testing.T) {
-	_, findings := gcpprovider.Parse(specJSON(t, `preemptable: true`))
+	_, findings := gcpprovider.Parse(specJSON(t, `preemptable: true`), nil)
 	if !strings.HasSuffix(findings.String(), " preemptible") {
 		t.Errorf("got %s", findings)
 	}
@@ -127,7 +129,7 @@ func TestUnknownFieldNamesTheNearest(t *testing.T) {
 
 func TestUnreadableSpecs(t *testing.T) {
 	for _, raw := range []string{"", "null", "[]", `"text"`, "{", "{} {}", `{"disks":{}}`} {
-		if spec, findings := gcpprovider.Parse([]byte(raw)); spec != nil || len(findings.Errors()) == 0 {
+		if spec, findings := gcpprovider.Parse([]byte(raw), nil); spec != nil || len(findings.Errors()) == 0 {
 			t.Errorf("%q gave %v, %s", raw, spec, findings)
 		}
 	}
@@ -138,11 +140,15 @@ func TestDecodesAsOpenShiftDoes(t *testing.T) {
 	raw := specJSON(t, `labels: {a: 1, b: true, c: 1.10, d: 3.14159265358979, e: null, f: -7, g: 1e+21, h: 18446744073709551615},
 		gcpMetadata: [{key: 1, value: false}, {KEY: k, value: null}], MACHINETYPE: x, projectid: 123456789012,
 		disks: [{boot: true, image: os, sizeGb: 1.28e+2, labels: {tier: 2}}]`)
-	want := &gcpprovider.Spec{}
-	if err := yaml.Unmarshal(raw, want); err != nil {
+	var theirs machinev1.GCPMachineProviderSpec
+	if err := yaml.Unmarshal(raw, &theirs); err != nil {
 		t.Fatal(err)
 	}
-	got, _ := gcpprovider.Parse(raw)
+	want := &gcpprovider.Spec{}
+	if encoded, err := json.Marshal(theirs); err != nil || json.Unmarshal(encoded, want) != nil {
+		t.Fatalf("cannot convert %s: %v", encoded, err)
+	}
+	got, _ := gcpprovider.Parse(raw, nil)
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
@@ -150,9 +156,9 @@ func TestDecodesAsOpenShiftDoes(t *testing.T) {
 
 func TestValidationForbidsSomethingGCENowAllows(t *testing.T) {
 	const fields = `machineType: n2d-standard-4, onHostMaintenance: Migrate, confidentialCompute: `
-	_, findings := gcpprovider.Parse(specJSON(t, fields+"AMDEncryptedVirtualization"))
+	_, findings := gcpprovider.Parse(specJSON(t, fields+"AMDEncryptedVirtualization"), nil)
 	expect(t, findings, "", "onHostMaintenance")
-	_, findings = gcpprovider.Parse(specJSON(t, fields+"Enabled"))
+	_, findings = gcpprovider.Parse(specJSON(t, fields+"Enabled"), nil)
 	expect(t, findings, "onHostMaintenance", "")
 }
 
@@ -166,11 +172,8 @@ func visitText(path string, value reflect.Value, visit func(string, reflect.Valu
 			visitText(fmt.Sprintf("%s[%d]", path, i), value.Index(i), visit)
 		}
 	case reflect.Struct:
-		for i := range value.NumField() {
-			if field := value.Type().Field(i); !field.Anonymous {
-				name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-				visitText(strings.TrimPrefix(path+"."+name, "."), value.Field(i), visit)
-			}
+		for _, field := range gcpprovider.Fields(value.Type()) {
+			visitText(strings.TrimPrefix(path+"."+field.Name, "."), value.FieldByIndex(field.Index), visit)
 		}
 	case reflect.String:
 		visit(path, value)
@@ -232,7 +235,7 @@ func TestNames(t *testing.T) {
 
 func TestMessagesAreBoundedAndHoldNoMetadata(t *testing.T) {
 	_, findings := gcpprovider.Parse(specJSON(t, `tags: [`+many(2000, "Bad%d")+`], zone: `+strings.Repeat("z", 1<<16)+
-		`, gcpMetadata: [{key: user-data, value: `+strings.Repeat("hunter2", 1<<16)+`}, {key: b, value: [hunter2]}]`))
+		`, gcpMetadata: [{key: user-data, value: `+strings.Repeat("hunter2", 1<<16)+`}, {key: b, value: [hunter2]}]`), nil)
 	if text := findings.String(); len(text) > 10<<10 || !strings.HasSuffix(text, " more") {
 		t.Errorf("the message is %d bytes long", len(text))
 	}
@@ -250,7 +253,7 @@ func FuzzParse(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, raw []byte) {
-		spec, findings := gcpprovider.Parse(raw)
+		spec, findings := gcpprovider.Parse(raw, nil)
 		if strings.ContainsFunc(findings.String(), unicode.IsControl) {
 			t.Fatalf("a message holds a control character: %q", findings)
 		}
@@ -265,12 +268,12 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		again, findingsAgain := gcpprovider.Parse(saved)
+		again, findingsAgain := gcpprovider.Parse(saved, nil)
 		if again == nil || len(findings.Errors()) != len(findingsAgain.Errors()) {
 			t.Fatalf("first %s\nthen %s", findings, findingsAgain)
 		}
-		if !maps.Equal(gcpprovider.Fingerprints(spec, gcpprovider.Options{}), gcpprovider.Fingerprints(again, gcpprovider.Options{})) {
-			t.Fatalf("fingerprints changed on saving %s", saved)
+		if !maps.Equal(drift.FieldHashes(spec, drift.FieldSet), drift.FieldHashes(again, drift.FieldSet)) {
+			t.Fatalf("the hashes changed on saving %s", saved)
 		}
 	})
 }

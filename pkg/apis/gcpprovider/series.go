@@ -4,22 +4,22 @@ import (
 	"slices"
 	"strings"
 
-	machinev1 "github.com/openshift/api/machine/v1beta1"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
-// What is known of Google's machine series. These lists age, so they only
-// feed warnings and stand in for the catalogue where it cannot be read.
+// These lists of Google's machine series go out of date, so they only feed warnings, or stand in for the catalogue
+// where it cannot be read.
 var (
 	armSeries = []string{"a4x", "c4a", "n4a", "t2a"}
 	gpuSeries = []string{"a2", "a3", "a4", "a4x", "g2", "g4"}
 
 	attachableGPUs = []string{"nvidia-tesla-k80", "nvidia-tesla-p100", "nvidia-tesla-p4", "nvidia-tesla-t4", "nvidia-tesla-v100"}
 
-	confidentialSeries = map[machinev1.ConfidentialComputePolicy][]string{
-		machinev1.ConfidentialComputePolicyEnabled: {"c2d", "c3d", "c4d", "n2d"},
-		machinev1.ConfidentialComputePolicySEV:     {"c2d", "c3d", "c4d", "n2d"},
-		machinev1.ConfidentialComputePolicySEVSNP:  {"n2d"},
-		machinev1.ConfidentialComputePolicyTDX:     {"a3", "c3"},
+	confidentialSeries = map[string][]string{
+		infrav1.Enabled:            {"c2d", "c3d", "c4d", "n2d"},
+		infrav1.ConfidentialSEV:    {"c2d", "c3d", "c4d", "n2d"},
+		infrav1.ConfidentialSEVSNP: {"n2d"},
+		infrav1.ConfidentialTDX:    {"a3", "c3"},
 	}
 
 	hyperdiskOnlySeries = []string{"a4", "c4", "c4a", "c4d", "g4", "h4d", "m4", "n4", "n4a", "n4d", "x4"}

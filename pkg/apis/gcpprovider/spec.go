@@ -1,41 +1,57 @@
-// Package gcpprovider decodes and validates the provider spec of a Machine and
-// the annotations that extend it. The controller, the admission webhook and
-// gcectl all judge a manifest with these functions, which are pure.
+// Package gcpprovider holds the spec of a VM, reads it from a Machine's provider spec and annotations, and
+// validates it. The controller, the admission webhook and gcectl all use these functions, which are pure.
 //
-// Only what is impossible in itself is an error. Whatever depends on Google's
-// catalogue is at most a warning, because the catalogue outgrows any table.
+// Only what is impossible in itself is an error. Whatever depends on Google's catalogue is at most a warning,
+// because the catalogue grows faster than any table here.
 package gcpprovider
 
 import (
-	"strings"
+	"cmp"
 
-	machinev1 "github.com/openshift/api/machine/v1beta1"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
-// Spec is the value of a Machine's spec.providerSpec.
-type Spec = machinev1.GCPMachineProviderSpec
+// Spec is the VM that a Machine or a GCEMachine asks for.
+type Spec struct {
+	infrav1.InstanceSpec `json:",inline"`
+	// UserDataSecret is not in InstanceSpec, because a GCEMachine takes it from its Machine.
+	UserDataSecret *infrav1.LocalReference `json:"userDataSecret,omitempty" edit:"replace"`
+}
+
+// DeepCopy returns a copy that shares no memory with s.
+func (s *Spec) DeepCopy() *Spec {
+	return &Spec{InstanceSpec: *s.InstanceSpec.DeepCopy(), UserDataSecret: s.UserDataSecret.DeepCopy()}
+}
 
 // Interruptible reports whether Google may take the VM back at any time.
 func Interruptible(spec *Spec) bool {
-	return spec.Preemptible || isSpot(spec)
-}
-
-func isSpot(spec *Spec) bool {
-	return spec.ProvisioningModel != nil && *spec.ProvisioningModel == machinev1.GCPSpotInstance
-}
-
-func isConfidential(spec *Spec) bool {
-	return spec.ConfidentialCompute != "" && spec.ConfidentialCompute != machinev1.ConfidentialComputePolicyDisabled
+	return spec.Preemptible || spec.ProvisioningModel == infrav1.Spot
 }
 
 // Region returns the spec's region or, if that is unset, the region of its zone.
-func Region(spec *Spec) string {
-	if spec.Region != "" {
-		return spec.Region
+func Region(spec *Spec) string { return cmp.Or(spec.Region, names.RegionOf(spec.Zone)) }
+
+// BootDisk returns the spec's boot disk, or the zero value if it has none.
+func BootDisk(spec *Spec) infrav1.Disk {
+	for _, disk := range spec.Disks {
+		if disk.Boot {
+			return disk
+		}
 	}
-	return regionOf(spec.Zone)
+	return infrav1.Disk{}
 }
 
-func regionOf(zone string) string {
-	return zone[:max(strings.LastIndexByte(zone, '-'), 0)]
+// WithFallback returns a copy of spec with the fallback's changes.
+func WithFallback(spec *Spec, fallback infrav1.Fallback) *Spec {
+	changed := spec.DeepCopy()
+	changed.MachineType = cmp.Or(fallback.MachineType, spec.MachineType)
+	if fallback.ProvisioningModel == infrav1.Standard {
+		changed.Preemptible, changed.ProvisioningModel = false, ""
+	}
+	// Terminate suits the spec's own VM, but Google would refuse it for this one.
+	if changed.OnHostMaintenance == infrav1.Terminate && mustMigrate(changed) && !mustMigrate(spec) {
+		changed.OnHostMaintenance = ""
+	}
+	return changed
 }

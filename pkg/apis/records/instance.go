@@ -38,7 +38,9 @@ type Instance struct {
 
 	// Applied holds the hash of each field of the spec as the VM has it.
 	Applied map[string]string `json:"applied,omitempty"`
-	Managed Managed           `json:"managed,omitzero"`
+	// FieldSet is the version of the set of fields that Applied covers. The first version is 0.
+	FieldSet int     `json:"fieldSet,omitempty"`
+	Managed  Managed `json:"managed,omitzero"`
 }
 
 // State is how far the creation of a VM has come.

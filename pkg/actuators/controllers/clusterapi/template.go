@@ -101,7 +101,7 @@ func (r *templates) reconcile(ctx context.Context, object *infrav1.GCEMachineTem
 		}
 		return 0, report(condition.Problemf(reasonWaitingForCluster, "The zones and credentials come from a Cluster, once one with failure domains uses this template."))
 	}
-	spec, _, findings := machines.Resolve(machine, machines.Placement{Cluster: home.defaults, DefaultZone: zones[0]})
+	spec, findings := machines.Resolve(machine, machines.Placement{Cluster: home.defaults, DefaultZone: zones[0]})
 	if faults := findings.Errors(); len(faults) > 0 {
 		r.catalogue.forget(name)
 		return 0, report(condition.Problemf(condition.ReasonInvalidSpec, "%s", faults))

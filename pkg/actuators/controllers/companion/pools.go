@@ -13,12 +13,11 @@ import (
 
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
-func (q *request) resolveAddresses(ctx context.Context, options gcpprovider.Options) error {
-	var none gcpprovider.AddressSource
-	if options.InternalAddress == none && options.ExternalAddress == none {
+func (q *request) resolveAddresses(ctx context.Context) error {
+	if q.spec.InternalAddress == nil && q.spec.ExternalAddress == nil {
 		return nil
 	}
 	stop := q.watch(addressKindName, "")
@@ -30,14 +29,14 @@ func (q *request) resolveAddresses(ctx context.Context, options gcpprovider.Opti
 	}
 	// Both are chosen before either is claimed, so that a machine that must wait holds nothing.
 	var internal, external *computev1.ComputeAddress
-	if options.InternalAddress != none {
-		if internal, err = q.choose(ctx, addresses, options.InternalAddress, internalType); err != nil {
+	if q.spec.InternalAddress != nil {
+		if internal, err = q.choose(ctx, addresses, q.spec.InternalAddress, internalType); err != nil {
 			return err
 		}
 		q.attachments.InternalIP = ipOf(internal)
 	}
-	if options.ExternalAddress != none {
-		if external, err = q.choose(ctx, addresses, options.ExternalAddress, externalType); err != nil {
+	if q.spec.ExternalAddress != nil {
+		if external, err = q.choose(ctx, addresses, q.spec.ExternalAddress, externalType); err != nil {
 			return err
 		}
 		q.attachments.ExternalIP, q.attachments.ExternalNetworkTier = ipOf(external), external.Spec.NetworkTier
@@ -73,7 +72,7 @@ func (q *request) holds(address *computev1.ComputeAddress) bool {
 	return holder == q.claimant()
 }
 
-func (q *request) choose(ctx context.Context, addresses []*computev1.ComputeAddress, source gcpprovider.AddressSource, addressType string) (*computev1.ComputeAddress, error) {
+func (q *request) choose(ctx context.Context, addresses []*computev1.ComputeAddress, source *infrav1.AddressSource, addressType string) (*computev1.ComputeAddress, error) {
 	if source.Name == "" {
 		return q.chooseFromPool(ctx, addresses, source.Pool, addressType)
 	}
@@ -146,17 +145,12 @@ func (q *request) misfit(address *computev1.ComputeAddress, addressType string) 
 }
 
 func (q *request) firstSubnetwork() string {
-	for i, nic := range q.spec.NetworkInterfaces {
-		switch {
-		case nic == nil:
-			continue
-		case nic.Subnetwork == "":
-			return ""
-		}
-		return cmp.Or(q.attachments.Subnetworks[i].Subnetwork,
-			"projects/"+cmp.Or(nic.ProjectID, q.who.Project)+"/regions/"+q.region+"/subnetworks/"+nic.Subnetwork)
+	if len(q.spec.NetworkInterfaces) == 0 || q.spec.NetworkInterfaces[0].Subnetwork == "" {
+		return ""
 	}
-	return ""
+	nic := q.spec.NetworkInterfaces[0]
+	return cmp.Or(q.attachments.Subnetworks[0].Subnetwork,
+		"projects/"+cmp.Or(nic.ProjectID, q.who.Project)+"/regions/"+q.region+"/subnetworks/"+nic.Subnetwork)
 }
 
 func (q *request) available(ctx context.Context, address *computev1.ComputeAddress) bool {

@@ -71,14 +71,14 @@ func (r *Resolver) Notify(changed client.Object) {
 }
 
 // Resolve implements instance.Companions. It claims nothing until all else is in place.
-func (r *Resolver) Resolve(ctx context.Context, who machines.Ref, spec *gcpprovider.Spec, options gcpprovider.Options) (translate.References, error) {
+func (r *Resolver) Resolve(ctx context.Context, who machines.Ref, spec *gcpprovider.Spec) (translate.References, error) {
 	q := &request{Resolver: r, who: who, spec: spec, region: gcpprovider.Region(spec)}
 	err := q.resolveSubnetworks(ctx)
 	if err == nil {
-		err = q.resolvePolicies(ctx, options.ResourcePolicies)
+		err = q.resolvePolicies(ctx, spec.ResourcePolicies)
 	}
 	if err == nil {
-		err = q.resolveAddresses(ctx, options)
+		err = q.resolveAddresses(ctx)
 	}
 	if err != nil {
 		return translate.References{}, err
@@ -148,7 +148,7 @@ func inOtherProject(subnetwork *computev1.ComputeSubnetwork, nicProject string) 
 
 func (q *request) resolveSubnetworks(ctx context.Context) error {
 	for i, nic := range q.spec.NetworkInterfaces {
-		if nic == nil || nic.Subnetwork == "" {
+		if nic.Subnetwork == "" {
 			continue
 		}
 		stop := q.watch(subnetworkReferent.Kind, nic.Subnetwork)

@@ -27,9 +27,15 @@ import (
 )
 
 var (
-	workerSpec = &gcpprovider.Spec{Zone: "us-central1-a", NetworkInterfaces: []*machinev1.GCPNetworkInterface{{Network: "default"}}}
-	fromPool   = gcpprovider.Options{ExternalAddress: gcpprovider.AddressSource{Pool: "role=egress"}}
+	fromPool = withAddresses(nil, &infrav1.AddressSource{Pool: "role=egress"})
 )
+
+func withAddresses(internal, external *infrav1.AddressSource) *gcpprovider.Spec {
+	return &gcpprovider.Spec{InstanceSpec: infrav1.InstanceSpec{
+		Zone: "us-central1-a", InternalAddress: internal, ExternalAddress: external,
+		NetworkInterfaces: []infrav1.NetworkInterface{{NetworkReference: infrav1.NetworkReference{Network: "default"}}},
+	}}
+}
 
 func inTeam(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: "team", Name: name} }
 
@@ -75,8 +81,9 @@ func TestAMachineAppliedJustBeforeItsSubnetworkWaitsForIt(t *testing.T) {
 		resolver, who, woken := companion.NewResolver(cluster), claimant("Machine", "a"), make(chan bool, 10)
 		who.Wake = func() { woken <- true }
 		resolve := func(subnetwork string) error {
-			spec := &gcpprovider.Spec{Zone: "us-central1-a", NetworkInterfaces: []*machinev1.GCPNetworkInterface{{Subnetwork: subnetwork}}}
-			_, err := resolver.Resolve(t.Context(), who, spec, gcpprovider.Options{})
+			spec := withAddresses(nil, nil)
+			spec.NetworkInterfaces[0].NetworkReference = infrav1.NetworkReference{Subnetwork: subnetwork}
+			_, err := resolver.Resolve(t.Context(), who, spec)
 			return err
 		}
 		requireWait(t, resolve("late"), condition.ReasonCreating, "late")
@@ -102,7 +109,7 @@ func TestTwoProcessesNeverHandOutOneAddressTwice(t *testing.T) {
 		for kind, resolver := range resolvers {
 			racing.Go(func() {
 				for range 4 {
-					got, err := resolver.Resolve(t.Context(), claimant(kind, name), workerSpec, fromPool)
+					got, err := resolver.Resolve(t.Context(), claimant(kind, name), fromPool)
 					if err != nil {
 						continue
 					}
@@ -134,7 +141,7 @@ func TestAStaleCacheDoesNotCauseASecondClaim(t *testing.T) {
 		},
 	}))
 	for _, want := range [][2]string{{"a", "192.0.2.1"}, {"a", "192.0.2.1"}, {"b", "192.0.2.2"}, {"a", "192.0.2.1"}} {
-		if got, err := resolver.Resolve(t.Context(), claimant("Machine", want[0]), workerSpec, fromPool); err != nil || got.ExternalIP != want[1] {
+		if got, err := resolver.Resolve(t.Context(), claimant("Machine", want[0]), fromPool); err != nil || got.ExternalIP != want[1] {
 			t.Errorf("%s got %q (%v), want %s", want[0], got.ExternalIP, err, want[1])
 		}
 	}
@@ -145,34 +152,34 @@ func TestAClaimPassesOnOnlyOnceItsMachineIsGone(t *testing.T) {
 	holder.Finalizers = []string{"example.com/hold"}
 	cluster := clusterWith(t, readyAddress(1), holder)
 	resolver := companion.NewResolver(cluster)
-	_, err := resolver.Resolve(t.Context(), claimant("GCEMachine", "old"), workerSpec, fromPool)
+	_, err := resolver.Resolve(t.Context(), claimant("GCEMachine", "old"), fromPool)
 	must(t, errors.Join(err, cluster.Delete(t.Context(), holder)))
 
 	heir, woken := claimant("GCEMachine", "new"), false
 	heir.Wake = func() { woken = true }
-	_, err = resolver.Resolve(t.Context(), heir, workerSpec, fromPool)
+	_, err = resolver.Resolve(t.Context(), heir, fromPool)
 	requireWait(t, err, condition.ReasonAddressUnavailable, "no free external address")
 
 	must(t, cluster.Get(t.Context(), client.ObjectKeyFromObject(holder), holder))
 	holder.Finalizers = nil
 	must(t, cluster.Update(t.Context(), holder))
 	resolver.Notify(holder)
-	if got, err := resolver.Resolve(t.Context(), heir, workerSpec, fromPool); !woken || err != nil || got.ExternalIP != "192.0.2.1" {
+	if got, err := resolver.Resolve(t.Context(), heir, fromPool); !woken || err != nil || got.ExternalIP != "192.0.2.1" {
 		t.Errorf("woken %t, got %q (%v)", woken, got.ExternalIP, err)
 	}
 }
 
 func TestAddressesThatAreNotToBeHadStayUnclaimed(t *testing.T) {
 	type address = computev1.ComputeAddress
-	byName := func(name string) gcpprovider.Options {
-		return gcpprovider.Options{ExternalAddress: gcpprovider.AddressSource{Name: name}}
+	byName := func(name string) *gcpprovider.Spec {
+		return withAddresses(nil, &infrav1.AddressSource{Name: name})
 	}
 	elsewhere := func(a *address) { a.Namespace = "other" }
 	for name, c := range map[string]struct {
-		edit    func(*address)
-		options gcpprovider.Options
-		reason  condition.Reason
-		words   string
+		edit   func(*address)
+		spec   *gcpprovider.Spec
+		reason condition.Reason
+		words  string
 	}{
 		"another namespace, by pool": {elsewhere, fromPool, condition.ReasonAddressUnavailable, "no external address"},
 		"another namespace, by name": {elsewhere, byName("ip-1"), condition.ReasonCompanionNotFound, "namespace team"},
@@ -183,14 +190,14 @@ func TestAddressesThatAreNotToBeHadStayUnclaimed(t *testing.T) {
 		"used by a load balancer":    {func(a *address) { a.Status.Users = []string{"forwardingRules/web"} }, byName("ip-1"), condition.ReasonAddressUnavailable, "forwardingRules/web"},
 		"the other address is missing": {
 			func(a *address) { a.Spec.AddressType = "INTERNAL" },
-			gcpprovider.Options{InternalAddress: gcpprovider.AddressSource{Name: "ip-1"}, ExternalAddress: fromPool.ExternalAddress},
+			withAddresses(&infrav1.AddressSource{Name: "ip-1"}, fromPool.ExternalAddress),
 			condition.ReasonAddressUnavailable, "no external address",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			only := readyAddress(1, c.edit)
 			cluster := clusterWith(t, only)
-			_, err := companion.NewResolver(cluster).Resolve(t.Context(), claimant("Machine", "a"), workerSpec, c.options)
+			_, err := companion.NewResolver(cluster).Resolve(t.Context(), claimant("Machine", "a"), c.spec)
 			requireWait(t, err, c.reason, c.words)
 			if must(t, cluster.Get(t.Context(), client.ObjectKeyFromObject(only), only)); len(only.Annotations) > 0 {
 				t.Errorf("the address has %v", only.Annotations)

@@ -103,7 +103,7 @@ func (u usage) machines(ctx context.Context, namespace string, matches func(mach
 		if value := machine.Spec.ProviderSpec.Value; value != nil {
 			_ = json.Unmarshal(value.Raw, &spec) // Google still refuses to delete what a broken spec's VM uses.
 		}
-		options, _ := gcpprovider.ParseOptions(machine.Annotations)
+		options := gcpprovider.FromAnnotations(machine.Annotations)
 		if matches(machineWants{spec.NetworkInterfaces, options.ResourcePolicies}) {
 			names = append(names, machineKind+" "+machine.Name)
 		}

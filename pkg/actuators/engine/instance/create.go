@@ -89,7 +89,7 @@ func (p *pass) beginAttempt(ctx context.Context) (Status, error) {
 	switch {
 	case p.memory.failed:
 		return notReady(Failed, p.memory.problem), nil
-	case p.subject.Options.Paused:
+	case p.subject.Paused:
 		return notReady(Pending, paused), nil
 	case p.memory.resting() && p.memory.problem.Reason == condition.ReasonSubnetworkFull:
 		return p.outOfCapacity(ctx, p.memory.problem, p.memory.retryAt)
@@ -193,7 +193,7 @@ func (p *pass) resume(ctx context.Context) (Status, error) {
 	where := p.record.Location()
 	choices := p.choices(where)
 	index := slices.IndexFunc(choices, func(c *choice) bool { return c.fallback == p.record.Fallback })
-	if index < 0 || p.subject.Options.Paused || len(p.specFaults()) > 0 || !maps.Equal(unjoined(p.fingerprints), p.record.Applied) {
+	if index < 0 || p.subject.Paused || len(p.specFaults()) > 0 || !maps.Equal(unjoined(p.fingerprints), p.record.Applied) {
 		p.startInsert(client, nil, nil)
 		return p.creating(nil), nil
 	}

@@ -165,7 +165,7 @@ func (p *pass) removeVM(ctx context.Context) (Status, error) {
 	if running := memory.removal; running != nil {
 		result := running.outcome()
 		if result == nil {
-			if p.subject.Options.Paused {
+			if p.subject.Paused {
 				running.cancel()
 			}
 			return p.removing(running), nil
@@ -175,7 +175,7 @@ func (p *pass) removeVM(ctx context.Context) (Status, error) {
 		}
 		memory.setBack(*result)
 	}
-	if p.subject.Options.Paused {
+	if p.subject.Paused {
 		return Status{}, paused
 	}
 	if memory.resting() {

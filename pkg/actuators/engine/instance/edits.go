@@ -11,10 +11,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
@@ -50,9 +50,7 @@ func (p *pass) wanted() records.Managed {
 	// An adopted spec need not be valid, but a record must.
 	wanted.TargetPools = slices.DeleteFunc(wanted.TargetPools, func(pool string) bool { return !names.Valid(pool) })
 	for _, entry := range spec.Metadata {
-		if entry != nil {
-			wanted.Metadata = union(wanted.Metadata, []string{entry.Key})
-		}
+		wanted.Metadata = union(wanted.Metadata, []string{entry.Key})
 	}
 	if p.fingerprints[loadBalancerField] != "" && names.Valid(p.subject.InstanceGroup) {
 		wanted.InstanceGroups = []string{p.subject.InstanceGroup}
@@ -76,21 +74,20 @@ func without(items, unwanted []string) []string {
 }
 
 // editedFields compares the spec with what the VM has.
-func (p *pass) editedFields() (inPlace, fixed []string) {
-	if maps.Equal(p.fingerprints, p.record.Applied) {
-		return nil, nil
+func (p *pass) editedFields(client *cloud.Client) (inPlace, fixed []string) {
+	stored := drift.VM{Hashes: p.record.Applied, Project: p.record.Project, Zone: p.record.Zone}
+	if len(p.memory.provisional) > 0 {
+		stored.Hashes = maps.Clone(stored.Hashes)
+		maps.Copy(stored.Hashes, p.memory.provisional)
 	}
-	for _, field := range union(slices.Collect(maps.Keys(p.fingerprints)), slices.Collect(maps.Keys(p.record.Applied))) {
-		applied, provisional := p.memory.provisional[field]
-		if !provisional {
-			applied = p.record.Applied[field]
-		}
-		switch {
-		case p.fingerprints[field] == applied:
-		case gcpprovider.InPlace(field) || field == loadBalancerField:
-			inPlace = append(inPlace, field)
-		default:
-			fixed = append(fixed, field)
+	spec := p.subject.Spec
+	wanted := drift.VM{Hashes: p.fingerprints, Project: cmp.Or(spec.ProjectID, client.Project()), Zone: spec.Zone}
+	for _, difference := range drift.Compare(stored, wanted) {
+		switch difference.Effect {
+		case drift.InPlace:
+			inPlace = append(inPlace, difference.Field)
+		case drift.Replace:
+			fixed = append(fixed, difference.Field)
 		}
 	}
 	return inPlace, fixed
@@ -114,7 +111,7 @@ func (p *pass) applyEdits(ctx context.Context, client *cloud.Client) (condition.
 		return condition.Problemf(condition.ReasonInvalidSpec, "No edit is applied until the spec is valid: %s", faults).Condition(condition.SpecApplied, metav1.ConditionFalse), nil
 	}
 
-	inPlace, fixed := p.editedFields()
+	inPlace, fixed := p.editedFields(client)
 	var pending *condition.Problem
 	if len(inPlace) > 0 {
 		var err error
@@ -140,7 +137,7 @@ func (p *pass) applyEdits(ctx context.Context, client *cloud.Client) (condition.
 }
 
 func (p *pass) startEdit(ctx context.Context, client *cloud.Client, fields []string) (*condition.Problem, error) {
-	if p.subject.Options.Paused {
+	if p.subject.Paused {
 		if p.memory.edit != nil {
 			p.memory.edit.cancel()
 		}

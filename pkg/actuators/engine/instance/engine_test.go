@@ -53,7 +53,7 @@ func withLifeCycle(t *testing.T, test func(*lifeCycle)) {
 
 		spec, findings := gcpprovider.Parse([]byte(`{"zone": "us-central1-a", "region": "us-central1", "machineType": "e2-small",
 			"disks": [{"boot": true, "autoDelete": true, "image": "os"}], "networkInterfaces": [{"network": "n", "subnetwork": "s"}],
-			"credentialsSecret": {"name": "credentials"}, "userDataSecret": {"name": "user-data"}}`))
+			"credentialsSecret": {"name": "credentials"}, "userDataSecret": {"name": "user-data"}}`), nil)
 		saves := 0
 		l.subject = &instance.Machine{Description: &machines.Description{
 			Key: machines.Key{Kind: "Machine", Namespace: "own", Name: "m"}, VMName: "m", ClusterID: "c", Created: time.Now(),
@@ -83,7 +83,7 @@ func (l *lifeCycle) provideSecrets() {
 }
 
 func (l *lifeCycle) expectResolve() *gomock.Call {
-	return l.companions.EXPECT().Resolve(gomock.Any(), gomock.Any(), l.subject.Spec, l.subject.Options).MinTimes(1)
+	return l.companions.EXPECT().Resolve(gomock.Any(), gomock.Any(), l.subject.Spec).MinTimes(1)
 }
 
 // settle makes passes for longer than anything takes, and returns the last one's result.

@@ -3,11 +3,10 @@ package instance
 import (
 	"context"
 
-	machinev1 "github.com/openshift/api/machine/v1beta1"
-
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
 // Machine is what a controller hands to the engine for one reconcile.
@@ -28,12 +27,12 @@ type Hooks struct {
 	// Autoscaled, if set, reports whether an autoscaler added the object and would look elsewhere once it fails.
 	Autoscaled func(ctx context.Context) (bool, error)
 	// ClusterDefaults, if set, returns the labels and tags for every VM of the cluster.
-	ClusterDefaults func(ctx context.Context) (map[string]string, []machinev1.ResourceManagerTag, error)
+	ClusterDefaults func(ctx context.Context) (map[string]string, []infrav1.ResourceManagerTag, error)
 }
 
 // Companions resolves a spec's references to companion objects.
 type Companions interface {
 	// Resolve runs before each insert, and must not wait on the cloud. It returns a *condition.Problem for a wait,
 	// which it later ends by waking the machine.
-	Resolve(ctx context.Context, machine machines.Ref, spec *gcpprovider.Spec, options gcpprovider.Options) (translate.References, error)
+	Resolve(ctx context.Context, machine machines.Ref, spec *gcpprovider.Spec) (translate.References, error)
 }

@@ -9,7 +9,6 @@ import (
 	reflect "reflect"
 
 	gomock "github.com/golang/mock/gomock"
-	v1beta1 "github.com/openshift/api/machine/v1beta1"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
@@ -40,16 +39,16 @@ func (m *MockCompanions) EXPECT() *MockCompanionsMockRecorder {
 }
 
 // Resolve mocks base method.
-func (m *MockCompanions) Resolve(arg0 context.Context, arg1 machines.Ref, arg2 *v1beta1.GCPMachineProviderSpec, arg3 gcpprovider.Options) (translate.References, error) {
+func (m *MockCompanions) Resolve(arg0 context.Context, arg1 machines.Ref, arg2 *gcpprovider.Spec) (translate.References, error) {
 	m.ctrl.T.Helper()
-	ret := m.ctrl.Call(m, "Resolve", arg0, arg1, arg2, arg3)
+	ret := m.ctrl.Call(m, "Resolve", arg0, arg1, arg2)
 	ret0, _ := ret[0].(translate.References)
 	ret1, _ := ret[1].(error)
 	return ret0, ret1
 }
 
 // Resolve indicates an expected call of Resolve.
-func (mr *MockCompanionsMockRecorder) Resolve(arg0, arg1, arg2, arg3 interface{}) *gomock.Call {
+func (mr *MockCompanionsMockRecorder) Resolve(arg0, arg1, arg2 interface{}) *gomock.Call {
 	mr.mock.ctrl.T.Helper()
-	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Resolve", reflect.TypeOf((*MockCompanions)(nil).Resolve), arg0, arg1, arg2, arg3)
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Resolve", reflect.TypeOf((*MockCompanions)(nil).Resolve), arg0, arg1, arg2)
 }

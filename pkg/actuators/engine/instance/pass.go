@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
@@ -67,13 +67,18 @@ func (p *pass) loadRecord(ctx context.Context) error {
 // noteWishes gives an edited spec, or a changed Secret, a fresh start.
 func (p *pass) noteWishes() {
 	if p.subject.Spec != nil {
-		p.fingerprints = gcpprovider.Fingerprints(p.subject.Spec, p.subject.Options)
+		if p.record.Applied == nil {
+			p.record.FieldSet = drift.FieldSet
+		}
+		p.fingerprints = drift.FieldHashes(p.subject.Spec, p.record.FieldSet)
 		if p.subject.InstanceGroup != "" && p.subject.BackendService != "" {
 			p.fingerprints[loadBalancerField] = p.subject.InstanceGroup + "/" + p.subject.BackendService
 		}
 	}
-	options := p.subject.Options
-	wishes := fmt.Sprint(p.fingerprints, options.Fallback, options.OnStockout, options.Paused)
+	wishes := fmt.Sprint(p.fingerprints, p.subject.Paused)
+	if spec := p.subject.Spec; spec != nil {
+		wishes += fmt.Sprint(spec.Fallback, spec.OnStockout)
+	}
 	if p.memory.wishes != wishes {
 		p.memory.wishes = wishes
 		p.memory.clearSetbacks()

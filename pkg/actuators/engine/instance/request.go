@@ -1,18 +1,18 @@
 package instance
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
-	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"google.golang.org/api/compute/v1"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/capacity"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
@@ -50,7 +50,7 @@ func (p *pass) input(ctx context.Context, where names.Instance) (translate.Input
 	err := p.ensureToken()
 	input := translate.Input{
 		Name: where.Name, Project: where.Project, ClusterID: s.ClusterID, Token: p.record.Token,
-		Spec: s.Spec, Options: s.Options, Windows: s.Windows,
+		Spec: s.Spec, Windows: s.Windows,
 	}
 	if err == nil && s.ClusterDefaults != nil {
 		input.ClusterLabels, input.ClusterTags, err = s.ClusterDefaults(ctx)
@@ -59,12 +59,12 @@ func (p *pass) input(ctx context.Context, where names.Instance) (translate.Input
 }
 
 func (p *pass) attachments(ctx context.Context, project string) (translate.References, error) {
-	s, none := p.subject, gcpprovider.AddressSource{}
+	s := p.subject
 	if p.config.Companions != nil {
 		claimant := machines.Ref{Kind: s.Kind, Namespace: s.Namespace, Name: s.Name, Project: project, Wake: p.memory.nudge}
-		return p.config.Companions.Resolve(ctx, claimant, s.Spec, s.Options)
+		return p.config.Companions.Resolve(ctx, claimant, s.Spec)
 	}
-	if s.Options.InternalAddress != none || s.Options.ExternalAddress != none || len(s.Options.ResourcePolicies) > 0 {
+	if s.Spec.InternalAddress != nil || s.Spec.ExternalAddress != nil || len(s.Spec.ResourcePolicies) > 0 {
 		return translate.References{}, condition.Problemf(condition.ReasonCompanionNotFound, "Addresses or resource policies are asked for, but this controller "+
 			"cannot read companion objects. Install their CRDs and role, or remove those options.")
 	}
@@ -139,13 +139,13 @@ func readCatalogue(ctx context.Context, subject catalogueSubject, input translat
 		if err != nil {
 			return failed("machineType", err)
 		}
-		if want, got := architecture(original), architecture(entry.machineType); want != got {
+		if want, got := capacity.Architecture(original), capacity.Architecture(entry.machineType); want != got {
 			entry.problem = condition.Problemf(condition.ReasonRequestRefused, "%s is %s and %s is %s, and a fallback must keep the architecture.", input.Spec.MachineType, got, specType, want)
 			return entry, nil
 		}
 	}
 	// The image matters only to settle shielding options that the spec sets in part.
-	if project, name, family, ok := translate.BootImage(input); ok && input.Spec.ShieldedInstanceConfig != (machinev1.GCPShieldedInstanceConfig{}) {
+	if project, name, family, ok := translate.BootImage(input); ok && input.Spec.ShieldedInstanceConfig != (infrav1.ShieldedInstanceConfig{}) {
 		if entry.image, err = client.Image(ctx, project, name, family); err != nil {
 			return failed("disks[].image", err)
 		}
@@ -163,9 +163,4 @@ func faultyField(err error, input translate.Input) string {
 		return "zone"
 	}
 	return "projectID"
-}
-
-func architecture(machineType *compute.MachineType) string {
-	known := map[string]string{"ARM64": "arm64", "X86_64": "amd64"}
-	return cmp.Or(known[machineType.Architecture], gcpprovider.GuessArchitecture(machineType.Name))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
@@ -49,8 +50,8 @@ func (p *pass) choices(where names.Instance) []*choice {
 		choices = append(choices, &choice{fallback, spec, offer{where.Project, where.Zone, spec.MachineType, gcpprovider.Interruptible(spec), extras}})
 	}
 	add("", p.subject.Spec)
-	for _, fallback := range p.subject.Options.Fallback {
-		add(fallback.String(), fallback.Apply(p.subject.Spec))
+	for _, fallback := range p.subject.Spec.Fallback {
+		add(fallback.String(), gcpprovider.WithFallback(p.subject.Spec, fallback))
 	}
 	return choices
 }
@@ -86,8 +87,8 @@ func (p *pass) choose(where names.Instance) (*choice, *condition.Problem, time.T
 
 // outOfCapacity waits, unless failing gets the user a VM elsewhere sooner.
 func (p *pass) outOfCapacity(ctx context.Context, shortage *condition.Problem, retryAt time.Time) (Status, error) {
-	failFast := p.subject.Options.OnStockout == gcpprovider.StockoutFail
-	if p.subject.Options.OnStockout == "" && p.subject.Autoscaled != nil {
+	failFast := p.subject.Spec.OnStockout == infrav1.StockoutFail
+	if p.subject.Spec.OnStockout == "" && p.subject.Autoscaled != nil {
 		var err error
 		if failFast, err = p.subject.Autoscaled(ctx); err != nil {
 			return Status{}, err

@@ -2,10 +2,8 @@
 package capacity
 
 import (
-	"slices"
 	"strings"
 
-	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"google.golang.org/api/compute/v1"
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
@@ -25,29 +23,22 @@ type Node struct {
 
 // Of describes the VM that spec asks for. imageGB is the boot image's size, or 0 if that is not known.
 func Of(spec *gcpprovider.Spec, machineType *compute.MachineType, imageGB int64) Node {
-	node := Node{
-		CPUs: machineType.GuestCpus, MemoryMiB: machineType.MemoryMb,
-		GPUs: gpuCount(spec, machineType), Architecture: architecture(spec, machineType),
+	return Node{
+		CPUs:      machineType.GuestCpus,
+		MemoryMiB: machineType.MemoryMb,
+		GPUs:      gpuCount(spec, machineType),
+		// Google's GB are 2^30 bytes.
+		DiskGiB:      max(gcpprovider.BootDisk(spec).SizeGB, imageGB),
+		Architecture: Architecture(machineType),
 	}
-	if disk := bootDisk(spec); disk != nil {
-		node.DiskGiB = max(disk.SizeGB, imageGB) // Google's GB are 2^30 bytes.
-	}
-	return node
 }
 
 // SizingImage returns the image from which the boot disk takes its size, or the zero value.
 func SizingImage(spec *gcpprovider.Spec) (image gcpprovider.Image) {
-	if disk := bootDisk(spec); disk != nil && disk.SizeGB == 0 {
+	if disk := gcpprovider.BootDisk(spec); disk.SizeGB == 0 {
 		image, _ = gcpprovider.ParseImage(disk.Image)
 	}
 	return image
-}
-
-func bootDisk(spec *gcpprovider.Spec) *machinev1.GCPDisk {
-	if i := slices.IndexFunc(spec.Disks, func(disk *machinev1.GCPDisk) bool { return disk.Boot }); i >= 0 {
-		return spec.Disks[i]
-	}
-	return nil
 }
 
 func gpuCount(spec *gcpprovider.Spec, machineType *compute.MachineType) int64 {
@@ -64,12 +55,13 @@ func gpuCount(spec *gcpprovider.Spec, machineType *compute.MachineType) int64 {
 	return count
 }
 
-func architecture(spec *gcpprovider.Spec, machineType *compute.MachineType) string {
+// Architecture returns amd64 or arm64. Where the catalogue does not say which, the type's name decides.
+func Architecture(machineType *compute.MachineType) string {
 	switch machineType.Architecture {
 	case "ARM64":
 		return "arm64"
 	case "X86_64":
 		return "amd64"
 	}
-	return gcpprovider.GuessArchitecture(spec.MachineType)
+	return gcpprovider.GuessArchitecture(machineType.Name)
 }

@@ -4,10 +4,10 @@ import (
 	"hash/fnv"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
@@ -44,6 +44,7 @@ func DescribeGCEMachine(object *infrav1.GCEMachine, owners Owners) *Description 
 	d.ClusterID = ClusterID(object.Namespace, owners.ClusterName)
 	d.Provisioned = object.Status.Initialization.Provisioned
 	d.Untouched = !slices.Contains(object.Finalizers, GCEMachineFinalizer)
+	d.Paused = object.Spec.Paused
 	d.UserDataKey, d.Windows = "value", object.Spec.OperatingSystem == infrav1.Windows
 
 	place := Placement{Cluster: owners.Cluster, DefaultZone: d.DefaultZone(owners.Zones)}
@@ -53,10 +54,10 @@ func DescribeGCEMachine(object *infrav1.GCEMachine, owners Owners) *Description 
 		place.FailureDomain = machine.Spec.FailureDomain
 		bootstrapSecret = ptr.Deref(machine.Spec.Bootstrap.DataSecretName, "")
 	}
-	d.Spec, d.Options, d.Findings = Resolve(&object.Spec, place)
-	d.Findings = append(d.Findings, StrayAnnotations(object.Annotations)...)
+	d.Spec, d.Findings = Resolve(&object.Spec, place)
+	d.Findings = append(d.Findings, gcpprovider.StrayAnnotations(object.Annotations)...)
 	if bootstrapSecret != "" {
-		d.Spec.UserDataSecret = &corev1.LocalObjectReference{Name: bootstrapSecret}
+		d.Spec.UserDataSecret = &infrav1.LocalReference{Name: bootstrapSecret}
 	}
 
 	if service := owners.Cluster.ControlPlaneLoadBalancer.BackendService; place.ControlPlane && service != "" {

@@ -32,10 +32,11 @@ type Description struct {
 	// Untouched is set if no controller can have asked for a VM for it yet.
 	Untouched bool
 
-	// Spec is nil if it cannot be decoded. Findings holds the faults of Spec and Options.
+	// Spec is nil if it cannot be decoded. Other machines may share it, so it must not be modified.
 	Spec     *gcpprovider.Spec
-	Options  gcpprovider.Options
 	Findings gcpprovider.Findings
+	// Paused forbids writes to the cloud. It holds even if Spec is nil.
+	Paused bool
 	// UserDataKey is the key to read in the Secret that Spec.UserDataSecret names.
 	UserDataKey string
 	Windows     bool

@@ -1,6 +1,7 @@
 package machines
 
 import (
+	"fmt"
 	"slices"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -44,14 +45,12 @@ func DescribeMachine(machine *machinev1.Machine) *Description {
 	d.Untouched = ptr.Deref(machine.Status.Phase, "") == ""
 	d.UserDataKey, d.Windows = "userData", IsWindows(machine.Labels)
 
-	var optionFindings gcpprovider.Findings
 	d.Spec, d.Findings = parseSpec(machine)
-	d.Options, optionFindings = gcpprovider.ParseOptions(machine.Annotations)
-	d.Findings = append(d.Findings, optionFindings...)
 	if d.Spec == nil {
+		d.Paused = gcpprovider.FromAnnotations(machine.Annotations).Paused
 		return d
 	}
-	d.Findings = append(d.Findings, gcpprovider.ValidateOptions(d.Spec, d.Options)...)
+	d.Paused = d.Spec.Paused
 	if IsControlPlane(machine.Labels) {
 		zone := d.Spec.Zone
 		// An edit of the zone does not move the VM, so it must not change the VM's group.
@@ -77,12 +76,16 @@ func parseSpec(machine *machinev1.Machine) (*gcpprovider.Spec, gcpprovider.Findi
 	if value := machine.Spec.ProviderSpec.Value; value != nil {
 		raw = value.Raw
 	}
-	key := string(raw)
+	var options []byte
+	for _, name := range gcpprovider.AnnotationNames(machine.Annotations) {
+		options = fmt.Appendf(options, "%q=%q,", name, machine.Annotations[gcpprovider.AnnotationPrefix+name])
+	}
+	key := [2]string{string(raw), string(options)}
 	cached, _ := parsedSpecs.Get(key)
 	parsed, ok := cached.(parsedSpec)
 	if !ok {
-		parsed.spec, parsed.findings = gcpprovider.Parse(raw)
+		parsed.spec, parsed.findings = gcpprovider.Parse(raw, machine.Annotations)
 		parsedSpecs.Add(key, parsed)
 	}
-	return parsed.spec.DeepCopy(), slices.Clone(parsed.findings)
+	return parsed.spec, slices.Clone(parsed.findings)
 }

@@ -4,20 +4,20 @@ import (
 	"slices"
 	"strings"
 
-	machinev1 "github.com/openshift/api/machine/v1beta1"
 	compute "google.golang.org/api/compute/v1"
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
-// translateScheduling leaves unset what Google defaults rightly, and fills in
-// what has only one legal value, which Google wants spelt out.
+// translateScheduling leaves Google's defaults alone, except where a VM allows only one value and Google demands
+// that the request states it.
 func translateScheduling(in Input) *compute.Scheduling {
 	spec := in.Spec
 	interruptible := gcpprovider.Interruptible(spec)
 	scheduling := &compute.Scheduling{
 		Preemptible:       spec.Preemptible,
-		OnHostMaintenance: strings.ToUpper(string(spec.OnHostMaintenance)),
+		OnHostMaintenance: strings.ToUpper(spec.OnHostMaintenance),
 	}
 	if interruptible && !spec.Preemptible {
 		scheduling.ProvisioningModel = "SPOT"
@@ -26,7 +26,7 @@ func translateScheduling(in Input) *compute.Scheduling {
 		scheduling.OnHostMaintenance = "TERMINATE"
 	}
 	if spec.RestartPolicy != "" || interruptible {
-		scheduling.AutomaticRestart = new(spec.RestartPolicy == machinev1.RestartPolicyAlways)
+		scheduling.AutomaticRestart = new(spec.RestartPolicy == infrav1.RestartAlways)
 	}
 	if scheduling.OnHostMaintenance == "" && scheduling.AutomaticRestart == nil {
 		return nil
@@ -46,10 +46,10 @@ func usesGPUs(in Input) bool {
 
 // translateShielding sends nothing if the spec says nothing: Google then turns
 // on vTPM and integrity monitoring where the image can have them. Otherwise it
-// sends all three switches, the unset ones as on as the image allows.
+// sends all three switches, and turns those two on by default if the image allows.
 func translateShielding(in Input) *compute.ShieldedInstanceConfig {
 	wanted := in.Spec.ShieldedInstanceConfig
-	if wanted == (machinev1.GCPShieldedInstanceConfig{}) {
+	if wanted == (infrav1.ShieldedInstanceConfig{}) {
 		return nil
 	}
 	uefi := in.BootImage == nil || slices.ContainsFunc(in.BootImage.GuestOsFeatures, func(feature *compute.GuestOsFeature) bool {
@@ -64,19 +64,19 @@ func translateShielding(in Input) *compute.ShieldedInstanceConfig {
 	}
 }
 
-func switchedOn[Policy ~string](policy Policy, whenUnset bool) bool {
-	return policy == "Enabled" || policy == "" && whenUnset
+func switchedOn(setting infrav1.Switch, whenUnset bool) bool {
+	return setting == infrav1.Enabled || setting == "" && whenUnset
 }
 
 func translateConfidentiality(spec *gcpprovider.Spec) *compute.ConfidentialInstanceConfig {
 	config := &compute.ConfidentialInstanceConfig{EnableConfidentialCompute: true}
 	switch spec.ConfidentialCompute {
-	case machinev1.ConfidentialComputePolicyEnabled:
-	case machinev1.ConfidentialComputePolicySEV:
+	case infrav1.Enabled:
+	case infrav1.ConfidentialSEV:
 		config.ConfidentialInstanceType = "SEV"
-	case machinev1.ConfidentialComputePolicySEVSNP:
+	case infrav1.ConfidentialSEVSNP:
 		config.ConfidentialInstanceType = "SEV_SNP"
-	case machinev1.ConfidentialComputePolicyTDX:
+	case infrav1.ConfidentialTDX:
 		config.ConfidentialInstanceType = "TDX"
 	default:
 		return nil

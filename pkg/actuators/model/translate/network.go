@@ -6,45 +6,29 @@ import (
 	compute "google.golang.org/api/compute/v1"
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
-func translateInterfaces(in Input) []*compute.NetworkInterface {
-	var nics []*compute.NetworkInterface
-	for i, wanted := range in.Spec.NetworkInterfaces {
-		if wanted == nil {
-			continue
-		}
-		nic := &compute.NetworkInterface{}
-		nic.Network, nic.Subnetwork = networkPaths(in, i)
-		access, public := &compute.AccessConfig{Type: "ONE_TO_ONE_NAT"}, wanted.PublicIP
-		if len(nics) == 0 {
-			nic.NetworkIP = in.References.InternalIP
-			access.NatIP, access.NetworkTier = in.References.ExternalIP, in.References.ExternalNetworkTier
-			public = public || access.NatIP != "" || in.Options.ExternalAddress != gcpprovider.AddressSource{}
-		}
-		if public {
-			nic.AccessConfigs = []*compute.AccessConfig{access}
-		}
-		nics = append(nics, nic)
-	}
-	return nics
-}
-
-// networkPaths returns the projects/... paths of an interface's network and
-// subnetwork, or "" for one that is unset. An interface's own project is the
-// host of a Shared VPC.
-func networkPaths(in Input, nic int) (network, subnetwork string) {
-	if nic >= len(in.Spec.NetworkInterfaces) || in.Spec.NetworkInterfaces[nic] == nil {
-		return "", ""
-	}
-	wanted := in.Spec.NetworkInterfaces[nic]
+func translateInterface(in Input, index int, wanted infrav1.NetworkInterface) *compute.NetworkInterface {
+	resolved := in.References.Subnetworks[index]
+	nic := &compute.NetworkInterface{Network: resolved.Network, Subnetwork: resolved.Subnetwork}
+	// An interface's own project is the host of a Shared VPC.
 	host := "projects/" + cmp.Or(wanted.ProjectID, in.Project)
-	if wanted.Network != "" {
-		network = host + "/global/networks/" + wanted.Network
+	if nic.Network == "" && wanted.Network != "" {
+		nic.Network = host + "/global/networks/" + wanted.Network
 	}
-	if wanted.Subnetwork != "" {
-		subnetwork = host + "/regions/" + gcpprovider.Region(in.Spec) + "/subnetworks/" + wanted.Subnetwork
+	if nic.Subnetwork == "" && wanted.Subnetwork != "" {
+		nic.Subnetwork = host + "/regions/" + gcpprovider.Region(in.Spec) + "/subnetworks/" + wanted.Subnetwork
 	}
-	resolved := in.References.Subnetworks[nic]
-	return cmp.Or(resolved.Network, network), cmp.Or(resolved.Subnetwork, subnetwork)
+
+	access, public := &compute.AccessConfig{Type: "ONE_TO_ONE_NAT"}, wanted.PublicIP
+	if index == 0 {
+		nic.NetworkIP = in.References.InternalIP
+		access.NatIP, access.NetworkTier = in.References.ExternalIP, in.References.ExternalNetworkTier
+		public = public || access.NatIP != "" || in.Spec.ExternalAddress != nil
+	}
+	if public {
+		nic.AccessConfigs = []*compute.AccessConfig{access}
+	}
+	return nic
 }

@@ -10,8 +10,10 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	compute "google.golang.org/api/compute/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
@@ -21,13 +23,12 @@ type Input struct {
 	Name, Project, ClusterID, Token string
 	// Spec has passed gcpprovider.Validate.
 	Spec     *gcpprovider.Spec
-	Options  gcpprovider.Options
 	UserData string
 	Windows  bool
 	// ClusterLabels and ClusterTags apply to every VM and disk of the cluster.
 	// The spec's own entries override them.
 	ClusterLabels map[string]string
-	ClusterTags   []machinev1.ResourceManagerTag
+	ClusterTags   []infrav1.ResourceManagerTag
 	// MachineType and BootImage come from Google's catalogue, and may be nil.
 	MachineType *compute.MachineType
 	BootImage   *compute.Image
@@ -59,21 +60,20 @@ func Instance(in Input) (*compute.Instance, gcpprovider.Findings) {
 		DeletionProtection:         spec.DeletionProtection,
 		Labels:                     Labels(in),
 		Metadata:                   &compute.Metadata{Items: Metadata(in)},
-		Disks:                      translateDisks(in),
-		NetworkInterfaces:          translateInterfaces(in),
 		Scheduling:                 translateScheduling(in),
 		ShieldedInstanceConfig:     translateShielding(in),
 		ConfidentialInstanceConfig: translateConfidentiality(spec),
-		ReservationAffinity:        translateReservation(in.Options.Reservation),
+		ReservationAffinity:        translateReservation(spec.Reservation),
 		ResourcePolicies:           slices.Clone(in.References.InstancePolicies),
 	}
+	for i, disk := range spec.Disks {
+		vm.Disks = append(vm.Disks, translateDisk(in, i, disk))
+	}
+	for i, nic := range spec.NetworkInterfaces {
+		vm.NetworkInterfaces = append(vm.NetworkInterfaces, translateInterface(in, i, nic))
+	}
 	if len(spec.Tags) > 0 {
-		vm.Tags = &compute.Tags{}
-		for _, tag := range spec.Tags {
-			if !slices.Contains(vm.Tags.Items, tag) {
-				vm.Tags.Items = append(vm.Tags.Items, tag)
-			}
-		}
+		vm.Tags = &compute.Tags{Items: gcpprovider.Distinct(spec.Tags)}
 	}
 	if tags := resourceManagerTags(in); tags != nil {
 		vm.Params = &compute.InstanceParams{ResourceManagerTags: tags}
@@ -136,9 +136,6 @@ func Metadata(in Input) []*compute.MetadataItems {
 	items := []*compute.MetadataItems{{Key: key, Value: &userData}}
 	byKey := map[string]*compute.MetadataItems{key: items[0]}
 	for _, entry := range in.Spec.Metadata {
-		if entry == nil {
-			continue
-		}
 		item, ok := byKey[entry.Key]
 		if !ok {
 			item = &compute.MetadataItems{Key: entry.Key}
@@ -163,38 +160,29 @@ func barePowerShell(userData string) string {
 var clusterIDInLabel = regexp.MustCompile(`^[-_a-z0-9]{0,41}$`)
 
 func exceededLimits(in Input, vm *compute.Instance) gcpprovider.Findings {
-	const maxLabels, maxTags, maxValue, maxMetadata = 64, 50, 256 << 10, 512 << 10
-	var findings gcpprovider.Findings
-	report := func(path, format string, args ...any) {
-		findings = append(findings, gcpprovider.Finding{Path: path, Message: fmt.Sprintf(format, args...)})
-	}
+	var fs gcpprovider.Findings
 	if !clusterIDInLabel.MatchString(in.ClusterID) {
-		report("metadata.labels["+machinev1.MachineClusterIDLabel+"]", "%.80q does not fit in a VM's label: use at most 41 lower-case letters, digits, _ and -", in.ClusterID)
+		fs.Errorf("metadata.labels["+machinev1.MachineClusterIDLabel+"]",
+			"%.80q does not fit in a VM's label: use at most 41 lower-case letters, digits, _ and -", in.ClusterID)
 	}
-	const tooManyLabels = "makes %d labels with the cluster's and the controller's; Google allows at most %d"
-	if len(vm.Labels) > maxLabels {
-		report("labels", tooManyLabels, len(vm.Labels), maxLabels)
+	limit := func(path, format string, count, most int) {
+		if count > most {
+			fs.Errorf(path, format+"; Google allows at most %d", count, most)
+		}
 	}
+	const labelCount = "makes %d labels with the cluster's and the controller's"
+	limit("labels", labelCount, len(vm.Labels), gcpprovider.MaxLabels)
 	for i, disk := range vm.Disks {
-		if count := len(disk.InitializeParams.Labels); count > maxLabels {
-			report(fmt.Sprintf("disks[%d].labels", i), tooManyLabels, count, maxLabels)
-		}
+		limit(fmt.Sprintf("disks[%d].labels", i), labelCount, len(disk.InitializeParams.Labels), gcpprovider.MaxLabels)
 	}
-	if vm.Params != nil && len(vm.Params.ResourceManagerTags) > maxTags {
-		report("resourceManagerTags", "makes %d tags with the cluster's; Google allows at most %d", len(vm.Params.ResourceManagerTags), maxTags)
+	if vm.Params != nil {
+		limit("resourceManagerTags", "makes %d tags with the cluster's", len(vm.Params.ResourceManagerTags), gcpprovider.MaxResourceTags)
 	}
-	total := 0
-	for i, item := range vm.Metadata.Items {
-		size := 0
-		if item.Value != nil {
-			size = len(*item.Value)
-		}
-		if total += len(item.Key) + size; i == 0 && size > maxValue {
-			report("userDataSecret", "the user data is %d bytes long; Google allows at most %d", size, maxValue)
-		}
+	items, total := vm.Metadata.Items, 0
+	for _, item := range items {
+		total += len(item.Key) + len(ptr.Deref(item.Value, ""))
 	}
-	if total > maxMetadata {
-		report("gcpMetadata", "makes %d bytes of metadata with the user data; Google allows at most %d", total, maxMetadata)
-	}
-	return findings
+	limit("userDataSecret", "the user data is %d bytes long", len(ptr.Deref(items[0].Value, "")), gcpprovider.MaxMetadataValue)
+	limit("gcpMetadata", "makes %d bytes of metadata with the user data", total, gcpprovider.MaxMetadataTotal)
+	return fs
 }

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	machinev1 "github.com/openshift/api/machine/v1beta1"
 	compute "google.golang.org/api/compute/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
 // translationInput returns a minimal input with the given top-level fields of the spec replaced.
@@ -26,7 +26,7 @@ func translationInput(t *testing.T, fields string) translate.Input {
 		}
 	}
 	raw, _ := json.Marshal(merged)
-	spec, findings := gcpprovider.Parse(raw)
+	spec, findings := gcpprovider.Parse(raw, nil)
 	if len(findings.Errors()) > 0 {
 		t.Fatal(findings)
 	}
@@ -115,7 +115,7 @@ func TestTranslateFields(t *testing.T) {
 func TestTranslateClusterWideLabelsAndTags(t *testing.T) {
 	in := translationInput(t, `labels: {a: spec}, resourceManagerTags: [{parentID: 1, key: k, value: spec}]`)
 	in.ClusterLabels = map[string]string{"a": "cluster", "b": "cluster"}
-	in.ClusterTags = []machinev1.ResourceManagerTag{{ParentID: "1", Key: "k", Value: "cluster"}, {ParentID: "2", Key: "k", Value: "cluster"}}
+	in.ClusterTags = []infrav1.ResourceManagerTag{{ParentID: "1", Key: "k", Value: "cluster"}, {ParentID: "2", Key: "k", Value: "cluster"}}
 	const tags = `"resourceManagerTags":{"1/k":"spec","2/k":"cluster"}`
 	expectRequestField(t, in, "labels", `{"a":"spec","b":"cluster",`+ownershipJSON+`}`)
 	expectRequestField(t, in, "params", `{`+tags+`}`)
@@ -141,7 +141,7 @@ func TestTranslateOptionsAndAttachments(t *testing.T) {
 		"none": `{"consumeReservationType":"NO_RESERVATION"}`,
 		"mine": `{"consumeReservationType":"SPECIFIC_RESERVATION","key":"compute.googleapis.com/reservation-name","values":["mine"]}`,
 	} {
-		in.Options.Reservation = reservation
+		in.Spec.Reservation = reservation
 		expectRequestField(t, in, "reservationAffinity", want)
 	}
 }
@@ -177,7 +177,7 @@ func TestTranslateRefusesWhatOnlyTheWholeInputExceeds(t *testing.T) {
 	in.UserData, in.ClusterID, in.ClusterLabels = strings.Repeat("s", 256<<10+1), strings.Repeat("c", 42), map[string]string{}
 	for i := range 63 {
 		in.ClusterLabels[fmt.Sprint("k", i)] = ""
-		in.ClusterTags = append(in.ClusterTags, machinev1.ResourceManagerTag{ParentID: "1", Key: fmt.Sprint("k", i)})
+		in.ClusterTags = append(in.ClusterTags, infrav1.ResourceManagerTag{ParentID: "1", Key: fmt.Sprint("k", i)})
 	}
 	_, findings := translate.Instance(in)
 	var got []string
@@ -194,7 +194,7 @@ func TestANewDefaultBreaksOldMachineSets(t *testing.T) {
 	in := translationInput(t, "")
 	in.BootImage = &compute.Image{GuestOsFeatures: []*compute.GuestOsFeature{{Type: "VIRTIO_SCSI_MULTIQUEUE"}}}
 	expectRequestField(t, in, "shieldedInstanceConfig", "")
-	in.Spec.ShieldedInstanceConfig.SecureBoot = machinev1.SecureBootPolicyDisabled
+	in.Spec.ShieldedInstanceConfig.SecureBoot = infrav1.Disabled
 	expectRequestField(t, in, "shieldedInstanceConfig", `{"enableIntegrityMonitoring":false,"enableSecureBoot":false,"enableVtpm":false}`)
 }
 
@@ -207,14 +207,18 @@ func TestTheGPUPreCheckRefusesValidMachines(t *testing.T) {
 	}
 }
 
-// notInTheRequest lists the fields that Translate ignores on purpose.
+// notInTheRequest lists the fields that Instance ignores on purpose.
 var notInTheRequest = map[string]string{
-	"TypeMeta":          "says only what the spec is",
-	"ObjectMeta":        "is the spec's own, not the VM's",
-	"CredentialsSecret": "picks the client that sends the request",
-	"UserDataSecret":    "arrives as Input.UserData",
-	"ProjectID":         "arrives as Input.Project",
-	"TargetPools":       "are joined once the VM exists",
+	"credentialsSecret": "picks the client that sends the request",
+	"userDataSecret":    "arrives as Input.UserData",
+	"projectID":         "arrives as Input.Project",
+	"targetPools":       "are joined once the VM exists",
+	"internalAddress":   "arrives in Input.References",
+	"externalAddress":   "arrives in Input.References",
+	"resourcePolicies":  "arrive in Input.References",
+	"fallback":          "gives other specs to translate",
+	"onStockout":        "tells the controller what to do when an insert fails",
+	"paused":            "tells the controller to send nothing",
 }
 
 // Each field of the Go type, however deep, is changed in turn, and the request must change with it.
@@ -224,7 +228,7 @@ func TestEveryFieldIsTranslatedOrIgnored(t *testing.T) {
 		resourceManagerTags: [{parentID: 1, key: k, value: v}], provisioningModel: Spot, confidentialCompute: Enabled,
 		shieldedInstanceConfig: {secureBoot: Enabled, virtualizedTrustedPlatformModule: Enabled, integrityMonitoring: Enabled},
 		disks: [{boot: true, image: os, labels: {a: b}, encryptionKey: {kmsKey: {name: k, keyRing: r, location: global}}}]`)
-	in.Spec.RestartPolicy = machinev1.RestartPolicyAlways
+	in.Spec.RestartPolicy = infrav1.RestartAlways
 	before := requestBytes(t, in)
 	unused := len(notInTheRequest)
 
@@ -237,8 +241,8 @@ func TestEveryFieldIsTranslatedOrIgnored(t *testing.T) {
 		var changed any
 		switch kind := value.Kind(); {
 		case kind == reflect.Struct:
-			for i := range value.NumField() {
-				visit(strings.TrimPrefix(path+"."+value.Type().Field(i).Name, "."), value.Field(i))
+			for _, field := range gcpprovider.Fields(value.Type()) {
+				visit(strings.TrimPrefix(path+"."+field.Name, "."), value.FieldByIndex(field.Index))
 			}
 			return
 		case kind == reflect.Pointer && !value.IsNil():
@@ -247,6 +251,8 @@ func TestEveryFieldIsTranslatedOrIgnored(t *testing.T) {
 		case kind == reflect.Slice && value.Len() > 0:
 			visit(path, value.Index(0))
 			return
+		case path == "provisioningModel":
+			changed = ""
 		case kind == reflect.String:
 			changed = value.String() + "x"
 		case kind == reflect.Bool:

@@ -42,39 +42,6 @@ type GCEMachineSpec struct {
 	// the autoscaler. Default: linux.
 	// +optional
 	OperatingSystem OperatingSystem `json:"operatingSystem,omitempty"`
-
-	// internalAddress gives the first NIC a reserved internal IP.
-	// +optional
-	InternalAddress *AddressSource `json:"internalAddress,omitempty"`
-
-	// externalAddress gives the first NIC a reserved external IP.
-	// +optional
-	ExternalAddress *AddressSource `json:"externalAddress,omitempty"`
-
-	// resourcePolicies names ComputeResourcePolicies of this namespace, for the VM and its disks.
-	// +optional
-	// +listType=atomic
-	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
-	ResourcePolicies []string `json:"resourcePolicies,omitempty"`
-
-	// fallback lists what to try, in order, when the zone has no capacity or the project no quota.
-	// +optional
-	// +listType=atomic
-	// +kubebuilder:validation:MaxItems=16
-	Fallback []Fallback `json:"fallback,omitempty"`
-
-	// onStockout says what happens when no fallback is left. Default: Wait.
-	// +optional
-	// +kubebuilder:validation:Enum=Fail;Wait
-	OnStockout string `json:"onStockout,omitempty"`
-
-	// reservation is any, none, or the name of the reservation to use.
-	// +optional
-	Reservation string `json:"reservation,omitempty"`
-
-	// paused keeps observing the VM, but writes nothing to the cloud.
-	// +optional
-	Paused bool `json:"paused,omitempty"`
 }
 
 // OperatingSystem is a value of the Node label kubernetes.io/os.
@@ -86,34 +53,6 @@ const (
 	Linux   OperatingSystem = "linux"
 	Windows OperatingSystem = "windows"
 )
-
-// AddressSource chooses a ComputeAddress of the same namespace.
-// +kubebuilder:validation:XValidation:rule="has(self.name) != has(self.pool)",message="set exactly one of name and pool"
-type AddressSource struct {
-	// name is one ComputeAddress.
-	// +optional
-	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
-	Name string `json:"name,omitempty"`
-
-	// pool is a label selector, such as role=egress. A free ComputeAddress that matches it is claimed.
-	// +optional
-	// +kubebuilder:validation:MinLength=1
-	Pool string `json:"pool,omitempty"`
-}
-
-// Fallback is an alternative to the spec, in the same zone.
-// +kubebuilder:validation:XValidation:rule="has(self.machineType) || has(self.provisioningModel)",message="set machineType, provisioningModel or both"
-type Fallback struct {
-	// machineType replaces the spec's.
-	// +optional
-	// +kubebuilder:validation:Pattern=`^[a-z][-a-z0-9]*$`
-	MachineType string `json:"machineType,omitempty"`
-
-	// provisioningModel Standard gives up Spot or preemptible.
-	// +optional
-	// +kubebuilder:validation:Enum=Standard
-	ProvisioningModel string `json:"provisioningModel,omitempty"`
-}
 
 // GCEMachineStatus is what is known of the VM. All of it can be rebuilt from the object and the cloud.
 type GCEMachineStatus struct {

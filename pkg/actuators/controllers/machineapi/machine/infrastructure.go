@@ -7,10 +7,11 @@ import (
 	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
-	machinev1 "github.com/openshift/api/machine/v1beta1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
 // The labels and tags are fixed when a cluster is installed, so a watch would be wasted on them.
@@ -25,11 +26,11 @@ type infrastructure struct {
 
 type clusterDefaults struct {
 	labels map[string]string
-	tags   []machinev1.ResourceManagerTag
+	tags   []infrav1.ResourceManagerTag
 	read   time.Time
 }
 
-func (i *infrastructure) defaults(ctx context.Context) (map[string]string, []machinev1.ResourceManagerTag, error) {
+func (i *infrastructure) defaults(ctx context.Context) (map[string]string, []infrav1.ResourceManagerTag, error) {
 	if last := i.last.Load(); last != nil && time.Since(last.read) < infrastructureLife {
 		return last.labels, last.tags, nil
 	}
@@ -44,7 +45,7 @@ func (i *infrastructure) defaults(ctx context.Context) (map[string]string, []mac
 			found.labels[label.Key] = label.Value
 		}
 		for _, tag := range platform.GCP.ResourceTags {
-			found.tags = append(found.tags, machinev1.ResourceManagerTag{ParentID: tag.ParentID, Key: tag.Key, Value: tag.Value})
+			found.tags = append(found.tags, infrav1.ResourceManagerTag{ParentID: tag.ParentID, Key: tag.Key, Value: tag.Value})
 		}
 	}
 	i.last.Store(found)

@@ -144,7 +144,7 @@ func readTemplate(set *machinev1.MachineSet) (*gcpprovider.Spec, gcpprovider.Fin
 	if value := set.Spec.Template.Spec.ProviderSpec.Value; value != nil {
 		raw = value.Raw
 	}
-	spec, findings := gcpprovider.Parse(raw)
+	spec, findings := gcpprovider.Parse(raw, set.Spec.Template.Annotations)
 	return spec, slices.DeleteFunc(findings.Errors(), func(f gcpprovider.Finding) bool {
 		return spec != nil && !slices.Contains([]string{"machineType", "zone", "projectID", "credentialsSecret.name"}, f.Path)
 	})

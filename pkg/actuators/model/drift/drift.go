@@ -1,0 +1,80 @@
+// Package drift compares the spec that a VM was given with the spec that is wanted now, and says what each
+// difference calls for. The controller and gcectl plan both use it.
+//
+// Its table of fields is read from these tags on the fields of gcpprovider.Spec:
+//
+//	edit:"replace"  The Effect of an edit. Every top-level field has this tag.
+//	hash:"NAME"     The key of the field's hash, if that is not its JSON name. With "-" the field has no hash.
+//	since:"N"       The version of the field set that added the field, at any depth. The first fields have none.
+package drift
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
+)
+
+// Effect says what an edit of a field calls for.
+type Effect string
+
+// The effects.
+const (
+	// None means that the VM is right as it is.
+	None Effect = "none"
+	// InPlace means that the controller changes the existing VM.
+	InPlace Effect = "inPlace"
+	// Replace means that only a new machine gets the new value.
+	Replace Effect = "replace"
+)
+
+// The keys of the hashes of the fields that change in place.
+const (
+	Labels             = "labels"
+	Tags               = "tags"
+	Metadata           = "gcpMetadata"
+	TargetPools        = "targetPools"
+	DeletionProtection = "deletionProtection"
+	// LoadBalancer is no field of the spec. It stands for a control-plane VM's instance group and backend service.
+	LoadBalancer = "loadBalancer"
+)
+
+// VM is one side of a comparison.
+type VM struct {
+	// Hashes holds what FieldHashes returned. Both sides must use the same version of the field set.
+	Hashes map[string]string
+	// Project and Zone say where the VM is or would be, whether or not its spec names the project.
+	Project, Zone string
+}
+
+// Difference is a field whose hashes differ.
+type Difference struct {
+	// Field is the key of the hash.
+	Field  string
+	Effect Effect
+}
+
+// Compare returns the differences between a VM as it is and as it is wanted, sorted by field.
+func Compare(stored, wanted VM) []Difference {
+	if maps.Equal(stored.Hashes, wanted.Hashes) {
+		return nil
+	}
+	var differences []Difference
+	for _, key := range slices.Sorted(maps.Keys(effects)) {
+		switch {
+		case stored.Hashes[key] == wanted.Hashes[key]:
+		// These two have defaults, and writing a default out or leaving it out again changes nothing.
+		case key == "projectID" && stored.Project == wanted.Project:
+		case key == "region" && names.RegionOf(stored.Zone) == names.RegionOf(wanted.Zone):
+		default:
+			differences = append(differences, Difference{Field: key, Effect: effects[key]})
+		}
+	}
+	return differences
+}
+
+// EffectOf returns the effect of an edit to the field whose hash has that key, and whether there is such a field.
+func EffectOf(key string) (Effect, bool) {
+	effect, hashed := effects[key]
+	return effect, hashed
+}
