@@ -67,7 +67,7 @@ func (s *faultSearch) keepValid(path string, n node, wrap func(any) any) any {
 		}
 		return valid
 	}
-	s.report(path, describeDecodeError(err), false)
+	s.report(path, describeDecodeError(path, err), false)
 	return nil
 }
 
@@ -94,8 +94,8 @@ func (s *faultSearch) report(path, message string, warning bool) {
 	}
 }
 
-func describeDecodeError(err error) string {
-	if _, ok := errors.AsType[*time.ParseError](err); ok {
+func describeDecodeError(path string, err error) string {
+	if _, ok := errors.AsType[*time.ParseError](err); ok || strings.HasSuffix(path, "Timestamp") {
 		return "must be a time like 2006-01-02T15:04:05Z"
 	}
 	wrongType, ok := errors.AsType[*json.UnmarshalTypeError](err)

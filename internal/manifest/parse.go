@@ -93,7 +93,9 @@ func (p *parser) parseSection(section []byte) *syntaxError {
 	for rest := section; ; {
 		// Positions come first, because finding them enforces the limits on depth and aliases.
 		documents := yaml.NewDecoder(strings.NewReader(asYAML[len(section)-len(rest):]))
-		at, fault := p.locateDocument(documents)
+		var document yaml.Node
+		treeErr := documents.Decode(&document) // kubectl's reader decides whether the text is valid.
+		at, fault := p.locateDocument(&document)
 		if fault != nil {
 			return fault
 		}
@@ -101,7 +103,7 @@ func (p *parser) parseSection(section []byte) *syntaxError {
 		if err := decode(&raw); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return describeSyntaxError(err, section, firstLine)
+			return describeSyntaxError(err, treeErr, section, firstLine)
 		}
 		root := node{at: at}
 		if err := kubejson.Unmarshal(raw, &root.value); err != nil && len(raw) > 0 {
@@ -124,17 +126,27 @@ func (p *parser) parseSection(section []byte) *syntaxError {
 // refuseTrailingText reports what follows a YAML document in its section, because kubectl drops that silently.
 func (p *parser) refuseTrailingText(documents *yaml.Decoder) *syntaxError {
 	var next yaml.Node
-	if errors.Is(documents.Decode(&next), io.EOF) {
+	err := documents.Decode(&next)
+	if errors.Is(err, io.EOF) {
 		return nil
+	} else if err != nil {
+		next.Line, _ = splitYAMLError(err)
 	}
-	return &syntaxError{p.line, "has text after this object, which kubectl would ignore; " +
+	return &syntaxError{p.line + next.Line - 1, "has text after the end of an object, which kubectl would ignore; " +
 		"check the indentation, put --- between objects, and end lines with LF or CRLF"}
 }
 
 var yamlErrorPrefix = regexp.MustCompile(`^(?:error converting YAML to JSON: )?(?:yaml: )?(?:line (\d+): )?`)
 
-// describeSyntaxError gives the decoder's error a line in the file and, for the usual mistakes, advice.
-func describeSyntaxError(err error, section []byte, firstLine int) *syntaxError {
+// splitYAMLError returns line 1 for an error that names no line.
+func splitYAMLError(err error) (line int, message string) {
+	prefix := yamlErrorPrefix.FindStringSubmatch(err.Error())
+	line, _ = strconv.Atoi(prefix[1])
+	return max(line, 1), err.Error()[len(prefix[0]):]
+}
+
+// describeSyntaxError gives the error of kubectl's reader a line in the file and, for the usual mistakes, advice.
+func describeSyntaxError(err, treeErr error, section []byte, firstLine int) *syntaxError {
 	if wrapped, ok := errors.AsType[kubeyaml.JSONSyntaxError](err); ok {
 		err = wrapped.Err
 	}
@@ -145,9 +157,12 @@ func describeSyntaxError(err error, section []byte, firstLine int) *syntaxError 
 	} else if errors.Is(err, io.ErrUnexpectedEOF) {
 		fault = syntaxError{firstLine + countLines(section) - 1, "is not valid JSON: it ends too early"}
 	} else {
-		prefix := yamlErrorPrefix.FindStringSubmatch(err.Error())
-		line, _ := strconv.Atoi(prefix[1]) // Without a number, the section's first line is reported.
-		fault = syntaxError{firstLine + max(line, 1) - 1, "is not valid YAML: " + err.Error()[len(prefix[0]):]}
+		line, message := splitYAMLError(err)
+		if treeErr != nil && (message == "found unexpected end of stream" || message == "could not find expected ':'") {
+			// kubectl names the line where it gave up, and the tree's parser the one with the open quote or the key.
+			line, _ = splitYAMLError(treeErr)
+		}
+		fault = syntaxError{firstLine + line - 1, "is not valid YAML: " + message}
 	}
 
 	says := func(words string) bool { return strings.Contains(fault.message, words) }
@@ -156,7 +171,7 @@ func describeSyntaxError(err error, section []byte, firstLine int) *syntaxError 
 		fault.message += "; " + encodingAdvice
 	case says("unsupported value"):
 		fault.message += "; put it in quotes"
-	case says("character") && bytes.Contains(section, []byte("\n\t")):
+	case says("character") && bytes.Contains(section, []byte("\t")):
 		fault.message += "; indent with spaces, not tabs"
 	case says("character") && bytes.Contains(section, []byte("```")):
 		fault.message += "; remove the ``` lines"

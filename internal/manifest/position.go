@@ -61,10 +61,9 @@ func (at *position) put(key string, entry *position) {
 	at.children[key] = entry
 }
 
-// locateDocument returns the positions in the next document. It leaves syntax errors for kubectl's reader to report.
-func (p *parser) locateDocument(documents *yaml.Decoder) (*position, *syntaxError) {
-	var document yaml.Node
-	if documents.Decode(&document) != nil || len(document.Content) == 0 {
+// locateDocument returns only a first line for a document that could not be parsed.
+func (p *parser) locateDocument(document *yaml.Node) (*position, *syntaxError) {
+	if len(document.Content) == 0 {
 		return &position{line: p.line}, nil
 	}
 	return p.locate(document.Content[0], 0, false)
