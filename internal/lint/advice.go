@@ -19,18 +19,24 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
-// This file warns of what the controller builds, but costs money or blocks scaling.
+// The warnings in this file are about specs that work, but cost money or block scaling.
 
-const optionPrefix = "gce-actuator.dev/"
+const (
+	optionPrefix = "gce-actuator.dev/"
+
+	keptDiskWarning = "is not true, so each deleted Machine leaves this disk behind, and it is still billed"
+	pausedWarning   = "blocks scaling up: each new Machine starts paused and gets no VM"
+)
 
 func (m *machineCheck) adviseOnMachine(t template, in *translate.Input) {
 	if in.ClusterID == "" && !t.excerpt {
-		m.add(warningAt(t.path+"metadata.labels", "lacks %s; no VM is built without it, and only OpenShift adds it for you", machinev1.MachineClusterIDLabel))
+		m.add(warningAt(t.path+"metadata.labels",
+			"lacks %s; no VM is built without it, and only OpenShift adds it for you", machinev1.MachineClusterIDLabel))
 	}
 	for i, disk := range in.Spec.Disks {
 		// One Machine's data disk is often kept on purpose.
 		if !disk.AutoDelete && disk.Type != "local-ssd" && (disk.Boot || t.path != "") {
-			m.add(warningAt(fmt.Sprintf("%s.disks[%d].autoDelete", t.specPath(), i), "is not true, so each deleted Machine leaves this disk behind, and it is still billed"))
+			m.add(warningAt(fmt.Sprintf("%s.disks[%d].autoDelete", t.specPath(), i), keptDiskWarning))
 		}
 	}
 	if gcpprovider.Interruptible(in.Spec) && t.labels["machine.openshift.io/cluster-api-machine-role"] == "master" {
@@ -57,12 +63,14 @@ func (m *machineCheck) adviseOnMisplacedOptions(t template, path string, annotat
 func (m *machineCheck) adviseOnSet(t template, in *translate.Input, replicas *int32) {
 	optionPath := func(field string) string { return t.path + gcpprovider.SourcePath(field, t.annotations) }
 	if in.Spec.DeletionProtection {
-		m.add(warningAt(t.specPath()+".deletionProtection", "blocks scaling down and replacing: each deleted Machine waits, with its VM billed, until this is set to false on it"))
+		m.add(warningAt(t.specPath()+".deletionProtection",
+			"blocks scaling down and replacing: each deleted Machine waits, with its VM billed, until this is set to false on it"))
 	}
 	if in.Spec.Paused {
-		m.add(warningAt(optionPath("paused"), "blocks scaling up: each new Machine starts paused and gets no VM"))
+		m.add(warningAt(optionPath("paused"), pausedWarning))
 	}
-	if maxSize, _ := strconv.Atoi(m.doc.Text(manifest.Join("metadata.annotations", maxSizeAnnotation))); maxSize > 1 || replicas != nil && *replicas > 1 {
+	maxSize, _ := strconv.Atoi(m.doc.Text(manifest.Join("metadata.annotations", maxSizeAnnotation)))
+	if maxSize > 1 || replicas != nil && *replicas > 1 {
 		const message = "names one address, so only one Machine of the set gets a VM; use pool:<label selector>"
 		if source := in.Spec.InternalAddress; source != nil && source.Name != "" {
 			m.add(warningAt(optionPath("internalAddress"), message))
@@ -94,14 +102,15 @@ func (m *machineCheck) adviseOnBounds(annotations map[string]string) {
 	if annotations[minSizeAnnotation] == "" && annotations[maxSizeAnnotation] == "" {
 		return
 	}
-	least := 0
+	minimum := 0
 	for _, key := range []string{minSizeAnnotation, maxSizeAnnotation} {
 		size, err := strconv.Atoi(annotations[key])
-		if err != nil || size < least {
-			m.add(warningAt(manifest.Join("metadata.annotations", key), "must be a whole number of at least %d, or the autoscaler leaves this set alone", least))
+		if err != nil || size < minimum {
+			m.add(warningAt(manifest.Join("metadata.annotations", key),
+				"must be a whole number of at least %d, or the autoscaler leaves this set alone", minimum))
 			return
 		}
-		least = size
+		minimum = size
 	}
 }
 
@@ -116,7 +125,7 @@ var (
 	}
 )
 
-// sizeFromName returns 0 for what a machine type's name does not tell.
+// sizeFromName returns 0 for a size that cannot be derived from the name.
 func sizeFromName(machineType string) (cpus, mebibytes int64) {
 	if parts := customType.FindStringSubmatch(machineType); parts != nil {
 		cpus, _ = strconv.ParseInt(parts[1], 10, 32)
@@ -132,14 +141,12 @@ func sizeFromName(machineType string) (cpus, mebibytes int64) {
 func (m *machineCheck) adviseOnCapacity(annotations map[string]string, spec *gcpprovider.Spec) {
 	const current, old = "capacity.cluster-autoscaler.kubernetes.io/", "machine.openshift.io/"
 	stale := func(key, want string) {
-		m.add(warningAt(manifest.Join("metadata.annotations", key), "is stale: the template makes it %s. Remove it and let the controller set it, or each apply misleads the autoscaler", want))
+		m.add(warningAt(manifest.Join("metadata.annotations", key),
+			"is stale: the template makes it %s. Remove it and let the controller set it, or each apply misleads the autoscaler", want))
 	}
 	compare := func(key string, want int64, unit int64, suffix string) {
-		if value, ok := annotations[key]; ok {
-			// Parsing a quantity takes time in proportion to its exponent.
-			if strings.ContainsAny(value, "eE") {
-				return
-			}
+		// A value with an exponent is skipped, because parsing it takes time in proportion to the exponent.
+		if value, ok := annotations[key]; ok && !strings.ContainsAny(value, "eE") {
 			if got, err := resource.ParseQuantity(value); err != nil || got.CmpInt64(want*unit) != 0 {
 				stale(key, strconv.FormatInt(want, 10)+suffix)
 			}

@@ -29,17 +29,13 @@ var machineSpecPaths = map[string]string{
 	"KubeadmControlPlane": "spec.machineTemplate.spec",
 }
 
-// usesOf returns at least one use of doc.
+// usesOf returns one use for each object that refers to doc. If none does, it returns one with what doc itself says.
 func usesOf(doc *manifest.Document, all *manifest.Set) []use {
-	isTemplate := doc.Kind == "GCEMachineTemplate"
 	vmName := func(setName string) string {
-		switch {
-		case isTemplate:
+		if doc.Kind == "GCEMachineTemplate" {
 			return generatedName(setName + "-")
-		case doc.Name == "":
-			return generatedName(doc.Text("metadata.generateName"))
 		}
-		return doc.Name
+		return nameOf(doc)
 	}
 	var uses []use
 	for _, user := range all.Documents {
@@ -50,13 +46,14 @@ func usesOf(doc *manifest.Document, all *manifest.Set) []use {
 		u := use{by: user.Kind, vmName: vmName(user.Name)}
 		u.noUserData = user.Has(path+".bootstrap.dataSecretName") && user.Text(path+".bootstrap.dataSecretName") == ""
 		u.place.FailureDomain = user.Text(path + ".failureDomain")
-		u.place.ControlPlane = user.Kind == "KubeadmControlPlane" || user.Has(manifest.Join("metadata.labels", clusterv1.MachineControlPlaneLabel))
-		u.join(all, doc.Namespace, cmp.Or(user.Text("spec.clusterName"), clusterOf(user, all)))
+		u.place.ControlPlane = user.Kind == "KubeadmControlPlane" ||
+			user.Has(manifest.Join("metadata.labels", clusterv1.MachineControlPlaneLabel))
+		u.setCluster(all, doc.Namespace, cmp.Or(user.Text("spec.clusterName"), clusterOf(user, all)))
 		uses = append(uses, u)
 	}
 	if len(uses) == 0 {
 		uses = []use{{vmName: vmName(doc.Name)}}
-		uses[0].join(all, doc.Namespace, clusterOf(doc, all))
+		uses[0].setCluster(all, doc.Namespace, clusterOf(doc, all))
 	}
 	return uses
 }
@@ -77,8 +74,8 @@ func clusterOf(doc *manifest.Document, all *manifest.Set) string {
 	return doc.Text(manifest.Join("metadata.labels", clusterv1.ClusterNameLabel))
 }
 
-// join takes in the GCECluster of that Cluster or, if the Cluster was not read, the one of its name.
-func (u *use) join(all *manifest.Set, namespace, clusterName string) {
+// setCluster uses the GCECluster that the Cluster refers to. If the Cluster was not read, it uses the one with the same name.
+func (u *use) setCluster(all *manifest.Set, namespace, clusterName string) {
 	if clusterName == "" {
 		return
 	}
@@ -94,7 +91,7 @@ func (u *use) join(all *manifest.Set, namespace, clusterName string) {
 	}
 }
 
-// zones lists the zones among which the controller would choose, or holds only "".
+// zones returns the zones among which the controller would choose. It returns one empty zone if there is no choice.
 func (u use) zones(machine *infrav1.GCEMachineSpec) []string {
 	if u.place.FailureDomain != "" || machine.Zone != "" || len(u.place.Cluster.Zones) == 0 {
 		return []string{""}

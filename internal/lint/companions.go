@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/netip"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -17,55 +18,43 @@ import (
 	gkehubv1 "github.com/gceactuator/gce-actuator/pkg/apis/gkehub/v1beta1"
 )
 
-type companionKind struct {
-	schema.GroupVersionKind
-	empty  client.Object
-	schema func() (*crdSchema, error)
+var companionObjects = map[schema.GroupVersionKind]client.Object{
+	computev1.GroupVersion.WithKind("ComputeAddress"):         &computev1.ComputeAddress{},
+	computev1.GroupVersion.WithKind("ComputeSubnetwork"):      &computev1.ComputeSubnetwork{},
+	computev1.GroupVersion.WithKind("ComputeResourcePolicy"):  &computev1.ComputeResourcePolicy{},
+	gkehubv1.GroupVersion.WithKind("GKEHubFeatureMembership"): &gkehubv1.GKEHubFeatureMembership{},
 }
 
-var companionKinds = map[string]companionKind{}
-
-func init() {
-	for _, kind := range []companionKind{
-		{computev1.GroupVersion.WithKind("ComputeAddress"), &computev1.ComputeAddress{}, companionSchema("computeaddresses")},
-		{computev1.GroupVersion.WithKind("ComputeSubnetwork"), &computev1.ComputeSubnetwork{}, companionSchema("computesubnetworks")},
-		{computev1.GroupVersion.WithKind("ComputeResourcePolicy"), &computev1.ComputeResourcePolicy{}, companionSchema("computeresourcepolicies")},
-		{gkehubv1.GroupVersion.WithKind("GKEHubFeatureMembership"), &gkehubv1.GKEHubFeatureMembership{}, companionSchema("gkehubfeaturememberships")},
-	} {
-		companionKinds[kind.Kind] = kind
-		register(kind.GroupVersionKind, kind.check)
+func companionKinds() []knownKind {
+	var known []knownKind
+	for kind := range companionObjects {
+		validate := withCRD(kind, func(doc *manifest.Document, _ *manifest.Set) gcpprovider.Findings {
+			_, found := decodeCompanion(doc)
+			return found
+		}).check
+		known = append(known, knownKind{kind, func(doc *manifest.Document, all *manifest.Set) gcpprovider.Findings {
+			found := validate(doc, all)
+			if len(found.Errors()) > 0 {
+				return found
+			}
+			object, _, faults := Companion(doc, all, "")
+			return slices.Concat(found, faults, adviseOnCompanion(doc, object, all))
+		}})
 	}
+	return known
 }
 
-func (k companionKind) decode(doc *manifest.Document) (client.Object, gcpprovider.Findings) {
-	object := k.empty.DeepCopyObject().(client.Object)
+func decodeCompanion(doc *manifest.Document) (client.Object, gcpprovider.Findings) {
+	object := companionObjects[doc.GroupKind().WithVersion("v1beta1")].DeepCopyObject().(client.Object)
 	found := doc.Decode(object)
-	if object.GetName() == "" {
-		object.SetName(generatedName(object.GetGenerateName()))
-	}
+	object.SetName(nameOf(doc))
 	return object, found
-}
-
-func (k companionKind) check(doc *manifest.Document, all *manifest.Set) gcpprovider.Findings {
-	object, found := k.decode(doc)
-	if len(found.Errors()) > 0 {
-		return found
-	}
-	crd, err := k.schema()
-	if err != nil {
-		return append(found, errorAt("", "cannot be checked: %v", err))
-	}
-	if found = append(found, crd.check(doc, object.GetName())...); len(found.Errors()) > 0 {
-		return found
-	}
-	_, faults := companion.PreviewOf(context.Background(), object, companionManifests{all: all})
-	return append(append(found, faults...), adviseOnCompanion(doc, object, all)...)
 }
 
 // Companion returns the object of an accepted document of a companion kind, and the request that
 // would create its resource. project is that of a namespace whose manifest names none, and may be empty.
 func Companion(doc *manifest.Document, all *manifest.Set, project string) (client.Object, companion.Preview, gcpprovider.Findings) {
-	object, _ := companionKinds[doc.Kind].decode(doc)
+	object, _ := decodeCompanion(doc)
 	preview, found := companion.PreviewOf(context.Background(), object, companionManifests{all: all, project: project})
 	return object, preview, found
 }
@@ -115,13 +104,15 @@ func adviseOnCompanion(doc *manifest.Document, object client.Object, all *manife
 	}
 	if address, ok := object.(*computev1.ComputeAddress); ok && address.Spec.SubnetworkRef != nil {
 		ref := address.Spec.SubnetworkRef
-		subnetwork := companionManifests{all: all}.Subnetwork(client.ObjectKey{Namespace: cmp.Or(ref.Namespace, address.Namespace), Name: ref.Name})
+		key := client.ObjectKey{Namespace: cmp.Or(ref.Namespace, address.Namespace), Name: ref.Name}
+		subnetwork := companionManifests{all: all}.Subnetwork(key)
 		ip, err := netip.ParseAddr(address.Spec.Address)
 		if err != nil || !ip.Is4() || subnetwork == nil {
 			return found
 		}
 		if primary, err := netip.ParsePrefix(subnetwork.Spec.IPCIDRRange); err == nil && !primary.Contains(ip) {
-			found = append(found, errorAt("spec.address", "%s is outside %s, the range of ComputeSubnetwork %s", ip, primary, subnetwork.Name))
+			found = append(found, errorAt("spec.address",
+				"%s is outside %s, the range of ComputeSubnetwork %s", ip, primary, subnetwork.Name))
 		}
 	}
 	return found

@@ -1,5 +1,4 @@
-// Package lint checks manifests without a cluster or a cloud. Each kind
-// registers its check from a file of its own.
+// Package lint checks manifests without a cluster or a cloud.
 package lint
 
 import (
@@ -8,26 +7,33 @@ import (
 	"slices"
 	"strings"
 
+	controlplanev1 "github.com/openshift/api/machine/v1"
+	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
 // A check returns the faults of doc, with paths from its root. all holds every
 // document that was read, doc included.
 type check func(doc *manifest.Document, all *manifest.Set) gcpprovider.Findings
 
-type registration struct {
-	version string
-	check   check
+type knownKind struct {
+	schema.GroupVersionKind
+	check check
 }
 
-var kinds = map[schema.GroupKind]registration{}
-
-func register(kind schema.GroupVersionKind, c check) {
-	kinds[kind.GroupKind()] = registration{kind.Version, c}
-}
+var knownKinds = append([]knownKind{
+	{machinev1.GroupVersion.WithKind("Machine"), checkMachineAPI},
+	{machinev1.GroupVersion.WithKind("MachineSet"), checkMachineAPI},
+	{controlplanev1.GroupVersion.WithKind("ControlPlaneMachineSet"), checkMachineAPI},
+	withCRD(infrav1.GroupVersion.WithKind("GCEMachine"), checkGCEMachine),
+	withCRD(infrav1.GroupVersion.WithKind("GCEMachineTemplate"), checkGCEMachine),
+	withCRD(infrav1.GroupVersion.WithKind("GCECluster"), checkGCECluster),
+	withCRD(infrav1.GroupVersion.WithKind("GCEClusterTemplate"), checkGCEClusterTemplate),
+}, companionKinds()...)
 
 // Report is the outcome of checking a set of manifests.
 type Report struct {
@@ -45,7 +51,7 @@ func Run(set *manifest.Set) Report {
 		file, namespace, name string
 		kind                  schema.GroupKind
 	}
-	// Across files a repeat is usual: each may be meant for another cluster.
+	// A name may repeat across files, because each file may be meant for another cluster.
 	seen := map[identity]*manifest.Document{}
 	for _, doc := range set.Documents {
 		found, ours := Document(doc, set)
@@ -55,7 +61,8 @@ func Run(set *manifest.Set) Report {
 		}
 		id := identity{doc.File, doc.Namespace, doc.Name, doc.GroupKind()}
 		if earlier := seen[id]; earlier != nil && doc.Name != "" {
-			found = append(found, warningAt("metadata.name", "is also the name of the %s on line %d, which this one replaces", doc.Kind, earlier.Line("")))
+			found = append(found, warningAt("metadata.name",
+				"is also the name of the %s on line %d, which this one replaces", doc.Kind, earlier.Line("")))
 		}
 		seen[id] = doc
 		diagnostics := doc.Locate(found)
@@ -71,18 +78,18 @@ func Run(set *manifest.Set) Report {
 
 // Document checks one of all's documents. ours is false for a kind that we do not know.
 func Document(doc *manifest.Document, all *manifest.Set) (found gcpprovider.Findings, ours bool) {
-	kind, ok := kinds[doc.GroupKind()]
-	if !ok {
+	i := slices.IndexFunc(knownKinds, func(kind knownKind) bool { return kind.GroupKind() == doc.GroupKind() })
+	if i < 0 {
 		found = misnamedKind(doc)
 		return found, len(found) > 0
 	}
-	if want := doc.GroupKind().WithVersion(kind.version).GroupVersion().String(); doc.APIVersion != want {
+	if want := knownKinds[i].GroupVersion().String(); doc.APIVersion != want {
 		found = append(found, errorAt("apiVersion", "%q does not have this kind: use %s", doc.APIVersion, want))
 	}
 	if doc.Name == "" && doc.Text("metadata.generateName") == "" {
 		found = append(found, errorAt("metadata.name", "is required"))
 	}
-	found = slices.Concat(found, doc.RepeatedKeys(), kind.check(doc, all))
+	found = slices.Concat(found, doc.RepeatedKeys(), knownKinds[i].check(doc, all))
 
 	// A check that looks at several variants of an object finds some faults in each.
 	reported := map[gcpprovider.Finding]bool{}
@@ -93,10 +100,10 @@ func Document(doc *manifest.Document, all *manifest.Set) (found gcpprovider.Find
 	}), true
 }
 
-// misnamedKind keeps a slip in apiVersion or kind from passing for somebody else's object.
+// misnamedKind reports a typo in apiVersion or kind, which would otherwise get the object skipped.
 func misnamedKind(doc *manifest.Document) gcpprovider.Findings {
 	group := doc.GroupKind().Group
-	for kind, known := range kinds {
+	for _, kind := range knownKinds {
 		sameName := strings.EqualFold(kind.Kind, strings.TrimSpace(doc.Kind))
 		switch {
 		case doc.Kind == "" && group == kind.Group:
@@ -104,11 +111,12 @@ func misnamedKind(doc *manifest.Document) gcpprovider.Findings {
 		case sameName && group == kind.Group:
 			return gcpprovider.Findings{errorAt("kind", "%q must be spelt %s", doc.Kind, kind.Kind)}
 		case sameName && (group == "" || strings.EqualFold(strings.TrimSpace(group), kind.Group)):
-			return gcpprovider.Findings{errorAt("apiVersion", "must be %s/%s for a %s", kind.Group, known.version, kind.Kind)}
+			return gcpprovider.Findings{errorAt("apiVersion", "must be %s/%s for a %s", kind.Group, kind.Version, kind.Kind)}
 		}
 	}
 	if doc.Has("spec.providerSpec.value.zone") || doc.Has("spec.template.spec.providerSpec.value.zone") {
-		return gcpprovider.Findings{errorAt("kind", "%q of apiVersion %q takes no providerSpec: use Machine or MachineSet of machine.openshift.io/v1beta1", doc.Kind, doc.APIVersion)}
+		return gcpprovider.Findings{errorAt("kind", "%q of apiVersion %q takes no providerSpec: use Machine or MachineSet of %s",
+			doc.Kind, doc.APIVersion, machinev1.GroupVersion)}
 	}
 	return nil
 }

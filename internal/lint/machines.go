@@ -21,18 +21,12 @@ import (
 // MachineKinds are the kinds that Machines reads.
 var MachineKinds = map[string]string{"Machine": "v1beta1", "MachineSet": "v1beta1", "ControlPlaneMachineSet": "v1"}
 
-func init() {
-	for kind, version := range MachineKinds {
-		gvk := machinev1.GroupVersion.WithKind(kind)
-		gvk.Version = version
-		register(gvk, func(doc *manifest.Document, _ *manifest.Set) gcpprovider.Findings {
-			_, found := Machines(doc)
-			return found
-		})
-	}
+func checkMachineAPI(doc *manifest.Document, _ *manifest.Set) gcpprovider.Findings {
+	_, found := Machines(doc)
+	return found
 }
 
-// Stand-ins for what is chosen only when a Machine is made.
+// Placeholders for what is chosen only when a Machine is made.
 const (
 	PlaceholderToken = "0000000000000000"
 	randomSuffix     = "xxxxx"
@@ -60,7 +54,7 @@ type machineCheck struct {
 	found  gcpprovider.Findings
 }
 
-// template is a Machine, or the pattern for some.
+// template is a Machine, or the Machine template of a set.
 type template struct {
 	// path leads to its metadata and spec, and ends with a dot unless it is empty.
 	path                string
@@ -68,7 +62,7 @@ type template struct {
 	labels, annotations map[string]string
 	// domain overrides the spec's zone.
 	domain *failureDomain
-	// excerpt is set if the zone is expected to be missing.
+	// excerpt is set for a shortened example from OpenShift's documentation, which has no zone.
 	excerpt bool
 }
 
@@ -78,30 +72,26 @@ func (t template) specPath() string { return t.path + "spec.providerSpec.value" 
 
 func (m *machineCheck) add(found ...gcpprovider.Finding) { m.found = append(m.found, found...) }
 
-// generatedName is what the API server makes of a generateName.
+// generatedName returns a name like the one that the API server makes from a generateName.
 func generatedName(prefix string) string {
 	return prefix[:min(len(prefix), 63-len(randomSuffix))] + randomSuffix
+}
+
+func nameOf(doc *manifest.Document) string {
+	return cmp.Or(doc.Name, generatedName(doc.Text("metadata.generateName")))
 }
 
 func (m *machineCheck) machine() {
 	var machine machinev1.Machine
 	m.add(m.doc.Decode(&machine)...)
-	t := template{vmName: machine.Name, labels: machine.Labels, annotations: machine.Annotations}
-	if machine.Name == "" && machine.GenerateName != "" {
-		t.vmName = generatedName(machine.GenerateName)
-	}
-	m.check(t)
+	m.check(template{vmName: nameOf(m.doc), labels: machine.Labels, annotations: machine.Annotations})
 }
 
 func (m *machineCheck) machineSet() {
 	var set machinev1.MachineSet
 	m.add(m.doc.Decode(&set)...)
 	t := template{path: "spec.template.", labels: set.Spec.Template.Labels, annotations: set.Spec.Template.Annotations}
-	if set.Name != "" {
-		t.vmName = generatedName(set.Name + "-")
-	} else if set.GenerateName != "" {
-		t.vmName = generatedName(generatedName(set.GenerateName) + "-")
-	}
+	t.vmName = generatedName(nameOf(m.doc) + "-")
 	if in := m.check(t); in != nil {
 		m.adviseOnSet(t, in, set.Spec.Replicas)
 		m.adviseOnCapacity(set.Annotations, in.Spec)
@@ -114,8 +104,8 @@ func (m *machineCheck) controlPlane() {
 	const key = "machines_v1beta1_machine_openshift_io"
 	var set controlplanev1.ControlPlaneMachineSet
 	decoded := m.doc.Decode(&set)
-	pattern := set.Spec.Template.OpenShiftMachineV1Beta1Machine
-	if pattern == nil && m.doc.Has("spec.template.spec") {
+	machine := set.Spec.Template.OpenShiftMachineV1Beta1Machine
+	if machine == nil && m.doc.Has("spec.template.spec") {
 		// OpenShift's documentation shortens the template like this.
 		m.add(slices.DeleteFunc(decoded, func(f gcpprovider.Finding) bool { return f.Path == "spec.template.spec" })...)
 		m.add(warningAt("spec.template.spec", "is checked as an excerpt; to apply it, move it under spec.template.%s", key))
@@ -123,14 +113,14 @@ func (m *machineCheck) controlPlane() {
 		return
 	}
 	m.add(decoded...)
-	if pattern == nil {
+	if machine == nil {
 		m.add(errorAt("spec.template."+key, "is required"))
 		return
 	}
 
-	t := template{path: "spec.template." + key + ".", labels: pattern.ObjectMeta.Labels, annotations: pattern.ObjectMeta.Annotations}
+	t := template{path: "spec.template." + key + ".", labels: machine.ObjectMeta.Labels, annotations: machine.ObjectMeta.Annotations}
 	domains := []*failureDomain{nil}
-	if all := pattern.FailureDomains; all != nil && all.GCP != nil && len(*all.GCP) > 0 {
+	if all := machine.FailureDomains; all != nil && all.GCP != nil && len(*all.GCP) > 0 {
 		domains = nil
 		for i, domain := range *all.GCP {
 			domains = append(domains, &failureDomain{domain.Zone, fmt.Sprintf("%sfailureDomains.gcp[%d].zone", t.path, i)})
@@ -177,8 +167,8 @@ func (m *machineCheck) check(t template) *translate.Input {
 		if t.excerpt && spec.Zone == "" {
 			found = slices.DeleteFunc(found, func(f gcpprovider.Finding) bool { return f.Path == "zone" })
 		} else if len(found.Errors()) == 0 {
-			_, exceeded := translate.Instance(*in)
-			found = append(found, exceeded...)
+			_, overLimits := translate.Instance(*in)
+			found = append(found, overLimits...)
 			m.inputs = append(m.inputs, *in)
 		}
 		m.adviseOnMachine(t, in)
@@ -218,14 +208,22 @@ func (m *machineCheck) adviseOnSpelling(t template) {
 	}
 }
 
-// checkSet refuses what would be wrong once copied to every Machine of a set.
+// checkSet checks what only a set has, and what would be wrong once copied to each of its Machines.
 func (m *machineCheck) checkSet(t template, meta metav1.ObjectMeta, selector *metav1.LabelSelector) {
-	if m.doc.Text(t.path+"spec.providerID") != "" {
-		m.add(errorAt(t.path+"spec.providerID", "names one VM, but a template makes many Machines; remove it"))
-	}
-	if _, ok := t.annotations[records.Annotation]; ok {
-		m.add(errorAt(manifest.Join(t.path+"metadata.annotations", records.Annotation), "is the record of one Machine's VM, but a template makes many Machines; remove it"))
-	}
+	m.add(refuseVMIdentity(m.doc, t.path)...)
 	m.adviseOnMisplacedOptions(t, "metadata.annotations", meta.Annotations)
 	m.checkSelector(t, selector)
+}
+
+// refuseVMIdentity reports what ties the template at path to one VM.
+func refuseVMIdentity(doc *manifest.Document, path string) gcpprovider.Findings {
+	const advice = "but a template makes many Machines; remove it"
+	var found gcpprovider.Findings
+	if doc.Text(path+"spec.providerID") != "" {
+		found = append(found, errorAt(path+"spec.providerID", "names one VM, "+advice))
+	}
+	if record := manifest.Join(path+"metadata.annotations", records.Annotation); doc.Has(record) {
+		found = append(found, errorAt(record, "is the record of one Machine's VM, "+advice))
+	}
+	return found
 }

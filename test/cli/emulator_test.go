@@ -19,7 +19,8 @@ func TestEmulatorAndFaults(t *testing.T) {
 	t.Parallel()
 	var stderr bytes.Buffer
 	keyFile := filepath.Join(t.TempDir(), "key.json")
-	server := exec.CommandContext(t.Context(), harness.Binary(t, "gcectl"), "emulator", "--listen", ":0", "--boot-time", "0s", "--delete-time", "0s", "--check-discovery", "--key-file", keyFile)
+	server := exec.CommandContext(t.Context(), harness.Binary(t, "gcectl"), "emulator", "--listen", ":0",
+		"--boot-time", "0s", "--delete-time", "0s", "--check-discovery", "--key-file", keyFile)
 	server.Stderr = &stderr
 	stdout, err := server.StdoutPipe()
 	if err != nil || server.Start() != nil {
@@ -44,7 +45,8 @@ func TestEmulatorAndFaults(t *testing.T) {
 	}
 	call := func(method, path, body string) string {
 		t.Helper()
-		request, _ := http.NewRequestWithContext(t.Context(), method, url+"/compute/v1/projects/demo/zones/us-central1-a/"+path, strings.NewReader(body))
+		request, _ := http.NewRequestWithContext(t.Context(), method,
+			url+"/compute/v1/projects/demo/zones/us-central1-a/"+path, strings.NewReader(body))
 		request.Header.Set("X-Goog-Api-Version", "2026-11-01")
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {
@@ -55,7 +57,8 @@ func TestEmulatorAndFaults(t *testing.T) {
 		return string(reply)
 	}
 	insert := func() string {
-		return call(http.MethodPost, "instances", `{"name":"a","machineType":"zones/us-central1-a/machineTypes/e2-small","networkInterfaces":[{}],
+		return call(http.MethodPost, "instances", `{"name":"a","machineType":"zones/us-central1-a/machineTypes/e2-small",
+			"networkInterfaces":[{}],
 			"scheduling":{"provisioningModel":"SPOT"},"disks":[{"boot":true,"initializeParams":{"sourceImage":"global/images/linux"}}]}`) +
 			call(http.MethodGet, "operations?orderBy=creationTimestamp+desc&maxResults=1", "")
 	}

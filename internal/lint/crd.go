@@ -15,6 +15,8 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
@@ -25,56 +27,71 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
-// A crdSchema judges with the API server's own code and the shipped CRD, so the two cannot disagree.
-type crdSchema struct {
+// A crdValidator uses the API server's own code and the shipped CRD, so that lint and the cluster cannot disagree.
+type crdValidator struct {
 	structure *structuralschema.Structural
 	values    validation.SchemaValidator
 	rules     *cel.Validator
 }
 
-// companionSchema compiles a kind's rules on first use.
-func companionSchema(plural string) func() (*crdSchema, error) {
-	return sync.OnceValues(func() (*crdSchema, error) {
-		paths, _ := fs.Glob(config.FS, "companions/crd/*_"+plural+".yaml")
-		if len(paths) != 1 {
-			return nil, fmt.Errorf("there is no CRD for %s", plural)
+// withCRD adds the rules of the kind's CRD to a check. They run only if the check finds no error, because they would
+// report most faults a second time, with less advice.
+func withCRD(kind schema.GroupVersionKind, first check) knownKind {
+	load := sync.OnceValues(func() (*crdValidator, error) { return loadCRD(kind) })
+	return knownKind{kind, func(doc *manifest.Document, all *manifest.Set) gcpprovider.Findings {
+		found := first(doc, all)
+		if len(found.Errors()) > 0 {
+			return found
 		}
-		data, err := fs.ReadFile(config.FS, paths[0])
+		crd, err := load()
 		if err != nil {
-			return nil, err
+			return append(found, errorAt("", "cannot be checked: %v", err))
 		}
-		var crd apiextensionsv1.CustomResourceDefinition
-		if err := yaml.Unmarshal(data, &crd); err != nil {
-			return nil, err
-		}
-		var properties apiextensions.JSONSchemaProps
-		if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, &properties, nil); err != nil {
-			return nil, err
-		}
-		s := &crdSchema{}
-		if s.structure, err = structuralschema.NewStructural(&properties); err != nil {
-			return nil, err
-		}
-		s.rules = cel.NewValidator(s.structure, true, celconfig.PerCallLimit)
-		s.values, _, err = validation.NewSchemaValidator(&properties)
-		return s, err
-	})
+		return append(found, crd.check(doc)...)
+	}}
+}
+
+func loadCRD(kind schema.GroupVersionKind) (*crdValidator, error) {
+	plural, _ := meta.UnsafeGuessKindToResource(kind)
+	paths, _ := fs.Glob(config.FS, "*/crd/"+kind.Group+"_"+plural.Resource+".yaml")
+	if len(paths) != 1 {
+		return nil, fmt.Errorf("there is no CRD for %s", plural.Resource)
+	}
+	data, err := fs.ReadFile(config.FS, paths[0])
+	if err != nil {
+		return nil, err
+	}
+	var crd apiextensionsv1.CustomResourceDefinition
+	if err := yaml.Unmarshal(data, &crd); err != nil {
+		return nil, err
+	}
+	var properties apiextensions.JSONSchemaProps
+	shipped := crd.Spec.Versions[0].Schema.OpenAPIV3Schema
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(shipped, &properties, nil); err != nil {
+		return nil, err
+	}
+	structure, err := structuralschema.NewStructural(&properties)
+	if err != nil {
+		return nil, err
+	}
+	values, _, err := validation.NewSchemaValidator(&properties)
+	return &crdValidator{structure, values, cel.NewValidator(structure, true, celconfig.PerCallLimit)}, err
 }
 
 // check takes a document whose values have the right types.
-func (s *crdSchema) check(doc *manifest.Document, name string) gcpprovider.Findings {
+func (v *crdValidator) check(doc *manifest.Document) gcpprovider.Findings {
 	var object map[string]any
 	if err := json.Unmarshal(doc.JSON(""), &object); err != nil {
 		return gcpprovider.Findings{errorAt("", "%v", err)}
 	}
 	delete(object, "status")
-	object["metadata"] = map[string]any{"name": name}
-	pruning.Prune(object, s.structure, true)
-	defaulting.PruneNonNullableNullsWithoutDefaults(object, s.structure)
+	object["metadata"] = map[string]any{"name": nameOf(doc)}
+	pruning.Prune(object, v.structure, true)
+	defaulting.PruneNonNullableNullsWithoutDefaults(object, v.structure)
 
-	faults := validation.ValidateCustomResource(nil, object, s.values)
-	faults = append(faults, listtype.ValidateListSetsAndMaps(nil, s.structure, object)...)
-	broken, _ := s.rules.Validate(context.Background(), nil, s.structure, object, nil, celconfig.RuntimeCELCostBudget)
+	faults := validation.ValidateCustomResource(nil, object, v.values)
+	faults = append(faults, listtype.ValidateListSetsAndMaps(nil, v.structure, object)...)
+	broken, _ := v.rules.Validate(context.Background(), nil, v.structure, object, nil, celconfig.RuntimeCELCostBudget)
 	for _, fault := range broken {
 		// A rule cannot be evaluated on a value that has been found missing or malformed above.
 		if len(faults) == 0 || !strings.Contains(fault.Detail, "evaluating rule") {
