@@ -11,7 +11,6 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/cli/audit"
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/terminal"
-	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 type auditFlags struct {
@@ -39,10 +38,13 @@ Exits with 1 if it could not look everywhere or, with --strict, if anything need
 	}
 	flags.addTo(command)
 	flags.google.addTo(command)
-	command.Flags().StringVar(&flags.site.Project, "project", "", "also look in this project, with your own credentials; goes with --cluster-id")
-	command.Flags().StringVar(&flags.site.ClusterID, "cluster-id", "", "the `ID` in the label kubernetes-io-cluster-ID of the VMs to look for in --project")
+	command.Flags().StringVar(&flags.site.Project, "project", "",
+		"also look in this project, with your own credentials; goes with --cluster-id")
+	command.Flags().StringVar(&flags.site.ClusterID, "cluster-id", "",
+		"the `ID` in the label kubernetes-io-cluster-ID of the VMs to look for in --project")
 	command.Flags().BoolVar(&flags.all, "all", false, "list the Machines that are managed already, too")
-	command.Flags().BoolVar(&flags.strict, "strict", false, "exit with 1 if there is an orphan, or a Machine that would not be taken over cleanly")
+	command.Flags().BoolVar(&flags.strict, "strict", false,
+		"exit with 1 if there is an orphan, or a Machine that would not be taken over cleanly")
 	return command
 }
 
@@ -50,24 +52,22 @@ func (f *auditFlags) run(command *cobra.Command, _ []string) error {
 	if (f.site.Project == "") != (f.site.ClusterID == "") {
 		return errors.New("--project and --cluster-id go together")
 	}
-	if f.site.Project != "" && !names.ValidProject(f.site.Project) {
-		return fmt.Errorf("--project: %q is not a project id", f.site.Project)
+	if err := checkProjectFlag(f.site.Project); err != nil {
+		return err
 	}
 	ctx := command.Context()
-	c, err := f.connect()
+	c, current, err := f.readFleet(ctx, io.Discard)
 	if err != nil {
 		return err
 	}
-	current, err := c.read(ctx, c.namespace, io.Discard)
-	if err != nil {
-		return err
-	}
-	sites := current.Sites("")
+	sites := current.Sites()
 	if f.site.Project != "" {
 		sites = append(sites, f.site)
 	}
 	if len(sites)+len(current.Machines) == 0 {
-		fmt.Fprintf(command.ErrOrStderr(), "No Machine or set in %s says where to look; name the place with --project and --cluster-id.%s\n", c.place(), c.elsewhere(ctx))
+		fmt.Fprintf(command.ErrOrStderr(),
+			"No Machine or set in %s says where to look; name the place with --project and --cluster-id.%s\n",
+			c.scope(), c.suggestNamespaces(ctx))
 	}
 	report, err := audit.Auditor{
 		Namespace: c.namespace, Sites: sites, Google: f.google.access(ctx, c),
@@ -76,16 +76,10 @@ func (f *auditFlags) run(command *cobra.Command, _ []string) error {
 		},
 	}.Run(ctx)
 	if err != nil {
-		return harmless(err)
+		return printableError(err)
 	}
 
-	if f.output == "json" {
-		err = printJSON(command.OutOrStdout(), report)
-	} else {
-		screen := terminal.New(command.OutOrStdout())
-		report.Write(screen, f.all)
-		err = screen.Flush()
-	}
+	err = printResult(command, f.outputFlag, report, func(screen *terminal.Screen) { report.Write(screen, f.all) })
 	if err == nil && (len(report.Gaps) > 0 || f.strict && report.NeedsAttention()) {
 		return exitStatus(1)
 	}

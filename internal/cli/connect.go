@@ -3,14 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -23,16 +22,15 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/internal/fleet"
-	"github.com/gceactuator/gce-actuator/internal/terminal"
 	"github.com/gceactuator/gce-actuator/internal/version"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
 // clusterFlags are kubectl's connection flags, and -o.
 type clusterFlags struct {
+	outputFlag
 	kube          *genericclioptions.ConfigFlags
 	allNamespaces bool
-	output        string
 }
 
 func (f *clusterFlags) addTo(command *cobra.Command) {
@@ -40,9 +38,8 @@ func (f *clusterFlags) addTo(command *cobra.Command) {
 	f.kube.CacheDir = nil // Nothing is cached.
 	f.kube.AddFlags(command.Flags())
 	command.Flags().BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "look in all namespaces")
-	command.Flags().StringVarP(&f.output, "output", "o", "text", "text or json")
+	f.outputFlag.addTo(command)
 	// These fail only for a flag that does not exist.
-	_ = command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp))
 	_ = command.RegisterFlagCompletionFunc("context", f.completeContext)
 	_ = command.RegisterFlagCompletionFunc("namespace", f.completion(func(ctx context.Context, c *cluster) (names []string) {
 		var namespaces corev1.NamespaceList
@@ -54,7 +51,7 @@ func (f *clusterFlags) addTo(command *cobra.Command) {
 	}))
 }
 
-// cluster is a connection.
+// cluster is a connection to an API server.
 type cluster struct {
 	client.Client
 	config *rest.Config
@@ -63,11 +60,9 @@ type cluster struct {
 }
 
 func (f *clusterFlags) connect() (*cluster, error) {
-	if f.output != "text" && f.output != "json" {
-		return nil, fmt.Errorf("--output must be text or json, not %q", f.output)
-	}
 	// ToRESTConfig would fall back on localhost:8080 where there is no kubeconfig.
-	if raw, err := f.kube.ToRawKubeConfigLoader().RawConfig(); err == nil && len(raw.Clusters) == 0 && *f.kube.APIServer == "" && os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
+	raw, err := f.kube.ToRawKubeConfigLoader().RawConfig()
+	if err == nil && len(raw.Clusters) == 0 && *f.kube.APIServer == "" && os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
 		return nil, errors.New("no cluster is configured; set KUBECONFIG or --kubeconfig, or start one with gcectl sandbox")
 	}
 	config, err := f.kube.ToRESTConfig()
@@ -90,25 +85,34 @@ func (f *clusterFlags) connect() (*cluster, error) {
 	return c, err
 }
 
-// read returns the fleet of a namespace, and warns of the kinds that it lacks for want of permission.
-func (c *cluster) read(ctx context.Context, namespace string, warnings io.Writer) (*fleet.Fleet, error) {
-	f, err := fleet.Read(ctx, c, namespace, fleet.AllKinds)
+func (f *clusterFlags) readFleet(ctx context.Context, warnings io.Writer) (*cluster, *fleet.Fleet, error) {
+	c, err := f.connect()
+	if err != nil {
+		return nil, nil, err
+	}
+	current, err := c.read(ctx, warnings)
+	return c, current, err
+}
+
+// read returns the fleet, and warns of the kinds that the user may not list.
+func (c *cluster) read(ctx context.Context, warnings io.Writer) (*fleet.Fleet, error) {
+	f, err := fleet.Read(ctx, c, c.namespace, fleet.AllKinds)
 	switch {
 	case err != nil:
-		return nil, harmless(err)
+		return nil, printableError(err)
 	case len(f.Kinds) == 0 && len(f.Forbidden) > 0:
-		return nil, harmless(f.Forbidden[0])
+		return nil, printableError(f.Forbidden[0])
 	case len(f.Kinds) == 0:
 		return nil, errors.New("this cluster has none of the Machine API, Cluster API and companion kinds installed")
 	}
 	for _, refusal := range f.Forbidden {
-		fmt.Fprintln(warnings, "Warning:", harmless(refusal))
+		fmt.Fprintln(warnings, "Warning:", printableError(refusal))
 	}
 	return f, nil
 }
 
-// elsewhere suggests the namespaces that do have Machines or sets. It returns "" if it knows of none.
-func (c *cluster) elsewhere(ctx context.Context) string {
+// suggestNamespaces returns a sentence with the other namespaces that have Machines or sets. It returns "" if it knows of none.
+func (c *cluster) suggestNamespaces(ctx context.Context) string {
 	if c.namespace == "" {
 		return ""
 	}
@@ -131,26 +135,20 @@ func (c *cluster) elsewhere(ctx context.Context) string {
 	return " Try -A, or -n with one of: " + strings.Join(namespaces[:min(len(namespaces), 5)], ", ") + "."
 }
 
-// place is for sentences like "nothing in ...".
-func (c *cluster) place() string {
+// scope names where the command looked, for a message.
+func (c *cluster) scope() string {
 	if c.namespace == "" {
 		return "any namespace"
 	}
 	return fmt.Sprintf("namespace %q", c.namespace)
 }
 
-// harmless is for an error that may quote a server's words.
-func harmless(err error) error { return errors.New(terminal.Printable(err.Error())) }
-
-// kubectl returns the start of a command that reaches the same cluster. Credentials given as flags are left out.
-func (f *clusterFlags) kubectl() []string {
+// kubectlPrefix returns the start of a command that reaches the same cluster. Credentials given as flags are left out.
+func kubectlPrefix(command *cobra.Command) []string {
 	words := []string{"kubectl"}
-	for _, flag := range []struct {
-		name  string
-		value *string
-	}{{"kubeconfig", f.kube.KubeConfig}, {"context", f.kube.Context}, {"cluster", f.kube.ClusterName}, {"user", f.kube.AuthInfoName}, {"server", f.kube.APIServer}} {
-		if *flag.value != "" {
-			words = append(words, "--"+flag.name+"="+*flag.value)
+	for _, name := range []string{"kubeconfig", "context", "cluster", "user", "server"} {
+		if value := command.Flag(name).Value.String(); value != "" {
+			words = append(words, "--"+name+"="+value)
 		}
 	}
 	return words
@@ -158,8 +156,7 @@ func (f *clusterFlags) kubectl() []string {
 
 func (f *clusterFlags) completion(names func(context.Context, *cluster) []string) cobra.CompletionFunc {
 	return func(command *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		const patience = 10 * time.Second
-		*f.kube.Timeout = patience.String()
+		*f.kube.Timeout = "10s"
 		c, err := f.connect()
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
@@ -170,11 +167,7 @@ func (f *clusterFlags) completion(names func(context.Context, *cluster) []string
 
 func (f *clusterFlags) completeContext(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 	config, _ := f.kube.ToRawKubeConfigLoader().RawConfig() // A failure leaves nothing to offer.
-	var names []string
-	for name := range config.Contexts {
-		names = append(names, name)
-	}
-	return startingWith(typed, names), cobra.ShellCompDirectiveNoFileComp
+	return startingWith(typed, slices.Collect(maps.Keys(config.Contexts))), cobra.ShellCompDirectiveNoFileComp
 }
 
 func startingWith(typed string, names []string) []string {
@@ -184,26 +177,18 @@ func startingWith(typed string, names []string) []string {
 
 // googleFlags say how a command reaches Google.
 type googleFlags struct {
-	endpoint string
-	ownOnly  bool
+	endpoint    string
+	defaultOnly bool
 }
 
 func (f *googleFlags) addTo(command *cobra.Command) {
-	command.Flags().StringVar(&f.endpoint, "compute-endpoint", "", "`URL` of the Compute Engine API, if not Google's (default $"+emulator.URLVariable+")")
-	command.Flags().BoolVar(&f.ownOnly, "own-credentials", false, "read no Secret; use only your Application Default Credentials")
+	command.Flags().StringVar(&f.endpoint, "compute-endpoint", "",
+		"`URL` of the Compute Engine API, if not Google's (default $"+emulator.URLVariable+")")
+	command.Flags().BoolVar(&f.defaultOnly, "own-credentials", false, "read no Secret; use only your Application Default Credentials")
 }
 
 // access prefers the Secret that the controller uses, and so sees what the controller sees.
 func (f *googleFlags) access(ctx context.Context, c *cluster) *fleet.Access {
-	return &fleet.Access{
-		Reader: c, OwnOnly: f.ownOnly, Own: true,
-		Pool: cloud.NewClients(ctx, cloud.Config{ComputeEndpoint: cmp.Or(f.endpoint, os.Getenv(emulator.URLVariable)), UserAgent: version.UserAgent()}),
-	}
-}
-
-func printJSON[T any](out io.Writer, value T) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	config := cloud.Config{ComputeEndpoint: cmp.Or(f.endpoint, os.Getenv(emulator.URLVariable)), UserAgent: version.UserAgent()}
+	return &fleet.Access{Reader: c, Clients: cloud.NewClients(ctx, config), AllowDefault: true, DefaultOnly: f.defaultOnly}
 }

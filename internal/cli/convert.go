@@ -11,7 +11,7 @@ import (
 )
 
 func newConvertCommand() *cobra.Command {
-	flags := manifestFlags{output: "text"}
+	var flags manifestFlags
 	var cluster string
 	command := &cobra.Command{
 		Use:   "convert -f FILE|FOLDER|- ...",
@@ -34,12 +34,12 @@ with an error is not converted, and the exit status is then 1.`,
 			if err != nil {
 				return err
 			}
-			objects, problems := convert.Run(set, cluster)
-			printManifestProblems(command.ErrOrStderr(), problems)
+			objects, diagnostics := convert.Run(set, cluster)
+			printDiagnostics(command.ErrOrStderr(), diagnostics)
 			if err := convert.Write(command.OutOrStdout(), objects); err != nil {
 				return err
 			}
-			if problems.Count(manifest.Error) > 0 {
+			if diagnostics.Count(manifest.Error) > 0 {
 				return exitStatus(1)
 			}
 			if len(objects) == 0 {
@@ -48,7 +48,7 @@ with an error is not converted, and the exit status is then 1.`,
 			return nil
 		},
 	}
-	command.Flags().StringArrayVarP(&flags.files, "filename", "f", nil, "a file, a folder, or - for standard input; may be repeated")
+	flags.addFilesTo(command)
 	command.Flags().StringVar(&cluster, "cluster", "", "the `NAME` of the Cluster, if not the one in the objects' cluster label")
 	return command
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gceactuator/gce-actuator/internal/cli/explain"
-	"github.com/gceactuator/gce-actuator/internal/terminal"
 )
 
 type explainFlags struct {
@@ -44,7 +43,7 @@ NAME may also be a companion's, a Node's, or a set's, which stands for its most 
 	command.Flags().BoolVar(&flags.offline, "no-cloud", false, "read only the cluster, and leave out operations and the console")
 	command.Flags().IntVar(&flags.consoleLines, "console-lines", 20, "how many `lines` of the serial console to show; 0 for none")
 	command.ValidArgsFunction = flags.completion(func(ctx context.Context, c *cluster) []string {
-		current, err := c.read(ctx, c.namespace, io.Discard)
+		current, err := c.read(ctx, io.Discard)
 		if err != nil {
 			return nil
 		}
@@ -58,28 +57,19 @@ func (f *explainFlags) run(command *cobra.Command, args []string) error {
 		return fmt.Errorf("--console-lines is %d; it must be 0 or more", f.consoleLines)
 	}
 	ctx := command.Context()
-	c, err := f.connect()
+	c, current, err := f.readFleet(ctx, command.ErrOrStderr())
 	if err != nil {
 		return err
 	}
-	current, err := c.read(ctx, c.namespace, command.ErrOrStderr())
-	if err != nil {
-		return err
-	}
-	explainer := explain.Explainer{Fleet: current, Cluster: c, Kubectl: f.kubectl(), ConsoleLines: f.consoleLines}
+	explainer := explain.Explainer{Fleet: current, Cluster: c, Kubectl: kubectlPrefix(command), ConsoleLines: f.consoleLines}
 	if !f.offline {
 		explainer.Google = f.google.access(ctx, c)
 	}
 	explanation, err := explainer.Explain(ctx, args[0])
 	if errors.Is(err, explain.ErrNotFound) {
-		return fmt.Errorf("no Machine, set or companion is called %q in %s.%s", args[0], c.place(), c.elsewhere(ctx))
+		return fmt.Errorf("no Machine, set or companion is called %q in %s.%s", args[0], c.scope(), c.suggestNamespaces(ctx))
 	} else if err != nil {
-		return harmless(err)
+		return printableError(err)
 	}
-	if f.output == "json" {
-		return printJSON(command.OutOrStdout(), explanation)
-	}
-	screen := terminal.New(command.OutOrStdout())
-	explanation.Write(screen)
-	return screen.Flush()
+	return printResult(command, f.outputFlag, explanation, explanation.Write)
 }

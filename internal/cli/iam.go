@@ -3,13 +3,14 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gceactuator/gce-actuator/internal/cli/iam"
 	"github.com/gceactuator/gce-actuator/internal/cli/plan"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
+	"github.com/gceactuator/gce-actuator/internal/terminal"
 )
 
 type iamFlags struct {
@@ -31,35 +32,30 @@ Nothing is run.`,
 	}
 	flags.addTo(command)
 	command.Flags().StringVar(&flags.Project, "project", "", "the credentials' project, for specs without a projectID")
-	command.Flags().StringVar(&flags.ServiceAccount, "service-account", "", "the controller's, by `EMAIL`: also print the commands that grant it the roles")
+	command.Flags().StringVar(&flags.ServiceAccount, "service-account", "",
+		"the controller's, by `EMAIL`: also print the commands that grant it the roles")
 	command.Flags().BoolVar(&flags.Diagnosis, "diagnosis", false, "add a role for those who run gcectl explain and audit")
 	return command
 }
 
 func (f *iamFlags) run(command *cobra.Command, args []string) error {
-	if f.Project != "" && !names.ValidProject(f.Project) {
-		return fmt.Errorf("--project: %q is not a project id", f.Project)
+	if err := checkProjectFlag(f.Project); err != nil {
+		return err
 	}
 	set, err := f.read(command, args)
 	if err != nil {
 		return err
 	}
-	roles, problems := iam.Roles(set, f.Options)
-	if problems.Count(manifest.Error) > 0 {
-		printManifestProblems(command.ErrOrStderr(), problems)
+	roles, diagnostics := iam.Roles(set, f.Options)
+	if diagnostics.Count(manifest.Error) > 0 {
+		printDiagnostics(command.ErrOrStderr(), diagnostics)
 		return errors.New("no role is printed until the errors above are mended, since it would lack what those objects need")
 	}
 	if len(roles) == 0 {
 		return errors.New("no complete object of a known kind was found, so no permission is needed")
 	}
-	for _, role := range roles {
-		if role.Project == plan.PlaceholderProject {
-			fmt.Fprintf(command.ErrOrStderr(), "%s stands for the project of the credentials; name it with --project.\n", plan.PlaceholderProject)
-			break
-		}
+	if slices.ContainsFunc(roles, func(role iam.Role) bool { return role.Project == plan.PlaceholderProject }) {
+		fmt.Fprintln(command.ErrOrStderr(), placeholderNote)
 	}
-	if f.output == "json" {
-		return printJSON(command.OutOrStdout(), roles)
-	}
-	return iam.WriteCommands(command.OutOrStdout(), roles)
+	return printResult(command, f.outputFlag, roles, func(screen *terminal.Screen) { iam.WriteCommands(screen, roles) })
 }

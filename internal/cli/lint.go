@@ -1,11 +1,7 @@
 package cli
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -33,11 +29,11 @@ Exits with 1 if there is an error, or with --strict, a warning.`,
 			report := lint.Run(set)
 			errorCount, warningCount := report.Diagnostics.Count(manifest.Error), report.Diagnostics.Count(manifest.Warning)
 			if flags.output == "json" {
-				if err := printManifestJSON(command.OutOrStdout(), append(manifest.Diagnostics{}, report.Diagnostics...)); err != nil {
+				if err := printJSON(command.OutOrStdout(), append(manifest.Diagnostics{}, report.Diagnostics...)); err != nil {
 					return err
 				}
 			} else {
-				printManifestProblems(command.OutOrStdout(), report.Diagnostics)
+				printDiagnostics(command.OutOrStdout(), report.Diagnostics)
 				fmt.Fprintln(command.ErrOrStderr(), lintSummary(report))
 			}
 			if errorCount > 0 || strict && warningCount > 0 {
@@ -65,41 +61,6 @@ func lintSummary(report lint.Report) string {
 	if len(report.Diagnostics) == 0 {
 		return summary + ": no problems"
 	}
-	return summary + ": " + count(report.Diagnostics.Count(manifest.Error), "error") + ", " + count(report.Diagnostics.Count(manifest.Warning), "warning")
-}
-
-// manifestFlags are the -f and -o of the commands that read manifests.
-type manifestFlags struct {
-	files  []string
-	output string
-}
-
-func (f *manifestFlags) addTo(command *cobra.Command) {
-	command.Flags().StringArrayVarP(&f.files, "filename", "f", nil, "a file, a folder, or - for standard input; may be repeated")
-	command.Flags().StringVarP(&f.output, "output", "o", "text", "text or json")
-}
-
-// read takes arguments as further files, which is what the shell makes of -f *.yaml.
-func (f *manifestFlags) read(command *cobra.Command, args []string) (*manifest.Set, error) {
-	if f.output != "text" && f.output != "json" {
-		return nil, fmt.Errorf("--output must be text or json, not %q", f.output)
-	}
-	paths := slices.Concat(f.files, args)
-	if len(paths) == 0 {
-		return nil, errors.New("name the manifests with -f FILE, -f FOLDER, or -f - for standard input")
-	}
-	return manifest.Read(paths, command.InOrStdin()), nil
-}
-
-func printManifestProblems(out io.Writer, problems manifest.Diagnostics) {
-	for _, problem := range problems {
-		fmt.Fprintln(out, problem)
-	}
-}
-
-func printManifestJSON[T any](out io.Writer, items []T) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(items)
+	return summary + ": " + count(report.Diagnostics.Count(manifest.Error), "error") + ", " +
+		count(report.Diagnostics.Count(manifest.Warning), "warning")
 }

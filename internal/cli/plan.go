@@ -9,8 +9,6 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/cli/plan"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
-	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
 type planFlags struct {
@@ -33,15 +31,14 @@ and the exit status is then 1.`,
 	}
 	flags.addTo(command)
 	command.Flags().StringVar(&flags.project, "project", "", "the credentials' project, for specs without a projectID")
-	command.Flags().StringArrayVar(&flags.against, "against", nil, "the `OLD` manifests, given as for -f: show what changes, and whether in place")
+	command.Flags().StringArrayVar(&flags.against, "against", nil,
+		"the `OLD` manifests, given as for -f: show what changes, and whether in place")
 	return command
 }
 
 func (f *planFlags) run(command *cobra.Command, args []string) error {
-	for _, finding := range gcpprovider.Validate(&gcpprovider.Spec{InstanceSpec: infrav1.InstanceSpec{ProjectID: f.project}}) {
-		if finding.Path == "projectID" {
-			return errors.New("--project: " + finding.Message)
-		}
+	if err := checkProjectFlag(f.project); err != nil {
+		return err
 	}
 	if slices.Contains(f.against, "-") && slices.Contains(slices.Concat(f.files, args), "-") {
 		return errors.New("only one of -f and --against can read standard input")
@@ -51,23 +48,23 @@ func (f *planFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	stderr := command.ErrOrStderr()
-	entries, problems := plan.Run(set, f.project)
-	printManifestProblems(stderr, problems)
-	failed := problems.Count(manifest.Error) > 0
+	entries, diagnostics := plan.Run(set, f.project)
+	printDiagnostics(stderr, diagnostics)
+	failed := diagnostics.Count(manifest.Error) > 0
 
 	if len(f.against) > 0 {
-		old, oldProblems := plan.Run(manifest.Read(f.against, command.InOrStdin()), f.project)
-		oldErrors := slices.DeleteFunc(oldProblems, func(p manifest.Diagnostic) bool { return p.Severity != manifest.Error })
-		printManifestProblems(stderr, oldErrors)
+		old, oldDiagnostics := plan.Run(manifest.Read(f.against, command.InOrStdin()), f.project)
+		oldErrors := slices.DeleteFunc(oldDiagnostics, func(p manifest.Diagnostic) bool { return p.Severity != manifest.Error })
+		printDiagnostics(stderr, oldErrors)
 		if failed || len(oldErrors) > 0 {
-			// An object that cannot be planned would pass for one that was added or removed.
+			// An object that cannot be planned would look like one that was added or removed.
 			return errors.New("nothing is compared until the errors above are mended")
 		}
 		entries = plan.Against(entries, old)
 	}
 
 	if f.output == "json" {
-		err = printManifestJSON(command.OutOrStdout(), entries)
+		err = printJSON(command.OutOrStdout(), entries)
 	} else {
 		err = plan.WriteText(command.OutOrStdout(), entries)
 	}
@@ -79,7 +76,7 @@ func (f *planFlags) run(command *cobra.Command, args []string) error {
 	case len(entries) == 0:
 		fmt.Fprintln(stderr, "Nothing to plan: no complete object of a known kind was found.")
 	case slices.ContainsFunc(entries, func(e plan.Entry) bool { return e.Project == plan.PlaceholderProject }):
-		fmt.Fprintf(stderr, "%s stands for the project of the credentials; name it with --project.\n", plan.PlaceholderProject)
+		fmt.Fprintln(stderr, placeholderNote)
 	}
 	return nil
 }

@@ -54,7 +54,7 @@ func NewCommand() *cobra.Command {
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	// The first signal asks the command to finish. A second one ends a command that does not listen.
+	// The first signal asks the command to finish. A second one ends the process at once.
 	context.AfterFunc(ctx, stop)
 
 	err := NewCommand().ExecuteContext(ctx)

@@ -43,32 +43,24 @@ that is not ready, with the reason for which it waits. It reads only the cluster
 }
 
 func (f *statusFlags) run(command *cobra.Command, _ []string) error {
-	ctx, out := command.Context(), command.OutOrStdout()
-	c, err := f.connect()
-	if err != nil {
-		return err
-	}
-	current, err := c.read(ctx, c.namespace, command.ErrOrStderr())
+	ctx := command.Context()
+	c, current, err := f.readFleet(ctx, command.ErrOrStderr())
 	if err != nil {
 		return err
 	}
 	if f.watch {
-		return watchFleet(ctx, c, current.Kinds, f.follower(out))
+		return watchFleet(ctx, c, current.Kinds, f.watchPrinter(command.OutOrStdout()))
 	}
-	if f.output == "json" {
-		return printJSON(out, status.Of(current, f.all))
-	}
-	if len(current.Sets)+len(current.Machines)+len(current.Companions) == 0 {
-		fmt.Fprintf(command.ErrOrStderr(), "No Machines, sets or companions in %s.%s\n", c.place(), c.elsewhere(ctx))
+	if f.output == "text" && len(current.Sets)+len(current.Machines)+len(current.Companions) == 0 {
+		fmt.Fprintf(command.ErrOrStderr(), "No Machines, sets or companions in %s.%s\n", c.scope(), c.suggestNamespaces(ctx))
 		return nil
 	}
-	screen := terminal.New(out)
-	status.Text{Namespaces: f.allNamespaces}.Write(screen, status.Of(current, f.all))
-	return screen.Flush()
+	report, text := status.Of(current, f.all), status.Text{Namespaces: f.allNamespaces}
+	return printResult(command, f.outputFlag, report, func(screen *terminal.Screen) { text.Write(screen, report) })
 }
 
-// follower returns the function that shows each state of a watched fleet.
-func (f *statusFlags) follower(out io.Writer) func(*fleet.Fleet) error {
+// watchPrinter returns the function that shows each state of a watched fleet.
+func (f *statusFlags) watchPrinter(out io.Writer) func(*fleet.Fleet) error {
 	screen, text := terminal.New(out), status.Text{Namespaces: f.allNamespaces}
 	switch {
 	case f.output == "json":
@@ -100,36 +92,27 @@ func (f *statusFlags) follower(out io.Writer) func(*fleet.Fleet) error {
 	}
 }
 
-// watchFleet calls show after changes, and now and then so that ages move on, until ctx ends.
+// watchFleet calls show after each change until ctx ends. It also calls it periodically, to keep the ages current.
 func watchFleet(ctx context.Context, c *cluster, kinds []fleet.Kind, show func(*fleet.Fleet) error) error {
 	const shortestPause, longestPause = 200 * time.Millisecond, 2 * time.Second
 	options := cache.Options{Scheme: c.Scheme(), Mapper: c.RESTMapper(), DefaultTransform: cache.TransformStripManagedFields()}
 	if c.namespace != "" {
 		options.DefaultNamespaces = map[string]cache.Config{c.namespace: {}}
 	}
-	// Informers reconnect by themselves, so their errors are told and not returned.
-	troubles := make(chan error, 1)
-	options.DefaultWatchErrorHandler = func(_ context.Context, _ *toolscache.Reflector, err error) {
-		select {
-		case troubles <- err:
-		default:
-		}
-	}
+	// Informers reconnect by themselves, so their errors are printed and not returned.
+	watchErrors := make(chan error, 1)
+	options.DefaultWatchErrorHandler = func(_ context.Context, _ *toolscache.Reflector, err error) { trySend(watchErrors, err) }
 	watched, err := cache.New(c.config, options)
 	if err != nil {
 		return err
 	}
 	changed := make(chan struct{}, 1)
-	notify := func(any) {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	}
+	notify := func(any) { trySend(changed, struct{}{}) }
+	handler := toolscache.ResourceEventHandlerFuncs{AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, object any) { notify(object) }}
 	for _, kind := range kinds {
 		informer, err := watched.GetInformer(ctx, kind.Object)
 		if err == nil {
-			_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, object any) { notify(object) }})
+			_, err = informer.AddEventHandler(handler)
 		}
 		if err != nil {
 			return err
@@ -151,10 +134,17 @@ func watchFleet(ctx context.Context, c *cluster, kinds []fleet.Kind, show func(*
 		case <-ctx.Done():
 		case <-changed:
 		case <-time.After(longestPause):
-		case err := <-troubles:
-			fmt.Fprintln(os.Stderr, "Warning: this may be out of date:", harmless(err))
+		case err := <-watchErrors:
+			fmt.Fprintln(os.Stderr, "Warning: this may be out of date:", printableError(err))
 			time.Sleep(longestPause)
 		}
 	}
 	return nil
+}
+
+func trySend[T any](channel chan<- T, value T) {
+	select {
+	case channel <- value:
+	default:
+	}
 }

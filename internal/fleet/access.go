@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,27 +18,26 @@ import (
 // Access signs in to Google for one run of reads. It is not safe for concurrent use.
 type Access struct {
 	Reader client.Reader
-	// Pool vets each Secret's credentials.
-	Pool *cloud.Clients
-	// Own allows the environment's default credentials where a Secret's do not serve. With OwnOnly,
-	// no Secret is read.
-	Own, OwnOnly bool
+	// Clients checks each Secret's credentials by the controller's rules.
+	Clients *cloud.Clients
+	// AllowDefault falls back on the environment's default credentials. With DefaultOnly, no Secret is read.
+	AllowDefault, DefaultOnly bool
 
 	logins map[types.NamespacedName]*Login
 }
 
-// Login is what came of one Secret.
+// Login is the result of signing in with one Secret.
 type Login struct {
 	// Project and Account are those that the credentials name, if any.
 	Project, Account string
-	// Fault is set if the controller could not use the Secret either.
-	Fault error
+	// SecretErr is set if the controller could not use the Secret either.
+	SecretErr error
 
 	client *cloud.Client
 	err    error
 }
 
-// Login returns the way to a site with that Secret. The Login is not nil even with an error.
+// Login signs in once for each Secret. It returns a Login even with an error.
 func (a *Access) Login(ctx context.Context, secret types.NamespacedName) (*Login, error) {
 	login := a.logins[secret]
 	if login == nil {
@@ -52,11 +52,14 @@ func (a *Access) Login(ctx context.Context, secret types.NamespacedName) (*Login
 
 func (a *Access) signIn(ctx context.Context, name types.NamespacedName) *Login {
 	login := &Login{}
-	if name.Name == "" || a.OwnOnly {
-		login.client, login.err = a.Pool.Client("", nil)
-	} else if a.useSecret(ctx, name, login); login.err != nil && a.Own {
-		if own, err := a.Pool.Client("", nil); err == nil {
-			login.client, login.err = own, nil
+	if name.Name == "" || a.DefaultOnly {
+		login.client, login.err = a.Clients.Client("", nil)
+	} else {
+		a.useSecret(ctx, name, login)
+	}
+	if login.err != nil {
+		if fallback := a.fallback(); fallback != nil {
+			login.client, login.err = fallback, nil
 		}
 	}
 	if login.err == nil {
@@ -68,51 +71,50 @@ func (a *Access) signIn(ctx context.Context, name types.NamespacedName) *Login {
 func (a *Access) useSecret(ctx context.Context, name types.NamespacedName, login *Login) {
 	var secret corev1.Secret
 	if err := a.Reader.Get(ctx, name, &secret); err != nil {
-		if login.err = fmt.Errorf("reading Secret %q: %w", name, err); apierrors.IsNotFound(err) {
-			login.Fault = login.err
+		login.err = fmt.Errorf("reading Secret %q: %w", name, err)
+		if apierrors.IsNotFound(err) {
+			login.SecretErr = login.err
 		}
 		return
 	}
 	keyJSON := secret.Data[credentials.Key]
 	var err error
-	if login.client, err = a.Pool.Client(name.String(), keyJSON); err != nil {
+	if login.client, err = a.Clients.Client(name.String(), keyJSON); err != nil {
 		login.err = fmt.Errorf("using Secret %q: %w", name, err)
-		login.Fault = login.err
+		login.SecretErr = login.err
 		return
 	}
 	var key struct {
 		Email string `json:"client_email"`
 	}
-	_ = json.Unmarshal(keyJSON, &key) // The pool has parsed it.
+	_ = json.Unmarshal(keyJSON, &key) // It has been parsed once already.
 	login.Account = key.Email
 }
 
-// Ask makes a read with one login after another, for as long as Google denies it. There must be at
-// least one, and all must have come without an error.
-func Ask[T any](a *Access, logins []*Login, read func(*cloud.Client) (T, error)) (T, error) {
-	reply, first := read(logins[0].client)
-	if first == nil || cloud.Classify(first).Class != cloud.Denied {
-		return reply, first
+// fallback returns nil if default credentials are not allowed, or not available.
+func (a *Access) fallback() *cloud.Client {
+	if !a.AllowDefault {
+		return nil
 	}
-	tried := map[*cloud.Client]bool{logins[0].client: true}
-	succeeds := func(client *cloud.Client) bool {
-		if tried[client] {
-			return false
-		}
-		tried[client] = true
-		var err error
-		reply, err = read(client)
-		return err == nil
+	client, _ := a.Clients.Client("", nil)
+	return client
+}
+
+// ReadWithAny reads with the first login. If Google denies that, it tries the others, and then the default
+// credentials. logins must not be empty, and must hold only logins that succeeded.
+func ReadWithAny[T any](a *Access, logins []*Login, read func(*cloud.Client) (T, error)) (T, error) {
+	reply, firstErr := read(logins[0].client)
+	if firstErr == nil || cloud.Classify(firstErr).Class != cloud.Denied {
+		return reply, firstErr
 	}
-	for _, login := range logins[1:] {
-		if succeeds(login.client) {
-			return reply, nil
-		}
-	}
-	if a.Own {
-		if own, err := a.Pool.Client("", nil); err == nil && succeeds(own) {
-			return reply, nil
+	tried := map[*cloud.Client]bool{nil: true, logins[0].client: true}
+	for _, login := range slices.Concat(logins, []*Login{{client: a.fallback()}}) {
+		if !tried[login.client] {
+			tried[login.client] = true
+			if reply, err := read(login.client); err == nil {
+				return reply, nil
+			}
 		}
 	}
-	return reply, first
+	return reply, firstErr
 }

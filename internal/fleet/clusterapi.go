@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
@@ -25,7 +26,8 @@ const ownerPrefix = "Machine "
 func (f *Fleet) addClusterAPI(objects []runtime.Object) {
 	addSet := func(object Object, replicas *int32, spec *clusterv1.MachineSpec) {
 		if spec.InfrastructureRef.APIGroup == infrav1.GroupVersion.Group {
-			f.Sets = append(f.Sets, &Set{Object: object, Wanted: ptr.Deref(replicas, 1), Template: func() *machines.Description { return nil }})
+			noTemplate := func() *machines.Description { return nil }
+			f.Sets = append(f.Sets, &Set{Object: object, Wanted: ptr.Deref(replicas, 1), Template: noTemplate})
 		}
 	}
 	for _, deployment := range ofType[*clusterv1.MachineDeployment](objects) {
@@ -49,16 +51,16 @@ func (f *Fleet) addClusterAPI(objects []runtime.Object) {
 		}
 	}
 	for _, object := range ofType[*infrav1.GCEMachine](objects) {
-		f.Machines = append(f.Machines, f.fromClusterAPI(object, owners[types.NamespacedName{Namespace: object.Namespace, Name: object.Name}]))
+		f.Machines = append(f.Machines, f.fromClusterAPI(object, owners[client.ObjectKeyFromObject(object)]))
 	}
 }
 
-// owner may be nil.
+// fromClusterAPI takes a nil owner for a GCEMachine that no Machine refers to.
 func (f *Fleet) fromClusterAPI(object *infrav1.GCEMachine, owner *clusterv1.Machine) *Machine {
 	m := &Machine{
-		Object:  objectOf(KindGCEMachine, object),
-		VMState: object.Status.InstanceState,
-		Subject: sync.OnceValue(func() *machines.Description { return f.describeGCEMachine(object, owner) }),
+		Object:      objectOf(KindGCEMachine, object),
+		VMState:     object.Status.InstanceState,
+		Description: sync.OnceValue(func() *machines.Description { return f.describeGCEMachine(object, owner) }),
 
 		zone:        object.Status.FailureDomain,
 		machineType: object.Status.MachineType,
@@ -86,12 +88,14 @@ func (f *Fleet) fromClusterAPI(object *infrav1.GCEMachine, owner *clusterv1.Mach
 		m.Set = Ref{"MachineDeployment", owner.Namespace, deployment}
 	}
 	for _, key := range slices.Sorted(maps.Keys(owner.Annotations)) {
-		if strings.HasPrefix(key, clusterv1.PreDrainDeleteHookAnnotationPrefix) || strings.HasPrefix(key, clusterv1.PreTerminateDeleteHookAnnotationPrefix) {
+		if strings.HasPrefix(key, clusterv1.PreDrainDeleteHookAnnotationPrefix) ||
+			strings.HasPrefix(key, clusterv1.PreTerminateDeleteHookAnnotationPrefix) {
 			m.Hooks = append(m.Hooks, key)
 		}
 	}
 	for _, c := range owner.Status.Conditions {
-		if c.Type == clusterv1.MachineBootstrapConfigReadyCondition || c.Type == clusterv1.MachineDeletingCondition && c.Status == metav1.ConditionTrue {
+		if c.Type == clusterv1.MachineBootstrapConfigReadyCondition ||
+			c.Type == clusterv1.MachineDeletingCondition && c.Status == metav1.ConditionTrue {
 			m.Conditions = append(m.Conditions, standardCondition(ownerPrefix, c))
 		}
 	}

@@ -42,7 +42,7 @@ func (c *Companion) Wait() *Wait {
 func (f *Fleet) addCompanions(objects []runtime.Object) {
 	add := func(kind, location string, object client.Object, status *cnrm.Status) {
 		ready := status.Ready()
-		since, _ := time.Parse(time.RFC3339, ready.LastTransitionTime) // Without one, the zero time will do.
+		since, _ := time.Parse(time.RFC3339, ready.LastTransitionTime) // A missing time becomes the zero time.
 		f.Companions = append(f.Companions, &Companion{
 			Object: objectOf(kind, object), Location: location,
 			Ready:     Condition{ready.Type, ready.Status, ready.Reason, ready.Message, since},

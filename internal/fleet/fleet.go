@@ -5,6 +5,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -39,7 +40,7 @@ var (
 		{&infrav1.GCECluster{}, &infrav1.GCEClusterList{}},
 		{&clusterv1.Machine{}, &clusterv1.MachineList{}},
 	}
-	// ClusterAPISets stands apart because the controller has no permission to read them.
+	// ClusterAPISets is separate because the controller has no permission to read them.
 	ClusterAPISets = []Kind{
 		{&clusterv1.MachineDeployment{}, &clusterv1.MachineDeploymentList{}},
 		{&clusterv1.MachineSet{}, &clusterv1.MachineSetList{}},
@@ -56,16 +57,16 @@ var (
 
 // AddToScheme registers all kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
-	builder := runtime.SchemeBuilder{machinev1.Install, clusterv1.AddToScheme, infrav1.AddToScheme, computev1.AddToScheme, hubv1.AddToScheme}
-	return builder.AddToScheme(scheme)
+	return errors.Join(machinev1.Install(scheme), clusterv1.AddToScheme(scheme), infrav1.AddToScheme(scheme),
+		computev1.AddToScheme(scheme), hubv1.AddToScheme(scheme))
 }
 
-// Fleet is a cluster at one moment. It may share memory with a cache, so change none of it.
+// Fleet is a cluster at one moment. It may share memory with a cache, so it must not be modified.
 type Fleet struct {
 	Sets       []*Set
 	Machines   []*Machine
 	Companions []*Companion
-	// Kinds are those that could be read. Forbidden holds the refusals for other installed ones.
+	// Kinds are those that could be read. Forbidden holds the errors for the installed kinds that could not.
 	Kinds     []Kind
 	Forbidden []error
 
@@ -81,11 +82,12 @@ type Ref struct {
 
 func (r Ref) String() string { return r.Kind + "/" + r.Name }
 
-func (r Ref) compare(other Ref) int {
+// Compare orders by namespace, kind and name.
+func (r Ref) Compare(other Ref) int {
 	return cmp.Or(cmp.Compare(r.Namespace, other.Namespace), cmp.Compare(r.Kind, other.Kind), cmp.Compare(r.Name, other.Name))
 }
 
-// Object is what every part of a fleet has.
+// Object holds what sets, Machines and companions have in common.
 type Object struct {
 	Ref
 	UID     types.UID
@@ -96,7 +98,10 @@ type Object struct {
 }
 
 func objectOf(kind string, from client.Object) Object {
-	object := Object{Ref: Ref{kind, from.GetNamespace(), from.GetName()}, UID: from.GetUID(), Labels: from.GetLabels(), Created: from.GetCreationTimestamp().Time}
+	object := Object{
+		Ref: Ref{kind, from.GetNamespace(), from.GetName()},
+		UID: from.GetUID(), Labels: from.GetLabels(), Created: from.GetCreationTimestamp().Time,
+	}
 	if deleted := from.GetDeletionTimestamp(); deleted != nil {
 		object.Deleted = deleted.Time
 	}
@@ -112,7 +117,7 @@ type Condition struct {
 	Since                         time.Time
 }
 
-// Read lists those of kinds that are installed, in a namespace or, if that is "", in all.
+// Read lists the given kinds, and skips those that are not installed. An empty namespace means all namespaces.
 func Read(ctx context.Context, reader client.Reader, namespace string, kinds []Kind) (*Fleet, error) {
 	fleet := &Fleet{}
 	var objects []runtime.Object
@@ -132,13 +137,17 @@ func Read(ctx context.Context, reader client.Reader, namespace string, kinds []K
 			objects, fleet.Kinds = append(objects, items...), append(fleet.Kinds, kind)
 		}
 	}
-	fleet.addMachineAPI(objects)
-	fleet.addClusterAPI(objects)
-	fleet.addCompanions(objects)
-	slices.SortFunc(fleet.Sets, func(a, b *Set) int { return a.compare(b.Ref) })
-	slices.SortFunc(fleet.Machines, func(a, b *Machine) int { return a.compare(b.Ref) })
-	slices.SortFunc(fleet.Companions, func(a, b *Companion) int { return a.compare(b.Ref) })
+	fleet.add(objects)
 	return fleet, nil
+}
+
+func (f *Fleet) add(objects []runtime.Object) {
+	f.addMachineAPI(objects)
+	f.addClusterAPI(objects)
+	f.addCompanions(objects)
+	slices.SortFunc(f.Sets, func(a, b *Set) int { return a.Compare(b.Ref) })
+	slices.SortFunc(f.Machines, func(a, b *Machine) int { return a.Compare(b.Ref) })
+	slices.SortFunc(f.Companions, func(a, b *Companion) int { return a.Compare(b.Ref) })
 }
 
 func ofType[T runtime.Object](objects []runtime.Object) []T {

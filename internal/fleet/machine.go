@@ -11,7 +11,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
-// The kinds of Machine. Under Cluster API it is the GCEMachine that stands for the pair.
+// The kinds of Machine. Under Cluster API, the GCEMachine represents both itself and its Machine.
 const (
 	KindMachine    = "Machine"
 	KindGCEMachine = "GCEMachine"
@@ -22,7 +22,7 @@ type Machine struct {
 	Object
 	Phase, VMState, Node string
 	Conditions           []Condition
-	// Set is zero for a Machine that is in none.
+	// Set is zero if the Machine belongs to no set.
 	Set Ref
 	// Owner and OwnerUID are those of a GCEMachine's Cluster API Machine, if it has one.
 	Owner    string
@@ -31,13 +31,13 @@ type Machine struct {
 	Hooks []string
 	// Failure is the Machine API's error message.
 	Failure string
-	// Elsewhere is set if OpenShift has handed the Machine over to Cluster API.
-	Elsewhere bool
-	// Subject decodes the spec, the first time that it is called.
-	Subject func() *machines.Description
+	// HandedOver is set if OpenShift has handed the Machine over to Cluster API.
+	HandedOver bool
+	// Description decodes the spec, the first time that it is called.
+	Description func() *machines.Description
 
 	zone, machineType string
-	// readiness is the type of the condition that speaks of the VM.
+	// readiness is the type of the condition that describes the VM.
 	readiness  string
 	awaitsNode bool
 }
@@ -46,16 +46,16 @@ type Machine struct {
 type Set struct {
 	Object
 	Wanted int32
-	// Unsized is set if the controller has not been able to say what a Machine of the set would have.
-	Unsized bool
-	// Template returns a Machine as the set would make it, or nil where that takes further objects.
+	// LacksCapacity is set if the set has no capacity annotations, which the autoscaler needs to scale it from zero.
+	LacksCapacity bool
+	// Template returns a Machine as the set would make it, or nil if that depends on other objects.
 	Template func() *machines.Description
 }
 
-// Shape returns the VM's zone and machine type: as built, or else as asked for.
-func (m *Machine) Shape() (zone, machineType string) {
+// ZoneAndType returns the VM's zone and machine type: as built, or else as asked for.
+func (m *Machine) ZoneAndType() (zone, machineType string) {
 	if m.zone == "" || m.machineType == "" {
-		if spec := m.Subject().Spec; spec != nil {
+		if spec := m.Description().Spec; spec != nil {
 			return cmp.Or(m.zone, spec.Zone), cmp.Or(m.machineType, spec.MachineType)
 		}
 	}
@@ -84,38 +84,39 @@ const (
 	ReasonOtherAuthority = "OtherAuthority"
 )
 
-// A Wait is why an object is not as it should be.
+// A Wait says why an object is not ready.
 type Wait struct {
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
 }
 
-// Routine reports whether the wait is part of every object's life.
+// Routine reports whether the wait is ordinary progress, which needs no attention.
 func (w *Wait) Routine() bool {
-	// Cluster API's waits for its other objects are named like that for the Node.
-	return condition.Reason(w.Reason).Routine() || strings.HasPrefix(w.Reason, "WaitingFor") || w.Reason == ReasonNotSeen || w.Reason == ReasonDraining
+	// The prefix covers the wait for a Node, and a GCEMachine's waits for other Cluster API objects.
+	return condition.Reason(w.Reason).Routine() || strings.HasPrefix(w.Reason, "WaitingFor") ||
+		w.Reason == ReasonNotSeen || w.Reason == ReasonDraining
 }
 
 func (c Condition) wait() *Wait { return &Wait{Reason: c.Reason, Message: c.Message} }
 
-// troubled reports whether the condition says more than that work is under way.
-func (c Condition) troubled() bool {
+// hasProblem reports whether the condition is unmet for a reason other than ordinary progress.
+func (c Condition) hasProblem() bool {
 	return c.Reason != "" && c.Status != "True" && !c.wait().Routine()
 }
 
-// Wait returns what keeps the Machine from being ready or gone, or nil if nothing does.
+// Wait returns what keeps the Machine from being ready or deleted, or nil if nothing does.
 func (m *Machine) Wait() *Wait {
 	vm := m.condition(m.readiness)
 	switch {
-	case m.Elsewhere && m.Node != "":
+	case m.HandedOver && m.Node != "":
 		return nil
-	case m.Elsewhere:
+	case m.HandedOver:
 		return &Wait{ReasonOtherAuthority, "Cluster API is in charge of this Machine (status.authoritativeAPI)."}
 	case m.condition("Paused").Status == "True" && (m.Deleting() || m.awaitsNode):
 		return &Wait{string(condition.ReasonPaused), m.condition("Paused").Message + " Remove that to go on."}
 	case m.Deleting():
 		return m.deletionWait(vm)
-	case vm.troubled():
+	case vm.hasProblem():
 		return vm.wait()
 	case m.Failed():
 		return &Wait{ReasonFailed, m.Failure}
@@ -140,13 +141,13 @@ func (m *Machine) deletionWait(vm Condition) *Wait {
 		return &Wait{ReasonDraining, ownerDeleting.Message}
 	case len(m.Hooks) > 0:
 		return &Wait{ReasonLifecycleHook, "Deletion waits for lifecycle hooks: " + strings.Join(m.Hooks, ", ") + "."}
-	case vm.troubled() && blocksDeletion[condition.Reason(vm.Reason)]:
+	case vm.hasProblem() && blocksDeletion[condition.Reason(vm.Reason)]:
 		return vm.wait()
 	}
 	return &Wait{string(condition.ReasonDeleting), "It is being deleted."}
 }
 
-// blocksDeletion tells the troubles of a deletion from those left on show from before it.
+// blocksDeletion holds the reasons that can hold up a deletion. Any other reason is left over from before the deletion.
 var blocksDeletion = map[condition.Reason]bool{
 	condition.ReasonPaused: true, condition.ReasonSecretMissing: true, condition.ReasonCredentialsInvalid: true,
 	condition.ReasonPermissionDenied: true, condition.ReasonAPIDisabled: true, condition.ReasonResourceInUse: true,
@@ -158,15 +159,15 @@ var blocksDeletion = map[condition.Reason]bool{
 
 // Unapplied returns why an edit of the spec has not reached the VM, or nil.
 func (m *Machine) Unapplied() *Wait {
-	if applied := m.condition(condition.SpecApplied); applied.troubled() {
+	if applied := m.condition(condition.SpecApplied); applied.hasProblem() {
 		return applied.wait()
 	}
 	return nil
 }
 
-// Misunderstood returns the warnings that the spec draws, or nil.
-func (m *Machine) Misunderstood() *Wait {
-	if understood := m.condition(condition.SpecUnderstood); understood.troubled() {
+// SpecWarnings returns the controller's warnings about the spec, or nil.
+func (m *Machine) SpecWarnings() *Wait {
+	if understood := m.condition(condition.SpecUnderstood); understood.hasProblem() {
 		return understood.wait()
 	}
 	return nil

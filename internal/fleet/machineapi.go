@@ -17,9 +17,9 @@ import (
 func (f *Fleet) addMachineAPI(objects []runtime.Object) {
 	for _, set := range ofType[*machinev1.MachineSet](objects) {
 		f.Sets = append(f.Sets, &Set{
-			Object:  objectOf("MachineSet", set),
-			Wanted:  ptr.Deref(set.Spec.Replicas, 1),
-			Unsized: set.Annotations["capacity.cluster-autoscaler.kubernetes.io/cpu"] == "",
+			Object:        objectOf("MachineSet", set),
+			Wanted:        ptr.Deref(set.Spec.Replicas, 1),
+			LacksCapacity: set.Annotations["capacity.cluster-autoscaler.kubernetes.io/cpu"] == "",
 			Template: sync.OnceValue(func() *machines.Description {
 				template := set.Spec.Template
 				return machines.DescribeMachine(&machinev1.Machine{
@@ -37,12 +37,13 @@ func (f *Fleet) addMachineAPI(objects []runtime.Object) {
 func fromMachineAPI(object *machinev1.Machine) *Machine {
 	status := &object.Status
 	m := &Machine{
-		Object:    objectOf(KindMachine, object),
-		Phase:     ptr.Deref(status.Phase, ""),
-		VMState:   object.Annotations[machinecontroller.MachineInstanceStateAnnotationName],
-		Failure:   ptr.Deref(status.ErrorMessage, ""),
-		Elsewhere: status.AuthoritativeAPI == machinev1.MachineAuthorityClusterAPI || status.AuthoritativeAPI == machinev1.MachineAuthorityMigrating,
-		Subject:   sync.OnceValue(func() *machines.Description { return machines.DescribeMachine(object) }),
+		Object:  objectOf(KindMachine, object),
+		Phase:   ptr.Deref(status.Phase, ""),
+		VMState: object.Annotations[machinecontroller.MachineInstanceStateAnnotationName],
+		Failure: ptr.Deref(status.ErrorMessage, ""),
+		HandedOver: status.AuthoritativeAPI == machinev1.MachineAuthorityClusterAPI ||
+			status.AuthoritativeAPI == machinev1.MachineAuthorityMigrating,
+		Description: sync.OnceValue(func() *machines.Description { return machines.DescribeMachine(object) }),
 
 		zone:        object.Labels[machinecontroller.MachineAZLabelName],
 		machineType: object.Labels[machinecontroller.MachineInstanceTypeLabelName],
@@ -64,13 +65,13 @@ func fromMachineAPI(object *machinev1.Machine) *Machine {
 		m.Conditions = append(m.Conditions, Condition{string(c.Type), string(c.Status), c.Reason, c.Message, c.LastTransitionTime.Time})
 	}
 	if m.condition(m.readiness).Type == "" && m.awaitsNode {
-		m.addForeignRefusal(status.ProviderStatus)
+		m.addOpenShiftFailure(status.ProviderStatus)
 	}
 	return m
 }
 
-// addForeignRefusal shows why OpenShift's own provider made no VM, which it says only in providerStatus.
-func (m *Machine) addForeignRefusal(raw *runtime.RawExtension) {
+// addOpenShiftFailure adds why OpenShift's own provider made no VM, which that provider reports only in providerStatus.
+func (m *Machine) addOpenShiftFailure(raw *runtime.RawExtension) {
 	var provider machinev1.GCPMachineProviderStatus
 	if raw == nil || json.Unmarshal(raw.Raw, &provider) != nil {
 		return

@@ -11,7 +11,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
-// A Site is where a cluster keeps VMs, and how the controller gets there.
+// A Site is a project that holds a cluster's VMs, with the credentials that the controller uses there.
 type Site struct {
 	// Secret has no name for default credentials.
 	Secret types.NamespacedName
@@ -20,22 +20,21 @@ type Site struct {
 	ClusterID string
 }
 
-// Locate returns where the subject's VM is or would be. The key has the site's project, and no zone
-// if nothing names one.
-func Locate(subject *machines.Description) (Site, names.Instance) {
-	key, secret := names.Instance{Name: subject.VMName}, ""
-	if spec := subject.Spec; spec != nil {
+// Locate returns where a machine's VM is or would be. The project and the zone are empty if nothing names them.
+func Locate(desc *machines.Description) (Site, names.Instance) {
+	key, secret := names.Instance{Name: desc.VMName}, ""
+	if spec := desc.Spec; spec != nil {
 		key.Project, key.Zone = spec.ProjectID, spec.Zone
 		if spec.CredentialsSecret != nil {
 			secret = spec.CredentialsSecret.Name
 		}
 	}
-	if record := subject.OwnRecord(); record != nil && record.Location().Name != "" {
+	if record := desc.OwnRecord(); record != nil && record.Location().Name != "" {
 		key, secret = record.Location(), record.Credentials
-	} else if named, ok := subject.OwnProviderID(); ok {
+	} else if named, ok := desc.OwnProviderID(); ok {
 		key = named
 	}
-	return Site{Secret: secretName(subject.Namespace, secret), Project: key.Project, ClusterID: subject.ClusterID}, key
+	return Site{Secret: secretName(desc.Namespace, secret), Project: key.Project, ClusterID: desc.ClusterID}, key
 }
 
 func secretName(namespace, name string) types.NamespacedName {
@@ -45,38 +44,33 @@ func secretName(namespace, name string) types.NamespacedName {
 	return types.NamespacedName{Namespace: namespace, Name: name}
 }
 
-// Sites returns the distinct sites of a namespace or, if that is "", of all. Those of sets and
-// clusters count too, since these outlast their last Machine.
-func (f *Fleet) Sites(namespace string) []Site {
-	seen := map[Site]bool{}
+// Sites returns the fleet's distinct sites. Sets and clusters count too, because they outlive their last Machine.
+func (f *Fleet) Sites() []Site {
 	var sites []Site
-	add := func(in string, site Site) {
-		if !seen[site] && site.ClusterID != "" && (namespace == "" || in == namespace) && (site.Project == "" || names.ValidProject(site.Project)) {
-			seen[site], sites = true, append(sites, site)
-		}
-	}
-	// A spec with faults may be another cloud's, and no VM was made from it.
-	addSubject := func(subject *machines.Description) {
-		if subject != nil && (subject.OwnRecord() != nil || strings.HasPrefix(subject.ProviderID, "gce://") || len(subject.Findings.Errors()) == 0) {
-			site, _ := Locate(subject)
-			add(subject.Namespace, site)
+	addMachine := func(desc *machines.Description) {
+		// An invalid spec that never had a VM may be another cloud's.
+		if desc != nil && (desc.OwnRecord() != nil || strings.HasPrefix(desc.ProviderID, "gce://") || len(desc.Findings.Errors()) == 0) {
+			site, _ := Locate(desc)
+			sites = append(sites, site)
 		}
 	}
 	for _, m := range f.Machines {
-		addSubject(m.Subject())
+		addMachine(m.Description())
 	}
 	for _, set := range f.Sets {
-		addSubject(set.Template())
+		addMachine(set.Template())
 	}
 	for name, cluster := range f.gceClusters {
 		site := Site{Project: cluster.Spec.ProjectID, ClusterID: machines.ClusterID(name.Namespace, name.Name)}
 		if secret := cluster.Spec.CredentialsSecret; secret != nil {
 			site.Secret = secretName(name.Namespace, secret.Name)
 		}
-		add(name.Namespace, site)
+		sites = append(sites, site)
 	}
+	sites = slices.DeleteFunc(sites, func(s Site) bool { return s.ClusterID == "" || s.Project != "" && !names.ValidProject(s.Project) })
 	slices.SortFunc(sites, func(a, b Site) int {
-		return cmp.Or(cmp.Compare(a.Project, b.Project), cmp.Compare(a.Secret.String(), b.Secret.String()), cmp.Compare(a.ClusterID, b.ClusterID))
+		return cmp.Or(cmp.Compare(a.Project, b.Project), cmp.Compare(a.Secret.Namespace, b.Secret.Namespace),
+			cmp.Compare(a.Secret.Name, b.Secret.Name), cmp.Compare(a.ClusterID, b.ClusterID))
 	})
-	return sites
+	return slices.Compact(sites)
 }

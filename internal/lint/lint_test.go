@@ -82,7 +82,7 @@ func TestMachineSet(t *testing.T) {
 		"protection":            {labels, "deletionProtection: true", "25 warning " + value + "deletionProtection"},
 		"label loses zeros":     {"tier: 1", "tier: 007", "25 warning " + value + "labels[tier]"},
 		"number as text":        {"team: web", "team: 1", "14 error spec.template.metadata.annotations[team]"},
-		"providerID":            {"providerSpec:", "providerID: gce://p/z/n\n      providerSpec:", "16 error spec.template.spec.providerID"},
+		"providerID":            {"providerSpec:", "providerID: x\n      providerSpec:", "16 error spec.template.spec.providerID"},
 		"record in template":    {"team:", "gce-actuator.dev/record:", "14 error " + option + "record]"},
 		"bad option":            {"team:", "gce-actuator.dev/fallback:", "14 error " + option + "fallback]"},
 		"one address for many":  {"team:", "gce-actuator.dev/external-address:", "14 warning " + option + "external-address]"},
@@ -171,6 +171,6 @@ func TestCompanions(t *testing.T) {
 		"wrong type":            {"10.0.0.9", "[10.0.0.9]", "9 error spec.address"},
 		"address outside range": {"10.0.0.9", "10.0.1.9", "9 error spec.address"},
 		"unknown field":         {"address:", "adress:", "9 warning spec.adress"},
-		"ignored annotation":    {"name: api", "name: api, annotations: {" + key + ": merge}", "8 warning metadata.annotations[" + key + "]"},
+		"ignored annotation":    {"api", "api, annotations: {" + key + ": merge}", "8 warning metadata.annotations[" + key + "]"},
 	})
 }

@@ -63,9 +63,9 @@ func sweepForOrphans(ctx context.Context, env *environment, sweep sweepSettings,
 		return nil, err
 	}
 	return orphans.Search{
-		Sites:  before.Sites(""),
+		Sites:  before.Sites(),
 		Disks:  sweep.disks,
-		Access: &fleet.Access{Reader: env.manager.GetAPIReader(), Pool: env.cloudPool()},
+		Access: &fleet.Access{Reader: env.manager.GetAPIReader(), Clients: env.cloudPool()},
 		Machines: func(ctx context.Context) ([]*fleet.Machine, error) {
 			after, err := read(ctx)
 			if err != nil {

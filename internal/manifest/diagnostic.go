@@ -16,7 +16,7 @@ const (
 	Warning Severity = "warning"
 )
 
-// Diagnostic is a fault at a place in a file. Line is 0 if it is about the whole file.
+// Diagnostic is an error or a warning at a place in a file. Line is 0 if it is about the whole file.
 type Diagnostic struct {
 	File      string   `json:"file"`
 	Line      int      `json:"line"`

@@ -82,7 +82,8 @@ func (p *parser) locate(source *yaml.Node, depth int, inAlias bool) (*position, 
 	case depth > maxDepth:
 		return nil, &syntaxError{at.line, fmt.Sprintf("values are nested more than %d deep", maxDepth)}
 	case p.aliased > maxAliased:
-		return nil, &syntaxError{at.line, fmt.Sprintf("its aliases expand to more than %d MiB; use fewer, or nest them less", maxAliased>>20)}
+		const format = "its aliases expand to more than %d MiB; use fewer, or nest them less"
+		return nil, &syntaxError{at.line, fmt.Sprintf(format, maxAliased>>20)}
 	}
 
 	var key *position

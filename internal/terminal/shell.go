@@ -7,11 +7,12 @@ import (
 
 var plainWord = regexp.MustCompile(`^[-A-Za-z0-9_@%+=:,./]+$`)
 
-// Command returns words as one line for a POSIX shell, in which each stays one word of plain text.
+// Command joins words into a POSIX shell command, and quotes each one that the shell would split or expand.
 func Command(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		if quoted[i] = Printable(word); !plainWord.MatchString(word) {
+		quoted[i] = Printable(word)
+		if !plainWord.MatchString(word) {
 			quoted[i] = "'" + strings.ReplaceAll(quoted[i], "'", `'\''`) + "'"
 		}
 	}

@@ -1,8 +1,9 @@
-// Package terminal writes text for people. Whatever passes through it is made harmless first, since
-// names, messages and consoles are written by others.
+// Package terminal writes text for people. It escapes control characters in everything that it prints,
+// because names, messages and consoles are written by others.
 package terminal
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"strings"
@@ -13,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 )
 
-// A Style is an ANSI rendition.
+// A Style is an ANSI code for a colour or a font weight.
 type Style string
 
 // The styles.
@@ -37,9 +38,7 @@ type Cell struct {
 func Text(texts ...string) []Cell {
 	cells := make([]Cell, len(texts))
 	for i, text := range texts {
-		if cells[i].Text = text; text == "" {
-			cells[i].Text = "-"
-		}
+		cells[i].Text = cmp.Or(text, "-")
 	}
 	return cells
 }
@@ -64,7 +63,7 @@ func New(out io.Writer) *Screen {
 // Interactive reports whether the output is a terminal.
 func (s *Screen) Interactive() bool { return s.file != nil }
 
-// size returns zeros for what is no terminal, or one of unknown size.
+// size returns zeros if the output is not a terminal, or its size is unknown.
 func (s *Screen) size() (width, height int) {
 	if s.file != nil {
 		width, height, _ = term.GetSize(int(s.file.Fd()))
@@ -84,14 +83,14 @@ func (s *Screen) Line(style Style, text string) {
 	s.lines = append(s.lines, s.paint(Printable(text), style))
 }
 
-// Gap adds an empty line, unless nothing comes before it.
+// Gap adds an empty line, except at the start of the output.
 func (s *Screen) Gap() {
 	if len(s.lines) > 0 {
 		s.lines = append(s.lines, "")
 	}
 }
 
-// Paragraph adds text after lead, wrapped to the terminal's width and indented as far as lead is long.
+// Paragraph adds text after lead, wrapped to the terminal's width and indented to the end of lead.
 func (s *Screen) Paragraph(lead, text string) {
 	lead = Printable(lead)
 	width, _ := s.size()
@@ -112,7 +111,8 @@ func (s *Screen) Paragraph(lead, text string) {
 	s.lines = append(s.lines, line)
 }
 
-// Table adds rows in columns. On a terminal, the last column is cut to fit.
+// Table adds a gap, and then rows in columns. It adds nothing if there are no rows.
+// On a terminal, the last column is cut to fit.
 func (s *Screen) Table(header []string, rows [][]Cell) {
 	width, _ := s.size()
 	s.table(header, rows, width)
@@ -125,6 +125,7 @@ func (s *Screen) table(header []string, rows [][]Cell, screenWidth int) {
 	if len(rows) == 0 {
 		return
 	}
+	s.Gap()
 	heading := make([]Cell, len(header))
 	for i, title := range header {
 		heading[i] = Cell{title, Bold}
@@ -136,7 +137,7 @@ func (s *Screen) table(header []string, rows [][]Cell, screenWidth int) {
 			widths[i] = max(widths[i], utf8.RuneCountInString(Printable(cell.Text)))
 		}
 	}
-	const gap, leastLastColumn = 2, 24
+	const gap, minLastColumn = 2, 24
 	for _, row := range all {
 		var line strings.Builder
 		used := 0
@@ -147,7 +148,7 @@ func (s *Screen) table(header []string, rows [][]Cell, screenWidth int) {
 				used += widths[i] + gap
 				continue
 			}
-			if room := max(screenWidth-used-1, leastLastColumn); screenWidth > 0 && len(text) > room {
+			if room := max(screenWidth-used-1, minLastColumn); screenWidth > 0 && len(text) > room {
 				text = append(text[:room-1], '…')
 			}
 			line.WriteString(s.paint(string(text), cell.Style))
@@ -166,7 +167,7 @@ func (s *Screen) Flush() error {
 	return err
 }
 
-// Redraw is Flush in place of all that the terminal shows. Lines that do not fit are left out.
+// Redraw replaces the terminal's content with what has been added. Lines that do not fit are left out.
 func (s *Screen) Redraw() error {
 	const home, eraseLine, eraseBelow, noWrap, wrap = "\x1b[H", "\x1b[K", "\x1b[J", "\x1b[?7l", "\x1b[?7h"
 	if _, height := s.size(); height > 2 && len(s.lines) >= height {

@@ -18,7 +18,7 @@ type Report struct {
 	Unclaimed []orphans.Resource `json:"unclaimed"`
 	// Gaps say what could not be checked.
 	Gaps []string `json:"gaps"`
-	// Notes say what was left out for want of a permission that the controller does not need either.
+	// Notes say what was left out because a permission is missing that the controller does not need.
 	Notes []string `json:"notes"`
 }
 
@@ -36,30 +36,29 @@ type Auditor struct {
 	Read      func(ctx context.Context, namespace string) (*fleet.Fleet, error)
 }
 
-// Run lists each project's VMs and disks, and reads singly only the VMs that are in no list.
+// Run lists each project's VMs and disks, and reads a VM by name only if no list has it.
 func (a Auditor) Run(ctx context.Context) (*Report, error) {
 	report := &Report{Machines: []Machine{}, Gaps: []string{}, Notes: []string{}}
-	found, err := orphans.Search{Sites: a.Sites, Access: a.Google, Disks: true, Machines: func(ctx context.Context) ([]*fleet.Machine, error) {
-		return a.possibleOwners(ctx, report)
-	}}.Run(ctx)
+	readOwners := func(ctx context.Context) ([]*fleet.Machine, error) { return a.possibleOwners(ctx, report) }
+	found, err := orphans.Search{Sites: a.Sites, Access: a.Google, Disks: true, Machines: readOwners}.Run(ctx)
 	if err != nil {
 		return nil, err
 	}
 	report.Unclaimed = append([]orphans.Resource{}, found.Resources...)
 	for _, gap := range found.Gaps {
-		report.gap(gap)
+		report.addGap(gap)
 	}
 	for _, project := range found.DisksDenied {
 		report.Notes = append(report.Notes, "The disks of project "+project+" are left out: listing them needs compute.disks.list.")
 	}
 
-	j := newJudge(a.Google, found)
+	ch := newChecker(a.Google, found)
 	for _, m := range found.Machines {
 		if a.Namespace == "" || m.Namespace == a.Namespace {
-			verdict, err := j.judge(ctx, m)
+			verdict, err := ch.verdictOn(ctx, m)
 			if err != nil {
 				verdict.Verdict, verdict.Detail = Unknown, err.Error()
-				report.gap(errors.New("the VMs of the Machines marked unknown could not be read"))
+				report.addGap(errors.New("the VMs of the Machines marked unknown could not be read"))
 			}
 			report.Machines = append(report.Machines, verdict)
 		}
@@ -67,24 +66,25 @@ func (a Auditor) Run(ctx context.Context) (*Report, error) {
 	return report, ctx.Err()
 }
 
-func (r *Report) gap(err error) {
+func (r *Report) addGap(err error) {
 	if !slices.Contains(r.Gaps, err.Error()) {
 		r.Gaps = append(r.Gaps, err.Error())
 	}
 }
 
-// possibleOwners reads all namespaces if it may, since a Machine in any of them may hold a VM.
+// possibleOwners reads all namespaces if that is allowed, because a Machine in any of them may own a VM.
 func (a Auditor) possibleOwners(ctx context.Context, report *Report) ([]*fleet.Machine, error) {
 	all, err := a.Read(ctx, "")
 	if err == nil && len(all.Forbidden) > 0 && a.Namespace != "" {
-		report.Notes = append(report.Notes, "You may not list Machines in all namespaces, so a VM whose Machine is in another would show as having none.")
+		report.Notes = append(report.Notes,
+			"You may not list Machines in all namespaces, so a VM whose Machine is in another would show as having none.")
 		all, err = a.Read(ctx, a.Namespace)
 	}
 	if err != nil {
 		return nil, err
 	}
 	for _, refusal := range all.Forbidden {
-		report.gap(fmt.Errorf("a VM may seem to have no Machine only because %w", refusal))
+		report.addGap(fmt.Errorf("a VM may seem to have no Machine only because %w", refusal))
 	}
 	return all.Machines, nil
 }

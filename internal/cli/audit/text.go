@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,12 +17,15 @@ func (r *Report) Write(screen *terminal.Screen, all bool) {
 	r.writeUnclaimed(screen)
 	screen.Gap()
 	screen.Line(terminal.Plain, "Machines: "+tally(r.Machines, func(m Machine) string { return string(m.Verdict) })+".")
-	screen.Line(terminal.Plain, "Without a Machine: "+tally(r.Unclaimed, func(u orphans.Resource) string { return string(u.Verdict) + " " + u.Kind })+".")
+	unclaimed := tally(r.Unclaimed, func(u orphans.Resource) string { return string(u.Verdict) + " " + u.Kind })
+	screen.Line(terminal.Plain, "Without a Machine: "+unclaimed+".")
 	if slices.ContainsFunc(r.Machines, func(m Machine) bool { return m.Verdict == Adopt }) {
-		screen.Paragraph("", "Adopting a Machine adds a record annotation and conditions to it. Beyond that, only what is listed above changes.")
+		screen.Paragraph("", "Adopting a Machine adds a record annotation and conditions to it. "+
+			"Beyond that, only what is listed above changes.")
 	}
 	if slices.ContainsFunc(r.Unclaimed, func(u orphans.Resource) bool { return u.Verdict == orphans.Orphaned }) {
-		screen.Paragraph("", "Nothing deletes an orphan for you. Once you are sure of one: gcloud compute instances|disks delete NAME --project PROJECT --zone ZONE")
+		screen.Paragraph("", "Nothing deletes an orphan for you. Once you are sure of one: "+
+			"gcloud compute instances|disks delete NAME --project PROJECT --zone ZONE")
 	}
 	for _, note := range r.Notes {
 		screen.Paragraph("Note: ", note)
@@ -69,23 +73,19 @@ func (r *Report) writeUnclaimed(screen *terminal.Screen) {
 		case orphans.Unmarked:
 			detail += ", not made by this controller"
 		}
-		rows = append(rows, slices.Concat(terminal.Text(u.Kind+"/"+u.Name, u.Project, u.Zone, terminal.Age(u.Created)), []terminal.Cell{verdict, {Text: detail}}))
+		cells := terminal.Text(u.Kind+"/"+u.Name, u.Project, u.Zone, terminal.Age(u.Created))
+		rows = append(rows, append(cells, verdict, terminal.Cell{Text: detail}))
 	}
-	if len(rows) > 0 {
-		screen.Gap()
-		screen.WholeTable([]string{"WITHOUT A MACHINE", "PROJECT", "ZONE", "AGE", "VERDICT", "DETAIL"}, rows)
-	}
+	screen.WholeTable([]string{"WITHOUT A MACHINE", "PROJECT", "ZONE", "AGE", "VERDICT", "DETAIL"}, rows)
 }
 
 // tally returns text like "3 adopt, 1 conflict".
 func tally[T any](items []T, class func(T) string) string {
-	counts, classes := map[string]int{}, []string{}
+	counts := map[string]int{}
 	for _, item := range items {
-		if counts[class(item)]++; counts[class(item)] == 1 {
-			classes = append(classes, class(item))
-		}
+		counts[class(item)]++
 	}
-	slices.Sort(classes)
+	classes := slices.Sorted(maps.Keys(counts))
 	for i, name := range classes {
 		classes[i] = fmt.Sprintf("%d %s", counts[name], name)
 	}

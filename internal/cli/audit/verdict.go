@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	machinecontroller "github.com/openshift/machine-api-operator/pkg/controller/machine"
-
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
@@ -34,7 +33,7 @@ const (
 	Ignore Verdict = "ignore"
 	// Conflict leaves the Machine waiting and the VM of its name alone.
 	Conflict Verdict = "conflict"
-	// Blocked leaves the Machine waiting until its credentials or its record are mended.
+	// Blocked leaves the Machine waiting until its credentials or its record are fixed.
 	Blocked Verdict = "blocked"
 	// Fail marks the Machine as Failed, after which a health check may replace it.
 	Fail    Verdict = "fail"
@@ -54,75 +53,76 @@ type Machine struct {
 	Detail  string  `json:"detail,omitempty"`
 	// Changes are what an adoption would write, apart from the record and the conditions.
 	Changes []string `json:"changes,omitempty"`
-	// Warnings are faults of the spec, and the ways in which the VM differs from it and is left to.
+	// Warnings are faults of the spec, and the differences between it and the VM that would stay.
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-type judge struct {
+type checker struct {
 	google *fleet.Access
 	listed map[names.Instance]*cloud.VM
-	// claimants holds the Machines that have each providerID.
-	claimants map[string][]fleet.Ref
+	// byProviderID holds the Machines that have each providerID.
+	byProviderID map[string][]fleet.Ref
 	// unreadable keeps a project that fails from costing a call for each of its Machines.
 	unreadable map[fleet.Site]error
 }
 
-func newJudge(google *fleet.Access, found *orphans.Result) *judge {
-	j := &judge{google: google, listed: found.VMs, claimants: map[string][]fleet.Ref{}, unreadable: map[fleet.Site]error{}}
+func newChecker(google *fleet.Access, found *orphans.Result) *checker {
+	ch := &checker{google: google, listed: found.VMs, byProviderID: map[string][]fleet.Ref{}, unreadable: map[fleet.Site]error{}}
 	for _, m := range found.Machines {
-		if _, own := m.Subject().OwnProviderID(); own {
-			j.claimants[m.Subject().ProviderID] = append(j.claimants[m.Subject().ProviderID], m.Ref)
+		if _, own := m.Description().OwnProviderID(); own {
+			ch.byProviderID[m.Description().ProviderID] = append(ch.byProviderID[m.Description().ProviderID], m.Ref)
 		}
 	}
-	return j
+	return ch
 }
 
-// judge follows the life cycle's order. With an error, the verdict is not set.
-func (j *judge) judge(ctx context.Context, m *fleet.Machine) (Machine, error) {
-	subject := *m.Subject()
+// verdictOn makes its checks in the same order as the controller. With an error, the verdict is not set.
+func (ch *checker) verdictOn(ctx context.Context, m *fleet.Machine) (Machine, error) {
+	desc := m.Description()
 	result := Machine{Ref: m.Ref}
 	decide := func(verdict Verdict, detail string) (Machine, error) {
 		result.Verdict, result.Detail = verdict, detail
 		return result, nil
 	}
-	_, named := subject.OwnProviderID()
-	hadVM := named || subject.Provisioned && !subject.CopiedProviderID()
-	faults := slices.Concat(subject.Findings.Errors(), gcpprovider.ValidateName(subject.VMName).Errors())
-	_, recordErr := records.ParseInstance(subject.Record)
+	_, named := desc.OwnProviderID()
+	hadVM := named || desc.Provisioned && !desc.CopiedProviderID()
+	faults := slices.Concat(desc.Findings.Errors(), gcpprovider.ValidateName(desc.VMName).Errors())
+	_, recordErr := records.ParseInstance(desc.Record)
 	switch {
-	case m.Elsewhere:
+	case m.HandedOver:
 		return decide(Ignore, "Cluster API is in charge of it.")
 	case m.Failed() && m.Kind == fleet.KindMachine:
 		return decide(Ignore, "It has failed already, and is left so until it is deleted.")
-	case subject.Record != "" && recordErr != nil:
+	case desc.Record != "" && recordErr != nil:
 		return decide(Blocked, "Its record cannot be read: "+recordErr.Error()+".")
 	case !hadVM && len(faults) > 0 && m.Deleting():
 		return decide(Delete, "It is being deleted.")
 	case !hadVM && len(faults) > 0:
 		return decide(Fail, "Its spec is invalid: "+faults.String())
-	case subject.Spec == nil && subject.OwnRecord() == nil:
+	case desc.Spec == nil && desc.OwnRecord() == nil:
 		return decide(Blocked, "Its spec, which names the credentials, cannot be read: "+faults.String())
 	}
 
-	site, where := fleet.Locate(&subject)
-	login, err := j.google.Login(ctx, site.Secret)
-	if spec := subject.Spec; login.Fault != nil && spec != nil && spec.CredentialsSecret != nil && spec.CredentialsSecret.Name != "" {
-		// Like the controller, turn to the spec's Secret once the recorded one is retired.
-		site.Secret = types.NamespacedName{Namespace: subject.Namespace, Name: spec.CredentialsSecret.Name}
-		login, err = j.google.Login(ctx, site.Secret)
+	site, where := fleet.Locate(desc)
+	login, err := ch.google.Login(ctx, site.Secret)
+	if spec := desc.Spec; login.SecretErr != nil && spec != nil && spec.CredentialsSecret != nil && spec.CredentialsSecret.Name != "" {
+		// Like the controller, use the spec's Secret if the recorded one no longer works.
+		site.Secret = types.NamespacedName{Namespace: desc.Namespace, Name: spec.CredentialsSecret.Name}
+		login, err = ch.google.Login(ctx, site.Secret)
 	}
-	if login.Fault != nil {
-		return decide(Blocked, "The controller would wait for its credentials: "+login.Fault.Error()+".")
+	if login.SecretErr != nil {
+		return decide(Blocked, "The controller would wait for its credentials: "+login.SecretErr.Error()+".")
 	} else if err != nil {
 		return result, err
 	}
-	if where.Project = cmp.Or(where.Project, login.Project); where.Zone == "" && !hadVM {
+	where.Project = cmp.Or(where.Project, login.Project)
+	if where.Zone == "" && !hadVM {
 		return decide(Create, "It has no zone or VM yet.")
 	} else if !where.Valid() {
 		return decide(Blocked, "Neither its spec nor its credentials say in which project and zone its VM is.")
 	}
 	result.VM = where.String()
-	vm, err := j.read(ctx, site, login, where)
+	vm, err := ch.read(ctx, site, login, where)
 	if err != nil {
 		return result, err
 	}
@@ -135,13 +135,13 @@ func (j *judge) judge(ctx context.Context, m *fleet.Machine) (Machine, error) {
 	case vm == nil:
 		return decide(Create, "It has no VM yet.")
 	}
-	record := subject.OwnRecord()
+	record := desc.OwnRecord()
 	ours := record != nil && record.Token == vm.Labels[records.OwnerLabel]
 	if !ours {
-		if problem := subject.CheckAdoption(where, vm.Labels); problem != nil {
+		if problem := desc.CheckAdoption(where, vm.Labels); problem != nil {
 			return decide(Conflict, problem.Message)
 		}
-		if slices.ContainsFunc(j.claimants[where.ProviderID()], func(claimant fleet.Ref) bool { return claimant != m.Ref }) {
+		if slices.ContainsFunc(ch.byProviderID[where.ProviderID()], func(other fleet.Ref) bool { return other != m.Ref }) {
 			return decide(Conflict, machines.Conflict(where, "another Machine claims it").Message)
 		}
 	}
@@ -153,28 +153,28 @@ func (j *judge) judge(ctx context.Context, m *fleet.Machine) (Machine, error) {
 	case ours, record != nil && named && record.Location() == where:
 		return decide(Managed, "")
 	}
-	result.Changes, result.Warnings = changes(m, &subject, where, vm, hadVM), warnings(&subject, vm)
+	result.Changes, result.Warnings = changes(m, desc, where, vm, hadVM), warnings(desc, vm)
 	return decide(Adopt, "")
 }
 
 // read returns nil only after a direct read: a list may be partial, and a VM may lack the cluster's label.
-func (j *judge) read(ctx context.Context, site fleet.Site, login *fleet.Login, where names.Instance) (*cloud.VM, error) {
-	if vm := j.listed[where]; vm != nil {
+func (ch *checker) read(ctx context.Context, site fleet.Site, login *fleet.Login, where names.Instance) (*cloud.VM, error) {
+	if vm := ch.listed[where]; vm != nil {
 		return vm, nil
 	}
-	if err := j.unreadable[site]; err != nil {
+	if err := ch.unreadable[site]; err != nil {
 		return nil, err
 	}
-	vm, err := fleet.Ask(j.google, []*fleet.Login{login}, func(c *cloud.Client) (*cloud.VM, error) { return c.ReadVM(ctx, where) })
+	vm, err := fleet.ReadWithAny(ch.google, []*fleet.Login{login}, func(c *cloud.Client) (*cloud.VM, error) { return c.ReadVM(ctx, where) })
 	if failure := cloud.Classify(err); failure != nil && (failure.Class == cloud.Denied || failure.Class == cloud.Throttled) {
-		j.unreadable[site] = err
+		ch.unreadable[site] = err
 	}
 	return vm, err
 }
 
-func changes(m *fleet.Machine, subject *machines.Description, where names.Instance, vm *cloud.VM, hadVM bool) []string {
+func changes(m *fleet.Machine, desc *machines.Description, where names.Instance, vm *cloud.VM, hadVM bool) []string {
 	var changes []string
-	if providerID := "gce://" + where.Project + "/" + where.Zone + "/" + where.Name; subject.ProviderID != providerID {
+	if providerID := where.ProviderID(); desc.ProviderID != providerID {
 		changes = append(changes, "set spec.providerID to "+providerID)
 	}
 	if m.Kind == fleet.KindMachine {
@@ -192,28 +192,28 @@ func changes(m *fleet.Machine, subject *machines.Description, where names.Instan
 			}
 		}
 	}
-	// Only a VM whose maker had not finished with it draws a write to the cloud.
-	if !hadVM && subject.Spec != nil && !subject.Paused {
-		if pools := subject.Spec.TargetPools; len(pools) > 0 {
+	// Adoption writes to the cloud only if the previous controller had not finished setting the VM up.
+	if !hadVM && desc.Spec != nil && !desc.Paused {
+		if pools := desc.Spec.TargetPools; len(pools) > 0 {
 			changes = append(changes, "add the VM to target pools "+strings.Join(pools, ", ")+", where it is missing")
 		}
-		if subject.InstanceGroup != "" {
-			changes = append(changes, "add the VM to instance group "+subject.InstanceGroup+", if it is missing")
+		if desc.InstanceGroup != "" {
+			changes = append(changes, "add the VM to instance group "+desc.InstanceGroup+", if it is missing")
 		}
 	}
 	return changes
 }
 
-func warnings(subject *machines.Description, vm *cloud.VM) []string {
+func warnings(desc *machines.Description, vm *cloud.VM) []string {
 	var warnings []string
-	for _, finding := range subject.Findings {
+	for _, finding := range desc.Findings {
 		if finding.Warning {
 			warnings = append(warnings, finding.String())
 		} else {
 			warnings = append(warnings, finding.String()+" (no edit is applied until that is mended)")
 		}
 	}
-	spec := subject.Spec
+	spec := desc.Spec
 	if spec == nil {
 		return warnings
 	}

@@ -4,6 +4,7 @@ package explain
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,23 +27,23 @@ type Explanation struct {
 	Timeline []Moment `json:"timeline"`
 	// Console is the end of the serial console of a VM that has not joined.
 	Console []string `json:"console,omitempty"`
-	// Notes hold what is no cause but worth knowing, such as what could not be read.
+	// Notes hold other useful facts, such as what could not be read.
 	Notes []string `json:"notes,omitempty"`
 	// Cause is missing if all is well.
 	Cause *fleet.Wait `json:"cause,omitempty"`
 	Next  []Step      `json:"next"`
 }
 
-// Moment is one line of a timeline.
+// Moment is one line of the timeline.
 type Moment struct {
 	Time time.Time `json:"time"`
 	// Source is object, condition, event, operation or companion.
 	Source  string `json:"source"`
 	Text    string `json:"text"`
-	Trouble bool   `json:"trouble,omitempty"`
+	Problem bool   `json:"trouble,omitempty"`
 }
 
-// Step is one way on. Its commands are for a POSIX shell, in order.
+// Step is one thing that the user can do. Its commands are for a POSIX shell, in order.
 type Step struct {
 	Text     string   `json:"text"`
 	Commands []string `json:"commands,omitempty"`
@@ -52,22 +53,22 @@ type Step struct {
 type Explainer struct {
 	Fleet   *fleet.Fleet
 	Cluster client.Reader
-	// Google is nil if the cloud is not to be asked.
+	// Google is nil if the cloud must not be read.
 	Google *fleet.Access
 	// Kubectl is how the commands that it suggests start.
 	Kubectl      []string
 	ConsoleLines int
 }
 
-// inquiry is the work on one Explanation.
-type inquiry struct {
+// builder builds one Explanation.
+type builder struct {
 	Explainer
 	Explanation
 	object *fleet.Object
 
 	// The rest is set for a Machine only.
 	machine    *fleet.Machine
-	subject    *machines.Description
+	desc       *machines.Description
 	companions []*fleet.Companion
 	site       fleet.Site
 	vm         names.Instance
@@ -81,89 +82,81 @@ func (e Explainer) Explain(ctx context.Context, name string) (*Explanation, erro
 	if err != nil {
 		return nil, err
 	}
-	q := &inquiry{Explainer: e, object: found.object, Explanation: Explanation{Ref: found.object.Ref}}
+	b := &builder{Explainer: e, object: found.object, Explanation: Explanation{Ref: found.object.Ref, Next: []Step{}}}
 	switch {
 	case found.machine != nil:
-		q.aboutMachine(ctx, found.machine)
+		b.explainMachine(ctx, found.machine)
 	case found.companion != nil:
-		q.aboutCompanion(ctx, found.companion)
+		b.explainCompanion(ctx, found.companion)
 	default:
-		q.aboutSet(ctx, found.set)
+		b.explainSet(ctx, found.set)
 	}
-	q.finishTimeline()
-	return &q.Explanation, nil
+	b.finishTimeline()
+	return &b.Explanation, nil
 }
 
-func (q *inquiry) aboutMachine(ctx context.Context, m *fleet.Machine) {
-	q.machine, q.object, q.subject = m, &m.Object, m.Subject()
-	q.Ref, q.Phase, q.VMState, q.Node = m.Ref, m.Phase, m.VMState, m.Node
-	q.Zone, q.MachineType = m.Shape()
-	q.site, q.vm = fleet.Locate(q.subject)
-	q.companions = companionsOf(q.Fleet, m)
-	q.Cause = cmp.Or(m.Wait(), q.nodeTrouble(ctx), m.Unapplied())
+func (b *builder) explainMachine(ctx context.Context, m *fleet.Machine) {
+	b.machine, b.object, b.desc = m, &m.Object, m.Description()
+	b.Ref, b.Phase, b.VMState, b.Node = m.Ref, m.Phase, m.VMState, m.Node
+	b.Zone, b.MachineType = m.ZoneAndType()
+	b.site, b.vm = fleet.Locate(b.desc)
+	b.companions = companionsOf(b.Fleet, m)
+	b.Cause = cmp.Or(m.Wait(), b.nodeProblem(ctx), m.Unapplied())
 
-	q.addLife()
-	q.addConditions(m.Conditions)
-	q.addEvents(ctx, m.Name, m.UID)
+	b.addCreationAndDeletion()
+	b.addConditions(m.Conditions)
+	b.addEvents(ctx, m.Name, m.UID)
 	if m.Owner != "" {
-		q.addEvents(ctx, m.Owner, m.OwnerUID)
+		b.addEvents(ctx, m.Owner, m.OwnerUID)
 	}
-	q.addCompanions()
-	q.askGoogle(ctx)
-	if warnings := m.Misunderstood(); warnings != nil && (q.Cause == nil || q.Cause.Reason != warnings.Reason) {
-		q.note("The spec draws warnings: %s", warnings.Message)
+	b.addCompanions()
+	b.addFromGoogle(ctx)
+	if warnings := m.SpecWarnings(); warnings != nil && (b.Cause == nil || b.Cause.Reason != warnings.Reason) {
+		b.note("The spec draws warnings: %s", warnings.Message)
 	}
-	q.Next = q.machineSteps()
+	if b.Cause != nil {
+		b.Next = b.machineSteps()
+	}
 }
 
-func (q *inquiry) aboutCompanion(ctx context.Context, c *fleet.Companion) {
-	q.Cause = c.Wait()
-	q.addLife()
-	q.addConditions([]fleet.Condition{c.Ready})
-	q.addEvents(ctx, c.Name, c.UID)
+func (b *builder) explainCompanion(ctx context.Context, c *fleet.Companion) {
+	b.Cause = c.Wait()
+	b.addCreationAndDeletion()
+	b.addConditions([]fleet.Condition{c.Ready})
+	b.addEvents(ctx, c.Name, c.UID)
 	if c.ClaimedBy != "" {
-		q.note("It is held by %s.", c.ClaimedBy)
+		b.note("It is held by %s.", c.ClaimedBy)
 	}
-	q.Next = []Step{}
-	if q.Cause != nil {
-		q.Next = q.companionSteps(c)
+	if b.Cause != nil {
+		b.Next = b.companionSteps(c)
 	}
 }
 
-// aboutSet explains the set's most troubled Machine, if it has one that is not ready.
-func (q *inquiry) aboutSet(ctx context.Context, set *fleet.Set) {
-	var worst *fleet.Machine
-	var members, waiting int
-	for _, m := range q.Fleet.Machines {
-		if m.Set != set.Ref {
-			continue
-		}
-		members++
-		wait := m.Wait()
-		if wait == nil {
-			continue
-		}
-		waiting++
-		if worst == nil || wait.Routine() == worst.Wait().Routine() && m.Created.Before(worst.Created) || !wait.Routine() && worst.Wait().Routine() {
-			worst = m
-		}
-	}
-	if worst != nil {
-		q.note("%s has %d of %d Machines not ready, and this is one of them.", set.Ref, waiting, members)
-		q.aboutMachine(ctx, worst)
+// explainSet explains one of the set's Machines if any is not ready, and otherwise the set itself.
+func (b *builder) explainSet(ctx context.Context, set *fleet.Set) {
+	members := slices.DeleteFunc(slices.Clone(b.Fleet.Machines), func(m *fleet.Machine) bool { return m.Set != set.Ref })
+	waiting := slices.DeleteFunc(slices.Clone(members), func(m *fleet.Machine) bool { return m.Wait() == nil })
+	if len(waiting) > 0 {
+		b.note("%s has %d of %d Machines not ready, and this is one of them.", set.Ref, len(waiting), len(members))
+		// The oldest Machine with a problem is the most useful to explain.
+		slices.SortStableFunc(waiting, func(x, y *fleet.Machine) int { return x.Created.Compare(y.Created) })
+		withProblem := slices.IndexFunc(waiting, func(m *fleet.Machine) bool { return !m.Wait().Routine() })
+		b.explainMachine(ctx, waiting[max(withProblem, 0)])
 		return
 	}
-	q.addLife()
-	q.addEvents(ctx, set.Name, set.UID)
-	q.Next = []Step{}
-	if members < int(set.Wanted) {
-		q.Cause = &fleet.Wait{Reason: reasonTooFewMachines, Message: "The set has fewer Machines than it wants."}
-		q.Next = []Step{{"Its own controller makes them. Check that it runs, and what it says of the set.", []string{q.kubectl(set.Ref, "describe")}}}
-	} else if template := set.Template(); template != nil && len(template.Findings.Errors()) > 0 {
-		q.Cause = &fleet.Wait{Reason: string(condition.ReasonInvalidSpec), Message: template.Findings.Errors().String()}
-		q.Next = []Step{{"Correct the template, or every Machine made from it fails.", []string{q.kubectl(set.Ref, "edit")}}}
-	} else if set.Unsized {
-		q.Cause = &fleet.Wait{Reason: reasonCapacityUnknown, Message: "The set has no capacity annotations, so the autoscaler cannot scale it from zero."}
-		q.Next = []Step{{Text: "Mend what its events above report, which would also hold up its Machines. With no event, check that the controller runs."}}
+	b.addCreationAndDeletion()
+	b.addEvents(ctx, set.Name, set.UID)
+	switch template := set.Template(); {
+	case len(members) < int(set.Wanted):
+		b.Cause = &fleet.Wait{Reason: reasonTooFewMachines, Message: "The set has fewer Machines than it wants."}
+		b.Next = oneStep("Its own controller makes them. Check that it runs, and what it says of the set.", b.kubectl(set.Ref, "describe"))
+	case template != nil && len(template.Findings.Errors()) > 0:
+		b.Cause = &fleet.Wait{Reason: string(condition.ReasonInvalidSpec), Message: template.Findings.Errors().String()}
+		b.Next = oneStep("Correct the template, or every Machine made from it fails.", b.kubectl(set.Ref, "edit"))
+	case set.LacksCapacity:
+		const message = "The set has no capacity annotations, so the autoscaler cannot scale it from zero."
+		b.Cause = &fleet.Wait{Reason: reasonCapacityUnknown, Message: message}
+		b.Next = oneStep("Mend what its events above report, which would also hold up its Machines. " +
+			"With no event, check that the controller runs.")
 	}
 }

@@ -17,7 +17,7 @@ import (
 // ErrNotFound means that nothing has the name.
 var ErrNotFound = errors.New("not found")
 
-// A match has its object and one of the rest.
+// A match has its object, and exactly one of the other fields.
 type match struct {
 	object    *fleet.Object
 	machine   *fleet.Machine
@@ -25,7 +25,7 @@ type match struct {
 	companion *fleet.Companion
 }
 
-func everything(f *fleet.Fleet) []match {
+func allObjects(f *fleet.Fleet) []match {
 	var all []match
 	for _, m := range f.Machines {
 		all = append(all, match{object: &m.Object, machine: m})
@@ -42,7 +42,7 @@ func everything(f *fleet.Fleet) []match {
 // Names returns the names that Explain knows.
 func Names(f *fleet.Fleet) []string {
 	var names []string
-	for _, candidate := range everything(f) {
+	for _, candidate := range allObjects(f) {
 		names = append(names, candidate.object.Name)
 	}
 	return names
@@ -57,15 +57,16 @@ func find(f *fleet.Fleet, query string) (match, error) {
 	kind, _, _ = strings.Cut(strings.ToLower(kind), ".")
 	is := func(candidateKind, candidateName string) bool {
 		candidateKind = strings.ToLower(candidateKind)
-		return name != "" && name == candidateName && (!qualified || kind == candidateKind || kind == candidateKind+"s" || kind == candidateKind+"es")
+		sameKind := kind == candidateKind || kind == candidateKind+"s" || kind == candidateKind+"es"
+		return name != "" && name == candidateName && (!qualified || sameKind)
 	}
-	matches := slices.DeleteFunc(everything(f), func(m match) bool { return !is(m.object.Kind, m.object.Name) })
+	matches := slices.DeleteFunc(allObjects(f), func(m match) bool { return !is(m.object.Kind, m.object.Name) })
 	if len(matches) == 0 {
-		matches = slices.DeleteFunc(everything(f), func(m match) bool {
+		matches = slices.DeleteFunc(allObjects(f), func(m match) bool {
 			return m.machine == nil || !is(fleet.KindMachine, m.machine.Owner) && !is("Node", m.machine.Node)
 		})
 	}
-	// An address is often named after its Machine, whose story includes it.
+	// An address is often named after its Machine, whose explanation includes it.
 	if machines := slices.DeleteFunc(slices.Clone(matches), func(m match) bool { return m.machine == nil }); len(machines) > 0 {
 		matches = machines
 	}
@@ -82,29 +83,27 @@ func find(f *fleet.Fleet, query string) (match, error) {
 	return match{}, fmt.Errorf("%q names %d objects; choose one of: %s", query, len(matches), strings.Join(choices, "; "))
 }
 
-// companionsOf returns those that the Machine names or holds and, while it holds none, those of its pools.
+// companionsOf returns the companions that the Machine names or holds. Until it has a VM, that includes the free
+// addresses of its pools.
 func companionsOf(f *fleet.Fleet, m *fleet.Machine) []*fleet.Companion {
-	subject := m.Subject()
-	spec := cmp.Or(subject.Spec, &gcpprovider.Spec{})
-	drawsOn := func(source *infrav1.AddressSource, c *fleet.Companion) bool {
+	spec := cmp.Or(m.Description().Spec, &gcpprovider.Spec{})
+	selects := func(source *infrav1.AddressSource, c *fleet.Companion) bool {
 		if source == nil {
 			return false
 		}
 		selector, err := labels.Parse(source.Pool)
-		return source.Name == c.Name || source.Pool != "" && err == nil && selector.Matches(labels.Set(c.Labels)) && c.ClaimedBy == "" && m.VMState == ""
+		inPool := source.Pool != "" && err == nil && selector.Matches(labels.Set(c.Labels))
+		return source.Name == c.Name || inPool && c.ClaimedBy == "" && m.VMState == ""
 	}
 	return slices.DeleteFunc(slices.Clone(f.Companions), func(c *fleet.Companion) bool {
 		used := false
 		switch c.Kind {
 		case fleet.KindAddress:
-			used = c.ClaimedBy == m.String() || drawsOn(spec.InternalAddress, c) || drawsOn(spec.ExternalAddress, c)
+			used = c.ClaimedBy == m.String() || selects(spec.InternalAddress, c) || selects(spec.ExternalAddress, c)
 		case fleet.KindPolicy:
 			used = slices.Contains(spec.ResourcePolicies, c.Name)
 		case fleet.KindSubnetwork:
-			for i := 0; subject.Spec != nil && i < len(subject.Spec.NetworkInterfaces); i++ {
-				nic := subject.Spec.NetworkInterfaces[i]
-				used = used || nic.Subnetwork == c.Name
-			}
+			used = slices.ContainsFunc(spec.NetworkInterfaces, func(nic infrav1.NetworkInterface) bool { return nic.Subnetwork == c.Name })
 		}
 		return !used || c.Namespace != m.Namespace
 	})

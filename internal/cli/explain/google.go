@@ -16,62 +16,65 @@ import (
 )
 
 const (
-	// The cluster's side of the story must not wait long for Google's.
-	googlePatience = 20 * time.Second
-	// clockSkew lets in an operation that seems a little older than its Machine.
+	// What the cluster says is still useful if Google is slow, so the wait is short.
+	googleTimeout = 20 * time.Second
+	// clockSkew admits an operation that seems a little older than its Machine.
 	clockSkew           = 5 * time.Second
 	consoleBytesPerLine = 400
 	// Google keeps no more of a console than this.
 	consoleSize = 1 << 20
 )
 
-// askGoogle adds the VM's operations and console. What it cannot read becomes a note.
-func (q *inquiry) askGoogle(ctx context.Context) {
-	if q.Google == nil {
+// addFromGoogle adds the VM's operations and console. What it cannot read becomes a note.
+func (b *builder) addFromGoogle(ctx context.Context) {
+	if b.Google == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, googlePatience)
+	ctx, cancel := context.WithTimeout(ctx, googleTimeout)
 	defer cancel()
-	login, err := q.Google.Login(ctx, q.site.Secret)
-	q.account, q.vm.Project = login.Account, cmp.Or(q.vm.Project, login.Project)
-	record := q.subject.OwnRecord()
-	if asked := q.subject.ProviderID != "" || record != nil && record.Location().Name != ""; !asked {
-		return
+	login, err := b.Google.Login(ctx, b.site.Secret)
+	b.account, b.vm.Project = login.Account, cmp.Or(b.vm.Project, login.Project)
+	record := b.desc.OwnRecord()
+	if b.desc.ProviderID == "" && (record == nil || record.VM == "") {
+		return // No VM has been requested yet.
 	}
 	if err != nil {
-		q.note("Google's side is left out: %v", err)
+		b.note("Google's side is left out: %v", err)
 		return
 	}
-	if !q.vm.Valid() {
+	if !b.vm.Valid() {
 		return
 	}
 	logins := []*fleet.Login{login}
-	operations, err := fleet.Ask(q.Google, logins, func(c *cloud.Client) ([]*compute.Operation, error) { return c.RecentInstanceOperations(ctx, q.vm) })
+	operations, err := fleet.ReadWithAny(b.Google, logins, func(c *cloud.Client) ([]*compute.Operation, error) {
+		return c.RecentInstanceOperations(ctx, b.vm)
+	})
 	if err != nil {
-		q.note("Google's operations are left out: %v", err)
+		b.note("Google's operations are left out: %v", err)
 	}
-	q.addOperations(operations)
+	b.addOperations(operations)
 
-	if q.ConsoleLines == 0 || q.Cause == nil || q.Cause.Reason != fleet.ReasonWaitingForNode {
+	if b.ConsoleLines == 0 || b.Cause == nil || b.Cause.Reason != fleet.ReasonWaitingForNode {
 		return
 	}
-	size := min(int64(min(q.ConsoleLines, consoleSize))*consoleBytesPerLine, consoleSize)
-	console, err := fleet.Ask(q.Google, logins, func(c *cloud.Client) (string, error) { return c.ConsoleTail(ctx, q.vm, size) })
+	size := min(int64(min(b.ConsoleLines, consoleSize))*consoleBytesPerLine, consoleSize)
+	console, err := fleet.ReadWithAny(b.Google, logins, func(c *cloud.Client) (string, error) { return c.ConsoleTail(ctx, b.vm, size) })
 	if err != nil {
-		q.note("The serial console is left out: %v", err)
+		b.note("The serial console is left out: %v", err)
 		return
 	}
-	q.Console = lastLines(console, q.ConsoleLines)
+	b.Console = lastLines(console, b.ConsoleLines)
 }
 
-// addOperations gives one line to each run of operations that ended alike, as the tries in a stockout do.
-func (q *inquiry) addOperations(operations []*compute.Operation) {
+// addOperations merges consecutive operations with the same outcome, such as the retries in a stockout.
+func (b *builder) addOperations(operations []*compute.Operation) {
 	started := func(op *compute.Operation) time.Time {
-		when, _ := time.Parse(time.RFC3339, op.InsertTime) // Without a time, it passes for an earlier VM's.
+		when, _ := time.Parse(time.RFC3339, op.InsertTime) // Without a time, it is dropped as an earlier VM's.
 		return when
 	}
-	operations = slices.DeleteFunc(operations, func(op *compute.Operation) bool { return started(op).Before(q.object.Created.Add(-clockSkew)) })
-	slices.SortFunc(operations, func(a, b *compute.Operation) int { return started(a).Compare(started(b)) })
+	earliest := b.object.Created.Add(-clockSkew)
+	operations = slices.DeleteFunc(operations, func(op *compute.Operation) bool { return started(op).Before(earliest) })
+	slices.SortFunc(operations, func(x, y *compute.Operation) int { return started(x).Compare(started(y)) })
 	run := 0
 	for i, op := range operations {
 		run++
@@ -82,12 +85,12 @@ func (q *inquiry) addOperations(operations []*compute.Operation) {
 		if run > 1 {
 			text += fmt.Sprintf(", the last of %d", run)
 		}
-		q.add(slices.MaxFunc([]time.Time{started(op), q.object.Created}, time.Time.Compare), "operation", text+")", op.Error != nil)
+		b.add(slices.MaxFunc([]time.Time{started(op), b.object.Created}, time.Time.Compare), "operation", text+")", op.Error != nil)
 		run = 0
 	}
 }
 
-// outcome leaves out Google's message, which can quote user data. The conditions have it without.
+// outcome leaves out Google's message, which can quote user data. The conditions show a redacted copy.
 func outcome(op *compute.Operation) string {
 	verb := strings.TrimPrefix(op.OperationType, "compute.instances.")
 	switch {

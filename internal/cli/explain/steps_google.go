@@ -8,10 +8,10 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/terminal"
 )
 
-// Stand-ins in commands, which no real project or account can be called.
+// No real project or account can have these names.
 const (
-	someProject = "PROJECT"
-	someAccount = "CONTROLLER_SERVICE_ACCOUNT"
+	projectPlaceholder = "PROJECT"
+	accountPlaceholder = "CONTROLLER_SERVICE_ACCOUNT"
 )
 
 var (
@@ -21,12 +21,12 @@ var (
 	projectNumber    = regexp.MustCompile(`in project ([a-z0-9][-a-z0-9.:]*[a-z0-9])`)
 )
 
-// accessSteps reads a refusal in Google's words. It returns nil if these name no permission or API.
+// accessSteps finds the missing permission or API in Google's message. It returns nil if the message names neither.
 func accessSteps(message, project, account string) []Step {
 	if service := disabledService.FindStringSubmatch(message); service != nil {
-		return []Step{{"Turn the API on. Work resumes by itself within a minute.", []string{
-			terminal.Command("gcloud", "services", "enable", service[1]+".googleapis.com", "--project="+cmp.Or(firstGroup(projectNumber, message), project, someProject)),
-		}}}
+		project = cmp.Or(firstGroup(projectNumber, message), project, projectPlaceholder)
+		return oneStep("Turn the API on. Work resumes by itself within a minute.",
+			terminal.Command("gcloud", "services", "enable", service[1]+".googleapis.com", "--project="+project))
 	}
 	at := quotedPermission.FindStringSubmatchIndex(message)
 	if at == nil {
@@ -34,16 +34,16 @@ func accessSteps(message, project, account string) []Step {
 	}
 	permission := message[at[2]:at[3]]
 	// The resource that follows may be in another project, such as a Shared VPC's host.
-	project = cmp.Or(firstGroup(projectInPath, message[at[1]:]), project, someProject)
-	const longestRoleID = 64
+	project = cmp.Or(firstGroup(projectInPath, message[at[1]:]), project, projectPlaceholder)
+	const maxRoleID = 64
 	role := "gceActuator_" + strings.ReplaceAll(permission, ".", "_")
-	role = role[:min(len(role), longestRoleID)]
+	role = role[:min(len(role), maxRoleID)]
 	return []Step{
-		{"Grant " + permission + " in project " + project + " to the controller's service account. Work resumes by itself once Google has applied that.", []string{
+		step("Grant "+permission+" in project "+project+" to the controller's service account. "+
+			"Work resumes by itself once Google has applied that.",
 			terminal.Command("gcloud", "iam", "roles", "create", role, "--project="+project, "--permissions="+permission),
 			terminal.Command("gcloud", "projects", "add-iam-policy-binding", project,
-				"--member=serviceAccount:"+cmp.Or(account, someAccount), "--role=projects/"+project+"/roles/"+role),
-		}},
+				"--member=serviceAccount:"+cmp.Or(account, accountPlaceholder), "--role=projects/"+project+"/roles/"+role)),
 		{Text: "Google names only the first permission that is missing. gcectl iam -f MANIFESTS lists all that are needed."},
 	}
 }

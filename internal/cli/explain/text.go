@@ -12,7 +12,8 @@ import (
 func (e *Explanation) Write(screen *terminal.Screen) {
 	screen.Line(terminal.Bold, e.Kind+" "+e.Namespace+"/"+e.Name)
 	facts := []string{e.Phase, prefixed("VM ", e.VMState), e.MachineType, e.Zone, prefixed("Node ", e.Node)}
-	if facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }); len(facts) > 0 {
+	facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
+	if len(facts) > 0 {
 		screen.Line(terminal.Plain, strings.Join(facts, ", "))
 	}
 
@@ -21,9 +22,9 @@ func (e *Explanation) Write(screen *terminal.Screen) {
 	for _, moment := range e.Timeline {
 		text, mark := moment.Text, " "
 		if e.Cause != nil && e.Cause.Message != "" {
-			text = strings.TrimSuffix(text, ": "+e.Cause.Message) // It follows in full.
+			text = strings.TrimSuffix(text, ": "+e.Cause.Message) // The cause is printed in full below.
 		}
-		if moment.Trouble {
+		if moment.Problem {
 			mark = "!"
 		}
 		screen.Paragraph(fmt.Sprintf("%s %6s ago  %-9s  ", mark, terminal.Age(moment.Time), moment.Source), text)

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,18 +16,18 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
-const longestTimeline = 15
+const maxTimelineLines = 15
 
-func (q *inquiry) add(when time.Time, source, text string, trouble bool) {
+func (b *builder) add(when time.Time, source, text string, isProblem bool) {
 	if when.IsZero() {
-		when = q.object.Created
+		when = b.object.Created
 	}
-	// Kubernetes keeps whole seconds, so finer times would sort Google's doings after their effects.
-	q.Timeline = append(q.Timeline, Moment{Time: when.UTC().Truncate(time.Second), Source: source, Text: text, Trouble: trouble})
+	// Kubernetes keeps whole seconds, so finer times would sort Google's operations after their effects.
+	b.Timeline = append(b.Timeline, Moment{Time: when.UTC().Truncate(time.Second), Source: source, Text: text, Problem: isProblem})
 }
 
-func (q *inquiry) note(format string, args ...any) {
-	q.Notes = append(q.Notes, fmt.Sprintf(format, args...))
+func (b *builder) note(format string, args ...any) {
+	b.Notes = append(b.Notes, fmt.Sprintf(format, args...))
 }
 
 func labelled(reason, message string) string {
@@ -36,21 +37,21 @@ func labelled(reason, message string) string {
 	return reason + ": " + message
 }
 
-func (q *inquiry) addLife() {
-	created := q.object.Kind + " created"
-	if q.machine != nil && q.machine.Set.Name != "" {
-		created += " by " + q.machine.Set.String()
+func (b *builder) addCreationAndDeletion() {
+	created := b.object.Kind + " created"
+	if b.machine != nil && b.machine.Set.Name != "" {
+		created += " by " + b.machine.Set.String()
 	}
-	q.add(q.object.Created, "object", created, false)
-	if q.object.Deleting() {
-		q.add(q.object.Deleted, "object", "Deletion asked for", false)
+	b.add(b.object.Created, "object", created, false)
+	if b.object.Deleting() {
+		b.add(b.object.Deleted, "object", "Deletion asked for", false)
 	}
 }
 
-// These say something only when they are false.
+// These conditions are shown only when they are not true.
 var quietConditions = []string{"Drainable", "Terminable", condition.SpecApplied, condition.SpecUnderstood}
 
-func (q *inquiry) addConditions(conditions []fleet.Condition) {
+func (b *builder) addConditions(conditions []fleet.Condition) {
 	for _, c := range conditions {
 		switch {
 		case c.Type == "", c.Type == "InstanceExists", c.Type == "Paused" && c.Status != "True":
@@ -60,50 +61,51 @@ func (q *inquiry) addConditions(conditions []fleet.Condition) {
 			if c.Reason != "" {
 				text += ", " + labelled(c.Reason, c.Message)
 			}
-			q.add(c.Since, "condition", text, c.Status != "True" && !(&fleet.Wait{Reason: c.Reason}).Routine())
+			b.add(c.Since, "condition", text, c.Status != "True" && !(&fleet.Wait{Reason: c.Reason}).Routine())
 		}
 	}
 }
 
-func (q *inquiry) addEvents(ctx context.Context, name string, uid types.UID) {
+func (b *builder) addEvents(ctx context.Context, name string, uid types.UID) {
 	var events corev1.EventList
-	if err := q.Cluster.List(ctx, &events, client.InNamespace(q.Namespace), client.MatchingFields{"involvedObject.name": name}); err != nil {
-		q.note("Events are left out: %v", err)
+	err := b.Cluster.List(ctx, &events, client.InNamespace(b.Namespace), client.MatchingFields{"involvedObject.name": name})
+	if err != nil {
+		b.note("Events are left out: %v", err)
 		return
 	}
 	for _, event := range events.Items {
 		text := labelled(event.Reason, event.Message)
-		if event.InvolvedObject.UID != uid || q.tells(text) {
+		if event.InvolvedObject.UID != uid || b.inTimeline(text) {
 			continue
 		}
 		if event.Count > 1 {
 			text += fmt.Sprintf(" (%d times)", event.Count)
 		}
 		when := slices.MaxFunc([]time.Time{event.CreationTimestamp.Time, event.LastTimestamp.Time, event.EventTime.Time}, time.Time.Compare)
-		q.add(when, "event", text, event.Type == corev1.EventTypeWarning)
+		b.add(when, "event", text, event.Type == corev1.EventTypeWarning)
 	}
 }
 
-// tells reports whether the timeline says that already.
-func (q *inquiry) tells(text string) bool {
-	return slices.ContainsFunc(q.Timeline, func(m Moment) bool { return strings.HasSuffix(m.Text, text) })
+// inTimeline reports whether a line of the timeline already ends with text.
+func (b *builder) inTimeline(text string) bool {
+	return slices.ContainsFunc(b.Timeline, func(m Moment) bool { return strings.HasSuffix(m.Text, text) })
 }
 
-// addCompanions puts those that hold the Machine up first, and stops short of listing a whole pool.
-func (q *inquiry) addCompanions() {
-	const most = 5
+// addCompanions lists unready companions first, and only a few, because a pool can be large.
+func (b *builder) addCompanions() {
+	const limit = 5
 	readiness := func(c *fleet.Companion) int {
 		if c.Wait() == nil {
 			return 1
 		}
 		return 0
 	}
-	slices.SortStableFunc(q.companions, func(a, b *fleet.Companion) int { return readiness(a) - readiness(b) })
-	for _, c := range q.companions[:min(len(q.companions), most)] {
+	slices.SortStableFunc(b.companions, func(x, y *fleet.Companion) int { return readiness(x) - readiness(y) })
+	for _, c := range b.companions[:min(len(b.companions), limit)] {
 		if wait := c.Wait(); wait != nil {
-			q.add(c.Ready.Since, "companion", c.String()+" is not ready, "+labelled(wait.Reason, wait.Message), true)
+			b.add(c.Ready.Since, "companion", c.String()+" is not ready, "+labelled(wait.Reason, wait.Message), true)
 		} else {
-			q.add(c.Ready.Since, "companion", c.String()+" is ready", false)
+			b.add(c.Ready.Since, "companion", c.String()+" is ready", false)
 		}
 	}
 }
@@ -115,24 +117,25 @@ const (
 	reasonCapacityUnknown = "CapacityUnknown"
 )
 
-// nodeTrouble adds the Node to the timeline. That of a Cluster API Machine is in another cluster.
-func (q *inquiry) nodeTrouble(ctx context.Context) *fleet.Wait {
+// nodeProblem adds the Node to the timeline, and returns why it is not ready, or nil. It skips a Cluster API Machine,
+// whose Node is in another cluster.
+func (b *builder) nodeProblem(ctx context.Context) *fleet.Wait {
 	var node corev1.Node
-	if q.Kind != fleet.KindMachine || q.Node == "" || q.Cluster.Get(ctx, client.ObjectKey{Name: q.Node}, &node) != nil {
+	if b.Kind != fleet.KindMachine || b.Node == "" || b.Cluster.Get(ctx, client.ObjectKey{Name: b.Node}, &node) != nil {
 		return nil
 	}
-	q.add(node.CreationTimestamp.Time, "object", "Node "+node.Name+" joined", false)
+	b.add(node.CreationTimestamp.Time, "object", "Node "+node.Name+" joined", false)
 	for _, c := range node.Status.Conditions {
 		if c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue {
-			q.add(c.LastTransitionTime.Time, "condition", "Node Ready="+string(c.Status)+", "+labelled(c.Reason, c.Message), true)
+			b.add(c.LastTransitionTime.Time, "condition", "Node Ready="+string(c.Status)+", "+labelled(c.Reason, c.Message), true)
 			return &fleet.Wait{Reason: reasonNodeNotReady, Message: "The VM runs and has joined, but its Node is not ready. " + c.Message}
 		}
 	}
 	return nil
 }
 
-// finishTimeline sorts it, and keeps its start and its end.
-func (q *inquiry) finishTimeline() {
+// finishTimeline sorts the timeline, and shortens it to its first line and its latest ones.
+func (b *builder) finishTimeline() {
 	// Within a second, causes come before their effects.
 	order := []string{"companion", "operation", "event", "condition"}
 	rank := func(m Moment) int {
@@ -141,14 +144,9 @@ func (q *inquiry) finishTimeline() {
 		}
 		return slices.Index(order, m.Source)
 	}
-	slices.SortStableFunc(q.Timeline, func(a, b Moment) int {
-		if byTime := a.Time.Compare(b.Time); byTime != 0 {
-			return byTime
-		}
-		return rank(a) - rank(b)
-	})
-	if extra := len(q.Timeline) - longestTimeline; extra > 0 {
-		q.Timeline = slices.Delete(q.Timeline, 1, 1+extra)
-		q.note("%d earlier lines of the timeline are left out.", extra)
+	slices.SortStableFunc(b.Timeline, func(x, y Moment) int { return cmp.Or(x.Time.Compare(y.Time), rank(x)-rank(y)) })
+	if extra := len(b.Timeline) - maxTimelineLines; extra > 0 {
+		b.Timeline = slices.Delete(b.Timeline, 1, 1+extra)
+		b.note("%d earlier lines of the timeline are left out.", extra)
 	}
 }

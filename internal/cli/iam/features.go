@@ -45,7 +45,9 @@ var calls = map[feature][]string{
 	subnetworks:     {"subnetworks.*", "regionOperations.*"},
 	policies:        {"resourcePolicies.*", "regionOperations.*"},
 	fleetFeatures:   {"features.*", "operations.get"},
-	diagnosis:       {"instances.get", "instances.aggregatedList", "instances.getSerialPortOutput", "disks.aggregatedList", "zoneOperations.list"},
+	diagnosis: {
+		"instances.get", "instances.aggregatedList", "instances.getSerialPortOutput", "disks.aggregatedList", "zoneOperations.list",
+	},
 }
 
 func covers(pattern, method string) bool {

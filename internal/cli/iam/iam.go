@@ -32,26 +32,26 @@ type Role struct {
 	Notes   []string `json:"notes,omitempty"`
 }
 
-// A purpose is a role without a project.
-type purpose struct {
+// A roleKind is what the roles of one name have in common, whatever their project.
+type roleKind struct {
 	order     int
 	id, title string
-	// grantee is empty for the controller.
+	// grantee says who gets the role. It is empty for the controller.
 	grantee string
 }
 
 var (
-	machinesRole   = purpose{0, "gceActuatorMachines", "gce-actuator: Machines", ""}
-	sharedVPCRole  = purpose{1, "gceActuatorSharedVPC", "gce-actuator: use of the Shared VPC", ""}
-	imagesRole     = purpose{2, "gceActuatorImages", "gce-actuator: use of images", ""}
-	accountsRole   = purpose{3, "gceActuatorServiceAccounts", "gce-actuator: use of service accounts", ""}
-	companionsRole = purpose{4, "gceActuatorCompanions", "gce-actuator: companions", ""}
-	keysRole       = purpose{5, "gceActuatorDiskKeys", "gce-actuator: disk encryption", "the account that encrypts the disks"}
-	diagnosisRole  = purpose{6, "gceActuatorDiagnosis", "gce-actuator: explain and audit", "those who run gcectl explain and audit"}
+	machinesRole   = roleKind{0, "gceActuatorMachines", "gce-actuator: Machines", ""}
+	sharedVPCRole  = roleKind{1, "gceActuatorSharedVPC", "gce-actuator: use of the Shared VPC", ""}
+	imagesRole     = roleKind{2, "gceActuatorImages", "gce-actuator: use of images", ""}
+	accountsRole   = roleKind{3, "gceActuatorServiceAccounts", "gce-actuator: use of service accounts", ""}
+	companionsRole = roleKind{4, "gceActuatorCompanions", "gce-actuator: companions", ""}
+	keysRole       = roleKind{5, "gceActuatorDiskKeys", "gce-actuator: disk encryption", "the account that encrypts the disks"}
+	diagnosisRole  = roleKind{6, "gceActuatorDiagnosis", "gce-actuator: explain and audit", "those who run gcectl explain and audit"}
 )
 
 type roleKey struct {
-	purpose
+	roleKind
 	project string
 }
 
@@ -64,31 +64,32 @@ type needs struct {
 
 // Roles returns the roles for set, and its faults. With an error among those, the roles are incomplete.
 func Roles(set *manifest.Set, options Options) ([]Role, manifest.Diagnostics) {
-	entries, problems := plan.Run(set, options.Project)
+	entries, diagnostics := plan.Run(set, options.Project)
 	options.Project = cmp.Or(options.Project, plan.PlaceholderProject)
 	n := &needs{Options: options, set: set, roles: map[roleKey]*Role{}}
-	if problems.Count(manifest.Error) == 0 {
+	if diagnostics.Count(manifest.Error) == 0 {
 		n.addCompanions(entries)
 		n.addMachines(entries)
 	}
 
 	roles := make([]Role, 0, len(n.roles))
-	for _, key := range slices.SortedFunc(maps.Keys(n.roles), func(a, b roleKey) int { return cmp.Or(a.order-b.order, cmp.Compare(a.project, b.project)) }) {
+	byKindAndProject := func(a, b roleKey) int { return cmp.Or(a.order-b.order, cmp.Compare(a.project, b.project)) }
+	for _, key := range slices.SortedFunc(maps.Keys(n.roles), byKindAndProject) {
 		role := n.roles[key]
 		role.Permissions, role.Members, role.Notes = sortedSet(role.Permissions), sortedSet(role.Members), sortedSet(role.Notes)
 		roles = append(roles, *role)
 	}
-	return roles, problems
+	return roles, diagnostics
 }
 
 func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
 
-func (n *needs) grant(p purpose, project string, permissions ...string) *Role {
-	key := roleKey{p, project}
+func (n *needs) grant(kind roleKind, project string, permissions ...string) *Role {
+	key := roleKey{kind, project}
 	role := n.roles[key]
 	if role == nil {
-		role = &Role{Project: project, ID: p.id, Title: p.title, For: cmp.Or(p.grantee, "the controller's service account")}
-		if p.grantee == "" && n.ServiceAccount != "" {
+		role = &Role{Project: project, ID: kind.id, Title: kind.title, For: cmp.Or(kind.grantee, "the controller's service account")}
+		if kind.grantee == "" && n.ServiceAccount != "" {
 			role.Members = []string{"serviceAccount:" + n.ServiceAccount}
 		}
 		n.roles[key] = role
@@ -97,12 +98,13 @@ func (n *needs) grant(p purpose, project string, permissions ...string) *Role {
 	return role
 }
 
-// grantOn is for a resource that a request in project refers to. One in another project gets a role there.
-func (n *needs) grantOn(path, project string, home, abroad purpose, permissions ...string) {
+// grantOn grants permissions on a resource that a request in project refers to. They go into a role in the
+// resource's own project.
+func (n *needs) grantOn(path, project string, sameProject, otherProject roleKind, permissions ...string) {
 	if owner := cmp.Or(projectOf(path), project); owner != project {
-		n.grant(abroad, owner, permissions...)
+		n.grant(otherProject, owner, permissions...)
 	} else {
-		n.grant(home, project, permissions...)
+		n.grant(sameProject, project, permissions...)
 	}
 }
 

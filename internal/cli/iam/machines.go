@@ -40,7 +40,7 @@ func (n *needs) addMachines(entries []plan.Entry) {
 		}
 		for _, in := range inputs {
 			in.Project, in.Token = cmp.Or(in.Project, in.Spec.ProjectID, n.Project), lint.PlaceholderToken
-			in.References = n.attachments(doc.Namespace, in, entries)
+			in.References = n.references(doc.Namespace, in, entries)
 			in.ClusterTags = n.clusterTags()
 			n.addVM(in, controlPlane)
 		}
@@ -61,40 +61,42 @@ func (n *needs) addGCECluster(doc *manifest.Document) {
 	}
 }
 
-// clusterTags stands for those of OpenShift's Infrastructure, if that is among the manifests.
+// clusterTags returns a placeholder if OpenShift's Infrastructure is among the manifests and has tags.
 func (n *needs) clusterTags() []infrav1.ResourceManagerTag {
-	if doc := n.set.Find("config.openshift.io", "Infrastructure", "", "cluster"); doc != nil && doc.Has("status.platformStatus.gcp.resourceTags") {
+	doc := n.set.Find("config.openshift.io", "Infrastructure", "", "cluster")
+	if doc != nil && doc.Has("status.platformStatus.gcp.resourceTags") {
 		return []infrav1.ResourceManagerTag{{ParentID: "cluster", Key: "cluster", Value: "cluster"}}
 	}
 	return nil
 }
 
-// attachments stands in for what companions resolve to. Only their presence and project matter here.
-func (n *needs) attachments(namespace string, in translate.Input, entries []plan.Entry) translate.References {
-	attachments := translate.References{Subnetworks: map[int]translate.Subnetwork{}}
+// references returns placeholders for what companions resolve to. Only their presence and project matter here.
+func (n *needs) references(namespace string, in translate.Input, entries []plan.Entry) translate.References {
+	references := translate.References{Subnetworks: map[int]translate.Subnetwork{}}
 	if in.Spec.InternalAddress != nil {
-		attachments.InternalIP = "reserved"
+		references.InternalIP = "reserved"
 	}
 	if in.Spec.ExternalAddress != nil {
-		attachments.ExternalIP = "reserved"
+		references.ExternalIP = "reserved"
 	}
 	for _, name := range in.Spec.ResourcePolicies {
-		// One that is not among the manifests may be for disks.
+		// A policy that is not among the manifests is assumed to be for disks, which needs more permissions.
 		doc := n.set.Find("compute.cnrm.cloud.google.com", fleet.KindPolicy, namespace, name)
 		if doc == nil || doc.Has("spec.snapshotSchedulePolicy") || doc.Has("spec.diskConsistencyGroupPolicy") {
-			attachments.DiskPolicies = append(attachments.DiskPolicies, name)
+			references.DiskPolicies = append(references.DiskPolicies, name)
 		} else {
-			attachments.InstancePolicies = append(attachments.InstancePolicies, name)
+			references.InstancePolicies = append(references.InstancePolicies, name)
 		}
 	}
 	for i, nic := range in.Spec.NetworkInterfaces {
 		for _, entry := range entries {
-			if nic.ProjectID == "" && entry.Kind == fleet.KindSubnetwork && entry.Namespace == namespace && entry.Name == nic.Subnetwork {
-				attachments.Subnetworks[i] = translate.Subnetwork{Subnetwork: "projects/" + entry.Project + "/"}
+			if nic.ProjectID == "" && entry.Kind == fleet.KindSubnetwork &&
+				entry.Namespace == namespace && entry.Name == nic.Subnetwork {
+				references.Subnetworks[i] = translate.Subnetwork{Subnetwork: "projects/" + entry.Project + "/"}
 			}
 		}
 	}
-	return attachments
+	return references
 }
 
 func (n *needs) addVM(in translate.Input, controlPlane bool) {
@@ -150,11 +152,11 @@ func accountPath(email, vmProject string) string {
 	return "projects/" + project
 }
 
-// publicImageProjects let every account use their images, and nobody else create a role.
+// publicImageProjects let every account use their images, and users cannot create roles in them.
 var publicImageProjects = []string{
-	"almalinux-cloud", "centos-cloud", "cos-cloud", "debian-cloud", "fedora-cloud", "fedora-coreos-cloud", "kinvolk-public", "opensuse-cloud",
-	"redhat-marketplace-public", "rhcos-cloud", "rhel-cloud", "rocky-linux-cloud", "suse-cloud", "ubuntu-os-cloud", "ubuntu-os-gke-cloud",
-	"ubuntu-os-pro-cloud", "windows-cloud",
+	"almalinux-cloud", "centos-cloud", "cos-cloud", "debian-cloud", "fedora-cloud", "fedora-coreos-cloud", "kinvolk-public",
+	"opensuse-cloud", "redhat-marketplace-public", "rhcos-cloud", "rhel-cloud", "rocky-linux-cloud", "suse-cloud", "ubuntu-os-cloud",
+	"ubuntu-os-gke-cloud", "ubuntu-os-pro-cloud", "windows-cloud",
 }
 
 func (n *needs) addImage(project string, disk *compute.AttachedDisk) {
@@ -163,7 +165,8 @@ func (n *needs) addImage(project string, disk *compute.AttachedDisk) {
 		return
 	}
 	permissions := []string{"compute.images.useReadOnly"}
-	if lookup := imageByName; disk.Boot {
+	if disk.Boot {
+		lookup := imageByName
 		if strings.Contains(image, "/images/family/") {
 			lookup = imageByFamily
 		}
@@ -172,16 +175,18 @@ func (n *needs) addImage(project string, disk *compute.AttachedDisk) {
 	n.grantOn(image, project, machinesRole, imagesRole, permissions...)
 }
 
-// addKey is not for the controller: Compute Engine uses the key itself.
+// addKey makes a role for the account that encrypts the disk, because the controller never uses the key.
 func (n *needs) addKey(project string, key *compute.CustomerEncryptionKey) {
 	if key == nil {
 		return
 	}
-	role := n.grant(keysRole, projectOf(key.KmsKeyName), "cloudkms.cryptoKeyVersions.useToEncrypt", "cloudkms.cryptoKeyVersions.useToDecrypt")
+	role := n.grant(keysRole, projectOf(key.KmsKeyName),
+		"cloudkms.cryptoKeyVersions.useToEncrypt", "cloudkms.cryptoKeyVersions.useToDecrypt")
 	if key.KmsKeyServiceAccount != "" {
 		role.Members = append(role.Members, "serviceAccount:"+key.KmsKeyServiceAccount)
 	} else {
-		role.Notes = append(role.Notes, "Grant it to the Compute Engine service agent of project "+project+": service-PROJECT_NUMBER@compute-system.iam.gserviceaccount.com.")
+		role.Notes = append(role.Notes, "Grant it to the Compute Engine service agent of project "+project+
+			": service-PROJECT_NUMBER@compute-system.iam.gserviceaccount.com.")
 	}
 	role.Notes = append(role.Notes, "A grant on the key alone is enough: "+key.KmsKeyName)
 }

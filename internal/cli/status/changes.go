@@ -11,7 +11,7 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/terminal"
 )
 
-// Changes follows a fleet for output that cannot be redrawn: a line for each object that has changed.
+// Changes prints a line for each object that has changed. It is for output that cannot be redrawn.
 type Changes struct {
 	Text
 	states map[fleet.Ref]string
@@ -22,30 +22,31 @@ func (c *Changes) Write(screen *terminal.Screen, report Report) {
 	previous := c.states
 	c.states = map[fleet.Ref]string{}
 	now := time.Now().Format(time.TimeOnly)
-	tell := func(ref fleet.Ref, state string) {
+	printLine := func(ref fleet.Ref, state string) {
 		var name []string
 		for _, cell := range c.name(ref) {
 			name = append(name, cell.Text)
 		}
 		screen.Line(terminal.Plain, now+"  "+strings.Join(name, "  ")+"  "+state)
 	}
-	note := func(ref fleet.Ref, parts ...string) {
+	update := func(ref fleet.Ref, parts ...string) {
 		state := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "  ")
-		if c.states[ref] = state; previous != nil && previous[ref] != state {
-			tell(ref, state)
+		c.states[ref] = state
+		if previous != nil && previous[ref] != state {
+			printLine(ref, state)
 		}
 		delete(previous, ref)
 	}
 	for _, companion := range report.Companions {
-		note(companion.Ref, waitCell(companion.Wait).Text)
+		update(companion.Ref, waitCell(companion.Wait).Text)
 	}
 	for _, m := range report.Machines {
-		note(m.Ref, m.Phase, m.VMState, m.Zone, m.MachineType, waitCell(m.Wait).Text)
+		update(m.Ref, m.Phase, m.VMState, m.Zone, m.MachineType, waitCell(m.Wait).Text)
 	}
 	for _, set := range report.Sets {
-		note(set.Ref, fmt.Sprintf("%d/%d ready", set.Ready, set.Wanted), set.waits())
+		update(set.Ref, fmt.Sprintf("%d/%d ready", set.Ready, set.Wanted), set.waits())
 	}
-	for _, ref := range slices.SortedFunc(maps.Keys(previous), func(a, b fleet.Ref) int { return strings.Compare(a.String(), b.String()) }) {
-		tell(ref, "gone")
+	for _, ref := range slices.SortedFunc(maps.Keys(previous), fleet.Ref.Compare) {
+		printLine(ref, "gone")
 	}
 }

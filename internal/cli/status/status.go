@@ -1,4 +1,4 @@
-// Package status sums up a fleet: each set, and each Machine or companion that is not ready.
+// Package status summarizes a fleet: each set, and each Machine or companion that is not ready.
 package status
 
 import (
@@ -36,10 +36,10 @@ type Set struct {
 	Zones        []string  `json:"zones"`
 	MachineTypes []string  `json:"machineTypes"`
 	Created      time.Time `json:"created"`
-	// Waiting counts its other Machines by reason.
+	// Waiting counts its Machines that are not ready, by reason.
 	Waiting map[string]int `json:"waiting"`
 
-	troubled bool
+	hasProblem bool
 }
 
 // Machine is a Machine of either API.
@@ -64,7 +64,7 @@ type Companion struct {
 	Wait     *fleet.Wait `json:"wait,omitempty"`
 }
 
-// Of sums up f. Ready objects are listed only with all, or if an edit has not reached their VM.
+// Of summarizes f. Ready objects are listed only with all, or if an edit has not reached their VM.
 func Of(f *fleet.Fleet, all bool) Report {
 	report := Report{
 		Sets: make([]Set, len(f.Sets)), Machines: []Machine{}, Companions: []Companion{},
@@ -72,7 +72,10 @@ func Of(f *fleet.Fleet, all bool) Report {
 	}
 	sets := map[fleet.Ref]*Set{}
 	for i, set := range f.Sets {
-		report.Sets[i] = Set{Ref: set.Ref, Wanted: int(set.Wanted), Created: set.Created.UTC(), Zones: []string{}, MachineTypes: []string{}, Waiting: map[string]int{}}
+		report.Sets[i] = Set{
+			Ref: set.Ref, Wanted: int(set.Wanted), Created: set.Created.UTC(),
+			Zones: []string{}, MachineTypes: []string{}, Waiting: map[string]int{},
+		}
 		sets[set.Ref] = &report.Sets[i]
 	}
 	for _, m := range f.Machines {
@@ -89,7 +92,7 @@ func Of(f *fleet.Fleet, all bool) Report {
 	}
 	for _, set := range f.Sets {
 		if row := sets[set.Ref]; len(row.Zones) == 0 && set.Template() != nil && set.Template().Spec != nil {
-			row.shape(set.Template().Spec.Zone, set.Template().Spec.MachineType)
+			row.addZoneAndType(set.Template().Spec.Zone, set.Template().Spec.MachineType)
 		}
 	}
 	for _, c := range f.Companions {
@@ -98,7 +101,8 @@ func Of(f *fleet.Fleet, all bool) Report {
 			report.Totals.ReadyCompanions++
 		}
 		if all || wait != nil {
-			report.Companions = append(report.Companions, Companion{Ref: c.Ref, Location: c.Location, Created: c.Created.UTC(), Ready: wait == nil, Wait: wait})
+			row := Companion{Ref: c.Ref, Location: c.Location, Created: c.Created.UTC(), Ready: wait == nil, Wait: wait}
+			report.Companions = append(report.Companions, row)
 		}
 	}
 	return report
@@ -106,26 +110,28 @@ func Of(f *fleet.Fleet, all bool) Report {
 
 func machineOf(m *fleet.Machine) Machine {
 	wait := m.Wait()
-	row := Machine{Ref: m.Ref, Set: m.Set.Name, Phase: m.Phase, VMState: m.VMState, Created: m.Created.UTC(), Ready: wait == nil, Wait: cmp.Or(wait, m.Unapplied())}
-	row.Zone, row.MachineType = m.Shape()
-	return row
+	zone, machineType := m.ZoneAndType()
+	return Machine{
+		Ref: m.Ref, Set: m.Set.Name, Phase: m.Phase, VMState: m.VMState, Zone: zone, MachineType: machineType,
+		Created: m.Created.UTC(), Ready: wait == nil, Wait: cmp.Or(wait, m.Unapplied()),
+	}
 }
 
 func (s *Set) count(m Machine) {
-	s.shape(m.Zone, m.MachineType)
+	s.addZoneAndType(m.Zone, m.MachineType)
 	if m.Ready {
 		s.Ready++
 		return
 	}
 	s.Waiting[m.Wait.Reason]++
-	s.troubled = s.troubled || !m.Wait.Routine()
+	s.hasProblem = s.hasProblem || !m.Wait.Routine()
 }
 
-func (s *Set) shape(zone, machineType string) {
-	s.Zones, s.MachineTypes = including(s.Zones, zone), including(s.MachineTypes, machineType)
+func (s *Set) addZoneAndType(zone, machineType string) {
+	s.Zones, s.MachineTypes = insertUnique(s.Zones, zone), insertUnique(s.MachineTypes, machineType)
 }
 
-func including(sorted []string, item string) []string {
+func insertUnique(sorted []string, item string) []string {
 	if at, found := slices.BinarySearch(sorted, item); !found && item != "" {
 		return slices.Insert(sorted, at, item)
 	}
@@ -134,7 +140,8 @@ func including(sorted []string, item string) []string {
 
 // waits returns text like "3 Stockout, 1 Creating".
 func (s *Set) waits() string {
-	reasons := slices.SortedFunc(maps.Keys(s.Waiting), func(a, b string) int { return cmp.Or(s.Waiting[b]-s.Waiting[a], cmp.Compare(a, b)) })
+	reasons := slices.Sorted(maps.Keys(s.Waiting))
+	slices.SortStableFunc(reasons, func(a, b string) int { return s.Waiting[b] - s.Waiting[a] })
 	present := s.Ready
 	for i, reason := range reasons {
 		present += s.Waiting[reason]

@@ -11,7 +11,7 @@ import (
 
 // Text says how a report is shown.
 type Text struct {
-	// Namespaces adds a column for them.
+	// Namespaces adds a NAMESPACE column.
 	Namespaces bool
 	// Progress adds a bar to each set.
 	Progress bool
@@ -29,7 +29,8 @@ func (t Text) Write(screen *terminal.Screen, report Report) {
 			terminal.Text(m.Phase, m.VMState, m.Zone, m.MachineType, terminal.Age(m.Created)), []terminal.Cell{waitCell(m.Wait)}))
 	}
 	for _, c := range report.Companions {
-		companions = append(companions, slices.Concat(t.name(c.Ref), terminal.Text(c.Location, terminal.Age(c.Created)), []terminal.Cell{waitCell(c.Wait)}))
+		companions = append(companions, slices.Concat(t.name(c.Ref),
+			terminal.Text(c.Location, terminal.Age(c.Created)), []terminal.Cell{waitCell(c.Wait)}))
 	}
 	t.table(screen, sets, "SET", "READY", "ZONE", "TYPE", "AGE", "WAITING")
 	t.table(screen, machines, "MACHINE", "PHASE", "VM", "ZONE", "TYPE", "AGE", "REASON")
@@ -42,10 +43,7 @@ func (t Text) table(screen *terminal.Screen, rows [][]terminal.Cell, header ...s
 	if t.Namespaces {
 		header = append([]string{"NAMESPACE"}, header...)
 	}
-	if len(rows) > 0 {
-		screen.Gap()
-		screen.Table(header, rows)
-	}
+	screen.Table(header, rows)
 }
 
 func (t Text) name(ref fleet.Ref) []terminal.Cell {
@@ -58,7 +56,7 @@ func (t Text) name(ref fleet.Ref) []terminal.Cell {
 
 func (t Text) readiness(set Set) terminal.Cell {
 	cell := terminal.Cell{Text: fmt.Sprintf("%d/%d", set.Ready, set.Wanted), Style: terminal.Green}
-	if set.troubled {
+	if set.hasProblem {
 		cell.Style = terminal.Red
 	} else if set.Ready != set.Wanted {
 		cell.Style = terminal.Yellow

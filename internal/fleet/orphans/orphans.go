@@ -69,7 +69,8 @@ type Result struct {
 	// Machines is what Search.Machines returned, and VMs holds all that were listed.
 	Machines []*fleet.Machine
 	VMs      map[names.Instance]*cloud.VM
-	// Gaps say where VMs or disks could not be listed. DisksDenied names the projects in which disks may not be.
+	// Gaps say where VMs or disks could not be listed. DisksDenied names the projects in which
+	// listing disks was denied.
 	Gaps        []error
 	DisksDenied []string
 }
@@ -85,14 +86,14 @@ func (r *Result) Count(kind string, verdict Verdict) int {
 	return count
 }
 
-// project is one project's share of a search. Its list serves all clusters there.
+// project is the part of a search in one project. One list covers all its clusters.
 type project struct {
 	id     string
 	labels []string
 	access *fleet.Access
 	logins []*fleet.Login
-	// suspects are the listed resources, and then those of them without a Machine.
-	suspects []Resource
+	// candidates starts as the listed resources, and is then reduced to those without a Machine.
+	candidates []Resource
 }
 
 // Run lists each project once, and once more if it finds anything. An error means that the
@@ -101,22 +102,23 @@ func (s Search) Run(ctx context.Context) (*Result, error) {
 	result := &Result{VMs: map[names.Instance]*cloud.VM{}}
 	projects := s.projects(ctx, result)
 	for _, p := range projects {
-		p.suspects = p.listVMs(ctx, result)
+		p.candidates = p.listVMs(ctx, result)
 		if s.Disks {
-			p.suspects = append(p.suspects, p.listDisks(ctx, result)...)
+			p.candidates = append(p.candidates, p.listDisks(ctx, result)...)
 		}
 	}
 	var err error
 	if result.Machines, err = s.Machines(ctx); err != nil {
 		return nil, err
 	}
-	claims := claimsOf(result.Machines)
+	owners := ownersOf(result.Machines)
 	for _, p := range projects {
-		p.suspects = slices.DeleteFunc(p.suspects, claims.cover)
+		p.candidates = slices.DeleteFunc(p.candidates, owners.own)
 		result.Resources = append(result.Resources, p.stillThere(ctx, result)...)
 	}
 	slices.SortFunc(result.Resources, func(a, b Resource) int {
-		return cmp.Or(cmp.Compare(b.Kind, a.Kind), cmp.Compare(a.Project, b.Project), cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(b.Kind, a.Kind), cmp.Compare(a.Project, b.Project),
+			cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Name, b.Name))
 	})
 	return result, nil
 }
@@ -126,52 +128,53 @@ func (s Search) projects(ctx context.Context, result *Result) []*project {
 	for _, site := range s.Sites {
 		login, err := s.Access.Login(ctx, site.Secret)
 		if err != nil {
-			result.gap(err)
+			result.addGap(err)
 			continue
 		}
 		id := cmp.Or(site.Project, login.Project)
 		if !names.ValidProject(id) {
-			result.gap(fmt.Errorf("neither the specs of cluster %q nor their credentials name a project", site.ClusterID))
+			result.addGap(fmt.Errorf("neither the specs of cluster %q nor their credentials name a project", site.ClusterID))
 			continue
 		}
 		if byID[id] == nil {
 			byID[id] = &project{id: id, access: s.Access}
 		}
 		p := byID[id]
-		p.labels, p.logins = including(p.labels, records.ClusterLabel(site.ClusterID)), including(p.logins, login)
+		p.labels, p.logins = appendUnique(p.labels, records.ClusterLabel(site.ClusterID)), appendUnique(p.logins, login)
 	}
 	return slices.SortedFunc(maps.Values(byID), func(a, b *project) int { return cmp.Compare(a.id, b.id) })
 }
 
-func including[T comparable](items []T, item T) []T {
+func appendUnique[T comparable](items []T, item T) []T {
 	if slices.Contains(items, item) {
 		return items
 	}
 	return append(items, item)
 }
 
-func (r *Result) gap(err error) {
+func (r *Result) addGap(err error) {
 	if !slices.ContainsFunc(r.Gaps, func(known error) bool { return known.Error() == err.Error() }) {
 		r.Gaps = append(r.Gaps, err)
 	}
 }
 
-func (r *Result) unreachable(what, project string, zones []string) {
+func (r *Result) addUnreachable(what, project string, zones []string) {
 	if len(zones) > 0 {
-		r.gap(fmt.Errorf("the %s of project %s are listed without %s, which Google could not reach", what, project, strings.Join(zones, ", ")))
+		r.addGap(fmt.Errorf("the %s of project %s are listed without %s, which Google could not reach",
+			what, project, strings.Join(zones, ", ")))
 	}
 }
 
 func (p *project) listVMs(ctx context.Context, result *Result) []Resource {
-	survey, err := fleet.Ask(p.access, p.logins, func(c *cloud.Client) (cloud.AggregatedList[*cloud.VM], error) {
+	list, err := fleet.ReadWithAny(p.access, p.logins, func(c *cloud.Client) (cloud.AggregatedList[*cloud.VM], error) {
 		return c.SurveyVMs(ctx, p.id, p.labels)
 	})
 	if err != nil {
-		result.gap(fmt.Errorf("listing the VMs of project %s: %w", p.id, err))
+		result.addGap(fmt.Errorf("listing the VMs of project %s: %w", p.id, err))
 	}
-	result.unreachable("VMs", p.id, survey.Unreachable)
+	result.addUnreachable("VMs", p.id, list.Unreachable)
 	var resources []Resource
-	for _, found := range survey.Found {
+	for _, found := range list.Found {
 		vm := found.Resource
 		result.VMs[names.Instance{Project: p.id, Zone: found.Zone, Name: vm.Name}] = vm
 		resource := Resource{
@@ -186,20 +189,20 @@ func (p *project) listVMs(ctx context.Context, result *Result) []Resource {
 	return resources
 }
 
-// listDisks leaves out attached disks, which are their VM's affair, and those without our token,
+// listDisks leaves out attached disks, which go with their VM, and disks without our token,
 // such as a PersistentVolume's.
 func (p *project) listDisks(ctx context.Context, result *Result) []Resource {
-	survey, err := fleet.Ask(p.access, p.logins, func(c *cloud.Client) (cloud.AggregatedList[*cloud.Disk], error) {
+	list, err := fleet.ReadWithAny(p.access, p.logins, func(c *cloud.Client) (cloud.AggregatedList[*cloud.Disk], error) {
 		return c.SurveyDisks(ctx, p.id, p.labels)
 	})
 	if failure, ok := errors.AsType[*cloud.Error](err); ok && failure.Class == cloud.Denied {
-		result.DisksDenied = including(result.DisksDenied, p.id)
+		result.DisksDenied = appendUnique(result.DisksDenied, p.id)
 	} else if err != nil {
-		result.gap(fmt.Errorf("listing the disks of project %s: %w", p.id, err))
+		result.addGap(fmt.Errorf("listing the disks of project %s: %w", p.id, err))
 	}
-	result.unreachable("disks", p.id, survey.Unreachable)
+	result.addUnreachable("disks", p.id, list.Unreachable)
 	var resources []Resource
-	for _, found := range survey.Found {
+	for _, found := range list.Found {
 		disk := found.Resource
 		resource := Resource{
 			Kind: Disk, Project: p.id, Zone: found.Zone, Name: disk.Name, Verdict: Orphaned, Created: found.Created,
@@ -215,21 +218,21 @@ func (p *project) listDisks(ctx context.Context, result *Result) []Resource {
 	return resources
 }
 
-// stillThere drops the suspects that went, along with their Machines, after they were listed.
+// stillThere drops the candidates that were deleted, with their Machines, after the first list.
 func (p *project) stillThere(ctx context.Context, result *Result) []Resource {
-	suspected := func(kind string) bool {
-		return slices.ContainsFunc(p.suspects, func(r Resource) bool { return r.Kind == kind })
+	hasCandidate := func(kind string) bool {
+		return slices.ContainsFunc(p.candidates, func(r Resource) bool { return r.Kind == kind })
 	}
 	var again []Resource
-	if suspected(VM) {
+	if hasCandidate(VM) {
 		again = p.listVMs(ctx, result)
 	}
-	if suspected(Disk) {
+	if hasCandidate(Disk) {
 		again = append(again, p.listDisks(ctx, result)...)
 	}
 	present := map[uint64]bool{}
 	for _, resource := range again {
 		present[resource.id] = true
 	}
-	return slices.DeleteFunc(p.suspects, func(r Resource) bool { return !present[r.id] })
+	return slices.DeleteFunc(p.candidates, func(r Resource) bool { return !present[r.id] })
 }

@@ -39,8 +39,8 @@ func recordOf(name string) string {
 }
 
 func machine(name, record, providerID string) *fleet.Machine {
-	subject := &machines.Description{Key: machines.Key{Namespace: "n", Name: name}, VMName: name, Record: record, ProviderID: providerID}
-	return &fleet.Machine{Subject: func() *machines.Description { return subject }}
+	desc := &machines.Description{Key: machines.Key{Namespace: "n", Name: name}, VMName: name, Record: record, ProviderID: providerID}
+	return &fleet.Machine{Description: func() *machines.Description { return desc }}
 }
 
 func TestOnlyWhatSurelyHasNoMachineIsAnOrphan(t *testing.T) {
@@ -54,20 +54,21 @@ func TestOnlyWhatSurelyHasNoMachineIsAnOrphan(t *testing.T) {
 		}
 	}
 	machines := []*fleet.Machine{
-		machine("sound", recordOf("sound"), ""),
+		machine("healthy", recordOf("healthy"), ""),
 		machine("record-lost", "", "gce://"+testProject+"/"+testZone+"/record-lost"),
 		machine("garbled", "{", ""),
 	}
-	meanwhile := func() {}
+	betweenLists := func() {}
 	expect := func(calls int, want ...string) {
 		t.Helper()
 		before := google.Calls(testProject).Total()
+		clients := cloud.NewClients(t.Context(), cloud.Config{ComputeEndpoint: google.ComputeEndpoint()})
 		site := fleet.Site{Secret: types.NamespacedName{Namespace: "n", Name: "key"}, ClusterID: "c"}
 		result, err := Search{
 			Sites:  []fleet.Site{site, {Secret: site.Secret, Project: testProject, ClusterID: "d"}},
-			Access: &fleet.Access{Reader: oneSecret{key: google.Key(testProject)}, Pool: cloud.NewClients(t.Context(), cloud.Config{ComputeEndpoint: google.ComputeEndpoint()})},
+			Access: &fleet.Access{Reader: oneSecret{key: google.Key(testProject)}, Clients: clients},
 			Machines: func(context.Context) ([]*fleet.Machine, error) {
-				meanwhile()
+				betweenLists()
 				return machines, nil
 			},
 		}.Run(t.Context())
@@ -83,12 +84,12 @@ func TestOnlyWhatSurelyHasNoMachineIsAnOrphan(t *testing.T) {
 		}
 	}
 
-	build("sound", "record-lost", "garbled")
+	build("healthy", "record-lost", "garbled")
 	expect(1)
 
 	build("copied", "name-reused", "scaled-down")
 	machines = append(machines, machine("copy", recordOf("copied"), ""), machine("name-reused", "", ""))
-	meanwhile = func() {
+	betweenLists = func() {
 		build("just-made")
 		if err := google.DeleteVM(testProject, testZone, "scaled-down"); err != nil {
 			t.Fatal(err)

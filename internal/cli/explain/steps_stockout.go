@@ -1,0 +1,107 @@
+package explain
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gceactuator/gce-actuator/internal/fleet"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+)
+
+var quotaName = regexp.MustCompile(`Quota '([A-Z0-9_-]+)'`)
+
+func (b *builder) stockoutSteps(reason condition.Reason) []Step {
+	var steps []Step
+	quota := firstGroup(quotaName, b.Cause.Message)
+	if reason == condition.ReasonQuotaExceeded {
+		steps = append(steps, step("Raise the quota "+cmp.Or(quota, "that is named above")+", or delete something that uses it: "+
+			"https://console.cloud.google.com/iam-admin/quotas?project="+url.QueryEscape(cmp.Or(b.vm.Project, projectPlaceholder))))
+	}
+	// A fallback to another series avoids a quota only if that quota is for one series' CPUs.
+	if reason == condition.ReasonStockout || strings.HasSuffix(quota, "_CPUS") {
+		steps = append(steps, b.fallbackSteps()...)
+	}
+	if reason == condition.ReasonStockout {
+		steps = append(steps, Step{Text: "A Machine never changes zone. For capacity from another zone, scale up a set there."})
+	}
+	if b.machine.Failed() {
+		return append(steps, b.replaceStep("This one has given up, so delete"))
+	}
+	return append(steps, Step{Text: "It is tried again about twice a minute, and goes on by itself as soon as Google allows."})
+}
+
+func (b *builder) fallbackSteps() []Step {
+	next, ok := suggestFallback(b.desc.Spec)
+	if !ok {
+		return oneStep("If another machine type in this zone would do, name it as a fallback.")
+	}
+	all := append(slices.Clone(b.desc.Spec.Fallback), next)
+	text := "Let it fall back to " + next.MachineType + ", which has as many vCPUs and about as much memory, at its own price."
+	if next.ProvisioningModel == infrav1.Standard {
+		text = "Let it fall back to a standard VM, which costs more than an interruptible one."
+	}
+
+	if b.Kind == fleet.KindGCEMachine {
+		encoded, _ := json.Marshal(all) // Strings always encode.
+		return oneStep(text+" Later Machines take theirs from the GCEMachineTemplate.",
+			b.patch(b.Ref, `{"spec":{"fallback":`+string(encoded)+`}}`))
+	}
+
+	var entries []string
+	for _, fallback := range all {
+		entries = append(entries, fallback.String())
+	}
+	key, value := gcpprovider.AnnotationPrefix+"fallback", strings.Join(entries, ",")
+	annotate := Step{Text: text}
+	if !b.machine.Failed() {
+		annotate.Commands = append(annotate.Commands, b.kubectl(b.Ref, "annotate", "--overwrite", key+"="+value))
+	}
+	if set := b.machine.Set; set.Kind == "MachineSet" {
+		annotations, _ := json.Marshal(map[string]string{key: value}) // Strings always encode.
+		annotate.Text += " The set's template passes that on to Machines made from now on."
+		patch := `{"spec":{"template":{"metadata":{"annotations":` + string(annotations) + `}}}}`
+		annotate.Commands = append(annotate.Commands, b.patch(set, patch))
+	}
+	if len(annotate.Commands) == 0 {
+		annotate.Text += " Add the annotation " + key + ": " + value + " to its manifest."
+	}
+	return []Step{annotate}
+}
+
+// similarSeries lists, for each series, the others with the same architecture, disk types and sizes.
+var similarSeries = map[string][]string{
+	"n1": {"n2", "n2d"}, "e2": {"n2", "n2d"}, "n2": {"n2d"}, "n2d": {"n2"}, "n4": {"n4d"}, "n4d": {"n4"}, "c4": {"c4d"}, "c4d": {"c4"},
+}
+
+var commonType = regexp.MustCompile(`^([a-z0-9]+)(-(?:standard|highmem|highcpu)-(?:2|4|8|16|32))$`)
+
+// suggestFallback returns a fallback that the spec allows and does not have yet.
+func suggestFallback(spec *gcpprovider.Spec) (infrav1.Fallback, bool) {
+	if spec == nil {
+		return infrav1.Fallback{}, false
+	}
+	var candidates []infrav1.Fallback
+	needsItsSeries := len(spec.GPUs) > 0 || spec.ConfidentialCompute != "" && spec.ConfidentialCompute != "Disabled" ||
+		!slices.Contains([]string{"", "any", "none"}, spec.Reservation)
+	if parts := commonType.FindStringSubmatch(spec.MachineType); parts != nil && !needsItsSeries {
+		for _, series := range similarSeries[parts[1]] {
+			candidates = append(candidates, infrav1.Fallback{MachineType: series + parts[2]})
+		}
+	}
+	if gcpprovider.Interruptible(spec) {
+		candidates = append(candidates, infrav1.Fallback{ProvisioningModel: infrav1.Standard})
+	}
+	for _, candidate := range candidates {
+		faults := gcpprovider.Validate(gcpprovider.WithFallback(spec, candidate)).Errors()
+		if len(faults) == 0 && !slices.Contains(spec.Fallback, candidate) {
+			return candidate, true
+		}
+	}
+	return infrav1.Fallback{}, false
+}
