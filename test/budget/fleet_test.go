@@ -105,7 +105,7 @@ func (f *fleet) ensure() cost { return f.drive(f.manager.Ensure, instance.Exists
 func (f *fleet) delete() cost { return f.drive(f.manager.Delete, instance.Gone) }
 
 // drive makes passes over every member, one for each wake-up, until all are in that phase.
-func (f *fleet) drive(pass func(context.Context, *instance.Machine) (instance.Status, error), goal instance.Phase) cost {
+func (f *fleet) drive(pass func(context.Context, *instance.Machine) (instance.Status, error), goal instance.Outcome) cost {
 	start, before := time.Now(), f.cloud.Stats()
 	var passing sync.WaitGroup
 	for i, member := range f.members {
@@ -116,11 +116,11 @@ func (f *fleet) drive(pass func(context.Context, *instance.Machine) (instance.St
 				if status.Record != "" {
 					member.Record, member.ProviderID, member.Untouched = status.Record, status.ProviderID, false
 				}
-				if err != nil || status.Phase == instance.Failed || status.Phase == instance.Lost || time.Since(start) > time.Hour {
+				if err != nil || status.Outcome == instance.Failed || status.Outcome == instance.Lost || time.Since(start) > time.Hour {
 					f.t.Errorf("%s after %s: %+v, %v", member.Name, time.Since(start), status, err)
 					return
 				}
-				if status.Phase == goal {
+				if status.Outcome == goal {
 					return
 				}
 				<-member.wakes

@@ -91,9 +91,9 @@ func (r *machineReconciler) ensure(ctx context.Context, object *infrav1.GCEMachi
 		if left := graceLeft(object); around.machine == nil && left > 0 {
 			return left, nil
 		}
-		status := instance.Status{Phase: instance.Pending, Conditions: []condition.Condition{conditionOf(condition.InstanceReady, awaited, "")}}
+		status := instance.Status{Outcome: instance.Pending, Conditions: []condition.Condition{conditionOf(condition.InstanceReady, awaited, "")}}
 		if object.Spec.ProviderID != "" {
-			status.Phase = instance.Unknown
+			status.Outcome = instance.Unknown
 		}
 		return 0, r.publishStatus(ctx, object, &status)
 	}
@@ -116,7 +116,7 @@ func (r *machineReconciler) delete(ctx context.Context, object *infrav1.GCEMachi
 	if err != nil {
 		return err
 	}
-	if status.Phase == instance.Gone {
+	if status.Outcome == instance.Gone {
 		return r.patch(ctx, object, func(next *infrav1.GCEMachine) { controllerutil.RemoveFinalizer(next, machines.GCEMachineFinalizer) })
 	}
 	return r.publishStatus(ctx, object, &status)
@@ -147,7 +147,7 @@ func hold(object *infrav1.GCEMachine, record string) {
 // publishIdentity writes the record and the providerID in one patch, if either has changed.
 func (r *machineReconciler) publishIdentity(ctx context.Context, object *infrav1.GCEMachine, status *instance.Status) error {
 	edit := func(next *infrav1.GCEMachine) {
-		if status.Phase == instance.Exists {
+		if status.Outcome == instance.Exists {
 			next.Spec.ProviderID = status.ProviderID
 		}
 		hold(next, status.Record)
@@ -156,7 +156,7 @@ func (r *machineReconciler) publishIdentity(ctx context.Context, object *infrav1
 	if edit(next); equality.Semantic.DeepEqual(object, next) {
 		return nil
 	}
-	first := object.Spec.ProviderID == "" && status.Phase == instance.Exists
+	first := object.Spec.ProviderID == "" && status.Outcome == instance.Exists
 	if err := r.patch(ctx, object, edit); err != nil || !first {
 		return err
 	}
@@ -168,11 +168,11 @@ func (r *machineReconciler) publishIdentity(ctx context.Context, object *infrav1
 }
 
 func (r *machineReconciler) publishStatus(ctx context.Context, object *infrav1.GCEMachine, status *instance.Status) error {
-	if status.Phase == instance.Deleting && len(status.Conditions) == 0 && !meta.IsStatusConditionFalse(object.Status.Conditions, clusterv1.ReadyCondition) {
+	if status.Outcome == instance.Deleting && len(status.Conditions) == 0 && !meta.IsStatusConditionFalse(object.Status.Conditions, clusterv1.ReadyCondition) {
 		status.Conditions = []condition.Condition{conditionOf(condition.InstanceReady, condition.Problemf(condition.ReasonDeleting, "The VM is being deleted."), "")}
 	}
 	next := object.DeepCopy()
-	switch current := &next.Status; status.Phase {
+	switch current := &next.Status; status.Outcome {
 	case instance.Exists:
 		current.Initialization.Provisioned, current.FailureDomain = true, status.Location.Zone
 		current.InstanceState, current.MachineType, current.Interruptible = status.VM.Status, status.VM.MachineType, status.VM.Interruptible
@@ -200,7 +200,7 @@ func readiness(object *infrav1.GCEMachine, status *instance.Status) (ready condi
 		}
 	}
 	ready.Type = clusterv1.ReadyCondition
-	if status.Phase != instance.Unknown {
+	if status.Outcome != instance.Unknown {
 		return ready, news
 	}
 	ready.Status = metav1.ConditionUnknown

@@ -30,12 +30,12 @@ func (p *pass) delete(ctx context.Context) (Status, error) {
 		}
 	}
 	if memory.gone {
-		return Status{Phase: Gone}, nil
+		return Status{Outcome: Gone}, nil
 	}
 	// A join that is under way must not land after we have left.
 	if memory.edit != nil && memory.edit.outcome() == nil {
 		memory.edit.cancel()
-		return Status{Phase: Deleting}, nil
+		return Status{Outcome: Deleting}, nil
 	}
 
 	for _, step := range []func(context.Context) (*Status, error){p.settleInsert, p.findUnrecorded} {
@@ -57,7 +57,7 @@ func (p *pass) delete(ctx context.Context) (Status, error) {
 
 func (p *pass) gone() Status {
 	p.memory.gone = true
-	return Status{Phase: Gone}
+	return Status{Outcome: Gone}
 }
 
 // settleInsert returns a status for as long as an insert may still make a VM.
@@ -137,7 +137,7 @@ func (p *pass) findUnrecorded(ctx context.Context) (*Status, error) {
 
 	result := p.search(client)
 	if result == nil {
-		return &Status{Phase: Deleting}, nil
+		return &Status{Outcome: Deleting}, nil
 	}
 	switch failure := result.err; {
 	case failure == nil && result.vm == nil:
@@ -213,7 +213,7 @@ func (p *pass) removing(running *task[*condition.Problem]) Status {
 	}
 	if notice := running.started.Add(deletionNoticeAfter); time.Now().Before(notice) {
 		p.memory.wakeAt(notice)
-		return Status{Phase: Deleting}
+		return Status{Outcome: Deleting}
 	}
 	return notReady(Deleting, deleting)
 }

@@ -81,7 +81,7 @@ func (m *Engine) Ensure(ctx context.Context, subject *Machine) (Status, error) {
 func (m *Engine) Delete(ctx context.Context, subject *Machine) (Status, error) {
 	status, err := m.run(ctx, subject, Deleting, (*pass).delete)
 	if err != nil {
-		return Status{Phase: Deleting}, err
+		return Status{Outcome: Deleting}, err
 	}
 	return status, nil
 }

@@ -108,7 +108,7 @@ func TestAMissingSecretIsNamedAndReleasedWithItsObject(t *testing.T) {
 		wakes := 0
 		l.subject.Wake = func() { wakes++ }
 		status, err := l.settle()
-		if err != nil || status.Phase != instance.Pending || !strings.Contains(status.Conditions[0].Message, `"own/credentials"`) {
+		if err != nil || status.Outcome != instance.Pending || !strings.Contains(status.Conditions[0].Message, `"own/credentials"`) {
 			l.Errorf("got %+v, %v", status, err)
 		}
 		l.Forget(l.subject.Key)
@@ -151,7 +151,7 @@ func TestUserDataThatGoogleQuotesIsWithheld(t *testing.T) {
 			Status: 400, Reason: "invalid", Message: "Invalid value for field 'resource.metadata.items[0].value': '" + joinToken + "'. Too large.",
 		}})
 		status, err := l.settle()
-		if message := status.Conditions[0].Message; err != nil || status.Phase != instance.Failed ||
+		if message := status.Conditions[0].Message; err != nil || status.Outcome != instance.Failed ||
 			strings.Contains(message, joinToken) || !strings.Contains(message, "resource.metadata.items[0].value") {
 			l.Errorf("got %+v, %v", status, err)
 		}
@@ -172,7 +172,7 @@ func TestARecordThatCannotBeTrustedStopsEverything(t *testing.T) {
 			l.subject.Record = strings.Replace(good, old, damaged, 1)
 			live, _ := l.settle()
 			deleted, _ := l.Delete(l.Context(), l.subject)
-			if live.Conditions[0].Reason != condition.ReasonRecordUnreadable || deleted.Phase != instance.Deleting || l.google.Calls("").Total() > 0 {
+			if live.Conditions[0].Reason != condition.ReasonRecordUnreadable || deleted.Outcome != instance.Deleting || l.google.Calls("").Total() > 0 {
 				l.Errorf("%s: got %+v, then %+v", l.subject.Record, live, deleted)
 			}
 		})

@@ -52,7 +52,7 @@ func (p *pass) describe(ctx context.Context, seen *cloud.VM) (Status, error) {
 		return Status{}, err
 	}
 	return Status{
-		Phase: Exists, ProviderID: where.ProviderID(), Location: where, VM: vm, Fallback: p.record.Fallback,
+		Outcome: Exists, ProviderID: where.ProviderID(), Location: where, VM: vm, Fallback: p.record.Fallback,
 		Conditions: []condition.Condition{p.readiness(vm), applied},
 	}, nil
 }

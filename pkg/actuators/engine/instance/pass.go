@@ -27,11 +27,11 @@ type pass struct {
 }
 
 // run prepares a pass and takes its step. unsure is the phase to report if it cannot be taken.
-func (m *Engine) run(ctx context.Context, subject *Machine, unsure Phase, step func(*pass, context.Context) (Status, error)) (Status, error) {
+func (m *Engine) run(ctx context.Context, subject *Machine, unsure Outcome, step func(*pass, context.Context) (Status, error)) (Status, error) {
 	p := &pass{Engine: m, subject: subject, memory: m.recall(subject)}
 	if subject.ResourceVersion != "" && subject.ResourceVersion == p.memory.outdated {
 		// The cache has yet to show our own save, and will call again when it does.
-		return Status{Phase: unsure}, nil
+		return Status{Outcome: unsure}, nil
 	}
 	if err := p.loadRecord(ctx); err != nil {
 		if problem, ok := errors.AsType[*condition.Problem](err); ok {
@@ -130,7 +130,7 @@ func (p *pass) count(reason condition.Reason, zone string) {
 }
 
 // waiting turns a *Problem into a status, and passes any other error on.
-func waiting(phase Phase, err error) (Status, error) {
+func waiting(phase Outcome, err error) (Status, error) {
 	if problem, ok := errors.AsType[*condition.Problem](err); ok {
 		return notReady(phase, problem), nil
 	}

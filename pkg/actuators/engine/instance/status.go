@@ -9,13 +9,13 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
-// Phase is what a pass knows about a VM.
-type Phase int
+// Outcome is what a pass knows about a VM.
+type Outcome int
 
 // The phases.
 const (
 	// Unknown: there is no news. Leave what was published as it is, apart from the conditions given.
-	Unknown Phase = iota
+	Unknown Outcome = iota
 	// Pending: there is no VM yet.
 	Pending
 	// Exists: the VM is there, running or not.
@@ -32,7 +32,7 @@ const (
 
 // Status is the result of a pass.
 type Status struct {
-	Phase Phase
+	Outcome Outcome
 	// Record is what records.Annotation should now hold, or "" to leave it alone. Write it
 	// together with ProviderID, under an optimistic lock.
 	Record string
@@ -71,10 +71,10 @@ func (s *Status) Addresses() []corev1.NodeAddress {
 }
 
 // notReady is the status of a pass that ends with a problem.
-func notReady(phase Phase, problem *condition.Problem) Status {
+func notReady(phase Outcome, problem *condition.Problem) Status {
 	status := metav1.ConditionFalse
 	if phase == Unknown {
 		status = metav1.ConditionUnknown
 	}
-	return Status{Phase: phase, Conditions: []condition.Condition{problem.Condition(condition.InstanceReady, status)}}
+	return Status{Outcome: phase, Conditions: []condition.Condition{problem.Condition(condition.InstanceReady, status)}}
 }

@@ -28,7 +28,7 @@ type actuator struct {
 func (a *actuator) Exists(ctx context.Context, machine *machinev1.Machine) (bool, error) {
 	if machine.DeletionTimestamp != nil {
 		status, _ := a.passes.take(machine)
-		return status.Phase != instance.Gone, nil
+		return status.Outcome != instance.Gone, nil
 	}
 	status, err := a.ensure(ctx, machine)
 	if overtaken(err) {
@@ -38,7 +38,7 @@ func (a *actuator) Exists(ctx context.Context, machine *machinev1.Machine) (bool
 		return false, err
 	}
 	a.passes.put(machine, status)
-	return status.Phase != instance.Lost && provisioned(machine), nil
+	return status.Outcome != instance.Lost && provisioned(machine), nil
 }
 
 // overtaken errors need no retry: the change that caused them brings another pass.
@@ -67,7 +67,7 @@ func (a *actuator) ensure(ctx context.Context, machine *machinev1.Machine) (inst
 // Create publishes what Exists found, since the library saves no status after it unless it fails.
 func (a *actuator) Create(ctx context.Context, machine *machinev1.Machine) error {
 	status, _ := a.passes.take(machine)
-	if status.Phase == instance.Failed || status.Phase == instance.Lost {
+	if status.Outcome == instance.Failed || status.Outcome == instance.Lost {
 		a.passes.put(machine, status)
 		return machinecontroller.InvalidMachineConfiguration("%s", status.Conditions[0].Message)
 	}

@@ -47,7 +47,7 @@ func (a *actuator) publishIdentity(ctx context.Context, machine *machinev1.Machi
 	if err := a.patchLocked(ctx, machine, func(next *machinev1.Machine) { setIdentity(next, status) }); err != nil {
 		return err
 	}
-	if first && status.Phase == instance.Exists {
+	if first && status.Outcome == instance.Exists {
 		a.events.Eventf(machine, corev1.EventTypeNormal, "Create", "Created Machine %s", machine.Name)
 		if status.Fallback != "" {
 			a.events.Eventf(machine, corev1.EventTypeNormal, "Fallback", "The spec's VM could not be had, so fallback %s was built", status.Fallback)
@@ -60,7 +60,7 @@ func setIdentity(machine *machinev1.Machine, status *instance.Status) {
 	if status.Record != "" {
 		metav1.SetMetaDataAnnotation(&machine.ObjectMeta, records.Annotation, status.Record)
 	}
-	if status.Phase != instance.Exists {
+	if status.Outcome != instance.Exists {
 		return
 	}
 	machine.Spec.ProviderID = new(status.ProviderID)

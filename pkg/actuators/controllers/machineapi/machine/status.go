@@ -43,7 +43,7 @@ func setStatus(machine *machinev1.Machine, status *instance.Status) (changed boo
 	for _, found := range status.Conditions {
 		next := &machinev1.Condition{
 			Type: machinev1.ConditionType(found.Type), Status: corev1.ConditionStatus(found.Status),
-			Reason: string(found.Reason), Message: found.Message, Severity: severity(found, status.Phase),
+			Reason: string(found.Reason), Message: found.Message, Severity: severity(found, status.Outcome),
 		}
 		old := conditions.Get(machine, next.Type)
 		if old == nil || old.Reason != next.Reason {
@@ -56,7 +56,7 @@ func setStatus(machine *machinev1.Machine, status *instance.Status) (changed boo
 	}
 
 	current := &machine.Status
-	switch status.Phase {
+	switch status.Outcome {
 	case instance.Exists:
 		if addresses := status.Addresses(); !slices.Equal(addresses, current.Addresses) {
 			current.Addresses, changed = addresses, true
@@ -78,7 +78,7 @@ func setStatus(machine *machinev1.Machine, status *instance.Status) (changed boo
 	return changed, news
 }
 
-func severity(condition condition.Condition, phase instance.Phase) machinev1.ConditionSeverity {
+func severity(condition condition.Condition, phase instance.Outcome) machinev1.ConditionSeverity {
 	switch {
 	case condition.Status != metav1.ConditionFalse:
 		return machinev1.ConditionSeverityNone
@@ -105,12 +105,12 @@ func setFailure(status *machinev1.MachineStatus, cause condition.Condition) {
 // setProviderStatus keeps providerStatus in the form that OpenShift's own provider writes and reads.
 func setProviderStatus(machine *machinev1.Machine, status *instance.Status) (changed bool) {
 	created := metav1.Condition{Type: string(machinev1.MachineCreated), Status: metav1.ConditionTrue, Reason: "MachineCreationSucceeded", Message: "machine successfully created"}
-	switch status.Phase {
+	switch status.Outcome {
 	case instance.Exists:
 	case instance.Pending, instance.Failed:
 		cause := status.Conditions[0]
 		created.Status, created.Reason, created.Message = metav1.ConditionFalse, string(cause.Reason), cause.Message
-		if status.Phase == instance.Failed {
+		if status.Outcome == instance.Failed {
 			created.Reason = "MachineCreationFailed"
 		}
 	default:
