@@ -90,7 +90,7 @@ func (f *fleet) restart() {
 		ObjectMeta: metav1.ObjectMeta{Namespace: "fleet", Name: "credentials"},
 		Data:       map[string][]byte{credentials.Key: emulator.ServiceAccountKey(emulator.InProcessURL, project, "controller")},
 	})
-	f.manager = instance.New(ctx, instance.Config{Secrets: credentials.NewUnwatched(ctx, secrets, clients)})
+	f.manager = instance.New(ctx, instance.Config{Secrets: credentials.NewUnwatched(ctx, secrets, clients), Companions: noCompanions{}})
 }
 
 // cost is what a stage took.

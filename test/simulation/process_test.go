@@ -76,7 +76,7 @@ func (p *process) launch() error {
 }
 
 func (p *process) addMachineControllers(mgr *fakekube.Manager, secrets *credentials.Source) error {
-	config := instance.Config{Secrets: secrets, Random: p.world.seeded}
+	config := instance.Config{Secrets: secrets, Companions: noCompanions{}, Random: p.world.seeded}
 	if p.world.addresses {
 		resolver, err := companion.AddResolver(resolverManager{mgr, mgr.Over(p.sendAtOnce)}, "")
 		if err != nil {
