@@ -25,6 +25,7 @@ const (
 	ReasonResourceMissing    Reason = "ResourceMissing"
 	ReasonResourceInUse      Reason = "ResourceInUse"
 	ReasonCloudUnavailable   Reason = "CloudUnavailable"
+	ReasonInternalError      Reason = "InternalError"
 	ReasonThrottled          Reason = "Throttled"
 	ReasonStockout           Reason = "Stockout"
 	ReasonQuotaExceeded      Reason = "QuotaExceeded"

@@ -3,217 +3,212 @@ package instance
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
+	"sync/atomic"
 	"time"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
-	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
-// A deletion that goes well is not worth a condition until it has lasted this long.
+// A deletion that goes well gets a condition only once it has lasted this long.
 const deletionNoticeAfter = 20 * time.Second
 
-var deleting = &condition.Problem{Reason: condition.ReasonDeleting, Message: "The VM is being deleted."}
+var (
+	deleting        = condition.Problemf(condition.ReasonDeleting, "The VM is being deleted.")
+	finishingInsert = condition.Problemf(condition.ReasonDeleting, "The VM is still being created, and is deleted once that has ended.")
+)
 
-func (p *pass) delete(ctx context.Context) (Status, error) {
-	memory := p.memory
-	if !memory.deleting {
-		memory.deleting, memory.search = true, nil
-		memory.clearSetbacks()
-		memory.withdrawInsert()
-		if memory.lookup != nil {
-			memory.lookup.cancel()
-		}
+// deletion is the last phase. It waits for the work of earlier phases to end, finds the VM, and removes it.
+type deletion struct {
+	attempt attempt
+	edit    *job[editResult]
+
+	read    directRead
+	removal *job[*condition.Problem]
+	// failedDeletes counts the delete operations that failed, since each uses up a request id.
+	failedDeletes atomic.Int64
+	retry         retry
+	done          bool
+}
+
+// beginDeletion stops the work of earlier phases, and takes over the jobs that may still change the cloud.
+func beginDeletion(s *state) *deletion {
+	d := &deletion{}
+	if s.creation != nil {
+		s.cancelUnsentInsert()
+		s.creation.lookup.cancel()
+		d.attempt = s.creation.attempt
 	}
-	if memory.gone {
+	if s.update != nil {
+		s.update.job.cancel()
+		d.edit = s.update.job
+	}
+	return d
+}
+
+func (d *deletion) step(ctx context.Context, r *reconcile) (Status, error) {
+	d.retry.refresh(r)
+	switch {
+	case d.done:
 		return Status{Outcome: Gone}, nil
-	}
-	// A join that is under way must not land after we have left.
-	if memory.edit != nil && memory.edit.outcome() == nil {
-		memory.edit.cancel()
+	case d.edit != nil && d.edit.result() == nil:
+		// Otherwise the edit could add the VM to a load balancer after the removal has taken it out.
 		return Status{Outcome: Deleting}, nil
+	case r.record.State == records.Built:
+		return d.removeVM(ctx, r)
+	case d.attempt.insert != nil || r.record.State == records.Sent && !r.hadVM():
+		return d.settleInsert(ctx, r)
+	default:
+		return d.findUnrecorded(ctx, r)
 	}
-
-	for _, step := range []func(context.Context) (*Status, error){p.settleInsert, p.findUnrecorded} {
-		if p.record.State == records.Built {
-			break
-		}
-		if status, err := step(ctx); err != nil {
-			return waiting(Deleting, err)
-		} else if status != nil {
-			return *status, nil
-		}
-	}
-	status, err := p.removeVM(ctx)
-	if err != nil {
-		return waiting(Deleting, err)
-	}
-	return status, nil
 }
 
-func (p *pass) gone() Status {
-	p.memory.gone = true
-	return Status{Outcome: Gone}
+func (d *deletion) finish(r *reconcile, why string) (Status, error) {
+	d.done = true
+	r.log("Deletion is complete", "because", why)
+	return Status{Outcome: Gone}, nil
 }
 
-// settleInsert returns a status for as long as an insert may still make a VM.
-func (p *pass) settleInsert(ctx context.Context) (*Status, error) {
-	if p.memory.insert == nil {
-		if p.record.State != records.Sent || p.hadVM() {
-			return nil, nil
-		}
-		client, err := p.recordedClient(ctx)
+// settleInsert waits until the insert has made its VM, or can no longer make one.
+func (d *deletion) settleInsert(ctx context.Context, r *reconcile) (Status, error) {
+	if d.attempt.insert == nil {
+		client, err := r.recordedClient(ctx)
 		if err != nil {
-			return nil, err
+			return Status{}, err
 		}
-		p.startInsert(client, nil, nil)
+		d.attempt.start(r, client, nil, nil)
 	}
-	running := p.memory.insert
-	result := running.outcome()
+	insert := d.attempt.insert
+	result := insert.job.result()
+	var err error
 	switch {
 	case result == nil:
-		finishing := condition.Problemf(condition.ReasonDeleting, "The VM is still being created, and is deleted once that has ended.")
-		return new(notReady(Deleting, cmp.Or(running.trouble.Load(), finishing))), nil
+		return notReady(Deleting, cmp.Or(insert.job.blockedBy(), finishingInsert)), nil
 	case result.built:
-		p.noteBuilt(running, result)
-		return nil, p.save(ctx)
+		d.attempt.recordBuilt(r, result)
+		err = r.save(ctx)
+	default:
+		err = d.attempt.close(ctx, r, result)
 	}
-	err := p.closeAttempt(ctx, running, result)
-	p.memory.clearSetbacks()
-	return nil, err
+	if err != nil {
+		return Status{}, err
+	}
+	return d.step(ctx, r)
 }
 
-type searchResult struct {
-	where names.Instance
-	vm    *cloud.VM
-	err   *cloud.Error
-}
-
-// search reads the VM at the record's location directly. It returns nil until the answer is there.
-func (p *pass) search(client *cloud.Client) *searchResult {
-	where := p.record.Location()
-	if p.memory.search == nil {
-		p.memory.search = start(p.memory, func(ctx context.Context, _ *progress) searchResult {
-			vm, err := client.ReadVM(ctx, where)
-			return searchResult{where: where, vm: vm, err: cloud.Classify(err)}
-		})
+// findUnrecorded looks for a VM that the record does not show, and removes it if the machine may adopt it.
+func (d *deletion) findUnrecorded(ctx context.Context, r *reconcile) (Status, error) {
+	// An idle record proves that this controller made no VM, and the object shows that no other did.
+	neverHadVM := !r.hadVM() && (r.stored != "" || r.state.untouched)
+	if neverHadVM && r.record.VM == "" {
+		return d.finish(r, "no VM was asked for")
 	}
-	result := p.memory.search.outcome()
-	if result == nil {
-		return nil
-	}
-	if p.memory.search = nil; result.where != where {
-		return p.search(client)
-	}
-	return result
-}
-
-// findUnrecorded looks for a VM that the record does not show. It returns no status once it has put
-// one in the record.
-func (p *pass) findUnrecorded(ctx context.Context) (*Status, error) {
-	// Our idle record shows that we never made a VM, and the object shows that nobody else has.
-	neverHadVM := !p.hadVM() && (p.stored != "" || p.memory.untouched)
-	if neverHadVM && p.record.VM == "" {
-		return new(p.gone()), nil
-	}
-	client, err := p.locateUnrecorded(ctx)
-	problem, blocked := errors.AsType[*condition.Problem](err)
+	client, err := r.locateUnrecorded(ctx)
+	problem := condition.AsProblem(err)
 	switch {
-	case blocked && (neverHadVM || !p.hadVM() && problem.Reason == condition.ReasonProjectUnknown):
-		return new(p.gone()), nil
+	case problem != nil && neverHadVM:
+		return d.finish(r, "no VM was created")
+	case problem != nil && problem.Reason == condition.ReasonProjectUnknown && !r.hadVM():
+		return d.finish(r, "the spec names no project")
 	case err != nil:
-		return nil, err
-	case client == nil && p.hadVM():
-		return nil, invalidSpec(p.specFaults())
+		return Status{}, err
+	case client == nil && r.hadVM():
+		return Status{}, r.unlocatable()
 	case client == nil:
-		return new(p.gone()), nil
-	case p.memory.resting():
-		return nil, p.memory.problem
+		return d.finish(r, "the spec names no valid place for a VM")
+	case d.retry.backingOff():
+		return d.retry.status(Deleting), nil
 	}
 
-	result := p.search(client)
-	if result == nil {
-		return &Status{Outcome: Deleting}, nil
+	read := d.read.poll(r, client)
+	switch {
+	case read == nil:
+		return Status{Outcome: Deleting}, nil
+	case read.err == nil && read.vm == nil:
+		return d.finish(r, "there is no VM")
+	case read.err == nil:
+		return d.adoptAndRemove(ctx, r, read.vm)
+	case (read.err.Class == cloud.NotFound || read.err.Class == cloud.Invalid) && !r.hadVM():
+		return d.finish(r, "the project or zone does not exist")
+	case read.err.Class == cloud.Denied && neverHadVM:
+		return d.finish(r, "no VM was created")
 	}
-	switch failure := result.err; {
-	case failure == nil && result.vm == nil:
-		return new(p.gone()), nil
-	case failure == nil:
-		adopted, err := p.adopt(ctx, result.vm, false)
-		if adopted {
-			return nil, p.save(ctx)
-		}
-		if _, notOurs := errors.AsType[*condition.Problem](err); notOurs {
-			return new(p.gone()), nil
-		}
-		return nil, err
-	case !p.hadVM() && (failure.Class == cloud.NotFound || failure.Class == cloud.Invalid),
-		neverHadVM && failure.Class == cloud.Denied:
-		return new(p.gone()), nil
-	}
-	p.memory.setBack(remedy.Explain("looking for the VM", result.err))
-	return nil, p.memory.problem
+	d.retry.recordFailure(r, remedy.Explain("looking for the VM", read.err))
+	return d.retry.status(Deleting), nil
 }
 
-// removeVM deletes the recorded VM.
-func (p *pass) removeVM(ctx context.Context) (Status, error) {
-	memory := p.memory
-	if running := memory.removal; running != nil {
-		result := running.outcome()
+func (d *deletion) adoptAndRemove(ctx context.Context, r *reconcile, vm *cloud.VM) (Status, error) {
+	err := r.adopt(ctx, vm, false)
+	if problem := condition.AsProblem(err); problem != nil {
+		r.log("Leaving a VM that is not this machine's", "id", vm.ID, "message", problem.Message)
+		return d.finish(r, "the machine has no VM")
+	}
+	if err == nil {
+		err = r.save(ctx)
+	}
+	if err != nil {
+		return Status{}, err
+	}
+	d.retry = retry{}
+	return d.removeVM(ctx, r)
+}
+
+// removeVM runs the removal of the recorded VM until it succeeds.
+func (d *deletion) removeVM(ctx context.Context, r *reconcile) (Status, error) {
+	if d.removal != nil {
+		result := d.removal.result()
 		if result == nil {
-			if p.subject.Paused {
-				running.cancel()
+			if r.machine.Paused {
+				d.removal.cancel()
 			}
-			return p.removing(running), nil
+			return d.removalStatus(), nil
 		}
-		if memory.removal = nil; *result == nil {
-			return p.gone(), nil
+		d.removal = nil
+		if *result == nil {
+			return d.finish(r, "the VM is gone")
 		}
-		memory.setBack(*result)
+		d.retry.recordFailure(r, *result)
 	}
-	if p.subject.Paused {
-		return Status{}, paused
+	if r.machine.Paused {
+		return notReady(Deleting, paused), nil
 	}
-	if memory.resting() {
-		return Status{}, memory.problem
+	if d.retry.backingOff() {
+		return d.retry.status(Deleting), nil
 	}
-	client, err := p.recordedClient(ctx)
+	client, err := r.recordedClient(ctx)
 	if err != nil {
 		return Status{}, err
 	}
 
-	job := &removal{client: client, record: p.record, failedDeletes: &memory.deletes}
-	if spec := p.subject.Spec; spec != nil {
-		// Protection that someone else put on the VM is not ours to lift.
-		job.ourProtection = spec.DeletionProtection
-		job.liftProtection = !spec.DeletionProtection && p.record.Applied[protectionField] != ""
-		if spec.DeletionProtection && p.record.Applied[protectionField] == "" {
-			p.record.Applied = with(maps.Clone(p.record.Applied), protectionField, unapplied)
-			if err := p.save(ctx); err != nil {
+	removal := &removal{client: client, record: r.record, lastSeen: r.state.watch.latest().VM, failedDeletes: &d.failedDeletes}
+	if spec := r.machine.Spec; spec != nil {
+		// We lift only protection that the spec once asked for, so the record must remember that it did.
+		recorded := r.record.Applied[drift.DeletionProtection] != ""
+		removal.specProtects, removal.liftProtection = spec.DeletionProtection, recorded && !spec.DeletionProtection
+		if spec.DeletionProtection && !recorded {
+			r.record.Applied = with(maps.Clone(r.record.Applied), drift.DeletionProtection, unapplied)
+			if err := r.save(ctx); err != nil {
 				return Status{}, err
 			}
 		}
 	}
-	if memory.watch != nil {
-		job.lastSeen = memory.watch.Latest().VM
-		// Its going is no news, and would cost a read.
-		memory.stopWatch()
+	// Stop the watch first, or it would spend a GET to confirm our own delete.
+	r.stopWatch()
+	if d.retry.problem == nil {
+		r.log("Deleting the VM", "id", r.record.InstanceID)
 	}
-	memory.removal = start(memory, job.run)
-	return p.removing(memory.removal), nil
+	d.removal = startJob(r.state, removal.run)
+	return d.removalStatus(), nil
 }
 
-func (p *pass) removing(running *task[*condition.Problem]) Status {
-	if trouble := running.trouble.Load(); trouble != nil {
-		return notReady(Deleting, trouble)
+func (d *deletion) removalStatus() Status {
+	blockedBy, noticeAt := d.removal.blockedBy(), d.removal.task.Started.Add(deletionNoticeAfter)
+	if blockedBy == nil && time.Now().Before(noticeAt) {
+		return Status{Outcome: Deleting}.recheckBy(noticeAt)
 	}
-	if notice := running.started.Add(deletionNoticeAfter); time.Now().Before(notice) {
-		p.memory.wakeAt(notice)
-		return Status{Outcome: Deleting}
-	}
-	return notReady(Deleting, deleting)
+	return notReady(Deleting, cmp.Or(blockedBy, deleting))
 }

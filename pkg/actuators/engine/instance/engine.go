@@ -1,3 +1,7 @@
+// Package instance creates, updates and deletes a machine's VM, under the rules in docs/architecture.md.
+// It sees no Kubernetes object: a controller passes in a Machine, and publishes the Status that comes back.
+//
+// Start with reconcile.go, which picks the phase. The phases are in create.go, adopt.go, update.go and delete.go.
 package instance
 
 import (
@@ -7,49 +11,45 @@ import (
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
-// Config holds what a Engine needs.
+// Config holds what an Engine needs.
 type Config struct {
-	Secrets *credentials.Source
-	// Companions may be nil; objects that ask for one then wait.
+	Secrets    *credentials.Source
 	Companions Companions
-	// OnEvent, if set, hears of what is worth counting. It must not block.
+	// OnEvent, if set, is called for each Event. It must not block.
 	OnEvent func(Event)
-	// Random is the source of tokens; crypto/rand's if nil.
+	// Random is the source of tokens. The default is crypto/rand.
 	Random io.Reader
 }
 
-// Event is a VM provisioned (ReasonRunning), lost or preempted, or an attempt at one that failed.
+// Event reports, for metrics, a VM that was created (ReasonRunning), lost or preempted, or a failed attempt at one.
 type Event struct {
 	Reason condition.Reason
 	Zone   string
-	// Age is the object's.
+	// Age is the age of the machine.
 	Age time.Duration
 }
 
-// Engine carries the VMs of any number of objects through their lives. No method waits on the
-// cloud: that work runs in the background, and wakes the object when there is news. Passes over one
-// object must not overlap.
+// Engine manages the VMs of any number of machines. No method waits on the cloud: that work runs in the
+// background, and wakes the machine when it ends. Calls of Ensure, Delete and Forget for one machine must not overlap.
 type Engine struct {
 	ctx       context.Context
 	config    Config
-	shortages shortages
+	stockouts stockouts
 	started   time.Time
 
-	mu       sync.Mutex
-	memories map[machines.Key]*memory
-	// claims guards VMs that have no token, before the API server's copies show who has them.
-	claims map[names.Instance]*memory
+	mu     sync.Mutex
+	states map[machines.Key]*state
+	// adopted keeps two machines from adopting the same VM before the cache shows the first one's providerID.
+	adopted map[names.Instance]*state
 }
 
-// New returns a Engine whose background work ends with ctx.
+// New returns an Engine whose background work ends with ctx. It logs to the logger of ctx.
 func New(ctx context.Context, config Config) *Engine {
 	if config.Random == nil {
 		config.Random = rand.Reader
@@ -57,93 +57,85 @@ func New(ctx context.Context, config Config) *Engine {
 	if config.OnEvent == nil {
 		config.OnEvent = func(Event) {}
 	}
-	return &Engine{ctx: ctx, config: config, started: time.Now(), memories: map[machines.Key]*memory{}, claims: map[names.Instance]*memory{}}
+	return &Engine{ctx: ctx, config: config, started: time.Now(), states: map[machines.Key]*state{}, adopted: map[names.Instance]*state{}}
 }
 
-// Ensure takes the next step towards the subject having its one VM, as its spec describes it.
-// An error is the API server's; the cloud's troubles are conditions.
-func (m *Engine) Ensure(ctx context.Context, subject *Machine) (Status, error) {
-	status, err := m.run(ctx, subject, Unknown, (*pass).ensure)
+// Ensure takes the next step towards the machine having one VM that matches its spec.
+// An error comes from the API server. Problems with the cloud are reported as conditions.
+func (e *Engine) Ensure(ctx context.Context, machine *Machine) (Status, error) {
+	r := &reconcile{engine: e, machine: machine, state: e.stateFor(machine)}
+	status, err := r.run(ctx)
 	if err != nil {
 		return Status{}, err
 	}
-	understood := condition.Condition{Type: condition.SpecUnderstood, Status: metav1.ConditionTrue, Reason: condition.ReasonUnderstood}
-	if faults := subject.Findings.Errors(); len(faults) > 0 {
-		understood.Status, understood.Reason, understood.Message = metav1.ConditionFalse, condition.ReasonInvalidSpec, faults.String()
-	} else if len(subject.Findings) > 0 {
-		understood.Status, understood.Reason, understood.Message = metav1.ConditionFalse, condition.ReasonSpecWarnings, subject.Findings.String()
-	}
-	status.Conditions = append(status.Conditions, understood)
+	status.Conditions = append(status.Conditions, specUnderstood(machine.Findings))
 	return status, nil
 }
 
-// Delete takes the next step towards the subject having no VM. The phase is Deleting or Gone.
-func (m *Engine) Delete(ctx context.Context, subject *Machine) (Status, error) {
-	status, err := m.run(ctx, subject, Deleting, (*pass).delete)
+// Delete takes the next step towards the machine having no VM. The outcome is Deleting or Gone.
+func (e *Engine) Delete(ctx context.Context, machine *Machine) (Status, error) {
+	r := &reconcile{engine: e, machine: machine, state: e.stateFor(machine), deleted: true}
+	status, err := r.run(ctx)
 	if err != nil {
 		return Status{Outcome: Deleting}, err
 	}
 	return status, nil
 }
 
-// CancelUnsentInsert keeps an insert that has not left yet from being sent. Call it as soon as an object is
-// marked for deletion or paused, if the next pass may be long in coming.
-func (m *Engine) CancelUnsentInsert(key machines.Key) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if memory := m.memories[key]; memory != nil {
-		memory.withdrawInsert()
+// CancelUnsentInsert stops an insert that has not been sent yet. It may be called at any time. Call it as soon as a
+// machine is deleted or paused, since the next reconcile may be behind a long queue.
+func (e *Engine) CancelUnsentInsert(key machines.Key) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if s := e.states[key]; s != nil {
+		s.cancelUnsentInsert()
 	}
 }
 
-// Forget ends all work for an object that no longer exists or is no longer ours to manage. It is as
-// safe as a crash: a later pass carries on from the record.
-func (m *Engine) Forget(key machines.Key) {
-	m.mu.Lock()
-	memory := m.memories[key]
-	delete(m.memories, key)
-	m.mu.Unlock()
-	if memory != nil {
-		m.discard(memory)
+// Forget ends all work for a machine. It is as safe as a crash: a later reconcile carries on from the record.
+func (e *Engine) Forget(key machines.Key) {
+	e.mu.Lock()
+	s := e.states[key]
+	delete(e.states, key)
+	e.mu.Unlock()
+	if s == nil {
+		return
 	}
-}
-
-func (m *Engine) discard(memory *memory) {
-	memory.cancel()
+	s.cancel()
 	for _, use := range secretUses {
-		m.config.Secrets.Release(memory.secretUser(use))
+		e.config.Secrets.Release(s.secretUser(use))
 	}
 }
 
-func (m *Engine) recall(subject *Machine) *memory {
-	m.mu.Lock()
-	old := m.memories[subject.Key]
-	if old != nil && old.uid == subject.UID {
-		m.mu.Unlock()
-		return old
+// stateFor returns the machine's state. It forgets that of an earlier machine with the same name.
+func (e *Engine) stateFor(machine *Machine) *state {
+	e.mu.Lock()
+	s := e.states[machine.Key]
+	e.mu.Unlock()
+	if s != nil && s.uid == machine.UID {
+		return s
 	}
-	fresh := newMemory(m.ctx, subject)
-	m.memories[subject.Key] = fresh
-	m.mu.Unlock()
-	if old != nil {
-		m.discard(old)
-	}
-	return fresh
+	e.Forget(machine.Key)
+	s = newState(e.ctx, machine)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.states[machine.Key] = s
+	return s
 }
 
-// claim reports whether the VM is free for that object, and if so keeps it for it.
-func (m *Engine) claim(vm names.Instance, claimant *memory) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if holder := m.claims[vm]; holder != nil && holder.ctx.Err() == nil {
-		return holder == claimant
+// reserve keeps a VM that has no token for one machine, until that is forgotten. It fails if another machine has it.
+func (e *Engine) reserve(vm names.Instance, adopter *state) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if holder := e.adopted[vm]; holder != nil && holder.ctx.Err() == nil {
+		return holder == adopter
 	}
-	m.claims[vm] = claimant
-	context.AfterFunc(claimant.ctx, func() {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		if m.claims[vm] == claimant {
-			delete(m.claims, vm)
+	e.adopted[vm] = adopter
+	context.AfterFunc(adopter.ctx, func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if e.adopted[vm] == adopter {
+			delete(e.adopted, vm)
 		}
 	})
 	return true

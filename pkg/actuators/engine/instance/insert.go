@@ -3,6 +3,9 @@ package instance
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -16,266 +19,276 @@ import (
 )
 
 const (
-	// settleTime is how long after sending an insert may still show up.
+	// settleTime is how long after it was sent a request may still take effect.
 	settleTime = 5 * time.Minute
-	// requestIDTrust is how long Google is relied on to know a repeated request. It does not say.
-	requestIDTrust     = 5 * time.Minute
-	longestSettlePause = 15 * time.Second
+	// requestIDLifetime is how long Google is trusted to recognise a repeated request. It documents no limit.
+	requestIDLifetime = 5 * time.Minute
+	// longestSearchDelay limits the backoff between two looks for an insert or its VM.
+	longestSearchDelay = 15 * time.Second
 )
 
-// insertTask sends one attempt's insert and follows it until it is settled.
-type insertTask struct {
-	*task[insertResult]
-	client *cloud.Client
-	record records.Instance
-	wishes string
-	// Both are nil if the attempt may only be followed.
-	request *request
-	choice  *choice
+var unsettled = condition.Problemf(condition.ReasonInsertUnsettled, "An insert may have reached Google, but neither its "+
+	"operation nor its VM shows. Work resumes by itself when one does, or after five minutes.")
 
-	shortages *shortages
-	accepted  atomic.Bool
+// insertState is what an insert does next.
+type insertState int
 
-	// The rest belongs to the task's goroutine.
-	// lastDoubt is the last moment at which a request of unknown fate may have left, or zero.
-	lastDoubt time.Time
+const (
+	insertSending    insertState = iota // Send the request, if it may still be sent.
+	insertAccepted                      // Wait for the operation.
+	insertSucceeded                     // Read the new VM.
+	insertUncertain                     // Look for an operation or a VM that shows what became of the request.
+	insertBackingOff                    // Sleep, then start again.
+	insertSettled                       // The result is final: this attempt can make no further VM.
+)
+
+// insert is the job that sends one attempt's request, and follows it until it is settled.
+type insert struct {
+	client    *cloud.Client
+	stockouts *stockouts
+	record    records.Instance
+	specHash  string
+	choice    *choice
+	// sending ends when no further request may be sent.
+	sending  context.Context
+	accepted atomic.Bool
+
+	// Only reconciles use these.
+	job     *job[insertResult]
+	counted bool
+
+	// Only the job uses the rest. request is nil once it must not be sent again.
+	request    *request
+	operation  *compute.Operation
+	acceptedAt time.Time
+	// lastUncertainSend is the last time at which a request may have been sent without an answer, or zero.
+	lastUncertainSend time.Time
 	// copies counts the requests that may have reached Google, or may yet.
-	copies int
-	// followed is the name of the last operation that was followed.
-	followed string
-	result   insertResult
+	copies    int
+	nameTaken bool
+	result    insertResult
 }
 
 type insertResult struct {
-	// built: the insert succeeded. vm is nil if the VM went again before it was seen.
+	// built is set if the insert succeeded. vm is nil if the VM was deleted before it could be read.
 	built bool
 	id    uint64
 	vm    *cloud.VM
-	// other is a VM of the same name without our token.
+	// other is a VM of the same name that lacks our token.
 	other *cloud.VM
-	// problem is why no VM was built. It is nil if the insert was withdrawn, or never arrived.
+	// problem is why no VM was built. It is nil if the insert was cancelled, or never arrived.
 	problem *condition.Problem
-	// spent: the request id must not be used again.
-	spent bool
-	// noted is set by the first pass to see the result.
-	noted bool
+	// requestIDUsed is set if the next attempt needs a new request id.
+	requestIDUsed bool
 }
 
-// startInsert runs the recorded attempt.
-func (p *pass) startInsert(client *cloud.Client, request *request, choice *choice) {
-	inDoubt := p.stored != p.memory.unsent
-	t := &insertTask{client: client, record: p.record, wishes: p.memory.wishes, request: request, choice: choice, shortages: &p.shortages}
-	if inDoubt {
-		// The earlier process may have sent it more than once.
-		t.lastDoubt, t.copies = time.Now(), 2
-	}
-	sending, withdraw := context.WithCancel(p.memory.ctx)
-	p.memory.withdraw.Store(&withdraw)
-	p.memory.lookup, p.memory.insert, p.memory.unsent = nil, t, ""
-	t.task = start(p.memory, func(ctx context.Context, progress *progress) insertResult {
-		defer withdraw()
-		t.run(ctx, sending, progress)
-		return t.result
-	})
-	p.memory.wakeAt(time.Now().Add(throttleNoticeAfter))
-}
-
-// holdUp returns what keeps the task from ending, if it is worth telling.
-func (t *insertTask) holdUp(m *memory) *condition.Problem {
-	if trouble := t.trouble.Load(); trouble != nil || t.accepted.Load() {
-		return trouble
-	}
-	if time.Since(t.started) >= throttleNoticeAfter && t.client.Throttled(t.record.Project, t.record.Zone) {
-		return condition.Problemf(condition.ReasonThrottled, "Google is limiting writes to %s in project %s. The insert is queued, and is sent as the limit allows.",
-			t.record.Location().Region(), t.record.Project)
-	}
-	m.wakeAt(time.Now().Add(throttleNoticeAfter))
-	return nil
-}
-
-// run returns once the attempt is settled or ctx has ended. Nothing is sent after sending has ended.
-func (t *insertTask) run(ctx, sending context.Context, progress *progress) {
-	nameTaken := false
-	for ctx.Err() == nil {
-		if t.request != nil && sending.Err() == nil && t.repeatIsSafe(ctx) {
-			op, failure := t.send(sending)
-			nameTaken = failure != nil && failure.Class == cloud.AlreadyExists
-			switch {
-			case op != nil:
-				progress.report(nil)
-				if t.follow(ctx, progress, op) {
-					return
-				}
-				nameTaken = t.lastDoubt.IsZero()
-			case sending.Err() != nil, nameTaken:
-			case failure.Retryable():
-				progress.stumble(sending, insertProblem(t.choice, failure))
-				continue
-			default:
-				t.refused(failure)
-				progress.report(t.result.problem)
-			}
+func (i *insert) run(ctx context.Context, progress *progress) insertResult {
+	for state := insertSending; state != insertSettled && ctx.Err() == nil; {
+		switch state {
+		case insertSending:
+			state = i.send(ctx, progress)
+		case insertAccepted:
+			state = i.waitForOperation(ctx, progress)
+		case insertSucceeded:
+			state = i.readCreatedVM(ctx, progress)
+		case insertUncertain:
+			state = i.findLostInsert(ctx, progress)
+		case insertBackingOff:
+			progress.backOff(ctx, longestSearchDelay)
+			state = insertSending
 		}
-		if t.lastDoubt.IsZero() && !nameTaken || t.look(ctx, sending, progress) {
-			return
-		}
-		progress.pause(ctx, longestSettlePause)
 	}
+	return i.result
 }
 
-// repeatIsSafe keeps an old request from building a second VM where the first has been and gone.
-func (t *insertTask) repeatIsSafe(ctx context.Context) bool {
-	if t.lastDoubt.IsZero() || time.Since(time.Unix(t.record.SentAt, 0)) < requestIDTrust {
+func (i *insert) maySend() bool { return i.request != nil && i.sending.Err() == nil }
+
+func (i *insert) uncertain() bool { return !i.lastUncertainSend.IsZero() }
+
+// repeatIsSafe is false if Google may have forgotten the request id. A repeat could then build a second VM.
+func (i *insert) repeatIsSafe(ctx context.Context) bool {
+	if !i.uncertain() || time.Since(time.Unix(i.record.SentAt, 0)) < requestIDLifetime {
 		return true
 	}
-	op, err := t.client.FindOperation(ctx, t.record.Location(), t.record.RequestID("insert"))
+	op, err := i.client.FindOperation(ctx, i.record.Location(), i.record.RequestID("insert"))
 	return err == nil && op == nil
 }
 
-func (t *insertTask) send(sending context.Context) (*compute.Operation, *cloud.Error) {
-	op, err := t.client.InsertInstance(sending, t.record.Location(), t.record.RequestID("insert"), func() *compute.Instance {
-		instance, _ := t.request.build()
+func (i *insert) send(ctx context.Context, progress *progress) insertState {
+	if !i.maySend() || !i.repeatIsSafe(ctx) {
+		return i.searchOrSettle()
+	}
+	op, err := i.client.InsertInstance(i.sending, i.record.Location(), i.record.RequestID("insert"), func() *compute.Instance {
+		instance, _ := i.request.build()
 		return instance
 	})
 	failure := cloud.Classify(err)
+	i.nameTaken = failure != nil && failure.Class == cloud.AlreadyExists
 	if failure == nil {
-		t.copies++
-	} else if failure.Uncertain {
-		t.lastDoubt, t.copies = time.Now(), t.copies+1
+		i.copies++
+		progress.report(nil)
+		return i.accept(op)
 	}
-	return op, failure
+	if failure.Uncertain {
+		i.copies++
+		i.lastUncertainSend = time.Now()
+	}
+	switch {
+	case i.sending.Err() != nil, i.nameTaken:
+	case failure.Retryable():
+		progress.reportAndBackOff(i.sending, insertProblem(i.choice, failure))
+		return insertSending
+	default:
+		i.noteRefusal(failure)
+		progress.report(i.result.problem)
+	}
+	return i.searchOrSettle()
 }
 
-// refused notes Google's answer. While an earlier request is in doubt the task goes on, and only
-// what may be mended meanwhile is worth sending again.
-func (t *insertTask) refused(failure *cloud.Error) {
-	if t.choice == nil {
-		t.result.problem = remedy.Explain("creating the VM", failure)
+func (i *insert) searchOrSettle() insertState {
+	if i.uncertain() || i.nameTaken {
+		return insertUncertain
+	}
+	return insertSettled
+}
+
+// accept notes that Google accepted the insert. It is never sent again, since that could create a second VM.
+func (i *insert) accept(op *compute.Operation) insertState {
+	i.accepted.Store(true)
+	i.operation, i.acceptedAt = op, time.Now()
+	i.request, i.result = nil, insertResult{requestIDUsed: true}
+	return insertAccepted
+}
+
+// noteRefusal keeps Google's answer. The job goes on while an earlier request is uncertain, but it repeats the request
+// only for causes that someone may fix meanwhile.
+func (i *insert) noteRefusal(failure *cloud.Error) {
+	if i.choice == nil {
+		i.result.problem = remedy.Explain("creating the VM", failure)
 		return
 	}
-	t.result.problem = insertProblem(t.choice, failure)
-	switch t.result.problem.Reason {
+	i.result.problem = insertProblem(i.choice, failure)
+	switch i.result.problem.Reason {
 	case condition.ReasonStockout, condition.ReasonQuotaExceeded:
-		t.shortages.note(t.choice.offer, t.result.problem)
-		t.request = nil
+		i.stockouts.note(i.choice, i.result.problem)
+		i.request = nil
 	case condition.ReasonRequestRefused:
-		t.request = nil
-	default:
+		i.request = nil
 	}
 }
 
-// follow waits for the insert's operation, and reports whether that settled the attempt.
-func (t *insertTask) follow(ctx context.Context, progress *progress, op *compute.Operation) bool {
-	t.accepted.Store(true)
-	// Whatever comes of it, a repeat could only build a second VM after the first.
-	t.request, t.result, t.followed = nil, insertResult{spent: true}, op.Name
-	for accepted := time.Now(); ; {
-		failure := cloud.Classify(t.client.Wait(ctx, op))
-		switch {
-		case failure == nil:
-			t.arrive(ctx, progress, op.TargetId)
-			return true
-		case failure.OperationFailed && failure.Class == cloud.AlreadyExists:
-			if t.copies <= 1 {
-				t.lastDoubt = time.Time{}
-			}
-			t.refused(failure)
-			return false
-		case failure.OperationFailed:
-			if t.refused(failure); t.copies <= 1 {
-				return true
-			}
-			// Google may run a failed request anew, so another copy can still build the VM.
-			progress.report(t.result.problem)
-			return false
-		case failure.Code == cloud.CodeOperationGone:
-			if t.lastDoubt.IsZero() {
-				t.lastDoubt = accepted
-			}
-			return false
-		case !progress.stumble(ctx, remedy.Explain("following operation "+op.Name, failure)):
-			return true
+func (i *insert) waitForOperation(ctx context.Context, progress *progress) insertState {
+	failure := cloud.Classify(i.client.Wait(ctx, i.operation))
+	switch {
+	case failure == nil:
+		return insertSucceeded
+	case failure.Code == cloud.CodeOperationGone:
+		if !i.uncertain() {
+			i.lastUncertainSend = i.acceptedAt
 		}
+		return insertBackingOff
+	case !failure.OperationFailed:
+		progress.reportAndBackOff(ctx, remedy.Explain("following operation "+i.operation.Name, failure))
+		return insertAccepted
 	}
+
+	i.noteRefusal(failure)
+	i.nameTaken = failure.Class == cloud.AlreadyExists
+	if i.copies <= 1 {
+		i.lastUncertainSend = time.Time{}
+		return i.searchOrSettle()
+	}
+	// Google may run a failed request again, so another copy can still build the VM.
+	if !i.nameTaken {
+		progress.report(i.result.problem)
+	}
+	return insertBackingOff
 }
 
-// arrive reads the VM that a successful insert made. Reads may lag behind the operation.
-func (t *insertTask) arrive(ctx context.Context, progress *progress, id uint64) {
-	t.result.built, t.result.id = true, id
-	if t.choice != nil {
-		t.shortages.clear(t.choice.offer)
+// readCreatedVM tries for a while, because reads may lag behind the operation.
+func (i *insert) readCreatedVM(ctx context.Context, progress *progress) insertState {
+	i.result.built, i.result.id = true, i.operation.TargetId
+	if i.choice != nil {
+		i.stockouts.clear(i.choice)
 	}
-	for deadline := time.Now().Add(settleTime); ; {
+	for deadline := time.Now().Add(settleTime); ctx.Err() == nil; {
 		late := time.Now().After(deadline)
-		vm, err := t.client.ReadNewVM(ctx, t.record.Location(), id)
-		if err != nil {
-			if !progress.stumble(ctx, remedy.Explain("reading the new VM", err)) {
-				return
-			}
-			continue
-		}
-		if vm != nil && (vm.ID == id || vm.Labels[records.OwnerLabel] == t.record.Token) {
-			t.result.id, t.result.vm = vm.ID, vm
-			return
-		}
-		if late || !progress.pause(ctx, longestSettlePause) {
-			return
-		}
-	}
-}
-
-// look searches for traces of the attempt, and reports whether they settle it.
-func (t *insertTask) look(ctx, sending context.Context, progress *progress) bool {
-	inDoubt, sinceDoubt := !t.lastDoubt.IsZero(), time.Since(t.lastDoubt)
-	var failed *compute.Operation
-	if inDoubt {
-		op, err := t.client.FindOperation(ctx, t.record.Location(), t.record.RequestID("insert"))
+		vm, err := i.client.ReadNewVM(ctx, i.record.Location(), i.result.id)
 		switch {
 		case err != nil:
+			progress.reportAndBackOff(ctx, remedy.Explain("reading the new VM", err))
+		case vm != nil && (vm.ID == i.result.id || vm.Labels[records.OwnerLabel] == i.record.Token):
+			i.result.id, i.result.vm = vm.ID, vm
+			return insertSettled
+		case late:
+			return insertSettled
+		default:
+			progress.backOff(ctx, longestSearchDelay)
+		}
+	}
+	return insertSettled
+}
+
+func (i *insert) findLostInsert(ctx context.Context, progress *progress) insertState {
+	where := i.record.Location()
+	// This is decided before the reads, so that they see everything that arrived in time.
+	mayStillArrive := i.uncertain() && time.Since(i.lastUncertainSend) < settleTime
+	var op *compute.Operation
+	if i.uncertain() {
+		var err error
+		op, err = i.client.FindOperation(ctx, where, i.record.RequestID("insert"))
+		if err != nil {
 			progress.report(remedy.Explain("looking for the insert's operation", err))
-			return false
-		case op != nil && op.Error != nil:
-			failed = op
-		case op != nil:
-			return t.follow(ctx, progress, op)
+			return insertBackingOff
+		}
+		if op != nil && op.Error == nil {
+			return i.accept(op)
 		}
 	}
 
-	vm, err := t.client.ReadVM(ctx, t.record.Location())
+	vm, err := i.client.ReadVM(ctx, where)
+	ours := vm != nil && vm.Labels[records.OwnerLabel] == i.record.Token
 	switch {
 	case err != nil:
 		progress.report(remedy.Explain("looking for the VM", err))
-		return false
-	case vm != nil && vm.Labels[records.OwnerLabel] == t.record.Token:
-		// A failing insert shows its VM too, for a while.
-		if inTransit(vm) {
-			return false
-		}
-		t.result = insertResult{built: true, id: vm.ID, vm: vm}
-		return true
-	case failed != nil && failed.Name != t.followed:
-		return t.follow(ctx, progress, failed)
-	case inDoubt && sinceDoubt < settleTime:
-		if vm != nil {
-			progress.report(machines.Conflict(t.record.Location(), "it was not made for this Machine"))
-		} else {
-			progress.report(cmp.Or(t.result.problem, unsettled))
-		}
-		return false
-	case vm == nil && !inDoubt && t.request != nil && sending.Err() == nil:
-		return false // The name was taken a moment ago, so try again.
+	case ours && inTransition(vm):
+		// An insert that is about to fail also shows its VM for a while.
+	case ours:
+		i.result = insertResult{built: true, id: vm.ID, vm: vm}
+		return insertSettled
+	case op != nil && (i.operation == nil || op.Name != i.operation.Name):
+		// This operation has failed, and its error has not been read yet.
+		return i.accept(op)
+	case mayStillArrive && vm != nil:
+		progress.report(machines.Conflict(where, "it was not made for this Machine"))
+	case mayStillArrive:
+		progress.report(cmp.Or(i.result.problem, unsettled))
+	case vm == nil && !i.uncertain() && i.maySend():
+		// The name was taken a moment ago, and is free now.
+	default:
+		i.result.other = vm
+		i.result.requestIDUsed = i.result.requestIDUsed || i.uncertain()
+		return insertSettled
 	}
-	t.result.other, t.result.spent = vm, t.result.spent || inDoubt
-	return true
+	return insertBackingOff
 }
 
-var unsettled = &condition.Problem{Reason: condition.ReasonInsertUnsettled, Message: "An insert may have reached Google, but neither its operation nor its VM shows. " +
-	"Work resumes by itself when one does, or after five minutes."}
+func inTransition(vm *cloud.VM) bool {
+	return slices.Contains([]string{"PENDING", "PROVISIONING", "STAGING", "STOPPING", "DEPROVISIONING"}, vm.Status)
+}
 
-func inTransit(vm *cloud.VM) bool {
-	switch vm.Status {
-	case "PENDING", "PROVISIONING", "STAGING", "STOPPING", "DEPROVISIONING":
-		return true
+// insertProblem explains a refused insert. A missing network may yet be created, so the machine waits for it.
+// A missing image or type is a fault of the spec.
+func insertProblem(choice *choice, failure *cloud.Error) *condition.Problem {
+	for _, part := range []struct{ collection, field string }{
+		{"/images/", "disks[].image"},
+		{"/machineTypes/", "machineType"},
+		{"/acceleratorTypes/", "gpus[].type"},
+		{"/diskTypes/", "disks[].type"},
+	} {
+		if failure.Class == cloud.NotFound && strings.Contains(failure.Message, part.collection) {
+			return refusedField(part.field, failure)
+		}
 	}
-	return false
+	return remedy.Explain(fmt.Sprintf("creating a VM of type %s in %s", choice.offering.machineType, choice.offering.zone), failure)
 }

@@ -11,86 +11,99 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
-// observe is a pass over an object that has had its VM. seen is the VM if it has just been read.
-func (p *pass) observe(ctx context.Context, seen *cloud.VM) (Status, error) {
-	p.memory.observed = true
-	status, err := p.describe(ctx, seen)
-	if err == nil {
-		if encoded := p.record.Encode(); encoded != p.stored {
-			status.Record = encoded
-		}
+// observe reports on a VM that the working record calls Built, and applies edits to it.
+// If the caller has just read the VM, it passes that as seen.
+func (r *reconcile) observe(ctx context.Context, seen *cloud.VM) (Status, error) {
+	if r.state.update == nil {
+		r.state.update = &update{}
+	}
+	r.state.update.retry.refresh(r)
+	status, err := r.checkVM(ctx, seen)
+	if err != nil {
+		status, err = waiting(Unknown, err)
+	}
+	if encoded := r.record.Encode(); err == nil && encoded != r.stored {
+		status.Record = encoded
 	}
 	return status, err
 }
 
-func (p *pass) describe(ctx context.Context, seen *cloud.VM) (Status, error) {
-	client, err := p.recordedClient(ctx)
-	if err != nil {
-		return waiting(Unknown, err)
-	}
-	where := p.record.Location()
-	p.memory.watchVM(client, &p.record, p.subject.ClusterID, seen)
-	sighting := p.memory.watch.Latest()
-	vm := sighting.VM
-	switch {
-	case sighting.Err != nil || vm == nil:
-		return p.unseen(sighting), nil
-	case !p.record.Owns(vm.ID, vm.Labels) && vm.ID == p.record.InstanceID:
-		return notReady(Unknown, condition.Problemf(condition.ReasonInstanceConflict, "The label %s of VM %s was changed, so it is left alone. Set it back to %s.", records.OwnerLabel, where, p.record.Token)), nil
-	case !p.record.Owns(vm.ID, vm.Labels):
-		return p.lost(condition.Problemf(condition.ReasonInstanceLost, "VM %s was deleted, and the VM that now has its name is not this Machine's. Delete the Machine.", where)), nil
-	case vm.Interruptible && vm.Stopped():
-		return p.lost(condition.Problemf(condition.ReasonPreempted, "Interruptible VM %s has been preempted or stopped. Delete the Machine; a health check does that for those of a set.", where)), nil
-	}
-	if vm.Labels[records.OwnerLabel] == "" {
-		p.claim(where, p.memory)
-	}
-	p.record.InstanceID, p.memory.reported = vm.ID, ""
-
-	applied, err := p.applyEdits(ctx, client)
+func (r *reconcile) checkVM(ctx context.Context, seen *cloud.VM) (Status, error) {
+	client, err := r.recordedClient(ctx)
 	if err != nil {
 		return Status{}, err
 	}
-	return Status{
-		Outcome: Exists, ProviderID: where.ProviderID(), Location: where, VM: vm, Fallback: p.record.Fallback,
-		Conditions: []condition.Condition{p.readiness(vm), applied},
-	}, nil
+	latest := r.watchVM(client, &r.record, seen)
+	where, vm := r.record.Location(), latest.VM
+	switch {
+	case latest.Err != nil || vm == nil:
+		return r.unseen(latest), nil
+	case !r.record.Owns(vm.ID, vm.Labels) && vm.ID == r.record.InstanceID:
+		return notReady(Unknown, condition.Problemf(condition.ReasonInstanceConflict,
+			"The label %s of VM %s was changed, so it is left alone. Set it back to %s.", records.OwnerLabel, where, r.record.Token)), nil
+	case !r.record.Owns(vm.ID, vm.Labels):
+		return r.lost(condition.ReasonInstanceLost,
+			"VM %s was deleted, and the VM that now has its name is not this Machine's. Delete the Machine."), nil
+	case vm.Interruptible && vm.Stopped():
+		return r.lost(condition.ReasonPreempted,
+			"Interruptible VM %s has been preempted or stopped. Delete the Machine; a health check does that for those of a set."), nil
+	}
+	if vm.Labels[records.OwnerLabel] == "" {
+		r.engine.reserve(where, r.state)
+	}
+	r.record.InstanceID, r.state.lost = vm.ID, ""
+
+	status := Status{Outcome: Exists, ProviderID: where.ProviderID(), Location: where, VM: vm, Fallback: r.record.Fallback}
+	unapplied, err := r.state.update.step(ctx, r, client)
+	if err != nil {
+		return Status{}, err
+	}
+	applied := condition.Condition{Type: condition.SpecApplied, Status: metav1.ConditionTrue, Reason: condition.ReasonUpToDate}
+	if unapplied != nil {
+		applied = unapplied.Condition(condition.SpecApplied, metav1.ConditionFalse)
+	}
+	status.Conditions = []condition.Condition{readiness(vm, r.record.Fallback), applied}
+	return r.state.update.withRecheck(status), nil
 }
 
-// unseen is the status of a VM that the inventory cannot show. Only a direct read proves it gone.
-func (p *pass) unseen(sighting cloud.Observation) Status {
+// unseen is the status of a VM that the inventory cannot show. Only a direct read proves that it is gone.
+func (r *reconcile) unseen(latest cloud.Observation) Status {
 	switch {
-	case sighting.Err != nil:
-		return notReady(Unknown, remedy.Explain("reading the VM", sighting.Err))
-	case sighting.Absent:
-		return p.lost(condition.Problemf(condition.ReasonInstanceLost, "VM %s no longer exists, and is never made again. Delete the Machine; a health check can do that for those of a set.", p.record.Location()))
+	case latest.Err != nil:
+		return notReady(Unknown, remedy.Explain("reading the VM", latest.Err))
+	case latest.Absent:
+		return r.lost(condition.ReasonInstanceLost,
+			"VM %s no longer exists, and is never made again. Delete the Machine; a health check can do that for those of a set.")
 	}
 	return Status{}
 }
 
-func (p *pass) lost(problem *condition.Problem) Status {
-	if p.memory.reported != problem.Reason {
-		p.memory.reported = problem.Reason
-		p.count(problem.Reason, p.record.Zone)
+// lost reports the loss of the VM. The message has one %s, for the VM's location.
+func (r *reconcile) lost(reason condition.Reason, message string) Status {
+	if r.state.lost != reason {
+		r.state.lost = reason
+		r.count(reason, r.record.Zone)
+		r.log("The VM is lost, and will not be created again", "reason", reason)
 	}
-	return notReady(Lost, problem)
+	return notReady(Lost, condition.Problemf(reason, message, r.record.Location()))
 }
 
-func (p *pass) readiness(vm *cloud.VM) condition.Condition {
-	ready := condition.Condition{Type: condition.InstanceReady, Status: metav1.ConditionFalse, Message: "The VM is " + vm.Status + "."}
+func readiness(vm *cloud.VM, fallback string) condition.Condition {
+	ready := condition.Condition{Type: condition.InstanceReady, Status: metav1.ConditionFalse}
 	switch {
 	case vm.Status == "RUNNING":
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionTrue, condition.ReasonRunning, ""
-		if p.record.Fallback != "" {
-			ready.Message = "Built with fallback " + p.record.Fallback + "."
+		ready.Status, ready.Reason = metav1.ConditionTrue, condition.ReasonRunning
+		if fallback != "" {
+			ready.Message = "Built with fallback " + fallback + "."
 		}
 	case vm.Status == "REPAIRING":
-		ready.Reason, ready.Message = condition.ReasonRepairing, "Google is repairing the VM after a fault of its host. Wait, or delete the Machine."
+		ready.Reason = condition.ReasonRepairing
+		ready.Message = "Google is repairing the VM after a fault of its host. Wait, or delete the Machine."
 	case vm.Stopped(), vm.Status == "SUSPENDING", vm.Status == "SUSPENDED":
 		ready.Reason = condition.ReasonStopped
-		ready.Message += " It is left that way: start it, or delete the Machine."
+		ready.Message = "The VM is " + vm.Status + ". It is left that way: start it, or delete the Machine."
 	default:
-		ready.Reason = condition.ReasonStarting
+		ready.Reason, ready.Message = condition.ReasonStarting, "The VM is "+vm.Status+"."
 	}
 	return ready
 }

@@ -2,37 +2,40 @@ package instance
 
 import (
 	"context"
-	"strconv"
+	"fmt"
 	"sync/atomic"
 	"time"
 
+	"k8s.io/klog/v2"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/async"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
-// joinTime is how long a pool is given to finish adding a VM. The stock role cannot ask.
+// joinTime is how long a target pool is given to finish adding a VM. OpenShift's stock role cannot read that operation.
 const joinTime = 10 * time.Second
 
-// removal takes a VM out of its load balancers and deletes it.
+// removal is the job that takes a VM out of its load balancers and deletes it.
 type removal struct {
 	client *cloud.Client
 	record records.Instance
 	// lastSeen is the inventory's view of the VM, if it has one.
 	lastSeen *cloud.VM
-	// ourProtection: the spec asks for deletion protection. liftProtection: it did, and no longer does.
-	ourProtection, liftProtection bool
-	failedDeletes                 *atomic.Int64
+	// specProtects is set if the spec asks for deletion protection, and liftProtection if it did and no longer does.
+	specProtects, liftProtection bool
+	failedDeletes                *atomic.Int64
 }
 
-// run returns nil once the VM is proved gone.
+// run returns nil once the VM is proved to be gone.
 func (r *removal) run(ctx context.Context, progress *progress) *condition.Problem {
-	// The delete goes by numeric id, so in the plain case it needs no read before it.
-	seen, balancers := r.lastSeen, r.record.Managed
-	plain := seen != nil && seen.ID == r.record.InstanceID && r.record.Owns(seen.ID, seen.Labels) && !seen.DeletionProtection &&
-		len(balancers.TargetPools)+len(balancers.InstanceGroups) == 0
-	if plain {
+	// The delete goes by numeric id, so in the usual case it needs no read before it.
+	seen, managed := r.lastSeen, r.record.Managed
+	ours := seen != nil && seen.ID == r.record.InstanceID && r.record.Owns(seen.ID, seen.Labels)
+	if ours && !seen.DeletionProtection && len(managed.TargetPools)+len(managed.InstanceGroups) == 0 {
 		failure := r.deleteVM(ctx, progress, seen.ID)
 		if failure == nil {
 			return nil
@@ -48,13 +51,15 @@ func (r *removal) run(ctx context.Context, progress *progress) *condition.Proble
 	case err != nil:
 		return remedy.Explain("reading the VM", err)
 	case vm == nil:
-		// A pool may go on listing a deleted VM, and would send traffic to the next of that name.
+		// A target pool may go on listing a deleted VM, and would send traffic to the next VM of that name.
 		return r.leaveLoadBalancers(ctx)
 	case !r.record.Owns(vm.ID, vm.Labels):
+		klog.FromContext(ctx).Info("Leaving a VM that is not this machine's", "vm", where.String(), "id", vm.ID)
 		return nil
 	case vm.DeletionProtection && !r.liftProtection:
 		return r.protected()
 	case vm.DeletionProtection:
+		klog.FromContext(ctx).Info("Lifting deletion protection, which the spec no longer asks for", "vm", where.String())
 		if err := r.client.SetDeletionProtection(ctx, where, vm.ID, false); err != nil {
 			return remedy.Explain("lifting deletion protection", err)
 		}
@@ -62,21 +67,20 @@ func (r *removal) run(ctx context.Context, progress *progress) *condition.Proble
 	if problem := r.leaveLoadBalancers(ctx); problem != nil {
 		return problem
 	}
-	joinsEnded := time.After(joinTime)
-	switch failure := r.deleteVM(ctx, progress, vm.ID); {
-	case failure == nil && r.record.Applied[targetPoolsField] == unapplied:
-		// A join may have been under way when we left. The next try leaves again.
-		select {
-		case <-joinsEnded:
-		case <-ctx.Done():
-		}
+	joinsEndAt := time.Now().Add(joinTime)
+	failure := r.deleteVM(ctx, progress, vm.ID)
+	switch {
+	case failure == nil && r.record.Applied[drift.TargetPools] == unapplied:
+		// A target pool may still have been adding the VM when we removed it. The next try removes it again.
+		async.Sleep(ctx, time.Until(joinsEndAt))
 		return deleting
 	case failure == nil:
 		return nil
 	case failure.Class == cloud.Protected:
 		return r.protected()
 	case failure.Class == cloud.NotFound:
-		return deleting // The next try's read will tell.
+		// Only a direct read proves that the VM is gone, and the next try makes one.
+		return deleting
 	default:
 		return remedy.Explain("deleting the VM", failure)
 	}
@@ -84,11 +88,13 @@ func (r *removal) run(ctx context.Context, progress *progress) *condition.Proble
 
 func (r *removal) protected() *condition.Problem {
 	where := r.record.Location()
-	if r.ourProtection {
-		return condition.Problemf(condition.ReasonDeletionProtected, "VM %s is protected against deletion. To let it go, set deletionProtection: false in this Machine's spec.", where)
+	if r.specProtects {
+		return condition.Problemf(condition.ReasonDeletionProtected,
+			"VM %s is protected against deletion. To let it go, set deletionProtection: false in this Machine's spec.", where)
 	}
-	return condition.Problemf(condition.ReasonDeletionProtected, "VM %s is protected against deletion, and not by this Machine's spec. To let it go, run: "+
-		"gcloud compute instances update %s --project %s --zone %s --no-deletion-protection", where, where.Name, where.Project, where.Zone)
+	return condition.Problemf(condition.ReasonDeletionProtected, "VM %s is protected against deletion, and not by this Machine's spec. "+
+		"To let it go, run: gcloud compute instances update %s --project %s --zone %s --no-deletion-protection",
+		where, where.Name, where.Project, where.Zone)
 }
 
 func (r *removal) leaveLoadBalancers(ctx context.Context) *condition.Problem {
@@ -108,8 +114,8 @@ func (r *removal) leaveLoadBalancers(ctx context.Context) *condition.Problem {
 
 // deleteVM returns nil only after a delete operation has succeeded.
 func (r *removal) deleteVM(ctx context.Context, progress *progress, id uint64) *cloud.Error {
-	verb := "delete/" + strconv.FormatUint(id, 10) + "/" + strconv.FormatInt(r.failedDeletes.Load(), 10)
-	op, err := r.client.DeleteInstance(ctx, r.record.Location(), id, r.record.RequestID(verb))
+	requestID := r.record.RequestID(fmt.Sprintf("delete/%d/%d", id, r.failedDeletes.Load()))
+	op, err := r.client.DeleteInstance(ctx, r.record.Location(), id, requestID)
 	if err != nil {
 		return cloud.Classify(err)
 	}
@@ -122,7 +128,7 @@ func (r *removal) deleteVM(ctx context.Context, progress *progress, id uint64) *
 			r.failedDeletes.Add(1)
 			return failure
 		}
-		if !progress.stumble(ctx, remedy.Explain("following operation "+op.Name, failure)) {
+		if !progress.reportAndBackOff(ctx, remedy.Explain("following operation "+op.Name, failure)) {
 			return failure
 		}
 	}

@@ -17,90 +17,75 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
-// request is an insert request, not yet built: a long queue of them shares one copy of the user data.
+// request holds the parts of an insert request. It is built only when it is sent, so that a long queue of
+// requests shares one copy of the user data.
 type request struct {
 	input    translate.Input
 	userData []byte
 }
 
-func (r *request) build() (*compute.Instance, gcpprovider.Findings) {
-	input := r.input
-	input.UserData = string(r.userData)
+func (q *request) build() (*compute.Instance, gcpprovider.Findings) {
+	input := q.input
+	input.UserData = string(q.userData)
 	return translate.Instance(input)
 }
 
-// gather collects what a request needs from the cluster.
-func (p *pass) gather(ctx context.Context, where names.Instance) (*request, error) {
-	input, err := p.input(ctx, where)
+// buildRequest collects what a request needs from the cluster.
+func (r *reconcile) buildRequest(ctx context.Context, where names.Instance) (*request, error) {
+	input, err := r.input(ctx, where)
 	if err != nil {
 		return nil, err
 	}
-	script, err := p.userData(ctx)
+	script, err := r.userData(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if input.References, err = p.attachments(ctx, where.Project); err != nil {
+	m := r.machine
+	ref := machines.Ref{Kind: m.Kind, Namespace: m.Namespace, Name: m.Name, Project: where.Project, Wake: r.state.onDependencyChange}
+	if input.References, err = r.engine.config.Companions.Resolve(ctx, ref, m.Spec); err != nil {
 		return nil, err
 	}
 	return &request{input: input, userData: script}, nil
 }
 
-func (p *pass) input(ctx context.Context, where names.Instance) (translate.Input, error) {
-	s := p.subject
-	err := p.ensureToken()
+func (r *reconcile) input(ctx context.Context, where names.Instance) (translate.Input, error) {
+	m := r.machine
+	err := r.ensureToken()
 	input := translate.Input{
-		Name: where.Name, Project: where.Project, ClusterID: s.ClusterID, Token: p.record.Token,
-		Spec: s.Spec, Windows: s.Windows,
+		Name: where.Name, Project: where.Project, ClusterID: m.ClusterID, Token: r.record.Token,
+		Spec: m.Spec, Windows: m.Windows,
 	}
-	if err == nil && s.ClusterDefaults != nil {
-		input.ClusterLabels, input.ClusterTags, err = s.ClusterDefaults(ctx)
+	if err == nil && m.ClusterDefaults != nil {
+		input.ClusterLabels, input.ClusterTags, err = m.ClusterDefaults(ctx)
 	}
 	return input, err
 }
 
-func (p *pass) attachments(ctx context.Context, project string) (translate.References, error) {
-	s := p.subject
-	if p.config.Companions != nil {
-		claimant := machines.Ref{Kind: s.Kind, Namespace: s.Namespace, Name: s.Name, Project: project, Wake: p.memory.nudge}
-		return p.config.Companions.Resolve(ctx, claimant, s.Spec)
-	}
-	if s.Spec.InternalAddress != nil || s.Spec.ExternalAddress != nil || len(s.Spec.ResourcePolicies) > 0 {
-		return translate.References{}, condition.Problemf(condition.ReasonCompanionNotFound, "Addresses or resource policies are asked for, but this controller "+
-			"cannot read companion objects. Install their CRDs and role, or remove those options.")
-	}
-	return translate.References{}, nil
-}
-
-// catalogueEntry is what Google's catalogue says about one choice.
+// catalogueEntry is what Google's catalogue told one client about one offering.
 type catalogueEntry struct {
-	subject     catalogueSubject
+	client      *cloud.Client
+	offering    offering
 	machineType *compute.MachineType
 	image       *compute.Image
 	problem     *condition.Problem
 }
 
-type catalogueSubject struct {
-	client *cloud.Client
-	offer  offer
-}
-
-// complete fills a request in from the catalogue, which may take until a later pass. That comes
-// before the record is saved, so an unsettled insert always names a real project and zone.
-func (p *pass) complete(client *cloud.Client, r *request, choice *choice) (ready bool, problem *condition.Problem) {
-	subject := catalogueSubject{client, choice.offer}
-	r.input.Spec = choice.spec
+// lookUpCatalogue completes the request from the catalogue, which may take until a later reconcile.
+// It comes before the record is saved, so that an unsettled insert always names a real project and zone.
+func (c *creation) lookUpCatalogue(r *reconcile, client *cloud.Client, q *request, choice *choice) (done bool, problem *condition.Problem) {
+	q.input.Spec = choice.spec
 	var entry *catalogueEntry
-	if p.memory.lookup != nil {
-		if entry = p.memory.lookup.outcome(); entry == nil {
+	if c.lookup != nil {
+		if entry = c.lookup.result(); entry == nil {
 			return false, nil
 		}
 	}
-	if entry == nil || entry.subject != subject {
-		input, specType := r.input, p.subject.Spec.MachineType
-		p.memory.lookup = start(p.memory, func(ctx context.Context, progress *progress) catalogueEntry {
+	if entry == nil || entry.client != client || entry.offering != choice.offering {
+		input, specType := q.input, r.machine.Spec.MachineType
+		c.lookup = startJob(r.state, func(ctx context.Context, progress *progress) catalogueEntry {
 			for {
-				entry, failure := readCatalogue(ctx, subject, input, specType)
-				if failure == nil || !failure.Retryable() || !progress.stumble(ctx, entry.problem) {
+				entry := catalogueEntry{client: client, offering: choice.offering}
+				if retryable := entry.read(ctx, input, specType); !retryable || !progress.reportAndBackOff(ctx, entry.problem) {
 					return entry
 				}
 			}
@@ -108,58 +93,61 @@ func (p *pass) complete(client *cloud.Client, r *request, choice *choice) (ready
 		return false, nil
 	}
 	if entry.problem != nil {
-		p.memory.lookup = nil
-		return false, entry.problem
+		c.lookup = nil
+		return true, entry.problem
 	}
-	r.input.MachineType, r.input.BootImage = entry.machineType, entry.image
-	if _, faults := r.build(); len(faults.Errors()) > 0 {
-		return false, invalidSpec(faults.Errors())
-	}
-	return true, nil
+	q.input.MachineType, q.input.BootImage = entry.machineType, entry.image
+	_, findings := q.build()
+	return true, invalidSpec(findings)
 }
 
-func readCatalogue(ctx context.Context, subject catalogueSubject, input translate.Input, specType string) (catalogueEntry, *cloud.Error) {
-	entry := catalogueEntry{subject: subject}
-	client, zone := subject.client, input.Spec.Zone
-	failed := func(field string, err error) (catalogueEntry, *cloud.Error) {
-		failure := cloud.Classify(err)
-		entry.problem = remedy.Explain("looking up "+field, failure)
-		if failure.Class == cloud.NotFound || failure.Class == cloud.Invalid {
-			entry.problem = condition.Problemf(condition.ReasonRequestRefused, "%s: %s. Correct the spec.", field, remedy.Quote(failure))
-		}
-		return entry, failure
-	}
-
+// read fills in the entry or its problem. specType is the spec's own machine type, which a fallback may have replaced.
+func (e *catalogueEntry) read(ctx context.Context, input translate.Input, specType string) (retryable bool) {
+	zone, wantedType := input.Spec.Zone, input.Spec.MachineType
 	var err error
-	if entry.machineType, err = client.MachineType(ctx, input.Project, zone, input.Spec.MachineType); err != nil {
-		return failed(faultyField(err, input), err)
+	if e.machineType, err = e.client.MachineType(ctx, input.Project, zone, wantedType); err != nil {
+		return e.fail(faultyField(cloud.Classify(err), zone, wantedType), err)
 	}
-	if specType != input.Spec.MachineType {
-		original, err := client.MachineType(ctx, input.Project, zone, specType)
+	if specType != wantedType {
+		original, err := e.client.MachineType(ctx, input.Project, zone, specType)
 		if err != nil {
-			return failed("machineType", err)
+			return e.fail("machineType", err)
 		}
-		if want, got := capacity.Architecture(original), capacity.Architecture(entry.machineType); want != got {
-			entry.problem = condition.Problemf(condition.ReasonRequestRefused, "%s is %s and %s is %s, and a fallback must keep the architecture.", input.Spec.MachineType, got, specType, want)
-			return entry, nil
-		}
-	}
-	// The image matters only to settle shielding options that the spec sets in part.
-	if project, name, family, ok := translate.BootImage(input); ok && input.Spec.ShieldedInstanceConfig != (infrav1.ShieldedInstanceConfig{}) {
-		if entry.image, err = client.Image(ctx, project, name, family); err != nil {
-			return failed("disks[].image", err)
+		if want, got := capacity.Architecture(original), capacity.Architecture(e.machineType); want != got {
+			e.problem = condition.Problemf(condition.ReasonRequestRefused,
+				"%s is %s and %s is %s, and a fallback must keep the architecture.", wantedType, got, specType, want)
+			return false
 		}
 	}
-	return entry, nil
+	// The image is needed only for the defaults of shielding options that the spec sets in part.
+	project, name, family, ok := translate.BootImage(input)
+	if ok && input.Spec.ShieldedInstanceConfig != (infrav1.ShieldedInstanceConfig{}) {
+		if e.image, err = e.client.Image(ctx, project, name, family); err != nil {
+			return e.fail("disks[].image", err)
+		}
+	}
+	return false
+}
+
+func (e *catalogueEntry) fail(field string, err error) (retryable bool) {
+	failure := cloud.Classify(err)
+	e.problem = remedy.Explain("looking up "+field, failure)
+	if failure.Class == cloud.NotFound || failure.Class == cloud.Invalid {
+		e.problem = refusedField(field, failure)
+	}
+	return failure.Retryable()
+}
+
+func refusedField(field string, failure *cloud.Error) *condition.Problem {
+	return condition.Problemf(condition.ReasonRequestRefused, "%s: %s. Correct the spec.", field, remedy.Quote(failure))
 }
 
 // faultyField names the field to blame for a failed look-up of the machine type.
-func faultyField(err error, input translate.Input) string {
-	failure := cloud.Classify(err)
+func faultyField(failure *cloud.Error, zone, machineType string) string {
 	switch {
-	case failure.Class != cloud.NotFound && failure.Class != cloud.Invalid, strings.Contains(failure.Message, input.Spec.MachineType):
+	case failure.Class != cloud.NotFound && failure.Class != cloud.Invalid, strings.Contains(failure.Message, machineType):
 		return "machineType"
-	case strings.Contains(failure.Message, input.Spec.Zone):
+	case strings.Contains(failure.Message, zone):
 		return "zone"
 	}
 	return "projectID"

@@ -3,8 +3,6 @@ package instance
 import (
 	"cmp"
 	"context"
-	"errors"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -13,6 +11,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
+// secretUse tells apart the Secrets that one machine holds at the same time.
 type secretUse string
 
 const (
@@ -23,60 +22,46 @@ const (
 
 var secretUses = []secretUse{recordedCredentials, specCredentials, userData}
 
-func (m *memory) secretUser(use secretUse) string {
-	return m.key.String() + "/" + string(m.uid) + "/" + string(use)
-}
+func (s *state) secretUser(use secretUse) string { return s.key.String() + "/" + string(use) }
 
-// secretNamed only ever looks in the object's own namespace.
-func (p *pass) secretNamed(name string) types.NamespacedName {
-	return types.NamespacedName{Namespace: p.subject.Namespace, Name: name}
-}
-
-func (p *pass) userData(ctx context.Context) ([]byte, error) {
-	reference := p.subject.Spec.UserDataSecret
+func (r *reconcile) userData(ctx context.Context) ([]byte, error) {
+	reference := r.machine.Spec.UserDataSecret
 	if reference == nil || reference.Name == "" {
 		return nil, nil
 	}
-	return p.config.Secrets.Value(ctx, p.secretNamed(reference.Name), p.subject.UserDataKey, p.memory.secretUser(userData), p.memory.nudge)
+	secret := types.NamespacedName{Namespace: r.machine.Namespace, Name: reference.Name}
+	return r.engine.config.Secrets.Value(ctx, secret, r.machine.UserDataKey, r.state.secretUser(userData), r.state.onDependencyChange)
 }
 
-func (p *pass) specCredentialsName() string {
-	if spec := p.subject.Spec; spec != nil && spec.CredentialsSecret != nil {
+func (r *reconcile) specCredentialsName() string {
+	if spec := r.machine.Spec; spec != nil && spec.CredentialsSecret != nil {
 		return spec.CredentialsSecret.Name
 	}
 	return ""
 }
 
-func (p *pass) specClient(ctx context.Context) (*cloud.Client, error) {
-	return p.client(ctx, specCredentials, p.specCredentialsName())
-}
-
-// recordedClient returns the client for a VM that the record locates. If the recorded Secret has
-// been retired and the spec names another, that one is the way out.
-func (p *pass) recordedClient(ctx context.Context) (*cloud.Client, error) {
-	client, err := p.client(ctx, recordedCredentials, p.record.Credentials)
-	if _, unusable := errors.AsType[*condition.Problem](err); unusable {
-		if name := p.specCredentialsName(); name != "" && name != p.record.Credentials {
-			return p.specClient(ctx)
-		}
+// recordedClient returns the client for the recorded VM. If the recorded Secret is unusable and the spec names
+// another, it uses that one, so that a Secret can be retired.
+func (r *reconcile) recordedClient(ctx context.Context) (*cloud.Client, error) {
+	client, err := r.client(ctx, recordedCredentials, r.record.Credentials)
+	if name := r.specCredentialsName(); condition.AsProblem(err) != nil && name != "" && name != r.record.Credentials {
+		return r.client(ctx, specCredentials, name)
 	}
 	return client, err
 }
 
-func (p *pass) client(ctx context.Context, use secretUse, secretName string) (*cloud.Client, error) {
-	client, err := p.config.Secrets.Client(ctx, p.secretNamed(secretName), p.memory.secretUser(use), p.memory.nudge)
-	if err != nil && secretName == "" {
-		// No Secret's change will wake the object.
-		p.memory.wakeAt(time.Now().Add(lastRetry))
-	}
-	return client, err
+func (r *reconcile) client(ctx context.Context, use secretUse, secretName string) (*cloud.Client, error) {
+	secret := types.NamespacedName{Namespace: r.machine.Namespace, Name: secretName}
+	return r.engine.config.Secrets.Client(ctx, secret, r.state.secretUser(use), r.state.onDependencyChange)
 }
 
 // specLocation returns where the spec would put the VM.
-func (p *pass) specLocation(client *cloud.Client) (names.Instance, error) {
-	key := names.Instance{Project: cmp.Or(p.subject.Spec.ProjectID, client.Project()), Zone: p.subject.Spec.Zone, Name: p.subject.VMName}
-	if !names.ValidProject(key.Project) {
-		return key, condition.Problemf(condition.ReasonProjectUnknown, "projectID: neither the spec nor the credentials name a project. Set it in either; work then resumes by itself.")
+func (r *reconcile) specLocation(client *cloud.Client) (names.Instance, error) {
+	spec := r.machine.Spec
+	where := names.Instance{Project: cmp.Or(spec.ProjectID, client.Project()), Zone: spec.Zone, Name: r.machine.VMName}
+	if !names.ValidProject(where.Project) {
+		return where, condition.Problemf(condition.ReasonProjectUnknown,
+			"projectID: neither the spec nor the credentials name a project. Set it in either; work then resumes by itself.")
 	}
-	return key, nil
+	return where, nil
 }

@@ -1,51 +1,57 @@
 package instance
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/async"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
-// Outcome is what a pass knows about a VM.
+// Outcome is what a reconcile found out about a machine's VM.
 type Outcome int
 
-// The phases.
+// The outcomes.
 const (
-	// Unknown: there is no news. Leave what was published as it is, apart from the conditions given.
+	// Unknown means that the controller should publish only the conditions, and leave the rest as it is.
 	Unknown Outcome = iota
-	// Pending: there is no VM yet.
+	// Pending means that there is no VM yet.
 	Pending
-	// Exists: the VM is there, running or not.
+	// Exists means that the VM is there, running or not.
 	Exists
-	// Failed: no VM will be made from this spec.
+	// Failed means that no VM will be made from this spec.
 	Failed
-	// Lost: the VM has vanished or was preempted, and is never made again.
+	// Lost means that the VM has vanished or was preempted. It is never made again.
 	Lost
-	// Deleting: a VM exists or may yet appear.
+	// Deleting means that a VM exists or may yet appear.
 	Deleting
-	// Gone: no VM of this object exists or can appear, so its finalizer may go.
+	// Gone means that no VM of this machine exists or can appear, so its finalizer may be removed.
 	Gone
 )
 
-// Status is the result of a pass.
+// Status is the result of a reconcile.
 type Status struct {
 	Outcome Outcome
-	// Record is what records.Annotation should now hold, or "" to leave it alone. Write it
-	// together with ProviderID, under an optimistic lock.
+	// Record is what records.Annotation should now hold, or "" to leave it alone.
+	// Write it together with ProviderID, under an optimistic lock.
 	Record string
-	// Conditions holds those that the pass has news of. In the phases Failed and Lost, the first
-	// says why.
+	// Conditions holds those that the reconcile could decide. For Failed and Lost, the first gives the cause.
 	Conditions []condition.Condition
 
-	// The rest is set in the phase Exists.
+	// These are set if the outcome is Exists.
 	ProviderID string
 	Location   names.Instance
 	VM         *cloud.VM
 	// Fallback is the alternative that was built in place of the spec's VM, if any.
 	Fallback string
+
+	// recheckAt is when the step wants to run again, or zero if only an event can bring a change.
+	recheckAt time.Time
 }
 
 // Addresses returns the VM's IPs and internal DNS names, or nil if there is no VM.
@@ -70,11 +76,40 @@ func (s *Status) Addresses() []corev1.NodeAddress {
 	return addresses
 }
 
-// notReady is the status of a pass that ends with a problem.
-func notReady(phase Outcome, problem *condition.Problem) Status {
-	status := metav1.ConditionFalse
-	if phase == Unknown {
-		status = metav1.ConditionUnknown
+// recheckBy asks for another reconcile at that time, unless an earlier one has been asked for.
+func (s Status) recheckBy(when time.Time) Status {
+	if s.recheckAt.IsZero() || when.Before(s.recheckAt) {
+		s.recheckAt = when
 	}
-	return Status{Outcome: phase, Conditions: []condition.Condition{problem.Condition(condition.InstanceReady, status)}}
+	return s
+}
+
+func notReady(outcome Outcome, problem *condition.Problem) Status {
+	ready := metav1.ConditionFalse
+	if outcome == Unknown {
+		ready = metav1.ConditionUnknown
+	}
+	return Status{Outcome: outcome, Conditions: []condition.Condition{problem.Condition(condition.InstanceReady, ready)}}
+}
+
+// waiting turns a Problem into a status, and passes any other error on. It asks for a recheck because some causes,
+// such as missing default credentials, go away without an event.
+func waiting(outcome Outcome, err error) (Status, error) {
+	if problem := condition.AsProblem(err); problem != nil {
+		return notReady(outcome, problem).recheckBy(time.Now().Add(async.MaxDelay)), nil
+	}
+	return Status{}, err
+}
+
+func specUnderstood(findings gcpprovider.Findings) condition.Condition {
+	understood := condition.Condition{Type: condition.SpecUnderstood, Status: metav1.ConditionFalse}
+	switch faults := findings.Errors(); {
+	case len(faults) > 0:
+		understood.Reason, understood.Message = condition.ReasonInvalidSpec, faults.String()
+	case len(findings) > 0:
+		understood.Reason, understood.Message = condition.ReasonSpecWarnings, findings.String()
+	default:
+		understood.Status, understood.Reason = metav1.ConditionTrue, condition.ReasonUnderstood
+	}
+	return understood
 }

@@ -15,20 +15,21 @@ import (
 )
 
 const (
-	// probePause keeps probes under two a minute.
-	probePause = 35 * time.Second
-	// probeLease frees the turn of a prober that never reports back.
-	probeLease   = 2 * time.Minute
-	shortageLife = 5 * time.Minute
-	// failFastAge also bounds how fast a health check can churn through replacements.
+	// probeInterval keeps the probes of one stockout under two a minute.
+	probeInterval = 35 * time.Second
+	// probeTimeout passes the turn on if a probing machine never reports back.
+	probeTimeout = 2 * time.Minute
+	// stockoutLifetime is how long a stockout is remembered if no machine probes it.
+	stockoutLifetime = 5 * time.Minute
+	// failFastAge also limits how fast a health check can go through replacements.
 	failFastAge = 30 * time.Second
 )
 
-// offer is a kind of VM that can run out.
-type offer struct {
+// offering is a kind of VM that a zone can run out of.
+type offering struct {
 	project, zone, machineType string
 	interruptible              bool
-	// extras tells apart VMs of one type that draw on other stock.
+	// extras tells apart VMs of one type that need different hardware or reservations.
 	extras string
 }
 
@@ -37,134 +38,138 @@ type choice struct {
 	// fallback is "" for the spec itself.
 	fallback string
 	spec     *gcpprovider.Spec
-	offer    offer
+	offering offering
 }
 
-func (p *pass) choices(where names.Instance) []*choice {
-	if p.subject.Spec == nil {
+func (r *reconcile) choices(where names.Instance) []*choice {
+	if r.machine.Spec == nil {
 		return nil
 	}
-	extras := p.fingerprints["gpus"] + "/" + p.fingerprints["confidentialCompute"] + "/" + p.fingerprints["reservation"]
+	extras := r.hashes["gpus"] + "/" + r.hashes["confidentialCompute"] + "/" + r.hashes["reservation"]
 	var choices []*choice
 	add := func(fallback string, spec *gcpprovider.Spec) {
-		choices = append(choices, &choice{fallback, spec, offer{where.Project, where.Zone, spec.MachineType, gcpprovider.Interruptible(spec), extras}})
+		wanted := offering{where.Project, where.Zone, spec.MachineType, gcpprovider.Interruptible(spec), extras}
+		choices = append(choices, &choice{fallback: fallback, spec: spec, offering: wanted})
 	}
-	add("", p.subject.Spec)
-	for _, fallback := range p.subject.Spec.Fallback {
-		add(fallback.String(), gcpprovider.WithFallback(p.subject.Spec, fallback))
+	add("", r.machine.Spec)
+	for _, fallback := range r.machine.Spec.Fallback {
+		add(fallback.String(), gcpprovider.WithFallback(r.machine.Spec, fallback))
 	}
 	return choices
 }
 
-// choose returns the first choice worth an insert. With none, it says why, and when to ask again.
-func (p *pass) choose(where names.Instance) (*choice, *condition.Problem, time.Time) {
+// choose returns the first choice that is worth an insert. If there is none, it notes why, and returns when to ask again.
+func (c *creation) choose(r *reconcile, where names.Instance) (*choice, time.Time) {
 	var first *condition.Problem
-	notes, retryAt := "", time.Now().Add(probePause)
-	for _, choice := range p.choices(where) {
-		if useless := p.memory.useless[choice.fallback]; useless != nil {
-			notes += " Fallback " + choice.fallback + " cannot be used: " + useless.Message
+	notes, retryAt := "", time.Now().Add(probeInterval)
+	for _, choice := range r.choices(where) {
+		if unusable := c.unusableFallbacks[choice.fallback]; unusable != nil {
+			notes += " Fallback " + choice.fallback + " cannot be used: " + unusable.Message
 			continue
 		}
-		// Each choice gets its turn before any gets a second.
-		shortage := p.memory.tried[choice.fallback]
-		if shortage == nil {
+		// Each choice is tried once before any is tried again.
+		problem := c.soldOut[choice.fallback]
+		if problem == nil {
 			var nextProbe time.Time
-			if shortage, nextProbe = p.shortages.admit(choice.offer, p.memory); shortage == nil {
-				return choice, nil, time.Time{}
+			problem, nextProbe = r.engine.stockouts.admit(choice, r.state)
+			if problem == nil {
+				return choice, time.Time{}
 			}
 			retryAt = slices.MinFunc([]time.Time{retryAt, nextProbe}, time.Time.Compare)
-		} else {
-			p.shortages.await(choice.offer, p.memory)
 		}
-		if first = cmp.Or(first, shortage); choice.fallback != "" {
+		r.engine.stockouts.subscribe(choice, r.state)
+		first = cmp.Or(first, problem)
+		if choice.fallback != "" {
 			notes += " Fallback " + choice.fallback + " cannot be had either."
 		}
 	}
-	p.memory.tried = nil
-	p.memory.problem = &condition.Problem{Reason: first.Reason, Message: first.Message + notes}
-	return nil, p.memory.problem, retryAt
+	c.soldOut = nil
+	c.retry.problem = &condition.Problem{Reason: first.Reason, Message: first.Message + notes}
+	return nil, retryAt
 }
 
-// outOfCapacity waits, unless failing gets the user a VM elsewhere sooner.
-func (p *pass) outOfCapacity(ctx context.Context, shortage *condition.Problem, retryAt time.Time) (Status, error) {
-	failFast := p.subject.Spec.OnStockout == infrav1.StockoutFail
-	if p.subject.Spec.OnStockout == "" && p.subject.Autoscaled != nil {
+// waitOrGiveUp deals with a lack of capacity. The machine waits, unless failing gets the user a VM elsewhere sooner.
+func (c *creation) waitOrGiveUp(ctx context.Context, r *reconcile, retryAt time.Time) (Status, error) {
+	m, problem := r.machine, c.retry.problem
+	failFast := m.Spec.OnStockout == infrav1.StockoutFail
+	if m.Spec.OnStockout == "" && m.Autoscaled != nil {
 		var err error
-		if failFast, err = p.subject.Autoscaled(ctx); err != nil {
+		if failFast, err = m.Autoscaled(ctx); err != nil {
 			return Status{}, err
 		}
 	}
-	if failFast {
-		deadline := p.subject.Created.Add(failFastAge)
-		if !time.Now().Before(deadline) {
-			return p.fail(condition.Problemf(shortage.Reason, "%s This Machine has given up, so that another can be tried. With on-stockout set to Wait, new Machines keep waiting.", shortage.Message)), nil
-		}
-		retryAt = slices.MinFunc([]time.Time{retryAt, deadline}, time.Time.Compare)
+	status, deadline := notReady(Pending, problem).recheckBy(retryAt), m.Created.Add(failFastAge)
+	switch {
+	case !failFast:
+		return status, nil
+	case time.Now().Before(deadline):
+		return status.recheckBy(deadline), nil
 	}
-	p.memory.wakeAt(retryAt)
-	return notReady(Pending, shortage), nil
+	c.giveUp(r, condition.Problemf(problem.Reason, "%s This Machine has given up, so that another can be tried. "+
+		"With on-stockout set to Wait, new Machines keep waiting.", problem.Message))
+	return notReady(Failed, c.failure), nil
 }
 
-// shortages remembers what has run out, so that a hundred Machines need not each find out.
-type shortages struct {
+// stockouts remembers what has run out, so that one machine at a time probes it while the others wait.
+type stockouts struct {
 	mu    sync.Mutex
-	known map[offer]*shortage
+	known map[offering]*stockout
 }
 
-type shortage struct {
+type stockout struct {
 	problem   *condition.Problem
 	nextProbe time.Time
-	prober    *memory
-	waiting   map[*memory]bool
+	prober    *state
+	waiting   map[*state]bool
 }
 
-func (s *shortage) expired() bool { return time.Since(s.nextProbe) > shortageLife }
+func (s *stockout) expired() bool { return time.Since(s.nextProbe) > stockoutLifetime }
 
-// admit returns nil if the offer is not known to be short, or it is this object's turn to probe.
-func (s *shortages) admit(wanted offer, asker *memory) (*condition.Problem, time.Time) {
+// admit returns nil if the choice is not known to have run out, or if it is this machine's turn to probe.
+func (s *stockouts) admit(wanted *choice, asker *state) (problem *condition.Problem, nextProbe time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	known := s.known[wanted]
+	known := s.known[wanted.offering]
 	switch {
 	case known == nil || known.expired():
 	case !time.Now().Before(known.nextProbe):
-		known.prober, known.nextProbe = asker, time.Now().Add(probeLease)
+		known.prober, known.nextProbe = asker, time.Now().Add(probeTimeout)
 	case known.prober != asker:
-		known.waiting[asker] = true
 		return known.problem, known.nextProbe
 	}
 	return nil, time.Time{}
 }
 
-func (s *shortages) await(wanted offer, waiter *memory) {
+// subscribe has the machine woken when a probe of the choice succeeds.
+func (s *stockouts) subscribe(wanted *choice, waiter *state) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if known := s.known[wanted]; known != nil {
+	if known := s.known[wanted.offering]; known != nil {
 		known.waiting[waiter] = true
 	}
 }
 
-func (s *shortages) note(short offer, problem *condition.Problem) {
+func (s *stockouts) note(failed *choice, problem *condition.Problem) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.known, func(_ offer, known *shortage) bool { return known.expired() })
-	known := s.known[short]
+	maps.DeleteFunc(s.known, func(_ offering, known *stockout) bool { return known.expired() })
+	known := s.known[failed.offering]
 	if known == nil {
-		known = &shortage{problem: problem, waiting: map[*memory]bool{}}
-		s.known = with(s.known, short, known)
+		known = &stockout{problem: problem, waiting: map[*state]bool{}}
+		s.known = with(s.known, failed.offering, known)
 	}
-	// Google's words may differ each time, and every waiting Machine would be rewritten with them.
+	// The first message is kept. Google's may differ each time, and every waiting machine would be rewritten with it.
 	if known.problem.Reason != problem.Reason {
 		known.problem = problem
 	}
-	known.prober, known.nextProbe = nil, time.Now().Add(probePause)
-	maps.DeleteFunc(known.waiting, func(waiter *memory, _ bool) bool { return waiter.ctx.Err() != nil })
+	known.prober, known.nextProbe = nil, time.Now().Add(probeInterval)
+	maps.DeleteFunc(known.waiting, func(waiter *state, _ bool) bool { return waiter.ctx.Err() != nil })
 }
 
-func (s *shortages) clear(available offer) {
+func (s *stockouts) clear(built *choice) {
 	s.mu.Lock()
-	known := s.known[available]
-	delete(s.known, available)
+	known := s.known[built.offering]
+	delete(s.known, built.offering)
 	s.mu.Unlock()
 	if known != nil {
 		for waiter := range known.waiting {

@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -8,27 +9,55 @@ import (
 	"google.golang.org/api/compute/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
-// edit changes a live VM. It touches only entries that we manage, and writes only what differs.
+// edit is the job that changes a live VM. It touches only the entries that we manage, and writes only what differs.
 type edit struct {
 	client *cloud.Client
 	where  names.Instance
 	id     uint64
+	fields []string
+	hashes map[string]string
 	input  translate.Input
-	// managed includes wanted; the difference is to be removed.
+	// The entries that are in managed but not in wanted are to be removed.
 	managed, wanted records.Managed
-	service         string
-	// edited is the VM as read after a change that the inventory would be slow to show.
-	edited *cloud.VM
+	backendService  string
+	result          editResult
+}
+
+type editResult struct {
+	// applied has the hash of each field that was applied. Like wanted, it reflects the spec when the edit began.
+	applied map[string]string
+	wanted  records.Managed
+	problem *condition.Problem
+	// uncertain is set if a call that failed may still take effect.
+	uncertain bool
+	// vm is the VM as read after a change that the inventory would be slow to show.
+	vm *cloud.VM
+}
+
+func (e *edit) run(ctx context.Context, _ *progress) editResult {
+	e.result.wanted = e.wanted
+	for _, field := range e.fields {
+		if err := e.apply(ctx, field); err != nil {
+			e.result.problem = cmp.Or(e.result.problem, remedy.Explain("applying "+field, err))
+			e.result.uncertain = e.result.uncertain || cloud.Classify(err).Uncertain
+		} else {
+			e.result.applied = with(e.result.applied, field, e.hashes[field])
+		}
+	}
+	return e.result
 }
 
 func (e *edit) apply(ctx context.Context, field string) error {
-	// Each call needs a fresh fingerprint, and load balancers know a VM only by its name.
+	// The VM is read for each field: a write needs Google's latest fingerprint, and load balancers know a VM only by name.
 	current, err := e.client.Instance(ctx, e.where)
 	if err != nil {
 		return err
@@ -37,17 +66,17 @@ func (e *edit) apply(ctx context.Context, field string) error {
 		return &cloud.Error{Class: cloud.Transient, Message: "the VM is no longer there"}
 	}
 	switch field {
-	case "labels":
+	case drift.Labels:
 		return e.labels(ctx, current)
-	case "tags":
+	case drift.Tags:
 		return e.tags(ctx, current)
-	case "gcpMetadata":
+	case drift.Metadata:
 		return e.metadata(ctx, current)
-	case targetPoolsField:
+	case drift.TargetPools:
 		return e.targetPools(ctx)
-	case loadBalancerField:
+	case drift.LoadBalancer:
 		return e.loadBalancer(ctx)
-	case protectionField:
+	case drift.DeletionProtection:
 		return e.protection(ctx, current)
 	}
 	return &cloud.Error{Class: cloud.Invalid, Message: "no call changes " + field}
@@ -59,7 +88,7 @@ func (e *edit) protection(ctx context.Context, current *compute.Instance) (err e
 			return err
 		}
 	}
-	e.edited, err = e.client.ReadVM(ctx, e.where)
+	e.result.vm, err = e.client.ReadVM(ctx, e.where)
 	return err
 }
 
@@ -134,7 +163,7 @@ func (e *edit) loadBalancer(ctx context.Context) error {
 		}
 	}
 	for _, group := range e.wanted.InstanceGroups {
-		if err := e.client.JoinBackendService(ctx, e.where, group, e.service); err != nil {
+		if err := e.client.JoinBackendService(ctx, e.where, group, e.backendService); err != nil {
 			return err
 		}
 	}

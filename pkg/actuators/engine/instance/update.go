@@ -1,0 +1,235 @@
+package instance
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
+)
+
+// unapplied is the hash of a field whose state in the cloud is not known.
+const unapplied = "?"
+
+// update is the phase of a machine that has its VM. It applies the edits that a live VM can take.
+type update struct {
+	job   *job[editResult]
+	retry retry
+	// Until editUncertainUntil, a call that got no answer may still arrive and undo an edit. provisional holds the hashes
+	// of the fields that were applied meanwhile. The record leaves them unapplied, so they are applied again afterwards.
+	editUncertainUntil time.Time
+	provisional        map[string]string
+}
+
+// resumeUpdate is for a VM that an earlier process looked after. That process may have been in the middle of an edit.
+func resumeUpdate(record *records.Instance) *update {
+	if slices.Contains(slices.Collect(maps.Values(record.Applied)), unapplied) {
+		return &update{editUncertainUntil: time.Now().Add(settleTime)}
+	}
+	return &update{}
+}
+
+// step brings the VM in line with its spec as far as it can. It returns what is not applied yet, or nil.
+func (u *update) step(ctx context.Context, r *reconcile, client *cloud.Client) (pending *condition.Problem, err error) {
+	if r.record.Applied == nil {
+		// The spec could not be read when the VM was adopted.
+		r.record.Applied, r.record.Managed = maps.Clone(r.hashes), r.wantedEntries()
+	}
+	if err := u.finishEdit(ctx, r, client); err != nil {
+		return nil, err
+	}
+	if !time.Now().Before(u.editUncertainUntil) {
+		u.editUncertainUntil, u.provisional = time.Time{}, nil
+	}
+	if faults := r.machine.Findings.Errors(); len(faults) > 0 {
+		return condition.Problemf(condition.ReasonInvalidSpec, "No edit is applied until the spec is valid: %s", faults), nil
+	}
+
+	inPlace, fixed := u.editedFields(r, client)
+	if len(inPlace) > 0 {
+		err := u.startEdit(ctx, r, client, inPlace)
+		if pending = condition.AsProblem(err); err != nil && pending == nil {
+			return nil, err
+		}
+		updating := condition.Problemf(condition.ReasonUpdating, "Applying %s.", strings.Join(inPlace, ", "))
+		pending = cmp.Or(pending, u.retry.problem, updating)
+	}
+	if len(fixed) > 0 {
+		replace := condition.Problemf(condition.ReasonNeedsNewMachine, "Edits to %s cannot be applied to an existing VM, "+
+			"and need a new Machine. Replace this one, or undo them.", strings.Join(fixed, ", "))
+		if pending != nil {
+			replace.Message += " Also: " + pending.Message
+		}
+		return replace, nil
+	}
+	if vm := r.state.watch.latest().VM; pending == nil && vm != nil && r.machine.Spec.DeletionProtection && !vm.DeletionProtection {
+		pending = condition.Problemf(condition.ReasonProtectionLifted, "deletionProtection is true, but the VM is not protected, "+
+			"so deleting the Machine deletes it. Set the field to false, and to true again to protect it.")
+	}
+	return pending, nil
+}
+
+// withRecheck adds the times at which an edit is due again.
+func (u *update) withRecheck(status Status) Status {
+	status.recheckAt = u.editUncertainUntil
+	if u.retry.backingOff() {
+		status = status.recheckBy(u.retry.at)
+	}
+	return status
+}
+
+func (u *update) editedFields(r *reconcile, client *cloud.Client) (inPlace, fixed []string) {
+	stored := drift.VM{Hashes: r.record.Applied, Project: r.record.Project, Zone: r.record.Zone}
+	if len(u.provisional) > 0 {
+		stored.Hashes = maps.Clone(stored.Hashes)
+		maps.Copy(stored.Hashes, u.provisional)
+	}
+	wanted := drift.VM{Hashes: r.hashes, Project: cmp.Or(r.machine.Spec.ProjectID, client.Project()), Zone: r.machine.Spec.Zone}
+	for _, difference := range drift.Compare(stored, wanted) {
+		switch difference.Effect {
+		case drift.InPlace:
+			inPlace = append(inPlace, difference.Field)
+		case drift.Replace:
+			fixed = append(fixed, difference.Field)
+		}
+	}
+	return inPlace, fixed
+}
+
+// startEdit starts a job that applies the fields, unless one is running or it is too soon to retry.
+func (u *update) startEdit(ctx context.Context, r *reconcile, client *cloud.Client, fields []string) error {
+	if r.machine.Paused {
+		u.job.cancel()
+		return paused
+	}
+	if u.job != nil || u.retry.backingOff() {
+		return nil
+	}
+	input, err := r.input(ctx, r.record.Location())
+	if err != nil {
+		return err
+	}
+	wanted := r.wantedEntries()
+	// If the spec no longer overrides the user data, the VM gets that of the Secret back.
+	if key := translate.Metadata(input)[0].Key; slices.Contains(without(r.record.Managed.Metadata, wanted.Metadata), key) {
+		script, err := r.userData(ctx)
+		if err != nil {
+			return err
+		}
+		input.UserData = string(script)
+	}
+
+	// The intent is saved first, so that a crash cannot leave an entry on the VM that the record does not list.
+	for _, field := range fields {
+		delete(u.provisional, field)
+		r.record.Applied = with(r.record.Applied, field, unapplied)
+		if entries := entriesOf(&r.record.Managed, field); entries != nil {
+			*entries = union(*entries, *entriesOf(&wanted, field))
+		}
+	}
+	if err := r.save(ctx); err != nil {
+		return err
+	}
+	r.log("Updating the VM", "fields", fields)
+	edit := &edit{
+		client: client, where: r.record.Location(), id: r.record.InstanceID, fields: fields, hashes: r.hashes,
+		input: input, managed: r.record.Managed, wanted: wanted, backendService: r.machine.BackendService,
+	}
+	u.job = startJob(r.state, edit.run)
+	return nil
+}
+
+// finishEdit records the result of the job, if it has ended.
+func (u *update) finishEdit(ctx context.Context, r *reconcile, client *cloud.Client) error {
+	if u.job == nil || u.job.result() == nil {
+		return nil
+	}
+	result := u.job.result()
+	final := !u.job.task.Started.Before(u.editUncertainUntil)
+	for field, hash := range result.applied {
+		if !final {
+			u.provisional = with(u.provisional, field, hash)
+			continue
+		}
+		delete(r.record.Applied, field)
+		if hash != "" {
+			r.record.Applied[field] = hash
+		}
+		if entries := entriesOf(&r.record.Managed, field); entries != nil {
+			*entries = *entriesOf(&result.wanted, field)
+		}
+	}
+	if final && len(result.applied) > 0 {
+		if err := r.save(ctx); err != nil {
+			return err
+		}
+	}
+
+	u.job = nil
+	if result.uncertain {
+		u.editUncertainUntil = time.Now().Add(settleTime)
+	}
+	if result.vm != nil {
+		r.stopWatch()
+		r.watchVM(client, &r.record, result.vm)
+	}
+	if result.problem != nil {
+		u.retry.recordFailure(r, result.problem)
+	} else {
+		u.retry = retry{}
+	}
+	return nil
+}
+
+// withoutLoadBalancers returns the hashes of a VM that was just inserted, and so is in no load balancer yet.
+func withoutLoadBalancers(hashes map[string]string) map[string]string {
+	applied := maps.Clone(hashes)
+	for _, field := range []string{drift.TargetPools, drift.LoadBalancer} {
+		if applied[field] != "" {
+			applied[field] = unapplied
+		}
+	}
+	return applied
+}
+
+// wantedEntries lists the labels, tags, metadata keys and load balancers that the spec asks for.
+func (r *reconcile) wantedEntries() records.Managed {
+	spec := r.machine.Spec
+	if spec == nil {
+		return records.Managed{}
+	}
+	wanted := records.Managed{Labels: slices.Sorted(maps.Keys(spec.Labels)), Tags: union(spec.Tags, nil)}
+	// The spec of an adopted VM may be invalid, but its record must not be.
+	wanted.TargetPools = slices.DeleteFunc(union(spec.TargetPools, nil), func(pool string) bool { return !names.Valid(pool) })
+	for _, entry := range spec.Metadata {
+		wanted.Metadata = union(wanted.Metadata, []string{entry.Key})
+	}
+	if r.hashes[drift.LoadBalancer] != "" && names.Valid(r.machine.InstanceGroup) {
+		wanted.InstanceGroups = []string{r.machine.InstanceGroup}
+	}
+	return wanted
+}
+
+// entriesOf returns the list that belongs to a field, or nil if it has none.
+func entriesOf(m *records.Managed, field string) *[]string {
+	return map[string]*[]string{
+		drift.Labels: &m.Labels, drift.Tags: &m.Tags, drift.Metadata: &m.Metadata,
+		drift.TargetPools: &m.TargetPools, drift.LoadBalancer: &m.InstanceGroups,
+	}[field]
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+func without(items, unwanted []string) []string {
+	return slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(unwanted, item) })
+}
