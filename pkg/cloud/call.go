@@ -19,21 +19,21 @@ type Method struct {
 	// Permissions are the IAM permissions that every such call needs.
 	Permissions []string
 
-	traffic traffic
+	quota rateQuota
 }
 
 var methods []Method
 
 // declare enters a method in the table of calls. It is for package-level variables only.
-func declare(name string, traffic traffic, permissions ...string) Method {
-	method := Method{Name: name, Permissions: permissions, traffic: traffic}
+func declare(name string, quota rateQuota, permissions ...string) Method {
+	method := Method{Name: name, Permissions: permissions, quota: quota}
 	methods = append(methods, method)
 	return method
 }
 
 // filtered is the same list, drawing on the small quota that Google keeps for filters.
 func (m Method) filtered() Method {
-	m.traffic = filteredLists
+	m.quota = filteredLists
 	return m
 }
 
@@ -62,15 +62,15 @@ func call[T any](ctx context.Context, c *Client, method Method, where location, 
 	if _, err := c.current.Load().tokens.token(ctx); err != nil {
 		return none, err
 	}
-	lane := c.pool.limiter.lane(where, method.traffic)
+	lane := c.clients.limiter.lane(where, method.quota)
 	ticket, err := lane.enter(ctx)
 	if err != nil {
 		return none, unsent(err)
 	}
 
 	// A write is seen through even if its caller loses interest: cut short, its outcome is unknown.
-	if method.traffic == writes {
-		ctx = c.pool.ctx
+	if method.quota == writes {
+		ctx = c.clients.ctx
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -78,8 +78,8 @@ func call[T any](ctx context.Context, c *Client, method Method, where location, 
 	reply, err := send(ctx, c.current.Load())
 	failure := Classify(err)
 	lane.leave(ticket, failure)
-	if c.pool.config.OnCall != nil {
-		c.pool.config.OnCall(CallResult{Method: method.Name, Duration: time.Since(start), Err: failure})
+	if c.clients.config.OnCall != nil {
+		c.clients.config.OnCall(CallResult{Method: method.Name, Duration: time.Since(start), Err: failure})
 	}
 	if failure != nil {
 		return none, failure

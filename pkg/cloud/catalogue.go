@@ -43,7 +43,7 @@ func (c *catalogue) forgetFailures() {
 // MachineType returns a predefined or custom machine type.
 func (c *Client) MachineType(ctx context.Context, project, zone, name string) (*compute.MachineType, error) {
 	return c.catalogue.machineTypes.get(ctx, project+"/"+zone+"/"+name, catalogueLife, func() (*compute.MachineType, error) {
-		return call(c.pool.ctx, c, machineTypesGet, zonal(project, zone), func(ctx context.Context, conn *connection) (*compute.MachineType, error) {
+		return call(c.clients.ctx, c, machineTypesGet, zonal(project, zone), func(ctx context.Context, conn *connection) (*compute.MachineType, error) {
 			return conn.compute.MachineTypes.Get(project, zone, name).Context(ctx).Do()
 		})
 	})
@@ -56,7 +56,7 @@ func (c *Client) Image(ctx context.Context, project, name string, family bool) (
 		method = imagesGetFromFamily
 	}
 	return c.catalogue.images.get(ctx, method.Name+"/"+project+"/"+name, imageLife, func() (*compute.Image, error) {
-		return call(c.pool.ctx, c, method, global(project), func(ctx context.Context, conn *connection) (*compute.Image, error) {
+		return call(c.clients.ctx, c, method, global(project), func(ctx context.Context, conn *connection) (*compute.Image, error) {
 			if family {
 				return conn.compute.Images.GetFromFamily(project, name).Context(ctx).Do()
 			}
@@ -68,7 +68,7 @@ func (c *Client) Image(ctx context.Context, project, name string, family bool) (
 // Zones returns the names of a region's zones, sorted.
 func (c *Client) Zones(ctx context.Context, project, region string) ([]string, error) {
 	found, err := c.catalogue.regions.get(ctx, project+"/"+region, catalogueLife, func() (*compute.Region, error) {
-		return call(c.pool.ctx, c, regionsGet, regional(project, region), func(ctx context.Context, conn *connection) (*compute.Region, error) {
+		return call(c.clients.ctx, c, regionsGet, regional(project, region), func(ctx context.Context, conn *connection) (*compute.Region, error) {
 			return conn.compute.Regions.Get(project, region).Context(ctx).Do()
 		})
 	})

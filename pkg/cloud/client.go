@@ -8,7 +8,7 @@ import (
 
 // Client reaches Google with one credential. It is safe for concurrent use.
 type Client struct {
-	pool     *Clients
+	clients  *Clients
 	name     string
 	lastUsed atomic.Int64
 
@@ -23,7 +23,7 @@ type Client struct {
 
 	trackers    lazyMap[location, *tracker]
 	inventories lazyMap[location, *inventory]
-	arrivals    lazyMap[location, *arrivals]
+	newVMs      lazyMap[location, *newVMBatcher]
 	catalogue   catalogue
 	groupLocks  lazyMap[string, *turn]
 }
@@ -33,7 +33,7 @@ func (c *Client) Project() string { return c.current.Load().project }
 
 // Throttled reports whether Google is holding back writes to the zone's region.
 func (c *Client) Throttled(project, zone string) bool {
-	return c.pool.limiter.lane(zonal(project, zone), writes).restricted()
+	return c.clients.limiter.lane(zonal(project, zone), writes).restricted()
 }
 
 func (c *Client) touch() { c.lastUsed.Store(time.Now().UnixNano()) }
@@ -46,7 +46,7 @@ func (c *Client) signIn(credentialsJSON []byte) error {
 	if unchanged() {
 		return nil
 	}
-	if err := c.signingIn.take(c.pool.ctx); err != nil {
+	if err := c.signingIn.take(c.clients.ctx); err != nil {
 		return Classify(err)
 	}
 	defer c.signingIn.release()
@@ -56,7 +56,7 @@ func (c *Client) signIn(credentialsJSON []byte) error {
 	if c.refused.err != nil && bytes.Equal(c.refused.json, credentialsJSON) && time.Since(c.refused.at) < time.Minute {
 		return c.refused.err
 	}
-	conn, err := c.pool.connect(c.name == "", credentialsJSON)
+	conn, err := c.clients.connect(c.name == "", credentialsJSON)
 	if err != nil {
 		c.refused.json, c.refused.err, c.refused.at = credentialsJSON, err, time.Now()
 		return err

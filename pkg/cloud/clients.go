@@ -71,7 +71,7 @@ func (p *Clients) Client(name string, credentialsJSON []byte) (*Client, error) {
 	p.dropIdleClients()
 	client := p.clients[name]
 	if client == nil {
-		client = &Client{pool: p, name: name}
+		client = &Client{clients: p, name: name}
 		p.clients[name] = client
 	}
 	client.touch()
@@ -102,7 +102,7 @@ func defaultTransport() http.RoundTripper {
 	}
 	transport := standard.Clone()
 	// Over HTTP/1 the default of two idle connections costs a TLS handshake for most calls.
-	transport.MaxIdleConns = 4 * laneWidth
-	transport.MaxIdleConnsPerHost = 4 * laneWidth
+	transport.MaxIdleConns = 4 * maxCallsInFlight
+	transport.MaxIdleConnsPerHost = 4 * maxCallsInFlight
 	return transport
 }

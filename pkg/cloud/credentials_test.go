@@ -35,8 +35,8 @@ func federation(source string) []byte {
 		"credential_source": %s}`, source)
 }
 
-// recordingPool answers every request in process, whatever its host, and notes the hosts.
-func recordingPool(t *testing.T, trust cloud.Trust) (*cloud.Clients, *[]string) {
+// recordingClients answers every request in process, whatever its host, and notes the hosts.
+func recordingClients(t *testing.T, trust cloud.Trust) (*cloud.Clients, *[]string) {
 	t.Helper()
 	google, hosts := emulatortest.New(t, emulator.Config{RequireToken: true}), &[]string{}
 	return cloud.NewClients(t.Context(), cloud.Config{Trust: trust, Transport: transportFunc(func(request *http.Request) (*http.Response, error) {
@@ -71,8 +71,8 @@ func TestEachKindOfCredentialsReachesItsOwnHosts(t *testing.T) {
 		{"allowed universe", "ns/s", inUniverse("cloud.example"), []string{"compute.cloud.example"}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			pool, hosts := recordingPool(t, cloud.Trust{Files: []string{tokenFile}, Hosts: []string{"cloud.example"}})
-			client := must(pool.Client(test.secret, test.file))(t)
+			clients, hosts := recordingClients(t, cloud.Trust{Files: []string{tokenFile}, Hosts: []string{"cloud.example"}})
+			client := must(clients.Client(test.secret, test.file))(t)
 			must(client.MachineType(t.Context(), project, zone, "n2-standard-2"))(t)
 			if !slices.Equal(*hosts, test.hosts) {
 				t.Errorf("reached %v, want %v", *hosts, test.hosts)
@@ -88,9 +88,9 @@ func TestASecretCannotChooseCommandsFilesOrHosts(t *testing.T) {
 		return fmt.Appendf(nil, `{"type": "impersonated_service_account", "source_credentials": %s,
 			"service_account_impersonation_url": "https://iamcredentials.googleapis.com/v1/projects/-/serviceAccounts/a:generateAccessToken"}`, source)
 	}
-	pool, hosts := recordingPool(t, cloud.Trust{})
+	clients, hosts := recordingClients(t, cloud.Trust{})
 	for _, allowed := range [][]byte{key, projected, impersonating(projected)} {
-		must(pool.Client("ns/allowed", allowed))(t)
+		must(clients.Client("ns/allowed", allowed))(t)
 	}
 	for name, test := range map[string]struct {
 		file []byte
@@ -115,7 +115,7 @@ func TestASecretCannotChooseCommandsFilesOrHosts(t *testing.T) {
 		"not JSON":           {key[:len(key)/2], "not a Google credentials file"},
 		"empty":              {nil, "not a Google credentials file"},
 	} {
-		_, err := pool.Client("ns/"+name, test.file)
+		_, err := clients.Client("ns/"+name, test.file)
 		if failure := cloud.Classify(err); failure == nil || failure.Code != cloud.CodeBadCredentials || !strings.Contains(failure.Message, test.says) {
 			t.Errorf("%s: got %v, want a refusal that says %q", name, err, test.says)
 		} else if strings.Contains(failure.Message, "PRIVATE KEY") {
@@ -128,8 +128,8 @@ func TestASecretCannotChooseCommandsFilesOrHosts(t *testing.T) {
 }
 
 func TestADamagedKeyIsACredentialsFault(t *testing.T) {
-	pool, _ := recordingPool(t, cloud.Trust{})
-	client, err := pool.Client("ns/s", withField(t, emulator.ServiceAccountKey("https://oauth2.googleapis.com", project, "a"), "private_key", "hunter2"))
+	clients, _ := recordingClients(t, cloud.Trust{})
+	client, err := clients.Client("ns/s", withField(t, emulator.ServiceAccountKey("https://oauth2.googleapis.com", project, "a"), "private_key", "hunter2"))
 	if err == nil {
 		_, err = client.ReadVM(t.Context(), keyOf("vm"))
 	}
@@ -143,7 +143,7 @@ func TestManyCallersShareOneToken(t *testing.T) {
 		var callers sync.WaitGroup
 		for range 50 {
 			callers.Go(func() {
-				if _, err := must(r.pool.Client("test/credentials", r.google.Key(project)))(r).ReadVM(r.ctx, keyOf("vm")); err != nil {
+				if _, err := must(r.clients.Client("test/credentials", r.google.Key(project)))(r).ReadVM(r.ctx, keyOf("vm")); err != nil {
 					r.Error(err)
 				}
 			})
@@ -160,7 +160,7 @@ func TestRevokedCredentialsRecoverWhenRestoredOrRotated(t *testing.T) {
 	for name, mend := range map[string]func(*rig){
 		"restored": func(r *rig) { r.google.Restore(account) },
 		"rotated": func(r *rig) {
-			must(r.pool.Client("test/credentials", emulator.ServiceAccountKey(r.google.URL, project, "successor")))(r)
+			must(r.clients.Client("test/credentials", emulator.ServiceAccountKey(r.google.URL, project, "successor")))(r)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -25,10 +25,10 @@ const (
 // rig is a client and an emulator on a virtual clock.
 type rig struct {
 	*testing.T
-	ctx    context.Context
-	google *emulatortest.Cloud
-	pool   *cloud.Clients
-	client *cloud.Client
+	ctx     context.Context
+	google  *emulatortest.Cloud
+	clients *cloud.Clients
+	client  *cloud.Client
 }
 
 var usualLatencies = emulator.Latencies{Call: 100 * time.Millisecond, Boot: 8 * time.Second, Delete: 5 * time.Second, Operation: time.Second}
@@ -39,8 +39,8 @@ func withRig(t *testing.T, config emulator.Config, test func(*rig)) {
 		config.Latencies, config.RequireToken = usualLatencies, true
 		ctx, cancel := context.WithCancel(t.Context())
 		r := &rig{T: t, ctx: ctx, google: emulatortest.New(t, config)}
-		r.pool = cloud.NewClients(ctx, cloud.Config{ComputeEndpoint: r.google.URL, Transport: r.google.Transport()})
-		r.client = must(r.pool.Client("test/credentials", r.google.Key(project)))(t)
+		r.clients = cloud.NewClients(ctx, cloud.Config{ComputeEndpoint: r.google.URL, Transport: r.google.Transport()})
+		r.client = must(r.clients.Client("test/credentials", r.google.Key(project)))(t)
 		defer func() {
 			cancel()
 			time.Sleep(time.Minute) // The emulator finishes the calls that it has begun.

@@ -105,7 +105,7 @@ func (c *Client) WatchVM(options WatchOptions) *Watch {
 	}
 	if !zone.running {
 		zone.running = true
-		go zone.run(c.pool.ctx)
+		go zone.run(c.clients.ctx)
 	}
 	return watch
 }
@@ -162,7 +162,7 @@ func (z *inventory) retryNow() {
 }
 
 func (z *inventory) run(ctx context.Context) {
-	period := z.client.pool.config.InventoryPeriod
+	period := z.client.clients.config.InventoryPeriod
 	timer := time.NewTimer(period)
 	defer timer.Stop()
 	for {

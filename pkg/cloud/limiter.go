@@ -7,26 +7,26 @@ import (
 )
 
 const (
-	// laneWidth bounds the calls in flight on one lane.
-	laneWidth = 64
+	// maxCallsInFlight bounds the calls in flight on one lane.
+	maxCallsInFlight = 64
 
 	firstProbePause = 500 * time.Millisecond
 	lastProbePause  = 12 * time.Second
 
-	// usualCeiling is Google's documented limit on running operations of one type in a region. Some
+	// initialOperationLimit is Google's documented limit on running operations of one type in a region. Some
 	// types have others, so it is only where a lane begins to feel its way.
-	usualCeiling = 500
-	firstRaise   = 8
-	raisePeriod  = time.Second
+	initialOperationLimit = 500
+	firstRaise            = 8
+	raisePeriod           = time.Second
 	// A lane that has started no operation for this long forgets what it has counted and learnt.
-	ceilingLife = 10 * time.Minute
+	operationLimitLife = 10 * time.Minute
 )
 
-// traffic names the quota that a call draws on.
-type traffic int
+// rateQuota names the quota that a call draws on.
+type rateQuota int
 
 const (
-	reads traffic = iota
+	reads rateQuota = iota
 	filteredLists
 	writes
 )
@@ -34,32 +34,32 @@ const (
 // limiter has a lane for each of Google's rate quotas. Their sizes are not published, so a lane
 // stays open until Google refuses a call.
 type limiter struct {
-	lanes lazyMap[laneKey, *lane]
+	lanes lazyMap[limiterKey, *quotaLimiter]
 }
 
-type laneKey struct {
+type limiterKey struct {
 	project, region string
-	traffic         traffic
+	quota           rateQuota
 }
 
-func (l *limiter) lane(where location, traffic traffic) *lane {
-	return l.lanes.get(laneKey{where.project, where.region, traffic}, func() *lane {
-		return &lane{slots: make(chan struct{}, laneWidth), changed: make(chan struct{}), startsOperations: traffic == writes}
+func (l *limiter) lane(where location, quota rateQuota) *quotaLimiter {
+	return l.lanes.get(limiterKey{where.project, where.region, quota}, func() *quotaLimiter {
+		return &quotaLimiter{slots: make(chan struct{}, maxCallsInFlight), changed: make(chan struct{}), startsOperations: quota == writes}
 	})
 }
 
-type lane struct {
+type quotaLimiter struct {
 	slots            chan struct{}
 	startsOperations bool
 
-	mu      sync.Mutex
-	ration  ration
-	ceiling ceiling
-	changed chan struct{}
+	mu             sync.Mutex
+	rateLimit      rateLimit
+	operationLimit operationLimit
+	changed        chan struct{}
 }
 
 // enter waits for the right to send, and returns the ticket to leave with.
-func (l *lane) enter(ctx context.Context) (int, error) {
+func (l *quotaLimiter) enter(ctx context.Context) (int, error) {
 	select {
 	case l.slots <- struct{}{}:
 	case <-ctx.Done():
@@ -67,7 +67,7 @@ func (l *lane) enter(ctx context.Context) (int, error) {
 	}
 	for ctx.Err() == nil {
 		l.mu.Lock()
-		wait, ticket, changed := l.admit(time.Now()), l.ration.epoch, l.changed
+		wait, ticket, changed := l.admit(time.Now()), l.rateLimit.epoch, l.changed
 		l.mu.Unlock()
 		if wait <= 0 {
 			return ticket, nil
@@ -85,70 +85,70 @@ func (l *lane) enter(ctx context.Context) (int, error) {
 }
 
 // admit counts a call in, or returns how long it should wait unless the lane changes.
-func (l *lane) admit(now time.Time) time.Duration {
-	if l.ration.spent && now.Before(l.ration.nextProbe) {
-		return l.ration.nextProbe.Sub(now)
+func (l *quotaLimiter) admit(now time.Time) time.Duration {
+	if l.rateLimit.spent && now.Before(l.rateLimit.nextProbe) {
+		return l.rateLimit.nextProbe.Sub(now)
 	}
 	if l.startsOperations {
-		if wait := l.ceiling.admit(now); wait > 0 {
+		if wait := l.operationLimit.admit(now); wait > 0 {
 			return wait
 		}
 	}
-	if l.ration.spent {
-		l.ration.scheduleProbe(now)
+	if l.rateLimit.spent {
+		l.rateLimit.scheduleProbe(now)
 	}
 	return 0
 }
 
-func (l *lane) leave(ticket int, failure *Error) {
+func (l *quotaLimiter) leave(ticket int, failure *Error) {
 	defer func() { <-l.slots }()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now, crowded := time.Now(), failure != nil && failure.Code == codeTooManyOperations
 	roomMade := false
 	if l.startsOperations {
-		l.ceiling.answered(now, failure == nil, crowded)
+		l.operationLimit.answered(now, failure == nil, crowded)
 		roomMade = failure != nil && !crowded
 	}
-	// Only writes have a ceiling, so any other call is paced whatever Google gives as the reason.
+	// Only writes have a operationLimit, so any other call is paced whatever Google gives as the reason.
 	throttled := failure != nil && failure.Class == Throttled && (!crowded || !l.startsOperations)
 	heard := failure == nil || failure.Class != Transient
-	if changed := heard && l.ration.answered(now, ticket, throttled); changed || roomMade {
+	if changed := heard && l.rateLimit.answered(now, ticket, throttled); changed || roomMade {
 		l.announce()
 	}
 }
 
-func (l *lane) announce() {
+func (l *quotaLimiter) announce() {
 	close(l.changed)
 	l.changed = make(chan struct{})
 }
 
-func (l *lane) operationEnded() {
+func (l *quotaLimiter) operationEnded() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	wasFull := l.ceiling.full()
-	if l.ceiling.running = max(l.ceiling.running-1, 0); wasFull {
+	wasFull := l.operationLimit.full()
+	if l.operationLimit.running = max(l.operationLimit.running-1, 0); wasFull {
 		l.announce()
 	}
 }
 
 // restricted reports whether calls wait because Google has refused some.
-func (l *lane) restricted() bool {
+func (l *quotaLimiter) restricted() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.ration.spent || l.ceiling.learnt && l.ceiling.full()
+	return l.rateLimit.spent || l.operationLimit.learnt && l.operationLimit.full()
 }
 
 // crowded reports whether the end of an operation would let another start.
-func (l *lane) crowded() bool {
+func (l *quotaLimiter) crowded() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.ceiling.learnt && len(l.slots) > l.ceiling.sending
+	return l.operationLimit.learnt && len(l.slots) > l.operationLimit.sending
 }
 
-// ration follows the quota of calls per minute. Once that is spent, one call at a time finds out
+// rateLimit follows the quota of calls per minute. Once that is spent, one call at a time finds out
 // when it is back.
-type ration struct {
+type rateLimit struct {
 	spent bool
 	// epoch counts changes, so that replies to earlier calls do not undo one.
 	epoch     int
@@ -157,7 +157,7 @@ type ration struct {
 }
 
 // answered takes in Google's answer to a call, and reports whether that changed anything.
-func (r *ration) answered(now time.Time, epoch int, throttled bool) bool {
+func (r *rateLimit) answered(now time.Time, epoch int, throttled bool) bool {
 	if epoch != r.epoch || !throttled && !r.spent {
 		return false
 	}
@@ -171,7 +171,7 @@ func (r *ration) answered(now time.Time, epoch int, throttled bool) bool {
 	return true
 }
 
-func (r *ration) scheduleProbe(now time.Time) {
+func (r *rateLimit) scheduleProbe(now time.Time) {
 	r.nextProbe = now.Add(r.pause)
 	// Google refills on the clock minute.
 	if refill := now.Truncate(time.Minute).Add(time.Minute + 50*time.Millisecond); refill.Before(r.nextProbe) {
@@ -179,10 +179,10 @@ func (r *ration) scheduleProbe(now time.Time) {
 	}
 }
 
-// ceiling follows the quota of running operations. It drops to what ran when Google refused one, and
+// operationLimit follows the quota of running operations. It drops to what ran when Google refused one, and
 // rises while writes wait. So it does no lasting harm that the count misses others' operations, and
 // keeps those of ours that nobody follows to their end.
-type ceiling struct {
+type operationLimit struct {
 	running, sending int
 	limit            int
 	// learnt is set once Google has refused a write.
@@ -192,28 +192,28 @@ type ceiling struct {
 	lastUsed  time.Time
 }
 
-func (c *ceiling) full() bool { return c.running+c.sending >= c.limit }
+func (c *operationLimit) full() bool { return c.running+c.sending >= c.limit }
 
-func (c *ceiling) admit(now time.Time) time.Duration {
-	if now.Sub(c.lastUsed) > ceilingLife {
-		*c = ceiling{sending: c.sending, limit: usualCeiling, raise: firstRaise}
+func (c *operationLimit) admit(now time.Time) time.Duration {
+	if now.Sub(c.lastUsed) > operationLimitLife {
+		*c = operationLimit{sending: c.sending, limit: initialOperationLimit, raise: firstRaise}
 	}
 	// A raise may have passed only because some of the operations counted had ended unseen.
-	if !c.learnt && c.running < usualCeiling/2 {
-		c.limit, c.raise = usualCeiling, firstRaise
+	if !c.learnt && c.running < initialOperationLimit/2 {
+		c.limit, c.raise = initialOperationLimit, firstRaise
 	}
 	if c.lastUsed = now; c.full() {
 		if now.Before(c.nextRaise) {
 			return c.nextRaise.Sub(now)
 		}
 		c.limit = c.running + c.sending + c.raise
-		c.raise, c.nextRaise = min(4*c.raise, 2*laneWidth), now.Add(raisePeriod)
+		c.raise, c.nextRaise = min(4*c.raise, 2*maxCallsInFlight), now.Add(raisePeriod)
 	}
 	c.sending++
 	return 0
 }
 
-func (c *ceiling) answered(now time.Time, accepted, refused bool) {
+func (c *operationLimit) answered(now time.Time, accepted, refused bool) {
 	c.sending--
 	switch {
 	case accepted:

@@ -33,14 +33,14 @@ func recording(t *testing.T, name string) []byte {
 func replaying(t *testing.T, reply []byte) (*cloud.Client, *[]string) {
 	t.Helper()
 	paths := &[]string{}
-	pool := cloud.NewClients(t.Context(), cloud.Config{ComputeEndpoint: emulator.InProcessURL, Transport: transportFunc(func(request *http.Request) (*http.Response, error) {
+	clients := cloud.NewClients(t.Context(), cloud.Config{ComputeEndpoint: emulator.InProcessURL, Transport: transportFunc(func(request *http.Request) (*http.Response, error) {
 		body := []byte(`{"access_token": "t", "expires_in": 3600}`)
 		if path, isCall := strings.CutPrefix(request.URL.Path, "/compute/v1/"); isCall {
 			body, *paths = reply, append(*paths, path)
 		}
 		return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(bytes.NewReader(body))}, nil
 	})})
-	return must(pool.Client("ns/s", emulator.ServiceAccountKey(emulator.InProcessURL, "demo-project", "a")))(t), paths
+	return must(clients.Client("ns/s", emulator.ServiceAccountKey(emulator.InProcessURL, "demo-project", "a")))(t), paths
 }
 
 func TestRecordedInstance(t *testing.T) {
@@ -110,14 +110,14 @@ func requireAskedFor(t *testing.T, paths []string, link string) {
 
 // Google puts a warning on every zone without VMs, which must not pass for an outage.
 func TestRecordedAggregatedList(t *testing.T) {
-	// A survey looks for a cluster's label, so the recorded VM gets one.
+	// A list looks for a cluster's label, so the recorded VM gets one.
 	reply := bytes.Replace(recording(t, "instance.aggregatedList.json"), []byte(`"goog-terraform-provisioned"`), []byte(`"cluster": "owned", "goog-terraform-provisioned"`), 1)
 	client, _ := replaying(t, reply)
-	survey := must(client.SurveyVMs(t.Context(), "demo-project", []string{"cluster"}))(t)
-	if len(survey.Found) != 1 || len(survey.Unreachable) != 0 {
-		t.Fatalf("got %+v, want one VM and no unreachable zone", survey)
+	list := must(client.ListOwnedVMs(t.Context(), "demo-project", []string{"cluster"}))(t)
+	if len(list.Found) != 1 || len(list.Unreachable) != 0 {
+		t.Fatalf("got %+v, want one VM and no unreachable zone", list)
 	}
-	found, created := survey.Found[0], time.Date(2026, time.July, 7, 20, 56, 7, 63e6, time.UTC)
+	found, created := list.Found[0], time.Date(2026, time.July, 7, 20, 56, 7, 63e6, time.UTC)
 	if found.Zone != "us-central1-a" || !found.Created.Equal(created) || found.Resource.ID != 1726110852075018505 || !slices.Equal(found.Resource.ExternalIPs, []string{"203.0.113.10"}) {
 		t.Errorf("got %+v with %+v", found, found.Resource)
 	}

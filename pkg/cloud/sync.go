@@ -67,7 +67,7 @@ func sleep(ctx context.Context, d time.Duration) error {
 // each calls do for all items, a bounded number at a time, and waits for them.
 func each[T any](items []T, do func(T)) {
 	var running sync.WaitGroup
-	slots := make(chan struct{}, laneWidth/2)
+	slots := make(chan struct{}, maxCallsInFlight/2)
 	for _, item := range items {
 		slots <- struct{}{}
 		running.Go(func() {

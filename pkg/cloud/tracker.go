@@ -58,7 +58,7 @@ func (t *tracker) wait(ctx context.Context, name string) error {
 	op.waiters++
 	if !t.polling {
 		t.polling = true
-		go t.poll(t.client.pool.ctx)
+		go t.poll(t.client.clients.ctx)
 	}
 	t.mu.Unlock()
 
@@ -66,7 +66,7 @@ func (t *tracker) wait(ctx context.Context, name string) error {
 	case <-op.done:
 		return asError(op.result)
 	case <-ctx.Done():
-	case <-t.client.pool.ctx.Done():
+	case <-t.client.clients.ctx.Done():
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -105,7 +105,7 @@ func (t *tracker) poll(ctx context.Context) {
 // pause is short while a few operations are young, and longer for slow ones. It is longer too while
 // a crowd is still growing, when nobody waits for the last, unless writes wait for the first to end.
 func (t *tracker) pause() time.Duration {
-	if t.client.pool.limiter.lane(t.where, reads).restricted() {
+	if t.client.clients.limiter.lane(t.where, reads).restricted() {
 		return shortestPause // The limiter holds the next call, and knows better for how long.
 	}
 	oldest, youngest := time.Duration(0), time.Hour
@@ -114,7 +114,7 @@ func (t *tracker) pause() time.Duration {
 		oldest, youngest = max(oldest, age), min(youngest, age)
 	}
 	pause := max(min(max(oldest/2, shortestPause), 800*time.Millisecond), min(youngest/12, 5*time.Second))
-	if youngest < longestCrowdPause && !t.client.pool.limiter.lane(t.where, writes).crowded() {
+	if youngest < longestCrowdPause && !t.client.clients.limiter.lane(t.where, writes).crowded() {
 		pause = max(pause, min(time.Duration(len(t.followed))*50*time.Millisecond, longestCrowdPause))
 	}
 	return pause
@@ -164,7 +164,7 @@ func recentPages(items int) (size int64, pages int) {
 func (t *tracker) observe(op *followed, item *compute.Operation) {
 	op.answered = time.Now()
 	if item.Status == operationDone {
-		t.client.pool.limiter.lane(t.where, writes).operationEnded()
+		t.client.clients.limiter.lane(t.where, writes).operationEnded()
 		t.finish(op, operationError(item))
 	}
 }

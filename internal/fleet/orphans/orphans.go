@@ -167,7 +167,7 @@ func (r *Result) addUnreachable(what, project string, zones []string) {
 
 func (p *project) listVMs(ctx context.Context, result *Result) []Resource {
 	list, err := fleet.ReadWithAny(p.access, p.logins, func(c *cloud.Client) (cloud.AggregatedList[*cloud.VM], error) {
-		return c.SurveyVMs(ctx, p.id, p.labels)
+		return c.ListOwnedVMs(ctx, p.id, p.labels)
 	})
 	if err != nil {
 		result.addGap(fmt.Errorf("listing the VMs of project %s: %w", p.id, err))
@@ -193,7 +193,7 @@ func (p *project) listVMs(ctx context.Context, result *Result) []Resource {
 // such as a PersistentVolume's.
 func (p *project) listDisks(ctx context.Context, result *Result) []Resource {
 	list, err := fleet.ReadWithAny(p.access, p.logins, func(c *cloud.Client) (cloud.AggregatedList[*cloud.Disk], error) {
-		return c.SurveyDisks(ctx, p.id, p.labels)
+		return c.ListOwnedDisks(ctx, p.id, p.labels)
 	})
 	if failure, ok := errors.AsType[*cloud.Error](err); ok && failure.Class == cloud.Denied {
 		result.DisksDenied = appendUnique(result.DisksDenied, p.id)

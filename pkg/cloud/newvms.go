@@ -13,13 +13,13 @@ import (
 // gatherTime lets the inserts that one poll found finished ask for their VMs together.
 const gatherTime = 30 * time.Millisecond
 
-// arrivals reads a zone's newest VMs with one list, in place of one get each.
-type arrivals struct {
+// newVMBatcher reads a zone's newest VMs with one list, in place of one get each.
+type newVMBatcher struct {
 	mu   sync.Mutex
-	next *arrivalBatch
+	next *newVMBatch
 }
 
-type arrivalBatch struct {
+type newVMBatch struct {
 	// wanted is keyed by numeric id. Its values are filled in before done is closed.
 	wanted map[uint64]*VM
 	done   chan struct{}
@@ -28,11 +28,11 @@ type arrivalBatch struct {
 // ReadNewVM is ReadVM for a VM whose insert has just finished with that id. Calls that come
 // together share one list.
 func (c *Client) ReadNewVM(ctx context.Context, key names.Instance, id uint64) (*VM, error) {
-	zone := c.arrivals.get(locationOf(key), func() *arrivals { return &arrivals{} })
+	zone := c.newVMs.get(locationOf(key), func() *newVMBatcher { return &newVMBatcher{} })
 	zone.mu.Lock()
 	if zone.next == nil {
-		zone.next = &arrivalBatch{wanted: map[uint64]*VM{}, done: make(chan struct{})}
-		go c.listArrivals(c.pool.ctx, locationOf(key), zone)
+		zone.next = &newVMBatch{wanted: map[uint64]*VM{}, done: make(chan struct{})}
+		go c.listNewVMs(c.clients.ctx, locationOf(key), zone)
 	}
 	batch := zone.next
 	batch.wanted[id] = nil
@@ -49,7 +49,7 @@ func (c *Client) ReadNewVM(ctx context.Context, key names.Instance, id uint64) (
 	return c.ReadVM(ctx, key)
 }
 
-func (c *Client) listArrivals(ctx context.Context, where location, zone *arrivals) {
+func (c *Client) listNewVMs(ctx context.Context, where location, zone *newVMBatcher) {
 	_ = sleep(ctx, gatherTime)
 	zone.mu.Lock()
 	batch := zone.next

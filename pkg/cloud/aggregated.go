@@ -50,8 +50,8 @@ type Disk struct {
 	Attached bool
 }
 
-// SurveyVMs lists a project's VMs that have any of these label keys with the value "owned".
-func (c *Client) SurveyVMs(ctx context.Context, project string, labels []string) (AggregatedList[*VM], error) {
+// ListOwnedVMs lists a project's VMs that have any of these label keys with the value "owned".
+func (c *Client) ListOwnedVMs(ctx context.Context, project string, labels []string) (AggregatedList[*VM], error) {
 	var survey AggregatedList[*VM]
 	method, filter := ownedFilter(instancesAggregatedList, labels)
 	for pageToken := ""; ; {
@@ -79,8 +79,8 @@ func (c *Client) SurveyVMs(ctx context.Context, project string, labels []string)
 	}
 }
 
-// SurveyDisks is SurveyVMs for disks, which OpenShift's stock role may not list.
-func (c *Client) SurveyDisks(ctx context.Context, project string, labels []string) (AggregatedList[*Disk], error) {
+// ListOwnedDisks is ListOwnedVMs for disks, which OpenShift's stock role may not list.
+func (c *Client) ListOwnedDisks(ctx context.Context, project string, labels []string) (AggregatedList[*Disk], error) {
 	var survey AggregatedList[*Disk]
 	method, filter := ownedFilter(disksAggregatedList, labels)
 	for pageToken := ""; ; {
