@@ -46,7 +46,8 @@ func Main(args []string) int {
 		klog.ErrorS(err, "No cluster to talk to; set KUBECONFIG or run in a pod")
 		return 1
 	}
-	ctx := signals.SetupSignalHandler()
+	// Background work, such as a write to the cloud, takes its logger from this context.
+	ctx := klog.NewContext(signals.SetupSignalHandler(), klog.NewKlogr())
 	manager, err := build(ctx, cluster, settings)
 	if err == nil {
 		klog.InfoS("Starting", "version", version.String(), "controllers", settings.controllers.String(), "namespace", settings.namespace)

@@ -6,10 +6,12 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/api/googleapi"
+
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
-// callTimeout ends a call that hangs. It is far below the time for which an insert stays unsettled.
+// callTimeout ends a call that hangs. It must stay far below the five minutes for which a lost insert is awaited.
 const callTimeout = time.Minute
 
 // Method is one kind of call that this package makes.
@@ -24,20 +26,20 @@ type Method struct {
 
 var methods []Method
 
-// declare enters a method in the table of calls. It is for package-level variables only.
+// declare adds a method to the table that Methods returns. It is for package-level variables only.
 func declare(name string, quota rateQuota, permissions ...string) Method {
 	method := Method{Name: name, Permissions: permissions, quota: quota}
 	methods = append(methods, method)
 	return method
 }
 
-// filtered is the same list, drawing on the small quota that Google keeps for filters.
+// filtered returns the same list method, counted against the small quota that Google keeps for filters.
 func (m Method) filtered() Method {
 	m.quota = filteredLists
 	return m
 }
 
-// Methods returns the table of every call that this package can make, sorted by name.
+// Methods returns every call that this package can make, sorted by name.
 func Methods() []Method {
 	return slices.SortedFunc(slices.Values(methods), func(a, b Method) int { return strings.Compare(a.Name, b.Name) })
 }
@@ -53,36 +55,62 @@ func zonal(project, zone string) location {
 	return location{project: project, region: names.RegionOf(zone), zone: zone}
 }
 
-// call is the one path to Google. It paces, measures and classifies, and never retries. Its error is
-// always an *Error.
-func call[T any](ctx context.Context, c *Client, method Method, where location, send func(context.Context, *connection) (T, error)) (T, error) {
+// call is the one path to Google. It waits for the limiter, measures the call, classifies its error, and logs it if
+// it is a write. It never retries. Its error is always an *Error.
+func call[T any](ctx context.Context, c *Client, method Method, where location,
+	send func(context.Context, *connection) (T, error),
+) (T, error) {
 	var none T
-	c.touch()
-	// Bad credentials must not hold up a lane that other credentials share.
+	c.lastCall.Store(time.Now().UnixNano())
+	// The token comes first, so that bad credentials cannot hold up a limiter that other credentials share.
 	if _, err := c.current.Load().tokens.token(ctx); err != nil {
 		return none, err
 	}
-	lane := c.clients.limiter.lane(where, method.quota)
-	ticket, err := lane.enter(ctx)
+	limiter := c.clients.limiter(where, method.quota)
+	generation, err := limiter.acquire(ctx)
 	if err != nil {
 		return none, unsent(err)
 	}
 
-	// A write is seen through even if its caller loses interest: cut short, its outcome is unknown.
+	logger := c.logger(ctx)
+	var write sentWrite
 	if method.quota == writes {
-		ctx = c.clients.ctx
+		// The caller cannot cancel a write that has started, because its outcome would then be unknown.
+		ctx = context.WithValue(c.clients.ctx, sentWriteKey{}, &write)
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
+
+	var reply T
 	start := time.Now()
-	reply, err := send(ctx, c.current.Load())
-	failure := Classify(err)
-	lane.leave(ticket, failure)
-	if c.clients.config.OnCall != nil {
-		c.clients.config.OnCall(CallResult{Method: method.Name, Duration: time.Since(start), Err: failure})
+	failure := Classify(catchPanic(logger, func() (err error) {
+		reply, err = send(ctx, c.current.Load())
+		return err
+	}))
+	limiter.release(generation, failure)
+	if method.quota == writes {
+		write.log(logger, method, reply, failure)
+	}
+	if onCall := c.clients.config.OnCall; onCall != nil {
+		onCall(CallResult{Method: method.Name, Duration: time.Since(start), Err: failure})
 	}
 	if failure != nil {
 		return none, failure
 	}
 	return reply, nil
+}
+
+// request is a request of the generated client that has been built and not yet sent. R is its own type.
+type request[R, T any] interface {
+	Context(context.Context) R
+	Do(...googleapi.CallOption) (*T, error)
+}
+
+// do is call for a request of the generated client.
+func do[R request[R, T], T any](ctx context.Context, c *Client, method Method, where location, built R) (*T, error) {
+	return call(ctx, c, method, where, sending(built))
+}
+
+func sending[R request[R, T], T any](built R) func(context.Context, *connection) (*T, error) {
+	return func(ctx context.Context, _ *connection) (*T, error) { return built.Context(ctx).Do() }
 }

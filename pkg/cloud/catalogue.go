@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
 	"google.golang.org/api/compute/v1"
 
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
@@ -21,17 +22,17 @@ var (
 
 const (
 	catalogueLife = time.Hour
-	// Families move on, and an image can be made again under its name.
+	// A family gets new images, and an image can be made again under its name.
 	imageLife = 10 * time.Minute
-	// Long enough for a burst of Machines to share a refusal, and no longer.
+	// A failure is kept just long enough for a burst of Machines to share it.
 	catalogueFailureLife = time.Second
 )
 
 // catalogue caches what seldom changes. Its values are shared, so never change one.
 type catalogue struct {
-	machineTypes lookups[*compute.MachineType]
-	images       lookups[*compute.Image]
-	regions      lookups[*compute.Region]
+	machineTypes replyCache[compute.MachineType]
+	images       replyCache[compute.Image]
+	regions      replyCache[compute.Region]
 }
 
 func (c *catalogue) forgetFailures() {
@@ -42,35 +43,27 @@ func (c *catalogue) forgetFailures() {
 
 // MachineType returns a predefined or custom machine type.
 func (c *Client) MachineType(ctx context.Context, project, zone, name string) (*compute.MachineType, error) {
-	return c.catalogue.machineTypes.get(ctx, project+"/"+zone+"/"+name, catalogueLife, func() (*compute.MachineType, error) {
-		return call(c.clients.ctx, c, machineTypesGet, zonal(project, zone), func(ctx context.Context, conn *connection) (*compute.MachineType, error) {
-			return conn.compute.MachineTypes.Get(project, zone, name).Context(ctx).Do()
-		})
+	return c.catalogue.machineTypes.get(ctx, c, project+"/"+zone+"/"+name, catalogueLife, func() (*compute.MachineType, error) {
+		return do(c.clients.ctx, c, machineTypesGet, zonal(project, zone), c.api().MachineTypes.Get(project, zone, name))
 	})
 }
 
 // Image returns an image, or with family set, the newest image of that family.
 func (c *Client) Image(ctx context.Context, project, name string, family bool) (*compute.Image, error) {
-	method := imagesGet
 	if family {
-		method = imagesGetFromFamily
-	}
-	return c.catalogue.images.get(ctx, method.Name+"/"+project+"/"+name, imageLife, func() (*compute.Image, error) {
-		return call(c.clients.ctx, c, method, global(project), func(ctx context.Context, conn *connection) (*compute.Image, error) {
-			if family {
-				return conn.compute.Images.GetFromFamily(project, name).Context(ctx).Do()
-			}
-			return conn.compute.Images.Get(project, name).Context(ctx).Do()
+		return c.catalogue.images.get(ctx, c, "family/"+project+"/"+name, imageLife, func() (*compute.Image, error) {
+			return do(c.clients.ctx, c, imagesGetFromFamily, global(project), c.api().Images.GetFromFamily(project, name))
 		})
+	}
+	return c.catalogue.images.get(ctx, c, "image/"+project+"/"+name, imageLife, func() (*compute.Image, error) {
+		return do(c.clients.ctx, c, imagesGet, global(project), c.api().Images.Get(project, name))
 	})
 }
 
 // Zones returns the names of a region's zones, sorted.
 func (c *Client) Zones(ctx context.Context, project, region string) ([]string, error) {
-	found, err := c.catalogue.regions.get(ctx, project+"/"+region, catalogueLife, func() (*compute.Region, error) {
-		return call(c.clients.ctx, c, regionsGet, regional(project, region), func(ctx context.Context, conn *connection) (*compute.Region, error) {
-			return conn.compute.Regions.Get(project, region).Context(ctx).Do()
-		})
+	found, err := c.catalogue.regions.get(ctx, c, project+"/"+region, catalogueLife, func() (*compute.Region, error) {
+		return do(c.clients.ctx, c, regionsGet, regional(project, region), c.api().Regions.Get(project, region))
 	})
 	if err != nil {
 		return nil, err
@@ -83,56 +76,64 @@ func (c *Client) Zones(ctx context.Context, project, region string) ([]string, e
 	return zones, nil
 }
 
-// lookups is an expiring cache in which callers of one key share one fetch.
-type lookups[V any] struct {
+// replyCache keeps replies until they expire. Callers of one key share one fetch, which outlives any that leave.
+type replyCache[T any] struct {
+	fetches singleflight.Group
 	mu      sync.Mutex
-	entries map[string]*lookup[V]
+	entries map[string]cachedReply[T]
 }
 
-type lookup[V any] struct {
-	done chan struct{}
-	// These are zero until done is closed.
-	value   V
+type cachedReply[T any] struct {
+	value   *T
 	err     error
 	expires time.Time
 }
 
-func (l *lookup[V]) expired() bool { return !l.expires.IsZero() && !time.Now().Before(l.expires) }
+func (r cachedReply[T]) expired() bool { return !time.Now().Before(r.expires) }
 
-func (l *lookups[V]) get(ctx context.Context, key string, life time.Duration, fetch func() (V, error)) (V, error) {
-	l.mu.Lock()
-	entry := l.entries[key]
-	if entry == nil || entry.expired() {
-		if l.entries == nil {
-			l.entries = map[string]*lookup[V]{}
-		}
-		maps.DeleteFunc(l.entries, func(_ string, other *lookup[V]) bool { return other.expired() })
-		entry = &lookup[V]{done: make(chan struct{})}
-		l.entries[key] = entry
-		go func() {
-			value, err := fetch()
-			if err != nil {
-				life = catalogueFailureLife
-			}
-			l.mu.Lock()
-			defer l.mu.Unlock()
-			entry.value, entry.err, entry.expires = value, err, time.Now().Add(life)
-			close(entry.done)
-		}()
+func (r *replyCache[T]) get(ctx context.Context, c *Client, key string, life time.Duration, fetch func() (*T, error)) (*T, error) {
+	r.mu.Lock()
+	if reply := r.entries[key]; !reply.expired() {
+		r.mu.Unlock()
+		return reply.value, reply.err
 	}
-	l.mu.Unlock()
+	// The lock is still held, so a fetch that is about to end is joined and not repeated.
+	fetched := r.fetches.DoChan(key, func() (any, error) {
+		var reply cachedReply[T]
+		reply.err = catchPanic(c.logger(ctx), func() (err error) {
+			reply.value, err = fetch()
+			return err
+		})
+		r.store(key, reply, life)
+		return reply.value, reply.err
+	})
+	r.mu.Unlock()
 
 	select {
-	case <-entry.done:
-		return entry.value, entry.err
+	case result := <-fetched:
+		return result.Val.(*T), result.Err
 	case <-ctx.Done():
-		var none V
-		return none, unsent(ctx.Err())
+		return nil, unsent(ctx.Err())
 	}
 }
 
-func (l *lookups[V]) forgetFailures() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	maps.DeleteFunc(l.entries, func(_ string, entry *lookup[V]) bool { return entry.err != nil })
+func (r *replyCache[T]) store(key string, reply cachedReply[T], life time.Duration) {
+	if reply.err != nil {
+		life = catalogueFailureLife
+	}
+	reply.expires = time.Now().Add(life)
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.entries == nil {
+		r.entries = map[string]cachedReply[T]{}
+	}
+	maps.DeleteFunc(r.entries, func(_ string, other cachedReply[T]) bool { return other.expired() })
+	r.entries[key] = reply
+}
+
+func (r *replyCache[T]) forgetFailures() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.DeleteFunc(r.entries, func(_ string, reply cachedReply[T]) bool { return reply.err != nil })
 }

@@ -2,30 +2,34 @@ package cloud
 
 import (
 	"bytes"
+	"context"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
+	"google.golang.org/api/compute/v1"
 )
 
 // Client reaches Google with one credential. It is safe for concurrent use.
 type Client struct {
 	clients  *Clients
 	name     string
-	lastUsed atomic.Int64
+	lastCall atomic.Int64
 
-	signingIn turn
+	signingIn *semaphore.Weighted
 	current   atomic.Pointer[connection]
-	// The last refusal is kept so that a thousand Machines do not each look for credentials anew.
-	refused struct {
+	// The last failed sign-in is kept, so that a thousand Machines do not each repeat it.
+	failedSignIn struct {
 		json []byte
 		err  error
 		at   time.Time
 	}
 
-	trackers    lazyMap[location, *tracker]
-	inventories lazyMap[location, *inventory]
-	newVMs      lazyMap[location, *newVMBatcher]
+	trackers    expiringMap[location, *tracker]
+	inventories expiringMap[location, *inventory]
+	newVMs      expiringMap[location, *newVMBatcher]
+	locks       expiringMap[string, resourceLock]
 	catalogue   catalogue
-	groupLocks  lazyMap[string, *turn]
 }
 
 // Project returns the project that the credentials name, or "".
@@ -33,10 +37,15 @@ func (c *Client) Project() string { return c.current.Load().project }
 
 // Throttled reports whether Google is holding back writes to the zone's region.
 func (c *Client) Throttled(project, zone string) bool {
-	return c.clients.limiter.lane(zonal(project, zone), writes).restricted()
+	return c.clients.limiter(zonal(project, zone), writes).restricted()
 }
 
-func (c *Client) touch() { c.lastUsed.Store(time.Now().UnixNano()) }
+func (c *Client) api() *compute.Service { return c.current.Load().compute }
+
+// A client that only watches VMs makes one call in each inventory period.
+func (c *Client) inUse() bool {
+	return time.Since(time.Unix(0, c.lastCall.Load())) <= idleLife+c.clients.config.InventoryPeriod
+}
 
 func (c *Client) signIn(credentialsJSON []byte) error {
 	unchanged := func() bool {
@@ -46,28 +55,49 @@ func (c *Client) signIn(credentialsJSON []byte) error {
 	if unchanged() {
 		return nil
 	}
-	if err := c.signingIn.take(c.clients.ctx); err != nil {
+	if err := c.signingIn.Acquire(c.clients.ctx, 1); err != nil {
 		return Classify(err)
 	}
-	defer c.signingIn.release()
+	defer c.signingIn.Release(1)
 	if unchanged() {
 		return nil
 	}
-	if c.refused.err != nil && bytes.Equal(c.refused.json, credentialsJSON) && time.Since(c.refused.at) < time.Minute {
-		return c.refused.err
+	failed := &c.failedSignIn
+	if failed.err != nil && bytes.Equal(failed.json, credentialsJSON) && time.Since(failed.at) < time.Minute {
+		return failed.err
 	}
-	conn, err := c.clients.connect(c.name == "", credentialsJSON)
+	conn, err := c.connect(credentialsJSON)
 	if err != nil {
-		c.refused.json, c.refused.err, c.refused.at = credentialsJSON, err, time.Now()
+		failed.json, failed.err, failed.at = credentialsJSON, err, time.Now()
 		return err
 	}
-	c.refused.json, c.refused.err = nil, nil
-	if c.current.Swap(conn) != nil {
-		// Whatever the old key was refused may work now.
-		c.catalogue.forgetFailures()
-		for _, zone := range c.inventories.values() {
-			zone.retryNow()
-		}
+	failed.json, failed.err = nil, nil
+	c.current.Store(conn)
+
+	// What Google refused to an old key may work with this one.
+	c.catalogue.forgetFailures()
+	for _, zone := range c.inventories.values() {
+		zone.retryNow()
 	}
 	return nil
+}
+
+// resourceLock is held across calls, so it is a semaphore: unlike with a mutex, a context can end the wait.
+type resourceLock struct{ *semaphore.Weighted }
+
+func (l resourceLock) inUse() bool {
+	if !l.TryAcquire(1) {
+		return true
+	}
+	l.Release(1)
+	return false
+}
+
+// lock makes this client's writers to one resource take turns.
+func (c *Client) lock(ctx context.Context, resource string) (unlock func(), err error) {
+	lock := c.locks.get(resource, func() resourceLock { return resourceLock{semaphore.NewWeighted(1)} })
+	if err := lock.Acquire(ctx, 1); err != nil {
+		return nil, unsent(err)
+	}
+	return func() { lock.Release(1) }, nil
 }

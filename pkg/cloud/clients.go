@@ -1,21 +1,19 @@
 // Package cloud is the only way to Google: credentials, rate limits, error classes, operations,
 // the VM inventory and the catalogue. It knows nothing of Kubernetes objects.
 //
-// Methods that take a context block, so controllers call them off their workers.
+// Methods that take a context block, so controllers call them in the background. Each write is logged to the
+// logr logger in that context or, if it has none, in the context given to NewClients.
 package cloud
 
 import (
 	"context"
 	"net/http"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
-const (
-	defaultInventoryPeriod = 30 * time.Second
-	// A client that nobody has used for this long is dropped, and its key with it.
-	clientIdleLife = 15 * time.Minute
-)
+const defaultInventoryPeriod = 30 * time.Second
 
 // Config says how to reach Google. The zero value reaches Google Cloud.
 type Config struct {
@@ -27,9 +25,9 @@ type Config struct {
 	Trust       Trust
 	// InventoryPeriod is the time between two lists of a zone's VMs; 30 s if zero.
 	InventoryPeriod time.Duration
-	// Transport carries every request, those for tokens too. If nil, proxy variables are honoured.
+	// Transport carries every request, including those for tokens. If nil, proxy variables are honoured.
 	Transport http.RoundTripper
-	// OnCall hears of every finished call. It must not block.
+	// OnCall is called after every call. It must not block.
 	OnCall func(CallResult)
 }
 
@@ -41,18 +39,15 @@ type CallResult struct {
 	Err *Error
 }
 
-// Clients holds one client per credential, and the rate limits that they share.
+// Clients holds one client per credential, and the limiters that they share. An idle client is dropped with its key.
 type Clients struct {
-	ctx     context.Context
-	config  Config
-	limiter limiter
-
-	mu      sync.Mutex
-	clients map[string]*Client
-	swept   time.Time
+	ctx      context.Context
+	config   Config
+	byName   expiringMap[string, *Client]
+	limiters expiringMap[limiterKey, *quotaLimiter]
 }
 
-// NewClients returns a pool whose background work ends with ctx.
+// NewClients returns an empty set of clients, whose background work ends with ctx.
 func NewClients(ctx context.Context, config Config) *Clients {
 	if config.Transport == nil {
 		config.Transport = defaultTransport()
@@ -60,39 +55,17 @@ func NewClients(ctx context.Context, config Config) *Clients {
 	if config.InventoryPeriod <= 0 {
 		config.InventoryPeriod = defaultInventoryPeriod
 	}
-	return &Clients{ctx: ctx, config: config, clients: map[string]*Client{}}
+	return &Clients{ctx: ctx, config: config}
 }
 
-// Client returns the client called name, which from now on signs in with credentialsJSON. An empty
-// name selects the environment's default credentials. It is cheap, so call it before each use:
-// that is how a rotated key reaches work already under way.
-func (p *Clients) Client(name string, credentialsJSON []byte) (*Client, error) {
-	p.mu.Lock()
-	p.dropIdleClients()
-	client := p.clients[name]
-	if client == nil {
-		client = &Client{clients: p, name: name}
-		p.clients[name] = client
-	}
-	client.touch()
-	p.mu.Unlock()
-
+// Client returns the client called name, which from now on signs in with credentialsJSON, also for work that is
+// under way. An empty name selects the environment's default credentials. It is cheap, so call it before each use.
+func (c *Clients) Client(name string, credentialsJSON []byte) (*Client, error) {
+	client := c.byName.get(name, func() *Client { return &Client{clients: c, name: name, signingIn: semaphore.NewWeighted(1)} })
 	if err := client.signIn(credentialsJSON); err != nil {
 		return nil, err
 	}
 	return client, nil
-}
-
-func (p *Clients) dropIdleClients() {
-	if time.Since(p.swept) < time.Minute {
-		return
-	}
-	p.swept = time.Now()
-	for name, client := range p.clients {
-		if time.Since(time.Unix(0, client.lastUsed.Load())) > clientIdleLife+p.config.InventoryPeriod {
-			delete(p.clients, name)
-		}
-	}
 }
 
 func defaultTransport() http.RoundTripper {

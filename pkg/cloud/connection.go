@@ -17,40 +17,39 @@ import (
 	"google.golang.org/api/option"
 )
 
-// computeAPIVersion is what the generated client sends; raw calls must read the same shapes.
+// computeAPIVersion is the version that the generated client asks for. doJSON must get the same fields.
 const computeAPIVersion = "2026-11-01"
 
 // silent keeps Google's libraries from logging requests, which hold keys and user data.
 var silent = slog.New(slog.DiscardHandler)
 
-// connection is everything that follows from one version of a credential.
+// connection holds what is derived from one version of a credential.
 type connection struct {
+	*identity
 	credentialsJSON []byte
-	project         string
-	tokens          *tokenSource
 	http            *http.Client
 	compute         *compute.Service
 	// Both end in a slash.
 	computeBase, hubBase string
 }
 
-func (p *Clients) connect(useDefault bool, credentialsJSON []byte) (*connection, error) {
-	who, err := p.identify(useDefault, credentialsJSON)
+func (c *Client) connect(credentialsJSON []byte) (*connection, error) {
+	config := &c.clients.config
+	who, err := c.clients.identify(c.name == "", credentialsJSON)
 	if err != nil {
 		return nil, err
 	}
 	conn := &connection{
 		credentialsJSON: credentialsJSON,
-		project:         who.project,
-		tokens:          who.tokens,
-		computeBase:     baseURL(cmp.Or(p.config.ComputeEndpoint, "https://compute."+who.universe), "/compute/v1/"),
-		hubBase:         baseURL(cmp.Or(p.config.HubEndpoint, "https://gkehub."+who.universe), "/"),
+		identity:        who,
+		computeBase:     baseURL(cmp.Or(config.ComputeEndpoint, "https://compute."+who.universe), "/compute/v1/"),
+		hubBase:         baseURL(cmp.Or(config.HubEndpoint, "https://gkehub."+who.universe), "/"),
 	}
 	conn.http = &http.Client{
-		Transport:     &signer{next: p.config.Transport, identity: who, userAgent: p.config.UserAgent},
+		Transport:     &signer{client: c, identity: who},
 		CheckRedirect: refuseRedirect,
 	}
-	conn.compute, err = compute.NewService(p.ctx,
+	conn.compute, err = compute.NewService(c.clients.ctx,
 		option.WithHTTPClient(conn.http), option.WithEndpoint(conn.computeBase), option.WithLogger(silent))
 	if err != nil {
 		return nil, &Error{Class: Denied, Code: CodeBadCredentials, Message: "cannot set up the Compute Engine client: " + err.Error()}
@@ -100,13 +99,18 @@ func (conn *connection) doJSON(ctx context.Context, verb, address string, body, 
 
 // signer adds the token to each request.
 type signer struct {
-	next      http.RoundTripper
-	identity  *identity
-	userAgent string
+	client   *Client
+	identity *identity
 }
 
 func (s *signer) RoundTrip(request *http.Request) (*http.Response, error) {
-	token, err := s.identity.tokens.token(request.Context())
+	noteIfWrite(request)
+	config, who := &s.client.clients.config, s.identity
+	// The key may have been replaced while the request waited for the limiter. A token must not leave its universe.
+	if latest := s.client.current.Load(); latest.universe == who.universe {
+		who = latest.identity
+	}
+	token, err := who.tokens.token(request.Context())
 	if err != nil {
 		if request.Body != nil {
 			_ = request.Body.Close()
@@ -115,15 +119,15 @@ func (s *signer) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	request = request.Clone(request.Context())
 	request.Header.Set("Authorization", "Bearer "+token)
-	if s.identity.quotaProject != "" {
-		request.Header.Set("X-Goog-User-Project", s.identity.quotaProject)
+	if who.quotaProject != "" {
+		request.Header.Set("X-Goog-User-Project", who.quotaProject)
 	}
-	if s.userAgent != "" {
-		request.Header.Set("User-Agent", s.userAgent)
+	if config.UserAgent != "" {
+		request.Header.Set("User-Agent", config.UserAgent)
 	}
-	response, err := s.next.RoundTrip(request)
+	response, err := config.Transport.RoundTrip(request)
 	if err == nil && response.StatusCode == http.StatusUnauthorized {
-		s.identity.tokens.discard(token)
+		who.tokens.discard(token)
 	}
 	return response, err
 }

@@ -17,6 +17,7 @@ import (
 
 	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials"
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/api/compute/v1"
 )
 
@@ -27,7 +28,7 @@ const (
 	tokenRetryPause = 2 * time.Second
 )
 
-// identity is whom a connection acts as, and where.
+// identity is the account that a connection acts as.
 type identity struct {
 	project, quotaProject, universe string
 	tokens                          *tokenSource
@@ -45,7 +46,7 @@ type credentialsFile struct {
 	TokenInfoURL     string               `json:"token_info_url"`
 	ImpersonationURL string               `json:"service_account_impersonation_url"`
 	Source           *subjectTokenSource  `json:"credential_source"`
-	// Raw, so that we vet the very bytes that Google's library will read.
+	// This stays raw, so that we vet the same bytes that Google's library will read.
 	SourceCredentials json.RawMessage `json:"source_credentials"`
 }
 
@@ -70,25 +71,25 @@ func parseCredentials(data []byte) (*credentialsFile, error) {
 	return &file, nil
 }
 
-func (p *Clients) identify(useDefault bool, data []byte) (*identity, error) {
+func (c *Clients) identify(useDefault bool, data []byte) (*identity, error) {
 	options := func(tokenURL string) *credentials.DetectOptions {
 		return &credentials.DetectOptions{
 			Scopes:              []string{compute.CloudPlatformScope},
 			TokenURL:            tokenURL,
-			Client:              &http.Client{Transport: p.config.Transport, CheckRedirect: refuseRedirect},
+			Client:              &http.Client{Transport: c.config.Transport, CheckRedirect: refuseRedirect},
 			DisableAsyncRefresh: true,
 			Logger:              silent,
 		}
 	}
 	if useDefault {
-		return defaultIdentity(p.ctx, func() (*auth.Credentials, error) { return credentials.DetectDefault(options("")) })
+		return defaultIdentity(c.ctx, func() (*auth.Credentials, error) { return credentials.DetectDefault(options("")) })
 	}
 
 	file, err := parseCredentials(data)
 	if err != nil {
 		return nil, err
 	}
-	if err := p.config.vet(file); err != nil {
+	if err := c.config.vet(file); err != nil {
 		return nil, err
 	}
 	load := func() (*auth.Credentials, error) {
@@ -102,7 +103,7 @@ func (p *Clients) identify(useDefault bool, data []byte) (*identity, error) {
 		project:      file.ProjectID,
 		quotaProject: file.QuotaProjectID,
 		universe:     cmp.Or(file.UniverseDomain, defaultUniverse),
-		tokens:       &tokenSource{load: load, provider: loaded},
+		tokens:       &tokenSource{load: load, provider: loaded, fetching: semaphore.NewWeighted(1)},
 	}, nil
 }
 
@@ -137,7 +138,7 @@ func defaultIdentity(ctx context.Context, load func() (*auth.Credentials, error)
 		project:      project,
 		quotaProject: quotaProject,
 		universe:     cmp.Or(universe, defaultUniverse),
-		tokens:       &tokenSource{load: load, provider: loaded},
+		tokens:       &tokenSource{load: load, provider: loaded, fetching: semaphore.NewWeighted(1)},
 	}, nil
 }
 
@@ -146,7 +147,8 @@ type tokenSource struct {
 	load     func() (*auth.Credentials, error)
 	rejected atomic.Pointer[string]
 
-	fetching turn
+	// fetching guards the rest. It is held across a request, so a context must be able to end the wait for it.
+	fetching *semaphore.Weighted
 	provider auth.TokenProvider
 	current  string
 	loadedAt time.Time
@@ -158,10 +160,10 @@ type tokenSource struct {
 func (s *tokenSource) discard(token string) { s.rejected.Store(&token) }
 
 func (s *tokenSource) token(ctx context.Context) (string, error) {
-	if err := s.fetching.take(ctx); err != nil {
+	if err := s.fetching.Acquire(ctx, 1); err != nil {
 		return "", unsent(err)
 	}
-	defer s.fetching.release()
+	defer s.fetching.Release(1)
 	if s.failure != nil && time.Since(s.failedAt) < tokenRetryPause {
 		return "", s.failure
 	}

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/internal/emulator/emulatortest"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
@@ -28,21 +30,25 @@ func withField(t *testing.T, file []byte, name, value string) []byte {
 	return must(json.Marshal(fields))(t)
 }
 
+const impersonationURL = "https://iamcredentials.googleapis.com/v1/projects/-/serviceAccounts/" +
+	"a@test-project.iam.gserviceaccount.com:generateAccessToken"
+
 func federation(source string) []byte {
-	return fmt.Appendf(nil, `{"type": "external_account", "audience": "//iam.googleapis.com/projects/1/locations/global/workloadIdentityPools/p/providers/p",
+	return fmt.Appendf(nil, `{"type": "external_account",
+		"audience": "//iam.googleapis.com/projects/1/locations/global/workloadIdentityPools/p/providers/p",
 		"subject_token_type": "urn:ietf:params:oauth:token-type:jwt", "token_url": "https://sts.googleapis.com/v1/token",
-		"service_account_impersonation_url": "https://iamcredentials.googleapis.com/v1/projects/-/serviceAccounts/a@test-project.iam.gserviceaccount.com:generateAccessToken",
-		"credential_source": %s}`, source)
+		"service_account_impersonation_url": %q, "credential_source": %s}`, impersonationURL, source)
 }
 
 // recordingClients answers every request in process, whatever its host, and notes the hosts.
 func recordingClients(t *testing.T, trust cloud.Trust) (*cloud.Clients, *[]string) {
 	t.Helper()
 	google, hosts := emulatortest.New(t, emulator.Config{RequireToken: true}), &[]string{}
-	return cloud.NewClients(t.Context(), cloud.Config{Trust: trust, Transport: transportFunc(func(request *http.Request) (*http.Response, error) {
+	transport := transportFunc(func(request *http.Request) (*http.Response, error) {
 		*hosts = append(*hosts, request.URL.Host)
 		return google.Transport().RoundTrip(request)
-	})}), hosts
+	})
+	return cloud.NewClients(t.Context(), cloud.Config{Trust: trust, Transport: transport}), hosts
 }
 
 func TestEachKindOfCredentialsReachesItsOwnHosts(t *testing.T) {
@@ -66,7 +72,9 @@ func TestEachKindOfCredentialsReachesItsOwnHosts(t *testing.T) {
 	}{
 		{"key", "ns/s", key, []string{"oauth2.googleapis.com", "compute.googleapis.com"}},
 		{"default", "", nil, []string{"oauth2.googleapis.com", "compute.googleapis.com"}},
-		{"federation", "ns/s", federation(fmt.Sprintf(`{"file": %q}`, tokenFile)), []string{"sts.googleapis.com", "iamcredentials.googleapis.com", "compute.googleapis.com"}},
+		{"federation", "ns/s", federation(fmt.Sprintf(`{"file": %q}`, tokenFile)), []string{
+			"sts.googleapis.com", "iamcredentials.googleapis.com", "compute.googleapis.com",
+		}},
 		{"Google's other universe", "ns/s", inUniverse("s3nsapis.fr"), []string{"compute.s3nsapis.fr"}},
 		{"allowed universe", "ns/s", inUniverse("cloud.example"), []string{"compute.cloud.example"}},
 	} {
@@ -86,7 +94,7 @@ func TestASecretCannotChooseCommandsFilesOrHosts(t *testing.T) {
 	projected := federation(`{"file": "/var/run/secrets/openshift/serviceaccount/token"}`)
 	impersonating := func(source []byte) []byte {
 		return fmt.Appendf(nil, `{"type": "impersonated_service_account", "source_credentials": %s,
-			"service_account_impersonation_url": "https://iamcredentials.googleapis.com/v1/projects/-/serviceAccounts/a:generateAccessToken"}`, source)
+			"service_account_impersonation_url": %q}`, source, impersonationURL)
 	}
 	clients, hosts := recordingClients(t, cloud.Trust{})
 	for _, allowed := range [][]byte{key, projected, impersonating(projected)} {
@@ -96,11 +104,13 @@ func TestASecretCannotChooseCommandsFilesOrHosts(t *testing.T) {
 		file []byte
 		says string
 	}{
-		"command":            {federation(`{"executable": {"command": "/bin/true"}}`), "--credentials-allow-executables"},
-		"file":               {federation(`{"file": "/etc/hostname"}`), "--credentials-allow-files"},
-		"other letter case":  {federation(`{"FILE": "/etc/hostname"}`), "--credentials-allow-files"},
-		"the pod's token":    {federation(`{"file": "/var/run/secrets/kubernetes.io/serviceaccount/token"}`), "--credentials-allow-files"},
-		"path that climbs":   {federation(`{"file": "/var/run/secrets/openshift/serviceaccount/token/../../x"}`), "--credentials-allow-files"},
+		"command":           {federation(`{"executable": {"command": "/bin/true"}}`), "--credentials-allow-executables"},
+		"file":              {federation(`{"file": "/etc/hostname"}`), "--credentials-allow-files"},
+		"other letter case": {federation(`{"FILE": "/etc/hostname"}`), "--credentials-allow-files"},
+		"the pod's token":   {federation(`{"file": "/var/run/secrets/kubernetes.io/serviceaccount/token"}`), "--credentials-allow-files"},
+		"path that climbs": {
+			federation(`{"file": "/var/run/secrets/openshift/serviceaccount/token/../../x"}`), "--credentials-allow-files",
+		},
 		"source url":         {federation(`{"url": "https://tokens.example/t"}`), "credential_source.url"},
 		"certificate":        {federation(`{"certificate": {"certificate_config_location": "/x"}}`), "not supported"},
 		"aws":                {federation(`{"environment_id": "aws1"}`), "not supported"},
@@ -108,15 +118,18 @@ func TestASecretCannotChooseCommandsFilesOrHosts(t *testing.T) {
 		"token_url":          {withField(t, projected, "token_url", "https://sts.googleapis.com.example/v1/token"), "token_url"},
 		"user in url":        {withField(t, projected, "token_url", "https://sts.googleapis.com@tokens.example/"), "token_url"},
 		"customers' content": {withField(t, projected, "token_url", "https://storage.googleapis.com/bucket/o"), "token_url"},
-		"impersonation":      {withField(t, projected, "service_account_impersonation_url", "https://tokens.example/"), "service_account_impersonation_url"},
-		"plain http":         {withField(t, key, "token_uri", "http://oauth2.googleapis.com/token"), "token_uri"},
-		"universe":           {withField(t, key, "universe_domain", "tokens.example"), "universe_domain"},
-		"type":               {withField(t, key, "type", "gdch_service_account"), "type"},
-		"not JSON":           {key[:len(key)/2], "not a Google credentials file"},
-		"empty":              {nil, "not a Google credentials file"},
+		"impersonation": {
+			withField(t, projected, "service_account_impersonation_url", "https://tokens.example/"), "service_account_impersonation_url",
+		},
+		"plain http": {withField(t, key, "token_uri", "http://oauth2.googleapis.com/token"), "token_uri"},
+		"universe":   {withField(t, key, "universe_domain", "tokens.example"), "universe_domain"},
+		"type":       {withField(t, key, "type", "gdch_service_account"), "type"},
+		"not JSON":   {key[:len(key)/2], "not a Google credentials file"},
+		"empty":      {nil, "not a Google credentials file"},
 	} {
 		_, err := clients.Client("ns/"+name, test.file)
-		if failure := cloud.Classify(err); failure == nil || failure.Code != cloud.CodeBadCredentials || !strings.Contains(failure.Message, test.says) {
+		failure := cloud.Classify(err)
+		if failure == nil || failure.Code != cloud.CodeBadCredentials || !strings.Contains(failure.Message, test.says) {
 			t.Errorf("%s: got %v, want a refusal that says %q", name, err, test.says)
 		} else if strings.Contains(failure.Message, "PRIVATE KEY") {
 			t.Errorf("%s: the error quotes the key", name)
@@ -129,11 +142,13 @@ func TestASecretCannotChooseCommandsFilesOrHosts(t *testing.T) {
 
 func TestADamagedKeyIsACredentialsFault(t *testing.T) {
 	clients, _ := recordingClients(t, cloud.Trust{})
-	client, err := clients.Client("ns/s", withField(t, emulator.ServiceAccountKey("https://oauth2.googleapis.com", project, "a"), "private_key", "hunter2"))
+	key := emulator.ServiceAccountKey("https://oauth2.googleapis.com", project, "a")
+	client, err := clients.Client("ns/s", withField(t, key, "private_key", "hunter2"))
 	if err == nil {
 		_, err = client.ReadVM(t.Context(), keyOf("vm"))
 	}
-	if failure := cloud.Classify(err); failure == nil || failure.Code != cloud.CodeBadCredentials || strings.Contains(failure.Message, "hunter2") {
+	failure := cloud.Classify(err)
+	if failure == nil || failure.Code != cloud.CodeBadCredentials || strings.Contains(failure.Message, "hunter2") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -157,7 +172,7 @@ func TestManyCallersShareOneToken(t *testing.T) {
 
 func TestRevokedCredentialsRecoverWhenRestoredOrRotated(t *testing.T) {
 	account := emulator.ServiceAccountEmail(project, "controller")
-	for name, mend := range map[string]func(*rig){
+	for name, repair := range map[string]func(*rig){
 		"restored": func(r *rig) { r.google.Restore(account) },
 		"rotated": func(r *rig) {
 			must(r.clients.Client("test/credentials", emulator.ServiceAccountKey(r.google.URL, project, "successor")))(r)
@@ -174,11 +189,30 @@ func TestRevokedCredentialsRecoverWhenRestoredOrRotated(t *testing.T) {
 					}
 					time.Sleep(5 * time.Second)
 				}
-				mend(r)
+				repair(r)
 				if vm := must(r.client.ReadVM(r.ctx, keyOf("vm")))(r); vm == nil {
 					r.Error("the VM does not show")
 				}
 			})
 		})
 	}
+}
+
+func TestAWriteThatWaitsInTheLimiterUsesAKeyThatArrivedMeanwhile(t *testing.T) {
+	withRig(t, emulator.Config{}, func(r *rig) {
+		id := r.create("vm")
+		r.google.Inject(emulator.Fault{Effect: emulator.Refuse, Times: 1, Error: &emulator.Error{Status: 403, Reason: "rateLimitExceeded"}})
+		if _, err := r.client.DeleteInstance(r.ctx, keyOf("vm"), id, uuid.NewString()); err == nil {
+			r.Fatal("the first delete was not throttled")
+		}
+		time.AfterFunc(100*time.Millisecond, func() {
+			r.google.Revoke(emulator.ServiceAccountEmail(project, "controller"))
+			must(r.clients.Client("test/credentials", emulator.ServiceAccountKey(r.google.URL, project, "successor")))(r)
+		})
+		start := time.Now()
+		must(r.client.DeleteInstance(r.ctx, keyOf("vm"), id, uuid.NewString()))(r)
+		if waited := time.Since(start); waited < 500*time.Millisecond {
+			r.Errorf("the delete took %s, so it did not wait in the limiter", waited)
+		}
+	})
 }

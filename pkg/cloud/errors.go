@@ -20,7 +20,7 @@ type ErrorClass string
 
 // The classes of error.
 const (
-	// Transient errors, and all unknown ones, pass: try again.
+	// Transient errors go away by themselves: try again. Every unknown error has this class.
 	Transient ErrorClass = "Transient"
 	// Throttled calls came too fast: try again, and the limiter will pace it.
 	Throttled ErrorClass = "Throttled"
@@ -30,7 +30,7 @@ const (
 	AlreadyExists ErrorClass = "AlreadyExists"
 	// NotFound may be about the resource, its project, or something it refers to.
 	NotFound ErrorClass = "NotFound"
-	// Denied waits for credentials, a permission, or an API to be turned on.
+	// Denied calls need working credentials, a permission, or an API to be turned on.
 	Denied ErrorClass = "Denied"
 	// Capacity means that the zone or subnetwork has no room.
 	Capacity ErrorClass = "Capacity"
@@ -48,7 +48,7 @@ const (
 const (
 	// CodeBadCredentials marks credentials that are malformed, not trusted or refused.
 	CodeBadCredentials = "badCredentials"
-	// CodeOperationGone marks an operation that Google no longer knows, whatever came of it.
+	// CodeOperationGone marks an operation that Google no longer knows, so its outcome is unknown.
 	CodeOperationGone = "operationGone"
 
 	codeUnreachable       = "unreachable"
@@ -63,7 +63,7 @@ type Error struct {
 	Message string
 	// Uncertain is set if the write may have taken effect, or may yet.
 	Uncertain bool
-	// OperationFailed is set if an operation ended with this error, which spends its request id.
+	// OperationFailed is set if an operation ended with this error. A new try then needs a new request id.
 	OperationFailed bool
 }
 
@@ -79,10 +79,12 @@ func (e *Error) Retryable() bool {
 	return e.Class == Transient || e.Class == Throttled || e.Class == Stale
 }
 
-// SubnetworkFull tells the one Capacity error that no other machine type would avoid.
-func (e *Error) SubnetworkFull() bool { return strings.HasPrefix(fold(e.Code), "ipspaceexhausted") }
+// SubnetworkFull reports whether this is the one Capacity error that no other machine type would avoid.
+func (e *Error) SubnetworkFull() bool {
+	return strings.HasPrefix(normalize(e.Code), "ipspaceexhausted")
+}
 
-// Keys are folded, since each fault can come as a call's camelCase or an operation's UPPER_SNAKE.
+// The keys are normalized, because a call spells a reason in camelCase and an operation spells it in UPPER_SNAKE.
 var classOf = map[string]ErrorClass{
 	"ratelimitexceeded":                 Throttled,
 	"userratelimitexceeded":             Throttled,
@@ -143,11 +145,11 @@ var classOf = map[string]ErrorClass{
 	"instanceinmultipleloadbalancedigs": Invalid,
 }
 
-func fold(code string) string { return strings.ToLower(strings.ReplaceAll(code, "_", "")) }
+func normalize(code string) string { return strings.ToLower(strings.ReplaceAll(code, "_", "")) }
 
-// classify goes by Google's reason. The message settles only what one reason covers twice.
+// classify goes by Google's reason. It reads the message only where one reason has two meanings.
 func classify(code, message string, status int) (class ErrorClass, known bool) {
-	class, known = classOf[fold(code)]
+	class, known = classOf[normalize(code)]
 	says := func(text string) bool { return strings.Contains(strings.ToLower(message), text) }
 	switch {
 	case says("protected against deletion"):
@@ -192,6 +194,11 @@ func Classify(err error) *Error {
 
 func isClass(err error, class ErrorClass) bool { return err != nil && Classify(err).Class == class }
 
+// isMissing tells a 404 about the resource from one about its project.
+func isMissing(err error, pathEnd string) bool {
+	return isClass(err, NotFound) && strings.Contains(Classify(err).Message, pathEnd)
+}
+
 // unsent describes a call that ended before its request left.
 func unsent(err error) *Error {
 	return &Error{Class: Transient, Code: "cancelled", Message: err.Error()}
@@ -209,7 +216,7 @@ type refusalBody struct {
 
 func refusalError(refusal *googleapi.Error) *Error {
 	var body refusalBody
-	// A proxy's page is no JSON, and then says nothing more than its status.
+	// A proxy's error page is not JSON. Only its status is used then.
 	_ = json.Unmarshal([]byte(refusal.Body), &body)
 
 	code, message := body.Error.Status, cmp.Or(refusal.Message, http.StatusText(refusal.Code))
@@ -229,8 +236,8 @@ func refusalError(refusal *googleapi.Error) *Error {
 	if refusal.Code == http.StatusUnauthorized {
 		code = CodeBadCredentials
 	}
-	turnedAway := refusal.Code >= 400 && refusal.Code < 500 && refusal.Code != http.StatusRequestTimeout
-	return &Error{Class: class, Code: code, Message: message, Uncertain: class == Transient && !turnedAway}
+	rejected := refusal.Code >= 400 && refusal.Code < 500 && refusal.Code != http.StatusRequestTimeout
+	return &Error{Class: class, Code: code, Message: message, Uncertain: class == Transient && !rejected}
 }
 
 // operationError returns the error of a finished operation, or nil.

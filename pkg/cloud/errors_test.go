@@ -21,13 +21,19 @@ func TestFaultsAreClassifiedByReasonOnEitherRoute(t *testing.T) {
 		{emulator.Error{Status: 400, Reason: "aReasonNobodyHasSeen"}, cloud.Transient},
 		{emulator.Error{Status: 400, Reason: "invalid"}, cloud.Invalid},
 		{emulator.Error{Status: 400, Reason: "invalid", Message: "The referenced subnetwork resource cannot be found."}, cloud.NotFound},
-		{emulator.Error{Status: 400, Reason: "badRequest", Message: "Resource cannot be deleted if it's protected against deletion."}, cloud.Protected},
+		{
+			emulator.Error{Status: 400, Reason: "badRequest", Message: "Resource cannot be deleted if it's protected against deletion."},
+			cloud.Protected,
+		},
 		{emulator.Error{Status: 400, Reason: "resourceInUseByAnotherResource"}, cloud.InUse},
 		{emulator.Error{Status: 400, Reason: "ipSpaceExhausted"}, cloud.Capacity},
 		{emulator.Error{Status: 404, Reason: "notFound", Code: "RESOURCE_NOT_FOUND"}, cloud.NotFound},
 		{emulator.Error{Status: 409, Reason: "alreadyExists", Code: "RESOURCE_ALREADY_EXISTS"}, cloud.AlreadyExists},
 		{emulator.Error{Status: 412, Reason: "conditionNotMet"}, cloud.Stale},
-		{emulator.Error{Status: 412, Reason: "conditionNotMet", Message: "Constraint constraints/compute.vmExternalIpAccess violated"}, cloud.Invalid},
+		{
+			emulator.Error{Status: 412, Reason: "conditionNotMet", Message: "Constraint constraints/compute.vmExternalIpAccess violated"},
+			cloud.Invalid,
+		},
 		{emulator.Error{Status: 413, Reason: "fieldSizeTooLarge"}, cloud.Invalid},
 		{emulator.Error{Status: 503, Reason: "zoneResourcePoolExhaustedWithDetails"}, cloud.Capacity},
 	} {
@@ -60,7 +66,8 @@ func TestAWriteWithoutAClearAnswerIsUncertain(t *testing.T) {
 
 func TestAQuotaErrorNamesMetricAndLimit(t *testing.T) {
 	withRig(t, emulator.Config{}, func(r *rig) {
-		r.google.Inject(emulator.Fault{Match: emulator.Match{Method: "instances.insert"}, Effect: emulator.FailOperation, Error: &emulator.Error{
+		insert := emulator.Match{Method: "instances.insert"}
+		r.google.Inject(emulator.Fault{Match: insert, Effect: emulator.FailOperation, Error: &emulator.Error{
 			Status: 403, Reason: "quotaExceeded", Message: "Quota exceeded.", QuotaMetric: "compute.googleapis.com/n2_cpus", QuotaLimit: 24,
 		}})
 		if _, err := r.insert(smallVM("vm")); err == nil || !strings.Contains(err.Error(), "n2_cpus, limit 24") {

@@ -25,37 +25,35 @@ var (
 // group is a backend of the regional service. A missing group is made on the VM's own network.
 func (c *Client) JoinBackendService(ctx context.Context, key names.Instance, group, service string) error {
 	// Machines made together would otherwise race for the group's name and the service's fingerprint.
-	lock := c.groupLocks.get(key.Project+"/"+key.Region()+"/"+service, func() *turn { return &turn{} })
-	if err := lock.take(ctx); err != nil {
-		return unsent(err)
+	unlock, err := c.lock(ctx, key.Project+"/"+key.Region()+"/"+service)
+	if err != nil {
+		return err
 	}
-	defer lock.release()
+	defer unlock()
 
-	groupLink, err := c.ensureGroup(ctx, key, group)
+	found, err := c.ensureGroup(ctx, key, group)
 	if err != nil {
 		return err
 	}
 	member, err := c.inGroup(ctx, key, group)
 	if err == nil && !member {
-		request := &compute.InstanceGroupsAddInstancesRequest{Instances: references(key)}
-		err = c.writeAndWait(ctx, instanceGroupsAddInstances, locationOf(key), func(ctx context.Context, conn *connection) (*compute.Operation, error) {
-			return conn.compute.InstanceGroups.AddInstances(key.Project, key.Zone, group, request).Context(ctx).Do()
-		})
+		body := &compute.InstanceGroupsAddInstancesRequest{Instances: references(key)}
+		add := c.api().InstanceGroups.AddInstances(key.Project, key.Zone, group, body)
+		err = c.writeAndWait(ctx, instanceGroupsAddInstances, locationOf(key), sending(add))
 	}
 	if err != nil && !isClass(err, AlreadyExists) {
 		return err
 	}
-	return c.addBackend(ctx, key, groupLink, service)
+	return c.addBackend(ctx, key, found.SelfLink, service)
 }
 
 // LeaveInstanceGroup returns once the VM is out of the group, or the group is gone.
 func (c *Client) LeaveInstanceGroup(ctx context.Context, key names.Instance, group string) error {
 	member, err := c.inGroup(ctx, key, group)
 	if member {
-		request := &compute.InstanceGroupsRemoveInstancesRequest{Instances: references(key)}
-		err = c.writeAndWait(ctx, instanceGroupsRemoveInstances, locationOf(key), func(ctx context.Context, conn *connection) (*compute.Operation, error) {
-			return conn.compute.InstanceGroups.RemoveInstances(key.Project, key.Zone, group, request).Context(ctx).Do()
-		})
+		body := &compute.InstanceGroupsRemoveInstancesRequest{Instances: references(key)}
+		remove := c.api().InstanceGroups.RemoveInstances(key.Project, key.Zone, group, body)
+		err = c.writeAndWait(ctx, instanceGroupsRemoveInstances, locationOf(key), sending(remove))
 	}
 	if isMissing(err, "/instanceGroups/"+group) || isMissing(err, "/instances/"+key.Name) {
 		return nil
@@ -63,22 +61,16 @@ func (c *Client) LeaveInstanceGroup(ctx context.Context, key names.Instance, gro
 	return err
 }
 
-func (c *Client) ensureGroup(ctx context.Context, key names.Instance, name string) (link string, err error) {
-	get := func() (*compute.InstanceGroup, error) {
-		return call(ctx, c, instanceGroupsGet, locationOf(key), func(ctx context.Context, conn *connection) (*compute.InstanceGroup, error) {
-			return conn.compute.InstanceGroups.Get(key.Project, key.Zone, name).Context(ctx).Do()
-		})
+func (c *Client) ensureGroup(ctx context.Context, key names.Instance, name string) (*compute.InstanceGroup, error) {
+	get := c.api().InstanceGroups.Get(key.Project, key.Zone, name)
+	group, err := do(ctx, c, instanceGroupsGet, locationOf(key), get)
+	if !isMissing(err, "/instanceGroups/"+name) {
+		return group, err
 	}
-	group, err := get()
-	if isMissing(err, "/instanceGroups/"+name) {
-		if err = c.insertGroup(ctx, key, name); err == nil || isClass(err, AlreadyExists) {
-			group, err = get()
-		}
+	if err := c.insertGroup(ctx, key, name); err != nil && !isClass(err, AlreadyExists) {
+		return nil, err
 	}
-	if err != nil {
-		return "", err
-	}
-	return group.SelfLink, nil
+	return do(ctx, c, instanceGroupsGet, locationOf(key), get)
 }
 
 func (c *Client) insertGroup(ctx context.Context, key names.Instance, name string) error {
@@ -92,44 +84,37 @@ func (c *Client) insertGroup(ctx context.Context, key names.Instance, name strin
 	}
 	first := instance.NetworkInterfaces[0]
 	group := &compute.InstanceGroup{Name: name, Network: first.Network, Subnetwork: first.Subnetwork}
-	return c.writeAndWait(ctx, instanceGroupsInsert, locationOf(key), func(ctx context.Context, conn *connection) (*compute.Operation, error) {
-		return conn.compute.InstanceGroups.Insert(key.Project, key.Zone, group).Context(ctx).Do()
-	})
+	return c.writeAndWait(ctx, instanceGroupsInsert, locationOf(key), sending(c.api().InstanceGroups.Insert(key.Project, key.Zone, group)))
 }
 
 func (c *Client) inGroup(ctx context.Context, key names.Instance, group string) (bool, error) {
-	request := &compute.InstanceGroupsListInstancesRequest{InstanceState: "ALL"}
-	for pageToken := ""; ; {
-		page, err := call(ctx, c, instanceGroupsListInstances, locationOf(key), func(ctx context.Context, conn *connection) (*compute.InstanceGroupsListInstances, error) {
-			return fromPage(conn.compute.InstanceGroups.ListInstances(key.Project, key.Zone, group, request), pageToken).Context(ctx).Do()
-		})
+	body := &compute.InstanceGroupsListInstancesRequest{InstanceState: "ALL"}
+	list := c.api().InstanceGroups.ListInstances(key.Project, key.Zone, group, body)
+	for page, err := range listPages(ctx, c, instanceGroupsListInstances, locationOf(key), list) {
 		if err != nil {
 			return false, err
 		}
-		if slices.ContainsFunc(page.Items, func(item *compute.InstanceWithNamedPorts) bool { return linksTo(key, item.Instance) }) {
+		if slices.ContainsFunc(page.Items, func(item *compute.InstanceWithNamedPorts) bool { return linksTo(item.Instance, key) }) {
 			return true, nil
 		}
-		if pageToken = page.NextPageToken; pageToken == "" {
-			return false, nil
-		}
 	}
+	return false, nil
 }
 
 func (c *Client) addBackend(ctx context.Context, key names.Instance, groupLink, name string) error {
 	var service *compute.BackendService
-	listed := func() (_ bool, err error) {
-		service, err = call(ctx, c, backendServicesGet, locationOf(key), func(ctx context.Context, conn *connection) (*compute.BackendService, error) {
-			return conn.compute.RegionBackendServices.Get(key.Project, key.Region(), name).Context(ctx).Do()
-		})
+	isBackend := func() (_ bool, err error) {
+		service, err = do(ctx, c, backendServicesGet, locationOf(key), c.api().RegionBackendServices.Get(key.Project, key.Region(), name))
 		return err == nil && slices.ContainsFunc(service.Backends, func(backend *compute.Backend) bool {
 			return strings.HasSuffix(backend.Group, "/zones/"+key.Zone+"/instanceGroups/"+names.LastSegment(groupLink))
 		}), err
 	}
-	return c.writeAndConfirm(ctx, backendServicesPatch, key, listed, func(ctx context.Context, conn *connection) (*compute.Operation, error) {
+	add := func(ctx context.Context, conn *connection) (*compute.Operation, error) {
 		patch := &compute.BackendService{
 			Fingerprint: service.Fingerprint,
 			Backends:    append(service.Backends, &compute.Backend{Group: groupLink, BalancingMode: "CONNECTION"}),
 		}
 		return conn.compute.RegionBackendServices.Patch(key.Project, key.Region(), name, patch).Context(ctx).Do()
-	})
+	}
+	return c.writeAndConfirm(ctx, backendServicesPatch, key, isBackend, add)
 }

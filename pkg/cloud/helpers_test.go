@@ -31,7 +31,9 @@ type rig struct {
 	client  *cloud.Client
 }
 
-var usualLatencies = emulator.Latencies{Call: 100 * time.Millisecond, Boot: 8 * time.Second, Delete: 5 * time.Second, Operation: time.Second}
+var usualLatencies = emulator.Latencies{
+	Call: 100 * time.Millisecond, Boot: 8 * time.Second, Delete: 5 * time.Second, Operation: time.Second,
+}
 
 func withRig(t *testing.T, config emulator.Config, test func(*rig)) {
 	t.Helper()
@@ -71,11 +73,12 @@ func keyOf(name string) names.Instance {
 }
 
 func smallVM(name string) *compute.Instance {
+	bootDisk := &compute.AttachedDiskInitializeParams{SourceImage: "global/images/os"}
 	return &compute.Instance{
 		Name:              name,
 		MachineType:       "zones/" + zone + "/machineTypes/n2-standard-2",
 		Labels:            map[string]string{clusterLabel: "owned"},
-		Disks:             []*compute.AttachedDisk{{Boot: true, AutoDelete: true, InitializeParams: &compute.AttachedDiskInitializeParams{SourceImage: "global/images/os"}}},
+		Disks:             []*compute.AttachedDisk{{Boot: true, AutoDelete: true, InitializeParams: bootDisk}},
 		NetworkInterfaces: []*compute.NetworkInterface{{Network: "global/networks/net", Subnetwork: "regions/us-central1/subnetworks/sub"}},
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/googleapis/gax-go/v2"
 	gkehub "google.golang.org/api/gkehub/v1beta"
 )
 
@@ -24,7 +25,7 @@ func (k FeatureKey) String() string {
 	return "projects/" + k.Project + "/locations/" + k.Location + "/features/" + k.Name
 }
 
-// GKE Hub has quotas of its own, so it gets lanes apart from Compute Engine's.
+// GKE Hub has quotas of its own, so it gets limiters apart from Compute Engine's.
 func (k FeatureKey) location() location { return regional(k.Project, "gkehub") }
 
 func (conn *connection) hubURL(path string) string {
@@ -50,11 +51,11 @@ func (c *Client) Feature(ctx context.Context, key FeatureKey) (*gkehub.Feature, 
 // SetFeatureEntry replaces one membership's entry in a feature, and waits. An empty entry removes it.
 // No other entry is sent, and since Google refuses overlapping writes to a feature, callers take turns.
 func (c *Client) SetFeatureEntry(ctx context.Context, key FeatureKey, membership string, entry gkehub.MembershipFeatureSpec, requestID string) error {
-	writing := c.groupLocks.get(key.String(), func() *turn { return &turn{} })
-	if err := writing.take(ctx); err != nil {
-		return unsent(err)
+	unlock, err := c.lock(ctx, key.String())
+	if err != nil {
+		return err
 	}
-	defer writing.release()
+	defer unlock()
 
 	query := url.Values{"updateMask": {"membershipSpecs"}}
 	if requestID != "" {
@@ -74,7 +75,7 @@ func (c *Client) SetFeatureEntry(ctx context.Context, key FeatureKey, membership
 // waitForHub polls by itself: a feature has one operation at a time, so there is nothing to batch.
 func (c *Client) waitForHub(ctx context.Context, key FeatureKey, op *gkehub.Operation) error {
 	for pause, answered := 100*time.Millisecond, time.Now(); !op.Done; pause = min(2*pause, 2*time.Second) {
-		if err := sleep(ctx, pause); err != nil {
+		if err := gax.Sleep(ctx, pause); err != nil {
 			return &Error{Class: Transient, Code: "cancelled", Message: "stopped waiting for " + op.Name, Uncertain: true}
 		}
 		polled, err := call(ctx, c, hubOperationsGet, key.location(), func(ctx context.Context, conn *connection) (*gkehub.Operation, error) {
@@ -95,7 +96,9 @@ func (c *Client) waitForHub(ctx context.Context, key FeatureKey, op *gkehub.Oper
 		code = "UNKNOWN"
 	}
 	class, _ := classify(code, op.Error.Message, 0)
-	return &Error{Class: class, Code: code, Message: op.Error.Message, OperationFailed: true}
+	failure := &Error{Class: class, Code: code, Message: op.Error.Message, OperationFailed: true}
+	logFailedOperation(ctx, c, op.Name, key.String(), failure)
+	return failure
 }
 
 // grpcCodes spells an operation's numeric code as a refused call would.

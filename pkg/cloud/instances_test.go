@@ -61,7 +61,8 @@ func TestABurstOfInsertsSharesItsReads(t *testing.T) {
 			inserts.Go(func() {
 				name := fmt.Sprintf("vm-%d", i)
 				id, err := r.insert(smallVM(name))
-				if vm, readErr := r.client.ReadNewVM(r.ctx, keyOf(name), id); err != nil || vm == nil || vm.Status != "RUNNING" || vm.InternalIP == "" {
+				vm, readErr := r.client.ReadNewVM(r.ctx, keyOf(name), id)
+				if err != nil || vm == nil || vm.Status != "RUNNING" || vm.InternalIP == "" {
 					r.Errorf("%s: %+v, %v, %v", name, vm, err, readErr)
 				}
 			})
@@ -91,7 +92,8 @@ func TestAnUnreadableOperationIsNeverTakenForFailed(t *testing.T) {
 		}
 
 		r.google.ExpireOperations(project)
-		if failure := cloud.Classify(r.client.Wait(r.ctx, op)); failure == nil || failure.Code != cloud.CodeOperationGone || failure.OperationFailed {
+		failure := cloud.Classify(r.client.Wait(r.ctx, op))
+		if failure == nil || failure.Code != cloud.CodeOperationGone || failure.OperationFailed {
 			r.Errorf("after it expired: %#v", failure)
 		}
 	})

@@ -3,25 +3,17 @@ package cloud
 import (
 	"context"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"google.golang.org/api/compute/v1"
+	"github.com/googleapis/gax-go/v2"
 
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
-const (
-	// With more clusters than this in a zone, one unfiltered list is simpler than a long filter.
-	maxFilterLabels = 16
-	// A few failed lists in a row are not worth a condition on every Machine of the zone.
-	quietListFailures = 3
-)
-
-var labelKey = regexp.MustCompile(`^[a-z][-_a-z0-9]{0,62}$`)
+// Up to this many transient failures of a list in a row are not worth a condition on every Machine of the zone.
+const unreportedListFailures = 3
 
 // Observation is what is known about a watched VM. The zero value means nothing yet.
 type Observation struct {
@@ -36,32 +28,32 @@ type Observation struct {
 // WatchOptions describe one VM to watch.
 type WatchOptions struct {
 	Key names.Instance
-	// ID is the numeric id expected, or zero. Any other in a list is checked by a direct read.
+	// ID is the numeric id expected, or zero. If a list shows another, a direct read checks that.
 	ID uint64
 	// Label is a label key that the VM should carry with the value "owned". It narrows the list; a VM
 	// without it costs a read of its own.
 	Label string
 	// Seen is the VM if the caller has just read it.
 	Seen *VM
-	// Wake is called when the sighting changes. It must not block.
+	// Wake is called when the observation changes. It must not block.
 	Wake func()
 }
 
-// Watch keeps the sighting of one VM fresh.
+// Watch keeps the observation of one VM up to date.
 type Watch struct {
 	zone    *inventory
 	options WatchOptions
 
-	// Guarded by zone.mu.
-	sighting Observation
-	asOf     time.Time
+	// zone.mu guards these.
+	latest Observation
+	asOf   time.Time
 }
 
 // inventory lists one zone's VMs for all its watches, for as long as it has any.
 type inventory struct {
-	client *Client
-	where  location
-	kick   chan struct{}
+	client     *Client
+	where      location
+	refreshNow chan struct{}
 
 	mu       sync.Mutex
 	watches  map[*Watch]struct{}
@@ -86,7 +78,7 @@ func (l *listing) covers(label string) bool {
 func (c *Client) WatchVM(options WatchOptions) *Watch {
 	where := locationOf(options.Key)
 	zone := c.inventories.get(where, func() *inventory {
-		return &inventory{client: c, where: where, kick: make(chan struct{}, 1), watches: map[*Watch]struct{}{}}
+		return &inventory{client: c, where: where, refreshNow: make(chan struct{}, 1), watches: map[*Watch]struct{}{}}
 	})
 	watch := &Watch{zone: zone, options: options}
 
@@ -95,13 +87,13 @@ func (c *Client) WatchVM(options WatchOptions) *Watch {
 	zone.watches[watch] = struct{}{}
 	switch listed := watch.foundIn(zone.listing); {
 	case options.Seen != nil:
-		watch.sighting, watch.asOf = Observation{VM: options.Seen}, time.Now()
+		watch.latest, watch.asOf = Observation{VM: options.Seen}, time.Now()
 	case listed != nil:
-		watch.sighting, watch.asOf = Observation{VM: listed, Err: zone.failure}, zone.listing.started
+		watch.latest, watch.asOf = Observation{VM: listed, Err: zone.failure}, zone.listing.started
 	case zone.failures > 0:
-		watch.sighting.Err = zone.failure
+		watch.latest.Err = zone.failure
 	default:
-		zone.wakeUp()
+		zone.requestRefresh()
 	}
 	if !zone.running {
 		zone.running = true
@@ -114,7 +106,7 @@ func (c *Client) WatchVM(options WatchOptions) *Watch {
 func (w *Watch) Latest() Observation {
 	w.zone.mu.Lock()
 	defer w.zone.mu.Unlock()
-	return w.sighting
+	return w.latest
 }
 
 // Stop ends the watch.
@@ -134,21 +126,27 @@ func (w *Watch) foundIn(list *listing) *VM {
 	return nil
 }
 
-// note must be called with zone.mu held.
-func (w *Watch) note(sighting Observation) {
-	old := w.sighting
-	sameError := old.Err == sighting.Err || old.Err != nil && sighting.Err != nil && old.Err.Code == sighting.Err.Code
-	if sameError && old.Absent == sighting.Absent && old.VM.equal(sighting.VM) {
-		w.sighting.VM = sighting.VM // The old listing can then be freed.
+// update must be called with zone.mu held.
+func (w *Watch) update(seen Observation) {
+	old := w.latest
+	sameError := old.Err == seen.Err || old.Err != nil && seen.Err != nil && old.Err.Code == seen.Err.Code
+	if sameError && old.Absent == seen.Absent && old.VM.equal(seen.VM) {
+		w.latest.VM = seen.VM // The old listing can then be freed.
 		return
 	}
-	w.sighting = sighting
+	w.latest = seen
 	w.options.Wake()
 }
 
-func (z *inventory) wakeUp() {
+func (z *inventory) inUse() bool {
+	z.mu.Lock()
+	defer z.mu.Unlock()
+	return z.running
+}
+
+func (z *inventory) requestRefresh() {
 	select {
-	case z.kick <- struct{}{}:
+	case z.refreshNow <- struct{}{}:
 	default:
 	}
 }
@@ -157,22 +155,21 @@ func (z *inventory) retryNow() {
 	z.mu.Lock()
 	defer z.mu.Unlock()
 	if z.failures > 0 {
-		z.wakeUp()
+		z.requestRefresh()
 	}
 }
 
 func (z *inventory) run(ctx context.Context) {
-	period := z.client.clients.config.InventoryPeriod
-	timer := time.NewTimer(period)
-	defer timer.Stop()
+	nextList := time.NewTimer(z.client.clients.config.InventoryPeriod)
+	defer nextList.Stop()
 	for {
 		due := false
 		select {
-		case <-timer.C:
+		case <-nextList.C:
 			due = true
-		case <-z.kick:
-			// After a restart, watches come in a rush.
-			_ = sleep(ctx, 100*time.Millisecond)
+		case <-z.refreshNow:
+			// After a restart many watches start together, and one list can serve them all.
+			_ = gax.Sleep(ctx, 100*time.Millisecond)
 		case <-ctx.Done():
 			return
 		}
@@ -187,16 +184,27 @@ func (z *inventory) run(ctx context.Context) {
 		relist := due || z.failures > 0 || slices.ContainsFunc(labels, func(label string) bool { return !z.listing.covers(label) })
 		z.mu.Unlock()
 
-		if relist {
-			timer.Reset(period)
-			list, err := z.list(ctx, labels)
-			if failures := z.listed(list, Classify(err)); failures > 0 {
-				timer.Reset(min(period, time.Second<<min(failures, 5)))
-				continue
-			}
-		}
-		each(z.distribute(relist), func(watch *Watch) { z.readDirectly(ctx, watch) })
+		// A panic has been logged, and the next list is scheduled already.
+		_ = catchPanic(z.client.logger(ctx), func() error { return z.refresh(ctx, labels, relist, nextList) })
 	}
+}
+
+// refresh brings the watches up to date, from a new list if relist is set.
+func (z *inventory) refresh(ctx context.Context, labels []string, relist bool, nextList *time.Timer) error {
+	if relist {
+		period := z.client.clients.config.InventoryPeriod
+		nextList.Reset(period)
+		if err := catchPanic(z.client.logger(ctx), func() error { return z.list(ctx, labels) }); err != nil {
+			failures := z.listFailed(Classify(err))
+			// gax.Backoff has random jitter, with which a simulation could not be replayed.
+			nextList.Reset(min(period, time.Second<<min(failures, 5)))
+			return nil
+		}
+	}
+	return inParallel(z.client.logger(ctx), z.distribute(relist), func(watch *Watch) error {
+		z.readDirectly(ctx, watch)
+		return nil
+	})
 }
 
 func (z *inventory) labels() []string {
@@ -207,62 +215,53 @@ func (z *inventory) labels() []string {
 	return slices.Sorted(maps.Keys(labels))
 }
 
-func (z *inventory) list(ctx context.Context, labels []string) (*listing, error) {
+func (z *inventory) list(ctx context.Context, labels []string) error {
 	result := &listing{started: time.Now(), vms: map[string]*VM{}}
-	method, filter := instancesList, ""
-	// Only a well-formed key may stand in a filter.
-	if len(labels) <= maxFilterLabels && !slices.ContainsFunc(labels, func(label string) bool { return !labelKey.MatchString(label) }) {
-		result.labels, method = labels, instancesList.filtered()
-		filter = "(labels." + strings.Join(labels, " = owned) OR (labels.") + " = owned)"
+	filter := ownedFilter(labels)
+	if filter != "" {
+		result.labels = labels
 	}
-	for pageToken := ""; ; {
-		page, err := call(ctx, z.client, method, z.where, func(ctx context.Context, conn *connection) (*compute.InstanceList, error) {
-			list := fromPage(conn.compute.Instances.List(z.where.project, z.where.zone), pageToken)
-			if filter != "" {
-				list.Filter(filter)
-			}
-			return list.MaxResults(maxPageSize).Fields(vmListFields).Context(ctx).Do()
-		})
+	list := z.client.api().Instances.List(z.where.project, z.where.zone).MaxResults(maxPageSize).Fields(vmListFields)
+	method := applyFilter(instancesList, list, filter)
+	for page, err := range listPages(ctx, z.client, method, z.where, list) {
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, instance := range page.Items {
 			result.vms[instance.Name] = summarize(instance)
 		}
-		if pageToken = page.NextPageToken; pageToken == "" {
-			return result, nil
-		}
 	}
-}
-
-// listed takes in the result of a list, and returns how many have failed in a row.
-func (z *inventory) listed(list *listing, failure *Error) int {
 	z.mu.Lock()
 	defer z.mu.Unlock()
-	if failure == nil {
-		z.listing, z.failures, z.failure = list, 0, nil
-		return 0
-	}
+	z.listing, z.failures, z.failure = result, 0, nil
+	return nil
+}
+
+// listFailed returns how many lists have failed in a row.
+func (z *inventory) listFailed(failure *Error) int {
+	z.mu.Lock()
+	defer z.mu.Unlock()
 	z.failures++
-	if passing := failure.Class == Transient || failure.Class == Throttled; !passing || z.failures > quietListFailures {
+	if !failure.Retryable() || z.failures > unreportedListFailures {
 		z.failure = failure
 		for watch := range z.watches {
-			watch.note(Observation{VM: watch.sighting.VM, Absent: watch.sighting.Absent, Err: failure})
+			watch.update(Observation{VM: watch.latest.VM, Absent: watch.latest.Absent, Err: failure})
 		}
 	}
 	return z.failures
 }
 
-// distribute hands the listing to the watches, and returns those that need a read of their own.
-func (z *inventory) distribute(fresh bool) (unlisted []*Watch) {
+// distribute updates the watches from the listing, and returns those that need a read of their own.
+func (z *inventory) distribute(isNew bool) (unlisted []*Watch) {
 	z.mu.Lock()
 	defer z.mu.Unlock()
 	for watch := range z.watches {
 		switch vm := watch.foundIn(z.listing); {
-		case !watch.asOf.IsZero() && (!fresh || watch.asOf.After(z.listing.started)):
+		case !watch.asOf.IsZero() && (!isNew || watch.asOf.After(z.listing.started)):
+			// The watch knows at least as much as the listing.
 		case vm != nil:
 			watch.asOf = z.listing.started
-			watch.note(Observation{VM: vm})
+			watch.update(Observation{VM: vm})
 		default:
 			unlisted = append(unlisted, watch)
 		}
@@ -277,8 +276,8 @@ func (z *inventory) readDirectly(ctx context.Context, watch *Watch) {
 	defer z.mu.Unlock()
 	watch.asOf = started
 	if err != nil {
-		watch.note(Observation{VM: watch.sighting.VM, Err: Classify(err)})
+		watch.update(Observation{VM: watch.latest.VM, Err: Classify(err)})
 		return
 	}
-	watch.note(Observation{VM: vm, Absent: vm == nil})
+	watch.update(Observation{VM: vm, Absent: vm == nil})
 }

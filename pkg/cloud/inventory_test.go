@@ -19,7 +19,8 @@ func (r *rig) watch(name, label string) (*cloud.Watch, *atomic.Int32) {
 
 func TestOneListServesAZoneAndWakesOnlyWhatChanged(t *testing.T) {
 	withRig(t, emulator.Config{}, func(r *rig) {
-		r.ok(r.google.Seed(emulator.Foreign{Project: project, Zone: zone, Name: "vm", Count: 600, Labels: map[string]string{clusterLabel: "owned"}}))
+		owned := map[string]string{clusterLabel: "owned"}
+		r.ok(r.google.Seed(emulator.Foreign{Project: project, Zone: zone, Name: "vm", Count: 600, Labels: owned}))
 		r.ok(r.google.Seed(emulator.Foreign{Project: project, Zone: zone, Name: "other", Count: 2000}))
 		watches, wakes := make([]*cloud.Watch, 600), make([]*atomic.Int32, 600)
 		for i := range watches {
@@ -52,9 +53,11 @@ func TestOneListServesAZoneAndWakesOnlyWhatChanged(t *testing.T) {
 
 func TestNoFaultOfAListMakesAVMAbsent(t *testing.T) {
 	for name, fault := range map[string]emulator.Fault{
-		"partial":    {Match: emulator.Match{Method: "instances.list"}, Effect: emulator.PartialList},
-		"outage":     emulator.Outage(emulator.Match{}),
-		"no project": {Effect: emulator.Refuse, Error: &emulator.Error{Status: 404, Reason: "notFound", Message: "The resource 'projects/test-project' was not found"}},
+		"partial": {Match: emulator.Match{Method: "instances.list"}, Effect: emulator.PartialList},
+		"outage":  emulator.Outage(emulator.Match{}),
+		"no project": {Effect: emulator.Refuse, Error: &emulator.Error{
+			Status: 404, Reason: "notFound", Message: "The resource 'projects/test-project' was not found",
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withRig(t, emulator.Config{}, func(r *rig) {

@@ -7,22 +7,22 @@ import (
 )
 
 const (
-	// maxCallsInFlight bounds the calls in flight on one lane.
+	// maxCallsInFlight is for each quotaLimiter.
 	maxCallsInFlight = 64
 
-	firstProbePause = 500 * time.Millisecond
-	lastProbePause  = 12 * time.Second
+	firstProbePause   = 500 * time.Millisecond
+	longestProbePause = 12 * time.Second
 
 	// initialOperationLimit is Google's documented limit on running operations of one type in a region. Some
-	// types have others, so it is only where a lane begins to feel its way.
+	// types have other limits, so it is only a starting point.
 	initialOperationLimit = 500
 	firstRaise            = 8
 	raisePeriod           = time.Second
-	// A lane that has started no operation for this long forgets what it has counted and learnt.
+	// An operationLimit starts afresh when no operation has been started for this long.
 	operationLimitLife = 10 * time.Minute
 )
 
-// rateQuota names the quota that a call draws on.
+// rateQuota names the quota that a call counts against.
 type rateQuota int
 
 const (
@@ -31,10 +31,18 @@ const (
 	writes
 )
 
-// limiter has a lane for each of Google's rate quotas. Their sizes are not published, so a lane
-// stays open until Google refuses a call.
-type limiter struct {
-	lanes lazyMap[limiterKey, *quotaLimiter]
+// quotaLimiter paces the calls of one quota in one project and region. Google does not publish the quotas' sizes,
+// so calls go freely until it refuses one.
+type quotaLimiter struct {
+	// slots is a channel and not a semaphore, because its length is needed.
+	slots            chan struct{}
+	startsOperations bool
+
+	mu         sync.Mutex
+	rate       rateLimit
+	operations operationLimit
+	// changed is closed and replaced whenever a waiting call may be able to go.
+	changed chan struct{}
 }
 
 type limiterKey struct {
@@ -42,24 +50,16 @@ type limiterKey struct {
 	quota           rateQuota
 }
 
-func (l *limiter) lane(where location, quota rateQuota) *quotaLimiter {
-	return l.lanes.get(limiterKey{where.project, where.region, quota}, func() *quotaLimiter {
+func (c *Clients) limiter(where location, quota rateQuota) *quotaLimiter {
+	return c.limiters.get(limiterKey{where.project, where.region, quota}, func() *quotaLimiter {
 		return &quotaLimiter{slots: make(chan struct{}, maxCallsInFlight), changed: make(chan struct{}), startsOperations: quota == writes}
 	})
 }
 
-type quotaLimiter struct {
-	slots            chan struct{}
-	startsOperations bool
+func (l *quotaLimiter) inUse() bool { return len(l.slots) > 0 }
 
-	mu             sync.Mutex
-	rateLimit      rateLimit
-	operationLimit operationLimit
-	changed        chan struct{}
-}
-
-// enter waits for the right to send, and returns the ticket to leave with.
-func (l *quotaLimiter) enter(ctx context.Context) (int, error) {
+// acquire waits until a call may be sent. Pass its result to release.
+func (l *quotaLimiter) acquire(ctx context.Context) (generation int, err error) {
 	select {
 	case l.slots <- struct{}{}:
 	case <-ctx.Done():
@@ -67,58 +67,60 @@ func (l *quotaLimiter) enter(ctx context.Context) (int, error) {
 	}
 	for ctx.Err() == nil {
 		l.mu.Lock()
-		wait, ticket, changed := l.admit(time.Now()), l.rateLimit.epoch, l.changed
+		wait, generation, changed := l.admit(time.Now()), l.rate.generation, l.changed
 		l.mu.Unlock()
 		if wait <= 0 {
-			return ticket, nil
+			return generation, nil
 		}
-		timer := time.NewTimer(wait)
 		select {
-		case <-timer.C:
+		case <-time.After(wait):
 		case <-changed:
 		case <-ctx.Done():
 		}
-		timer.Stop()
 	}
 	<-l.slots
 	return 0, ctx.Err()
 }
 
-// admit counts a call in, or returns how long it should wait unless the lane changes.
+// admit counts a call as sent, or returns how long it should wait unless the limiter changes.
 func (l *quotaLimiter) admit(now time.Time) time.Duration {
-	if l.rateLimit.spent && now.Before(l.rateLimit.nextProbe) {
-		return l.rateLimit.nextProbe.Sub(now)
+	if l.rate.exhausted && now.Before(l.rate.nextProbe) {
+		return l.rate.nextProbe.Sub(now)
 	}
 	if l.startsOperations {
-		if wait := l.operationLimit.admit(now); wait > 0 {
+		if wait := l.operations.admit(now); wait > 0 {
 			return wait
 		}
 	}
-	if l.rateLimit.spent {
-		l.rateLimit.scheduleProbe(now)
+	if l.rate.exhausted {
+		l.rate.scheduleProbe(now)
 	}
 	return 0
 }
 
-func (l *quotaLimiter) leave(ticket int, failure *Error) {
+// release ends a call, and adjusts the limits to Google's answer.
+func (l *quotaLimiter) release(generation int, failure *Error) {
 	defer func() { <-l.slots }()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	now, crowded := time.Now(), failure != nil && failure.Code == codeTooManyOperations
-	roomMade := false
+	now := time.Now()
+	// Only writes have an operation limit. Any other call is slowed down whatever reason Google gives.
+	tooManyOperations := l.startsOperations && failure != nil && failure.Code == codeTooManyOperations
 	if l.startsOperations {
-		l.operationLimit.answered(now, failure == nil, crowded)
-		roomMade = failure != nil && !crowded
+		l.operations.recordAnswer(now, failure == nil, tooManyOperations)
 	}
-	// Only writes have a operationLimit, so any other call is paced whatever Google gives as the reason.
-	throttled := failure != nil && failure.Class == Throttled && (!crowded || !l.startsOperations)
-	heard := failure == nil || failure.Class != Transient
-	if changed := heard && l.rateLimit.answered(now, ticket, throttled); changed || roomMade {
-		l.announce()
+	rateChanged := false
+	// A transient error says nothing about the quota.
+	if failure == nil || failure.Class != Transient {
+		rateChanged = l.rate.recordAnswer(now, generation, failure != nil && failure.Class == Throttled && !tooManyOperations)
+	}
+	leftRoom := l.startsOperations && failure != nil && !tooManyOperations
+	if rateChanged || leftRoom {
+		l.wakeWaiters()
 	}
 }
 
-func (l *quotaLimiter) announce() {
+func (l *quotaLimiter) wakeWaiters() {
 	close(l.changed)
 	l.changed = make(chan struct{})
 }
@@ -126,101 +128,100 @@ func (l *quotaLimiter) announce() {
 func (l *quotaLimiter) operationEnded() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	wasFull := l.operationLimit.full()
-	if l.operationLimit.running = max(l.operationLimit.running-1, 0); wasFull {
-		l.announce()
+	if l.operations.full() {
+		l.wakeWaiters()
 	}
+	l.operations.running = max(l.operations.running-1, 0)
 }
 
 // restricted reports whether calls wait because Google has refused some.
 func (l *quotaLimiter) restricted() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.rateLimit.spent || l.operationLimit.learnt && l.operationLimit.full()
+	return l.rate.exhausted || l.operations.wasRefused && l.operations.full()
 }
 
-// crowded reports whether the end of an operation would let another start.
-func (l *quotaLimiter) crowded() bool {
+// waitsForOperations reports whether the end of an operation would let another start.
+func (l *quotaLimiter) waitsForOperations() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.operationLimit.learnt && len(l.slots) > l.operationLimit.sending
+	return l.operations.wasRefused && len(l.slots) > l.operations.sending
 }
 
-// rateLimit follows the quota of calls per minute. Once that is spent, one call at a time finds out
-// when it is back.
+// rateLimit follows a quota of calls per minute. While that is exhausted, one call at a time is sent as a probe.
 type rateLimit struct {
-	spent bool
-	// epoch counts changes, so that replies to earlier calls do not undo one.
-	epoch     int
-	pause     time.Duration
-	nextProbe time.Time
+	exhausted bool
+	// generation counts changes, so that the answer to an earlier call cannot undo one.
+	generation int
+	pause      time.Duration
+	nextProbe  time.Time
 }
 
-// answered takes in Google's answer to a call, and reports whether that changed anything.
-func (r *rateLimit) answered(now time.Time, epoch int, throttled bool) bool {
-	if epoch != r.epoch || !throttled && !r.spent {
+func (r *rateLimit) recordAnswer(now time.Time, generation int, throttled bool) (changed bool) {
+	if generation != r.generation || !throttled && !r.exhausted {
 		return false
 	}
-	r.epoch++
-	if r.spent = throttled; !throttled {
+	r.generation++
+	r.exhausted = throttled
+	if !throttled {
 		r.pause = 0
 		return true
 	}
-	r.pause = min(max(3*r.pause, firstProbePause), lastProbePause)
+	r.pause = min(max(3*r.pause, firstProbePause), longestProbePause)
 	r.scheduleProbe(now)
 	return true
 }
 
 func (r *rateLimit) scheduleProbe(now time.Time) {
 	r.nextProbe = now.Add(r.pause)
-	// Google refills on the clock minute.
+	// Google refills the quota at the start of each minute.
 	if refill := now.Truncate(time.Minute).Add(time.Minute + 50*time.Millisecond); refill.Before(r.nextProbe) {
 		r.nextProbe, r.pause = refill, firstProbePause/3
 	}
 }
 
-// operationLimit follows the quota of running operations. It drops to what ran when Google refused one, and
-// rises while writes wait. So it does no lasting harm that the count misses others' operations, and
-// keeps those of ours that nobody follows to their end.
+// operationLimit follows the quota of running operations. When Google refuses one, the limit drops to the number
+// that is running. While writes wait, it is raised step by step. That also corrects for errors in the count, which
+// misses other programs' operations and keeps those that nobody follows to their end.
 type operationLimit struct {
 	running, sending int
 	limit            int
-	// learnt is set once Google has refused a write.
-	learnt    bool
-	raise     int
-	nextRaise time.Time
-	lastUsed  time.Time
+	wasRefused       bool
+	raise            int
+	nextRaise        time.Time
+	lastUsed         time.Time
 }
 
-func (c *operationLimit) full() bool { return c.running+c.sending >= c.limit }
+func (o *operationLimit) full() bool { return o.running+o.sending >= o.limit }
 
-func (c *operationLimit) admit(now time.Time) time.Duration {
-	if now.Sub(c.lastUsed) > operationLimitLife {
-		*c = operationLimit{sending: c.sending, limit: initialOperationLimit, raise: firstRaise}
+func (o *operationLimit) admit(now time.Time) time.Duration {
+	if now.Sub(o.lastUsed) > operationLimitLife {
+		*o = operationLimit{sending: o.sending, limit: initialOperationLimit, raise: firstRaise}
 	}
-	// A raise may have passed only because some of the operations counted had ended unseen.
-	if !c.learnt && c.running < initialOperationLimit/2 {
-		c.limit, c.raise = initialOperationLimit, firstRaise
+	o.lastUsed = now
+	// Undo raises after a burst. Google may have allowed them only because some counted operations had already ended.
+	if !o.wasRefused && o.running < initialOperationLimit/2 {
+		o.limit, o.raise = initialOperationLimit, firstRaise
 	}
-	if c.lastUsed = now; c.full() {
-		if now.Before(c.nextRaise) {
-			return c.nextRaise.Sub(now)
+	if o.full() {
+		if now.Before(o.nextRaise) {
+			return o.nextRaise.Sub(now)
 		}
-		c.limit = c.running + c.sending + c.raise
-		c.raise, c.nextRaise = min(4*c.raise, 2*maxCallsInFlight), now.Add(raisePeriod)
+		o.limit = o.running + o.sending + o.raise
+		o.raise, o.nextRaise = min(4*o.raise, 2*maxCallsInFlight), now.Add(raisePeriod)
 	}
-	c.sending++
+	o.sending++
 	return 0
 }
 
-func (c *operationLimit) answered(now time.Time, accepted, refused bool) {
-	c.sending--
+func (o *operationLimit) recordAnswer(now time.Time, accepted, tooMany bool) {
+	o.sending--
 	switch {
 	case accepted:
-		c.running++
-	case refused:
-		c.limit, c.learnt, c.raise = min(c.limit, c.running), true, 1
-		// The more there are running, the less one more is worth a refusal.
-		c.nextRaise = now.Add(min(max(time.Duration(c.limit)*100*time.Millisecond, 5*time.Second), time.Minute))
+		o.running++
+	case tooMany:
+		o.limit, o.wasRefused, o.raise = min(o.limit, o.running), true, 1
+		// With a high limit, one more operation gains little, so the next try comes later.
+		o.nextRaise = now.Add(min(max(time.Duration(o.limit)*100*time.Millisecond, 5*time.Second), time.Minute))
 	}
 }

@@ -5,13 +5,13 @@ import (
 	"sync"
 	"time"
 
-	"google.golang.org/api/compute/v1"
+	"github.com/googleapis/gax-go/v2"
 
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
-// gatherTime lets the inserts that one poll found finished ask for their VMs together.
-const gatherTime = 30 * time.Millisecond
+// batchWindow lets all the inserts that one poll found finished join the same batch.
+const batchWindow = 30 * time.Millisecond
 
 // newVMBatcher reads a zone's newest VMs with one list, in place of one get each.
 type newVMBatcher struct {
@@ -25,18 +25,21 @@ type newVMBatch struct {
 	done   chan struct{}
 }
 
+// A batch is open only for a moment after the batcher was asked for, so an idle batcher has none.
+func (*newVMBatcher) inUse() bool { return false }
+
 // ReadNewVM is ReadVM for a VM whose insert has just finished with that id. Calls that come
 // together share one list.
 func (c *Client) ReadNewVM(ctx context.Context, key names.Instance, id uint64) (*VM, error) {
-	zone := c.newVMs.get(locationOf(key), func() *newVMBatcher { return &newVMBatcher{} })
-	zone.mu.Lock()
-	if zone.next == nil {
-		zone.next = &newVMBatch{wanted: map[uint64]*VM{}, done: make(chan struct{})}
-		go c.listNewVMs(c.clients.ctx, locationOf(key), zone)
+	batcher := c.newVMs.get(locationOf(key), func() *newVMBatcher { return &newVMBatcher{} })
+	batcher.mu.Lock()
+	if batcher.next == nil {
+		batcher.next = &newVMBatch{wanted: map[uint64]*VM{}, done: make(chan struct{})}
+		go batcher.run(c.clients.ctx, c, locationOf(key))
 	}
-	batch := zone.next
+	batch := batcher.next
 	batch.wanted[id] = nil
-	zone.mu.Unlock()
+	batcher.mu.Unlock()
 
 	select {
 	case <-batch.done:
@@ -49,37 +52,42 @@ func (c *Client) ReadNewVM(ctx context.Context, key names.Instance, id uint64) (
 	return c.ReadVM(ctx, key)
 }
 
-func (c *Client) listNewVMs(ctx context.Context, where location, zone *newVMBatcher) {
-	_ = sleep(ctx, gatherTime)
-	zone.mu.Lock()
-	batch := zone.next
-	zone.next = nil
-	zone.mu.Unlock()
-	defer close(batch.done)
+func (b *newVMBatcher) run(ctx context.Context, c *Client, where location) {
+	_ = gax.Sleep(ctx, batchWindow)
+	b.mu.Lock()
+	batch := b.next
+	b.next = nil
+	b.mu.Unlock()
 
-	missing := len(batch.wanted)
-	// VMs still being made are newer, and stand in front.
-	size, pages := recentPages(missing + c.tracker(where).count())
-	for pageToken := ""; missing > 1 && pages > 0; pages-- {
-		page, err := call(ctx, c, instancesList, where, func(ctx context.Context, conn *connection) (*compute.InstanceList, error) {
-			list := fromPage(conn.compute.Instances.List(where.project, where.zone), pageToken)
-			return list.OrderBy(newestFirst).MaxResults(size).Fields(vmListFields).Context(ctx).Do()
-		})
+	// Each caller reads its VM directly if the list did not find it, so an error needs no handling.
+	if len(batch.wanted) > 1 {
+		_ = catchPanic(c.logger(ctx), func() error { return c.listNewVMs(ctx, where, batch.wanted) })
+	}
+	close(batch.done)
+}
+
+func (c *Client) listNewVMs(ctx context.Context, where location, wanted map[uint64]*VM) error {
+	missing := len(wanted)
+	// VMs that are still being made are newer, and come first in the list.
+	pageSize, pagesLeft := recentPages(missing + c.tracker(where).count())
+	list := c.api().Instances.List(where.project, where.zone).OrderBy(newestFirst).MaxResults(pageSize).Fields(vmListFields)
+	for page, err := range listPages(ctx, c, instancesList, where, list) {
 		if isClass(err, Throttled) {
-			pages++ // Single reads would only draw more on the same quota.
-			continue
+			continue // Single reads would only use more of the same quota.
 		}
 		if err != nil {
-			return
+			return err
 		}
 		for _, instance := range page.Items {
-			if seen, wanted := batch.wanted[instance.Id]; wanted && seen == nil {
-				batch.wanted[instance.Id] = summarize(instance)
+			if seen, isWanted := wanted[instance.Id]; isWanted && seen == nil {
+				wanted[instance.Id] = summarize(instance)
 				missing--
 			}
 		}
-		if pageToken = page.NextPageToken; pageToken == "" {
-			return
+		pagesLeft--
+		if missing <= 1 || pagesLeft == 0 {
+			break
 		}
 	}
+	return nil
 }

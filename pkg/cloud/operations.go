@@ -3,6 +3,7 @@ package cloud
 import (
 	"cmp"
 	"context"
+	"iter"
 	"regexp"
 	"strings"
 
@@ -20,30 +21,30 @@ var (
 	globalOperationsList = declare("globalOperations.list", reads, "compute.globalOperations.list")
 )
 
-const (
-	maxPageSize = 500
-	// newestFirst finds recent things without a filter, whose cost grows with all it leaves out.
-	newestFirst = "creationTimestamp desc"
-
-	operationListFields = "nextPageToken,items(name,status,error,httpErrorStatusCode,httpErrorMessage)"
-	operationDone       = "DONE"
-)
+const operationDone = "DONE"
 
 // Wait blocks until op has ended, and returns its error. An error without OperationFailed says only
 // that the outcome is not known yet: unless its code is CodeOperationGone, wait again.
 func (c *Client) Wait(ctx context.Context, op *compute.Operation) error {
-	if op.Status == operationDone {
-		return asError(operationError(op))
+	failure := operationError(op)
+	if op.Status != operationDone {
+		failure = c.tracker(operationLocation(op)).wait(ctx, op.Name)
 	}
-	return c.tracker(operationLocation(op)).wait(ctx, op.Name)
-}
-
-// asError keeps a nil *Error from becoming an error that is not nil.
-func asError(failure *Error) error {
 	if failure == nil {
 		return nil
 	}
+	logFailedOperation(ctx, c, op.Name, op.TargetLink, failure)
 	return failure
+}
+
+func (c *Client) writeAndWait(ctx context.Context, method Method, where location,
+	send func(context.Context, *connection) (*compute.Operation, error),
+) error {
+	op, err := call(ctx, c, method, where, send)
+	if err != nil {
+		return err
+	}
+	return c.Wait(ctx, op)
 }
 
 func operationLocation(op *compute.Operation) location {
@@ -58,15 +59,11 @@ func operationLocation(op *compute.Operation) location {
 	return global(project)
 }
 
-// FindOperation returns the operation on a VM that was started with requestID, or nil if none shows.
+// FindOperation returns the operation on a VM that was started with requestID, or nil if Google lists none.
 // Google may run a request again after it has failed, so a failed operation is the last choice.
 func (c *Client) FindOperation(ctx context.Context, key names.Instance, requestID string) (*compute.Operation, error) {
 	var found *compute.Operation
-	for pageToken := ""; ; {
-		page, err := call(ctx, c, zoneOperationsList.filtered(), locationOf(key), func(ctx context.Context, conn *connection) (*compute.OperationList, error) {
-			list := conn.compute.ZoneOperations.List(key.Project, key.Zone).Filter("targetLink eq .*/instances/" + regexp.QuoteMeta(key.Name))
-			return fromPage(list, pageToken).Context(ctx).Do()
-		})
+	for page, err := range listPages(ctx, c, zoneOperationsList.filtered(), locationOf(key), c.operationsOn(key)) {
 		if err != nil {
 			return nil, err
 		}
@@ -75,50 +72,43 @@ func (c *Client) FindOperation(ctx context.Context, key names.Instance, requestI
 				found = op
 			}
 		}
-		if pageToken = page.NextPageToken; pageToken == "" {
-			return found, nil
-		}
 	}
+	return found, nil
 }
 
-func fromPage[L interface{ PageToken(string) L }](list L, pageToken string) L {
-	if pageToken == "" {
-		return list
+// RecentInstanceOperations returns one page of the operations that Google remembers on VMs of that name.
+func (c *Client) RecentInstanceOperations(ctx context.Context, key names.Instance) ([]*compute.Operation, error) {
+	page, err := do(ctx, c, zoneOperationsList.filtered(), locationOf(key), c.operationsOn(key))
+	if err != nil {
+		return nil, err
 	}
-	return list.PageToken(pageToken)
+	return page.Items, nil
+}
+
+func (c *Client) operationsOn(key names.Instance) *compute.ZoneOperationsListCall {
+	return c.api().ZoneOperations.List(key.Project, key.Zone).Filter("targetLink eq .*/instances/" + regexp.QuoteMeta(key.Name))
 }
 
 func (c *Client) getOperation(ctx context.Context, where location, name string) (*compute.Operation, error) {
 	switch {
 	case where.zone != "":
-		return call(ctx, c, zoneOperationsGet, where, func(ctx context.Context, conn *connection) (*compute.Operation, error) {
-			return conn.compute.ZoneOperations.Get(where.project, where.zone, name).Context(ctx).Do()
-		})
+		return do(ctx, c, zoneOperationsGet, where, c.api().ZoneOperations.Get(where.project, where.zone, name))
 	case where.region != "":
-		return call(ctx, c, regionOperationsGet, where, func(ctx context.Context, conn *connection) (*compute.Operation, error) {
-			return conn.compute.RegionOperations.Get(where.project, where.region, name).Context(ctx).Do()
-		})
+		return do(ctx, c, regionOperationsGet, where, c.api().RegionOperations.Get(where.project, where.region, name))
 	}
-	return call(ctx, c, globalOperationsGet, where, func(ctx context.Context, conn *connection) (*compute.Operation, error) {
-		return conn.compute.GlobalOperations.Get(where.project, name).Context(ctx).Do()
-	})
+	return do(ctx, c, globalOperationsGet, where, c.api().GlobalOperations.Get(where.project, name))
 }
 
-func (c *Client) recentOperations(ctx context.Context, where location, size int64, pageToken string) (*compute.OperationList, error) {
+func (c *Client) newestOperations(ctx context.Context, where location, pageSize int64) iter.Seq2[*compute.OperationList, error] {
+	const fields = "nextPageToken,items(name,status,error,httpErrorStatusCode,httpErrorMessage)"
 	switch {
 	case where.zone != "":
-		return call(ctx, c, zoneOperationsList, where, func(ctx context.Context, conn *connection) (*compute.OperationList, error) {
-			list := fromPage(conn.compute.ZoneOperations.List(where.project, where.zone), pageToken)
-			return list.OrderBy(newestFirst).MaxResults(size).Fields(operationListFields).Context(ctx).Do()
-		})
+		list := c.api().ZoneOperations.List(where.project, where.zone)
+		return listPages(ctx, c, zoneOperationsList, where, list.OrderBy(newestFirst).MaxResults(pageSize).Fields(fields))
 	case where.region != "":
-		return call(ctx, c, regionOperationsList, where, func(ctx context.Context, conn *connection) (*compute.OperationList, error) {
-			list := fromPage(conn.compute.RegionOperations.List(where.project, where.region), pageToken)
-			return list.OrderBy(newestFirst).MaxResults(size).Fields(operationListFields).Context(ctx).Do()
-		})
+		list := c.api().RegionOperations.List(where.project, where.region)
+		return listPages(ctx, c, regionOperationsList, where, list.OrderBy(newestFirst).MaxResults(pageSize).Fields(fields))
 	}
-	return call(ctx, c, globalOperationsList, where, func(ctx context.Context, conn *connection) (*compute.OperationList, error) {
-		list := fromPage(conn.compute.GlobalOperations.List(where.project), pageToken)
-		return list.OrderBy(newestFirst).MaxResults(size).Fields(operationListFields).Context(ctx).Do()
-	})
+	list := c.api().GlobalOperations.List(where.project)
+	return listPages(ctx, c, globalOperationsList, where, list.OrderBy(newestFirst).MaxResults(pageSize).Fields(fields))
 }

@@ -33,26 +33,32 @@ func recording(t *testing.T, name string) []byte {
 func replaying(t *testing.T, reply []byte) (*cloud.Client, *[]string) {
 	t.Helper()
 	paths := &[]string{}
-	clients := cloud.NewClients(t.Context(), cloud.Config{ComputeEndpoint: emulator.InProcessURL, Transport: transportFunc(func(request *http.Request) (*http.Response, error) {
+	transport := transportFunc(func(request *http.Request) (*http.Response, error) {
 		body := []byte(`{"access_token": "t", "expires_in": 3600}`)
-		if path, isCall := strings.CutPrefix(request.URL.Path, "/compute/v1/"); isCall {
-			body, *paths = reply, append(*paths, path)
+		if strings.Contains(request.URL.Path, "/projects/") {
+			body, *paths = reply, append(*paths, strings.TrimPrefix(request.URL.Path, "/compute/v1/"))
 		}
-		return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(bytes.NewReader(body))}, nil
-	})})
+		header := http.Header{"Content-Type": {"application/json"}}
+		return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(bytes.NewReader(body))}, nil
+	})
+	config := cloud.Config{ComputeEndpoint: emulator.InProcessURL, HubEndpoint: emulator.InProcessURL, Transport: transport}
+	clients := cloud.NewClients(t.Context(), config)
 	return must(clients.Client("ns/s", emulator.ServiceAccountKey(emulator.InProcessURL, "demo-project", "a")))(t), paths
 }
 
 func TestRecordedInstance(t *testing.T) {
 	client, _ := replaying(t, recording(t, "instance.get.json"))
 	vm := must(client.ReadVM(t.Context(), names.Instance{Project: "demo-project", Zone: zone, Name: "distinct-lab"}))(t)
-	if vm.ID != 1726110852075018505 || vm.Status != "RUNNING" || vm.MachineType != "e2-micro" || vm.InternalIP != "10.2.0.2" || vm.Interruptible {
+	if vm.ID != 1726110852075018505 || vm.Status != "RUNNING" || vm.MachineType != "e2-micro" ||
+		vm.InternalIP != "10.2.0.2" || vm.Interruptible {
 		t.Errorf("got %+v", vm)
 	}
 }
 
 func TestRecordedOperationsAreFollowedWhereTheyLive(t *testing.T) {
-	for _, name := range []string{"instance.setMetadata.operation.json", "address.setLabels.operation.json", "subnetwork.patch.operation.json"} {
+	for _, name := range []string{
+		"instance.setMetadata.operation.json", "address.setLabels.operation.json", "subnetwork.patch.operation.json",
+	} {
 		var op compute.Operation
 		if err := json.Unmarshal(recording(t, name), &op); err != nil {
 			t.Fatal(err)
@@ -110,15 +116,17 @@ func requireAskedFor(t *testing.T, paths []string, link string) {
 
 // Google puts a warning on every zone without VMs, which must not pass for an outage.
 func TestRecordedAggregatedList(t *testing.T) {
-	// A list looks for a cluster's label, so the recorded VM gets one.
-	reply := bytes.Replace(recording(t, "instance.aggregatedList.json"), []byte(`"goog-terraform-provisioned"`), []byte(`"cluster": "owned", "goog-terraform-provisioned"`), 1)
+	// The list looks for a cluster's label, so the recorded VM gets one.
+	reply := bytes.Replace(recording(t, "instance.aggregatedList.json"), []byte(`"goog-terraform-provisioned"`),
+		[]byte(`"cluster": "owned", "goog-terraform-provisioned"`), 1)
 	client, _ := replaying(t, reply)
 	list := must(client.ListOwnedVMs(t.Context(), "demo-project", []string{"cluster"}))(t)
 	if len(list.Found) != 1 || len(list.Unreachable) != 0 {
 		t.Fatalf("got %+v, want one VM and no unreachable zone", list)
 	}
 	found, created := list.Found[0], time.Date(2026, time.July, 7, 20, 56, 7, 63e6, time.UTC)
-	if found.Zone != "us-central1-a" || !found.Created.Equal(created) || found.Resource.ID != 1726110852075018505 || !slices.Equal(found.Resource.ExternalIPs, []string{"203.0.113.10"}) {
+	if found.Zone != "us-central1-a" || !found.Created.Equal(created) || found.Resource.ID != 1726110852075018505 ||
+		!slices.Equal(found.Resource.ExternalIPs, []string{"203.0.113.10"}) {
 		t.Errorf("got %+v with %+v", found, found.Resource)
 	}
 }

@@ -51,16 +51,21 @@ type resourcePage[T any] struct {
 func listResources[T any](ctx context.Context, c *Client, method Method, where location,
 	read func(ctx context.Context, conn *connection, pageToken string) (resourcePage[T], error)) ([]*T, error) {
 	var all []*T
-	for pageToken := ""; ; {
-		page, err := call(ctx, c, method, where, func(ctx context.Context, conn *connection) (resourcePage[T], error) {
-			return read(ctx, conn, pageToken)
-		})
+	for items, err := range pages(ctx, c, method, where, func(ctx context.Context, conn *connection, pageToken string) ([]*T, string, error) {
+		page, err := read(ctx, conn, pageToken)
+		return page.Items, page.NextPageToken, err
+	}) {
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, page.Items...)
-		if pageToken = page.NextPageToken; pageToken == "" {
-			return all, nil
-		}
+		all = append(all, items...)
 	}
+	return all, nil
+}
+
+func fromPage[L interface{ PageToken(string) L }](list L, pageToken string) L {
+	if pageToken == "" {
+		return list
+	}
+	return list.PageToken(pageToken)
 }

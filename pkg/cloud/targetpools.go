@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/googleapis/gax-go/v2"
 	"google.golang.org/api/compute/v1"
 
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
@@ -17,28 +18,26 @@ var (
 	targetPoolsRemoveInstance = declare("targetPools.removeInstance", writes, "compute.targetPools.removeInstance")
 )
 
-// confirmTimeout bounds the wait for a regional change to show.
+// confirmTimeout bounds the wait for a regional change to become visible.
 const confirmTimeout = time.Minute
 
 // JoinTargetPool returns once the VM is in the pool of that name in its region.
 func (c *Client) JoinTargetPool(ctx context.Context, key names.Instance, pool string) error {
-	request := &compute.TargetPoolsAddInstanceRequest{Instances: references(key)}
+	body := &compute.TargetPoolsAddInstanceRequest{Instances: references(key)}
+	add := c.api().TargetPools.AddInstance(key.Project, key.Region(), pool, body)
 	joined := func() (bool, error) { return c.inTargetPool(ctx, key, pool) }
-	return c.writeAndConfirm(ctx, targetPoolsAddInstance, key, joined, func(ctx context.Context, conn *connection) (*compute.Operation, error) {
-		return conn.compute.TargetPools.AddInstance(key.Project, key.Region(), pool, request).Context(ctx).Do()
-	})
+	return c.writeAndConfirm(ctx, targetPoolsAddInstance, key, joined, sending(add))
 }
 
 // LeaveTargetPool returns once the VM is out of the pool, or the pool is gone.
 func (c *Client) LeaveTargetPool(ctx context.Context, key names.Instance, pool string) error {
-	request := &compute.TargetPoolsRemoveInstanceRequest{Instances: references(key)}
+	body := &compute.TargetPoolsRemoveInstanceRequest{Instances: references(key)}
+	remove := c.api().TargetPools.RemoveInstance(key.Project, key.Region(), pool, body)
 	left := func() (bool, error) {
 		member, err := c.inTargetPool(ctx, key, pool)
 		return !member, err
 	}
-	err := c.writeAndConfirm(ctx, targetPoolsRemoveInstance, key, left, func(ctx context.Context, conn *connection) (*compute.Operation, error) {
-		return conn.compute.TargetPools.RemoveInstance(key.Project, key.Region(), pool, request).Context(ctx).Do()
-	})
+	err := c.writeAndConfirm(ctx, targetPoolsRemoveInstance, key, left, sending(remove))
 	if isMissing(err, "/targetPools/"+pool) || isMissing(err, "/instances/"+key.Name) {
 		return nil
 	}
@@ -46,30 +45,28 @@ func (c *Client) LeaveTargetPool(ctx context.Context, key names.Instance, pool s
 }
 
 func (c *Client) inTargetPool(ctx context.Context, key names.Instance, pool string) (bool, error) {
-	found, err := call(ctx, c, targetPoolsGet, locationOf(key), func(ctx context.Context, conn *connection) (*compute.TargetPool, error) {
-		return conn.compute.TargetPools.Get(key.Project, key.Region(), pool).Context(ctx).Do()
-	})
+	found, err := do(ctx, c, targetPoolsGet, locationOf(key), c.api().TargetPools.Get(key.Project, key.Region(), pool))
 	if err != nil {
 		return false, err
 	}
-	return slices.ContainsFunc(found.Instances, func(link string) bool { return linksTo(key, link) }), nil
+	return slices.ContainsFunc(found.Instances, func(link string) bool { return linksTo(link, key) }), nil
 }
 
 func references(key names.Instance) []*compute.InstanceReference {
 	return []*compute.InstanceReference{{Instance: key.String()}}
 }
 
-// Links spell the project by id even if we were given its number, so it is not compared.
-func linksTo(k names.Instance, link string) bool {
-	return strings.HasSuffix(link, "/zones/"+k.Zone+"/instances/"+k.Name)
+// linksTo ignores the project, because a link has its id even where we were given its number.
+func linksTo(link string, key names.Instance) bool {
+	return strings.HasSuffix(link, "/zones/"+key.Zone+"/instances/"+key.Name)
 }
 
-// writeAndConfirm makes a regional change unless it is there already, and reads until it shows.
-// OpenShift's stock role may not read regional operations.
-func (c *Client) writeAndConfirm(ctx context.Context, method Method, key names.Instance, shows func() (bool, error),
+// writeAndConfirm makes a regional change unless it is there already, and reads until it is visible. It does not
+// follow the operation, because OpenShift's stock role may not read regional ones.
+func (c *Client) writeAndConfirm(ctx context.Context, method Method, key names.Instance, isVisible func() (bool, error),
 	send func(context.Context, *connection) (*compute.Operation, error),
 ) error {
-	if done, err := shows(); done || err != nil {
+	if done, err := isVisible(); done || err != nil {
 		return err
 	}
 	op, err := call(ctx, c, method, locationOf(key), send)
@@ -77,13 +74,16 @@ func (c *Client) writeAndConfirm(ctx context.Context, method Method, key names.I
 		return err
 	}
 	if failure := operationError(op); failure != nil {
+		logFailedOperation(ctx, c, op.Name, op.TargetLink, failure)
 		return failure
 	}
-	for pause, deadline := 200*time.Millisecond, time.Now().Add(confirmTimeout); time.Now().Before(deadline); pause = min(2*pause, 5*time.Second) {
-		if err := sleep(ctx, pause); err != nil {
+	deadline := time.Now().Add(confirmTimeout)
+	// gax.Backoff has random jitter, with which a simulation could not be replayed.
+	for pause := 200 * time.Millisecond; time.Now().Before(deadline); pause = min(2*pause, 5*time.Second) {
+		if err := gax.Sleep(ctx, pause); err != nil {
 			return Classify(err)
 		}
-		done, err := shows()
+		done, err := isVisible()
 		if failure := Classify(err); failure != nil {
 			return &Error{Class: failure.Class, Code: failure.Code, Message: failure.Message, Uncertain: true}
 		}

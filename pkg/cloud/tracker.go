@@ -7,18 +7,19 @@ import (
 	"sync"
 	"time"
 
+	"github.com/googleapis/gax-go/v2"
 	"google.golang.org/api/compute/v1"
 )
 
 const (
-	// Waiters hear of a failing poll once it has lasted this long, so that they can say why they wait.
+	// When polls have failed for this long, waiters get the error, so that they can report why they wait.
 	pollPatience = 20 * time.Second
-	// An operation is not taken for gone while it may only be slow to show.
+	// A new operation can take this long to become readable, so an earlier 404 is ignored.
 	operationVisibleAfter = 5 * time.Second
-	// Operations that a round's list did not reach are read one by one, this many a round.
-	singleReadsPerRound = 32
-	shortestPause       = 200 * time.Millisecond
-	longestCrowdPause   = 2 * time.Second
+	// Operations that the list did not reach are read one by one, at most this many in one poll.
+	singleReadsPerPoll = 32
+	shortestPause      = 200 * time.Millisecond
+	longestBurstPause  = 2 * time.Second
 )
 
 // tracker follows all operations of one location with one poll.
@@ -26,52 +27,54 @@ type tracker struct {
 	client *Client
 	where  location
 
-	mu       sync.Mutex
-	followed map[string]*followed
-	polling  bool
+	mu         sync.Mutex
+	operations map[string]*trackedOperation
+	running    bool
 }
 
-type followed struct {
+type trackedOperation struct {
 	name    string
 	since   time.Time
 	waiters int
 	done    chan struct{}
 	result  *Error
 
-	// Only the polling round touches these.
-	asked, answered time.Time
+	// Only the poll uses these, so they need no lock.
+	lastAsked, lastAnswered time.Time
 }
 
 func (c *Client) tracker(where location) *tracker {
 	return c.trackers.get(where, func() *tracker {
-		return &tracker{client: c, where: where, followed: map[string]*followed{}}
+		return &tracker{client: c, where: where, operations: map[string]*trackedOperation{}}
 	})
 }
 
-func (t *tracker) wait(ctx context.Context, name string) error {
+func (t *tracker) wait(ctx context.Context, name string) *Error {
+	lifetime := t.client.clients.ctx
 	t.mu.Lock()
-	op := t.followed[name]
+	op := t.operations[name]
 	if op == nil {
-		op = &followed{name: name, since: time.Now(), answered: time.Now(), done: make(chan struct{})}
-		t.followed[name] = op
+		op = &trackedOperation{name: name, since: time.Now(), lastAnswered: time.Now(), done: make(chan struct{})}
+		t.operations[name] = op
 	}
 	op.waiters++
-	if !t.polling {
-		t.polling = true
-		go t.poll(t.client.clients.ctx)
+	if !t.running {
+		t.running = true
+		go t.run(lifetime)
 	}
 	t.mu.Unlock()
 
 	select {
 	case <-op.done:
-		return asError(op.result)
+		return op.result
 	case <-ctx.Done():
-	case <-t.client.clients.ctx.Done():
+	case <-lifetime.Done():
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if op.waiters--; op.waiters == 0 && t.followed[name] == op {
-		delete(t.followed, name)
+	op.waiters--
+	if op.waiters == 0 && t.operations[name] == op {
+		delete(t.operations, name)
 	}
 	return &Error{Class: Transient, Code: "cancelled", Message: "stopped waiting for operation " + name, Uncertain: true}
 }
@@ -79,59 +82,80 @@ func (t *tracker) wait(ctx context.Context, name string) error {
 func (t *tracker) count() int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return len(t.followed)
+	return len(t.operations)
 }
 
-func (t *tracker) poll(ctx context.Context) {
+func (t *tracker) inUse() bool { return t.count() > 0 }
+
+func (t *tracker) run(ctx context.Context) {
 	for {
 		t.mu.Lock()
-		if len(t.followed) == 0 {
-			t.polling = false
+		if len(t.operations) == 0 {
+			t.running = false
 			t.mu.Unlock()
 			return
 		}
 		pause := t.pause()
 		t.mu.Unlock()
-		if sleep(ctx, pause) != nil {
+		if gax.Sleep(ctx, pause) != nil {
 			return
 		}
 		t.mu.Lock()
-		unseen := maps.Clone(t.followed)
+		unseen := maps.Clone(t.operations)
 		t.mu.Unlock()
-		t.round(ctx, unseen)
+		if err := catchPanic(t.client.logger(ctx), func() error { return t.poll(ctx, unseen) }); err != nil {
+			for _, op := range unseen {
+				t.readFailed(op, Classify(err))
+			}
+		}
 	}
 }
 
-// pause is short while a few operations are young, and longer for slow ones. It is longer too while
-// a crowd is still growing, when nobody waits for the last, unless writes wait for the first to end.
+// pause returns the time until the next poll. It is short for a few new operations, and grows with their age.
 func (t *tracker) pause() time.Duration {
-	if t.client.clients.limiter.lane(t.where, reads).restricted() {
-		return shortestPause // The limiter holds the next call, and knows better for how long.
+	if t.client.clients.limiter(t.where, reads).restricted() {
+		return shortestPause // The limiter will hold the next call for as long as is needed.
 	}
 	oldest, youngest := time.Duration(0), time.Hour
-	for _, op := range t.followed {
+	for _, op := range t.operations {
 		age := time.Since(op.since)
 		oldest, youngest = max(oldest, age), min(youngest, age)
 	}
 	pause := max(min(max(oldest/2, shortestPause), 800*time.Millisecond), min(youngest/12, 5*time.Second))
-	if youngest < longestCrowdPause && !t.client.clients.limiter.lane(t.where, writes).crowded() {
-		pause = max(pause, min(time.Duration(len(t.followed))*50*time.Millisecond, longestCrowdPause))
+	// While a burst still adds operations, fewer polls do not delay its end, unless writes wait for earlier ones.
+	if youngest < longestBurstPause && !t.client.clients.limiter(t.where, writes).waitsForOperations() {
+		pause = max(pause, min(time.Duration(len(t.operations))*50*time.Millisecond, longestBurstPause))
 	}
 	return pause
 }
 
-func (t *tracker) round(ctx context.Context, unseen map[string]*followed) {
-	size, pages := recentPages(len(unseen))
-	for pageToken := ""; len(unseen) > 1 && pages > 0; pages-- {
-		page, err := t.client.recentOperations(ctx, t.where, size, pageToken)
-		if isClass(err, Denied) {
-			break // The role may still allow single reads.
+// poll reads the operations with one list, and then those that the list did not reach.
+func (t *tracker) poll(ctx context.Context, unseen map[string]*trackedOperation) error {
+	// A role that may not list operations may still read them one by one.
+	if err := t.list(ctx, unseen); err != nil && !isClass(err, Denied) {
+		return err
+	}
+	rest := slices.SortedFunc(maps.Values(unseen), func(a, b *trackedOperation) int { return a.lastAsked.Compare(b.lastAsked) })
+	return inParallel(t.client.logger(ctx), rest[:min(len(rest), singleReadsPerPoll)], func(op *trackedOperation) error {
+		op.lastAsked = time.Now()
+		if item, err := t.client.getOperation(ctx, t.where, op.name); err != nil {
+			t.readFailed(op, Classify(err))
+		} else {
+			t.observe(op, item)
 		}
+		return nil
+	})
+}
+
+// list removes the operations that it finds from unseen. A single one is cheaper to read directly.
+func (t *tracker) list(ctx context.Context, unseen map[string]*trackedOperation) error {
+	if len(unseen) <= 1 {
+		return nil
+	}
+	pageSize, pagesLeft := recentPages(len(unseen))
+	for page, err := range t.client.newestOperations(ctx, t.where, pageSize) {
 		if err != nil {
-			for _, op := range unseen {
-				t.unreadable(op, Classify(err))
-			}
-			return
+			return err
 		}
 		for _, item := range page.Items {
 			if op := unseen[item.Name]; op != nil {
@@ -139,37 +163,23 @@ func (t *tracker) round(ctx context.Context, unseen map[string]*followed) {
 				t.observe(op, item)
 			}
 		}
-		if pageToken = page.NextPageToken; pageToken == "" {
+		pagesLeft--
+		if len(unseen) <= 1 || pagesLeft == 0 {
 			break
 		}
 	}
-
-	rest := slices.SortedFunc(maps.Values(unseen), func(a, b *followed) int { return a.asked.Compare(b.asked) })
-	each(rest[:min(len(rest), singleReadsPerRound)], func(op *followed) {
-		op.asked = time.Now()
-		if item, err := t.client.getOperation(ctx, t.where, op.name); err != nil {
-			t.unreadable(op, Classify(err))
-		} else {
-			t.observe(op, item)
-		}
-	})
+	return nil
 }
 
-// recentPages says how far to read a newest-first list for about that many recent items, before
-// reading the rest one by one is cheaper.
-func recentPages(items int) (size int64, pages int) {
-	return int64(min(2*items+20, maxPageSize)), 2*items/maxPageSize + 3
-}
-
-func (t *tracker) observe(op *followed, item *compute.Operation) {
-	op.answered = time.Now()
+func (t *tracker) observe(op *trackedOperation, item *compute.Operation) {
 	if item.Status == operationDone {
-		t.client.clients.limiter.lane(t.where, writes).operationEnded()
+		t.client.clients.limiter(t.where, writes).operationEnded()
 		t.finish(op, operationError(item))
 	}
+	op.lastAnswered = time.Now()
 }
 
-func (t *tracker) unreadable(op *followed, failure *Error) {
+func (t *tracker) readFailed(op *trackedOperation, failure *Error) {
 	switch {
 	case failure.Class == NotFound:
 		if time.Since(op.since) >= operationVisibleAfter {
@@ -177,17 +187,18 @@ func (t *tracker) unreadable(op *followed, failure *Error) {
 		}
 	case failure.Class == Denied:
 		t.finish(op, &Error{Class: Denied, Code: failure.Code, Message: failure.Message, Uncertain: true})
-	case time.Since(op.answered) >= pollPatience:
+	case time.Since(op.lastAnswered) >= pollPatience:
 		t.finish(op, &Error{Class: Transient, Code: failure.Code, Message: failure.Message, Uncertain: true})
 	}
 }
 
-func (t *tracker) finish(op *followed, result *Error) {
+// finish does nothing if the operation is finished already, or if all its waiters have left.
+func (t *tracker) finish(op *trackedOperation, result *Error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.followed[op.name] == op {
-		delete(t.followed, op.name)
+	if t.operations[op.name] == op {
+		delete(t.operations, op.name)
+		op.result = result
+		close(op.done)
 	}
-	op.result = result
-	close(op.done)
 }

@@ -19,13 +19,13 @@ type Trust struct {
 	Executables bool
 }
 
-// Neither is the pod's token for the Kubernetes API, which must never leave the cluster.
+// projectedTokens may be sent to Google. The pod's token for the Kubernetes API must never be added here.
 var projectedTokens = []string{
 	"/var/run/secrets/openshift/serviceaccount/token",
 	"/var/run/service-account/token",
 }
 
-// Google Cloud, and Google Cloud Dedicated in Germany and France.
+// googleUniverses are Google Cloud, and Google Cloud Dedicated in Germany and France.
 var googleUniverses = []string{defaultUniverse, "apis-berlin-build0.goog", "s3nsapis.fr"}
 
 var credentialTypes = []credentials.CredType{
@@ -74,12 +74,13 @@ func (c *Config) vetSource(source *subjectTokenSource) error {
 	case source.URL != "" && !c.allows(source.URL):
 		return badCredentials("credential_source.url would call another host; allow it with --credentials-allow-hosts")
 	case source.File != "" && !slices.Contains(projectedTokens, source.File) && !slices.Contains(c.Trust.Files, source.File):
-		return badCredentials("credential_source.file is not the projected token %s; allow it with --credentials-allow-files", projectedTokens[0])
+		return badCredentials("credential_source.file is not the projected token %s; allow it with --credentials-allow-files",
+			projectedTokens[0])
 	}
 	return nil
 }
 
-// Not any host of the universe: some, like storage, serve what their customers put there.
+// isTokenService accepts only known hosts, because others in the universe, such as storage, serve customers' content.
 func isTokenService(address, universe string) bool {
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Scheme != "https" {

@@ -17,7 +17,7 @@ const (
 	vmListFields = "nextPageToken,items(" + vmFields + ")"
 )
 
-// VM is the little that we keep in memory about an instance. It is shared, so never change one.
+// VM holds the few fields of an instance that we keep in memory. It is shared, so never change one.
 type VM struct {
 	Name   string
 	ID     uint64
