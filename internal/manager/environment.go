@@ -19,16 +19,16 @@ type environment struct {
 	*settings
 	manager ctrlmanager.Manager
 
-	cloudPool       func() *cloud.Clients
-	secretStore     func() (*credentials.Source, error)
-	instanceManager func() (*instance.Engine, error)
+	cloudClients   func() *cloud.Clients
+	secrets        func() (*credentials.Source, error)
+	instanceEngine func() (*instance.Engine, error)
 
 	companionResolver func() (*companion.Resolver, error)
 }
 
 func newEnvironment(ctx context.Context, manager ctrlmanager.Manager, s *settings) *environment {
 	env := &environment{settings: s, manager: manager}
-	env.cloudPool = sync.OnceValue(func() *cloud.Clients {
+	env.cloudClients = sync.OnceValue(func() *cloud.Clients {
 		return cloud.NewClients(ctx, cloud.Config{
 			ComputeEndpoint: s.computeEndpoint,
 			HubEndpoint:     s.hubEndpoint,
@@ -38,10 +38,10 @@ func newEnvironment(ctx context.Context, manager ctrlmanager.Manager, s *setting
 			Trust:           cloud.Trust{Hosts: s.trustedHosts, Files: s.trustedFiles, Executables: s.trustExecutables},
 		})
 	})
-	env.secretStore = sync.OnceValues(func() (*credentials.Source, error) { return credentials.New(ctx, manager, env.cloudPool()) })
+	env.secrets = sync.OnceValues(func() (*credentials.Source, error) { return credentials.New(ctx, manager, env.cloudClients()) })
 	env.companionResolver = sync.OnceValues(func() (*companion.Resolver, error) { return companion.AddResolver(manager, s.namespace) })
-	env.instanceManager = sync.OnceValues(func() (*instance.Engine, error) {
-		store, err := env.secretStore()
+	env.instanceEngine = sync.OnceValues(func() (*instance.Engine, error) {
+		store, err := env.secrets()
 		if err != nil {
 			return nil, err
 		}

@@ -12,9 +12,10 @@ import (
 	"github.com/openshift/library-go/pkg/features"
 	"k8s.io/component-base/featuregate"
 	"k8s.io/klog/v2"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
 
-// settings are the flags that all controllers share.
+// settings hold the values of the flags.
 type settings struct {
 	controllers     list
 	namespace       string
@@ -27,46 +28,59 @@ type settings struct {
 	computeEndpoint string
 	hubEndpoint     string
 	inventoryPeriod time.Duration
-	sweep           sweepSettings
+	sweepPeriod     time.Duration
+	sweepDisks      bool
+	watchFilter     string
+	companionSecret string
+	webhookAddress  string
+	webhookCertDir  string
 
 	trustedHosts     list
 	trustedFiles     list
 	trustExecutables bool
 
-	gate      featuregate.MutableFeatureGate
-	gateFlag  *features.FeatureGateOptions
-	available map[string]controller
+	gate     featuregate.MutableFeatureGate
+	gateFlag *features.FeatureGateOptions
 }
 
-// declareFlags adds the shared flags, and those of each controller, to flags.
 func declareFlags(flags *flag.FlagSet) *settings {
-	s := &settings{
-		controllers: list{"machine", "machineset"},
-		gate:        featuregate.NewFeatureGate(),
-		available:   map[string]controller{},
-	}
-	flags.Var(&s.controllers, "controllers", "Comma-separated `names` of the controllers to run, from: "+strings.Join(Controllers(), ", ")+".")
+	s := &settings{controllers: list{"machine", "machineset"}, gate: featuregate.NewFeatureGate()}
+	flags.Var(&s.controllers, "controllers",
+		"Comma-separated `names` of the controllers to run, from: "+strings.Join(Controllers(), ", ")+".")
 	flags.StringVar(&s.namespace, "namespace", "", "Namespace to watch. Empty means all of them.")
 	flags.IntVar(&s.workers, "max-concurrent-reconciles", 10, "Number of objects that each controller works on at once.")
 	flags.StringVar(&s.healthAddress, "health-addr", ":9440", "Address for /healthz and /readyz, or 0 for none.")
 	flags.StringVar(&s.metricsAddress, "metrics-bind-address", ":8081", "Address for /metrics, or 0 for none.")
 	flags.BoolVar(&s.leaderElect, "leader-elect", false, "Act only while holding a lease, so that several replicas can run.")
-	flags.StringVar(&s.leaseNamespace, "leader-elect-resource-namespace", "", "Namespace of the lease. Defaults to the pod's own, and outside a cluster to --namespace.")
-	flags.DurationVar(&s.leaseDuration, "leader-elect-lease-duration", 2*time.Minute, "How long the other replicas wait for a silent leader.")
+	flags.StringVar(&s.leaseNamespace, "leader-elect-resource-namespace", "",
+		"Namespace of the lease. Defaults to the pod's own, and outside a cluster to --namespace.")
+	flags.DurationVar(&s.leaseDuration, "leader-elect-lease-duration", 2*time.Minute,
+		"How long the other replicas wait for a silent leader.")
 	flags.StringVar(&s.computeEndpoint, "compute-endpoint", "", "`URL` of the Compute Engine API, if not Google's.")
 	flags.StringVar(&s.hubEndpoint, "gkehub-endpoint", "", "`URL` of the GKE Hub API, if not Google's.")
-	flags.DurationVar(&s.inventoryPeriod, "inventory-period", 30*time.Second, "Time between two lists of a zone's VMs, which is how soon a stopped or deleted one is noticed.")
-	flags.Var(&s.trustedHosts, "credentials-allow-hosts", "Comma-separated `hosts`, beside Google's, that a credentials Secret may make the controller call.")
-	flags.Var(&s.trustedFiles, "credentials-allow-files", "Comma-separated `paths`, beside the projected token's, that a credentials Secret may make the controller read.")
-	flags.BoolVar(&s.trustExecutables, "credentials-allow-executables", false, "Let a credentials Secret name a command that supplies its token.")
-	s.sweep.declare(flags)
+	flags.DurationVar(&s.inventoryPeriod, "inventory-period", 30*time.Second,
+		"Time between two lists of a zone's VMs, which is how soon a stopped or deleted one is noticed.")
+	flags.Var(&s.trustedHosts, "credentials-allow-hosts",
+		"Comma-separated `hosts`, beside Google's, that a credentials Secret may make the controller call.")
+	flags.Var(&s.trustedFiles, "credentials-allow-files",
+		"Comma-separated `paths`, beside the projected token's, that a credentials Secret may make the controller read.")
+	flags.BoolVar(&s.trustExecutables, "credentials-allow-executables", false,
+		"Let a credentials Secret name a command that supplies its token.")
+	flags.DurationVar(&s.sweepPeriod, "orphan-sweep-period", 15*time.Minute,
+		"Time before and between the counts of VMs that have no Machine, or 0 for none.")
+	flags.BoolVar(&s.sweepDisks, "orphan-sweep-disks", false,
+		"Count disks that have no Machine too. That needs the permission compute.disks.list.")
+	flags.StringVar(&s.watchFilter, "watch-filter", "",
+		"With clusterapi: reconcile only objects whose label "+clusterv1.WatchLabel+" has this `value`.")
+	flags.StringVar(&s.companionSecret, "companion-credentials-secret", "", "The Secret that the companions controller signs in with, "+
+		"as `namespace/name`, or a name in --namespace. Default credentials are used if it is empty.")
+	flags.StringVar(&s.webhookAddress, "webhook-addr", ":9443", "Address on which --controllers=webhooks serves HTTPS.")
+	flags.StringVar(&s.webhookCertDir, "webhook-cert-dir", "/etc/gce-actuator/tls",
+		"Folder with the webhook's tls.crt and tls.key, which are read again when they change.")
 
 	s.gateFlag = features.NewFeatureGateOptionsOrDie(s.gate, apifeatures.SelfManaged, apifeatures.FeatureGateMachineAPIMigration)
 	s.gateFlag.AddFlagsToGoFlagSet(flags)
 
-	for name, define := range definitions {
-		s.available[name] = define(flags)
-	}
 	return s
 }
 
@@ -80,7 +94,7 @@ func (s *settings) complete(arguments []string) error {
 		return fmt.Errorf("--controllers is empty; choose from %s", choices)
 	}
 	for _, name := range s.controllers {
-		if _, known := s.available[name]; !known {
+		if !slices.Contains(Controllers(), name) {
 			return fmt.Errorf("--controllers: there is no controller %q; choose from %s", name, choices)
 		}
 	}
@@ -96,12 +110,13 @@ func (s *settings) complete(arguments []string) error {
 		return fmt.Errorf("--inventory-period is %s; it must be positive", s.inventoryPeriod)
 	}
 	for name, endpoint := range map[string]string{"compute-endpoint": s.computeEndpoint, "gkehub-endpoint": s.hubEndpoint} {
-		if parsed, err := url.Parse(endpoint); endpoint != "" && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
+		parsed, err := url.Parse(endpoint)
+		if endpoint != "" && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
 			return fmt.Errorf("--%s is %q; it must be a URL that starts with https:// or http://", name, endpoint)
 		}
 	}
 
-	// OpenShift passes the gates of every cloud, so an unknown one is no error.
+	// OpenShift passes the gates of every cloud, so an unknown one is only a warning.
 	warnings, err := s.gateFlag.ApplyTo(s.gate)
 	if err != nil {
 		return fmt.Errorf("--feature-gates: %w", err)

@@ -11,6 +11,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
+	"github.com/gceactuator/gce-actuator/internal/manager/logging"
 	"github.com/gceactuator/gce-actuator/internal/version"
 )
 
@@ -39,7 +40,10 @@ func Main(args []string) int {
 		return 2
 	}
 
-	quietLogs(flags)
+	// Only klog's own writer can log to files, so the filter is not used with them.
+	if flags.Lookup("logtostderr").Value.String() == "true" {
+		logging.Quiet(os.Stderr)
+	}
 	ctrllog.SetLogger(klog.NewKlogr())
 	cluster, err := config.GetConfig()
 	if err != nil {

@@ -1,5 +1,4 @@
-// Package manager wires the controllers into one process. Each value of --controllers
-// registers itself from a file of its own.
+// Package manager wires the controllers into one process. controllers.go lists them.
 package manager
 
 import (
@@ -13,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -46,16 +44,18 @@ func build(ctx context.Context, cluster *rest.Config, s *settings) (ctrlmanager.
 	}
 
 	env := newEnvironment(ctx, manager, s)
-	for _, name := range s.controllers {
-		controller := s.available[name]
-		if err := awaitCaches(ctx, manager, name, controller.needs); err != nil {
-			return nil, fmt.Errorf("controller %s: %w", name, err)
+	for _, controller := range controllers {
+		if !s.enabled(controller.name) {
+			continue
 		}
-		if err := controller.setup(ctx, env); err != nil {
-			return nil, fmt.Errorf("controller %s: %w", name, err)
+		if err := awaitCaches(ctx, manager, controller.name, controller.needs); err != nil {
+			return nil, fmt.Errorf("controller %s: %w", controller.name, err)
+		}
+		if err := controller.add(ctx, env); err != nil {
+			return nil, fmt.Errorf("controller %s: %w", controller.name, err)
 		}
 	}
-	return manager, addMonitoring(env, s.sweep)
+	return manager, addMonitoring(env)
 }
 
 func managerOptions(s *settings) (ctrlmanager.Options, error) {
@@ -66,7 +66,7 @@ func managerOptions(s *settings) (ctrlmanager.Options, error) {
 			DefaultTransform: cache.TransformStripManagedFields(),
 			ByObject:         map[client.Object]cache.ByObject{&corev1.Secret{}: {Transform: credentials.StripMetadata}},
 		},
-		// A stray read must not pull every Secret into memory.
+		// Reading one Secret must not pull every Secret into memory.
 		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}}},
 		// One process may hold several managers, as when it runs two sandboxes.
 		Controller:              ctrlconfig.Controller{SkipNameValidation: new(true)},
@@ -90,24 +90,16 @@ func managerOptions(s *settings) (ctrlmanager.Options, error) {
 		options.LeaderElectionNamespace = s.namespace
 	}
 
-	schemes := runtime.SchemeBuilder{clientgoscheme.AddToScheme}
-	for _, name := range s.controllers {
-		schemes.Register(s.available[name].schemes...)
-	}
-	if err := schemes.AddToScheme(options.Scheme); err != nil {
-		return options, err
-	}
-	for _, name := range s.controllers {
-		if configure := s.available[name].configure; configure != nil {
-			if err := configure(&options); err != nil {
-				return options, fmt.Errorf("controller %s: %w", name, err)
-			}
+	if s.enabled("webhooks") {
+		var err error
+		if options.WebhookServer, err = webhookServer(s.webhookAddress, s.webhookCertDir); err != nil {
+			return options, fmt.Errorf("controller webhooks: %w", err)
 		}
 	}
-	return options, nil
+	return options, schemes.AddToScheme(options.Scheme)
 }
 
-// leaseName lets a process that leaves Machines alone run beside the one that has them.
+// leaseName depends on the controllers, so that processes with different ones can run side by side.
 func leaseName(s *settings) string {
 	switch {
 	case s.enabled("machine") || s.enabled("machineset"):
@@ -120,8 +112,8 @@ func leaseName(s *settings) string {
 	return "gce-actuator-" + strings.Join(s.controllers, "-")
 }
 
-// awaitCaches starts the caches of kinds with the manager, so that a replica that is not the
-// leader has them warm too, and makes readiness depend on them.
+// awaitCaches makes readiness depend on the caches of these kinds. They start with the manager, so that a replica
+// has them filled before it becomes the leader.
 func awaitCaches(ctx context.Context, manager ctrlmanager.Manager, name string, kinds []client.Object) error {
 	informers := make([]cache.Informer, len(kinds))
 	for i, kind := range kinds {

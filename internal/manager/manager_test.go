@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestOnlyMachineControllersShareTheIncumbentsLease(t *testing.T) {
+func TestOnlyMachineControllersShareTheLeaseOfOpenShiftsProvider(t *testing.T) {
 	for controllers, want := range map[string]string{
 		"machine,machineset":           "cluster-api-provider-gcp-leader",
 		"webhooks,machineset":          "cluster-api-provider-gcp-leader",

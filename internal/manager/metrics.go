@@ -13,11 +13,11 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/manager/metrics"
 )
 
-// activity is the process's, like the registry that the manager serves.
+// activity is shared by all managers in the process, because they serve the same registry.
 var activity = sync.OnceValue(func() *metrics.Activity { return metrics.NewActivity(ctrlmetrics.Registry) })
 
 // addMonitoring adds the gauges. Only the leader exports them, so that they can be summed over replicas.
-func addMonitoring(env *environment, sweep sweepSettings) error {
+func addMonitoring(env *environment) error {
 	var machineKinds, companionKinds []fleet.Kind
 	if env.enabled("machine") {
 		machineKinds = append(machineKinds, fleet.MachineAPI...)
@@ -31,12 +31,12 @@ func addMonitoring(env *environment, sweep sweepSettings) error {
 	if len(machineKinds)+len(companionKinds) == 0 {
 		return nil
 	}
-	if err := addOrphanSweep(env, sweep, machineKinds); err != nil {
+	if err := addOrphanSweep(env, machineKinds); err != nil {
 		return err
 	}
-	census := metrics.NewCensus(env.cachedFleet(slices.Concat(machineKinds, companionKinds)))
+	counts := metrics.NewObjectCounts(env.cachedFleet(slices.Concat(machineKinds, companionKinds)))
 	return env.manager.Add(ctrlmanager.RunnableFunc(func(ctx context.Context) error {
-		defer export(census)()
+		defer export(counts)()
 		<-ctx.Done()
 		return nil
 	}))
@@ -48,8 +48,8 @@ func (env *environment) cachedFleet(kinds []fleet.Kind) func(context.Context) (*
 	}
 }
 
-// export returns the function that undoes it. Of several managers in one process, the first is shown.
-func export(collector prometheus.Collector) (withdraw func()) {
+// export registers a collector. If several managers in one process register the same one, the first is served.
+func export(collector prometheus.Collector) (unregister func()) {
 	if ctrlmetrics.Registry.Register(collector) != nil {
 		return func() {}
 	}

@@ -2,35 +2,21 @@ package manager
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 	"strconv"
 
-	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/gceactuator/gce-actuator/internal/manager/webhook"
 )
 
-func init() {
-	register("webhooks", func(flags *flag.FlagSet) controller {
-		address := flags.String("webhook-addr", ":9443", "Address on which --controllers=webhooks serves HTTPS.")
-		folder := flags.String("webhook-cert-dir", "/etc/gce-actuator/tls", "Folder with the webhook's tls.crt and tls.key, which are read again when they change.")
-		return controller{
-			configure: func(options *ctrlmanager.Options) (err error) {
-				options.WebhookServer, err = webhookServer(*address, *folder)
-				return err
-			},
-			setup: func(_ context.Context, env *environment) error {
-				server := env.manager.GetWebhookServer()
-				server.Register(webhook.Path, webhook.Handler())
-				return env.manager.AddReadyzCheck("webhook-server", server.StartedChecker())
-			},
-		}
-	})
+func addWebhooks(_ context.Context, env *environment) error {
+	server := env.manager.GetWebhookServer()
+	server.Register(webhook.Path, webhook.Handler())
+	return env.manager.AddReadyzCheck("webhook-server", server.StartedChecker())
 }
 
 func webhookServer(address, folder string) (ctrlwebhook.Server, error) {

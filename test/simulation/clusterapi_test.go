@@ -51,9 +51,7 @@ func (clusterAPI) install(w *world) {
 }
 
 func (clusterAPI) addControllers(ctx context.Context, mgr manager.Manager, config instance.Config) error {
-	return clusterapi.Add(ctx, mgr, clusterapi.Options{
-		Instances: instance.New(ctx, config), Pool: config.Secrets.Clients(), Secrets: config.Secrets, Workers: workers,
-	})
+	return clusterapi.Add(ctx, mgr, clusterapi.Options{Instances: instance.New(ctx, config), Secrets: config.Secrets, Workers: workers})
 }
 
 func (clusterAPI) clusterLabel() string {

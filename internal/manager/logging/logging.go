@@ -11,17 +11,17 @@ import (
 	"k8s.io/klog/v2/textlogger"
 )
 
-// ChatterLevel is the verbosity from which nothing is dropped. OpenShift passes --v=3.
-const ChatterLevel = 4
+// UnfilteredLevel is the verbosity from which nothing is dropped. OpenShift passes --v=3.
+const UnfilteredLevel = 4
 
-// chatter holds the starts of the formats that machine-api-operator's controllers log on every pass,
+// routineFormats holds the starts of the formats that machine-api-operator's controllers log on every reconcile,
 // whether or not it changes anything. They use the global klog, and most give no verbosity.
-var chatter = []string{
+var routineFormats = []string{
 	// Machines.
 	"%v: reconciling Machine",
 	"%v: reconciling machine ",
 	"%v: has no node yet",
-	"%v: created instance", // said after each wait for a VM, too
+	"%v: created instance", // It is also logged after each wait for a VM.
 	"%v: setting phase to Provisioning",
 	"%v: can't proceed deleting machine",
 	"%v: machine has gone %q phase",
@@ -53,18 +53,18 @@ var chatter = []string{
 	"Reconciliation is paused",
 }
 
-// healthCheckPass is matched whole, since warnings start with it too.
-const healthCheckPass = "Reconciling %s"
+// healthCheckFormat is matched whole, since warnings start with it too.
+const healthCheckFormat = "Reconciling %s"
 
-// klog's filter cannot drop a line, so it leaves this in its place for the writer to drop.
+// klog's filter cannot drop a line. It replaces the line with this marker, which the writer then drops.
 const dropped = "\x00"
 
 var droppedEnd = []byte(dropped + "\n")
 
-// Quiet sends klog's output to out, without the chatter. That is recognised by its format, and so is
-// never formatted. Call it before anything else can log. From ChatterLevel up it does nothing.
+// Quiet sends klog's output to out, without the routine lines. Those are recognised by their format, and so are
+// never formatted. Call it before anything else can log. From UnfilteredLevel up it does nothing.
 func Quiet(out io.Writer) {
-	if klog.V(ChatterLevel).Enabled() {
+	if klog.V(UnfilteredLevel).Enabled() {
 		return
 	}
 	klog.SetLogFilter(filter{})
@@ -72,18 +72,18 @@ func Quiet(out io.Writer) {
 	structured := textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(out), textlogger.Verbosity(math.MaxInt32)))
 	klog.SetLoggerWithOptions(structured, klog.WriteKlogBuffer(func(line []byte) {
 		if !bytes.HasSuffix(line, droppedEnd) {
-			_, _ = out.Write(line) // There is nowhere else to say so.
+			_, _ = out.Write(line) // A failure to log cannot be logged.
 		}
 	}))
 }
 
-func isChatter(format string) bool {
-	for _, start := range chatter {
+func isRoutine(format string) bool {
+	for _, start := range routineFormats {
 		if strings.HasPrefix(format, start) {
 			return true
 		}
 	}
-	return format == healthCheckPass
+	return format == healthCheckFormat
 }
 
 type filter struct{}
@@ -93,7 +93,7 @@ func (filter) Filter(args []any) []any { return args }
 func (filter) FilterS(message string, pairs []any) (string, []any) { return message, pairs }
 
 func (filter) FilterF(format string, args []any) (string, []any) {
-	if isChatter(format) {
+	if isRoutine(format) {
 		return dropped, nil
 	}
 	return format, args

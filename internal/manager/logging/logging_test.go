@@ -12,19 +12,19 @@ import (
 	"k8s.io/klog/v2"
 )
 
-type costly struct{ t *testing.T }
+type neverFormatted struct{ t *testing.T }
 
-func (c costly) String() string {
+func (c neverFormatted) String() string {
 	c.t.Error("a dropped line was formatted")
 	return ""
 }
 
-func TestOnlyChatterIsDropped(t *testing.T) {
+func TestOnlyRoutineLinesAreDropped(t *testing.T) {
 	defer klog.CaptureState().Restore()
 	var out strings.Builder
 	Quiet(&out)
-	klog.Infof("%v: created instance, requeuing", costly{t})
-	klog.Infof("Reconciling %s", costly{t})
+	klog.Infof("%v: created instance, requeuing", neverFormatted{t})
+	klog.Infof("Reconciling %s", neverFormatted{t})
 	klog.Warningf("Reconciling %s: short-circuiting", "check")
 	klog.Infof("%v: machine deletion successful", "one")
 	klog.NewKlogr().Info("Structured", "machine", "two")
@@ -32,7 +32,10 @@ func TestOnlyChatterIsDropped(t *testing.T) {
 	klog.ErrorS(errors.New("broken"), "Failed")
 
 	lines := strings.Split(strings.TrimSuffix(out.String(), "\n"), "\n")
-	want := []string{"W] Reconciling check: short-circuiting", "I] one: machine deletion successful", `I] "Structured" machine="two"`, `E] "Failed" err="broken"`}
+	want := []string{
+		"W] Reconciling check: short-circuiting", "I] one: machine deletion successful",
+		`I] "Structured" machine="two"`, `E] "Failed" err="broken"`,
+	}
 	if len(lines) != len(want) {
 		t.Fatalf("got:\n%s", &out)
 	}
@@ -45,7 +48,8 @@ func TestOnlyChatterIsDropped(t *testing.T) {
 
 // A new version of the library may reword its lines.
 func TestTheLibraryStillHasEachFormat(t *testing.T) {
-	folder, err := exec.Command("go", "list", "-f", "{{.Dir}}", "github.com/openshift/machine-api-operator/pkg/controller/machine").Output()
+	const library = "github.com/openshift/machine-api-operator/pkg/controller/machine"
+	folder, err := exec.Command("go", "list", "-f", "{{.Dir}}", library).Output()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,7 +62,7 @@ func TestTheLibraryStillHasEachFormat(t *testing.T) {
 		}
 		source.Write(content)
 	}
-	for _, start := range chatter {
+	for _, start := range routineFormats {
 		if !strings.Contains(source.String(), "f("+strings.TrimSuffix(strconv.Quote(start), `"`)) {
 			t.Errorf("nothing logs %q", start)
 		}

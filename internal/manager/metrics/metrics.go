@@ -25,7 +25,7 @@ type Activity struct {
 	stockouts     *prometheus.CounterVec
 	preemptions   *prometheus.CounterVec
 
-	zones *vocabulary
+	zones *boundedLabel
 }
 
 // NewActivity registers the metrics of an Activity.
@@ -34,7 +34,8 @@ func NewActivity(registry prometheus.Registerer) *Activity {
 		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
 	}
 	histogram := func(name, help, label string, buckets ...float64) *prometheus.HistogramVec {
-		return promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: buckets}, []string{label})
+		options := prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: buckets}
+		return promauto.With(registry).NewHistogramVec(options, []string{label})
 	}
 	return &Activity{
 		calls: counter("cloud_calls_total", "Calls to Google, by method and by result: OK, or the class of the error.", "method", "result"),
@@ -46,7 +47,7 @@ func NewActivity(registry prometheus.Registerer) *Activity {
 		stockouts:   counter("stockouts_total", "Failures for a zone's lack of capacity.", "zone"),
 		preemptions: counter("preemptions_total", "Spot and preemptible VMs that were found stopped.", "zone"),
 		// Google has fewer zones than this.
-		zones: newVocabulary(`^[a-z]{2,20}-[a-z]{2,20}[0-9]{1,2}-[a-z0-9]{1,5}$`, 200),
+		zones: newBoundedLabel(`^[a-z]{2,20}-[a-z]{2,20}[0-9]{1,2}-[a-z0-9]{1,5}$`, 200),
 	}
 }
 
@@ -62,7 +63,7 @@ func (a *Activity) Call(call cloud.CallResult) {
 
 // Event is instance.Config's OnEvent.
 func (a *Activity) Event(event instance.Event) {
-	zone := a.zones.admit(event.Zone)
+	zone := a.zones.value(event.Zone)
 	// A series that starts at zero lets rate() see its first step.
 	stockouts, preemptions := a.stockouts.WithLabelValues(zone), a.preemptions.WithLabelValues(zone)
 	switch event.Reason {
@@ -78,30 +79,30 @@ func (a *Activity) Event(event instance.Event) {
 	}
 }
 
-// other stands for the values that a vocabulary turns away.
+// other replaces the values that a boundedLabel does not accept.
 const other = "other"
 
-// vocabulary bounds the values of a label that come from outside.
-type vocabulary struct {
+// boundedLabel limits the form and number of values of a label, for labels whose values users can choose.
+type boundedLabel struct {
 	form  *regexp.Regexp
 	limit int
 
-	mu    sync.Mutex
-	words map[string]bool
+	mu   sync.Mutex
+	seen map[string]bool
 }
 
-func newVocabulary(form string, limit int) *vocabulary {
-	return &vocabulary{form: regexp.MustCompile(form), limit: limit, words: map[string]bool{}}
+func newBoundedLabel(form string, limit int) *boundedLabel {
+	return &boundedLabel{form: regexp.MustCompile(form), limit: limit, seen: map[string]bool{}}
 }
 
-func (v *vocabulary) admit(word string) string {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if !v.words[word] {
-		if len(v.words) >= v.limit || !v.form.MatchString(word) {
+func (l *boundedLabel) value(text string) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.seen[text] {
+		if len(l.seen) >= l.limit || !l.form.MatchString(text) {
 			return other
 		}
-		v.words[word] = true
+		l.seen[text] = true
 	}
-	return word
+	return text
 }

@@ -25,9 +25,12 @@ type Orphans struct {
 
 type sweep struct{ vms, disks, complete float64 }
 
-// Record takes in a sweep.
+// Record sets the gauges from the result of a sweep.
 func (o *Orphans) Record(result *orphans.Result) {
-	found := &sweep{vms: float64(result.Count(orphans.VM, orphans.Orphaned)), disks: float64(result.Count(orphans.Disk, orphans.Orphaned))}
+	found := &sweep{
+		vms:   float64(result.Count(orphans.VM, orphans.Orphaned)),
+		disks: float64(result.Count(orphans.Disk, orphans.Orphaned)),
+	}
 	if len(result.Gaps)+len(result.DisksDenied) == 0 {
 		found.complete = 1
 	}

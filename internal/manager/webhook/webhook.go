@@ -1,4 +1,4 @@
-// Package webhook serves lint's verdict on Machines and MachineSets at admission.
+// Package webhook runs lint's checks on Machines and MachineSets at admission.
 package webhook
 
 import (
@@ -26,12 +26,12 @@ import (
 const Path = "/validate-machines"
 
 // Handler returns the webhook. It refuses an object only for an error that the
-// request itself brings in, so nothing that exists can get stuck behind it.
+// request itself introduces, so it never blocks an existing object.
 func Handler() http.Handler {
 	return &admission.Webhook{Handler: admission.HandlerFunc(review)}
 }
 
-// object is one side of a review.
+// object is the old or the new object of a review.
 type object struct {
 	*manifest.Document
 	all  *manifest.Set
@@ -73,7 +73,7 @@ func review(_ context.Context, request admission.Request) admission.Response {
 	inherited := map[gcpprovider.Finding]bool{}
 	if request.Operation != admissionv1.Create {
 		old := readObject(request.OldObject.Raw)
-		if old == nil || isWindingDown(old, current) || asksForTheSame(old, current) {
+		if old == nil || isBeingRemoved(old, current) || sameSpec(old, current) {
 			return allowed
 		}
 		for _, f := range old.findings() {
@@ -95,13 +95,13 @@ func review(_ context.Context, request admission.Request) admission.Response {
 	return refuse(current, refusals).WithWarnings(allowed.Warnings...)
 }
 
-func isWindingDown(old, current *object) bool {
+func isBeingRemoved(old, current *object) bool {
 	return current.meta.DeletionTimestamp != nil || slices.ContainsFunc(old.meta.Finalizers, func(finalizer string) bool {
 		return !slices.Contains(current.meta.Finalizers, finalizer)
 	})
 }
 
-func asksForTheSame(old, current *object) bool {
+func sameSpec(old, current *object) bool {
 	for _, path := range []string{"spec.providerSpec", "spec.template", "spec.selector"} {
 		if !bytes.Equal(old.JSON(path), current.JSON(path)) {
 			return false
@@ -114,7 +114,8 @@ func asksForTheSame(old, current *object) bool {
 func refuse(o *object, refusals gcpprovider.Findings) admission.Response {
 	details := &metav1.StatusDetails{Group: o.GroupKind().Group, Kind: o.Kind, Name: o.Name}
 	for _, f := range refusals {
-		details.Causes = append(details.Causes, metav1.StatusCause{Type: metav1.CauseTypeFieldValueInvalid, Field: f.Path, Message: f.Message})
+		cause := metav1.StatusCause{Type: metav1.CauseTypeFieldValueInvalid, Field: f.Path, Message: f.Message}
+		details.Causes = append(details.Causes, cause)
 	}
 	return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: &metav1.Status{
 		Status:  metav1.StatusFailure,

@@ -5,7 +5,6 @@ package clusterapi
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,19 +17,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/async"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/fresh"
-	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
 //go:generate go tool controller-gen rbac:roleName=gce-actuator-clusterapi paths=. output:rbac:dir=../../../../config/clusterapi/rbac
 
 // +kubebuilder:rbac:groups=infrastructure.gce-actuator.dev,resources=gceclusters;gcemachines,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=infrastructure.gce-actuator.dev,resources=gcemachinetemplates,verbs=get;list;watch
-// +kubebuilder:rbac:groups=infrastructure.gce-actuator.dev,resources=gceclusters/status;gcemachines/status;gcemachinetemplates/status,verbs=patch
+// +kubebuilder:rbac:groups=infrastructure.gce-actuator.dev,resources=gceclusters/status;gcemachines/status,verbs=patch
+// +kubebuilder:rbac:groups=infrastructure.gce-actuator.dev,resources=gcemachinetemplates/status,verbs=patch
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters;machines,verbs=get;list;watch
 // +kubebuilder:rbac:groups=compute.cnrm.cloud.google.com,resources=computeaddresses,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=compute.cnrm.cloud.google.com,resources=computeresourcepolicies;computesubnetworks,verbs=get;list;watch
@@ -40,7 +39,6 @@ import (
 // Options configure the controllers.
 type Options struct {
 	Instances *instance.Engine
-	Pool      *cloud.Clients
 	Secrets   *credentials.Source
 	Workers   int
 	// WatchFilter, if set, limits the controllers to objects whose label cluster.x-k8s.io/watch-filter has that value.
@@ -53,33 +51,25 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 	return errors.Join(addClusters(ctx, mgr, options), addMachines(ctx, mgr, options), addTemplates(ctx, mgr, options))
 }
 
-// base is what each of the three controllers has.
+// base holds what the three reconcilers have in common.
 type base struct {
 	Options
 	client client.Client
 	events record.EventRecorder
-	queue  atomic.Pointer[workqueue.TypedRateLimitingInterface[reconcile.Request]]
+	waker  async.Waker
 }
 
-// setUp starts the controller for kind.
+// setUp fills in b, and returns a builder of the controller for kind.
 func setUp[T client.Object](b *base, mgr manager.Manager, options Options, kind T, own ...builder.ForOption) *builder.Builder {
 	b.Options, b.client = options, fresh.NewClient[T](mgr.GetClient())
 	b.events = mgr.GetEventRecorderFor("gce-actuator") //nolint:staticcheck // Core events, as for Machine API.
 	return builder.ControllerManagedBy(mgr).For(kind, own...).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: options.Workers,
-			// Errors are the API server's alone, so there is no reason to stay away for long.
+			// Only errors of the API server are returned, and those seldom last, so retries stay frequent.
 			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](20*time.Millisecond, 30*time.Second),
 		}).
-		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			b.queue.Store(&queue)
-			return nil
-		}))
-}
-
-// waker returns a function that asks for a pass over that object. Only a pass calls for one, so the queue is there.
-func (b *base) waker(name types.NamespacedName) func() {
-	return func() { (*b.queue.Load()).Add(reconcile.Request{NamespacedName: name}) }
+		WatchesRawSource(&b.waker)
 }
 
 // load reads an object, and reports whether it exists and passes the watch filter.
@@ -90,8 +80,8 @@ func (b *base) load(ctx context.Context, name types.NamespacedName, object clien
 	return b.WatchFilter == "" || object.GetLabels()[clusterv1.WatchLabel] == b.WatchFilter, nil
 }
 
-// finish keeps a lost race out of the log. The change that won it usually brings another pass, but
-// it may have been to another object, such as an address that was being claimed.
+// finish retries a conflict without logging it. The conflicting change usually causes another reconcile, but not if
+// it was to another object, such as an address that was being claimed.
 func finish(again time.Duration, err error) (reconcile.Result, error) {
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return reconcile.Result{RequeueAfter: time.Second}, nil

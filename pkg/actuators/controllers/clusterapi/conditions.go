@@ -29,19 +29,19 @@ const (
 	reasonWaitingForFailureDomain condition.Reason = "WaitingForFailureDomain"
 )
 
-// ownerGrace is how long Cluster API gets to adopt a new object before its waiting is worth a write.
+// ownerGrace is how long a new object may lack its owner before a condition says so. That usually saves a write.
 const ownerGrace = 3 * time.Second
 
 func graceLeft(object client.Object) time.Duration {
 	return min(time.Until(object.GetCreationTimestamp().Add(ownerGrace)), ownerGrace)
 }
 
-// conditionOf is false with the problem's reason or, if there is no problem, true with reason fine.
-func conditionOf(conditionType string, problem *condition.Problem, fine condition.Reason) condition.Condition {
+// conditionOf is false with the problem's reason or, if there is no problem, true with the reason ok.
+func conditionOf(conditionType string, problem *condition.Problem, ok condition.Reason) condition.Condition {
 	if problem == nil {
-		return condition.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: fine}
+		return condition.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: ok}
 	}
-	return condition.Condition{Type: conditionType, Status: metav1.ConditionFalse, Reason: problem.Reason, Message: problem.Message}
+	return problem.Condition(conditionType, metav1.ConditionFalse)
 }
 
 func pausedCondition(paused bool) condition.Condition {
@@ -52,24 +52,23 @@ func pausedCondition(paused bool) condition.Condition {
 	return condition.Condition{Type: clusterv1.PausedCondition, Status: metav1.ConditionFalse, Reason: clusterv1.NotPausedReason}
 }
 
-func troubling(condition condition.Condition) bool {
-	return condition.Status != metav1.ConditionTrue && condition.Type != clusterv1.PausedCondition &&
-		!condition.Reason.Routine() && !strings.HasPrefix(string(condition.Reason), "WaitingFor")
+func needsAttention(c condition.Condition) bool {
+	return c.Status != metav1.ConditionTrue && c.Type != clusterv1.PausedCondition &&
+		!c.Reason.Routine() && !strings.HasPrefix(string(c.Reason), "WaitingFor")
 }
 
 // publish puts found in conditions, which belong to next, and saves next's status unless it equals
-// old's. It then tells of new trouble in an event.
+// old's. It then sends one event for each new reason that needs attention.
 func (b *base) publish(ctx context.Context, old, next client.Object, conditions *[]metav1.Condition, found ...condition.Condition) error {
-	var news []condition.Condition
-	told := map[condition.Reason]bool{}
-	for _, condition := range found {
-		earlier := meta.FindStatusCondition(*conditions, condition.Type)
-		if troubling(condition) && !told[condition.Reason] && (earlier == nil || earlier.Reason != string(condition.Reason)) {
-			news, told[condition.Reason] = append(news, condition), true
+	var warnings []condition.Condition
+	warned := map[condition.Reason]bool{}
+	for _, c := range found {
+		earlier := meta.FindStatusCondition(*conditions, c.Type)
+		if needsAttention(c) && !warned[c.Reason] && (earlier == nil || earlier.Reason != string(c.Reason)) {
+			warnings, warned[c.Reason] = append(warnings, c), true
 		}
 		meta.SetStatusCondition(conditions, metav1.Condition{
-			Type: condition.Type, Status: condition.Status, Reason: string(condition.Reason), Message: condition.Message,
-			ObservedGeneration: next.GetGeneration(),
+			Type: c.Type, Status: c.Status, Reason: string(c.Reason), Message: c.Message, ObservedGeneration: next.GetGeneration(),
 		})
 	}
 	if equality.Semantic.DeepEqual(old, next) {
@@ -78,9 +77,9 @@ func (b *base) publish(ctx context.Context, old, next client.Object, conditions 
 	if err := b.client.Status().Patch(ctx, next, lockedPatch(old)); err != nil {
 		return err
 	}
-	for _, condition := range news {
-		b.events.Event(next, corev1.EventTypeWarning, string(condition.Reason), condition.Message)
-		klog.FromContext(ctx).Info("Object needs attention", "reason", condition.Reason, "message", condition.Message)
+	for _, warning := range warnings {
+		b.events.Event(next, corev1.EventTypeWarning, string(warning.Reason), warning.Message)
+		klog.FromContext(ctx).Info("Object needs attention", "reason", warning.Reason, "message", warning.Message)
 	}
 	return nil
 }

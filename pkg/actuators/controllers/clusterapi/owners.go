@@ -56,7 +56,7 @@ func find[T any, P interface {
 	return object, nil
 }
 
-// referred returns the name in reference if it is to that kind of ours, or "".
+// referred returns the name in reference if that refers to this kind of ours, or "".
 func referred(reference clusterv1.ContractVersionedObjectReference, kind string) string {
 	if reference.APIGroup != infrav1.GroupVersion.Group || reference.Kind != kind {
 		return ""
@@ -64,8 +64,8 @@ func referred(reference clusterv1.ContractVersionedObjectReference, kind string)
 	return reference.Name
 }
 
-// home is a Cluster and its GCECluster.
-type home struct {
+// clusterScope is a Cluster and its GCECluster.
+type clusterScope struct {
 	// cluster is nil if it is not there.
 	cluster *clusterv1.Cluster
 	// defaults is empty if the Cluster's infrastructure is another provider's.
@@ -74,24 +74,24 @@ type home struct {
 	complete bool
 }
 
-func (b *base) findHome(ctx context.Context, namespace, clusterName string) (home, error) {
+func (b *base) findCluster(ctx context.Context, namespace, clusterName string) (clusterScope, error) {
 	cluster, err := find[clusterv1.Cluster](ctx, b.client, namespace, clusterName)
 	if cluster == nil {
-		return home{}, err
+		return clusterScope{}, err
 	}
 	name := referred(cluster.Spec.InfrastructureRef, clusterKind)
 	infrastructure, err := find[infrav1.GCECluster](ctx, b.client, namespace, name)
 	if infrastructure == nil {
-		return home{cluster: cluster, complete: name == ""}, err
+		return clusterScope{cluster: cluster, complete: name == ""}, err
 	}
-	return home{cluster: cluster, defaults: infrastructure.Spec, complete: true}, nil
+	return clusterScope{cluster: cluster, defaults: infrastructure.Spec, complete: true}, nil
 }
 
 // zones returns the sorted zones in which a machine that names none may be put.
-func (h home) zones() []string {
-	zones := slices.Clone(h.defaults.Zones)
-	if len(zones) == 0 && h.cluster != nil {
-		for _, domain := range h.cluster.Status.FailureDomains {
+func (s clusterScope) zones() []string {
+	zones := slices.Clone(s.defaults.Zones)
+	if len(zones) == 0 && s.cluster != nil {
+		for _, domain := range s.cluster.Status.FailureDomains {
 			zones = append(zones, domain.Name)
 		}
 	}
@@ -106,7 +106,7 @@ func isPaused(cluster *clusterv1.Cluster, object client.Object) bool {
 }
 
 // followClusters wakes a namespace's objects of one kind when a Cluster or GCECluster in it changes
-// in a way that matters here. That is rare, and an idle pass costs nothing.
+// in a way that matters here. That is rare, and a reconcile with nothing to do is cheap.
 func (b *base) followClusters(controller *builder.Builder, newList func() client.ObjectList) *builder.Builder {
 	neighbours := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) (requests []reconcile.Request) {
 		list := newList()

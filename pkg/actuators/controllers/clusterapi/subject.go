@@ -17,7 +17,7 @@ import (
 
 // surroundings are the objects that a GCEMachine depends on. Deletion goes on without any of them.
 type surroundings struct {
-	home
+	clusterScope
 	clusterName string
 	// machine is nil unless it owns the GCEMachine and refers to it. A copy keeps the original's owner.
 	machine *clusterv1.Machine
@@ -32,7 +32,7 @@ func (r *machineReconciler) surroundingsOf(ctx context.Context, object *infrav1.
 	if owner != nil && referred(owner.Spec.InfrastructureRef, machineKind) == object.Name {
 		around.machine, around.clusterName = owner, owner.Spec.ClusterName
 	}
-	around.home, err = r.findHome(ctx, object.Namespace, around.clusterName)
+	around.clusterScope, err = r.findCluster(ctx, object.Namespace, around.clusterName)
 	return around, err
 }
 
@@ -66,7 +66,7 @@ func (r *machineReconciler) subject(object *infrav1.GCEMachine, around surroundi
 	name := client.ObjectKeyFromObject(object)
 	owners := machines.Owners{Machine: around.machine, ClusterName: around.clusterName, Cluster: around.defaults, Zones: around.zones()}
 	subject := &instance.Machine{Description: machines.DescribeGCEMachine(object, owners)}
-	subject.Wake = r.waker(name)
+	subject.Wake = r.waker.For(name)
 	subject.Save = func(ctx context.Context, record string) error {
 		return r.patch(ctx, object, func(next *infrav1.GCEMachine) { hold(next, record) })
 	}

@@ -22,7 +22,7 @@ type secret struct {
 	name    types.NamespacedName
 	wakes   map[string]func()
 	content *content
-	// changes counts the Secret's changes, so that the result of a read that one overtook is not kept.
+	// changes counts the Secret's changes, so that a read during which it changed is not cached.
 	changes atomic.Int64
 	// hasClient is set once a cloud client has been asked for with this Secret.
 	hasClient atomic.Bool
@@ -99,9 +99,6 @@ func (s *Source) Changed(name types.NamespacedName, version string) {
 func (s *Source) Data(ctx context.Context, name types.NamespacedName, user string, wake func()) (map[string][]byte, error) {
 	return s.read(ctx, s.hold(name, user, wake))
 }
-
-// Clients returns the clients that the Source signs in.
-func (s *Source) Clients() *cloud.Clients { return s.clients }
 
 // Release ends a user's hold, and drops the Secret from memory if it was the last.
 func (s *Source) Release(user string) {

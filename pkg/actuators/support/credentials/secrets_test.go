@@ -70,7 +70,7 @@ func TestASecretIsReadOncePerChangeAndWakesItsUsers(t *testing.T) {
 	}
 }
 
-func TestAReadThatAChangeOvertakesIsNotKept(t *testing.T) {
+func TestAReadDuringWhichTheSecretChangedIsNotCached(t *testing.T) {
 	api := &server{version: "1"}
 	store := credentials.NewUnwatched(t.Context(), api, nil)
 	api.midRead = func() {

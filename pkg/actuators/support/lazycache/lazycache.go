@@ -1,4 +1,4 @@
-// Package lazycache reads kinds that may not be installed, or not ours to read.
+// Package lazycache reads kinds that may not be installed, or that the controller may not read.
 package lazycache
 
 import (
@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// refusalLife is how long a kind that was unavailable is taken to remain so.
+	// refusalLife is how long a kind that was unavailable is not checked again.
 	refusalLife = 5 * time.Second
 	syncTimeout = 30 * time.Second
 )
@@ -37,7 +37,7 @@ type Client struct {
 	listeners []Listener
 }
 
-// A Listener hears of every change to the kinds that have been read. It must not block.
+// A Listener is called for every change to the kinds that have been read. It must not block.
 type Listener func(object client.Object, deleted bool)
 
 type kindState struct {
@@ -121,14 +121,14 @@ func (c *Client) start(ctx context.Context, kind schema.GroupVersionKind) error 
 		return err
 	}
 	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(object any) { c.announce(object, false) },
-		UpdateFunc: func(_, object any) { c.announce(object, false) },
-		DeleteFunc: func(object any) { c.announce(object, true) },
+		AddFunc:    func(object any) { c.notify(object, false) },
+		UpdateFunc: func(_, object any) { c.notify(object, false) },
+		DeleteFunc: func(object any) { c.notify(object, true) },
 	})
 	return err
 }
 
-func (c *Client) announce(item any, deleted bool) {
+func (c *Client) notify(item any, deleted bool) {
 	if tombstone, ok := item.(toolscache.DeletedFinalStateUnknown); ok {
 		item = tombstone.Obj
 	}

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	compute "google.golang.org/api/compute/v1"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/capacity"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/catalogue"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
@@ -19,25 +19,18 @@ const (
 	oldKey = "machine.openshift.io/"
 )
 
-// hardware is what Google's catalogue says about a template.
-type hardware struct {
-	machineType *compute.MachineType
-	// imageGB is the size that a boot disk gets by default, or 0 if that is not known.
-	imageGB int64
-}
-
 // withCapacity returns set's annotations with the capacity of one of its Machines.
-func withCapacity(set *machinev1.MachineSet, spec *gcpprovider.Spec, found hardware) map[string]string {
+func withCapacity(set *machinev1.MachineSet, spec *gcpprovider.Spec, found catalogue.Hardware) map[string]string {
 	annotations := map[string]string{}
 	maps.Copy(annotations, set.Annotations)
-	node := capacity.Of(spec, found.machineType, found.imageGB)
+	node := capacity.Of(spec, found.MachineType, found.ImageGB)
 	cpus, mebibytes := strconv.FormatInt(node.CPUs, 10), strconv.FormatInt(node.MemoryMiB, 10)
 	annotations[oldKey+"vCPU"], annotations[newKey+"cpu"] = cpus, cpus
 	annotations[oldKey+"memoryMb"], annotations[newKey+"memory"] = mebibytes, mebibytes+"Mi"
 
 	gpus := strconv.FormatInt(node.GPUs, 10)
 	annotations[oldKey+"GPU"], annotations[newKey+"gpu-count"] = gpus, gpus
-	// Any other resource name is the user's, as for shared or partitioned GPUs.
+	// A different resource name was set by the user, for shared or partitioned GPUs, and stays.
 	if name := annotations[newKey+"gpu-type"]; gpus != "0" && name == "" {
 		annotations[newKey+"gpu-type"] = capacity.GPUResource
 	} else if gpus == "0" && name == capacity.GPUResource {
@@ -61,7 +54,7 @@ func withCapacity(set *machinev1.MachineSet, spec *gcpprovider.Spec, found hardw
 	return annotations
 }
 
-// mergeLabels sets ours in a k=v,k=v list, and leaves every other entry as and where it is.
+// mergeLabels sets our labels in a k=v,k=v list, and keeps the other entries and their order.
 func mergeLabels(list string, ours map[string]string) string {
 	var entries []string
 	missing := maps.Clone(ours)

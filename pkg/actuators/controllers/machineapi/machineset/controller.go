@@ -4,37 +4,40 @@ package machineset
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/capacity"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/async"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/catalogue"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
-	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
 const controllerName = "machineset-capacity"
 
+// The reasons of the events.
+const (
+	reasonInvalidTemplate    = "InvalidTemplate"
+	reasonUnknownMachineType = "UnknownMachineType"
+	reasonCapacityUnknown    = "CapacityUnknown"
+)
+
 // Options are the controller's dependencies.
 type Options struct {
-	Pool    *cloud.Clients
 	Secrets *credentials.Source
 	// Workers is how many MachineSets are handled at once; 1 if zero.
 	Workers int
@@ -42,48 +45,35 @@ type Options struct {
 
 // Add adds the controller to mgr. Its calls to Google end with ctx.
 func Add(ctx context.Context, mgr manager.Manager, options Options) error {
-	r := &reconciler{
-		Options:  options,
-		lifetime: ctx,
-		client:   mgr.GetClient(),
-		events:   mgr.GetEventRecorderFor(controllerName), //nolint:staticcheck // OpenShift's stock role allows only core events.
-		sets:     map[types.NamespacedName]*memory{},
-	}
+	waker := &async.Waker{}
 	return builder.ControllerManagedBy(mgr).
 		Named(controllerName).
 		For(&machinev1.MachineSet{}).
-		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			r.enqueue = queue.Add // sources start before the workers do
-			return nil
-		})).
+		WatchesRawSource(waker).
 		WithOptions(controller.Options{MaxConcurrentReconciles: options.Workers}).
-		Complete(r)
+		Complete(&reconciler{
+			client:   mgr.GetClient(),
+			events:   mgr.GetEventRecorderFor(controllerName), //nolint:staticcheck // OpenShift's stock role allows only core events.
+			hardware: catalogue.New[catalogue.HardwareQuery](ctx, "MachineSet", options.Secrets, waker.Wake),
+			warned:   map[types.NamespacedName]warning{},
+		})
 }
 
 type reconciler struct {
-	Options
-	lifetime context.Context
 	client   client.Client
 	events   record.EventRecorder
-	enqueue  func(reconcile.Request)
+	hardware *catalogue.Lookups[catalogue.HardwareQuery, catalogue.Hardware]
 
-	mu   sync.Mutex
-	sets map[types.NamespacedName]*memory
+	mu     sync.Mutex
+	warned map[types.NamespacedName]warning
 }
 
-// memory is what is kept of one MachineSet between passes. Only its worker touches it.
-type memory struct {
-	uid    types.UID
-	lookup *lookup
-	// reported stands for the last event, so that a lasting problem is told once.
-	reported report
-}
-
-type report struct {
-	reason   string
-	question question
-	// message is set if it is ours. Google's may differ on each try.
-	message string
+// warning identifies a problem, so that one that lasts gets one event. It leaves out Google's message, which may
+// differ on each try.
+type warning struct {
+	set           types.UID
+	reason, cause string
+	request       catalogue.Request[catalogue.HardwareQuery]
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -93,52 +83,49 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	if err != nil || !set.DeletionTimestamp.IsZero() {
-		r.forget(request.NamespacedName)
+		r.hardware.Forget(request.NamespacedName)
+		r.clearWarning(request.NamespacedName)
 		return reconcile.Result{}, nil
 	}
-	known := r.remember(set)
-	wake := func() { r.enqueue(request) }
-
-	spec, faults := readTemplate(set)
-	if len(faults) > 0 {
-		r.Secrets.Release(secretUser(request.NamespacedName))
-		message := "The capacity annotations stay as they are until the template is mended: " + faults.String()
-		r.tellOnce(set, known, report{reason: reasonInvalidTemplate, message: message}, message)
-		return reconcile.Result{}, nil
-	}
-	q, keyJSON, err := r.questionFor(ctx, set, spec, wake)
-	if err != nil {
-		r.tellOnce(set, known, report{reason: reasonCapacityUnknown, message: err.Error()}, "Waiting for credentials: "+err.Error())
-		return reconcile.Result{RequeueAfter: longestRetry}, nil
-	}
-
-	switch last := known.lookup; {
-	case last == nil || last.question != q:
-		if last != nil {
-			last.cancel()
-		}
-		known.lookup = startLookup(r.lifetime, r.Pool, q, keyJSON, 0, wake)
-	case last.finished() && !time.Now().Before(last.expires):
-		known.lookup = startLookup(r.lifetime, r.Pool, q, keyJSON, last.failures, wake)
-	}
-	answer := known.lookup
-	if !answer.finished() {
-		return reconcile.Result{}, nil
-	}
-	recheck := reconcile.Result{RequeueAfter: max(time.Until(answer.expires), time.Millisecond)}
-	if answer.problem != nil {
-		r.tellOnce(set, known, report{reason: answer.problem.reason, question: q}, answer.problem.message)
-		return recheck, nil
-	}
-	known.reported = report{}
-	if err := r.annotate(ctx, set, withCapacity(set, spec, answer.hardware)); err != nil {
-		return reconcile.Result{}, err
-	}
-	return recheck, nil
+	return reconcile.Result{}, r.reconcile(ctx, set)
 }
 
-// readTemplate returns only the faults in what capacity depends on. The rest are
-// for the Machines to report.
+func (r *reconciler) reconcile(ctx context.Context, set *machinev1.MachineSet) error {
+	name := client.ObjectKeyFromObject(set)
+	spec, faults := readTemplate(set)
+	if len(faults) > 0 {
+		r.hardware.Forget(name)
+		r.warnOnce(set, warning{reason: reasonInvalidTemplate, cause: faults.String()}, faults.String())
+		return nil
+	}
+
+	request := catalogue.Request[catalogue.HardwareQuery]{
+		Query:   catalogue.HardwareQuery{MachineType: spec.MachineType, Zones: spec.Zone, Image: capacity.SizingImage(spec)},
+		Project: spec.ProjectID,
+	}
+	if spec.CredentialsSecret != nil {
+		request.Secret = spec.CredentialsSecret.Name
+	}
+	answer, err := r.hardware.Get(ctx, name, request)
+	switch {
+	case answer == nil:
+		return err
+	case answer.Problem == nil:
+		r.clearWarning(name)
+		return r.annotate(ctx, set, withCapacity(set, spec, answer.Value))
+	}
+
+	about := warning{reason: reasonCapacityUnknown, request: request}
+	if answer.Problem.Reason == condition.ReasonRequestRefused {
+		about.reason = reasonUnknownMachineType
+	} else if !answer.Transient() {
+		about.cause = string(answer.Problem.Reason)
+	}
+	r.warnOnce(set, about, answer.Problem.Message)
+	return nil
+}
+
+// readTemplate returns only the faults in the fields that capacity depends on. The Machines report the rest.
 func readTemplate(set *machinev1.MachineSet) (*gcpprovider.Spec, gcpprovider.Findings) {
 	var raw []byte
 	if value := set.Spec.Template.Spec.ProviderSpec.Value; value != nil {
@@ -150,69 +137,32 @@ func readTemplate(set *machinev1.MachineSet) (*gcpprovider.Spec, gcpprovider.Fin
 	})
 }
 
-func secretUser(key types.NamespacedName) string { return "MachineSet/" + key.String() }
-
-func (r *reconciler) questionFor(ctx context.Context, set *machinev1.MachineSet, spec *gcpprovider.Spec, wake func()) (question, []byte, error) {
-	q := question{project: spec.ProjectID, zone: spec.Zone, machineType: spec.MachineType, image: capacity.SizingImage(spec)}
-	user := secretUser(client.ObjectKeyFromObject(set))
-	if spec.CredentialsSecret == nil {
-		r.Secrets.Release(user)
-		return q, nil, nil
-	}
-	key := types.NamespacedName{Namespace: set.Namespace, Name: spec.CredentialsSecret.Name}
-	data, err := r.Secrets.Data(ctx, key, user, wake)
-	if err != nil {
-		return q, nil, fmt.Errorf("cannot read Secret %s: %w", key, err)
-	}
-	keyJSON := data[credentials.Key]
-	if len(keyJSON) == 0 {
-		return q, nil, fmt.Errorf("add the key %s to Secret %s", credentials.Key, key)
-	}
-	q.client, q.credentials = key.String(), sha256.Sum256(keyJSON)
-	return q, keyJSON, nil
-}
-
 func (r *reconciler) annotate(ctx context.Context, set *machinev1.MachineSet, annotations map[string]string) error {
 	if maps.Equal(annotations, set.Annotations) {
 		return nil
 	}
-	// The lock keeps a label that the user has just added from being lost.
+	// Without the lock, a label that the user has just added to the labels annotation could be lost.
 	patch := client.MergeFromWithOptions(set.DeepCopy(), client.MergeFromWithOptimisticLock{})
 	set.Annotations = annotations
-	// After a conflict the newer version is on its way, and brings another pass.
-	if err := r.client.Patch(ctx, set, patch); !apierrors.IsConflict(err) {
-		return client.IgnoreNotFound(err)
+	err := r.client.Patch(ctx, set, patch)
+	if apierrors.IsConflict(err) {
+		return nil // The newer version causes another reconcile.
 	}
-	return nil
+	return client.IgnoreNotFound(err)
 }
 
-func (r *reconciler) tellOnce(set *machinev1.MachineSet, known *memory, about report, message string) {
-	if known.reported != about {
-		known.reported = about
-		r.events.Event(set, corev1.EventTypeWarning, about.reason, message)
-	}
-}
-
-func (r *reconciler) remember(set *machinev1.MachineSet) *memory {
+func (r *reconciler) warnOnce(set *machinev1.MachineSet, about warning, message string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	key := client.ObjectKeyFromObject(set)
-	if r.sets[key] == nil {
-		r.sets[key] = &memory{}
+	about.set = set.UID
+	if name := client.ObjectKeyFromObject(set); r.warned[name] != about {
+		r.warned[name] = about
+		r.events.Event(set, corev1.EventTypeWarning, about.reason, "The capacity annotations stay as they are: "+message)
 	}
-	known := r.sets[key]
-	if known.uid != set.UID {
-		known.uid, known.reported = set.UID, report{}
-	}
-	return known
 }
 
-func (r *reconciler) forget(key types.NamespacedName) {
-	r.Secrets.Release(secretUser(key))
+func (r *reconciler) clearWarning(name types.NamespacedName) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if known := r.sets[key]; known != nil && known.lookup != nil {
-		known.lookup.cancel()
-	}
-	delete(r.sets, key)
+	delete(r.warned, name)
 }

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	ready         = "Ready"
-	censusTimeout = 5 * time.Second
+	ready        = "Ready"
+	countTimeout = 5 * time.Second
 )
 
 var (
@@ -24,27 +24,27 @@ var (
 		"Longest time for which a Machine has waited for that reason.", []string{"kind", "reason"}, nil)
 )
 
-// Census counts objects at each scrape.
-type Census struct {
+// ObjectCounts counts Machines and companions at each scrape.
+type ObjectCounts struct {
 	read    func(context.Context) (*fleet.Fleet, error)
-	reasons *vocabulary
+	reasons *boundedLabel
 }
 
-// NewCensus returns a collector that calls read, which should be served by a cache.
-func NewCensus(read func(context.Context) (*fleet.Fleet, error)) *Census {
-	return &Census{read: read, reasons: newVocabulary(`^[A-Z][A-Za-z]{1,40}$`, 100)}
+// NewObjectCounts returns a collector that calls read, which should be served by a cache.
+func NewObjectCounts(read func(context.Context) (*fleet.Fleet, error)) *ObjectCounts {
+	return &ObjectCounts{read: read, reasons: newBoundedLabel(`^[A-Z][A-Za-z]{1,40}$`, 100)}
 }
 
 // Describe implements prometheus.Collector.
-func (c *Census) Describe(descriptions chan<- *prometheus.Desc) {
+func (c *ObjectCounts) Describe(descriptions chan<- *prometheus.Desc) {
 	descriptions <- machines
 	descriptions <- companions
 	descriptions <- oldestWait
 }
 
 // Collect implements prometheus.Collector.
-func (c *Census) Collect(samples chan<- prometheus.Metric) {
-	ctx, cancel := context.WithTimeout(context.Background(), censusTimeout)
+func (c *ObjectCounts) Collect(samples chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), countTimeout)
 	defer cancel()
 	current, err := c.read(ctx)
 	if err != nil {
@@ -74,9 +74,9 @@ func (c *Census) Collect(samples chan<- prometheus.Metric) {
 	}
 }
 
-func (c *Census) reason(wait *fleet.Wait) string {
+func (c *ObjectCounts) reason(wait *fleet.Wait) string {
 	if wait == nil {
 		return ready
 	}
-	return c.reasons.admit(wait.Reason)
+	return c.reasons.value(wait.Reason)
 }

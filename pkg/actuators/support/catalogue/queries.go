@@ -1,0 +1,83 @@
+package catalogue
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"google.golang.org/api/compute/v1"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
+)
+
+// Region asks for the sorted names of a region's zones.
+type Region string
+
+func (r Region) run(ctx context.Context, client *cloud.Client, project string) Answer[[]string] {
+	zones, err := client.Zones(ctx, project, string(r))
+	if err != nil {
+		return Answer[[]string]{Problem: explain("region "+string(r), err)}
+	}
+	return Answer[[]string]{Value: zones}
+}
+
+// HardwareQuery asks for what a VM's capacity depends on.
+type HardwareQuery struct {
+	MachineType string
+	// Zones are joined by spaces, so that queries can be compared. The first that has the type answers for all.
+	Zones string
+	// Image is set if the boot disk takes its size from it.
+	Image gcpprovider.Image
+}
+
+// Hardware is the result of a HardwareQuery.
+type Hardware struct {
+	MachineType *compute.MachineType
+	// ImageGB is 0 if the image's size is not known.
+	ImageGB int64
+}
+
+func (q HardwareQuery) run(ctx context.Context, client *cloud.Client, project string) Answer[Hardware] {
+	var found Hardware
+	var err error
+	for zone := range strings.SplitSeq(q.Zones, " ") {
+		found.MachineType, err = client.MachineType(ctx, project, zone, q.MachineType)
+		if !isUnknown(err) {
+			break
+		}
+	}
+	if err != nil {
+		return Answer[Hardware]{Problem: explain("machineType "+q.MachineType, err)}
+	}
+	if q.Image.Name != "" {
+		image, err := client.Image(ctx, cmp.Or(q.Image.Project, project), q.Image.Name, q.Image.Family)
+		if err != nil {
+			// Scaling from zero works without the disk's size.
+			return Answer[Hardware]{Value: found, incomplete: !isUnknown(err)}
+		}
+		found.ImageGB = image.DiskSizeGb
+	}
+	return Answer[Hardware]{Value: found}
+}
+
+func isUnknown(err error) bool {
+	failure := cloud.Classify(err)
+	return failure != nil && (failure.Class == cloud.NotFound || failure.Class == cloud.Invalid)
+}
+
+// explain differs from remedy.Explain, because users can neither create nor free anything in the catalogue.
+func explain(subject string, err error) *condition.Problem {
+	switch failure := cloud.Classify(err); {
+	case isUnknown(err):
+		return condition.Problemf(condition.ReasonRequestRefused,
+			"%s: %s. Correct it, its location or the project.", subject, remedy.Quote(failure))
+	case failure.Class == cloud.Denied, failure.Class == cloud.Throttled:
+		return remedy.Explain(subject, err)
+	default:
+		return condition.Problemf(condition.ReasonCloudUnavailable,
+			"%s: %s. This is tried again by itself.", subject, remedy.Quote(failure))
+	}
+}
