@@ -3,7 +3,6 @@ package manager
 import (
 	"context"
 	"slices"
-	"sync"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/openshift/machine-api-operator/pkg/controller/machinehealthcheck"
@@ -101,9 +100,7 @@ func addNodeLink(_ context.Context, env *environment) error {
 	return nodelink.Add(env.manager, ctrlmanager.Options{})
 }
 
-var registerHealthCheckMetrics = sync.OnceFunc(mapimetrics.InitializeMachineHealthCheckMetrics)
-
 func addHealthChecks(_ context.Context, env *environment) error {
-	registerHealthCheckMetrics()
+	mapimetrics.InitializeMachineHealthCheckMetrics()
 	return machinehealthcheck.Add(env.manager, ctrlmanager.Options{})
 }

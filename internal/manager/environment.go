@@ -5,7 +5,9 @@ import (
 	"sync"
 
 	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/gceactuator/gce-actuator/internal/manager/metrics"
 	"github.com/gceactuator/gce-actuator/internal/version"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/companion"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
@@ -17,7 +19,8 @@ import (
 // controller first asks for it, so a process needs no permission for one that it does not use.
 type environment struct {
 	*settings
-	manager ctrlmanager.Manager
+	manager  ctrlmanager.Manager
+	activity *metrics.Activity
 
 	cloudClients   func() *cloud.Clients
 	secrets        func() (*credentials.Source, error)
@@ -27,13 +30,13 @@ type environment struct {
 }
 
 func newEnvironment(ctx context.Context, manager ctrlmanager.Manager, s *settings) *environment {
-	env := &environment{settings: s, manager: manager}
+	env := &environment{settings: s, manager: manager, activity: metrics.NewActivity(ctrlmetrics.Registry)}
 	env.cloudClients = sync.OnceValue(func() *cloud.Clients {
 		return cloud.NewClients(ctx, cloud.Config{
 			ComputeEndpoint: s.computeEndpoint,
 			HubEndpoint:     s.hubEndpoint,
 			InventoryPeriod: s.inventoryPeriod,
-			OnCall:          activity().Call,
+			OnCall:          env.activity.Call,
 			UserAgent:       version.UserAgent(),
 			Trust:           cloud.Trust{Hosts: s.trustedHosts, Files: s.trustedFiles, Executables: s.trustExecutables},
 		})
@@ -49,7 +52,7 @@ func newEnvironment(ctx context.Context, manager ctrlmanager.Manager, s *setting
 		if err != nil {
 			return nil, err
 		}
-		return instance.New(ctx, instance.Config{Secrets: store, Companions: resolver, OnEvent: activity().Event}), nil
+		return instance.New(ctx, instance.Config{Secrets: store, Companions: resolver, OnEvent: env.activity.Event}), nil
 	})
 	return env
 }

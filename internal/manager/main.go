@@ -17,7 +17,7 @@ import (
 
 const commandName = "machine-controller-manager"
 
-// Main runs machine-controller-manager and returns its exit status.
+// Main runs machine-controller-manager and returns its exit status. A process may call it only once.
 func Main(args []string) int {
 	flags := flag.NewFlagSet(commandName, flag.ContinueOnError)
 	settings := declareFlags(flags)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/fleet/orphans"
-	"github.com/gceactuator/gce-actuator/internal/manager/metrics"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/async"
 )
 
@@ -22,8 +21,6 @@ func addOrphanSweep(env *environment, kinds []fleet.Kind) error {
 		return nil
 	}
 	return env.manager.Add(ctrlmanager.RunnableFunc(func(ctx context.Context) error {
-		gauges := &metrics.Orphans{Disks: env.sweepDisks}
-		defer export(gauges)()
 		var logged sweepSummary
 		// The first sweep waits too, so that a new leader spends its quota on the Machines.
 		for async.Sleep(ctx, env.sweepPeriod) {
@@ -34,7 +31,7 @@ func addOrphanSweep(env *environment, kinds []fleet.Kind) error {
 			if err != nil {
 				result = &orphans.Result{Gaps: []error{err}}
 			}
-			gauges.Record(result)
+			env.activity.Sweep(result, env.sweepDisks)
 			logged = logSweep(result, logged)
 		}
 		return nil

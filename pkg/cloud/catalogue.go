@@ -2,9 +2,8 @@ package cloud
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -28,43 +27,22 @@ const (
 	catalogueFailureLife = time.Second
 )
 
-// catalogue caches what seldom changes. Its values are shared, so never change one.
-type catalogue struct {
-	machineTypes replyCache[compute.MachineType]
-	images       replyCache[compute.Image]
-	regions      replyCache[compute.Region]
-}
-
-func (c *catalogue) forgetFailures() {
-	c.machineTypes.forgetFailures()
-	c.images.forgetFailures()
-	c.regions.forgetFailures()
-}
-
-// MachineType returns a predefined or custom machine type.
+// MachineType returns a predefined or custom machine type. It is shared, so never change it.
 func (c *Client) MachineType(ctx context.Context, project, zone, name string) (*compute.MachineType, error) {
-	return c.catalogue.machineTypes.get(ctx, c, project+"/"+zone+"/"+name, catalogueLife, func() (*compute.MachineType, error) {
-		return do(c.clients.ctx, c, machineTypesGet, zonal(project, zone), c.api().MachineTypes.Get(project, zone, name))
-	})
+	return cached(ctx, c, machineTypesGet, zonal(project, zone), name, catalogueLife, c.api().MachineTypes.Get(project, zone, name))
 }
 
-// Image returns an image, or with family set, the newest image of that family.
+// Image returns an image, or with family set, the newest image of that family. It is shared, so never change it.
 func (c *Client) Image(ctx context.Context, project, name string, family bool) (*compute.Image, error) {
 	if family {
-		return c.catalogue.images.get(ctx, c, "family/"+project+"/"+name, imageLife, func() (*compute.Image, error) {
-			return do(c.clients.ctx, c, imagesGetFromFamily, global(project), c.api().Images.GetFromFamily(project, name))
-		})
+		return cached(ctx, c, imagesGetFromFamily, global(project), name, imageLife, c.api().Images.GetFromFamily(project, name))
 	}
-	return c.catalogue.images.get(ctx, c, "image/"+project+"/"+name, imageLife, func() (*compute.Image, error) {
-		return do(c.clients.ctx, c, imagesGet, global(project), c.api().Images.Get(project, name))
-	})
+	return cached(ctx, c, imagesGet, global(project), name, imageLife, c.api().Images.Get(project, name))
 }
 
 // Zones returns the names of a region's zones, sorted.
 func (c *Client) Zones(ctx context.Context, project, region string) ([]string, error) {
-	found, err := c.catalogue.regions.get(ctx, c, project+"/"+region, catalogueLife, func() (*compute.Region, error) {
-		return do(c.clients.ctx, c, regionsGet, regional(project, region), c.api().Regions.Get(project, region))
-	})
+	found, err := cached(ctx, c, regionsGet, regional(project, region), region, catalogueLife, c.api().Regions.Get(project, region))
 	if err != nil {
 		return nil, err
 	}
@@ -76,64 +54,52 @@ func (c *Client) Zones(ctx context.Context, project, region string) ([]string, e
 	return zones, nil
 }
 
-// replyCache keeps replies until they expire. Callers of one key share one fetch, which outlives any that leave.
-type replyCache[T any] struct {
+type catalogueKey struct {
+	method string
+	where  location
+	name   string
+}
+
+type catalogueEntry struct {
 	fetches singleflight.Group
-	mu      sync.Mutex
-	entries map[string]cachedReply[T]
+	reply   atomic.Pointer[expiring[singleflight.Result]]
 }
 
-type cachedReply[T any] struct {
-	value   *T
-	err     error
-	expires time.Time
+func (e *catalogueEntry) inUse() bool {
+	reply := e.reply.Load()
+	return reply != nil && !reply.expired()
 }
 
-func (r cachedReply[T]) expired() bool { return !time.Now().Before(r.expires) }
-
-func (r *replyCache[T]) get(ctx context.Context, c *Client, key string, life time.Duration, fetch func() (*T, error)) (*T, error) {
-	r.mu.Lock()
-	if reply := r.entries[key]; !reply.expired() {
-		r.mu.Unlock()
-		return reply.value, reply.err
+func (e *catalogueEntry) forgetFailure() {
+	if reply := e.reply.Load(); reply != nil && reply.value.Err != nil {
+		e.reply.CompareAndSwap(reply, nil)
 	}
-	// The lock is still held, so a fetch that is about to end is joined and not repeated.
-	fetched := r.fetches.DoChan(key, func() (any, error) {
-		var reply cachedReply[T]
-		reply.err = catchPanic(c.logger(ctx), func() (err error) {
-			reply.value, err = fetch()
+}
+
+// cached is do for a reply that is kept for life. Callers share one call, which goes on if some of them leave.
+func cached[R request[R, T], T any](ctx context.Context, c *Client, method Method, where location, name string,
+	life time.Duration, get R,
+) (*T, error) {
+	entry := c.catalogue.get(catalogueKey{method.Name, where, name}, func() *catalogueEntry { return &catalogueEntry{} })
+	fetched := entry.fetches.DoChan("", func() (any, error) {
+		if reply := entry.reply.Load(); reply != nil && !reply.expired() {
+			return reply.value.Val, reply.value.Err
+		}
+		var value *T
+		err := catchPanic(c.logger(ctx), func() (err error) {
+			value, err = do(c.clients.ctx, c, method, where, get)
 			return err
 		})
-		r.store(key, reply, life)
-		return reply.value, reply.err
+		if err != nil {
+			life = catalogueFailureLife
+		}
+		entry.reply.Store(&expiring[singleflight.Result]{singleflight.Result{Val: value, Err: err}, time.Now().Add(life)})
+		return value, err
 	})
-	r.mu.Unlock()
-
 	select {
 	case result := <-fetched:
 		return result.Val.(*T), result.Err
 	case <-ctx.Done():
 		return nil, unsent(ctx.Err())
 	}
-}
-
-func (r *replyCache[T]) store(key string, reply cachedReply[T], life time.Duration) {
-	if reply.err != nil {
-		life = catalogueFailureLife
-	}
-	reply.expires = time.Now().Add(life)
-
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.entries == nil {
-		r.entries = map[string]cachedReply[T]{}
-	}
-	maps.DeleteFunc(r.entries, func(_ string, other cachedReply[T]) bool { return other.expired() })
-	r.entries[key] = reply
-}
-
-func (r *replyCache[T]) forgetFailures() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	maps.DeleteFunc(r.entries, func(_ string, reply cachedReply[T]) bool { return reply.err != nil })
 }

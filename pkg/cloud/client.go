@@ -29,7 +29,7 @@ type Client struct {
 	inventories expiringMap[location, *inventory]
 	newVMs      expiringMap[location, *newVMBatcher]
 	locks       expiringMap[string, resourceLock]
-	catalogue   catalogue
+	catalogue   expiringMap[catalogueKey, *catalogueEntry]
 }
 
 // Project returns the project that the credentials name, or "".
@@ -75,7 +75,9 @@ func (c *Client) signIn(credentialsJSON []byte) error {
 	c.current.Store(conn)
 
 	// What Google refused to an old key may work with this one.
-	c.catalogue.forgetFailures()
+	for _, entry := range c.catalogue.values() {
+		entry.forgetFailure()
+	}
 	for _, zone := range c.inventories.values() {
 		zone.retryNow()
 	}

@@ -106,7 +106,7 @@ var describedMetric = regexp.MustCompile(`fqName: "(\w+)".*variableLabels: \{(.*
 func metricLines(t *testing.T) (lines []string) {
 	registry := describer{descriptions: make(chan *prometheus.Desc, 1000)}
 	metrics.NewActivity(registry)
-	registry.MustRegister(metrics.NewObjectCounts(nil), &metrics.Orphans{})
+	registry.MustRegister(metrics.NewObjectCounts(nil))
 	close(registry.descriptions)
 	for description := range registry.descriptions {
 		match := describedMetric.FindStringSubmatch(description.String())

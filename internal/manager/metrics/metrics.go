@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/gceactuator/gce-actuator/internal/fleet/orphans"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
@@ -24,6 +25,8 @@ type Activity struct {
 	failures      *prometheus.CounterVec
 	stockouts     *prometheus.CounterVec
 	preemptions   *prometheus.CounterVec
+	// These are vectors, so that they have no value before the first sweep. Zero would be a guess.
+	orphans, sweepComplete *prometheus.GaugeVec
 
 	zones *boundedLabel
 }
@@ -32,6 +35,9 @@ type Activity struct {
 func NewActivity(registry prometheus.Registerer) *Activity {
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
+	}
+	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
+		return promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{Name: prefix + name, Help: help}, labels)
 	}
 	histogram := func(name, help, label string, buckets ...float64) *prometheus.HistogramVec {
 		options := prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: buckets}
@@ -46,6 +52,9 @@ func NewActivity(registry prometheus.Registerer) *Activity {
 		failures:    counter("failures_total", "Attempts at a VM that failed, and VMs that vanished.", "reason", "zone"),
 		stockouts:   counter("stockouts_total", "Failures for a zone's lack of capacity.", "zone"),
 		preemptions: counter("preemptions_total", "Spot and preemptible VMs that were found stopped.", "zone"),
+		orphans:     gauge("orphans", "VMs and disks that have this controller's mark and no Machine, as of the last sweep.", "resource"),
+		sweepComplete: gauge("orphan_sweep_complete",
+			"1 if the last sweep for orphans could look everywhere, and 0 if its count may be too low."),
 		// Google has fewer zones than this.
 		zones: newBoundedLabel(`^[a-z]{2,20}-[a-z]{2,20}[0-9]{1,2}-[a-z0-9]{1,5}$`, 200),
 	}
@@ -77,6 +86,19 @@ func (a *Activity) Event(event instance.Event) {
 	default:
 		a.failures.WithLabelValues(string(event.Reason), zone).Inc()
 	}
+}
+
+// Sweep records the result of a sweep for orphans.
+func (a *Activity) Sweep(result *orphans.Result, withDisks bool) {
+	a.orphans.WithLabelValues(orphans.VM).Set(float64(result.Count(orphans.VM, orphans.Orphaned)))
+	if withDisks {
+		a.orphans.WithLabelValues(orphans.Disk).Set(float64(result.Count(orphans.Disk, orphans.Orphaned)))
+	}
+	complete := 0.0
+	if len(result.Gaps)+len(result.DisksDenied) == 0 {
+		complete = 1
+	}
+	a.sweepComplete.WithLabelValues().Set(complete)
 }
 
 // other replaces the values that a boundedLabel does not accept.
