@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/companion"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
@@ -53,9 +53,9 @@ func decodeCompanion(doc *manifest.Document) (client.Object, gcpprovider.Finding
 
 // Companion returns the object of an accepted document of a companion kind, and the request that
 // would create its resource. project is that of a namespace whose manifest names none, and may be empty.
-func Companion(doc *manifest.Document, all *manifest.Set, project string) (client.Object, companion.Preview, gcpprovider.Findings) {
+func Companion(doc *manifest.Document, all *manifest.Set, project string) (client.Object, kinds.Preview, gcpprovider.Findings) {
 	object, _ := decodeCompanion(doc)
-	preview, found := companion.PreviewOf(context.Background(), object, companionManifests{all: all, project: project})
+	preview, found := kinds.PreviewOf(context.Background(), object.(kinds.Object), companionManifests{all: all, project: project})
 	return object, preview, found
 }
 
@@ -72,14 +72,14 @@ func (m companionManifests) Project(name string) string {
 	return cmp.Or(namespace.Annotations[cnrm.ProjectAnnotation], m.project)
 }
 
-func (m companionManifests) Subnetwork(key client.ObjectKey) *computev1.ComputeSubnetwork {
-	doc := m.all.Find(computev1.GroupVersion.Group, "ComputeSubnetwork", key.Namespace, key.Name)
+func (m companionManifests) Companion(kind *kinds.Kind, key client.ObjectKey) kinds.Object {
+	doc := m.all.Find(kind.Group, kind.Kind, key.Namespace, key.Name)
 	if doc == nil {
 		return nil
 	}
-	subnetwork := &computev1.ComputeSubnetwork{}
-	doc.Decode(subnetwork)
-	return subnetwork
+	object := kind.New()
+	doc.Decode(object)
+	return object
 }
 
 func adviseOnCompanion(doc *manifest.Document, object client.Object, all *manifest.Set) gcpprovider.Findings {
@@ -105,7 +105,7 @@ func adviseOnCompanion(doc *manifest.Document, object client.Object, all *manife
 	if address, ok := object.(*computev1.ComputeAddress); ok && address.Spec.SubnetworkRef != nil {
 		ref := address.Spec.SubnetworkRef
 		key := client.ObjectKey{Namespace: cmp.Or(ref.Namespace, address.Namespace), Name: ref.Name}
-		subnetwork := companionManifests{all: all}.Subnetwork(key)
+		subnetwork, _ := companionManifests{all: all}.Companion(kinds.Subnetwork, key).(*computev1.ComputeSubnetwork)
 		ip, err := netip.ParseAddr(address.Spec.Address)
 		if err != nil || !ip.Is4() || subnetwork == nil {
 			return found

@@ -5,21 +5,36 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/companion"
-	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
-	gkehubv1 "github.com/gceactuator/gce-actuator/pkg/apis/gkehub/v1beta1"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 )
 
-var companionKinds = []client.Object{
-	&computev1.ComputeAddress{}, &computev1.ComputeSubnetwork{}, &computev1.ComputeResourcePolicy{}, &gkehubv1.GKEHubFeatureMembership{},
+func companionKinds() (examples []client.Object) {
+	for _, kind := range kinds.All {
+		examples = append(examples, kind.New())
+	}
+	return examples
+}
+
+func companionSchemes() (schemes []func(*runtime.Scheme) error) {
+	for _, kind := range kinds.All {
+		schemes = append(schemes, kind.AddToScheme)
+	}
+	return schemes
 }
 
 func addCompanions(ctx context.Context, env *environment) (err error) {
-	options := companion.Options{Pool: env.cloudClients(), Namespace: env.namespace, Workers: env.workers}
-	if options.Resolver, err = env.companionResolver(); err != nil {
+	options := companion.Options{
+		// With default credentials, the controller needs no permission to watch Secrets.
+		Secrets:   credentials.NewUnwatched(ctx, nil, env.cloudClients()),
+		Namespace: env.namespace, Workers: env.workers,
+	}
+	if options.Machines, err = env.companionResolver(); err != nil {
 		return err
 	}
 	if env.companionSecret != "" {

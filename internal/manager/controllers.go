@@ -40,7 +40,7 @@ var controllers = []controller{
 	{"clusterapi", addClusterAPI, []client.Object{
 		&clusterv1.Cluster{}, &clusterv1.Machine{}, &infrav1.GCECluster{}, &infrav1.GCEMachine{}, &infrav1.GCEMachineTemplate{},
 	}},
-	{"companions", addCompanions, companionKinds},
+	{"companions", addCompanions, companionKinds()},
 	{"webhooks", addWebhooks, nil},
 
 	// These are machine-api-operator's own controllers. OpenShift runs them itself; on plain Kubernetes we do.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/manager/metrics"
 	"github.com/gceactuator/gce-actuator/internal/version"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/companion"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/attachment"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
@@ -26,7 +26,7 @@ type environment struct {
 	secrets        func() (*credentials.Source, error)
 	instanceEngine func() (*instance.Engine, error)
 
-	companionResolver func() (*companion.Resolver, error)
+	companionResolver func() (*attachment.Resolver, error)
 }
 
 func newEnvironment(ctx context.Context, manager ctrlmanager.Manager, s *settings) *environment {
@@ -42,7 +42,7 @@ func newEnvironment(ctx context.Context, manager ctrlmanager.Manager, s *setting
 		})
 	})
 	env.secrets = sync.OnceValues(func() (*credentials.Source, error) { return credentials.New(ctx, manager, env.cloudClients()) })
-	env.companionResolver = sync.OnceValues(func() (*companion.Resolver, error) { return companion.AddResolver(manager, s.namespace) })
+	env.companionResolver = sync.OnceValues(func() (*attachment.Resolver, error) { return attachment.AddResolver(manager, s.namespace) })
 	env.instanceEngine = sync.OnceValues(func() (*instance.Engine, error) {
 		store, err := env.secrets()
 		if err != nil {

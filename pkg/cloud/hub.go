@@ -72,6 +72,19 @@ func (c *Client) SetFeatureEntry(ctx context.Context, key FeatureKey, membership
 	return c.waitForHub(ctx, key, op)
 }
 
+// FeatureWriteSucceeded reports whether Google confirms that it carried out the write with that request id.
+//
+// GKE Hub's operations do not show their request ids, but a repeated id is answered with the first request's operation.
+// So the id is repeated with a body that cannot be accepted as a new request, and which therefore changes nothing.
+func (c *Client) FeatureWriteSucceeded(ctx context.Context, key FeatureKey, requestID string) (bool, error) {
+	invalid := gkehub.MembershipFeatureSpec{Mesh: &gkehub.ServiceMeshMembershipSpec{Management: "MANAGEMENT_MANUAL"}}
+	failure := Classify(c.SetFeatureEntry(ctx, key, "not a membership", invalid, requestID))
+	if failure == nil || failure.OperationFailed || failure.Class == Invalid {
+		return failure == nil, nil
+	}
+	return false, failure
+}
+
 // waitForHub polls by itself: a feature has one operation at a time, so there is nothing to batch.
 func (c *Client) waitForHub(ctx context.Context, key FeatureKey, op *gkehub.Operation) error {
 	for pause, answered := 100*time.Millisecond, time.Now(); !op.Done; pause = min(2*pause, 2*time.Second) {

@@ -1,71 +1,55 @@
 package cloud
 
-import (
-	"context"
+import "google.golang.org/api/compute/v1"
 
-	"google.golang.org/api/compute/v1"
+// The collections of resources other than VMs.
+var (
+	Addresses = declareCollection[compute.Address]("addresses", "addresses", permissions{
+		insert: []string{"compute.addresses.createInternal", "compute.addresses.setLabels", "compute.subnetworks.use", "compute.networks.use"},
+		delete: []string{"compute.addresses.deleteInternal"},
+	})
+	GlobalAddresses = declareCollection[compute.Address]("globalAddresses", "addresses", permissions{
+		insert: []string{"compute.globalAddresses.createInternal", "compute.globalAddresses.setLabels", "compute.networks.use"},
+		delete: []string{"compute.globalAddresses.deleteInternal"},
+	})
+	Subnetworks = declareCollection[compute.Subnetwork]("subnetworks", "subnetworks", permissions{
+		insert: []string{"compute.networks.updatePolicy"},
+	})
+	ResourcePolicies = declareCollection[ResourcePolicy]("resourcePolicies", "resourcePolicies", permissions{})
 )
 
-// ResourceKey says where an address, a subnetwork or a resource policy is. An empty Region means global.
-//
-// The methods that write to such a resource wait for the operation. Those that read one return nil
-// only if Google says that this very resource does not exist, and deleting such a one succeeds.
-type ResourceKey struct{ Project, Region, Name string }
+// The methods that change those resources in place.
+var (
+	SetAddressLabels       = declareUpdate[compute.RegionSetLabelsRequest](Addresses, "setLabels", "setLabels")
+	SetGlobalAddressLabels = declareUpdate[compute.GlobalSetLabelsRequest](GlobalAddresses, "setLabels", "setLabels")
 
-func (k ResourceKey) location() location { return regional(k.Project, k.Region) }
+	PatchSubnetwork  = declareUpdate[compute.Subnetwork](Subnetworks, "patch", "update")
+	ExpandSubnetwork = declareUpdate[compute.SubnetworksExpandIpCidrRangeRequest](Subnetworks, "expandIpCidrRange", "expandIpCidrRange")
+	SetGoogleAccess  = declareUpdate[compute.SubnetworksSetPrivateIpGoogleAccessRequest](
+		Subnetworks, "setPrivateIpGoogleAccess", "setPrivateIpGoogleAccess")
+)
 
-type operationCall = func(context.Context, *connection) (*compute.Operation, error)
+// ResourcePolicy is compute.ResourcePolicy with room for the one field that only the beta API has.
+// The generated beta client would double the size of the binary for it.
+type ResourcePolicy struct {
+	ID                uint64 `json:"id,omitempty,string"`
+	Name              string `json:"name,omitempty"`
+	Description       string `json:"description,omitempty"`
+	SelfLink          string `json:"selfLink,omitempty"`
+	CreationTimestamp string `json:"creationTimestamp,omitempty"`
+	Status            string `json:"status,omitempty"`
 
-// insertResource returns the numeric id of what it made.
-func (c *Client) insertResource(ctx context.Context, method Method, key ResourceKey, send operationCall) (uint64, error) {
-	op, err := call(ctx, c, method, key.location(), send)
-	if err != nil {
-		return 0, err
-	}
-	return op.TargetId, c.Wait(ctx, op)
+	SnapshotSchedule     *compute.ResourcePolicySnapshotSchedulePolicy     `json:"snapshotSchedulePolicy,omitempty"`
+	InstanceSchedule     *compute.ResourcePolicyInstanceSchedulePolicy     `json:"instanceSchedulePolicy,omitempty"`
+	DiskConsistencyGroup *compute.ResourcePolicyDiskConsistencyGroupPolicy `json:"diskConsistencyGroupPolicy,omitempty"`
+	GroupPlacement       *GroupPlacement                                   `json:"groupPlacementPolicy,omitempty"`
 }
 
-func (c *Client) deleteResource(ctx context.Context, method Method, key ResourceKey, collection string, send operationCall) error {
-	err := c.writeAndWait(ctx, method, key.location(), send)
-	if isMissing(err, "/"+collection+"/"+key.Name) {
-		return nil
-	}
-	return err
-}
-
-func getResource[T any](ctx context.Context, c *Client, method Method, key ResourceKey, collection string,
-	get func(context.Context, *connection) (*T, error)) (*T, error) {
-	resource, err := call(ctx, c, method, key.location(), get)
-	if isMissing(err, "/"+collection+"/"+key.Name) {
-		return nil, nil
-	}
-	return resource, err
-}
-
-type resourcePage[T any] struct {
-	Items         []*T   `json:"items"`
-	NextPageToken string `json:"nextPageToken"`
-}
-
-// listResources returns all pages or none.
-func listResources[T any](ctx context.Context, c *Client, method Method, where location,
-	read func(ctx context.Context, conn *connection, pageToken string) (resourcePage[T], error)) ([]*T, error) {
-	var all []*T
-	for items, err := range pages(ctx, c, method, where, func(ctx context.Context, conn *connection, pageToken string) ([]*T, string, error) {
-		page, err := read(ctx, conn, pageToken)
-		return page.Items, page.NextPageToken, err
-	}) {
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, items...)
-	}
-	return all, nil
-}
-
-func fromPage[L interface{ PageToken(string) L }](list L, pageToken string) L {
-	if pageToken == "" {
-		return list
-	}
-	return list.PageToken(pageToken)
+// GroupPlacement puts VMs close together or far apart.
+type GroupPlacement struct {
+	AvailabilityDomainCount int64  `json:"availabilityDomainCount,omitempty"`
+	Collocation             string `json:"collocation,omitempty"`
+	VMCount                 int64  `json:"vmCount,omitempty"`
+	// MaxDistance is read and written only through the beta API.
+	MaxDistance int64 `json:"maxDistance,omitempty"`
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/attachment"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/companion"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
@@ -65,7 +66,7 @@ func (p *process) launch() error {
 		return err
 	}
 	if w.kind != nil {
-		err = p.addCompanionControllers(mgr, clients, secrets)
+		err = p.addCompanionControllers(mgr, secrets)
 	} else {
 		err = p.addMachineControllers(mgr, secrets)
 	}
@@ -78,7 +79,7 @@ func (p *process) launch() error {
 func (p *process) addMachineControllers(mgr *fakekube.Manager, secrets *credentials.Source) error {
 	config := instance.Config{Secrets: secrets, Companions: noCompanions{}, Random: p.world.seeded}
 	if p.world.addresses {
-		resolver, err := companion.AddResolver(resolverManager{mgr, mgr.Over(p.sendAtOnce)}, "")
+		resolver, err := attachment.AddResolver(resolverManager{mgr, mgr.Over(p.sendAtOnce)}, "")
 		if err != nil {
 			return err
 		}
@@ -87,14 +88,14 @@ func (p *process) addMachineControllers(mgr *fakekube.Manager, secrets *credenti
 	return p.world.api.addControllers(p.ctx, mgr, config)
 }
 
-func (p *process) addCompanionControllers(mgr *fakekube.Manager, clients *cloud.Clients, secrets *credentials.Source) error {
-	resolver, err := companion.AddResolver(resolverManager{mgr, mgr.Over(p.sendAtOnce)}, "")
+func (p *process) addCompanionControllers(mgr *fakekube.Manager, secrets *credentials.Source) error {
+	resolver, err := attachment.AddResolver(resolverManager{mgr, mgr.Over(p.sendAtOnce)}, "")
 	if err != nil {
 		return err
 	}
 	secret := client.ObjectKey{Namespace: namespace, Name: credentialsSecret}
 	return companion.Add(p.ctx, mgr, companion.Options{
-		Pool: clients, Resolver: resolver, Credentials: secret, Secrets: secrets, Workers: workers,
+		Machines: resolver, Credentials: secret, Secrets: secrets, Workers: workers,
 	})
 }
 

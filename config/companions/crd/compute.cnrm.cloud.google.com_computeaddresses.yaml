@@ -354,6 +354,10 @@ spec:
                       range.
                     type: string
                 type: object
+              record:
+                description: Record is a copy of the annotation gce-actuator.dev/record,
+                  from which the controller restores that annotation.
+                type: string
               selfLink:
                 description: SelfLink is the address's URL.
                 type: string

@@ -406,6 +406,10 @@ spec:
                   conditions speak of.
                 format: int64
                 type: integer
+              record:
+                description: Record is a copy of the annotation gce-actuator.dev/record,
+                  from which the controller restores that annotation.
+                type: string
               selfLink:
                 description: SelfLink is the policy's URL.
                 type: string

@@ -481,6 +481,10 @@ spec:
                   conditions speak of.
                 format: int64
                 type: integer
+              record:
+                description: Record is a copy of the annotation gce-actuator.dev/record,
+                  from which the controller restores that annotation.
+                type: string
             type: object
         required:
         - spec

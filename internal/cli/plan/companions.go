@@ -12,7 +12,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/lint"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/companion"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	gkehubv1 "github.com/gceactuator/gce-actuator/pkg/apis/gkehub/v1beta1"
@@ -67,7 +67,7 @@ func losesAddresses(change Change) bool {
 var urlUserinfo = regexp.MustCompile(`://[^/\s"]*@`)
 
 // comparedCompanion is the spec, with what else shapes the cloud resource.
-func comparedCompanion(object client.Object, preview companion.Preview) map[string]any {
+func comparedCompanion(object client.Object, preview kinds.Preview) map[string]any {
 	encoded, _ := json.Marshal(object) // API types always encode
 	var whole struct{ Spec map[string]any }
 	_ = json.Unmarshal(urlUserinfo.ReplaceAll(encoded, []byte("://"+redacted+"@")), &whole)

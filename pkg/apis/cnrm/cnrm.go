@@ -66,6 +66,8 @@ type Status struct {
 	Conditions []Condition `json:"conditions,omitempty"`
 	// ObservedGeneration is the metadata.generation that the conditions speak of.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Record is a copy of the annotation gce-actuator.dev/record, from which the controller restores that annotation.
+	Record string `json:"record,omitempty"`
 }
 
 // Condition is one fact about a companion.

@@ -3,14 +3,17 @@ package names
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
-// Every name that goes into a URL, a resource path or a filter must match one of these patterns. Neither admits
+// Every name that goes into a URL, a resource path or a filter must match one of these patterns. None admits
 // a slash, a quote, a space, "?", "#", "%" or "..", so no name can turn a request towards another resource.
 const (
 	// Pattern matches the name of a resource, a region or a zone.
 	Pattern = `[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?`
+	// LoosePattern also admits names that start with a digit, as GKE Hub does.
+	LoosePattern = `[a-z0-9][-a-z0-9]*`
 	// ProjectPattern matches a project's id or number, with its domain if it has one.
 	ProjectPattern = `(?:[a-z0-9][-a-z0-9]{0,62}(?:\.[a-z0-9][-a-z0-9]{0,62}){0,4}:)?[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?`
 )
@@ -31,3 +34,20 @@ func RegionOf(zone string) string { return zone[:max(strings.LastIndexByte(zone,
 
 // LastSegment returns the name at the end of a resource's path or URL.
 func LastSegment(link string) string { return link[strings.LastIndexByte(link, '/')+1:] }
+
+// Path turns a self link or a full resource name into a projects/... path. Other text is returned as it is.
+func Path(link string) string {
+	if before, rest, found := strings.Cut(link, "/projects/"); found && !strings.HasPrefix(before, "projects/") {
+		return "projects/" + rest
+	}
+	return link
+}
+
+// Segment returns the part of a path that follows key, as the region follows "regions", or "".
+func Segment(path, key string) string {
+	parts := strings.Split(path, "/")
+	if i := slices.Index(parts[:len(parts)-1], key); i >= 0 {
+		return parts[i+1]
+	}
+	return ""
+}

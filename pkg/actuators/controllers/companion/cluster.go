@@ -14,18 +14,19 @@ import (
 	"k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
-	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
 const (
 	// connectorLabel is on each CRD that Config Connector reconciles.
 	connectorLabel = "cnrm.cloud.google.com/managed-by-kcc"
-	// Long enough for a burst of objects to share one read of their namespace.
+	// projectLife is long enough for a burst of objects to share one read of their namespace.
 	projectLife = time.Second
 )
 
-// cluster answers the loop's questions about things other than the object at hand.
+// cluster answers questions about things other than the object that is being reconciled.
 type cluster struct {
 	cached, live client.Reader
 	// namespace is the only one in the cache, unless it is empty.
@@ -34,42 +35,46 @@ type cluster struct {
 }
 
 func crdMetadata() *metav1.PartialObjectMetadata {
-	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}}
+	crd := metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}
+	return &metav1.PartialObjectMetadata{TypeMeta: crd}
 }
 
 // readCRD returns nil if the kind is not installed.
-func readCRD(ctx context.Context, reader client.Reader, kind kindInfo) (*metav1.PartialObjectMetadata, error) {
+func readCRD(ctx context.Context, reader client.Reader, kind kinds.CRD) (*metav1.PartialObjectMetadata, error) {
 	crd := crdMetadata()
-	if err := reader.Get(ctx, client.ObjectKey{Name: kind.crdName()}, crd); err != nil {
+	if err := reader.Get(ctx, client.ObjectKey{Name: kind.Name()}, crd); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return crd, nil
 }
 
-// ours is false if the kind is Config Connector's to reconcile.
-func (c *cluster) ours(ctx context.Context, kind kindInfo) (bool, error) {
+// isOurs returns false if the kind is Config Connector's to reconcile.
+func (c *cluster) isOurs(ctx context.Context, kind kinds.CRD) (bool, error) {
 	crd, err := readCRD(ctx, c.cached, kind)
 	return crd != nil && crd.Labels[connectorLabel] != "true", err
 }
 
-// uninstalling reports whether the kind's CRD is being deleted, which must not take cloud resources with it.
-func (c *cluster) uninstalling(ctx context.Context, kind kindInfo) bool {
-	crd, _ := readCRD(ctx, c.cached, kind) // uninstallingNow has the last word.
+// isUninstalling reports whether the kind's CRD is being deleted, which must not take cloud resources with it.
+func (c *cluster) isUninstalling(ctx context.Context, kind kinds.CRD) bool {
+	crd, _ := readCRD(ctx, c.cached, kind) // isStillInstalled is asked before any delete.
 	return crd != nil && crd.DeletionTimestamp != nil
 }
 
-func (c *cluster) uninstallingNow(ctx context.Context, kind kindInfo) (bool, error) {
+// isStillInstalled asks the API server itself.
+func (c *cluster) isStillInstalled(ctx context.Context, kind kinds.CRD) (bool, error) {
 	crd, err := readCRD(ctx, c.live, kind)
-	return crd == nil || crd.DeletionTimestamp != nil, err
+	return crd != nil && crd.DeletionTimestamp == nil, err
 }
 
-func (c *cluster) namespaceProject(ctx context.Context, name string) (string, error) {
+// NamespaceProject implements kinds.Scope.
+func (c *cluster) NamespaceProject(ctx context.Context, name string) (string, error) {
 	if project, known := c.projects.Get(name); known {
 		return project.(string), nil
 	}
 	namespace := &corev1.Namespace{}
 	if err := c.live.Get(ctx, client.ObjectKey{Name: name}, namespace); apierrors.IsForbidden(err) {
-		return "", problemf(cnrm.ReasonUpdateFailed, "The controller may not read the namespace, to find the project. Grant it get on namespaces, or annotate this object with %s.", cnrm.ProjectAnnotation)
+		return "", condition.Problemf(cnrm.ReasonUpdateFailed, "The controller may not read the namespace, to find the project. "+
+			"Grant it get on namespaces, or annotate this object with %s.", cnrm.ProjectAnnotation)
 	} else if err != nil {
 		return "", fmt.Errorf("reading the namespace: %w", err)
 	}
@@ -78,13 +83,14 @@ func (c *cluster) namespaceProject(ctx context.Context, name string) (string, er
 	return project, nil
 }
 
-func (c *cluster) referent(ctx context.Context, kind kindInfo, key client.ObjectKey) (*unstructured.Unstructured, error) {
+// Find implements kinds.Scope. Companions come from the cache. Other kinds are not watched, so they are read directly.
+func (c *cluster) Find(ctx context.Context, kind kinds.CRD, key client.ObjectKey) (*unstructured.Unstructured, error) {
 	referent := &unstructured.Unstructured{}
-	if kind.Kind == subnetworkReferent.Kind && (c.namespace == "" || c.namespace == key.Namespace) {
-		subnetwork := &computev1.ComputeSubnetwork{}
-		err := c.cached.Get(ctx, key, subnetwork)
+	if own := kinds.Named(kind.Kind); own != nil && (c.namespace == "" || c.namespace == key.Namespace) {
+		object := own.New()
+		err := c.cached.Get(ctx, key, object)
 		if err == nil {
-			referent.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(subnetwork)
+			referent.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(object)
 		}
 		return referent, err
 	}

@@ -22,8 +22,11 @@ type Backoff struct {
 }
 
 // Next counts a failure, and returns how long to wait. The delay doubles each time, up to MaxDelay.
-func (b *Backoff) Next() time.Duration {
-	delay := min(MinDelay<<min(b.failures, 10), MaxDelay)
+func (b *Backoff) Next() time.Duration { return b.NextUpTo(MaxDelay) }
+
+// NextUpTo is Next with another limit, of at most eight minutes.
+func (b *Backoff) NextUpTo(limit time.Duration) time.Duration {
+	delay := min(MinDelay<<min(b.failures, 10), limit)
 	hash := fnv.New32a()
 	_, _ = hash.Write([]byte(strconv.Itoa(b.failures) + b.Name))
 	b.failures++
@@ -35,6 +38,20 @@ func (b *Backoff) Failures() int { return b.failures }
 
 // Reset starts again from the shortest delay.
 func (b *Backoff) Reset() { b.failures = 0 }
+
+// Poll spaces out the checks of something that is awaited. The zero value is ready to use.
+type Poll struct{ since time.Time }
+
+// Next returns a delay that grows with the age of the wait, from a second to half a minute.
+func (p *Poll) Next() time.Duration {
+	if p.since.IsZero() {
+		p.since = time.Now()
+	}
+	return min(max(time.Since(p.since)/4, time.Second), 30*time.Second)
+}
+
+// Reset ends the wait.
+func (p *Poll) Reset() { p.since = time.Time{} }
 
 // Sleep waits for the delay. It returns false if ctx ended first.
 func Sleep(ctx context.Context, delay time.Duration) bool {

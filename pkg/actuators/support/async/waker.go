@@ -3,6 +3,7 @@ package async
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
@@ -29,6 +30,13 @@ func (w *Waker) String() string { return "background work" }
 func (w *Waker) Wake(object types.NamespacedName) {
 	if queue := w.queue.Load(); queue != nil {
 		(*queue).Add(reconcile.Request{NamespacedName: object})
+	}
+}
+
+// WakeAfter is Wake with a delay. Calls that come during the delay lead to the same reconcile.
+func (w *Waker) WakeAfter(object types.NamespacedName, delay time.Duration) {
+	if queue := w.queue.Load(); queue != nil {
+		(*queue).AddAfter(reconcile.Request{NamespacedName: object}, delay)
 	}
 }
 

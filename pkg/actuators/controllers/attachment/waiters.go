@@ -1,4 +1,4 @@
-package companion
+package attachment
 
 import (
 	"maps"
@@ -25,9 +25,6 @@ type waiter struct {
 }
 
 func (w *waiters) add(on topic, who claimant, wake func()) (remove func()) {
-	if wake == nil {
-		return func() {}
-	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.sweep()

@@ -1,32 +1,36 @@
-package companion
+// Package attachment resolves a machine's references to companions, and claims addresses for it.
+package attachment
 
 import (
 	"cmp"
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
+	"github.com/moby/locker"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/fresh"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/lazycache"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 const (
-	addressKindName = "ComputeAddress"
-	policyKindName  = "ComputeResourcePolicy"
-
+	// applyTime is how long the rest of a `kubectl apply` gets to arrive.
 	applyTime = time.Second
+	// missLife is how long a subnetwork's name is remembered after a machine last asked for it.
+	missLife = 24 * time.Hour
 )
 
 // Resolver turns a machine's references to companions into parts of its VM, and claims its
@@ -38,21 +42,16 @@ type Resolver struct {
 	watcher *lazycache.Client
 	waiters waiters
 
-	claiming sync.Mutex
-	// ownWrites is by namespace, then name.
-	ownWrites map[string]map[string]ownWrite
-
-	missing sync.Mutex
-	// firstMissed is when a subnetwork's name was first found to be no object's.
-	firstMissed map[client.ObjectKey]time.Time
+	// claiming has a lock for each namespace, which is held from choosing an address to claiming it.
+	claiming locker.Locker
+	// firstMissed holds the time at which a subnetwork's name was first found to be no object's.
+	firstMissed *cache.Expiring
 }
-
-var _ instance.Companions = (*Resolver)(nil)
 
 // NewResolver returns a Resolver that needs no manager and starts nothing. Its caller passes on
 // changes with Notify. The claim of a machine that has gone stays until another machine takes it over.
 func NewResolver(c client.Client) *Resolver {
-	return &Resolver{client: c, live: c, ownWrites: map[string]map[string]ownWrite{}, firstMissed: map[client.ObjectKey]time.Time{}}
+	return &Resolver{client: fresh.NewClient[*computev1.ComputeAddress](c), live: c, firstMissed: cache.NewExpiring()}
 }
 
 // Notify wakes the machines that wait for a companion that has changed, or for the address of a
@@ -61,11 +60,11 @@ func (r *Resolver) Notify(changed client.Object) {
 	topic := topic{namespace: changed.GetNamespace()}
 	switch changed.(type) {
 	case *computev1.ComputeSubnetwork:
-		topic.kind, topic.name = subnetworkReferent.Kind, changed.GetName()
+		topic.kind, topic.name = kinds.Subnetwork.Kind, changed.GetName()
 	case *computev1.ComputeResourcePolicy:
-		topic.kind, topic.name = policyKindName, changed.GetName()
+		topic.kind, topic.name = kinds.ResourcePolicy.Kind, changed.GetName()
 	default:
-		topic.kind = addressKindName
+		topic.kind = kinds.Address.Kind
 	}
 	r.waiters.wake(topic)
 }
@@ -126,13 +125,13 @@ func (q *request) unreadable(kind, name string, err error) error {
 	return fmt.Errorf("reading %s %s: %w", kind, name, err)
 }
 
-func checkUsable(kind string, o object, selfLink string) error {
+func checkUsable(kind string, o kinds.Object, selfLink string) error {
 	ready := o.CommonStatus().Ready()
 	switch {
 	case o.GetDeletionTimestamp() != nil:
 		return waitf(condition.ReasonCompanionNotReady, "%s %s is being deleted. Name another or, to keep it, annotate it with %s=abandon "+
 			"and apply it again once it has gone.", kind, o.GetName(), cnrm.DeletionPolicyAnnotation)
-	case isReady(o) && selfLink != "":
+	case kinds.IsReady(o) && selfLink != "":
 		return nil
 	case ready.Status == "False":
 		return waitf(condition.ReasonCompanionNotReady, "Waiting for %s %s to be Ready. It is %s: %s", kind, o.GetName(), ready.Reason, ready.Message)
@@ -142,7 +141,7 @@ func checkUsable(kind string, o object, selfLink string) error {
 
 // inOtherProject reports whether a NIC that names its project cannot mean this object.
 func inOtherProject(subnetwork *computev1.ComputeSubnetwork, nicProject string) bool {
-	project := cmp.Or(segment(pathOfLink(subnetwork.Status.SelfLink), "projects"), subnetwork.Annotations[cnrm.ProjectAnnotation])
+	project := cmp.Or(names.Segment(names.Path(subnetwork.Status.SelfLink), "projects"), subnetwork.Annotations[cnrm.ProjectAnnotation])
 	return nicProject != "" && project != "" && nicProject != project
 }
 
@@ -151,7 +150,7 @@ func (q *request) resolveSubnetworks(ctx context.Context) error {
 		if nic.Subnetwork == "" {
 			continue
 		}
-		stop := q.watch(subnetworkReferent.Kind, nic.Subnetwork)
+		stop := q.watch(kinds.Subnetwork.Kind, nic.Subnetwork)
 		subnetwork := &computev1.ComputeSubnetwork{}
 		err := q.client.Get(ctx, client.ObjectKey{Namespace: q.who.Namespace, Name: nic.Subnetwork}, subnetwork)
 		switch {
@@ -160,13 +159,13 @@ func (q *request) resolveSubnetworks(ctx context.Context) error {
 		case apierrors.IsNotFound(err) || unavailable(err):
 			continue // It is a cloud name, as ever. The watch stays, in case the object is only late.
 		case err != nil:
-			return q.unreadable(subnetworkReferent.Kind, nic.Subnetwork, err)
+			return q.unreadable(kinds.Subnetwork.Kind, nic.Subnetwork, err)
 		case inOtherProject(subnetwork, nic.ProjectID):
 			continue
 		case subnetwork.Spec.Region != q.region:
 			return waitf(condition.ReasonCompanionInvalid, "ComputeSubnetwork %s is in %s, but the machine is in %s. Name a subnetwork of that region.", subnetwork.Name, subnetwork.Spec.Region, q.region)
 		}
-		if err := checkUsable(subnetworkReferent.Kind, subnetwork, subnetwork.Status.SelfLink); err != nil {
+		if err := checkUsable(kinds.Subnetwork.Kind, subnetwork, subnetwork.Status.SelfLink); err != nil {
 			return err
 		}
 		stop()
@@ -174,8 +173,8 @@ func (q *request) resolveSubnetworks(ctx context.Context) error {
 			q.attachments.Subnetworks = map[int]translate.Subnetwork{}
 		}
 		q.attachments.Subnetworks[i] = translate.Subnetwork{
-			Subnetwork: pathOfLink(subnetwork.Status.SelfLink),
-			Network:    linkedPath(subnetwork, networkField, &subnetwork.Spec.NetworkRef, networkReferent),
+			Subnetwork: names.Path(subnetwork.Status.SelfLink),
+			Network:    kinds.NetworkOf(subnetwork),
 		}
 	}
 	return nil
@@ -184,49 +183,38 @@ func (q *request) resolveSubnetworks(ctx context.Context) error {
 // mayBeOnItsWay gives the rest of a `kubectl apply` time to arrive, once for each name. A machine
 // that came first would otherwise take a cloud subnetwork of that name, which need not be the object's.
 func (q *request) mayBeOnItsWay(subnetwork string) bool {
-	q.missing.Lock()
-	defer q.missing.Unlock()
 	key := client.ObjectKey{Namespace: q.who.Namespace, Name: subnetwork}
-	if _, known := q.firstMissed[key]; !known {
-		q.firstMissed[key] = time.Now()
+	first := time.Now()
+	if earlier, known := q.firstMissed.Get(key); known {
+		first = earlier.(time.Time)
 	}
-	left := applyTime - time.Since(q.firstMissed[key])
+	q.firstMissed.Set(key, first, missLife)
+	left := applyTime - time.Since(first)
 	if left > 0 {
 		time.AfterFunc(left, q.who.Wake)
 	}
 	return left > 0
 }
 
-// linkedPath returns what a reference resolved to, or "" if that is not known, as for an object of Config Connector's.
-func linkedPath(o client.Object, field string, ref *computev1.Reference, kind referentKind) string {
-	if held := recordOf(o); held != nil {
-		return held.Links[field].Path
-	}
-	if ref != nil && kind.pattern.MatchString(pathOfLink(ref.External)) {
-		return pathOfLink(ref.External)
-	}
-	return ""
-}
-
-func (q *request) resolvePolicies(ctx context.Context, names []string) error {
-	for _, name := range names {
-		stop := q.watch(policyKindName, name)
+func (q *request) resolvePolicies(ctx context.Context, policies []string) error {
+	for _, name := range policies {
+		stop := q.watch(kinds.ResourcePolicy.Kind, name)
 		policy := &computev1.ComputeResourcePolicy{}
 		if err := q.client.Get(ctx, client.ObjectKey{Namespace: q.who.Namespace, Name: name}, policy); err != nil {
-			return q.unreadable(policyKindName, name, err)
+			return q.unreadable(kinds.ResourcePolicy.Kind, name, err)
 		}
-		if err := checkUsable(policyKindName, policy, policy.Status.SelfLink); err != nil {
+		if err := checkUsable(kinds.ResourcePolicy.Kind, policy, policy.Status.SelfLink); err != nil {
 			return err
 		}
-		path := pathOfLink(policy.Status.SelfLink)
-		if segment(path, "regions") != q.region || segment(path, "projects") != q.who.Project {
+		path := names.Path(policy.Status.SelfLink)
+		if names.Segment(path, "regions") != q.region || names.Segment(path, "projects") != q.who.Project {
 			return waitf(condition.ReasonCompanionInvalid, "ComputeResourcePolicy %s is %s, but the machine needs one in project %s and region %s.", name, path, q.who.Project, q.region)
 		}
 		switch {
 		case policy.Spec.SnapshotSchedulePolicy != nil || policy.Spec.DiskConsistencyGroupPolicy != nil:
 			q.attachments.DiskPolicies = append(q.attachments.DiskPolicies, path)
 		case len(q.attachments.InstancePolicies) > 0:
-			return waitf(condition.ReasonCompanionInvalid, "A VM takes one placement policy or instance schedule, but the machine names %s and %s. Remove one.", lastSegment(q.attachments.InstancePolicies[0]), name)
+			return waitf(condition.ReasonCompanionInvalid, "A VM takes one placement policy or instance schedule, but the machine names %s and %s. Remove one.", names.LastSegment(q.attachments.InstancePolicies[0]), name)
 		default:
 			q.attachments.InstancePolicies = []string{path}
 		}

@@ -1,4 +1,4 @@
-package companion_test
+package attachment_test
 
 import (
 	"context"
@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/companion"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/attachment"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
@@ -65,7 +65,7 @@ func clusterWith(t *testing.T, objects ...client.Object) client.WithWatch {
 }
 
 func claimant(kind, name string) machines.Ref {
-	return machines.Ref{Kind: kind, Namespace: "team", Name: name, Project: "p"}
+	return machines.Ref{Kind: kind, Namespace: "team", Name: name, Project: "p", Wake: func() {}}
 }
 
 func requireWait(t *testing.T, err error, reason condition.Reason, words string) {
@@ -78,7 +78,7 @@ func requireWait(t *testing.T, err error, reason condition.Reason, words string)
 func TestAMachineAppliedJustBeforeItsSubnetworkWaitsForIt(t *testing.T) {
 	cluster := clusterWith(t)
 	synctest.Test(t, func(t *testing.T) {
-		resolver, who, woken := companion.NewResolver(cluster), claimant("Machine", "a"), make(chan bool, 10)
+		resolver, who, woken := attachment.NewResolver(cluster), claimant("Machine", "a"), make(chan bool, 10)
 		who.Wake = func() { woken <- true }
 		resolve := func(subnetwork string) error {
 			spec := withAddresses(nil, nil)
@@ -99,7 +99,7 @@ func TestAMachineAppliedJustBeforeItsSubnetworkWaitsForIt(t *testing.T) {
 
 func TestTwoProcessesNeverHandOutOneAddressTwice(t *testing.T) {
 	cluster := clusterWith(t, readyAddress(1), readyAddress(2), readyAddress(3))
-	resolvers := map[string]*companion.Resolver{"Machine": companion.NewResolver(cluster), "GCEMachine": companion.NewResolver(cluster)}
+	resolvers := map[string]*attachment.Resolver{"Machine": attachment.NewResolver(cluster), "GCEMachine": attachment.NewResolver(cluster)}
 	var holders sync.Map
 	var racing sync.WaitGroup
 	for i := range 5 {
@@ -134,7 +134,7 @@ func TestAStaleCacheDoesNotCauseASecondClaim(t *testing.T) {
 	cluster := clusterWith(t, readyAddress(1), readyAddress(2), &machinev1.Machine{ObjectMeta: inTeam("a")}, &machinev1.Machine{ObjectMeta: inTeam("b")})
 	var stale computev1.ComputeAddressList
 	must(t, cluster.List(t.Context(), &stale))
-	resolver := companion.NewResolver(interceptor.NewClient(cluster, interceptor.Funcs{
+	resolver := attachment.NewResolver(interceptor.NewClient(cluster, interceptor.Funcs{
 		List: func(_ context.Context, _ client.WithWatch, list client.ObjectList, _ ...client.ListOption) error {
 			stale.DeepCopyInto(list.(*computev1.ComputeAddressList))
 			return nil
@@ -151,7 +151,7 @@ func TestAClaimPassesOnOnlyOnceItsMachineIsGone(t *testing.T) {
 	holder := &infrav1.GCEMachine{ObjectMeta: inTeam("old")}
 	holder.Finalizers = []string{"example.com/hold"}
 	cluster := clusterWith(t, readyAddress(1), holder)
-	resolver := companion.NewResolver(cluster)
+	resolver := attachment.NewResolver(cluster)
 	_, err := resolver.Resolve(t.Context(), claimant("GCEMachine", "old"), fromPool)
 	must(t, errors.Join(err, cluster.Delete(t.Context(), holder)))
 
@@ -197,7 +197,7 @@ func TestAddressesThatAreNotToBeHadStayUnclaimed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			only := readyAddress(1, c.edit)
 			cluster := clusterWith(t, only)
-			_, err := companion.NewResolver(cluster).Resolve(t.Context(), claimant("Machine", "a"), c.spec)
+			_, err := attachment.NewResolver(cluster).Resolve(t.Context(), claimant("Machine", "a"), c.spec)
 			requireWait(t, err, c.reason, c.words)
 			if must(t, cluster.Get(t.Context(), client.ObjectKeyFromObject(only), only)); len(only.Annotations) > 0 {
 				t.Errorf("the address has %v", only.Annotations)

@@ -1,4 +1,4 @@
-package companion
+package attachment
 
 import (
 	"cmp"
@@ -11,21 +11,27 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
+)
+
+const (
+	internalType = "INTERNAL"
+	externalType = "EXTERNAL"
 )
 
 func (q *request) resolveAddresses(ctx context.Context) error {
 	if q.spec.InternalAddress == nil && q.spec.ExternalAddress == nil {
 		return nil
 	}
-	stop := q.watch(addressKindName, "")
-	q.claiming.Lock()
-	defer q.claiming.Unlock()
+	stop := q.watch(kinds.Address.Kind, "")
+	defer q.lock(q.who.Namespace)()
 	addresses, err := q.addresses(ctx, q.who.Namespace)
 	if err != nil {
-		return q.unreadable(addressKindName, "", err)
+		return q.unreadable(kinds.Address.Kind, "", err)
 	}
 	// Both are chosen before either is claimed, so that a machine that must wait holds nothing.
 	var internal, external *computev1.ComputeAddress
@@ -78,7 +84,7 @@ func (q *request) choose(ctx context.Context, addresses []*computev1.ComputeAddr
 	}
 	i := slices.IndexFunc(addresses, func(address *computev1.ComputeAddress) bool { return address.Name == source.Name })
 	if i < 0 {
-		return nil, q.unreadable(addressKindName, source.Name, apierrors.NewNotFound(schema.GroupResource{}, source.Name))
+		return nil, q.unreadable(kinds.Address.Kind, source.Name, apierrors.NewNotFound(schema.GroupResource{}, source.Name))
 	}
 	if why := q.misfit(addresses[i], addressType); why != "" {
 		return nil, waitf(condition.ReasonCompanionInvalid, "ComputeAddress %s does not fit: %s. Name another.", source.Name, why)
@@ -134,10 +140,10 @@ func (q *request) misfit(address *computev1.ComputeAddress, addressType string) 
 	case spec.Purpose != "" && spec.Purpose != "GCE_ENDPOINT":
 		return "its purpose is " + spec.Purpose
 	}
-	if project := segment(pathOfLink(address.Status.SelfLink), "projects"); project != "" && project != q.who.Project {
+	if project := names.Segment(names.Path(address.Status.SelfLink), "projects"); project != "" && project != q.who.Project {
 		return "it is in project " + project + ", and the machine in " + q.who.Project
 	}
-	subnetwork := linkedPath(address, subnetworkField, spec.SubnetworkRef, subnetworkReferent)
+	subnetwork := kinds.SubnetworkOf(address)
 	if wanted := q.firstSubnetwork(); subnetwork != "" && wanted != "" && subnetwork != wanted {
 		return "it is in " + subnetwork + ", and the machine in " + wanted
 	}
@@ -155,7 +161,7 @@ func (q *request) firstSubnetwork() string {
 
 func (q *request) available(ctx context.Context, address *computev1.ComputeAddress) bool {
 	_, claimed := claimOf(address)
-	return address.DeletionTimestamp == nil && isReady(address) && ipOf(address) != "" &&
+	return address.DeletionTimestamp == nil && kinds.IsReady(address) && ipOf(address) != "" &&
 		(len(address.Status.Users) == 0 || usedBy(address, q.who.Name)) &&
 		(!claimed || q.lapsed(ctx, address))
 }
@@ -165,7 +171,7 @@ func (q *request) checkAvailable(ctx context.Context, address *computev1.Compute
 	if q.holds(address) && ipOf(address) != "" || q.available(ctx, address) {
 		return nil
 	}
-	if err := checkUsable(addressKindName, address, ipOf(address)); err != nil {
+	if err := checkUsable(kinds.Address.Kind, address, ipOf(address)); err != nil {
 		return err
 	}
 	taker := strings.Join(address.Status.Users, ", ")

@@ -1,4 +1,4 @@
-package companion
+package attachment
 
 import (
 	"context"
@@ -11,15 +11,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
-)
-
-const (
-	machineKind    = "Machine"
-	gceMachineKind = "GCEMachine"
-	claimIndex     = "companion.claim"
 )
 
 // A claimant is a machine in the address's own namespace. It has no UID, which a restore would change.
@@ -34,20 +30,13 @@ func claimOf(address client.Object) (claimant, bool) {
 	return claimant{Kind: kind, Namespace: address.GetNamespace(), Name: name}, value != ""
 }
 
-func claimKeys(address client.Object) []string {
-	if holder, claimed := claimOf(address); claimed {
-		return []string{holder.String()}
-	}
-	return nil
-}
-
 func claimantOf(o client.Object) (claimant, bool) {
 	c := claimant{Namespace: o.GetNamespace(), Name: o.GetName()}
 	switch o.(type) {
 	case *machinev1.Machine:
-		c.Kind = machineKind
+		c.Kind = machines.KindMachine
 	case *infrav1.GCEMachine:
-		c.Kind = gceMachineKind
+		c.Kind = machines.KindGCEMachine
 	}
 	return c, c.Kind != ""
 }
@@ -60,9 +49,9 @@ func usedBy(address *computev1.ComputeAddress, vm string) bool {
 func absent(ctx context.Context, reader client.Reader, c claimant) bool {
 	var machine client.Object
 	switch c.Kind {
-	case machineKind:
+	case machines.KindMachine:
 		machine = &machinev1.Machine{}
-	case gceMachineKind:
+	case machines.KindGCEMachine:
 		machine = &infrav1.GCEMachine{}
 	default:
 		return false
@@ -82,33 +71,25 @@ func (r *Resolver) isGone(ctx context.Context, c claimant) bool {
 // before its Machine does, so the claim also stands until Google says that the VM has let go.
 func (r *Resolver) lapsed(ctx context.Context, address *computev1.ComputeAddress) bool {
 	holder, claimed := claimOf(address)
-	return claimed && isReady(address) && !usedBy(address, holder.Name) && r.isGone(ctx, holder)
+	return claimed && kinds.IsReady(address) && !usedBy(address, holder.Name) && r.isGone(ctx, holder)
 }
 
-// An ownWrite is an address as we left it, for as long as the cache shows an earlier version.
-type ownWrite struct {
-	superseded []string
-	address    *computev1.ComputeAddress
+// lock keeps others in this process from changing the claims in a namespace.
+func (r *Resolver) lock(namespace string) (unlock func()) {
+	r.claiming.Lock(namespace)
+	return func() { _ = r.claiming.Unlock(namespace) } // It fails only for a name that is not locked.
 }
 
-// addresses returns a namespace's addresses, which must not be changed. r.claiming must be held.
+// addresses returns a namespace's addresses, which must not be changed. They show the claims that this process has
+// just made, or a machine would take a second address.
 func (r *Resolver) addresses(ctx context.Context, namespace string) ([]*computev1.ComputeAddress, error) {
 	var list computev1.ComputeAddressList
 	if err := r.client.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
-	// Without this a machine would not see the claim it has just made, and take a second address.
-	unseen := map[string]ownWrite{}
 	addresses := make([]*computev1.ComputeAddress, len(list.Items))
 	for i := range list.Items {
-		address := &list.Items[i]
-		if write := r.ownWrites[namespace][address.Name]; slices.Contains(write.superseded, address.ResourceVersion) {
-			unseen[address.Name], address = write, write.address
-		}
-		addresses[i] = address
-	}
-	if r.ownWrites[namespace] = unseen; len(addresses) == 0 {
-		delete(r.ownWrites, namespace)
+		addresses[i] = &list.Items[i]
 	}
 	slices.SortFunc(addresses, func(a, b *computev1.ComputeAddress) int { return strings.Compare(a.Name, b.Name) })
 	return addresses, nil
@@ -121,18 +102,12 @@ func (r *Resolver) setClaim(ctx context.Context, address *computev1.ComputeAddre
 	if metav1.SetMetaDataAnnotation(&changed.ObjectMeta, cnrm.ClaimAnnotation, claim); claim == "" {
 		delete(changed.Annotations, cnrm.ClaimAnnotation)
 	}
-	if err := r.client.Patch(ctx, changed, client.MergeFromWithOptions(address, client.MergeFromWithOptimisticLock{})); err != nil {
-		return err
-	}
-	writes := r.ownWrites[address.Namespace]
-	writes[address.Name] = ownWrite{superseded: append(writes[address.Name].superseded, address.ResourceVersion), address: changed}
-	return nil
+	return r.client.Patch(ctx, changed, client.MergeFromWithOptions(address, client.MergeFromWithOptimisticLock{}))
 }
 
 // releaseLapsed removes the claims of a namespace whose machines have gone.
 func (r *Resolver) releaseLapsed(ctx context.Context, namespace string) error {
-	r.claiming.Lock()
-	defer r.claiming.Unlock()
+	defer r.lock(namespace)()
 	addresses, err := r.addresses(ctx, namespace)
 	if unavailable(err) {
 		return nil

@@ -1,4 +1,4 @@
-package companion
+package attachment
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/lazycache"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
@@ -61,9 +62,9 @@ func AddResolver(mgr manager.Manager, namespace string) (*Resolver, error) {
 // probe starts watching the kinds that have come within reach, which wakes the machines that wait for them.
 func (r *Resolver) probe(ctx context.Context) {
 	for kind, example := range map[string]client.Object{
-		addressKindName:         &computev1.ComputeAddress{},
-		subnetworkReferent.Kind: &computev1.ComputeSubnetwork{},
-		policyKindName:          &computev1.ComputeResourcePolicy{},
+		kinds.Address.Kind:        &computev1.ComputeAddress{},
+		kinds.Subnetwork.Kind:     &computev1.ComputeSubnetwork{},
+		kinds.ResourcePolicy.Kind: &computev1.ComputeResourcePolicy{},
 	} {
 		if r.waiters.awaited(kind) {
 			_ = r.watcher.Watch(ctx, example) // The machine's condition has the reason.

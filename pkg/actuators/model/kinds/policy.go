@@ -1,4 +1,4 @@
-package companion
+package kinds
 
 import (
 	"cmp"
@@ -14,29 +14,48 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/subset"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
-type policyKind struct{}
-
-func (policyKind) about() kindInfo {
-	info := connectorKind("compute", "ComputeResourcePolicy", "computeresourcepolicies")
-	info.collection = "resourcePolicies"
-	return info
+// ResourcePolicy is the kind ComputeResourcePolicy.
+var ResourcePolicy = &Kind{
+	CRD:     connectorCRD("compute", "ComputeResourcePolicy", "computeresourcepolicies"),
+	Example: &computev1.ComputeResourcePolicy{}, ExampleList: &computev1.ComputeResourcePolicyList{}, AddToScheme: computev1.AddToScheme,
+	Methods: []string{"resourcePolicies", "regionOperations"},
+	API:     policyAPI, Translator: policies{},
 }
 
-func (policyKind) shortName(o *computev1.ComputeResourcePolicy) string {
-	return cloudName(o, o.Spec.ResourceID)
+var policyAPI = computeAPI[cloud.ResourcePolicy]{
+	regional: cloud.ResourcePolicies,
+	header:   func(p *cloud.ResourcePolicy) (*uint64, *string, *string) { return &p.ID, &p.Name, &p.Description },
+	inspect: func(p *cloud.ResourcePolicy, found *Resource) {
+		switch p.Status {
+		case "CREATING", "DELETING":
+			found.Busy = p.Status
+		case "EXPIRED", "INVALID":
+			found.Remark = "Google reports the policy as " + p.Status + "."
+		}
+	},
 }
 
-func (policyKind) locate(ctx context.Context, refs *references, o *computev1.ComputeResourcePolicy) (identity, error) {
-	id, err := refs.computeIdentity(ctx, o.Spec.Region, o.Spec.ResourceID)
-	id.Beta = o.Spec.GroupPlacementPolicy != nil && o.Spec.GroupPlacementPolicy.MaxDistance != 0
-	return id, err
+type policies struct{}
+
+func (policies) Place(o Object) Place {
+	spec := o.(*computev1.ComputeResourcePolicy).Spec
+	return Place{Location: spec.Region, ShortName: cloudName(o, spec.ResourceID)}
 }
 
-func (policyKind) build(_ context.Context, _ *references, o *computev1.ComputeResourcePolicy, id identity) (*cloud.ResourcePolicy, error) {
-	policy := &cloud.ResourcePolicy{Name: id.Name, Description: o.Spec.Description}
+func (t policies) Locate(ctx context.Context, refs *References, o Object) (records.Location, error) {
+	where, err := refs.locate(ctx, t.Place(o))
+	placement := o.(*computev1.ComputeResourcePolicy).Spec.GroupPlacementPolicy
+	where.Beta = placement != nil && placement.MaxDistance != 0
+	return where, err
+}
+
+func (policies) Build(_ context.Context, _ *References, object Object, where records.Location) (*Desired, error) {
+	o := object.(*computev1.ComputeResourcePolicy)
+	policy := &cloud.ResourcePolicy{Name: where.Name, Description: o.Spec.Description}
 	if snapshots := o.Spec.SnapshotSchedulePolicy; snapshots != nil {
 		policy.SnapshotSchedule = snapshotSchedule(snapshots)
 	}
@@ -60,7 +79,9 @@ func (policyKind) build(_ context.Context, _ *references, o *computev1.ComputeRe
 	if group := o.Spec.DiskConsistencyGroupPolicy; group != nil && group.Enabled {
 		policy.DiskConsistencyGroup = &compute.ResourcePolicyDiskConsistencyGroupPolicy{}
 	}
-	return policy, nil
+	return policyAPI.desire(where, policy, func(have *cloud.ResourcePolicy, history History) (*Step, error) {
+		return nil, checkPolicy(policy, have, history)
+	}), nil
 }
 
 func cronSchedule(spec *computev1.CronSchedule) *compute.ResourcePolicyInstanceSchedulePolicySchedule {
@@ -81,7 +102,8 @@ func snapshotSchedule(spec *computev1.SnapshotSchedulePolicy) *compute.ResourceP
 	if weekly := spec.Schedule.WeeklySchedule; weekly != nil {
 		schedule.WeeklySchedule = &compute.ResourcePolicyWeeklyCycle{}
 		for _, day := range weekly.DayOfWeeks {
-			schedule.WeeklySchedule.DayOfWeeks = append(schedule.WeeklySchedule.DayOfWeeks, &compute.ResourcePolicyWeeklyCycleDayOfWeek{Day: day.Day, StartTime: day.StartTime})
+			schedule.WeeklySchedule.DayOfWeeks = append(schedule.WeeklySchedule.DayOfWeeks,
+				&compute.ResourcePolicyWeeklyCycleDayOfWeek{Day: day.Day, StartTime: day.StartTime})
 		}
 	}
 	policy := &compute.ResourcePolicySnapshotSchedulePolicy{Schedule: schedule}
@@ -102,20 +124,22 @@ func snapshotSchedule(spec *computev1.SnapshotSchedulePolicy) *compute.ResourceP
 	return policy
 }
 
-func (policyKind) next(_ *computev1.ComputeResourcePolicy, _ identity, want, have *cloud.ResourcePolicy, history history) (*step, error) {
+// checkPolicy only compares, since no field of a policy is changed in place.
+func checkPolicy(want, have *cloud.ResourcePolicy, history History) error {
 	want, have = canonicalPolicy(want), canonicalPolicy(have)
-	if want.GroupPlacement != nil && history != neverApplied {
-		// Lists do not show it, and it cannot drift.
+	if want.GroupPlacement != nil && history != NeverApplied {
+		// Lists do not show the distance, and it cannot drift.
 		placement := *want.GroupPlacement
 		placement.MaxDistance, want.GroupPlacement = 0, &placement
 	}
-	if err := checkImmutable(field{"The kind of policy", policyType(want), policyType(have)}); err != nil {
-		return nil, err
+	if err := checkImmutable(immutable{"The kind of policy", policyType(want), policyType(have)}); err != nil {
+		return err
 	}
 	if path := subset.Difference(want, have); path != "" {
-		return nil, problemf(cnrm.ReasonUpdateFailed, "spec%s differs from the cloud resource, and a policy is immutable. %s", path, immutableRemedy)
+		return fieldProblem(cnrm.ReasonUpdateFailed, "spec"+path,
+			"differs from the cloud resource, and a policy is immutable. %s", immutableRemedy)
 	}
-	return nil, nil
+	return nil
 }
 
 func policyType(policy *cloud.ResourcePolicy) string {
@@ -173,34 +197,7 @@ func utcHour(start string) string {
 	return fmt.Sprintf("%02d:00", ((hour-offset)%24+24)%24)
 }
 
-func (policyKind) facts(have *cloud.ResourcePolicy) facts {
-	found := computeFacts(have.ID, have.CreationTimestamp)
-	switch have.Status {
-	case "CREATING", "DELETING":
-		found.busy = have.Status
-	case "EXPIRED", "INVALID":
-		found.remark = "Google reports the policy as " + have.Status + "."
-	}
-	return found
-}
-
-func (policyKind) report(o *computev1.ComputeResourcePolicy, have *cloud.ResourcePolicy) {
-	o.Status.SelfLink = strings.Replace(cmp.Or(have, &cloud.ResourcePolicy{}).SelfLink, "/compute/beta/", "/compute/v1/", 1)
-}
-
-func (policyKind) list(ctx context.Context, c *cloud.Client, id identity) (map[string]*cloud.ResourcePolicy, error) {
-	items, err := c.ResourcePolicies(ctx, id.Project, id.Location)
-	return byName(items, func(policy *cloud.ResourcePolicy) string { return policy.Name }), err
-}
-
-func (policyKind) get(ctx context.Context, c *cloud.Client, id identity) (*cloud.ResourcePolicy, error) {
-	return c.ResourcePolicy(ctx, id.key(), id.Beta)
-}
-
-func (policyKind) insert(ctx context.Context, c *cloud.Client, id identity, want *cloud.ResourcePolicy, requestID string) (uint64, error) {
-	return c.InsertResourcePolicy(ctx, id.key(), want, id.Beta, requestID)
-}
-
-func (policyKind) remove(ctx context.Context, c *cloud.Client, id identity, _ *cloud.ResourcePolicy) error {
-	return c.DeleteResourcePolicy(ctx, id.key())
+func (policies) Report(o Object, found *Resource) {
+	selfLink := bodyOf[cloud.ResourcePolicy](found).SelfLink
+	o.(*computev1.ComputeResourcePolicy).Status.SelfLink = strings.Replace(selfLink, "/compute/beta/", "/compute/v1/", 1)
 }

@@ -1,8 +1,9 @@
-package companion
+package kinds
 
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"net/netip"
 	"slices"
@@ -12,35 +13,48 @@ import (
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 const privatePurpose = "PRIVATE"
 
-type subnetworkKind struct{}
-
-func (subnetworkKind) about() kindInfo {
-	info := subnetworkReferent.kindInfo
-	info.collection = "subnetworks"
-	return info
+// Subnetwork is the kind ComputeSubnetwork.
+var Subnetwork = &Kind{
+	CRD:     subnetworkReferent.CRD,
+	Example: &computev1.ComputeSubnetwork{}, ExampleList: &computev1.ComputeSubnetworkList{}, AddToScheme: computev1.AddToScheme,
+	MutableFields: []string{
+		"ipCidrRange", "secondaryIpRange", "logConfig", "privateIpGoogleAccess", "privateIpv6GoogleAccess", "stackType", "ipv6AccessType", "role",
+	},
+	Methods: []string{"subnetworks", "regionOperations"},
+	API:     subnetworkAPI, Translator: subnetworks{},
 }
 
-func (subnetworkKind) shortName(o *computev1.ComputeSubnetwork) string {
-	return cloudName(o, o.Spec.ResourceID)
+var subnetworkAPI = computeAPI[compute.Subnetwork]{
+	regional: cloud.Subnetworks,
+	header:   func(s *compute.Subnetwork) (*uint64, *string, *string) { return &s.Id, &s.Name, &s.Description },
 }
 
-func (subnetworkKind) locate(ctx context.Context, refs *references, o *computev1.ComputeSubnetwork) (identity, error) {
-	return refs.computeIdentity(ctx, o.Spec.Region, o.Spec.ResourceID)
+type subnetworks struct{}
+
+func (subnetworks) Place(o Object) Place {
+	spec := o.(*computev1.ComputeSubnetwork).Spec
+	return Place{Location: spec.Region, ShortName: cloudName(o, spec.ResourceID)}
 }
 
-func (subnetworkKind) build(ctx context.Context, refs *references, o *computev1.ComputeSubnetwork, id identity) (*compute.Subnetwork, error) {
-	spec := o.Spec
-	network, err := refs.network(ctx, &spec.NetworkRef, id)
+func (t subnetworks) Locate(ctx context.Context, refs *References, o Object) (records.Location, error) {
+	return refs.locate(ctx, t.Place(o))
+}
+
+func (subnetworks) Build(ctx context.Context, refs *References, o Object, where records.Location) (*Desired, error) {
+	spec := o.(*computev1.ComputeSubnetwork).Spec
+	network, err := refs.network(ctx, &spec.NetworkRef, where)
 	if err != nil {
 		return nil, err
 	}
 	subnetwork := &compute.Subnetwork{
-		Name:                    id.Name,
+		Name:                    where.Name,
 		Description:             spec.Description,
 		Network:                 network,
 		IpCidrRange:             spec.IPCIDRRange,
@@ -65,7 +79,9 @@ func (subnetworkKind) build(ctx context.Context, refs *references, o *computev1.
 		subnetwork.SecondaryIpRanges = append(subnetwork.SecondaryIpRanges,
 			&compute.SubnetworkSecondaryRange{RangeName: secondary.RangeName, IpCidrRange: secondary.IPCIDRRange})
 	}
-	return subnetwork, checkRangesApart(subnetwork)
+	return subnetworkAPI.desire(where, subnetwork, func(have *compute.Subnetwork, history History) (*Step, error) {
+		return nextSubnetworkStep(where, subnetwork, have, history)
+	}), checkRangesApart(subnetwork)
 }
 
 func checkRangesApart(subnetwork *compute.Subnetwork) error {
@@ -74,7 +90,8 @@ func checkRangesApart(subnetwork *compute.Subnetwork) error {
 	for i, secondary := range subnetwork.SecondaryIpRanges {
 		prefix, _ := netip.ParsePrefix(secondary.IpCidrRange)
 		if other := slices.IndexFunc(seen, prefix.Overlaps); other >= 0 {
-			return problemf(cnrm.ReasonUpdateFailed, "spec.secondaryIpRange[%d].ipCidrRange %s overlaps %s. Choose ranges that are apart.", i, prefix, seen[other])
+			return fieldProblem(cnrm.ReasonUpdateFailed, fmt.Sprintf("spec.secondaryIpRange[%d].ipCidrRange", i),
+				"%s overlaps %s. Choose ranges that are apart.", prefix, seen[other])
 		}
 		seen = append(seen, prefix)
 	}
@@ -115,51 +132,57 @@ func subnetworkPurpose(purpose string) string {
 	return purpose
 }
 
-func checkSubnetworkReachable(want, have *compute.Subnetwork) error {
+func checkSubnetworkCanChange(want, have *compute.Subnetwork) error {
 	if err := checkImmutable(
-		field{networkField, want.Network, pathOfLink(have.Network)},
-		field{"spec.purpose", subnetworkPurpose(want.Purpose), subnetworkPurpose(have.Purpose)},
-		field{"spec.description", want.Description, have.Description},
-		field{"spec.ipv6AccessType", want.Ipv6AccessType, cmp.Or(have.Ipv6AccessType, want.Ipv6AccessType)},
+		immutable{networkField, want.Network, names.Path(have.Network)},
+		immutable{"spec.purpose", subnetworkPurpose(want.Purpose), subnetworkPurpose(have.Purpose)},
+		immutable{"spec.description", want.Description, have.Description},
+		immutable{"spec.ipv6AccessType", want.Ipv6AccessType, cmp.Or(have.Ipv6AccessType, want.Ipv6AccessType)},
 	); err != nil {
 		return err
 	}
 	wanted, _ := netip.ParsePrefix(want.IpCidrRange)
 	present, _ := netip.ParsePrefix(have.IpCidrRange)
 	if wanted.Bits() > present.Bits() || !wanted.Contains(present.Addr()) {
-		return problemf(cnrm.ReasonUpdateFailed, "spec.ipCidrRange is %s, but the subnetwork has %s, and a range can only grow. Set it to that, or to a range that contains it.", want.IpCidrRange, have.IpCidrRange)
+		return fieldProblem(cnrm.ReasonUpdateFailed, "spec.ipCidrRange",
+			"is %s, but the subnetwork has %s, and a range can only grow. Set it to that, or to a range that contains it.",
+			want.IpCidrRange, have.IpCidrRange)
 	}
 	return nil
 }
 
-// next changes one field, since Google takes no more in a call. Ranges go before others grow or come, to make room.
-func (subnetworkKind) next(o *computev1.ComputeSubnetwork, id identity, want, have *compute.Subnetwork, history history) (*step, error) {
-	if err := checkSubnetworkReachable(want, have); err != nil {
+// nextSubnetworkStep changes one field, since Google takes no more in a call. Surplus ranges are removed first, to make
+// room for those that grow or are added.
+func nextSubnetworkStep(where records.Location, want, have *compute.Subnetwork, history History) (*Step, error) {
+	if err := checkSubnetworkCanChange(want, have); err != nil {
 		return nil, err
 	}
-	patch := func(doing string, change *compute.Subnetwork) (*step, error) {
+	patch := func(action string, change *compute.Subnetwork) (*Step, error) {
 		change.Fingerprint = have.Fingerprint
-		return &step{doing: doing, send: func(ctx context.Context, c *cloud.Client) error { return c.PatchSubnetwork(ctx, id.key(), change) }}, nil
+		return updateStep(action, cloud.PatchSubnetwork, where, have.Id, change), nil
 	}
 	kept, surplus := splitRanges(have.SecondaryIpRanges, want.SecondaryIpRanges)
 	_, missing := splitRanges(want.SecondaryIpRanges, have.SecondaryIpRanges)
+	specified := func(field string) bool { return slices.Contains(want.ForceSendFields, field) }
 	differs := func(want, have string) bool { return want != "" && want != have }
 
 	switch {
-	case o.Spec.SecondaryIPRange != nil && len(surplus) > 0:
-		return patch("removing the secondary ranges "+rangeNames(surplus), &compute.Subnetwork{SecondaryIpRanges: kept, ForceSendFields: []string{"SecondaryIpRanges"}})
+	case specified("SecondaryIpRanges") && len(surplus) > 0:
+		return patch("removing the secondary ranges "+rangeNames(surplus),
+			&compute.Subnetwork{SecondaryIpRanges: kept, ForceSendFields: []string{"SecondaryIpRanges"}})
 	case want.IpCidrRange != have.IpCidrRange:
-		return &step{doing: "expanding the range to " + want.IpCidrRange, send: func(ctx context.Context, c *cloud.Client) error {
-			return c.ExpandSubnetwork(ctx, id.key(), want.IpCidrRange)
-		}}, nil
+		request := &compute.SubnetworksExpandIpCidrRangeRequest{IpCidrRange: want.IpCidrRange}
+		return updateStep("expanding the range to "+want.IpCidrRange, cloud.ExpandSubnetwork, where, have.Id, request), nil
 	case len(missing) > 0:
 		return patch("adding the secondary ranges "+rangeNames(missing), &compute.Subnetwork{SecondaryIpRanges: slices.Concat(kept, missing)})
-	case o.Spec.PrivateIPGoogleAccess != nil && want.PrivateIpGoogleAccess != have.PrivateIpGoogleAccess:
-		return &step{doing: "setting privateIpGoogleAccess", send: func(ctx context.Context, c *cloud.Client) error {
-			return c.SetPrivateGoogleAccess(ctx, id.key(), want.PrivateIpGoogleAccess)
-		}}, nil
+	case specified("PrivateIpGoogleAccess") && want.PrivateIpGoogleAccess != have.PrivateIpGoogleAccess:
+		request := &compute.SubnetworksSetPrivateIpGoogleAccessRequest{
+			PrivateIpGoogleAccess: want.PrivateIpGoogleAccess, ForceSendFields: []string{"PrivateIpGoogleAccess"},
+		}
+		return updateStep("setting privateIpGoogleAccess", cloud.SetGoogleAccess, where, have.Id, request), nil
 	case !sameFlowLogs(want.LogConfig, have.LogConfig):
-		return patch("setting the flow logs", &compute.Subnetwork{LogConfig: cmp.Or(want.LogConfig, &compute.SubnetworkLogConfig{ForceSendFields: []string{"Enable"}})})
+		off := &compute.SubnetworkLogConfig{ForceSendFields: []string{"Enable"}}
+		return patch("setting the flow logs", &compute.Subnetwork{LogConfig: cmp.Or(want.LogConfig, off)})
 	case differs(want.StackType, cmp.Or(have.StackType, "IPV4_ONLY")),
 		differs(want.PrivateIpv6GoogleAccess, cmp.Or(have.PrivateIpv6GoogleAccess, "DISABLE_GOOGLE_ACCESS")):
 		return patch("setting the IPv6 fields", &compute.Subnetwork{
@@ -168,15 +191,17 @@ func (subnetworkKind) next(o *computev1.ComputeSubnetwork, id identity, want, ha
 	case !differs(want.Role, have.Role):
 		return nil, nil
 	case want.Role == "BACKUP":
-		return nil, problemf(cnrm.ReasonUpdateFailed, "spec.role is BACKUP, but the subnetwork is ACTIVE, which ends only when another is promoted. Set role: ACTIVE on the backup subnetwork.")
-	case history == unchanged:
+		return nil, fieldProblem(cnrm.ReasonUpdateFailed, "spec.role",
+			"is BACKUP, but the subnetwork is ACTIVE, which ends only when another is promoted. Set role: ACTIVE on the backup subnetwork.")
+	case history == Unchanged:
 		// Repairing this drift would let two objects that both say ACTIVE swap live traffic for ever.
-		return nil, problemf(cnrm.ReasonUpdateFailed, "spec.role is ACTIVE, but another subnetwork has been promoted since. Set role: BACKUP here; setting ACTIVE after that swaps the pair back.")
+		return nil, fieldProblem(cnrm.ReasonUpdateFailed, "spec.role",
+			"is ACTIVE, but another subnetwork has been promoted since. Set role: BACKUP here; setting ACTIVE after that swaps the pair back.")
 	}
 	return patch("promoting it to ACTIVE", &compute.Subnetwork{Role: want.Role})
 }
 
-// splitRanges parts ranges into those that others has too, with the same name and addresses, and the rest.
+// splitRanges divides ranges into those that others has too, with the same name and addresses, and the rest.
 func splitRanges(ranges, others []*compute.SubnetworkSecondaryRange) (shared, rest []*compute.SubnetworkSecondaryRange) {
 	for _, r := range ranges {
 		if slices.ContainsFunc(others, func(other *compute.SubnetworkSecondaryRange) bool {
@@ -191,19 +216,15 @@ func splitRanges(ranges, others []*compute.SubnetworkSecondaryRange) (shared, re
 }
 
 func rangeNames(ranges []*compute.SubnetworkSecondaryRange) string {
-	names := make([]string, len(ranges))
+	list := make([]string, len(ranges))
 	for i, r := range ranges {
-		names[i] = r.RangeName
+		list[i] = r.RangeName
 	}
-	return strings.Join(names, ", ")
+	return strings.Join(list, ", ")
 }
 
-func (subnetworkKind) facts(have *compute.Subnetwork) facts {
-	return computeFacts(have.Id, have.CreationTimestamp)
-}
-
-func (subnetworkKind) report(o *computev1.ComputeSubnetwork, have *compute.Subnetwork) {
-	have = cmp.Or(have, &compute.Subnetwork{})
+func (subnetworks) Report(object Object, found *Resource) {
+	o, have := object.(*computev1.ComputeSubnetwork), bodyOf[compute.Subnetwork](found)
 	o.Status = computev1.ComputeSubnetworkStatus{
 		Status:             o.Status.Status,
 		SelfLink:           have.SelfLink,
@@ -214,21 +235,4 @@ func (subnetworkKind) report(o *computev1.ComputeSubnetwork, have *compute.Subne
 		InternalIPv6Prefix: have.InternalIpv6Prefix,
 		ExternalIPv6Prefix: have.ExternalIpv6Prefix,
 	}
-}
-
-func (subnetworkKind) list(ctx context.Context, c *cloud.Client, id identity) (map[string]*compute.Subnetwork, error) {
-	items, err := c.Subnetworks(ctx, id.Project, id.Location)
-	return byName(items, func(subnetwork *compute.Subnetwork) string { return subnetwork.Name }), err
-}
-
-func (subnetworkKind) get(ctx context.Context, c *cloud.Client, id identity) (*compute.Subnetwork, error) {
-	return c.Subnetwork(ctx, id.key())
-}
-
-func (subnetworkKind) insert(ctx context.Context, c *cloud.Client, id identity, want *compute.Subnetwork, requestID string) (uint64, error) {
-	return c.InsertSubnetwork(ctx, id.key(), want, requestID)
-}
-
-func (subnetworkKind) remove(ctx context.Context, c *cloud.Client, id identity, _ *compute.Subnetwork) error {
-	return c.DeleteSubnetwork(ctx, id.key())
 }

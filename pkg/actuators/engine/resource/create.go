@@ -1,0 +1,95 @@
+package resource
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
+)
+
+const (
+	// uncertaintyWindow is how long an insert that got no answer may still take effect.
+	uncertaintyWindow = 5 * time.Minute
+	// visibilityLag is how long a resource may stay unreadable after its insert has succeeded.
+	visibilityLag = time.Minute
+)
+
+// creation is what this process knows of the intent in the record.
+type creation struct {
+	// unsent is set while it is certain that no insert of this intent has reached Google.
+	unsent            bool
+	lastUncertainSend time.Time
+	// succeededAt is set from the end of the insert until the resource is first seen.
+	succeededAt time.Time
+	// previous is the record that the intent replaced. It comes back if the insert fails.
+	previous *records.Resource
+	proof    operationProof
+}
+
+// create handles a resource that is absent. It saves the intent, if the record has none yet, and sends the insert.
+func (r *reconcile) create(ctx context.Context, goal Goal) (Status, error) {
+	if previous := r.owner.Record; !isIntent(previous) {
+		intent := r.newRecord(goal)
+		intent.Origin, intent.Token, intent.Applied = records.Intended, records.TokenFor(r.owner.UID), goal.Desired.Hash
+		intent.Request, intent.Since = newRequestID(r.owner), time.Now().UTC().Truncate(time.Second)
+		if err := r.owner.save(ctx, intent); err != nil {
+			return Status{}, err
+		}
+		r.life.creation = creation{unsent: true, previous: previous}
+		r.life.log.Info("Creating the resource", "resource", r.what, "requestID", intent.Request)
+		if previous != nil {
+			r.owner.OnRecreate(r.what + " was deleted behind the controller's back, and is being made again.")
+		}
+	}
+
+	// A repeat has the same request id. Even if Google has forgotten that, the name admits only one resource.
+	intent, first := *r.owner.Record, r.life.creation.unsent
+	r.life.creation.unsent = false
+	var id uint64
+	r.life.startWrite(func(ctx context.Context) (err error) {
+		id, err = goal.Desired.Insert(ctx, r.client, records.Mark{Token: intent.Token, Serial: intent.Made}, intent.Request)
+		return err
+	}, func(err error) {
+		if err != nil {
+			r.insertFailed(intent, first, cloud.Classify(err))
+			return
+		}
+		intent.Origin, intent.ID, intent.Made, intent.Request, intent.Since = records.Created, id, intent.Made+1, "", time.Time{}
+		r.life.unsaved, r.life.creation = &recordChange{&intent}, creation{succeededAt: time.Now()}
+		r.life.retry.last = nil
+		r.life.log.Info("Created the resource", "resource", r.what, "id", id)
+	})
+	return r.life.retry.working("Creating " + r.what + "."), nil
+}
+
+// insertFailed decides what becomes of the intent. first is set if no earlier insert of it can have reached Google.
+func (r *reconcile) insertFailed(intent records.Resource, first bool, failure *cloud.Error) {
+	life := r.life
+	switch {
+	case failure.Class == cloud.AlreadyExists:
+		// The name is taken, perhaps by an earlier insert of ours. The next read shows whose the resource is.
+		life.reads.needsGet = true
+		if failure.OperationFailed {
+			// Google would answer this request id with the same failure for as long as it remembers it.
+			intent.Request = newRequestID(r.owner)
+			life.unsaved = &recordChange{&intent}
+		}
+		failure = &cloud.Error{Class: cloud.Transient, Code: failure.Code, Message: failure.Message}
+	case failure.OperationFailed, first && !failure.Uncertain && !failure.Retryable():
+		// Nothing was made. Without the intent, the owner can be corrected or deleted at once.
+		life.unsaved = &recordChange{life.creation.previous}
+	case failure.Uncertain:
+		life.creation.lastUncertainSend = time.Now()
+	default:
+		life.creation.unsent = first
+	}
+	life.retry.recordFailure("creating "+r.what, failure)
+}
+
+// newRequestID is not random, so that a simulation can be replayed. An owner never needs two ids at one instant.
+func newRequestID(owner *Owner) string {
+	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(owner.UID+"/"+time.Now().UTC().Format(time.RFC3339Nano))).String()
+}

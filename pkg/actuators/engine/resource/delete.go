@@ -1,0 +1,111 @@
+package resource
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/async"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+)
+
+// DeleteOptions steer a deletion.
+type DeleteOptions struct {
+	// IncludeAcquired also deletes a resource that the owner acquired and did not create.
+	IncludeAcquired bool
+	// Confirm is asked just before the delete is sent. If it returns false, the resource is left.
+	Confirm func(context.Context) (bool, error)
+}
+
+type deletion struct {
+	done bool
+	// poll spaces out the reads while the deletion waits.
+	poll async.Poll
+}
+
+// Delete takes the next step towards the owner having no resource. It needs only the record and credentials.
+func (l *Lifecycle) Delete(ctx context.Context, owner *Owner, options DeleteOptions) (Status, error) {
+	record := owner.Record
+	switch {
+	case record == nil || l.deletion.done || isIntent(record) && l.creation.unsent:
+		return Status{Phase: Gone}, nil
+	case record.Origin == records.Acquired && record.Token == "" && !options.IncludeAcquired:
+		// The owner has never sent an insert, so there is no need to look for something of its own.
+		return l.leave(l.engine.api.Describe(record.Location), "it was acquired"), nil
+	}
+	l.setGoal(goalKey{location: record.Location, deletion: true}, true)
+	if status, waiting := l.backingOff(); waiting {
+		return status, nil
+	}
+	r, err := l.newReconcile(ctx, owner, record.Location)
+	if err != nil {
+		return Status{}, err
+	}
+	delay := l.deletion.poll.Next()
+	seen, ok := r.observe(delay)
+	switch {
+	case !ok:
+		return Status{}, nil
+	case seen.err != nil:
+		return l.retry.recordFailure("reading "+r.what, seen.err), nil
+	case r.needsConfirming(seen):
+		return r.startGet(), nil
+	case r.notYetVisible(seen):
+		return r.awaitVisibility(), nil
+	case seen.resource == nil && isIntent(record) && time.Since(l.creation.lastUncertainSend) < uncertaintyWindow:
+		const format = "A request to create %s, first made at %s, got no answer and may still take effect. Waiting up to %s to be sure."
+		message := fmt.Sprintf(format, r.what, record.Since.Format(time.RFC3339), uncertaintyWindow)
+		return Status{Phase: Working, Message: message, After: delay}, nil
+	case seen.resource == nil:
+		l.log.Info("There is no resource to delete", "resource", r.what)
+		return Status{Phase: Gone}, nil
+	}
+	return r.deleteIfOurs(ctx, seen.resource, options, delay)
+}
+
+func (r *reconcile) deleteIfOurs(ctx context.Context, found *kinds.Resource, options DeleteOptions, delay time.Duration) (Status, error) {
+	life := r.life
+	switch origin, known := r.originOf(found); {
+	case !known:
+		return Status{}, nil
+	case origin != records.Created && !(options.IncludeAcquired && isRecorded(r.owner.Record, found)):
+		return life.leave(r.what, "somebody else created it"), nil
+	case len(found.Users) > 0:
+		return Status{Phase: Working, Message: InUse(found.Users), After: delay}.observing(found), nil
+	}
+	confirmed, err := options.Confirm(ctx)
+	if err != nil {
+		return Status{}, err
+	}
+	if !confirmed {
+		return life.leave(r.what, "its deletion was called off"), nil
+	}
+
+	life.log.Info("Deleting the resource", "resource", r.what, "id", found.ID)
+	life.startWrite(func(ctx context.Context) error { return r.api.Delete(ctx, r.client, r.where, found) }, func(err error) {
+		life.deletion.done = err == nil
+		if err != nil {
+			life.retry.recordFailure("deleting "+r.what, err)
+		}
+	})
+	return life.retry.working("Deleting " + r.what + ".").observing(found), nil
+}
+
+func (l *Lifecycle) leave(what, why string) Status {
+	l.log.Info("Leaving the resource", "resource", what, "because", why)
+	return Status{Phase: Gone}
+}
+
+// InUse returns the message for a deletion that waits for the resource's users.
+func InUse(users []string) string {
+	const named = 5
+	users = slices.Sorted(slices.Values(users))
+	list := strings.Join(users[:min(len(users), named)], ", ")
+	if len(users) > named {
+		list += fmt.Sprintf(" and %d more", len(users)-named)
+	}
+	return "In use by " + list + ". It is deleted once they have gone."
+}

@@ -1,0 +1,98 @@
+package resource
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+)
+
+// operationProof is Google's answer to whether one request made one resource.
+type operationProof struct {
+	request string
+	id      uint64
+	origin  records.Origin
+}
+
+// isRecorded reports whether the resource is the very one that the record has settled on.
+func isRecorded(record *records.Resource, found *kinds.Resource) bool {
+	return record != nil && record.Origin != records.Intended && found != nil && record.ID == found.ID
+}
+
+func isIntent(record *records.Resource) bool {
+	return record != nil && record.Origin == records.Intended
+}
+
+// marked reports whether one of the owner's inserts put that mark there. The mark of an earlier resource does not
+// count: on this one, it is a copy that somebody else made.
+func (o *Owner) marked(mark records.Mark) bool {
+	if o.Record == nil {
+		return mark.Token == records.TokenFor(o.UID)
+	}
+	// The tokens differ after a restore, which changes the UID.
+	ours := mark.Token != "" && (mark.Token == o.Record.Token || mark.Token == records.TokenFor(o.UID))
+	return ours && mark.Serial >= o.Record.Made
+}
+
+// originOf decides who made a resource. There are three proofs that the owner did: the id in its record, its mark,
+// and the operation of its insert. The time of creation is none. If the last proof has to be asked for, originOf starts
+// that call and returns false.
+func (r *reconcile) originOf(found *kinds.Resource) (records.Origin, bool) {
+	record, proof := r.owner.Record, r.life.creation.proof
+	switch {
+	case isRecorded(record, found):
+		return record.Origin, true
+	case r.owner.marked(found.Mark):
+		return records.Created, true
+	case !isIntent(record) || r.life.creation.unsent:
+		return records.Acquired, true
+	case proof.request == record.Request && proof.id == found.ID:
+		return proof.origin, true
+	}
+	r.askForOperation(found, record.Request)
+	return "", false
+}
+
+func (r *reconcile) askForOperation(found *kinds.Resource, request string) {
+	var ours bool
+	r.life.startCall(func(ctx context.Context) (err error) {
+		ours, err = r.api.InsertedBy(ctx, r.client, r.where, found, request)
+		return err
+	}, func(err error) {
+		if err != nil {
+			r.life.retry.recordFailure("finding out who created "+r.what, err)
+			return
+		}
+		r.life.creation.proof = operationProof{request: request, id: found.ID, origin: records.Acquired}
+		if ours {
+			r.life.creation.proof.origin = records.Created
+		}
+	})
+}
+
+// recordFor returns the record as it should be, now that the origin of the resource is known.
+func (r *reconcile) recordFor(found *kinds.Resource, origin records.Origin, goal Goal) *records.Resource {
+	old := r.owner.Record
+	if isRecorded(old, found) {
+		return new(*old)
+	}
+	record := r.newRecord(goal)
+	record.Origin, record.ID = origin, found.ID
+	if origin == records.Created {
+		record.Token, record.Made = cmp.Or(found.Mark.Token, record.Token), max(record.Made, found.Mark.Serial)+1
+		if isIntent(old) {
+			record.Applied = old.Applied
+		}
+	}
+	return record
+}
+
+// newRecord keeps only what identifies the owner's marks.
+func (r *reconcile) newRecord(goal Goal) *records.Resource {
+	record := &records.Resource{Object: r.owner.Name, Location: r.where, Links: goal.Links}
+	if old := r.owner.Record; old != nil {
+		record.Token, record.Made = old.Token, old.Made
+	}
+	return record
+}

@@ -1,0 +1,135 @@
+package kinds
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	gkehub "google.golang.org/api/gkehub/v1beta"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/subset"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
+)
+
+// featureEntry is one membership's part of a feature.
+type featureEntry struct {
+	// Key is the membership's path. Google returns it with the project's number.
+	Key  string
+	Spec gkehub.MembershipFeatureSpec
+}
+
+func featureKey(where records.Location) cloud.FeatureKey {
+	return cloud.FeatureKey{Project: where.Project, Location: where.Location, Name: where.Feature}
+}
+
+// hubAPI treats each entry of a GKE Hub feature as a resource. An entry has no id and no room for a mark.
+type hubAPI struct{}
+
+func (hubAPI) Describe(where records.Location) string {
+	return "the entry for " + where.Name + " in " + featureKey(where).String()
+}
+
+// List treats a missing feature as an empty one. A deletion can then finish, and an insert gets Google's refusal.
+func (hubAPI) List(ctx context.Context, c *cloud.Client, where records.Location) (map[string]*Resource, error) {
+	feature, err := c.Feature(ctx, featureKey(where))
+	if feature == nil {
+		return nil, err
+	}
+	entries := map[string]*Resource{}
+	for key, spec := range feature.MembershipSpecs {
+		// A removed entry may stay behind, empty.
+		if spec.Configmanagement == nil && spec.Mesh == nil {
+			continue
+		}
+		found := &Resource{body: &featureEntry{Key: key, Spec: spec}}
+		if state := feature.MembershipStates[key].State; state != nil && (state.Code == "ERROR" || state.Code == "WARNING") {
+			found.Remark = "The cluster reports " + state.Code + ": " + state.Description
+		}
+		entries[withoutProject(key)] = found
+	}
+	return entries, nil
+}
+
+func (h hubAPI) Get(ctx context.Context, c *cloud.Client, where records.Location) (*Resource, error) {
+	entries, err := h.List(ctx, c, where)
+	return entries[where.Name], err
+}
+
+func (hubAPI) InsertedBy(ctx context.Context, c *cloud.Client, where records.Location, _ *Resource, requestID string) (bool, error) {
+	return c.FeatureWriteSucceeded(ctx, featureKey(where), requestID)
+}
+
+func (hubAPI) Delete(ctx context.Context, c *cloud.Client, where records.Location, found *Resource) error {
+	return c.SetFeatureEntry(ctx, featureKey(where), bodyOf[featureEntry](found).Key, gkehub.MembershipFeatureSpec{}, "")
+}
+
+func (e *featureEntry) desire(where records.Location) *Desired {
+	return &Desired{
+		Hash: hashOf(e),
+		Request: func() ([]byte, error) {
+			return json.Marshal(&gkehub.Feature{MembershipSpecs: map[string]gkehub.MembershipFeatureSpec{e.Key: e.Spec}})
+		},
+		Insert: func(ctx context.Context, c *cloud.Client, _ records.Mark, requestID string) (uint64, error) {
+			return 0, withHubHint(c.SetFeatureEntry(ctx, featureKey(where), e.Key, e.Spec, requestID))
+		},
+		Next: func(found *Resource, history History) (*Step, error) {
+			return e.nextStep(where, bodyOf[featureEntry](found), history), nil
+		},
+	}
+}
+
+func (e *featureEntry) nextStep(where records.Location, have *featureEntry, history History) *Step {
+	// Only fields that the spec sets are compared, so only the history shows that one was removed.
+	action := "applying the edit"
+	if path := subset.Difference(comparedPart(e.Spec), comparedPart(have.Spec)); path != "" {
+		action = "setting " + path[1:]
+	} else if history != Edited {
+		return nil
+	}
+	return &Step{Action: action, AppliesAll: true, Send: func(ctx context.Context, c *cloud.Client) error {
+		return withHubHint(c.SetFeatureEntry(ctx, featureKey(where), have.Key, e.Spec, ""))
+	}}
+}
+
+// comparedPart returns a copy without binauthz, which Google drops, and with the backends in one order.
+func comparedPart(spec gkehub.MembershipFeatureSpec) gkehub.MembershipFeatureSpec {
+	if spec.Configmanagement == nil {
+		return spec
+	}
+	management := *spec.Configmanagement
+	management.Binauthz, spec.Configmanagement = nil, &management
+	if management.PolicyController != nil && management.PolicyController.Monitoring != nil {
+		controller, monitoring := *management.PolicyController, *management.PolicyController.Monitoring
+		monitoring.Backends = slices.Sorted(slices.Values(monitoring.Backends))
+		controller.Monitoring, management.PolicyController = &monitoring, &controller
+	}
+	return spec
+}
+
+// withHubHint says what has replaced the setting that Google refused.
+func withHubHint(err error) error {
+	refusal, ok := errors.AsType[*cloud.Error](err)
+	if !ok || refusal.Class != cloud.Invalid && refusal.Code != "FAILED_PRECONDITION" {
+		return err
+	}
+	said := strings.NewReplacer(" ", "", "_", "").Replace(strings.ToLower(refusal.Message))
+	for _, retired := range []struct{ word, hint string }{
+		{"policycontroller", "Policy Controller is now a fleet feature of its own, policycontroller: " +
+			"configure it there and remove spec.configmanagement.policyController"},
+		{"hierarchycontroller", "Hierarchy Controller was replaced by the open-source Hierarchical Namespace Controller: " +
+			"remove spec.configmanagement.hierarchyController"},
+		{"automatic", "newer versions upgrade only by hand: remove management, and set version"},
+		{"version", "set spec.configmanagement.version to a supported version, or remove it to get the latest"},
+		{"controlplane", "spec.mesh.management has replaced spec.mesh.controlPlane"},
+	} {
+		if strings.Contains(said, retired.word) {
+			hinted := *refusal
+			hinted.Message += " (" + retired.hint + ")"
+			return &hinted
+		}
+	}
+	return err
+}

@@ -1,0 +1,232 @@
+package kinds
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+
+	gkehub "google.golang.org/api/gkehub/v1beta"
+
+	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
+	gkehubv1 "github.com/gceactuator/gce-actuator/pkg/apis/gkehub/v1beta1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
+)
+
+const membershipField = "spec.membershipRef"
+
+// FeatureMembership is the kind GKEHubFeatureMembership.
+var FeatureMembership = &Kind{
+	CRD:     connectorCRD("gkehub", "GKEHubFeatureMembership", "gkehubfeaturememberships"),
+	Example: &gkehubv1.GKEHubFeatureMembership{}, ExampleList: &gkehubv1.GKEHubFeatureMembershipList{}, AddToScheme: gkehubv1.AddToScheme,
+	MutableFields: []string{"configmanagement", "mesh"},
+	Methods:       []string{"features", "operations"},
+	API:           hubAPI{}, Translator: memberships{},
+}
+
+type memberships struct{}
+
+func (memberships) Place(o Object) Place {
+	spec := o.(*gkehubv1.GKEHubFeatureMembership).Spec
+	return Place{Location: spec.Location, ShortName: names.LastSegment(cmp.Or(spec.MembershipRef.External, spec.MembershipRef.Name))}
+}
+
+func (memberships) Report(Object, *Resource) {}
+
+func impliedFeature(spec gkehubv1.GKEHubFeatureMembershipSpec) string {
+	if spec.Mesh != nil {
+		return "servicemesh"
+	}
+	return "configmanagement"
+}
+
+func (memberships) Locate(ctx context.Context, refs *References, o Object) (records.Location, error) {
+	spec := o.(*gkehubv1.GKEHubFeatureMembership).Spec
+	project, err := refs.resolve(ctx, reference{
+		field: "spec.projectRef", Reference: spec.ProjectRef, kind: projectReferent,
+		complete: func(name string) string { return "projects/" + name },
+		assume:   func() (string, error) { return refs.project(ctx) },
+	})
+	if err != nil {
+		return records.Location{}, err
+	}
+	feature, err := refs.resolve(ctx, reference{
+		field: "spec.featureRef", Reference: spec.FeatureRef, kind: featureReferent,
+		complete: func(name string) string { return project + "/locations/" + spec.Location + "/features/" + name },
+		assume:   func() (string, error) { return impliedFeature(spec), nil },
+	})
+	if err != nil {
+		return records.Location{}, err
+	}
+	membership, err := refs.resolve(ctx, reference{
+		field: membershipField, Reference: spec.MembershipRef, kind: membershipReferent,
+		complete: func(name string) string {
+			return project + "/locations/" + cmp.Or(spec.MembershipLocation, records.Global) + "/memberships/" + name
+		},
+	})
+	if err != nil {
+		return records.Location{}, err
+	}
+
+	where := records.Location{
+		Project: names.LastSegment(project), Location: spec.Location, Feature: impliedFeature(spec), Name: withoutProject(membership),
+	}
+	switch {
+	case withoutProject(feature) != withoutProject(featureKey(where).String()) || otherProject(feature, where.Project):
+		return where, fieldProblem(cnrm.ReasonDependencyInvalid, "spec.featureRef",
+			"is %s, but the rest of the spec is for %s. Make them agree.", feature, featureKey(where))
+	case otherProject(membership, where.Project):
+		return where, fieldProblem(cnrm.ReasonDependencyInvalid, membershipField,
+			"is %s, but a membership is in its fleet's project, %s. Make them agree.",
+			membership, where.Project)
+	case spec.MembershipLocation != "" && names.Segment(membership, "locations") != spec.MembershipLocation:
+		return where, fieldProblem(cnrm.ReasonDependencyInvalid, membershipField,
+			"is %s, but spec.membershipLocation is %s. Make them agree.",
+			membership, spec.MembershipLocation)
+	}
+	return where, nil
+}
+
+// withoutProject drops the part of a path that can be spelt as an id or as a number.
+func withoutProject(path string) string {
+	_, rest, _ := strings.Cut(strings.TrimPrefix(path, "projects/"), "/")
+	return rest
+}
+
+// otherProject returns false when it cannot tell, because one project is given as an id and the other as a number.
+func otherProject(path, project string) bool {
+	isNumber := func(project string) bool { return strings.Trim(project, "0123456789") == "" }
+	named := names.Segment(path, "projects")
+	return named != project && project != UnknownProject && isNumber(named) == isNumber(project)
+}
+
+func (memberships) Build(ctx context.Context, refs *References, o Object, where records.Location) (*Desired, error) {
+	entry, err := buildEntry(ctx, refs, o.(*gkehubv1.GKEHubFeatureMembership), where.Project)
+	if err != nil {
+		return nil, err
+	}
+	return entry.desire(where), nil
+}
+
+func buildEntry(ctx context.Context, refs *References, o *gkehubv1.GKEHubFeatureMembership, project string) (*featureEntry, error) {
+	entry := &featureEntry{Key: refs.Immutable[membershipField].Path}
+	if mesh := o.Spec.Mesh; mesh != nil {
+		entry.Spec.Mesh = &gkehub.ServiceMeshMembershipSpec{Management: specified(mesh.Management), ControlPlane: specified(mesh.ControlPlane)}
+	}
+	config := o.Spec.ConfigManagement
+	if config == nil {
+		return entry, nil
+	}
+	sync, err := configSync(ctx, refs, config.ConfigSync, project)
+	if err != nil {
+		return nil, err
+	}
+	management := &gkehub.ConfigManagementMembershipSpec{
+		Version: config.Version, Management: specified(config.Management), ConfigSync: sync,
+		PolicyController: policyController(config.PolicyController),
+	}
+	if spec := config.HierarchyController; spec != nil {
+		h := &gkehub.ConfigManagementHierarchyControllerConfig{}
+		setSwitch(&h.Enabled, &h.ForceSendFields, "Enabled", spec.Enabled)
+		setSwitch(&h.EnablePodTreeLabels, &h.ForceSendFields, "EnablePodTreeLabels", spec.EnablePodTreeLabels)
+		setSwitch(&h.EnableHierarchicalResourceQuota, &h.ForceSendFields, "EnableHierarchicalResourceQuota", spec.EnableHierarchicalResourceQuota)
+		management.HierarchyController = h
+	}
+	if spec := config.Binauthz; spec != nil {
+		b := &gkehub.ConfigManagementBinauthzConfig{}
+		setSwitch(&b.Enabled, &b.ForceSendFields, "Enabled", spec.Enabled)
+		management.Binauthz = b
+	}
+	entry.Spec.Configmanagement = management
+	return entry, nil
+}
+
+// specified drops an enum's zero value, which Google never returns.
+func specified(value string) string {
+	if strings.HasSuffix(value, "_UNSPECIFIED") {
+		return ""
+	}
+	return value
+}
+
+// setSwitch sends false if the user wrote false, and nothing if they wrote nothing.
+func setSwitch(target *bool, forced *[]string, name string, value *bool) {
+	if value != nil {
+		*target, *forced = *value, append(*forced, name)
+	}
+}
+
+// setSeconds is setSwitch for a number, which the CRD holds as text.
+func setSeconds(target *int64, forced *[]string, name, value string) {
+	if seconds, err := strconv.ParseInt(value, 10, 64); err == nil {
+		*target, *forced = seconds, append(*forced, name)
+	}
+}
+
+func configSync(
+	ctx context.Context, refs *References, spec *gkehubv1.ConfigSync, project string,
+) (*gkehub.ConfigManagementConfigSync, error) {
+	if spec == nil {
+		return nil, nil
+	}
+	// Google installs nothing unless enabled is set, and the CRD has no such field.
+	sync := &gkehub.ConfigManagementConfigSync{Enabled: spec.Git != nil || spec.OCI != nil, SourceFormat: spec.SourceFormat}
+	if sync.SourceFormat == "hierarchical" {
+		sync.SourceFormat = "hierarchy"
+	}
+	setSwitch(&sync.PreventDrift, &sync.ForceSendFields, "PreventDrift", spec.PreventDrift)
+	setSwitch(&sync.StopSyncing, &sync.ForceSendFields, "StopSyncing", spec.StopSyncing)
+	account := func(source string, ref *cnrm.Reference) (string, error) {
+		if ref == nil {
+			return "", nil
+		}
+		return refs.resolve(ctx, reference{
+			field: "spec.configmanagement.configSync." + source + ".gcpServiceAccountRef", Reference: *ref, kind: serviceAccountReferent,
+			complete: func(name string) string { return name + "@" + project + ".iam.gserviceaccount.com" },
+		})
+	}
+	if git := spec.Git; git != nil {
+		email, err := account("git", git.GCPServiceAccountRef)
+		if err != nil {
+			return nil, err
+		}
+		sync.Git = &gkehub.ConfigManagementGitConfig{
+			SyncRepo: git.SyncRepo, SyncBranch: git.SyncBranch, SyncRev: git.SyncRev, PolicyDir: git.PolicyDir,
+			SecretType: git.SecretType, HttpsProxy: git.HTTPSProxy, GcpServiceAccountEmail: email,
+		}
+		setSeconds(&sync.Git.SyncWaitSecs, &sync.Git.ForceSendFields, "SyncWaitSecs", git.SyncWaitSecs)
+	}
+	if oci := spec.OCI; oci != nil {
+		email, err := account("oci", oci.GCPServiceAccountRef)
+		if err != nil {
+			return nil, err
+		}
+		sync.Oci = &gkehub.ConfigManagementOciConfig{
+			SyncRepo: oci.SyncRepo, PolicyDir: oci.PolicyDir, SecretType: oci.SecretType, GcpServiceAccountEmail: email,
+		}
+		setSeconds(&sync.Oci.SyncWaitSecs, &sync.Oci.ForceSendFields, "SyncWaitSecs", oci.SyncWaitSecs)
+	}
+	return sync, nil
+}
+
+func policyController(spec *gkehubv1.PolicyController) *gkehub.ConfigManagementPolicyController {
+	if spec == nil {
+		return nil
+	}
+	p := &gkehub.ConfigManagementPolicyController{ExemptableNamespaces: spec.ExemptableNamespaces}
+	setSwitch(&p.Enabled, &p.ForceSendFields, "Enabled", spec.Enabled)
+	setSwitch(&p.LogDeniesEnabled, &p.ForceSendFields, "LogDeniesEnabled", spec.LogDeniesEnabled)
+	setSwitch(&p.MutationEnabled, &p.ForceSendFields, "MutationEnabled", spec.MutationEnabled)
+	setSwitch(&p.ReferentialRulesEnabled, &p.ForceSendFields, "ReferentialRulesEnabled", spec.ReferentialRulesEnabled)
+	setSwitch(&p.TemplateLibraryInstalled, &p.ForceSendFields, "TemplateLibraryInstalled", spec.TemplateLibraryInstalled)
+	setSeconds(&p.AuditIntervalSeconds, &p.ForceSendFields, "AuditIntervalSeconds", spec.AuditIntervalSeconds)
+	if spec.Monitoring != nil && spec.Monitoring.Backends != nil {
+		p.Monitoring = &gkehub.ConfigManagementPolicyControllerMonitoring{ForceSendFields: []string{"Backends"}}
+		for _, backend := range spec.Monitoring.Backends {
+			backend = strings.Replace(strings.ToUpper(backend), "CLOUDMONITORING", "CLOUD_MONITORING", 1)
+			p.Monitoring.Backends = append(p.Monitoring.Backends, backend)
+		}
+	}
+	return p
+}
