@@ -25,26 +25,34 @@ func (p *Project) Fetch(url string) string {
 	return string(body)
 }
 
-// Metric returns the sum of the samples of p.Controller's counter or gauge that have all the labels, each written as name=value.
-// It ends the test if the controller has no such metric, so that a misspelt name cannot pass for zero.
-func (p *Project) Metric(name string, labels ...string) int {
+// A scrape is p.Controller's metrics at one moment, in Prometheus's text format.
+type scrape string
+
+func (p *Project) scrape() scrape {
 	p.T.Helper()
-	sum, err := p.readMetric(name, labels...)
-	p.Must(err)
-	return sum
+	return scrape(p.Fetch(p.Controller.MetricsURL))
 }
 
-func (p *Project) readMetric(name string, labels ...string) (int, error) {
-	p.T.Helper()
+// sum adds up the samples of a counter or gauge that have all the labels, each written as name=value.
+// A metric without any sample is an error, so that a misspelt name cannot pass for zero.
+func (s scrape) sum(name string, labels ...string) (int, error) {
+	// Parsing the histograms too would make each wait slow.
+	var samples strings.Builder
+	for line := range strings.Lines(string(s)) {
+		if strings.HasPrefix(line, name) {
+			samples.WriteString(line)
+		}
+	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(strings.NewReader(p.Fetch(p.Controller.MetricsURL)))
-	p.Must(err)
-	family, exported := families[name]
-	if !exported {
+	families, err := parser.TextToMetricFamilies(strings.NewReader(samples.String()))
+	if err != nil {
+		return 0, err
+	}
+	if families[name] == nil {
 		return 0, fmt.Errorf("the controller has no metric %s", name)
 	}
 	var sum float64
-	for _, sample := range family.Metric {
+	for _, sample := range families[name].Metric {
 		matches := 0
 		for _, label := range sample.Label {
 			if slices.Contains(labels, label.GetName()+"="+label.GetValue()) {
@@ -52,22 +60,33 @@ func (p *Project) readMetric(name string, labels ...string) (int, error) {
 			}
 		}
 		if matches == len(labels) {
-			sum += sample.GetCounter().GetValue() + sample.GetGauge().GetValue()
+			sum += sample.GetUntyped().GetValue()
 		}
 	}
 	return int(sum), nil
 }
 
+func (s scrape) atLeast(count int, name string, labels ...string) error {
+	got, err := s.sum(name, labels...)
+	if err == nil && got < count {
+		return fmt.Errorf("%s%v is %d, and not yet %d", name, labels, got, count)
+	}
+	return err
+}
+
+// Metric returns the sum of the samples of p.Controller's counter or gauge that have all the labels, each written as name=value.
+// It ends the test if the controller has no such metric.
+func (p *Project) Metric(name string, labels ...string) int {
+	p.T.Helper()
+	sum, err := p.scrape().sum(name, labels...)
+	p.Must(err)
+	return sum
+}
+
 // AwaitMetric waits until Metric is at least count.
 func (p *Project) AwaitMetric(count int, name string, labels ...string) {
 	p.T.Helper()
-	p.Eventually(fmt.Sprintf("%s%v to reach %d", name, labels, count), func() error {
-		got, err := p.readMetric(name, labels...)
-		if err == nil && got < count {
-			return fmt.Errorf("it is %d", got)
-		}
-		return err
-	})
+	p.Eventually("a metric", func() error { return p.scrape().atLeast(count, name, labels...) })
 }
 
 // APIWrites counts p.Controller's requests to change or delete an object since it started, refused ones included.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -89,8 +90,13 @@ func (p *Project) Restart() {
 	p.Must(p.Controller.Start(p.Context()))
 }
 
+// startUpLine matches what controller-runtime logs for each watch, which would crowd out the lines that explain a failure.
+var startUpLine = regexp.MustCompile(`"(Starting (EventSource|Controller|workers)|Caches populated)"`)
+
 func (p *Project) showLog(name string, relevant func(line string) bool) {
-	lines := slices.DeleteFunc(slices.Collect(strings.Lines(p.Log(name))), func(line string) bool { return !relevant(line) })
+	lines := slices.DeleteFunc(slices.Collect(strings.Lines(p.Log(name))), func(line string) bool {
+		return !relevant(line) || startUpLine.MatchString(line)
+	})
 	p.T.Logf("the end of the log of %s:\n%s", name, strings.Join(lines[max(0, len(lines)-60):], ""))
 }
 

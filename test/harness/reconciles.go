@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -25,38 +26,61 @@ const reconcileRounds = 4
 // It changes TouchAnnotation on each object, and leaves the object's latest state in it.
 func (p *Project) Reconcile(objects ...client.Object) {
 	p.T.Helper()
-	byController := map[string][]client.Object{}
-	for _, object := range objects {
-		name := p.controllerOf(object)
-		byController[name] = append(byController[name], object)
-	}
+	counts := p.countByController(objects)
+	// The reconciles that follow a start must not be taken for those of a change.
+	latest := p.awaitReconciles(counts)
 	for range reconcileRounds {
-		for controller, objects := range byController {
-			p.reconcileOnce("controller="+controller, objects)
+		wanted := map[string]int{}
+		for controller, count := range counts {
+			before, err := latest.sum(reconcileCounter, controller)
+			p.Must(err)
+			wanted[controller] = before + count
 		}
+		touch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"%d"}}}`, TouchAnnotation, time.Now().UnixNano())
+		for _, object := range objects {
+			p.Must(p.Client.Patch(p.Context(), object, client.RawPatch(types.MergePatchType, touch)))
+		}
+		latest = p.awaitReconciles(wanted)
 	}
 	for _, object := range objects {
 		p.Must(p.Get(object))
 	}
 }
 
-func (p *Project) reconcileOnce(controllerLabel string, objects []client.Object) {
+// AwaitFirstReconcile waits until a p.Controller that has just started has reconciled the objects, which it does not change.
+func (p *Project) AwaitFirstReconcile(objects ...client.Object) {
 	p.T.Helper()
-	// Until the workers have started, one reconcile could stand for both an object's first sight and its change.
-	p.AwaitMetric(1, "controller_runtime_max_concurrent_reconciles", controllerLabel)
-	before := p.Metric(reconcileCounter, controllerLabel)
-	for _, object := range objects {
-		touch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"%d"}}}`, TouchAnnotation, time.Now().UnixNano())
-		p.Must(p.Client.Patch(p.Context(), object, client.RawPatch(types.MergePatchType, touch)))
-	}
-	p.AwaitMetric(before+len(objects), reconcileCounter, controllerLabel)
-	p.Eventually("the work queue to empty", func() error {
-		left := p.Metric("workqueue_depth", controllerLabel) + p.Metric("controller_runtime_active_workers", controllerLabel)
-		if left > 0 {
-			return fmt.Errorf("%d objects are queued or being reconciled", left)
+	p.awaitReconciles(p.countByController(objects))
+}
+
+// awaitReconciles waits until each controller has made that many reconciles in all, and is idle.
+func (p *Project) awaitReconciles(wanted map[string]int) (latest scrape) {
+	p.T.Helper()
+	p.Eventually("reconciles", func() error {
+		latest = p.scrape()
+		for controller, count := range wanted {
+			queued, queueErr := latest.sum("workqueue_depth", controller)
+			active, activeErr := latest.sum("controller_runtime_active_workers", controller)
+			if err := errors.Join(queueErr, activeErr, latest.atLeast(count, reconcileCounter, controller)); err != nil {
+				return err
+			}
+			if queued+active > 0 {
+				return fmt.Errorf("%s has %d objects in its queue and %d on its workers", controller, queued, active)
+			}
 		}
 		return nil
 	})
+	return latest
+}
+
+// countByController counts the objects by the label that their controller has in the metrics.
+func (p *Project) countByController(objects []client.Object) map[string]int {
+	p.T.Helper()
+	counts := map[string]int{}
+	for _, object := range objects {
+		counts["controller="+p.controllerOf(object)]++
+	}
+	return counts
 }
 
 // controllerOf returns the name that the object's controller has in the metrics.

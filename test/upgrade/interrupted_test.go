@@ -122,7 +122,7 @@ func operationIsRunning(p oneOfEach, calls []emulator.Match, start func()) {
 	p.release.Kill()
 	running := p.runningOperations()
 	p.StartReplica()
-	p.reconcile(withResources(p.objects)...)
+	p.AwaitFirstReconcile(asClientObjects(withResources(p.objects))...)
 	if p.runningOperations() < running || running == 0 {
 		p.T.Fatal("an operation ended before the new controller had reconciled its object, so this case was not tested")
 	}

@@ -66,7 +66,7 @@ func startRelease(t *testing.T, env *harness.Env) *project {
 	// The release runs as the administrator, because the present roles need not cover what it did.
 	name := p.Namespace + "-release"
 	release, err := p.StartController(p.Context(), name, p.Kubeconfig, []string{releaseBinary},
-		"--namespace="+p.Namespace, "--controllers="+strings.Join(controllers, ","), credentialsFlag, "--inventory-period=1s", "--v=2")
+		"--namespace="+p.Namespace, "--controllers="+strings.Join(controllers, ","), credentialsFlag, "--inventory-period=1s")
 	p.Must(err)
 	p.release = release
 	t.Cleanup(func() {
