@@ -54,7 +54,7 @@ func Run(t *testing.T, env *harness.Env, open func(*harness.Project) API) {
 
 const (
 	// machineName is the name of each scenario's machine and VM.
-	machineName = "machineName"
+	machineName = "subject"
 
 	insertVM = "instances.insert"
 	deleteVM = "instances.delete"
