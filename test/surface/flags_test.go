@@ -19,7 +19,7 @@ type command struct {
 	flags         []commandFlag
 }
 
-type commandFlag struct{ name, shorthand, fallback, usage string }
+type commandFlag struct{ name, shorthand, defaultValue, usage string }
 
 var (
 	flagInHelp    = regexp.MustCompile(`(?m)^  -(\S+).*\n?\s+(.*)$`)
@@ -35,8 +35,8 @@ func daemon(t *testing.T, name string) command {
 	found := command{name: name}
 	for _, match := range flagInHelp.FindAllStringSubmatch(string(help), -1) {
 		flag := commandFlag{name: match[1], usage: defaultInHelp.ReplaceAllString(match[2], "")}
-		if fallback := defaultInHelp.FindStringSubmatch(match[2]); fallback != nil {
-			flag.fallback = fallback[1]
+		if defaultValue := defaultInHelp.FindStringSubmatch(match[2]); defaultValue != nil {
+			flag.defaultValue = defaultValue[1]
 		}
 		found.flags = append(found.flags, flag)
 	}
@@ -46,11 +46,11 @@ func daemon(t *testing.T, name string) command {
 func subcommands(parent *cobra.Command) []command {
 	found := command{name: parent.CommandPath(), summary: parent.Short}
 	parent.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-		entry := commandFlag{name: flag.Name, shorthand: flag.Shorthand, fallback: flag.DefValue}
+		entry := commandFlag{name: flag.Name, shorthand: flag.Shorthand, defaultValue: flag.DefValue}
 		_, entry.usage = pflag.UnquoteUsage(flag)
-		// kubectl's cache folder depends on who asks.
+		// kubectl's cache folder depends on the user's home folder.
 		if flag.Name == "cache-dir" || strings.Contains(" false 0 0s [] ", " "+flag.DefValue+" ") {
-			entry.fallback = ""
+			entry.defaultValue = ""
 		}
 		found.flags = append(found.flags, entry)
 	})
@@ -74,7 +74,7 @@ func commandLines(t *testing.T) (lines []string) {
 	for _, c := range commands(t) {
 		lines = append(lines, "command "+c.name)
 		for _, flag := range c.flags {
-			lines = append(lines, strings.TrimSpace("flag "+c.name+" --"+flag.name+" "+flag.fallback))
+			lines = append(lines, strings.TrimSpace("flag "+c.name+" --"+flag.name+" "+flag.defaultValue))
 			if flag.shorthand != "" {
 				lines = append(lines, "flag "+c.name+" -"+flag.shorthand)
 			}
@@ -83,9 +83,10 @@ func commandLines(t *testing.T) (lines []string) {
 	return lines
 }
 
-// Flags that libraries add, which would bury our own.
-var borrowed = regexp.MustCompile(`^(add_dir_header|alsolog.*|legacy_stderr.*|log_.*|logtostderr|one_output|skip_.*|stderrthreshold|vmodule|` +
-	`as|as-.*|cache-dir|certificate-authority|client-.*|cluster|disable-compression|insecure-skip-tls-verify|request-timeout|server|tls-server-name|token|user)$`)
+// libraryFlags are left out of the reference page, where they would outnumber our own.
+var libraryFlags = regexp.MustCompile(`^(add_dir_header|alsolog.*|legacy_stderr.*|log_.*|logtostderr|one_output|` +
+	`skip_.*|stderrthreshold|vmodule|as|as-.*|cache-dir|certificate-authority|client-.*|cluster|` +
+	`disable-compression|insecure-skip-tls-verify|request-timeout|server|tls-server-name|token|user)$`)
 
 func flagsPage(t *testing.T) string {
 	page := "# Commands and flags\n\nklog's flags, and most of kubectl's connection flags, are accepted where they apply and not listed.\n"
@@ -100,8 +101,8 @@ func flagsPage(t *testing.T) string {
 			if flag.shorthand != "" {
 				name += ", " + code("-"+flag.shorthand)
 			}
-			if !borrowed.MatchString(flag.name) {
-				table += row(name, code(flag.fallback), flag.usage)
+			if !libraryFlags.MatchString(flag.name) {
+				table += row(name, code(flag.defaultValue), flag.usage)
 			}
 		}
 		if table != "" {

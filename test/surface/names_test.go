@@ -16,31 +16,50 @@ import (
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 
-var ourKey = regexp.MustCompile(`^(([a-z]+\.)?gce-actuator\.dev/|cnrm\.cloud\.google\.com/|gce-actuator-)[a-z-]+$`)
+const annotationPrefix = "gce-actuator.dev/"
 
-// keys returns the annotations, labels and finalizers that we read or write.
-func keys(t *testing.T) (found []textConstant) {
-	for _, c := range textConstants(t, "pkg/") {
-		if c.pkg == "pkg/apis/gcpprovider" && strings.HasPrefix(c.name, "option") {
-			c.value = "gce-actuator.dev/" + c.value
+var (
+	ourKey      = regexp.MustCompile(`^(([a-z]+\.)?gce-actuator\.dev/|cnrm\.cloud\.google\.com/|gce-actuator-)[a-z-]+$`)
+	shortKey    = regexp.MustCompile(`^[a-z-]+$`)
+	reasonValue = regexp.MustCompile(`^[A-Z][A-Za-z]+$`)
+)
+
+// keys returns the annotations, labels and finalizers that we read or write. It finds them by their values.
+// The options' constants leave out the prefix, and are in the file that declares it.
+func keys(t *testing.T) (found []stringConstant) {
+	// Outside pkg/, such names belong to other things, like leases.
+	all := slices.DeleteFunc(stringConstants(t), func(c stringConstant) bool {
+		return strings.HasPrefix(c.file, filepath.Join(harness.Root(), "internal"))
+	})
+	declaresPrefix := map[string]bool{}
+	for _, c := range all {
+		if c.value == annotationPrefix {
+			declaresPrefix[c.file] = true
+		}
+	}
+	for _, c := range all {
+		if declaresPrefix[c.file] && shortKey.MatchString(c.value) && !ourKey.MatchString(c.value) {
+			c.value = annotationPrefix + c.value
 		}
 		if ourKey.MatchString(c.value) {
 			found = append(found, c)
 		}
 	}
-	slices.SortFunc(found, func(a, b textConstant) int {
+	// Where two constants have one value, the one with a comment is kept.
+	slices.SortFunc(found, func(a, b stringConstant) int {
 		return cmp.Or(strings.Compare(a.value, b.value), strings.Compare(b.comment, a.comment))
 	})
-	return slices.CompactFunc(found, func(a, b textConstant) bool { return a.value == b.value })
+	return slices.CompactFunc(found, func(a, b stringConstant) bool { return a.value == b.value })
 }
 
-func reasons(t *testing.T) []textConstant {
-	return slices.DeleteFunc(textConstants(t, "pkg/", "internal/fleet"), func(c textConstant) bool {
-		return !strings.HasPrefix(strings.ToLower(c.name), "reason") && !strings.HasSuffix(c.name, "Reason")
+// reasons returns the constants that have the word "reason" in their name or in that of their type, and a value in CamelCase.
+func reasons(t *testing.T) []stringConstant {
+	return slices.DeleteFunc(stringConstants(t), func(c stringConstant) bool {
+		return !strings.Contains(strings.ToLower(c.name+" "+c.typeName), "reason") || !reasonValue.MatchString(c.value)
 	})
 }
 
-func namedConstants(t *testing.T) (lines []string) {
+func keyAndReasonLines(t *testing.T) (lines []string) {
 	for _, key := range keys(t) {
 		lines = append(lines, "key "+key.value)
 	}
@@ -53,26 +72,27 @@ func namedConstants(t *testing.T) (lines []string) {
 func annotationsPage(t *testing.T) string {
 	page := "# Annotations, labels and finalizers\n\n" +
 		"Options go on a Machine or a MachineSet's template, because OpenShift deletes unknown fields from `providerSpec`. " +
-		"On a GCEMachine they are [fields](crds.md#gcemachine). Keys without a slash are labels of cloud resources.\n\n" + header("Key", "Meaning")
+		"On a GCEMachine they are [fields](crds.md#gcemachine). " +
+		"Keys without a slash are labels of cloud resources.\n\n" + header("Key", "Meaning")
 	for _, key := range keys(t) {
 		meaning, named := strings.CutPrefix(key.comment, key.name+" ")
 		if !named {
-			t.Errorf("%s.%s needs a comment that starts with its name", key.pkg, key.name)
+			t.Errorf("%s in %s needs a comment that starts with its name", key.name, key.file)
 		}
 		page += row(code(key.value), meaning)
 	}
 	return page
 }
 
-// A reason's entry is a table row that starts with it and has more to say.
+// A reason counts as explained if a table row has it in its first or second cell, and text in a later cell.
 func TestEveryReasonIsExplained(t *testing.T) {
-	var manual []byte
+	var docs []byte
 	err := filepath.WalkDir(filepath.Join(harness.Root(), "docs"), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		page, err := os.ReadFile(path)
-		manual = append(manual, page...)
+		docs = append(docs, page...)
 		return err
 	})
 	if err != nil {
@@ -83,8 +103,8 @@ func TestEveryReasonIsExplained(t *testing.T) {
 		t.Fatalf("only %d reasons were found", len(all))
 	}
 	for _, reason := range all {
-		if !regexp.MustCompile("(?m)^\\|([^|\n]*\\|)?[^|\n]*`" + reason.value + "`[^|\n]*\\|.*\\w").Match(manual) {
-			t.Errorf("no table under docs/ explains %s (%s.%s)", reason.value, reason.pkg, reason.name)
+		if !regexp.MustCompile("(?m)^\\|([^|\n]*\\|)?[^|\n]*`" + reason.value + "`[^|\n]*\\|.*\\w").Match(docs) {
+			t.Errorf("no table under docs/ explains %s (%s in %s)", reason.value, reason.name, reason.file)
 		}
 	}
 }

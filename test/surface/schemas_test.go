@@ -37,7 +37,8 @@ func kinds(t *testing.T) (found []kind) {
 				t.Fatal(err)
 			}
 			for _, version := range crd.Spec.Versions {
-				found = append(found, kind{crd.Spec.Names, crd.Spec.Group + "/" + version.Name, fieldsOf("", version.Schema.OpenAPIV3Schema)})
+				found = append(found,
+					kind{crd.Spec.Names, crd.Spec.Group + "/" + version.Name, fieldsOf("", version.Schema.OpenAPIV3Schema)})
 			}
 		}
 	}
@@ -71,12 +72,14 @@ func schemaLines(t *testing.T) (lines []string) {
 			}
 			if dot := strings.LastIndex(field.path, "."); dot > 0 {
 				parent := field.path[:dot]
-				if required[parent] = append([]string{}, required[parent]...); field.required {
-					required[parent] = append(required[parent], field.path[dot+1:])
+				names := required[parent]
+				if field.required {
+					names = append(names, field.path[dot+1:])
 				}
+				required[parent] = names
 			}
 		}
-		// One line for each object, since one more required field breaks every stored one.
+		// The required fields of an object share one line, so that adding one, which would break stored objects, changes the line.
 		for parent, names := range required {
 			lines = append(lines, prefix+parent+" requires ["+strings.Join(names, " ")+"]")
 		}
@@ -85,16 +88,22 @@ func schemaLines(t *testing.T) (lines []string) {
 }
 
 func schemasPage(t *testing.T) string {
-	page := "# Fields of the custom resources\n\n`kubectl explain` shows the same. A template's `spec.template.spec` is the `spec` of its kind.\n"
+	page := "# Fields of the custom resources\n\n" +
+		"`kubectl explain` shows the same. A template's `spec.template.spec` is the `spec` of its kind.\n"
 	for _, k := range kinds(t) {
 		page += "\n## " + k.names.Kind + "\n\n" + code(k.apiVersion) + "\n\n" + header("Field", "Type", "Meaning")
 		for _, field := range k.fields {
-			if !strings.Contains(field.path, ".") || strings.HasPrefix(field.path, "spec.template.spec.") || strings.Contains(field.path, "conditions[].") {
+			if !strings.Contains(field.path, ".") || strings.HasPrefix(field.path, "spec.template.spec.") ||
+				strings.Contains(field.path, "conditions[].") {
 				continue
 			}
 			kind := field.Type
 			for i, value := range field.Enum {
-				kind += map[bool]string{true: ": ", false: ", "}[i == 0] + code(string(value.Raw))
+				separator := ", "
+				if i == 0 {
+					separator = ": "
+				}
+				kind += separator + code(string(value.Raw))
 			}
 			if field.required {
 				kind += ", required"

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -19,7 +20,7 @@ import (
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 
-// Spelt out, since what is stored must not follow a change to a constant.
+// These do not use the product's constants, so that a change to one of those makes the test fail.
 const (
 	recordAnnotation = "gce-actuator.dev/record"
 	ownerLabel       = "gce-actuator-owner"
@@ -70,7 +71,8 @@ func rebuildInCloud(p *harness.Project, object *unstructured.Unstructured) bool 
 	switch object.GetKind() {
 	case "Machine":
 		p.Must(p.Cloud.Seed(emulator.Foreign{
-			Project: p.ID, Zone: recorded(object, "zone"), Name: recorded(object, "vm"), Labels: map[string]string{ownerLabel: recorded(object, "token")},
+			Project: p.ID, Zone: recorded(object, "zone"), Name: recorded(object, "vm"),
+			Labels: map[string]string{ownerLabel: recorded(object, "token")},
 		}))
 		return true
 	case "ComputeAddress":
@@ -78,7 +80,8 @@ func rebuildInCloud(p *harness.Project, object *unstructured.Unstructured) bool 
 		p.Must(err)
 		// The emulator picks the id.
 		annotations := object.GetAnnotations()
-		annotations[recordAnnotation] = regexp.MustCompile(recorded(object, "id")).ReplaceAllString(annotations[recordAnnotation], strconv.FormatUint(op.TargetId, 10))
+		newID := strconv.FormatUint(op.TargetId, 10)
+		annotations[recordAnnotation] = strings.ReplaceAll(annotations[recordAnnotation], recorded(object, "id"), newID)
 		object.SetAnnotations(annotations)
 		return true
 	}
@@ -97,12 +100,13 @@ func restore(p *harness.Project, stored *unstructured.Unstructured) {
 	}
 }
 
-// A spec that hashed differently would pass for an edit.
+// If the hash of an unchanged spec had changed, the Machine would be reported as edited.
 func requireMachinesKnowTheirVMs(p *harness.Project) {
 	for _, machine := range p.Machines() {
 		p.EditStatus(&machine, func() { machine.Status.Conditions = nil })
-		p.Await(&machine, "a verdict on the spec", func() bool { return harness.Condition(&machine, "SpecApplied").Reason != "" })
-		if applied := harness.Condition(&machine, "SpecApplied"); applied.Reason != "UpToDate" || harness.Phase(&machine) != machinev1.PhaseRunning {
+		p.Await(&machine, "the condition SpecApplied", func() bool { return harness.Condition(&machine, "SpecApplied").Reason != "" })
+		applied := harness.Condition(&machine, "SpecApplied")
+		if applied.Reason != "UpToDate" || harness.Phase(&machine) != machinev1.PhaseRunning {
 			p.T.Errorf("Machine %s is %s, with %+v", machine.Name, harness.Phase(&machine), applied)
 		}
 	}

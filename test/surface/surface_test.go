@@ -1,4 +1,5 @@
-// Package surface holds the two compatibility promises, and writes the reference pages from the code.
+// Package surface checks that what programs rely on stays the same and that stored objects still open.
+// It also writes the reference pages from the code.
 package surface
 
 import (
@@ -18,7 +19,7 @@ const recordFile = "testdata/surface.txt"
 
 // The record has a line for each thing that a program can rely on. Updating only ever adds lines.
 func TestWhatWasPromisedIsStillThere(t *testing.T) {
-	current := slices.Concat(namedConstants(t), jsonKeys(t), commandLines(t), schemaLines(t), metricLines(t))
+	current := slices.Concat(keyAndReasonLines(t), jsonLines(t), commandLines(t), schemaLines(t), metricLines(t))
 	slices.Sort(current)
 	text, err := os.ReadFile(recordFile)
 	if err != nil {
@@ -43,7 +44,8 @@ func missingFrom(have, want []string) []string {
 
 func TestReferencePagesAreCurrent(t *testing.T) {
 	for name, body := range map[string]string{"flags.md": flagsPage(t), "annotations.md": annotationsPage(t), "crds.md": schemasPage(t)} {
-		path, page := filepath.Join(harness.Root(), "docs", "reference", name), "<!-- Generated from the code by `make record`. -->\n\n"+body
+		path := filepath.Join(harness.Root(), "docs", "reference", name)
+		page := "<!-- Generated from the code by `make record`. -->\n\n" + body
 		if *update {
 			write(t, path, page)
 		} else if old, _ := os.ReadFile(path); string(old) != page {
