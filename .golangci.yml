@@ -11,6 +11,7 @@ linters:
     - errcheck
     - errorlint
     - ineffassign
+    - lll
     - misspell
     - nolintlint
     - staticcheck
@@ -65,16 +66,26 @@ linters:
           files: ["**/internal/emulator/**", "!$test"]
           deny:
             - {pkg: github.com/gceactuator/gce-actuator/pkg, desc: see docs/architecture.md}
+    lll:
+      line-length: 140
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true
-      # With a warm cache staticcheck can miss a deprecation, and its directive then looks unused.
-      allow-unused: true
+      allow-unused: false
   exclusions:
     generated: lax
     presets:
       - comments
       - std-error-handling
+    rules:
+      # OpenShift's stock role allows only core events, which only this deprecated method records. It is named here and not in
+      # nolint directives, because with a warm cache staticcheck can miss a deprecation, and a directive then looks unused.
+      - linters: [staticcheck]
+        text: 'SA1019: \S*GetEventRecorderFor is deprecated'
+      # A marker for controller-gen cannot be broken over lines.
+      - linters: [lll]
+        source: '^\s*// \+kubebuilder:'
 
 formatters:
   enable:

@@ -62,7 +62,7 @@ type base struct {
 // setUp fills in b, and returns a builder of the controller for kind.
 func setUp[T client.Object](b *base, mgr manager.Manager, options Options, kind T, own ...builder.ForOption) *builder.Builder {
 	b.Options, b.client = options, fresh.NewClient[T](mgr.GetClient())
-	b.events = mgr.GetEventRecorderFor("gce-actuator") //nolint:staticcheck // Core events, as for Machine API.
+	b.events = mgr.GetEventRecorderFor("gce-actuator") // Core events, as for Machine API.
 	return builder.ControllerManagedBy(mgr).For(kind, own...).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: options.Workers,

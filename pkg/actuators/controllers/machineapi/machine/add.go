@@ -72,7 +72,7 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 	a := &actuator{
 		instances:      options.Instances,
 		client:         fresh.NewClient[*machinev1.Machine](mgr.GetClient()),
-		events:         mgr.GetEventRecorderFor("gcpcontroller"), //nolint:staticcheck // The stock role may write only core events.
+		events:         mgr.GetEventRecorderFor("gcpcontroller"), // The stock role may write only core events.
 		infrastructure: &infrastructure{reader: mgr.GetAPIReader()},
 	}
 	informer, err := mgr.GetCache().GetInformer(ctx, &machinev1.Machine{})

@@ -53,7 +53,7 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 		WithOptions(controller.Options{MaxConcurrentReconciles: options.Workers}).
 		Complete(&reconciler{
 			client:   mgr.GetClient(),
-			events:   mgr.GetEventRecorderFor(controllerName), //nolint:staticcheck // OpenShift's stock role allows only core events.
+			events:   mgr.GetEventRecorderFor(controllerName), // OpenShift's stock role allows only core events.
 			hardware: catalogue.New[catalogue.HardwareQuery](ctx, "MachineSet", options.Secrets, waker.Wake),
 			warned:   map[types.NamespacedName]warning{},
 		})
