@@ -25,17 +25,19 @@ const project = "fleet-project"
 
 var (
 	zones     = []string{"us-central1-a", "us-central1-b", "us-central1-c"}
-	latencies = emulator.Latencies{Call: 100 * time.Millisecond, Insert: 500 * time.Millisecond, Boot: 8 * time.Second, Delete: 5 * time.Second}
+	latencies = emulator.Latencies{
+		Call: 100 * time.Millisecond, Insert: 500 * time.Millisecond, Boot: 8 * time.Second, Delete: 5 * time.Second,
+	}
 )
 
 // fleet drives the life cycle as a controller would, on the virtual clock of testing/synctest.
 type fleet struct {
 	t       *testing.T
 	cloud   *emulator.Server
-	manager *instance.Engine
+	engine  *instance.Engine
 	stop    context.CancelFunc
 	members []*member
-	// spacing is the time between two objects' first passes, which the API server sets in real life.
+	// spacing is the time between two objects' first reconciles, which the API server sets in real life.
 	spacing time.Duration
 }
 
@@ -44,8 +46,8 @@ type member struct {
 	wakes chan struct{}
 }
 
-func newMember(subject machines.Description) *member {
-	m := &member{Machine: instance.Machine{Description: &subject}, wakes: make(chan struct{}, 1)}
+func newMember(description machines.Description) *member {
+	m := &member{Machine: instance.Machine{Description: &description}, wakes: make(chan struct{}, 1)}
 	m.Save = func(_ context.Context, record string) error {
 		m.Record = record
 		return nil
@@ -69,8 +71,10 @@ func newFleet(t *testing.T, size int, config emulator.Config) *fleet {
 			VMName: name, ClusterID: "fleet", Created: time.Now(), Untouched: true,
 			Spec: &gcpprovider.Spec{InstanceSpec: infrav1.InstanceSpec{
 				Zone: zones[i%len(zones)], MachineType: "n2-standard-4",
-				Disks:             []infrav1.Disk{{Boot: true, AutoDelete: true, SizeGB: 64, Image: "projects/images/global/images/linux"}},
-				NetworkInterfaces: []infrav1.NetworkInterface{{NetworkReference: infrav1.NetworkReference{Network: "fleet", Subnetwork: "workers"}}},
+				Disks: []infrav1.Disk{{Boot: true, AutoDelete: true, SizeGB: 64, Image: "projects/images/global/images/linux"}},
+				NetworkInterfaces: []infrav1.NetworkInterface{
+					{NetworkReference: infrav1.NetworkReference{Network: "fleet", Subnetwork: "workers"}},
+				},
 				CredentialsSecret: &infrav1.LocalReference{Name: "credentials"},
 			}},
 		}))
@@ -90,7 +94,7 @@ func (f *fleet) restart() {
 		ObjectMeta: metav1.ObjectMeta{Namespace: "fleet", Name: "credentials"},
 		Data:       map[string][]byte{credentials.Key: emulator.ServiceAccountKey(emulator.InProcessURL, project, "controller")},
 	})
-	f.manager = instance.New(ctx, instance.Config{Secrets: credentials.NewUnwatched(ctx, secrets, clients), Companions: noCompanions{}})
+	f.engine = instance.New(ctx, instance.Config{Secrets: credentials.NewUnwatched(ctx, secrets, clients), Companions: noCompanions{}})
 }
 
 // cost is what a stage took.
@@ -100,19 +104,19 @@ type cost struct {
 	refused int
 }
 
-func (f *fleet) ensure() cost { return f.drive(f.manager.Ensure, instance.Exists) }
+func (f *fleet) ensure() cost { return f.drive(f.engine.Ensure, instance.Exists) }
 
-func (f *fleet) delete() cost { return f.drive(f.manager.Delete, instance.Gone) }
+func (f *fleet) delete() cost { return f.drive(f.engine.Delete, instance.Gone) }
 
-// drive makes passes over every member, one for each wake-up, until all are in that phase.
-func (f *fleet) drive(pass func(context.Context, *instance.Machine) (instance.Status, error), goal instance.Outcome) cost {
+// drive reconciles each member, again at each wake-up, until all have that outcome.
+func (f *fleet) drive(reconcile func(context.Context, *instance.Machine) (instance.Status, error), goal instance.Outcome) cost {
 	start, before := time.Now(), f.cloud.Stats()
-	var passing sync.WaitGroup
+	var running sync.WaitGroup
 	for i, member := range f.members {
-		passing.Go(func() {
+		running.Go(func() {
 			time.Sleep(time.Duration(i) * f.spacing)
 			for {
-				status, err := pass(f.t.Context(), &member.Machine)
+				status, err := reconcile(f.t.Context(), &member.Machine)
 				if status.Record != "" {
 					member.Record, member.ProviderID, member.Untouched = status.Record, status.ProviderID, false
 				}
@@ -127,7 +131,7 @@ func (f *fleet) drive(pass func(context.Context, *instance.Machine) (instance.St
 			}
 		})
 	}
-	passing.Wait()
+	running.Wait()
 
 	after := f.cloud.Stats()
 	spent := cost{time: time.Since(start), calls: after.Calls, refused: after.Throttled - before.Throttled}
