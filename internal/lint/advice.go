@@ -15,36 +15,40 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
 // The warnings in this file are about specs that work, but cost money or block scaling.
 
-const (
-	optionPrefix = "gce-actuator.dev/"
+const pausedWarning = "blocks scaling up: each new Machine starts paused and gets no VM"
 
-	keptDiskWarning = "is not true, so each deleted Machine leaves this disk behind, and it is still billed"
-	pausedWarning   = "blocks scaling up: each new Machine starts paused and gets no VM"
-)
+func adviseOnDisks(disks []infrav1.Disk, isTemplate bool) gcpprovider.Findings {
+	var found gcpprovider.Findings
+	for i, disk := range disks {
+		// One Machine's data disk is often kept on purpose.
+		if !disk.AutoDelete && disk.Type != "local-ssd" && (disk.Boot || isTemplate) {
+			found.Warnf(fmt.Sprintf("disks[%d].autoDelete", i),
+				"is not true, so each deleted Machine leaves this disk behind, and it is still billed")
+		}
+	}
+	return found
+}
 
 func (m *machineCheck) adviseOnMachine(t template, in *translate.Input) {
 	if in.ClusterID == "" && !t.excerpt {
-		m.add(warningAt(t.path+"metadata.labels",
-			"lacks %s; no VM is built without it, and only OpenShift adds it for you", machinev1.MachineClusterIDLabel))
+		m.found.Warnf(t.path+"metadata.labels",
+			"lacks %s; no VM is built without it, and only OpenShift adds it for you", machinev1.MachineClusterIDLabel)
 	}
-	for i, disk := range in.Spec.Disks {
-		// One Machine's data disk is often kept on purpose.
-		if !disk.AutoDelete && disk.Type != "local-ssd" && (disk.Boot || t.path != "") {
-			m.add(warningAt(fmt.Sprintf("%s.disks[%d].autoDelete", t.specPath(), i), keptDiskWarning))
-		}
-	}
-	if gcpprovider.Interruptible(in.Spec) && t.labels["machine.openshift.io/cluster-api-machine-role"] == "master" {
+	m.add(manifest.Rebase(adviseOnDisks(in.Spec.Disks, t.path != ""), t.specPath(), "")...)
+	if gcpprovider.Interruptible(in.Spec) && machines.IsControlPlane(t.labels) {
 		field := ".provisioningModel"
 		if in.Spec.Preemptible {
 			field = ".preemptible"
 		}
-		m.add(warningAt(t.specPath()+field, "lets Google stop a control-plane VM at any time, and all of them at once"))
+		m.found.Warnf(t.specPath()+field, "lets Google stop a control-plane VM at any time, and all of them at once")
 	}
 	var forNode map[string]string
 	if path := t.path + "spec.metadata.annotations"; json.Unmarshal(m.doc.JSON(path), &forNode) == nil {
@@ -54,8 +58,8 @@ func (m *machineCheck) adviseOnMachine(t template, in *translate.Input) {
 
 func (m *machineCheck) adviseOnMisplacedOptions(t template, path string, annotations map[string]string) {
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
-		if strings.HasPrefix(key, optionPrefix) {
-			m.add(warningAt(manifest.Join(path, key), "has no effect here; move it to %smetadata.annotations", t.path))
+		if strings.HasPrefix(key, gcpprovider.AnnotationPrefix) {
+			m.found.Warnf(manifest.Join(path, key), "has no effect here; move it to %smetadata.annotations", t.path)
 		}
 	}
 }
@@ -63,20 +67,20 @@ func (m *machineCheck) adviseOnMisplacedOptions(t template, path string, annotat
 func (m *machineCheck) adviseOnSet(t template, in *translate.Input, replicas *int32) {
 	optionPath := func(field string) string { return t.path + gcpprovider.SourcePath(field, t.annotations) }
 	if in.Spec.DeletionProtection {
-		m.add(warningAt(t.specPath()+".deletionProtection",
-			"blocks scaling down and replacing: each deleted Machine waits, with its VM billed, until this is set to false on it"))
+		m.found.Warnf(t.specPath()+".deletionProtection",
+			"blocks scaling down and replacing: each deleted Machine waits, with its VM billed, until this is set to false on it")
 	}
 	if in.Spec.Paused {
-		m.add(warningAt(optionPath("paused"), pausedWarning))
+		m.found.Warnf(optionPath("paused"), pausedWarning)
 	}
 	maxSize, _ := strconv.Atoi(m.doc.Text(manifest.Join("metadata.annotations", maxSizeAnnotation)))
 	if maxSize > 1 || replicas != nil && *replicas > 1 {
 		const message = "names one address, so only one Machine of the set gets a VM; use pool:<label selector>"
 		if source := in.Spec.InternalAddress; source != nil && source.Name != "" {
-			m.add(warningAt(optionPath("internalAddress"), message))
+			m.found.Warnf(optionPath("internalAddress"), message)
 		}
 		if source := in.Spec.ExternalAddress; source != nil && source.Name != "" {
-			m.add(warningAt(optionPath("externalAddress"), message))
+			m.found.Warnf(optionPath("externalAddress"), message)
 		}
 	}
 }
@@ -85,11 +89,11 @@ func (m *machineCheck) checkSelector(t template, wanted *metav1.LabelSelector) {
 	selector, err := metav1.LabelSelectorAsSelector(wanted)
 	switch {
 	case err != nil:
-		m.add(errorAt("spec.selector", "is not a label selector: %.200q", err.Error()))
+		m.found.Errorf("spec.selector", "is not a label selector: %.200q", err.Error())
 	case selector.Empty():
-		m.add(warningAt("spec.selector", "is empty; select labels that only this set's template has"))
+		m.found.Warnf("spec.selector", "is empty; select labels that only this set's template has")
 	case !selector.Matches(labels.Set(t.labels)):
-		m.add(errorAt("spec.selector", "does not match %smetadata.labels, so the set makes no Machine", t.path))
+		m.found.Errorf("spec.selector", "does not match %smetadata.labels, so the set makes no Machine", t.path)
 	}
 }
 
@@ -106,8 +110,8 @@ func (m *machineCheck) adviseOnBounds(annotations map[string]string) {
 	for _, key := range []string{minSizeAnnotation, maxSizeAnnotation} {
 		size, err := strconv.Atoi(annotations[key])
 		if err != nil || size < minimum {
-			m.add(warningAt(manifest.Join("metadata.annotations", key),
-				"must be a whole number of at least %d, or the autoscaler leaves this set alone", minimum))
+			m.found.Warnf(manifest.Join("metadata.annotations", key),
+				"must be a whole number of at least %d, or the autoscaler leaves this set alone", minimum)
 			return
 		}
 		minimum = size
@@ -141,8 +145,8 @@ func sizeFromName(machineType string) (cpus, mebibytes int64) {
 func (m *machineCheck) adviseOnCapacity(annotations map[string]string, spec *gcpprovider.Spec) {
 	const current, old = "capacity.cluster-autoscaler.kubernetes.io/", "machine.openshift.io/"
 	stale := func(key, want string) {
-		m.add(warningAt(manifest.Join("metadata.annotations", key),
-			"is stale: the template makes it %s. Remove it and let the controller set it, or each apply misleads the autoscaler", want))
+		m.found.Warnf(manifest.Join("metadata.annotations", key),
+			"is stale: the template makes it %s. Remove it and let the controller set it, or each apply misleads the autoscaler", want)
 	}
 	compare := func(key string, want int64, unit int64, suffix string) {
 		// A value with an exponent is skipped, because parsing it takes time in proportion to the exponent.

@@ -34,36 +34,31 @@ func checkGCEClusterTemplate(doc *manifest.Document, _ *manifest.Set) gcpprovide
 // where the other documents use it, and its faults. A zone that only the controller can choose is
 // spelt like us-central1-ZONE.
 func GCEMachines(doc *manifest.Document, all *manifest.Set) ([]translate.Input, gcpprovider.Findings) {
-	var (
-		spec        infrav1.GCEMachineSpec
-		annotations map[string]string
-		found       gcpprovider.Findings
-		prefix      string
-	)
+	var machine infrav1.GCEMachine
+	var found gcpprovider.Findings
+	prefix := ""
 	isTemplate := doc.Kind == "GCEMachineTemplate"
 	if isTemplate {
 		var template infrav1.GCEMachineTemplate
 		prefix = "spec.template."
 		found = append(doc.Decode(&template), refuseVMIdentity(doc, prefix)...)
-		spec, annotations = template.Spec.Template.Spec, template.Spec.Template.ObjectMeta.Annotations
+		machine.Spec, machine.Annotations = template.Spec.Template.Spec, template.Spec.Template.ObjectMeta.Annotations
 	} else {
-		var machine infrav1.GCEMachine
 		found = doc.Decode(&machine)
-		spec, annotations = machine.Spec, machine.Annotations
 	}
 
-	faults := slices.Concat(gcpprovider.StrayAnnotations(annotations), adviseOnGCEMachine(&spec, isTemplate))
+	faults := slices.Concat(gcpprovider.StrayAnnotations(machine.Annotations), adviseOnGCEMachine(&machine.Spec, isTemplate))
 	var inputs []translate.Input
 	for _, use := range usesOf(doc, all) {
 		for _, misnamed := range gcpprovider.ValidateName(use.vmName) {
 			if !isTemplate {
 				found = append(found, misnamed)
 			} else if use.by != "" {
-				found = append(found, errorAt("metadata.name", "is used by a %s whose name will not do: %s", use.by, misnamed.Message))
+				found.Errorf("metadata.name", "is used by a %s whose name will not do: %s", use.by, misnamed.Message)
 			}
 		}
-		for _, zone := range use.zones(&spec) {
-			in, more := use.input(&spec, zone)
+		for _, zone := range use.zones(&machine.Spec) {
+			in, more := use.input(&machine.Spec, zone)
 			faults = append(faults, more...)
 			if len(more.Errors()) == 0 {
 				inputs = append(inputs, in)
@@ -101,28 +96,23 @@ func (u use) input(machine *infrav1.GCEMachineSpec, zone string) (translate.Inpu
 }
 
 func adviseOnGCEMachine(spec *infrav1.GCEMachineSpec, isTemplate bool) gcpprovider.Findings {
-	var found gcpprovider.Findings
-	for i, disk := range spec.Disks {
-		if !disk.AutoDelete && disk.Type != "local-ssd" && (disk.Boot || isTemplate) {
-			found = append(found, warningAt(fmt.Sprintf("disks[%d].autoDelete", i), keptDiskWarning))
-		}
-	}
+	found := adviseOnDisks(spec.Disks, isTemplate)
 	if !isTemplate {
 		return found
 	}
 	if spec.DeletionProtection {
-		found = append(found, warningAt("deletionProtection", "blocks scaling down and rolling: each deleted Machine waits, "+
-			"with its VM billed, until this is set to false on its GCEMachine"))
+		found.Warnf("deletionProtection", "blocks scaling down and rolling: each deleted Machine waits, "+
+			"with its VM billed, until this is set to false on its GCEMachine")
 	}
 	if spec.Paused {
-		found = append(found, warningAt("paused", pausedWarning))
+		found.Warnf("paused", pausedWarning)
 	}
 	const oneAddress = "is one address, so only one Machine at a time gets a VM, and a rolling update stalls; use pool"
 	if spec.InternalAddress != nil && spec.InternalAddress.Name != "" {
-		found = append(found, warningAt("internalAddress.name", oneAddress))
+		found.Warnf("internalAddress.name", oneAddress)
 	}
 	if spec.ExternalAddress != nil && spec.ExternalAddress.Name != "" {
-		found = append(found, warningAt("externalAddress.name", oneAddress))
+		found.Warnf("externalAddress.name", oneAddress)
 	}
 	return found
 }

@@ -89,7 +89,7 @@ func adviseOnCompanion(doc *manifest.Document, object client.Object, all *manife
 		{"cnrm.cloud.google.com/management-conflict-prevention-policy", "none", "no lease is taken in the cloud"},
 	} {
 		if value := object.GetAnnotations()[ignored.key]; value != "" && value != ignored.harmless {
-			found = append(found, warningAt(manifest.Join("metadata.annotations", ignored.key), "has no effect here: %s", ignored.why))
+			found.Warnf(manifest.Join("metadata.annotations", ignored.key), "has no effect here: %s", ignored.why)
 		}
 	}
 	for _, retired := range []struct{ path, advice string }{
@@ -99,7 +99,7 @@ func adviseOnCompanion(doc *manifest.Document, object client.Object, all *manife
 		{"spec.mesh.controlPlane", "Google has deprecated it in favour of spec.mesh.management"},
 	} {
 		if doc.Has(retired.path) {
-			found = append(found, warningAt(retired.path, "%s", retired.advice))
+			found.Warnf(retired.path, "%s", retired.advice)
 		}
 	}
 	if address, ok := object.(*computev1.ComputeAddress); ok && address.Spec.SubnetworkRef != nil {
@@ -111,8 +111,8 @@ func adviseOnCompanion(doc *manifest.Document, object client.Object, all *manife
 			return found
 		}
 		if primary, err := netip.ParsePrefix(subnetwork.Spec.IPCIDRRange); err == nil && !primary.Contains(ip) {
-			found = append(found, errorAt("spec.address",
-				"%s is outside %s, the range of ComputeSubnetwork %s", ip, primary, subnetwork.Name))
+			found.Errorf("spec.address",
+				"%s is outside %s, the range of ComputeSubnetwork %s", ip, primary, subnetwork.Name)
 		}
 	}
 	return found

@@ -45,7 +45,7 @@ func withCRD(kind schema.GroupVersionKind, first check) knownKind {
 		}
 		crd, err := load()
 		if err != nil {
-			return append(found, errorAt("", "cannot be checked: %v", err))
+			return oneError("", "cannot be checked: %v", err)
 		}
 		return append(found, crd.check(doc)...)
 	}}
@@ -82,7 +82,7 @@ func loadCRD(kind schema.GroupVersionKind) (*crdValidator, error) {
 func (v *crdValidator) check(doc *manifest.Document) gcpprovider.Findings {
 	var object map[string]any
 	if err := json.Unmarshal(doc.JSON(""), &object); err != nil {
-		return gcpprovider.Findings{errorAt("", "%v", err)}
+		return oneError("", "%v", err)
 	}
 	delete(object, "status")
 	object["metadata"] = map[string]any{"name": nameOf(doc)}
@@ -100,7 +100,7 @@ func (v *crdValidator) check(doc *manifest.Document) gcpprovider.Findings {
 	}
 	var found gcpprovider.Findings
 	for _, fault := range faults {
-		found = append(found, errorAt(fault.Field, "%s", faultText(fault)))
+		found.Errorf(fault.Field, "%s", faultText(fault))
 	}
 	return found
 }

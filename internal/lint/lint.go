@@ -61,8 +61,8 @@ func Run(set *manifest.Set) Report {
 		}
 		id := identity{doc.File, doc.Namespace, doc.Name, doc.GroupKind()}
 		if earlier := seen[id]; earlier != nil && doc.Name != "" {
-			found = append(found, warningAt("metadata.name",
-				"is also the name of the %s on line %d, which this one replaces", doc.Kind, earlier.Line("")))
+			found.Warnf("metadata.name",
+				"is also the name of the %s on line %d, which this one replaces", doc.Kind, earlier.Line(""))
 		}
 		seen[id] = doc
 		diagnostics := doc.Locate(found)
@@ -84,20 +84,15 @@ func Document(doc *manifest.Document, all *manifest.Set) (found gcpprovider.Find
 		return found, len(found) > 0
 	}
 	if want := knownKinds[i].GroupVersion().String(); doc.APIVersion != want {
-		found = append(found, errorAt("apiVersion", "%q does not have this kind: use %s", doc.APIVersion, want))
+		found.Errorf("apiVersion", "%q does not have this kind: use %s", doc.APIVersion, want)
 	}
 	if doc.Name == "" && doc.Text("metadata.generateName") == "" {
-		found = append(found, errorAt("metadata.name", "is required"))
+		found.Errorf("metadata.name", "is required")
 	}
 	found = slices.Concat(found, doc.RepeatedKeys(), knownKinds[i].check(doc, all))
 
 	// A check that looks at several variants of an object finds some faults in each.
-	reported := map[gcpprovider.Finding]bool{}
-	return slices.DeleteFunc(found, func(f gcpprovider.Finding) bool {
-		repeat := reported[f]
-		reported[f] = true
-		return repeat
-	}), true
+	return gcpprovider.Distinct(found), true
 }
 
 // misnamedKind reports a typo in apiVersion or kind, which would otherwise get the object skipped.
@@ -107,24 +102,20 @@ func misnamedKind(doc *manifest.Document) gcpprovider.Findings {
 		sameName := strings.EqualFold(kind.Kind, strings.TrimSpace(doc.Kind))
 		switch {
 		case doc.Kind == "" && group == kind.Group:
-			return gcpprovider.Findings{errorAt("kind", "is required")}
+			return oneError("kind", "is required")
 		case sameName && group == kind.Group:
-			return gcpprovider.Findings{errorAt("kind", "%q must be spelt %s", doc.Kind, kind.Kind)}
+			return oneError("kind", "%q must be spelt %s", doc.Kind, kind.Kind)
 		case sameName && (group == "" || strings.EqualFold(strings.TrimSpace(group), kind.Group)):
-			return gcpprovider.Findings{errorAt("apiVersion", "must be %s/%s for a %s", kind.Group, kind.Version, kind.Kind)}
+			return oneError("apiVersion", "must be %s/%s for a %s", kind.Group, kind.Version, kind.Kind)
 		}
 	}
 	if doc.Has("spec.providerSpec.value.zone") || doc.Has("spec.template.spec.providerSpec.value.zone") {
-		return gcpprovider.Findings{errorAt("kind", "%q of apiVersion %q takes no providerSpec: use Machine or MachineSet of %s",
-			doc.Kind, doc.APIVersion, machinev1.GroupVersion)}
+		return oneError("kind", "%q of apiVersion %q takes no providerSpec: use Machine or MachineSet of %s",
+			doc.Kind, doc.APIVersion, machinev1.GroupVersion)
 	}
 	return nil
 }
 
-func errorAt(path, format string, args ...any) gcpprovider.Finding {
-	return gcpprovider.Finding{Path: path, Message: fmt.Sprintf(format, args...)}
-}
-
-func warningAt(path, format string, args ...any) gcpprovider.Finding {
-	return gcpprovider.Finding{Path: path, Message: fmt.Sprintf(format, args...), Warning: true}
+func oneError(path, format string, args ...any) gcpprovider.Findings {
+	return gcpprovider.Findings{{Path: path, Message: fmt.Sprintf(format, args...)}}
 }

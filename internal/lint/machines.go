@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
@@ -108,13 +109,13 @@ func (m *machineCheck) controlPlane() {
 	if machine == nil && m.doc.Has("spec.template.spec") {
 		// OpenShift's documentation shortens the template like this.
 		m.add(slices.DeleteFunc(decoded, func(f gcpprovider.Finding) bool { return f.Path == "spec.template.spec" })...)
-		m.add(warningAt("spec.template.spec", "is checked as an excerpt; to apply it, move it under spec.template.%s", key))
-		m.check(template{path: "spec.template.", excerpt: true})
+		m.found.Warnf("spec.template.spec", "is checked as an excerpt; to apply it, move it under spec.template.%s", key)
+		m.check(template{path: "spec.template.", vmName: generatedName(""), excerpt: true})
 		return
 	}
 	m.add(decoded...)
 	if machine == nil {
-		m.add(errorAt("spec.template."+key, "is required"))
+		m.found.Errorf("spec.template."+key, "is required")
 		return
 	}
 
@@ -140,20 +141,18 @@ func (m *machineCheck) controlPlane() {
 func (m *machineCheck) check(t template) *translate.Input {
 	raw := m.doc.JSON(t.specPath())
 	if kind := m.doc.Text(t.specPath() + ".kind"); isOtherProvider(kind) {
-		m.add(warningAt(t.specPath()+".kind", "%q is another provider's, so this spec is not checked", kind))
+		m.found.Warnf(t.specPath()+".kind", "%q is another provider's, so this spec is not checked", kind)
 		return nil
 	}
 	if t.domain != nil {
 		raw = withZone(raw, t.domain.zone)
 	}
 	spec, found := gcpprovider.Parse(raw, t.annotations)
-	if t.vmName != "" {
-		for _, f := range gcpprovider.ValidateName(t.vmName) {
-			if t.path != "" {
-				f.Message = "gives Machines such names that " + f.Message
-			}
-			m.add(f)
+	for _, f := range gcpprovider.ValidateName(t.vmName) {
+		if t.path != "" {
+			f.Message = "gives Machines such names that " + f.Message
 		}
+		m.add(f)
 	}
 	m.adviseOnSpelling(t)
 
@@ -162,7 +161,7 @@ func (m *machineCheck) check(t template) *translate.Input {
 		in = &translate.Input{
 			Name: t.vmName, Project: spec.ProjectID, Token: PlaceholderToken, Spec: spec,
 			ClusterID: t.labels[machinev1.MachineClusterIDLabel],
-			Windows:   t.labels["machine.openshift.io/os-id"] == "Windows",
+			Windows:   machines.IsWindows(t.labels),
 		}
 		if t.excerpt && spec.Zone == "" {
 			found = slices.DeleteFunc(found, func(f gcpprovider.Finding) bool { return f.Path == "zone" })
@@ -203,7 +202,7 @@ var freeText = regexp.MustCompile(`(?i)(labels|tags|targetPools)\[[^\]]*\]$|\]\.
 func (m *machineCheck) adviseOnSpelling(t template) {
 	for _, path := range m.doc.NormalizedValues(t.specPath()) {
 		if freeText.MatchString(path) {
-			m.add(warningAt(path, "is read as a number or boolean and loses its spelling; put it in quotes"))
+			m.found.Warnf(path, "is read as a number or boolean and loses its spelling; put it in quotes")
 		}
 	}
 }
@@ -220,10 +219,10 @@ func refuseVMIdentity(doc *manifest.Document, path string) gcpprovider.Findings 
 	const advice = "but a template makes many Machines; remove it"
 	var found gcpprovider.Findings
 	if doc.Text(path+"spec.providerID") != "" {
-		found = append(found, errorAt(path+"spec.providerID", "names one VM, "+advice))
+		found.Errorf(path+"spec.providerID", "names one VM, "+advice)
 	}
 	if record := manifest.Join(path+"metadata.annotations", records.Annotation); doc.Has(record) {
-		found = append(found, errorAt(record, "is the record of one Machine's VM, "+advice))
+		found.Errorf(record, "is the record of one Machine's VM, "+advice)
 	}
 	return found
 }
