@@ -58,7 +58,7 @@ func (f *Fleet) addClusterAPI(objects []runtime.Object) {
 // fromClusterAPI takes a nil owner for a GCEMachine that no Machine refers to.
 func (f *Fleet) fromClusterAPI(object *infrav1.GCEMachine, owner *clusterv1.Machine) *Machine {
 	m := &Machine{
-		Object:      objectOf(KindGCEMachine, object),
+		Object:      objectOf(machines.KindGCEMachine, object),
 		VMState:     object.Status.InstanceState,
 		Description: sync.OnceValue(func() *machines.Description { return f.describeGCEMachine(object, owner) }),
 

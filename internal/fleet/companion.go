@@ -4,22 +4,12 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
-	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
-	hubv1 "github.com/gceactuator/gce-actuator/pkg/apis/gkehub/v1beta1"
 )
 
-// The kinds of companion.
-const (
-	KindAddress    = "ComputeAddress"
-	KindSubnetwork = "ComputeSubnetwork"
-	KindPolicy     = "ComputeResourcePolicy"
-	KindMembership = "GKEHubFeatureMembership"
-)
-
-// Companion is an address, a subnetwork, a resource policy or a fleet feature.
+// Companion is an object of one of the kinds in kinds.All.
 type Companion struct {
 	Object
 	Location string
@@ -40,25 +30,21 @@ func (c *Companion) Wait() *Wait {
 }
 
 func (f *Fleet) addCompanions(objects []runtime.Object) {
-	add := func(kind, location string, object client.Object, status *cnrm.Status) {
-		ready := status.Ready()
+	for _, object := range ofType[kinds.Object](objects) {
+		kind, ready := kinds.Of(object), object.CommonStatus().Ready()
 		since, _ := time.Parse(time.RFC3339, ready.LastTransitionTime) // A missing time becomes the zero time.
 		f.Companions = append(f.Companions, &Companion{
-			Object: objectOf(kind, object), Location: location,
+			Object: objectOf(kind.Kind, object), Location: kind.Place(object).Location,
 			Ready:     Condition{ready.Type, ready.Status, ready.Reason, ready.Message, since},
 			ClaimedBy: object.GetAnnotations()[cnrm.ClaimAnnotation],
 		})
 	}
-	for _, object := range objects {
-		switch o := object.(type) {
-		case *computev1.ComputeAddress:
-			add(KindAddress, o.Spec.Location, o, o.CommonStatus())
-		case *computev1.ComputeSubnetwork:
-			add(KindSubnetwork, o.Spec.Region, o, o.CommonStatus())
-		case *computev1.ComputeResourcePolicy:
-			add(KindPolicy, o.Spec.Region, o, o.CommonStatus())
-		case *hubv1.GKEHubFeatureMembership:
-			add(KindMembership, o.Spec.Location, o, o.CommonStatus())
-		}
+}
+
+func companionKinds() []Kind {
+	var all []Kind
+	for _, kind := range kinds.All {
+		all = append(all, Kind{kind.Example, kind.ExampleList})
 	}
+	return all
 }

@@ -5,7 +5,6 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -18,15 +17,14 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
-	hubv1 "github.com/gceactuator/gce-actuator/pkg/apis/gkehub/v1beta1"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
 // A Kind is one kind of object that Read knows.
 type Kind struct {
 	Object client.Object
-	list   client.ObjectList
+	list   runtime.Object
 }
 
 // The kinds, by API.
@@ -45,20 +43,18 @@ var (
 		{&clusterv1.MachineDeployment{}, &clusterv1.MachineDeploymentList{}},
 		{&clusterv1.MachineSet{}, &clusterv1.MachineSetList{}},
 	}
-	Companions = []Kind{
-		{&computev1.ComputeAddress{}, &computev1.ComputeAddressList{}},
-		{&computev1.ComputeSubnetwork{}, &computev1.ComputeSubnetworkList{}},
-		{&computev1.ComputeResourcePolicy{}, &computev1.ComputeResourcePolicyList{}},
-		{&hubv1.GKEHubFeatureMembership{}, &hubv1.GKEHubFeatureMembershipList{}},
-	}
+	Companions   = companionKinds()
 	MachineKinds = slices.Concat(MachineAPI, ClusterAPI)
 	AllKinds     = slices.Concat(MachineKinds, ClusterAPISets, Companions)
 )
 
 // AddToScheme registers all kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
-	return errors.Join(machinev1.Install(scheme), clusterv1.AddToScheme(scheme), infrav1.AddToScheme(scheme),
-		computev1.AddToScheme(scheme), hubv1.AddToScheme(scheme))
+	builder := runtime.NewSchemeBuilder(machinev1.Install, clusterv1.AddToScheme, infrav1.AddToScheme)
+	for _, kind := range kinds.All {
+		builder.Register(kind.AddToScheme)
+	}
+	return builder.AddToScheme(scheme)
 }
 
 // Fleet is a cluster at one moment. It may share memory with a cache, so it must not be modified.

@@ -11,13 +11,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
-// The kinds of Machine. Under Cluster API, the GCEMachine represents both itself and its Machine.
-const (
-	KindMachine    = "Machine"
-	KindGCEMachine = "GCEMachine"
-)
-
-// Machine is an object that wants a VM.
+// Machine is an object that wants a VM. Under Cluster API, the GCEMachine represents both itself and its Machine.
 type Machine struct {
 	Object
 	Phase, VMState, Node string

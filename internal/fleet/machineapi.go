@@ -37,7 +37,7 @@ func (f *Fleet) addMachineAPI(objects []runtime.Object) {
 func fromMachineAPI(object *machinev1.Machine) *Machine {
 	status := &object.Status
 	m := &Machine{
-		Object:  objectOf(KindMachine, object),
+		Object:  objectOf(machines.KindMachine, object),
 		Phase:   ptr.Deref(status.Phase, ""),
 		VMState: object.Annotations[machinecontroller.MachineInstanceStateAnnotationName],
 		Failure: ptr.Deref(status.ErrorMessage, ""),

@@ -4,58 +4,38 @@ import (
 	"cmp"
 	"context"
 	"net/netip"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
-	gkehubv1 "github.com/gceactuator/gce-actuator/pkg/apis/gkehub/v1beta1"
 )
-
-var companionObjects = map[schema.GroupVersionKind]client.Object{
-	computev1.GroupVersion.WithKind("ComputeAddress"):         &computev1.ComputeAddress{},
-	computev1.GroupVersion.WithKind("ComputeSubnetwork"):      &computev1.ComputeSubnetwork{},
-	computev1.GroupVersion.WithKind("ComputeResourcePolicy"):  &computev1.ComputeResourcePolicy{},
-	gkehubv1.GroupVersion.WithKind("GKEHubFeatureMembership"): &gkehubv1.GKEHubFeatureMembership{},
-}
 
 func companionKinds() []knownKind {
 	var known []knownKind
-	for kind := range companionObjects {
-		validate := withCRD(kind, func(doc *manifest.Document, _ *manifest.Set) gcpprovider.Findings {
-			_, found := decodeCompanion(doc)
-			return found
-		}).check
-		known = append(known, knownKind{kind, func(doc *manifest.Document, all *manifest.Set) gcpprovider.Findings {
-			found := validate(doc, all)
-			if len(found.Errors()) > 0 {
-				return found
-			}
-			object, _, faults := Companion(doc, all, "")
-			return slices.Concat(found, faults, adviseOnCompanion(doc, object, all))
-		}})
+	for _, kind := range kinds.All {
+		decode := func(doc *manifest.Document, _ *manifest.Set) gcpprovider.Findings { return doc.Decode(kind.New()) }
+		known = append(known, knownKind{kind.GroupVersionKind, []check{decode, crdCheck(kind.GroupVersionKind), checkCompanion}})
 	}
 	return known
 }
 
-func decodeCompanion(doc *manifest.Document) (client.Object, gcpprovider.Findings) {
-	object := companionObjects[doc.GroupKind().WithVersion("v1beta1")].DeepCopyObject().(client.Object)
-	found := doc.Decode(object)
-	object.SetName(nameOf(doc))
-	return object, found
+func checkCompanion(doc *manifest.Document, all *manifest.Set) gcpprovider.Findings {
+	object, _, found := Companion(doc, all, "")
+	return append(found, adviseOnCompanion(doc, object, all)...)
 }
 
-// Companion returns the object of an accepted document of a companion kind, and the request that
-// would create its resource. project is that of a namespace whose manifest names none, and may be empty.
-func Companion(doc *manifest.Document, all *manifest.Set, project string) (client.Object, kinds.Preview, gcpprovider.Findings) {
-	object, _ := decodeCompanion(doc)
-	preview, found := kinds.PreviewOf(context.Background(), object.(kinds.Object), companionManifests{all: all, project: project})
+// Companion returns the object in an accepted document of a companion kind, and the request that would create its
+// resource. project is the default for a namespace whose manifest names none, and may be empty.
+func Companion(doc *manifest.Document, all *manifest.Set, project string) (kinds.Object, kinds.Preview, gcpprovider.Findings) {
+	object := kinds.Named(doc.Kind).New()
+	doc.Decode(object) // An earlier check reports the faults.
+	object.SetName(nameOf(doc))
+	preview, found := kinds.PreviewOf(context.Background(), object, companionManifests{all: all, project: project})
 	return object, preview, found
 }
 
@@ -72,7 +52,7 @@ func (m companionManifests) Project(name string) string {
 	return cmp.Or(namespace.Annotations[cnrm.ProjectAnnotation], m.project)
 }
 
-func (m companionManifests) Companion(kind *kinds.Kind, key client.ObjectKey) kinds.Object {
+func (m companionManifests) Companion(kind *kinds.Kind, key types.NamespacedName) kinds.Object {
 	doc := m.all.Find(kind.Group, kind.Kind, key.Namespace, key.Name)
 	if doc == nil {
 		return nil
@@ -82,13 +62,13 @@ func (m companionManifests) Companion(kind *kinds.Kind, key client.ObjectKey) ki
 	return object
 }
 
-func adviseOnCompanion(doc *manifest.Document, object client.Object, all *manifest.Set) gcpprovider.Findings {
+func adviseOnCompanion(doc *manifest.Document, object kinds.Object, all *manifest.Set) gcpprovider.Findings {
 	var found gcpprovider.Findings
-	for _, ignored := range []struct{ key, harmless, why string }{
+	for _, ignored := range []struct{ key, equivalent, why string }{
 		{"cnrm.cloud.google.com/state-into-spec", "absent", "the spec is never written to; Google's values are in the status"},
 		{"cnrm.cloud.google.com/management-conflict-prevention-policy", "none", "no lease is taken in the cloud"},
 	} {
-		if value := object.GetAnnotations()[ignored.key]; value != "" && value != ignored.harmless {
+		if value := object.GetAnnotations()[ignored.key]; value != "" && value != ignored.equivalent {
 			found.Warnf(manifest.Join("metadata.annotations", ignored.key), "has no effect here: %s", ignored.why)
 		}
 	}
@@ -102,17 +82,15 @@ func adviseOnCompanion(doc *manifest.Document, object client.Object, all *manife
 			found.Warnf(retired.path, "%s", retired.advice)
 		}
 	}
-	if address, ok := object.(*computev1.ComputeAddress); ok && address.Spec.SubnetworkRef != nil {
-		ref := address.Spec.SubnetworkRef
-		key := client.ObjectKey{Namespace: cmp.Or(ref.Namespace, address.Namespace), Name: ref.Name}
+	if address, ok := object.(*computev1.ComputeAddress); ok && kinds.Address.Place(address).Parent.Name != "" {
+		key := kinds.Address.Place(address).Parent.NamespacedName
 		subnetwork, _ := companionManifests{all: all}.Companion(kinds.Subnetwork, key).(*computev1.ComputeSubnetwork)
 		ip, err := netip.ParseAddr(address.Spec.Address)
 		if err != nil || !ip.Is4() || subnetwork == nil {
 			return found
 		}
 		if primary, err := netip.ParsePrefix(subnetwork.Spec.IPCIDRRange); err == nil && !primary.Contains(ip) {
-			found.Errorf("spec.address",
-				"%s is outside %s, the range of ComputeSubnetwork %s", ip, primary, subnetwork.Name)
+			found.Errorf("spec.address", "%s is outside %s, the range of ComputeSubnetwork %s", ip, primary, subnetwork.Name)
 		}
 	}
 	return found

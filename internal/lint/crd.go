@@ -34,21 +34,16 @@ type crdValidator struct {
 	rules     *cel.Validator
 }
 
-// withCRD adds the rules of the kind's CRD to a check. They run only if the check finds no error, because they would
-// report most faults a second time, with less advice.
-func withCRD(kind schema.GroupVersionKind, first check) knownKind {
+// crdCheck compiles the rules of the kind's CRD on first use.
+func crdCheck(kind schema.GroupVersionKind) check {
 	load := sync.OnceValues(func() (*crdValidator, error) { return loadCRD(kind) })
-	return knownKind{kind, func(doc *manifest.Document, all *manifest.Set) gcpprovider.Findings {
-		found := first(doc, all)
-		if len(found.Errors()) > 0 {
-			return found
-		}
+	return func(doc *manifest.Document, _ *manifest.Set) gcpprovider.Findings {
 		crd, err := load()
 		if err != nil {
 			return oneError("", "cannot be checked: %v", err)
 		}
-		return append(found, crd.check(doc)...)
-	}}
+		return crd.check(doc)
+	}
 }
 
 func loadCRD(kind schema.GroupVersionKind) (*crdValidator, error) {

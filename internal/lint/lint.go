@@ -22,18 +22,24 @@ type check func(doc *manifest.Document, all *manifest.Set) gcpprovider.Findings
 
 type knownKind struct {
 	schema.GroupVersionKind
-	check check
+	// checks run in order, until one finds an error. A later one would report the same fault again, with less advice.
+	checks []check
 }
 
 var knownKinds = append([]knownKind{
-	{machinev1.GroupVersion.WithKind("Machine"), checkMachineAPI},
-	{machinev1.GroupVersion.WithKind("MachineSet"), checkMachineAPI},
-	{controlplanev1.GroupVersion.WithKind("ControlPlaneMachineSet"), checkMachineAPI},
-	withCRD(infrav1.GroupVersion.WithKind("GCEMachine"), checkGCEMachine),
-	withCRD(infrav1.GroupVersion.WithKind("GCEMachineTemplate"), checkGCEMachine),
-	withCRD(infrav1.GroupVersion.WithKind("GCECluster"), checkGCECluster),
-	withCRD(infrav1.GroupVersion.WithKind("GCEClusterTemplate"), checkGCEClusterTemplate),
+	{machinev1.GroupVersion.WithKind("Machine"), []check{checkMachineAPI}},
+	{machinev1.GroupVersion.WithKind("MachineSet"), []check{checkMachineAPI}},
+	{controlplanev1.GroupVersion.WithKind("ControlPlaneMachineSet"), []check{checkMachineAPI}},
+	clusterAPIKind("GCEMachine", checkGCEMachine),
+	clusterAPIKind("GCEMachineTemplate", checkGCEMachine),
+	clusterAPIKind("GCECluster", checkGCECluster),
+	clusterAPIKind("GCEClusterTemplate", checkGCEClusterTemplate),
 }, companionKinds()...)
+
+func clusterAPIKind(name string, first check) knownKind {
+	kind := infrav1.GroupVersion.WithKind(name)
+	return knownKind{kind, []check{first, crdCheck(kind)}}
+}
 
 // Report is the outcome of checking a set of manifests.
 type Report struct {
@@ -89,7 +95,14 @@ func Document(doc *manifest.Document, all *manifest.Set) (found gcpprovider.Find
 	if doc.Name == "" && doc.Text("metadata.generateName") == "" {
 		found.Errorf("metadata.name", "is required")
 	}
-	found = slices.Concat(found, doc.RepeatedKeys(), knownKinds[i].check(doc, all))
+	found = append(found, doc.RepeatedKeys()...)
+	for _, check := range knownKinds[i].checks {
+		faults := check(doc, all)
+		found = append(found, faults...)
+		if len(faults.Errors()) > 0 {
+			break
+		}
+	}
 
 	// A check that looks at several variants of an object finds some faults in each.
 	return gcpprovider.Distinct(found), true

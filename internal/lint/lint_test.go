@@ -171,6 +171,6 @@ func TestCompanions(t *testing.T) {
 		"wrong type":            {"10.0.0.9", "[10.0.0.9]", "9 error spec.address"},
 		"address outside range": {"10.0.0.9", "10.0.1.9", "9 error spec.address"},
 		"unknown field":         {"address:", "adress:", "9 warning spec.adress"},
-		"ignored annotation":    {"api", "api, annotations: {" + key + ": merge}", "8 warning metadata.annotations[" + key + "]"},
+		"ignored annotation":    {"api}", "api, annotations: {" + key + ": merge}}", "8 warning metadata.annotations[" + key + "]"},
 	})
 }

@@ -91,7 +91,7 @@ func (ch *checker) verdictOn(ctx context.Context, m *fleet.Machine) (Machine, er
 	switch {
 	case m.HandedOver:
 		return decide(Ignore, "Cluster API is in charge of it.")
-	case m.Failed() && m.Kind == fleet.KindMachine:
+	case m.Failed() && m.Kind == machines.KindMachine:
 		return decide(Ignore, "It has failed already, and is left so until it is deleted.")
 	case desc.Record != "" && recordErr != nil:
 		return decide(Blocked, "Its record cannot be read: "+recordErr.Error()+".")
@@ -177,7 +177,7 @@ func changes(m *fleet.Machine, desc *machines.Description, where names.Instance,
 	if providerID := where.ProviderID(); desc.ProviderID != providerID {
 		changes = append(changes, "set spec.providerID to "+providerID)
 	}
-	if m.Kind == fleet.KindMachine {
+	if m.Kind == machines.KindMachine {
 		wanted := map[string]string{
 			machinecontroller.MachineInstanceTypeLabelName: vm.MachineType,
 			machinecontroller.MachineRegionLabelName:       where.Region(),

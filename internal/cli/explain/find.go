@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
@@ -63,12 +65,12 @@ func find(f *fleet.Fleet, query string) (match, error) {
 	matches := slices.DeleteFunc(allObjects(f), func(m match) bool { return !is(m.object.Kind, m.object.Name) })
 	if len(matches) == 0 {
 		matches = slices.DeleteFunc(allObjects(f), func(m match) bool {
-			return m.machine == nil || !is(fleet.KindMachine, m.machine.Owner) && !is("Node", m.machine.Node)
+			return m.machine == nil || !is(machines.KindMachine, m.machine.Owner) && !is("Node", m.machine.Node)
 		})
 	}
 	// An address is often named after its Machine, whose explanation includes it.
-	if machines := slices.DeleteFunc(slices.Clone(matches), func(m match) bool { return m.machine == nil }); len(machines) > 0 {
-		matches = machines
+	if slices.ContainsFunc(matches, func(m match) bool { return m.machine != nil }) {
+		matches = slices.DeleteFunc(matches, func(m match) bool { return m.machine == nil })
 	}
 	switch len(matches) {
 	case 0:
@@ -98,11 +100,11 @@ func companionsOf(f *fleet.Fleet, m *fleet.Machine) []*fleet.Companion {
 	return slices.DeleteFunc(slices.Clone(f.Companions), func(c *fleet.Companion) bool {
 		used := false
 		switch c.Kind {
-		case fleet.KindAddress:
+		case kinds.Address.Kind:
 			used = c.ClaimedBy == m.String() || selects(spec.InternalAddress, c) || selects(spec.ExternalAddress, c)
-		case fleet.KindPolicy:
+		case kinds.ResourcePolicy.Kind:
 			used = slices.Contains(spec.ResourcePolicies, c.Name)
-		case fleet.KindSubnetwork:
+		case kinds.Subnetwork.Kind:
 			used = slices.ContainsFunc(spec.NetworkInterfaces, func(nic infrav1.NetworkInterface) bool { return nic.Subnetwork == c.Name })
 		}
 		return !used || c.Namespace != m.Namespace

@@ -8,6 +8,8 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/terminal"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
@@ -33,7 +35,7 @@ func (b *builder) command(words ...string) string {
 func (b *builder) kubectl(ref fleet.Ref, verb string, rest ...string) string {
 	resource := strings.ToLower(ref.Kind)
 	switch {
-	case ref.Kind == "MachineDeployment", b.Kind == fleet.KindGCEMachine && strings.HasPrefix(ref.Kind, "Machine"):
+	case ref.Kind == "MachineDeployment", b.Kind == machines.KindGCEMachine && strings.HasPrefix(ref.Kind, "Machine"):
 		resource += clusterAPIGroup
 	case strings.HasPrefix(ref.Kind, "Machine"):
 		resource += machineAPIGroup
@@ -57,7 +59,7 @@ func (b *builder) gcloud(verb string, rest ...string) []string {
 // machineRef is the object that users delete, which for a GCEMachine is its Machine.
 func (b *builder) machineRef() fleet.Ref {
 	if b.machine.Owner != "" {
-		return fleet.Ref{Kind: fleet.KindMachine, Namespace: b.Namespace, Name: b.machine.Owner}
+		return fleet.Ref{Kind: machines.KindMachine, Namespace: b.Namespace, Name: b.machine.Owner}
 	}
 	return b.Ref
 }
@@ -158,7 +160,7 @@ func (b *builder) protectionSteps() []Step {
 	switch {
 	case b.desc.Spec == nil || !b.desc.Spec.DeletionProtection:
 		return []Step{{text, b.gcloud("update", "--no-deletion-protection")}}
-	case b.Kind == fleet.KindGCEMachine:
+	case b.Kind == machines.KindGCEMachine:
 		return oneStep(text, b.patch(b.Ref, `{"spec":{"deletionProtection":false}}`))
 	}
 	return oneStep(text, b.patch(b.Ref, `{"spec":{"providerSpec":{"value":{"deletionProtection":false}}}}`))
@@ -166,7 +168,7 @@ func (b *builder) protectionSteps() []Step {
 
 func (b *builder) pauseSteps() []Step {
 	const text = "Once whoever paused it has finished, let it go on."
-	if b.Kind == fleet.KindGCEMachine {
+	if b.Kind == machines.KindGCEMachine {
 		return oneStep(text, b.patch(b.Ref, `{"spec":{"paused":false}}`))
 	}
 	return oneStep(text, b.kubectl(b.Ref, "annotate", gcpprovider.AnnotationPrefix+"paused-"))
@@ -176,7 +178,7 @@ func (b *builder) specSteps() []Step {
 	switch set := b.machine.Set; {
 	case b.VMState != "" && !b.machine.Failed(), b.object.Deleting():
 		return oneStep("Correct the spec.", b.kubectl(b.Ref, "edit"))
-	case set.Name != "" && b.Kind == fleet.KindMachine:
+	case set.Name != "" && b.Kind == machines.KindMachine:
 		correct := step("Correct the set's template, or each new Machine fails alike.", b.kubectl(set, "edit"))
 		return []Step{correct, b.replaceStep("Then delete")}
 	}
@@ -197,7 +199,7 @@ func (b *builder) joinSteps() []Step {
 func (b *builder) blockingCompanion() *fleet.Companion {
 	for _, c := range b.companions {
 		named := strings.Contains(b.Cause.Message, c.Kind+" "+c.Name+" ")
-		if c.Wait() != nil && (named || b.Cause.Reason == string(condition.ReasonAddressUnavailable) && c.Kind == fleet.KindAddress) {
+		if c.Wait() != nil && (named || b.Cause.Reason == string(condition.ReasonAddressUnavailable) && c.Kind == kinds.Address.Kind) {
 			return c
 		}
 	}

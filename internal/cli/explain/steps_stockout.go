@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gceactuator/gce-actuator/internal/fleet"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
@@ -47,7 +47,7 @@ func (b *builder) fallbackSteps() []Step {
 		text = "Let it fall back to a standard VM, which costs more than an interruptible one."
 	}
 
-	if b.Kind == fleet.KindGCEMachine {
+	if b.Kind == machines.KindGCEMachine {
 		encoded, _ := json.Marshal(all) // Strings always encode.
 		return oneStep(text+" Later Machines take theirs from the GCEMachineTemplate.",
 			b.patch(b.Ref, `{"spec":{"fallback":`+string(encoded)+`}}`))

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
@@ -121,7 +122,7 @@ const (
 // whose Node is in another cluster.
 func (b *builder) nodeProblem(ctx context.Context) *fleet.Wait {
 	var node corev1.Node
-	if b.Kind != fleet.KindMachine || b.Node == "" || b.Cluster.Get(ctx, client.ObjectKey{Name: b.Node}, &node) != nil {
+	if b.Kind != machines.KindMachine || b.Node == "" || b.Cluster.Get(ctx, client.ObjectKey{Name: b.Node}, &node) != nil {
 		return nil
 	}
 	b.add(node.CreationTimestamp.Time, "object", "Node "+node.Name+" joined", false)

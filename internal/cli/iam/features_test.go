@@ -4,24 +4,23 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
 func TestFeaturesAndTheTableOfCallsAgree(t *testing.T) {
-	methods, used := cloud.Methods(), map[string]bool{}
-	for feature, patterns := range calls {
-		for _, pattern := range patterns {
-			if !slices.ContainsFunc(methods, func(m cloud.Method) bool { return covers(pattern, m.Name) }) {
-				t.Errorf("%s: the client makes no call %s", feature, pattern)
-			}
-			for _, method := range methods {
-				used[method.Name] = used[method.Name] || covers(pattern, method.Name)
-			}
+	all := slices.Concat(vms, networkTags, protection, targetPools, backendServices, imageByName, imageByFamily, zonesOfRegion, diagnosis)
+	for _, kind := range kinds.All {
+		all = append(all, kind.Methods...)
+	}
+	for _, name := range all {
+		if !slices.ContainsFunc(cloud.Methods(), (feature{name}).calls) {
+			t.Errorf("the client makes no call %s", name)
 		}
 	}
-	for _, method := range methods {
-		if !used[method.Name] {
-			t.Errorf("no role would allow %s; add it to a feature", method.Name)
+	for _, method := range cloud.Methods() {
+		if !all.calls(method) {
+			t.Errorf("no role would allow %s; add it to a feature, or to its kind's Methods", method.Name)
 		}
 	}
 }

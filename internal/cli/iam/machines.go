@@ -2,6 +2,7 @@ package iam
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -9,21 +10,14 @@ import (
 	"google.golang.org/api/compute/v1"
 
 	"github.com/gceactuator/gce-actuator/internal/cli/plan"
-	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/lint"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
-
-const roleLabel = "machine.openshift.io/cluster-api-machine-role"
-
-// labelPaths says where each Machine API kind keeps its Machines' labels.
-var labelPaths = map[string]string{
-	"Machine":    "metadata.labels",
-	"MachineSet": "spec.template.metadata.labels",
-}
 
 func (n *needs) addMachines(entries []plan.Entry) {
 	for _, doc := range lint.Run(n.set).Accepted {
@@ -32,8 +26,8 @@ func (n *needs) addMachines(entries []plan.Entry) {
 		switch group := doc.GroupKind().Group; {
 		case group == machinev1.GroupName:
 			inputs, _ = lint.Machines(doc) // Roles has the findings already.
-			controlPlane = doc.Kind == "ControlPlaneMachineSet" || doc.Text(manifest.Join(labelPaths[doc.Kind], roleLabel)) == "master"
-		case group == infrav1.GroupVersion.Group && strings.HasPrefix(doc.Kind, fleet.KindGCEMachine):
+			controlPlane = doc.Kind == "ControlPlaneMachineSet" || machines.IsControlPlane(machineLabels(doc))
+		case group == infrav1.GroupVersion.Group && strings.HasPrefix(doc.Kind, machines.KindGCEMachine):
 			inputs, _ = lint.GCEMachines(doc, n.set)
 		case group == infrav1.GroupVersion.Group:
 			n.addGCECluster(doc)
@@ -45,6 +39,16 @@ func (n *needs) addMachines(entries []plan.Entry) {
 			n.addVM(in, controlPlane)
 		}
 	}
+}
+
+func machineLabels(doc *manifest.Document) map[string]string {
+	path := "metadata.labels"
+	if doc.Kind != machines.KindMachine {
+		path = "spec.template." + path
+	}
+	var labels map[string]string
+	_ = json.Unmarshal(doc.JSON(path), &labels) // This fails only if there are no labels.
+	return labels
 }
 
 func (n *needs) addGCECluster(doc *manifest.Document) {
@@ -81,7 +85,7 @@ func (n *needs) references(namespace string, in translate.Input, entries []plan.
 	}
 	for _, name := range in.Spec.ResourcePolicies {
 		// A policy that is not among the manifests is assumed to be for disks, which needs more permissions.
-		doc := n.set.Find("compute.cnrm.cloud.google.com", fleet.KindPolicy, namespace, name)
+		doc := n.set.Find(kinds.ResourcePolicy.Group, kinds.ResourcePolicy.Kind, namespace, name)
 		if doc == nil || doc.Has("spec.snapshotSchedulePolicy") || doc.Has("spec.diskConsistencyGroupPolicy") {
 			references.DiskPolicies = append(references.DiskPolicies, name)
 		} else {
@@ -90,7 +94,7 @@ func (n *needs) references(namespace string, in translate.Input, entries []plan.
 	}
 	for i, nic := range in.Spec.NetworkInterfaces {
 		for _, entry := range entries {
-			if nic.ProjectID == "" && entry.Kind == fleet.KindSubnetwork &&
+			if nic.ProjectID == "" && entry.Kind == kinds.Subnetwork.Kind &&
 				entry.Namespace == namespace && entry.Name == nic.Subnetwork {
 				references.Subnetworks[i] = translate.Subnetwork{Subnetwork: "projects/" + entry.Project + "/"}
 			}
