@@ -193,10 +193,12 @@ func TestTheLogIsQuietWhileNothingHappens(t *testing.T) {
 	p.Reconcile(running, waiting, failed) // This lets the last changes reach the log.
 	before := p.Log(p.Controller.Name)
 	requireText(t, before, `"Machine needs attention" machine="`+p.Namespace+`/quiet-short" reason="Stockout"`,
-		`quiet-running: going into phase "Running"`)
+		`quiet-running: going into phase "Running"`, `"Sent a write to Google"`, `/instances/quiet-running" requestID="`)
 	p.Reconcile(running, waiting, failed)
 	log := p.Log(p.Controller.Name)
-	requireEqual(t, "new lines", strings.TrimPrefix(log, before), "")
+	// A Machine in a stockout sends an insert now and then, and each is logged.
+	probes := regexp.MustCompile(`.*"(Sent a write to Google|An operation failed)".*/instances/quiet-short".*\n`)
+	requireEqual(t, "new lines", probes.ReplaceAllString(strings.TrimPrefix(log, before), ""), "")
 	if strings.Contains(log, "created instance") || strings.Contains(log, "\x00") {
 		t.Errorf("the log misleads or is garbled:\n%s", log)
 	}
