@@ -85,8 +85,12 @@ func TestRecordedAddresses(t *testing.T) {
 		key cloud.ResourceKey
 		id  uint64
 	}{
-		"address.global.get.json":   {cloud.ResourceKey{Project: "demo-project", Name: "c7n-global-address-default-abf3"}, 1846832603165515296},
-		"address.regional.get.json": {cloud.ResourceKey{Project: "demo-project", Region: "us-central1", Name: "c7n-address-default-59ea"}, 3464942513819029042},
+		"address.global.get.json": {
+			cloud.ResourceKey{Project: "demo-project", Name: "c7n-global-address-default-abf3"}, 1846832603165515296,
+		},
+		"address.regional.get.json": {
+			cloud.ResourceKey{Project: "demo-project", Region: "us-central1", Name: "c7n-address-default-59ea"}, 3464942513819029042,
+		},
 	} {
 		client, paths := replaying(t, recording(t, file))
 		collection := cloud.Addresses
@@ -94,7 +98,8 @@ func TestRecordedAddresses(t *testing.T) {
 			collection = cloud.GlobalAddresses
 		}
 		got := must(collection.Get(t.Context(), client, want.key))(t)
-		if got.Id != want.id || got.Address != "203.0.113.10" || got.Status != "RESERVED" || got.Labels["env"] != "not-the-default" || got.LabelFingerprint != "XzoNciJNMTE=" {
+		if got.Id != want.id || got.Address != "203.0.113.10" || got.Status != "RESERVED" ||
+			got.Labels["env"] != "not-the-default" || got.LabelFingerprint != "XzoNciJNMTE=" {
 			t.Errorf("%s: got %+v", file, got)
 		}
 		requireAskedFor(t, *paths, got.SelfLink)
@@ -105,7 +110,8 @@ func TestRecordedSubnetwork(t *testing.T) {
 	client, paths := replaying(t, recording(t, "subnetwork.get.json"))
 	key := cloud.ResourceKey{Project: "demo-project", Region: "us-central1", Name: "default"}
 	got := must(cloud.Subnetworks.Get(t.Context(), client, key))(t)
-	if got.Id != 4686700484947109325 || got.IpCidrRange != "10.128.0.0/20" || !got.PrivateIpGoogleAccess || got.Fingerprint != "6bFgEFLj_vw=" ||
+	if got.Id != 4686700484947109325 || got.IpCidrRange != "10.128.0.0/20" || !got.PrivateIpGoogleAccess ||
+		got.Fingerprint != "6bFgEFLj_vw=" ||
 		len(got.SecondaryIpRanges) != 2 || got.SecondaryIpRanges[1].IpCidrRange != "10.52.0.0/14" {
 		t.Errorf("got %+v", got)
 	}

@@ -95,11 +95,6 @@ func (s *Source) Changed(name types.NamespacedName, version string) {
 	}
 }
 
-// Data returns all of a Secret's content, or the API server's error.
-func (s *Source) Data(ctx context.Context, name types.NamespacedName, user string, wake func()) (map[string][]byte, error) {
-	return s.read(ctx, s.hold(name, user, wake))
-}
-
 // Release ends a user's hold, and drops the Secret from memory if it was the last.
 func (s *Source) Release(user string) {
 	s.mu.Lock()
