@@ -3,26 +3,24 @@ package fleet
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
 // Access signs in to Google for one run of reads. It is not safe for concurrent use.
 type Access struct {
-	Reader client.Reader
-	// Clients checks each Secret's credentials by the controller's rules.
+	Reader  client.Reader
 	Clients *cloud.Clients
 	// AllowDefault falls back on the environment's default credentials. With DefaultOnly, no Secret is read.
 	AllowDefault, DefaultOnly bool
 
+	source *credentials.Source
 	logins map[types.NamespacedName]*Login
 }
 
@@ -30,34 +28,39 @@ type Access struct {
 type Login struct {
 	// Project and Account are those that the credentials name, if any.
 	Project, Account string
-	// SecretErr is set if the controller could not use the Secret either.
-	SecretErr error
+	// Problem is set if the controller could not use the Secret either.
+	Problem *condition.Problem
 
 	client *cloud.Client
 	err    error
 }
 
-// Login signs in once for each Secret. It returns a Login even with an error.
+// Login signs in as the controller does, once for each Secret. It returns a Login even with an error.
 func (a *Access) Login(ctx context.Context, secret types.NamespacedName) (*Login, error) {
-	login := a.logins[secret]
-	if login == nil {
-		login = a.signIn(ctx, secret)
-		if a.logins == nil {
-			a.logins = map[types.NamespacedName]*Login{}
-		}
-		a.logins[secret] = login
+	if a.source == nil {
+		a.source, a.logins = credentials.NewUnwatched(ctx, a.Reader, a.Clients), map[types.NamespacedName]*Login{}
 	}
-	return login, login.err
+	if a.DefaultOnly {
+		secret = types.NamespacedName{}
+	}
+	if a.logins[secret] == nil {
+		a.logins[secret] = a.signIn(ctx, secret)
+	}
+	return a.logins[secret], a.logins[secret].err
 }
 
-func (a *Access) signIn(ctx context.Context, name types.NamespacedName) *Login {
-	login := &Login{}
-	if name.Name == "" || a.DefaultOnly {
-		login.client, login.err = a.Clients.Client("", nil)
-	} else {
-		a.useSecret(ctx, name, login)
-	}
-	if login.err != nil {
+func (a *Access) signIn(ctx context.Context, secret types.NamespacedName) *Login {
+	login, user, noWake := &Login{}, secret.String(), func() {}
+	login.client, login.err = a.source.Client(ctx, secret, user, noWake)
+	if secret.Name != "" && login.err == nil {
+		var key struct {
+			Email string `json:"client_email"`
+		}
+		keyJSON, _ := a.source.Value(ctx, secret, credentials.Key, user, noWake) // It has just been read and parsed.
+		_ = json.Unmarshal(keyJSON, &key)
+		login.Account = key.Email
+	} else if secret.Name != "" {
+		login.Problem = condition.AsProblem(login.err)
 		if fallback := a.fallback(); fallback != nil {
 			login.client, login.err = fallback, nil
 		}
@@ -66,29 +69,6 @@ func (a *Access) signIn(ctx context.Context, name types.NamespacedName) *Login {
 		login.Project = login.client.Project()
 	}
 	return login
-}
-
-func (a *Access) useSecret(ctx context.Context, name types.NamespacedName, login *Login) {
-	var secret corev1.Secret
-	if err := a.Reader.Get(ctx, name, &secret); err != nil {
-		login.err = fmt.Errorf("reading Secret %q: %w", name, err)
-		if apierrors.IsNotFound(err) {
-			login.SecretErr = login.err
-		}
-		return
-	}
-	keyJSON := secret.Data[credentials.Key]
-	var err error
-	if login.client, err = a.Clients.Client(name.String(), keyJSON); err != nil {
-		login.err = fmt.Errorf("using Secret %q: %w", name, err)
-		login.SecretErr = login.err
-		return
-	}
-	var key struct {
-		Email string `json:"client_email"`
-	}
-	_ = json.Unmarshal(keyJSON, &key) // It has been parsed once already.
-	login.Account = key.Email
 }
 
 // fallback returns nil if default credentials are not allowed, or not available.

@@ -105,13 +105,13 @@ func (ch *checker) verdictOn(ctx context.Context, m *fleet.Machine) (Machine, er
 
 	site, where := fleet.Locate(desc)
 	login, err := ch.google.Login(ctx, site.Secret)
-	if spec := desc.Spec; login.SecretErr != nil && spec != nil && spec.CredentialsSecret != nil && spec.CredentialsSecret.Name != "" {
+	if spec := desc.Spec; login.Problem != nil && spec != nil && spec.CredentialsSecret != nil && spec.CredentialsSecret.Name != "" {
 		// Like the controller, use the spec's Secret if the recorded one no longer works.
 		site.Secret = types.NamespacedName{Namespace: desc.Namespace, Name: spec.CredentialsSecret.Name}
 		login, err = ch.google.Login(ctx, site.Secret)
 	}
-	if login.SecretErr != nil {
-		return decide(Blocked, "The controller would wait for its credentials: "+login.SecretErr.Error()+".")
+	if login.Problem != nil {
+		return decide(Blocked, "The controller would wait for its credentials: "+login.Problem.Message)
 	} else if err != nil {
 		return result, err
 	}
