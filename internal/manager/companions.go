@@ -21,7 +21,7 @@ func companionKinds() (examples []client.Object) {
 	return examples
 }
 
-func companionSchemes() (schemes []func(*runtime.Scheme) error) {
+func companionSchemes() (schemes runtime.SchemeBuilder) {
 	for _, kind := range kinds.All {
 		schemes = append(schemes, kind.AddToScheme)
 	}

@@ -43,14 +43,17 @@ func (c *Client) Feature(ctx context.Context, key FeatureKey) (*gkehub.Feature, 
 	case isMissing(err, "/features/"+key.Name):
 		return nil, nil
 	case err == nil && len(feature.Unreachable) > 0:
-		return nil, &Error{Class: Transient, Code: codeUnreachable, Message: "GKE Hub cannot reach " + strings.Join(feature.Unreachable, ", ")}
+		message := "GKE Hub cannot reach " + strings.Join(feature.Unreachable, ", ")
+		return nil, &Error{Class: Transient, Code: codeUnreachable, Message: message}
 	}
 	return feature, err
 }
 
 // SetFeatureEntry replaces one membership's entry in a feature, and waits. An empty entry removes it.
 // No other entry is sent, and since Google refuses overlapping writes to a feature, callers take turns.
-func (c *Client) SetFeatureEntry(ctx context.Context, key FeatureKey, membership string, entry gkehub.MembershipFeatureSpec, requestID string) error {
+func (c *Client) SetFeatureEntry(
+	ctx context.Context, key FeatureKey, membership string, entry gkehub.MembershipFeatureSpec, requestID string,
+) error {
 	unlock, err := c.lock(ctx, key.String())
 	if err != nil {
 		return err
@@ -87,11 +90,12 @@ func (c *Client) FeatureWriteSucceeded(ctx context.Context, key FeatureKey, requ
 
 // waitForHub polls by itself: a feature has one operation at a time, so there is nothing to batch.
 func (c *Client) waitForHub(ctx context.Context, key FeatureKey, op *gkehub.Operation) error {
+	where := key.location()
 	for pause, answered := 100*time.Millisecond, time.Now(); !op.Done; pause = min(2*pause, 2*time.Second) {
 		if err := gax.Sleep(ctx, pause); err != nil {
 			return &Error{Class: Transient, Code: "cancelled", Message: "stopped waiting for " + op.Name, Uncertain: true}
 		}
-		polled, err := call(ctx, c, hubOperationsGet, key.location(), func(ctx context.Context, conn *connection) (*gkehub.Operation, error) {
+		polled, err := call(ctx, c, hubOperationsGet, where, func(ctx context.Context, conn *connection) (*gkehub.Operation, error) {
 			polled := &gkehub.Operation{}
 			return polled, conn.doJSON(ctx, http.MethodGet, conn.hubURL(op.Name), nil, polled)
 		})

@@ -5,7 +5,9 @@ import "google.golang.org/api/compute/v1"
 // The collections of resources other than VMs.
 var (
 	Addresses = declareCollection[compute.Address]("addresses", "addresses", permissions{
-		insert: []string{"compute.addresses.createInternal", "compute.addresses.setLabels", "compute.subnetworks.use", "compute.networks.use"},
+		insert: []string{
+			"compute.addresses.createInternal", "compute.addresses.setLabels", "compute.subnetworks.use", "compute.networks.use",
+		},
 		delete: []string{"compute.addresses.deleteInternal"},
 	})
 	GlobalAddresses = declareCollection[compute.Address]("globalAddresses", "addresses", permissions{

@@ -83,7 +83,8 @@ func TestCRDsLookLikeConfigConnectorsButAreNotItsOwn(t *testing.T) {
 		if version.Name != "v1beta1" || version.Subresources.Status == nil || len(version.AdditionalPrinterColumns) < 3 {
 			t.Errorf("%s: want v1beta1 with a status subresource and printer columns", crd.Name)
 		}
-		if !slices.Equal(names.Categories, []string{"gcp"}) || !slices.Equal(names.ShortNames, []string{"gcp" + names.Singular, "gcp" + names.Plural}) {
+		if !slices.Equal(names.Categories, []string{"gcp"}) ||
+			!slices.Equal(names.ShortNames, []string{"gcp" + names.Singular, "gcp" + names.Plural}) {
 			t.Errorf("%s: categories %v, short names %v", crd.Name, names.Categories, names.ShortNames)
 		}
 		if _, labelled := crd.Labels["cnrm.cloud.google.com/managed-by-kcc"]; labelled {

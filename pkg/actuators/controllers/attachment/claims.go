@@ -18,7 +18,7 @@ import (
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
-// A claimant is a machine in the address's own namespace. It has no UID, which a restore would change.
+// claimant is a machine in the address's own namespace. It has no UID, which a restore would change.
 type claimant struct{ Kind, Namespace, Name string }
 
 // String returns the value of the claim annotation.
@@ -45,8 +45,8 @@ func usedBy(address *computev1.ComputeAddress, vm string) bool {
 	return slices.ContainsFunc(address.Status.Users, func(user string) bool { return strings.HasSuffix(user, "/instances/"+vm) })
 }
 
-// absent is false wherever it cannot tell, as for a claim that somebody wrote by hand to set an address aside.
-func absent(ctx context.Context, reader client.Reader, c claimant) bool {
+// isAbsent returns false when it cannot tell, as for a claim that somebody wrote by hand to set an address aside.
+func isAbsent(ctx context.Context, reader client.Reader, c claimant) bool {
 	var machine client.Object
 	switch c.Kind {
 	case machines.KindMachine:
@@ -61,15 +61,15 @@ func absent(ctx context.Context, reader client.Reader, c claimant) bool {
 }
 
 // looksGone asks only the cache, which may not show a new machine yet.
-func (r *Resolver) looksGone(ctx context.Context, c claimant) bool { return absent(ctx, r.client, c) }
+func (r *Resolver) looksGone(ctx context.Context, c claimant) bool { return isAbsent(ctx, r.client, c) }
 
 func (r *Resolver) isGone(ctx context.Context, c claimant) bool {
-	return r.looksGone(ctx, c) && absent(ctx, r.live, c)
+	return r.looksGone(ctx, c) && isAbsent(ctx, r.live, c)
 }
 
-// lapsed reports whether an address's claim may be removed. In a restore the address can come back
-// before its Machine does, so the claim also stands until Google says that the VM has let go.
-func (r *Resolver) lapsed(ctx context.Context, address *computev1.ComputeAddress) bool {
+// claimExpired reports whether an address's claim may be removed. In a restore the address can come back
+// before its Machine does, so the claim also stands until Google says that the VM no longer uses the address.
+func (r *Resolver) claimExpired(ctx context.Context, address *computev1.ComputeAddress) bool {
 	holder, claimed := claimOf(address)
 	return claimed && kinds.IsReady(address) && !usedBy(address, holder.Name) && r.isGone(ctx, holder)
 }
@@ -96,24 +96,25 @@ func (r *Resolver) addresses(ctx context.Context, namespace string) ([]*computev
 }
 
 // setClaim writes a claim, or removes it if that is empty, on an address that r.addresses has
-// just returned. The lock keeps two processes from both succeeding.
+// just returned. The optimistic lock keeps two processes from both succeeding.
 func (r *Resolver) setClaim(ctx context.Context, address *computev1.ComputeAddress, claim string) error {
 	changed := address.DeepCopy()
-	if metav1.SetMetaDataAnnotation(&changed.ObjectMeta, cnrm.ClaimAnnotation, claim); claim == "" {
+	metav1.SetMetaDataAnnotation(&changed.ObjectMeta, cnrm.ClaimAnnotation, claim)
+	if claim == "" {
 		delete(changed.Annotations, cnrm.ClaimAnnotation)
 	}
 	return r.client.Patch(ctx, changed, client.MergeFromWithOptions(address, client.MergeFromWithOptimisticLock{}))
 }
 
-// releaseLapsed removes the claims of a namespace whose machines have gone.
-func (r *Resolver) releaseLapsed(ctx context.Context, namespace string) error {
+// releaseExpiredClaims removes the claims of a namespace whose machines have gone.
+func (r *Resolver) releaseExpiredClaims(ctx context.Context, namespace string) error {
 	defer r.lock(namespace)()
 	addresses, err := r.addresses(ctx, namespace)
 	if unavailable(err) {
 		return nil
 	}
 	for _, address := range addresses {
-		if err == nil && r.lapsed(ctx, address) {
+		if err == nil && r.claimExpired(ctx, address) {
 			err = client.IgnoreNotFound(r.setClaim(ctx, address, ""))
 		}
 	}

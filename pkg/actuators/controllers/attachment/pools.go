@@ -28,8 +28,8 @@ func (q *request) resolveAddresses(ctx context.Context) error {
 		return nil
 	}
 	stop := q.watch(kinds.Address.Kind, "")
-	defer q.lock(q.who.Namespace)()
-	addresses, err := q.addresses(ctx, q.who.Namespace)
+	defer q.lock(q.machine.Namespace)()
+	addresses, err := q.addresses(ctx, q.machine.Namespace)
 	if err != nil {
 		return q.unreadable(kinds.Address.Kind, "", err)
 	}
@@ -39,13 +39,13 @@ func (q *request) resolveAddresses(ctx context.Context) error {
 		if internal, err = q.choose(ctx, addresses, q.spec.InternalAddress, internalType); err != nil {
 			return err
 		}
-		q.attachments.InternalIP = ipOf(internal)
+		q.resolved.InternalIP = ipOf(internal)
 	}
 	if q.spec.ExternalAddress != nil {
 		if external, err = q.choose(ctx, addresses, q.spec.ExternalAddress, externalType); err != nil {
 			return err
 		}
-		q.attachments.ExternalIP, q.attachments.ExternalNetworkTier = ipOf(external), external.Spec.NetworkTier
+		q.resolved.ExternalIP, q.resolved.ExternalNetworkTier = ipOf(external), external.Spec.NetworkTier
 	}
 	for _, address := range []*computev1.ComputeAddress{internal, external} {
 		if address == nil || q.holds(address) {
@@ -54,9 +54,11 @@ func (q *request) resolveAddresses(ctx context.Context) error {
 		switch err := q.setClaim(ctx, address, q.claimant().String()); {
 		case apierrors.IsConflict(err), apierrors.IsNotFound(err):
 			// That change is on its way to Notify, which wakes the machine.
-			return waitf(condition.ReasonAddressUnavailable, "ComputeAddress %s changed while it was being claimed. Trying again.", address.Name)
+			return condition.Problemf(condition.ReasonAddressUnavailable,
+				"ComputeAddress %s changed while it was being claimed. Trying again.", address.Name)
 		case apierrors.IsForbidden(err):
-			return waitf(condition.ReasonAddressUnavailable, "The controller may not claim ComputeAddress %s. Grant it patch on computeaddresses.", address.Name)
+			return condition.Problemf(condition.ReasonAddressUnavailable,
+				"The controller may not claim ComputeAddress %s. Grant it patch on computeaddresses.", address.Name)
 		case err != nil:
 			return fmt.Errorf("claiming ComputeAddress %s: %w", address.Name, err)
 		}
@@ -78,7 +80,9 @@ func (q *request) holds(address *computev1.ComputeAddress) bool {
 	return holder == q.claimant()
 }
 
-func (q *request) choose(ctx context.Context, addresses []*computev1.ComputeAddress, source *infrav1.AddressSource, addressType string) (*computev1.ComputeAddress, error) {
+func (q *request) choose(
+	ctx context.Context, addresses []*computev1.ComputeAddress, source *infrav1.AddressSource, addressType string,
+) (*computev1.ComputeAddress, error) {
 	if source.Name == "" {
 		return q.chooseFromPool(ctx, addresses, source.Pool, addressType)
 	}
@@ -86,26 +90,29 @@ func (q *request) choose(ctx context.Context, addresses []*computev1.ComputeAddr
 	if i < 0 {
 		return nil, q.unreadable(kinds.Address.Kind, source.Name, apierrors.NewNotFound(schema.GroupResource{}, source.Name))
 	}
-	if why := q.misfit(addresses[i], addressType); why != "" {
-		return nil, waitf(condition.ReasonCompanionInvalid, "ComputeAddress %s does not fit: %s. Name another.", source.Name, why)
+	if why := q.incompatibility(addresses[i], addressType); why != "" {
+		return nil, condition.Problemf(condition.ReasonCompanionInvalid,
+			"ComputeAddress %s does not fit: %s. Name another.", source.Name, why)
 	}
 	return addresses[i], q.checkAvailable(ctx, addresses[i])
 }
 
-func (q *request) chooseFromPool(ctx context.Context, addresses []*computev1.ComputeAddress, pool, addressType string) (*computev1.ComputeAddress, error) {
+func (q *request) chooseFromPool(
+	ctx context.Context, addresses []*computev1.ComputeAddress, pool, addressType string,
+) (*computev1.ComputeAddress, error) {
 	selector, err := labels.Parse(pool)
 	if err != nil {
-		return nil, waitf(condition.ReasonCompanionInvalid, "The pool %q is not a label selector: %v", pool, err)
+		return nil, condition.Problemf(condition.ReasonCompanionInvalid, "The pool %q is not a label selector: %v", pool, err)
 	}
 	var fitting []*computev1.ComputeAddress
-	var misfit string
+	var incompatibility string
 	for _, address := range addresses {
 		if !selector.Matches(labels.Set(address.Labels)) {
 			continue
 		}
-		switch why := q.misfit(address, addressType); {
+		switch why := q.incompatibility(address, addressType); {
 		case why != "":
-			misfit = cmp.Or(misfit, fmt.Sprintf(" %s has the labels, but %s.", address.Name, why))
+			incompatibility = cmp.Or(incompatibility, fmt.Sprintf(" %s has the labels, but %s.", address.Name, why))
 		case q.holds(address):
 			return address, q.checkAvailable(ctx, address)
 		default:
@@ -114,9 +121,11 @@ func (q *request) chooseFromPool(ctx context.Context, addresses []*computev1.Com
 	}
 	kind := strings.ToLower(addressType)
 	if len(fitting) == 0 {
-		return nil, waitf(condition.ReasonAddressUnavailable, "The pool %q has no %s address for this machine.%s Create a ComputeAddress with those labels in namespace %s.", pool, kind, misfit, q.who.Namespace)
+		return nil, condition.Problemf(condition.ReasonAddressUnavailable,
+			"The pool %q has no %s address for this machine.%s Create a ComputeAddress with those labels in namespace %s.",
+			pool, kind, incompatibility, q.machine.Namespace)
 	}
-	// Unclaimed ones first: judging a claim takes a look at its machine.
+	// Unclaimed addresses come first, since checking a claim costs a read of its machine.
 	for _, wantClaimed := range []bool{false, true} {
 		for _, address := range fitting {
 			if _, claimed := claimOf(address); claimed == wantClaimed && q.available(ctx, address) {
@@ -124,11 +133,13 @@ func (q *request) chooseFromPool(ctx context.Context, addresses []*computev1.Com
 			}
 		}
 	}
-	return nil, waitf(condition.ReasonAddressUnavailable, "The pool %q has no free %s address: all %d are taken or not Ready. Add a ComputeAddress to it, or delete a machine that holds one.", pool, kind, len(fitting))
+	return nil, condition.Problemf(condition.ReasonAddressUnavailable,
+		"The pool %q has no free %s address: all %d are taken or not Ready. Add a ComputeAddress to it, or delete a machine that holds one.",
+		pool, kind, len(fitting))
 }
 
-// misfit says why the machine's first interface could never have the address, or returns "".
-func (q *request) misfit(address *computev1.ComputeAddress, addressType string) string {
+// incompatibility says why the machine's first interface could never have the address, or returns "".
+func (q *request) incompatibility(address *computev1.ComputeAddress, addressType string) string {
 	spec := address.Spec
 	switch {
 	case cmp.Or(spec.AddressType, externalType) != addressType:
@@ -140,8 +151,8 @@ func (q *request) misfit(address *computev1.ComputeAddress, addressType string) 
 	case spec.Purpose != "" && spec.Purpose != "GCE_ENDPOINT":
 		return "its purpose is " + spec.Purpose
 	}
-	if project := names.Segment(names.Path(address.Status.SelfLink), "projects"); project != "" && project != q.who.Project {
-		return "it is in project " + project + ", and the machine in " + q.who.Project
+	if project := names.Segment(names.Path(address.Status.SelfLink), "projects"); project != "" && project != q.machine.Project {
+		return "it is in project " + project + ", and the machine in " + q.machine.Project
 	}
 	subnetwork := kinds.SubnetworkOf(address)
 	if wanted := q.firstSubnetwork(); subnetwork != "" && wanted != "" && subnetwork != wanted {
@@ -155,15 +166,15 @@ func (q *request) firstSubnetwork() string {
 		return ""
 	}
 	nic := q.spec.NetworkInterfaces[0]
-	return cmp.Or(q.attachments.Subnetworks[0].Subnetwork,
-		"projects/"+cmp.Or(nic.ProjectID, q.who.Project)+"/regions/"+q.region+"/subnetworks/"+nic.Subnetwork)
+	return cmp.Or(q.resolved.Subnetworks[0].Subnetwork,
+		"projects/"+cmp.Or(nic.ProjectID, q.machine.Project)+"/regions/"+q.region+"/subnetworks/"+nic.Subnetwork)
 }
 
 func (q *request) available(ctx context.Context, address *computev1.ComputeAddress) bool {
 	_, claimed := claimOf(address)
 	return address.DeletionTimestamp == nil && kinds.IsReady(address) && ipOf(address) != "" &&
-		(len(address.Status.Users) == 0 || usedBy(address, q.who.Name)) &&
-		(!claimed || q.lapsed(ctx, address))
+		(len(address.Status.Users) == 0 || usedBy(address, q.machine.Name)) &&
+		(!claimed || q.claimExpired(ctx, address))
 }
 
 func (q *request) checkAvailable(ctx context.Context, address *computev1.ComputeAddress) error {
@@ -175,8 +186,9 @@ func (q *request) checkAvailable(ctx context.Context, address *computev1.Compute
 		return err
 	}
 	taker := strings.Join(address.Status.Users, ", ")
-	if holder, claimed := claimOf(address); claimed && !q.lapsed(ctx, address) {
+	if holder, claimed := claimOf(address); claimed && !q.claimExpired(ctx, address) {
 		taker = holder.String()
 	}
-	return waitf(condition.ReasonAddressUnavailable, "ComputeAddress %s is taken by %s. Name another, or wait until that has gone.", address.Name, taker)
+	return condition.Problemf(condition.ReasonAddressUnavailable,
+		"ComputeAddress %s is taken by %s. Name another, or wait until that has gone.", address.Name, taker)
 }

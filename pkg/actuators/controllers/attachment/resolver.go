@@ -70,8 +70,8 @@ func (r *Resolver) Notify(changed client.Object) {
 }
 
 // Resolve implements instance.Companions. It claims nothing until all else is in place.
-func (r *Resolver) Resolve(ctx context.Context, who machines.Ref, spec *gcpprovider.Spec) (translate.References, error) {
-	q := &request{Resolver: r, who: who, spec: spec, region: gcpprovider.Region(spec)}
+func (r *Resolver) Resolve(ctx context.Context, machine machines.Ref, spec *gcpprovider.Spec) (translate.References, error) {
+	q := &request{Resolver: r, machine: machine, spec: spec, region: gcpprovider.Region(spec)}
 	err := q.resolveSubnetworks(ctx)
 	if err == nil {
 		err = q.resolvePolicies(ctx, spec.ResourcePolicies)
@@ -82,32 +82,28 @@ func (r *Resolver) Resolve(ctx context.Context, who machines.Ref, spec *gcpprovi
 	if err != nil {
 		return translate.References{}, err
 	}
-	return q.attachments, nil
+	return q.resolved, nil
 }
 
-// A request is one call of Resolve.
+// request is one call of Resolve.
 type request struct {
 	*Resolver
-	who         machines.Ref
-	spec        *gcpprovider.Spec
-	region      string
-	attachments translate.References
+	machine  machines.Ref
+	spec     *gcpprovider.Spec
+	region   string
+	resolved translate.References
 }
 
 func (q *request) claimant() claimant {
-	return claimant{Kind: q.who.Kind, Namespace: q.who.Namespace, Name: q.who.Name}
+	return claimant{Kind: q.machine.Kind, Namespace: q.machine.Namespace, Name: q.machine.Name}
 }
 
 // watch must come before the read, or a change between the two would wake nobody.
 func (q *request) watch(kind, name string) (stop func()) {
-	return q.waiters.add(topic{namespace: q.who.Namespace, kind: kind, name: name}, q.claimant(), q.who.Wake)
+	return q.waiters.add(topic{namespace: q.machine.Namespace, kind: kind, name: name}, q.claimant(), q.machine.Wake)
 }
 
-func waitf(reason condition.Reason, format string, args ...any) error {
-	return &condition.Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
-}
-
-// unavailable reports whether a whole kind is out of reach: not installed, or not ours to read.
+// unavailable reports whether a whole kind cannot be read, because it is not installed or not permitted.
 func unavailable(err error) bool {
 	return meta.IsNoMatchError(err) || apierrors.IsForbidden(err) || runtime.IsNotRegisteredError(err)
 }
@@ -116,11 +112,13 @@ func unavailable(err error) bool {
 func (q *request) unreadable(kind, name string, err error) error {
 	switch {
 	case apierrors.IsForbidden(err):
-		return waitf(condition.ReasonCompanionNotFound, "The controller may not read the kind %s. Bind it to the role gce-actuator-companions-user.", kind)
+		return condition.Problemf(condition.ReasonCompanionNotFound,
+			"The controller may not read the kind %s. Bind it to the role gce-actuator-companions-user.", kind)
 	case unavailable(err):
-		return waitf(condition.ReasonCompanionNotFound, "The kind %s is not installed. Install the companions' CRDs.", kind)
+		return condition.Problemf(condition.ReasonCompanionNotFound, "The kind %s is not installed. Install the companions' CRDs.", kind)
 	case apierrors.IsNotFound(err):
-		return waitf(condition.ReasonCompanionNotFound, "There is no %s %q in namespace %s. Create it, or correct the name.", kind, name, q.who.Namespace)
+		return condition.Problemf(condition.ReasonCompanionNotFound,
+			"There is no %s %q in namespace %s. Create it, or correct the name.", kind, name, q.machine.Namespace)
 	}
 	return fmt.Errorf("reading %s %s: %w", kind, name, err)
 }
@@ -129,14 +127,17 @@ func checkUsable(kind string, o kinds.Object, selfLink string) error {
 	ready := o.CommonStatus().Ready()
 	switch {
 	case o.GetDeletionTimestamp() != nil:
-		return waitf(condition.ReasonCompanionNotReady, "%s %s is being deleted. Name another or, to keep it, annotate it with %s=abandon "+
-			"and apply it again once it has gone.", kind, o.GetName(), cnrm.DeletionPolicyAnnotation)
+		return condition.Problemf(condition.ReasonCompanionNotReady,
+			"%s %s is being deleted. Name another or, to keep it, annotate it with %s=abandon "+
+				"and apply it again once it has gone.", kind, o.GetName(), cnrm.DeletionPolicyAnnotation)
 	case kinds.IsReady(o) && selfLink != "":
 		return nil
 	case ready.Status == "False":
-		return waitf(condition.ReasonCompanionNotReady, "Waiting for %s %s to be Ready. It is %s: %s", kind, o.GetName(), ready.Reason, ready.Message)
+		return condition.Problemf(condition.ReasonCompanionNotReady,
+			"Waiting for %s %s to be Ready. It is %s: %s", kind, o.GetName(), ready.Reason, ready.Message)
 	}
-	return waitf(condition.ReasonCompanionNotReady, "Waiting for %s %s to be Ready. If that lasts, check that the companions controller or Config Connector runs.", kind, o.GetName())
+	return condition.Problemf(condition.ReasonCompanionNotReady,
+		"Waiting for %s %s to be Ready. If that lasts, check that the companions controller or Config Connector runs.", kind, o.GetName())
 }
 
 // inOtherProject reports whether a NIC that names its project cannot mean this object.
@@ -152,27 +153,30 @@ func (q *request) resolveSubnetworks(ctx context.Context) error {
 		}
 		stop := q.watch(kinds.Subnetwork.Kind, nic.Subnetwork)
 		subnetwork := &computev1.ComputeSubnetwork{}
-		err := q.client.Get(ctx, client.ObjectKey{Namespace: q.who.Namespace, Name: nic.Subnetwork}, subnetwork)
+		err := q.client.Get(ctx, client.ObjectKey{Namespace: q.machine.Namespace, Name: nic.Subnetwork}, subnetwork)
 		switch {
-		case apierrors.IsNotFound(err) && q.mayBeOnItsWay(nic.Subnetwork):
-			return waitf(condition.ReasonCreating, "Waiting a moment, in case a ComputeSubnetwork %s is being applied too.", nic.Subnetwork)
+		case apierrors.IsNotFound(err) && q.mayArriveSoon(nic.Subnetwork):
+			return condition.Problemf(condition.ReasonCreating,
+				"Waiting a moment, in case a ComputeSubnetwork %s is being applied too.", nic.Subnetwork)
 		case apierrors.IsNotFound(err) || unavailable(err):
-			continue // It is a cloud name, as ever. The watch stays, in case the object is only late.
+			continue // The name is then a cloud name. The watch stays, in case the object is created later.
 		case err != nil:
 			return q.unreadable(kinds.Subnetwork.Kind, nic.Subnetwork, err)
 		case inOtherProject(subnetwork, nic.ProjectID):
 			continue
 		case subnetwork.Spec.Region != q.region:
-			return waitf(condition.ReasonCompanionInvalid, "ComputeSubnetwork %s is in %s, but the machine is in %s. Name a subnetwork of that region.", subnetwork.Name, subnetwork.Spec.Region, q.region)
+			return condition.Problemf(condition.ReasonCompanionInvalid,
+				"ComputeSubnetwork %s is in %s, but the machine is in %s. Name a subnetwork of that region.",
+				subnetwork.Name, subnetwork.Spec.Region, q.region)
 		}
 		if err := checkUsable(kinds.Subnetwork.Kind, subnetwork, subnetwork.Status.SelfLink); err != nil {
 			return err
 		}
 		stop()
-		if q.attachments.Subnetworks == nil {
-			q.attachments.Subnetworks = map[int]translate.Subnetwork{}
+		if q.resolved.Subnetworks == nil {
+			q.resolved.Subnetworks = map[int]translate.Subnetwork{}
 		}
-		q.attachments.Subnetworks[i] = translate.Subnetwork{
+		q.resolved.Subnetworks[i] = translate.Subnetwork{
 			Subnetwork: names.Path(subnetwork.Status.SelfLink),
 			Network:    kinds.NetworkOf(subnetwork),
 		}
@@ -180,10 +184,10 @@ func (q *request) resolveSubnetworks(ctx context.Context) error {
 	return nil
 }
 
-// mayBeOnItsWay gives the rest of a `kubectl apply` time to arrive, once for each name. A machine
+// mayArriveSoon gives the rest of a `kubectl apply` time to arrive, once for each name. A machine
 // that came first would otherwise take a cloud subnetwork of that name, which need not be the object's.
-func (q *request) mayBeOnItsWay(subnetwork string) bool {
-	key := client.ObjectKey{Namespace: q.who.Namespace, Name: subnetwork}
+func (q *request) mayArriveSoon(subnetwork string) bool {
+	key := client.ObjectKey{Namespace: q.machine.Namespace, Name: subnetwork}
 	first := time.Now()
 	if earlier, known := q.firstMissed.Get(key); known {
 		first = earlier.(time.Time)
@@ -191,7 +195,7 @@ func (q *request) mayBeOnItsWay(subnetwork string) bool {
 	q.firstMissed.Set(key, first, missLife)
 	left := applyTime - time.Since(first)
 	if left > 0 {
-		time.AfterFunc(left, q.who.Wake)
+		time.AfterFunc(left, q.machine.Wake)
 	}
 	return left > 0
 }
@@ -200,23 +204,27 @@ func (q *request) resolvePolicies(ctx context.Context, policies []string) error 
 	for _, name := range policies {
 		stop := q.watch(kinds.ResourcePolicy.Kind, name)
 		policy := &computev1.ComputeResourcePolicy{}
-		if err := q.client.Get(ctx, client.ObjectKey{Namespace: q.who.Namespace, Name: name}, policy); err != nil {
+		if err := q.client.Get(ctx, client.ObjectKey{Namespace: q.machine.Namespace, Name: name}, policy); err != nil {
 			return q.unreadable(kinds.ResourcePolicy.Kind, name, err)
 		}
 		if err := checkUsable(kinds.ResourcePolicy.Kind, policy, policy.Status.SelfLink); err != nil {
 			return err
 		}
 		path := names.Path(policy.Status.SelfLink)
-		if names.Segment(path, "regions") != q.region || names.Segment(path, "projects") != q.who.Project {
-			return waitf(condition.ReasonCompanionInvalid, "ComputeResourcePolicy %s is %s, but the machine needs one in project %s and region %s.", name, path, q.who.Project, q.region)
+		if names.Segment(path, "regions") != q.region || names.Segment(path, "projects") != q.machine.Project {
+			return condition.Problemf(condition.ReasonCompanionInvalid,
+				"ComputeResourcePolicy %s is %s, but the machine needs one in project %s and region %s.",
+				name, path, q.machine.Project, q.region)
 		}
 		switch {
 		case policy.Spec.SnapshotSchedulePolicy != nil || policy.Spec.DiskConsistencyGroupPolicy != nil:
-			q.attachments.DiskPolicies = append(q.attachments.DiskPolicies, path)
-		case len(q.attachments.InstancePolicies) > 0:
-			return waitf(condition.ReasonCompanionInvalid, "A VM takes one placement policy or instance schedule, but the machine names %s and %s. Remove one.", names.LastSegment(q.attachments.InstancePolicies[0]), name)
+			q.resolved.DiskPolicies = append(q.resolved.DiskPolicies, path)
+		case len(q.resolved.InstancePolicies) > 0:
+			return condition.Problemf(condition.ReasonCompanionInvalid,
+				"A VM takes one placement policy or instance schedule, but the machine names %s and %s. Remove one.",
+				names.LastSegment(q.resolved.InstancePolicies[0]), name)
 		default:
-			q.attachments.InstancePolicies = []string{path}
+			q.resolved.InstancePolicies = []string{path}
 		}
 		stop()
 	}

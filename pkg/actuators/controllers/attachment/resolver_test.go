@@ -89,11 +89,16 @@ func TestAMachineAppliedJustBeforeItsSubnetworkWaitsForIt(t *testing.T) {
 		requireWait(t, resolve("late"), condition.ReasonCreating, "late")
 		requireWait(t, resolve("cloud-name"), condition.ReasonCreating, "cloud-name")
 		time.Sleep(200 * time.Millisecond)
-		must(t, cluster.Create(t.Context(), &computev1.ComputeSubnetwork{ObjectMeta: inTeam("late"), Spec: computev1.ComputeSubnetworkSpec{Region: "us-central1"}}))
+		late := &computev1.ComputeSubnetwork{ObjectMeta: inTeam("late"), Spec: computev1.ComputeSubnetworkSpec{Region: "us-central1"}}
+		must(t, cluster.Create(t.Context(), late))
 
 		<-woken
 		requireWait(t, resolve("late"), condition.ReasonCompanionNotReady, "late")
 		must(t, resolve("cloud-name"))
+
+		// A name that nobody asks for is forgotten, so the resolver's memory does not only grow.
+		time.Sleep(25 * time.Hour)
+		requireWait(t, resolve("cloud-name"), condition.ReasonCreating, "cloud-name")
 	})
 }
 
@@ -105,7 +110,8 @@ func TestTwoProcessesNeverHandOutOneAddressTwice(t *testing.T) {
 	for i := range 5 {
 		// The two kinds share names, and are still different claimants.
 		name := fmt.Sprint("worker-", i)
-		must(t, errors.Join(cluster.Create(t.Context(), &machinev1.Machine{ObjectMeta: inTeam(name)}), cluster.Create(t.Context(), &infrav1.GCEMachine{ObjectMeta: inTeam(name)})))
+		must(t, cluster.Create(t.Context(), &machinev1.Machine{ObjectMeta: inTeam(name)}))
+		must(t, cluster.Create(t.Context(), &infrav1.GCEMachine{ObjectMeta: inTeam(name)}))
 		for kind, resolver := range resolvers {
 			racing.Go(func() {
 				for range 4 {
@@ -131,7 +137,8 @@ func TestTwoProcessesNeverHandOutOneAddressTwice(t *testing.T) {
 }
 
 func TestAStaleCacheDoesNotCauseASecondClaim(t *testing.T) {
-	cluster := clusterWith(t, readyAddress(1), readyAddress(2), &machinev1.Machine{ObjectMeta: inTeam("a")}, &machinev1.Machine{ObjectMeta: inTeam("b")})
+	cluster := clusterWith(t, readyAddress(1), readyAddress(2),
+		&machinev1.Machine{ObjectMeta: inTeam("a")}, &machinev1.Machine{ObjectMeta: inTeam("b")})
 	var stale computev1.ComputeAddressList
 	must(t, cluster.List(t.Context(), &stale))
 	resolver := attachment.NewResolver(interceptor.NewClient(cluster, interceptor.Funcs{
@@ -144,6 +151,27 @@ func TestAStaleCacheDoesNotCauseASecondClaim(t *testing.T) {
 		if got, err := resolver.Resolve(t.Context(), claimant("Machine", want[0]), fromPool); err != nil || got.ExternalIP != want[1] {
 			t.Errorf("%s got %q (%v), want %s", want[0], got.ExternalIP, err, want[1])
 		}
+	}
+}
+
+func TestASlowClaimHoldsUpOnlyItsOwnNamespace(t *testing.T) {
+	cluster := clusterWith(t, readyAddress(1), readyAddress(2, func(a *computev1.ComputeAddress) { a.Namespace = "other" }))
+	var resolver *attachment.Resolver
+	resolver = attachment.NewResolver(interceptor.NewClient(cluster, interceptor.Funcs{
+		Patch: func(ctx context.Context, c client.WithWatch, o client.Object, patch client.Patch, options ...client.PatchOption) error {
+			if o.GetNamespace() == "team" {
+				// The other namespace must be served while this claim is under way, or the test never ends.
+				other := claimant("Machine", "b")
+				other.Namespace = "other"
+				if got, err := resolver.Resolve(ctx, other, fromPool); err != nil || got.ExternalIP != "192.0.2.2" {
+					t.Errorf("the other namespace got %q (%v)", got.ExternalIP, err)
+				}
+			}
+			return c.Patch(ctx, o, patch, options...)
+		},
+	}))
+	if got, err := resolver.Resolve(t.Context(), claimant("Machine", "a"), fromPool); err != nil || got.ExternalIP != "192.0.2.1" {
+		t.Errorf("got %q (%v)", got.ExternalIP, err)
 	}
 }
 
@@ -184,10 +212,22 @@ func TestAddressesThatAreNotToBeHadStayUnclaimed(t *testing.T) {
 		"another namespace, by pool": {elsewhere, fromPool, condition.ReasonAddressUnavailable, "no external address"},
 		"another namespace, by name": {elsewhere, byName("ip-1"), condition.ReasonCompanionNotFound, "namespace team"},
 		"another namespace, by path": {elsewhere, byName("other/ip-1"), condition.ReasonCompanionNotFound, "namespace team"},
-		"another region":             {func(a *address) { a.Spec.Location = "us-east1" }, fromPool, condition.ReasonAddressUnavailable, "it is in us-east1"},
-		"another project":            {func(a *address) { a.Status.SelfLink = "projects/q/regions/r/addresses/a" }, byName("ip-1"), condition.ReasonCompanionInvalid, "project q"},
-		"not Ready":                  {func(a *address) { a.Status.Conditions = nil }, byName("ip-1"), condition.ReasonCompanionNotReady, "ip-1"},
-		"used by a load balancer":    {func(a *address) { a.Status.Users = []string{"forwardingRules/web"} }, byName("ip-1"), condition.ReasonAddressUnavailable, "forwardingRules/web"},
+		"another region": {
+			func(a *address) { a.Spec.Location = "us-east1" },
+			fromPool, condition.ReasonAddressUnavailable, "it is in us-east1",
+		},
+		"another project": {
+			func(a *address) { a.Status.SelfLink = "projects/q/regions/r/addresses/a" },
+			byName("ip-1"), condition.ReasonCompanionInvalid, "project q",
+		},
+		"not Ready": {
+			func(a *address) { a.Status.Conditions = nil },
+			byName("ip-1"), condition.ReasonCompanionNotReady, "ip-1",
+		},
+		"used by a load balancer": {
+			func(a *address) { a.Status.Users = []string{"forwardingRules/web"} },
+			byName("ip-1"), condition.ReasonAddressUnavailable, "forwardingRules/web",
+		},
 		"the other address is missing": {
 			func(a *address) { a.Spec.AddressType = "INTERNAL" },
 			withAddresses(&infrav1.AddressSource{Name: "ip-1"}, fromPool.ExternalAddress),

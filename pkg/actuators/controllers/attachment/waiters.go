@@ -6,10 +6,10 @@ import (
 	"time"
 )
 
-// waiterLife bounds the memory of machines that never ask again. One that still waits asks sooner.
+// waiterLife is how long a machine that never asks again is remembered. One that still waits asks sooner.
 const waiterLife = 30 * time.Minute
 
-// A topic is one companion, or with no name, all of its kind in the namespace.
+// topic is one companion, or with no name, all of its kind in the namespace.
 type topic struct{ namespace, kind, name string }
 
 // waiters wakes each machine once, at the next change to a topic.

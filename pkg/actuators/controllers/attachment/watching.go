@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	// gatherTime makes one pass of a burst of changes.
-	gatherTime = 200 * time.Millisecond
-	// probePeriod is how often a kind that is out of reach is tried again, while a machine waits for it.
+	// batchDelay turns a burst of changes into one check of the claims.
+	batchDelay = 200 * time.Millisecond
+	// probePeriod is how often a kind that cannot be read is tried again, while a machine waits for it.
 	probePeriod = 10 * time.Second
 )
 
@@ -46,12 +46,12 @@ func AddResolver(mgr manager.Manager, namespace string) (*Resolver, error) {
 		}
 		r.Notify(o)
 		if _, claimed := claimOf(o); claimed || isMachine {
-			namespaces.AddAfter(o.GetNamespace(), gatherTime)
+			namespaces.AddAfter(o.GetNamespace(), batchDelay)
 		}
 	})
 	return r, mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		context.AfterFunc(ctx, namespaces.ShutDown)
-		// Claims may have lapsed while no controller ran. If this fails, the first machine to want an address tries again.
+		// Claims may have expired while no controller ran. If this fails, the first machine to want an address tries again.
 		_ = watcher.Watch(ctx, &computev1.ComputeAddress{})
 		go wait.UntilWithContext(ctx, r.probe, probePeriod)
 		r.releaseClaims(ctx, namespaces)
@@ -59,7 +59,7 @@ func AddResolver(mgr manager.Manager, namespace string) (*Resolver, error) {
 	}))
 }
 
-// probe starts watching the kinds that have come within reach, which wakes the machines that wait for them.
+// probe starts watching the kinds that have become readable, which wakes the machines that wait for them.
 func (r *Resolver) probe(ctx context.Context) {
 	for kind, example := range map[string]client.Object{
 		kinds.Address.Kind:        &computev1.ComputeAddress{},
@@ -78,9 +78,13 @@ func (r *Resolver) releaseClaims(ctx context.Context, namespaces workqueue.Typed
 		if stopped {
 			return
 		}
-		if err := r.releaseLapsed(ctx, namespace); err == nil {
+		err := r.releaseExpiredClaims(ctx, namespace)
+		if err == nil {
 			namespaces.Forget(namespace)
-		} else if namespaces.AddRateLimited(namespace); !apierrors.IsConflict(err) && ctx.Err() == nil {
+		} else {
+			namespaces.AddRateLimited(namespace)
+		}
+		if err != nil && !apierrors.IsConflict(err) && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "Cannot release the claims on addresses", "namespace", namespace)
 		}
 		namespaces.Done(namespace)

@@ -64,7 +64,8 @@ func (addresses) Place(o Object) Place {
 	spec := o.(*computev1.ComputeAddress).Spec
 	place := Place{Location: spec.Location, ShortName: cloudName(o, spec.ResourceID)}
 	if ref := spec.SubnetworkRef; ref != nil && ref.Name != "" {
-		place.Parent = Ref{subnetworkReferent.Kind, types.NamespacedName{Namespace: cmp.Or(ref.Namespace, o.GetNamespace()), Name: ref.Name}}
+		key := types.NamespacedName{Namespace: cmp.Or(ref.Namespace, o.GetNamespace()), Name: ref.Name}
+		place.Parent = Ref{subnetworkReferent.Kind, key}
 	}
 	return place
 }
@@ -99,7 +100,8 @@ func (addresses) Build(ctx context.Context, refs *References, o Object, where re
 		return nil, err
 	}
 	subnetworks := "projects/" + where.Project + "/regions/" + where.Location + "/subnetworks/"
-	if address.Subnetwork, err = refs.resolveCompute(ctx, subnetworkField, spec.SubnetworkRef, subnetworkReferent, subnetworks); err != nil {
+	address.Subnetwork, err = refs.resolveCompute(ctx, subnetworkField, spec.SubnetworkRef, subnetworkReferent, subnetworks)
+	if err != nil {
 		return nil, err
 	}
 	if region := names.Segment(address.Subnetwork, "regions"); region != "" && region != where.Location {

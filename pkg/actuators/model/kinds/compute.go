@@ -76,7 +76,12 @@ func (a computeAPI[T]) Get(ctx context.Context, c *cloud.Client, where records.L
 func (a computeAPI[T]) InsertedBy(
 	ctx context.Context, c *cloud.Client, where records.Location, found *Resource, requestID string,
 ) (bool, error) {
-	return a.collection(where).InsertedBy(ctx, c, resourceKey(where), found.ID, requestID)
+	ours, err := a.collection(where).InsertedBy(ctx, c, resourceKey(where), found.ID, requestID)
+	// A role need not allow listing operations. The mark is then the only proof.
+	if failure := cloud.Classify(err); failure != nil && failure.Class == cloud.Denied && failure.Code != cloud.CodeBadCredentials {
+		return false, nil
+	}
+	return ours, err
 }
 
 func (a computeAPI[T]) Delete(ctx context.Context, c *cloud.Client, where records.Location, found *Resource) error {

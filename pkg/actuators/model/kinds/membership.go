@@ -112,7 +112,9 @@ func (memberships) Build(ctx context.Context, refs *References, o Object, where 
 func buildEntry(ctx context.Context, refs *References, o *gkehubv1.GKEHubFeatureMembership, project string) (*featureEntry, error) {
 	entry := &featureEntry{Key: refs.Immutable[membershipField].Path}
 	if mesh := o.Spec.Mesh; mesh != nil {
-		entry.Spec.Mesh = &gkehub.ServiceMeshMembershipSpec{Management: specified(mesh.Management), ControlPlane: specified(mesh.ControlPlane)}
+		entry.Spec.Mesh = &gkehub.ServiceMeshMembershipSpec{
+			Management: specified(mesh.Management), ControlPlane: specified(mesh.ControlPlane),
+		}
 	}
 	config := o.Spec.ConfigManagement
 	if config == nil {
@@ -130,7 +132,8 @@ func buildEntry(ctx context.Context, refs *References, o *gkehubv1.GKEHubFeature
 		h := &gkehub.ConfigManagementHierarchyControllerConfig{}
 		setSwitch(&h.Enabled, &h.ForceSendFields, "Enabled", spec.Enabled)
 		setSwitch(&h.EnablePodTreeLabels, &h.ForceSendFields, "EnablePodTreeLabels", spec.EnablePodTreeLabels)
-		setSwitch(&h.EnableHierarchicalResourceQuota, &h.ForceSendFields, "EnableHierarchicalResourceQuota", spec.EnableHierarchicalResourceQuota)
+		setSwitch(&h.EnableHierarchicalResourceQuota, &h.ForceSendFields, "EnableHierarchicalResourceQuota",
+			spec.EnableHierarchicalResourceQuota)
 		management.HierarchyController = h
 	}
 	if spec := config.Binauthz; spec != nil {

@@ -25,7 +25,8 @@ var Subnetwork = &Kind{
 	CRD:     subnetworkReferent.CRD,
 	Example: &computev1.ComputeSubnetwork{}, ExampleList: &computev1.ComputeSubnetworkList{}, AddToScheme: computev1.AddToScheme,
 	MutableFields: []string{
-		"ipCidrRange", "secondaryIpRange", "logConfig", "privateIpGoogleAccess", "privateIpv6GoogleAccess", "stackType", "ipv6AccessType", "role",
+		"ipCidrRange", "secondaryIpRange", "logConfig", "privateIpGoogleAccess", "privateIpv6GoogleAccess",
+		"stackType", "ipv6AccessType", "role",
 	},
 	Methods: []string{"subnetworks", "regionOperations"},
 	API:     subnetworkAPI, Translator: subnetworks{},
@@ -174,7 +175,8 @@ func nextSubnetworkStep(where records.Location, want, have *compute.Subnetwork, 
 		request := &compute.SubnetworksExpandIpCidrRangeRequest{IpCidrRange: want.IpCidrRange}
 		return updateStep("expanding the range to "+want.IpCidrRange, cloud.ExpandSubnetwork, where, have.Id, request), nil
 	case len(missing) > 0:
-		return patch("adding the secondary ranges "+rangeNames(missing), &compute.Subnetwork{SecondaryIpRanges: slices.Concat(kept, missing)})
+		return patch("adding the secondary ranges "+rangeNames(missing),
+			&compute.Subnetwork{SecondaryIpRanges: slices.Concat(kept, missing)})
 	case specified("PrivateIpGoogleAccess") && want.PrivateIpGoogleAccess != have.PrivateIpGoogleAccess:
 		request := &compute.SubnetworksSetPrivateIpGoogleAccessRequest{
 			PrivateIpGoogleAccess: want.PrivateIpGoogleAccess, ForceSendFields: []string{"PrivateIpGoogleAccess"},
@@ -196,7 +198,8 @@ func nextSubnetworkStep(where records.Location, want, have *compute.Subnetwork, 
 	case history == Unchanged:
 		// Repairing this drift would let two objects that both say ACTIVE swap live traffic for ever.
 		return nil, fieldProblem(cnrm.ReasonUpdateFailed, "spec.role",
-			"is ACTIVE, but another subnetwork has been promoted since. Set role: BACKUP here; setting ACTIVE after that swaps the pair back.")
+			"is ACTIVE, but another subnetwork has been promoted since. Set role: BACKUP here; "+
+				"setting ACTIVE after that swaps the pair back.")
 	}
 	return patch("promoting it to ACTIVE", &compute.Subnetwork{Role: want.Role})
 }

@@ -45,7 +45,7 @@ func difference(path string, want, have any) string {
 			}
 		}
 	default:
-		// "0" is how a 64-bit zero travels.
+		// Google's JSON spells a 64-bit number as a string.
 		zero := want == nil || want == false || want == "" || want == "0" || want == 0.0
 		if want != have && (have != nil || !zero) {
 			return path

@@ -122,6 +122,8 @@ func (s *freshStatus[T]) Update(ctx context.Context, object client.Object, optio
 	return s.client.remember(object, s.SubResourceWriter.Update(ctx, object, options...))
 }
 
-func (s *freshStatus[T]) Patch(ctx context.Context, object client.Object, patch client.Patch, options ...client.SubResourcePatchOption) error {
+func (s *freshStatus[T]) Patch(
+	ctx context.Context, object client.Object, patch client.Patch, options ...client.SubResourcePatchOption,
+) error {
 	return s.client.remember(object, s.SubResourceWriter.Patch(ctx, object, patch, options...))
 }

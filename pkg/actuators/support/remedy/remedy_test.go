@@ -30,7 +30,8 @@ func TestEachFailureHasItsReasonAndAdvice(t *testing.T) {
 		{errors.New("connection reset"), condition.ReasonCloudUnavailable, "tried again"},
 	} {
 		problem := remedy.Explain("creating it", row.err)
-		if problem.Reason != row.reason || !strings.HasPrefix(problem.Message, "creating it: ") || !strings.Contains(problem.Message, row.advice) {
+		if problem.Reason != row.reason || !strings.HasPrefix(problem.Message, "creating it: ") ||
+			!strings.Contains(problem.Message, row.advice) {
 			t.Errorf("%#v: got %v", row.err, problem)
 		}
 	}
