@@ -23,49 +23,131 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["**/pkg/apis/gcpprovider/*.go", "**/pkg/actuators/controllers/termination/*.go", "!$test"]
-          deny:
-            - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
-        apis:
-          list-mode: lax
-          files: ["**/pkg/apis/**", "!$test"]
-          allow:
-            - github.com/gceactuator/gce-actuator/pkg/apis
+          files:
+            - "**/pkg/cloud/names/**"
+            - "**/internal/terminal/**"
+            - "**/internal/version/**"
+            - "!$test"
           deny:
             - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
         cloud:
           list-mode: lax
-          files: ["**/pkg/cloud/**", "!$test"]
+          files:
+            - "**/pkg/cloud/**"
+            - "!$test"
+          allow:
+            - github.com/gceactuator/gce-actuator/pkg/cloud/names
           deny:
             - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
             - {pkg: k8s.io, desc: see docs/architecture.md}
             - {pkg: sigs.k8s.io, desc: see docs/architecture.md}
-        instance:
+        apis:
           list-mode: lax
-          files: ["**/pkg/actuators/engine/instance/**", "!$test"]
+          files:
+            - "**/pkg/apis/**"
+            - "!$test"
           allow:
             - github.com/gceactuator/gce-actuator/pkg/apis
-            - github.com/gceactuator/gce-actuator/pkg/cloud
+            - github.com/gceactuator/gce-actuator/pkg/cloud/names
           deny:
             - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
-            - {pkg: sigs.k8s.io/cluster-api, desc: see docs/architecture.md}
-            - {pkg: github.com/openshift/machine-api-operator, desc: see docs/architecture.md}
-        actuators:
+            - {pkg: google.golang.org/api, desc: see docs/architecture.md}
+        model:
           list-mode: lax
-          files: ["**/pkg/actuators/**", "!$test"]
+          files:
+            - "**/pkg/actuators/model/**"
+            - "!$test"
           allow:
             - github.com/gceactuator/gce-actuator/pkg/apis
             - github.com/gceactuator/gce-actuator/pkg/cloud
-            - github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance
-            - github.com/gceactuator/gce-actuator/pkg/actuators/support
             - github.com/gceactuator/gce-actuator/pkg/actuators/model
+          deny:
+            - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
+            - {pkg: k8s.io/client-go, desc: see docs/architecture.md}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: see docs/architecture.md}
+        support:
+          list-mode: lax
+          files:
+            - "**/pkg/actuators/support/**"
+            - "!$test"
+          allow:
+            - github.com/gceactuator/gce-actuator/pkg/apis
+            - github.com/gceactuator/gce-actuator/pkg/cloud
+            - github.com/gceactuator/gce-actuator/pkg/actuators/support
+          deny:
+            - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
+        engines:
+          list-mode: lax
+          files:
+            - "**/pkg/actuators/engine/**"
+            - "!$test"
+          allow:
+            - github.com/gceactuator/gce-actuator/pkg/apis
+            - github.com/gceactuator/gce-actuator/pkg/cloud
+            - github.com/gceactuator/gce-actuator/pkg/actuators/model
+            - github.com/gceactuator/gce-actuator/pkg/actuators/support
+          deny:
+            - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
+            - {pkg: k8s.io/client-go, desc: see docs/architecture.md}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: see docs/architecture.md}
+            - {pkg: sigs.k8s.io/cluster-api, desc: see docs/architecture.md}
+            - {pkg: github.com/openshift, desc: see docs/architecture.md}
+        controllers:
+          list-mode: lax
+          files:
+            - "**/pkg/actuators/controllers/**"
+            - "!$test"
+          allow:
+            - github.com/gceactuator/gce-actuator/pkg/apis
+            - github.com/gceactuator/gce-actuator/pkg/cloud
+            - github.com/gceactuator/gce-actuator/pkg/actuators/model
+            - github.com/gceactuator/gce-actuator/pkg/actuators/support
+            - github.com/gceactuator/gce-actuator/pkg/actuators/engine
+          deny:
+            - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
+        tools:
+          list-mode: lax
+          files:
+            - "**/internal/manifest/**"
+            - "**/internal/lint/**"
+            - "**/internal/fleet/**"
+            - "**/internal/cli/*/*.go"
+            - "!$test"
+          allow:
+            - github.com/gceactuator/gce-actuator/pkg/apis
+            - github.com/gceactuator/gce-actuator/pkg/cloud
+            - github.com/gceactuator/gce-actuator/pkg/actuators/model
+            - github.com/gceactuator/gce-actuator/pkg/actuators/support
+            - github.com/gceactuator/gce-actuator/config
+            - github.com/gceactuator/gce-actuator/internal/terminal
+            - github.com/gceactuator/gce-actuator/internal/manifest
+            - github.com/gceactuator/gce-actuator/internal/lint
+            - github.com/gceactuator/gce-actuator/internal/fleet
+            - github.com/gceactuator/gce-actuator/internal/cli/
           deny:
             - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
         emulator:
           list-mode: lax
-          files: ["**/internal/emulator/**", "!$test"]
+          files:
+            - "**/internal/emulator/**"
+            - "!$test"
+          allow:
+            - github.com/gceactuator/gce-actuator/internal/emulator
           deny:
-            - {pkg: github.com/gceactuator/gce-actuator/pkg, desc: see docs/architecture.md}
+            - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
+        sandbox:
+          list-mode: lax
+          files:
+            - "**/internal/sandbox/**"
+            - "!$test"
+          allow:
+            - github.com/gceactuator/gce-actuator/pkg/apis
+            - github.com/gceactuator/gce-actuator/config
+            - github.com/gceactuator/gce-actuator/internal/emulator
+            - github.com/gceactuator/gce-actuator/internal/sandbox
+            - github.com/gceactuator/gce-actuator/internal/terminal
+          deny:
+            - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
     lll:
       line-length: 140
       tab-width: 4
