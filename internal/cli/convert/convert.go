@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
+	"maps"
 
 	controlplanev1 "github.com/openshift/api/machine/v1"
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -23,13 +23,13 @@ import (
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
-// Run converts the Machine API objects that lint accepts. The problems are lint's, and warnings of
+// Run converts the Machine API objects that lint accepts. The diagnostics are lint's, and warnings of
 // what has no counterpart. cluster names the Cluster; if it is empty, each object's label does.
 func Run(set *manifest.Set, cluster string) ([]client.Object, manifest.Diagnostics) {
 	report := lint.Run(set)
 	var objects []client.Object
 	for _, doc := range report.Accepted {
-		if _, known := lint.MachineKinds[doc.Kind]; !known || doc.GroupKind().Group != machinev1.GroupName {
+		if doc.GroupKind().Group != machinev1.GroupName {
 			continue
 		}
 		c := &conversion{doc: doc, cluster: cluster}
@@ -69,23 +69,21 @@ type conversion struct {
 	found gcpprovider.Findings
 }
 
-func (c *conversion) warn(path, format string, args ...any) {
-	c.found = append(c.found, gcpprovider.Finding{Path: path, Message: fmt.Sprintf(format, args...), Warning: true})
-}
-
 func (c *conversion) refuse(path, message string) []client.Object {
-	c.found = append(c.found, gcpprovider.Finding{Path: path, Message: message})
+	c.found.Errorf(path, "%s", message)
 	return nil
 }
 
 func (c *conversion) run() []client.Object {
-	if c.vms, _ = lint.Machines(c.doc); len(c.vms) == 0 {
+	c.vms, _ = lint.Machines(c.doc)
+	if len(c.vms) == 0 {
 		return c.refuse("spec", "holds no complete provider spec for Compute Engine, so it is not converted")
 	}
 	if c.doc.Name == "" {
 		return c.refuse("metadata.name", "is required, since the converted objects refer to each other by name")
 	}
-	if c.cluster = cmp.Or(c.cluster, c.vms[0].ClusterID); CheckClusterName(c.cluster) != nil {
+	c.cluster = cmp.Or(c.cluster, c.vms[0].ClusterID)
+	if CheckClusterName(c.cluster) != nil {
 		return c.refuse("metadata.labels", machinev1.MachineClusterIDLabel+" gives no name for the Cluster; name it with --cluster")
 	}
 	switch c.doc.Kind {
@@ -99,10 +97,10 @@ func (c *conversion) run() []client.Object {
 
 func (c *conversion) machineSet() []client.Object {
 	var set machinev1.MachineSet
-	c.doc.Decode(&set) // lint has reported the faults
-	pattern := c.template()
+	c.doc.Decode(&set) // Lint has reported the faults.
+	template := c.template()
 	meta, spec := c.machineOf("spec.template.", set.Spec.Template.Labels, set.Spec.Template.Annotations, set.Spec.Template.Spec)
-	spec.InfrastructureRef = referenceTo(pattern.Kind, pattern.Name)
+	spec.InfrastructureRef = referenceTo(template.Kind, template.Name)
 	if set.Spec.MinReadySeconds > 0 {
 		spec.MinReadySeconds = &set.Spec.MinReadySeconds
 	}
@@ -110,9 +108,7 @@ func (c *conversion) machineSet() []client.Object {
 		clusterv1.ClusterNameLabel:           c.cluster,
 		clusterv1.MachineDeploymentNameLabel: format.MustFormatValue(set.Name),
 	}
-	for key, value := range selected {
-		meta.Labels[key] = value
-	}
+	maps.Copy(meta.Labels, selected)
 	deployment := &clusterv1.MachineDeployment{
 		TypeMeta:   metav1.TypeMeta{APIVersion: clusterv1.GroupVersion.String(), Kind: "MachineDeployment"},
 		ObjectMeta: c.objectMeta(),
@@ -126,14 +122,15 @@ func (c *conversion) machineSet() []client.Object {
 	}
 	deployment.Labels = c.labels(set.Labels)
 	deployment.Annotations = c.annotations("metadata.annotations", set.Annotations)
-	return []client.Object{pattern, deployment}
+	return []client.Object{template, deployment}
 }
 
 func (c *conversion) machine() []client.Object {
 	var original machinev1.Machine
-	c.doc.Decode(&original) // lint has reported the faults
+	c.doc.Decode(&original) // Lint has reported the faults.
 	if c.doc.Text("spec.providerID") != "" {
-		c.warn("spec.providerID", "is left out, since a VM is not handed from one API to the other. While this VM exists, a GCEMachine of its name reports a conflict")
+		c.found.Warnf("spec.providerID", "is left out, since a VM is not handed from one API to the other. "+
+			"While this VM exists, a GCEMachine of its name reports a conflict")
 	}
 	infrastructure := &infrav1.GCEMachine{TypeMeta: ourKind("GCEMachine"), ObjectMeta: c.objectMeta(), Spec: c.gceMachineSpec()}
 	meta, spec := c.machineOf("", original.Labels, original.Annotations, original.Spec)
@@ -150,29 +147,31 @@ func (c *conversion) machine() []client.Object {
 // controlPlane moves the failure domains to a GCECluster, from which a control plane provider learns them.
 func (c *conversion) controlPlane() []client.Object {
 	var set controlplanev1.ControlPlaneMachineSet
-	c.doc.Decode(&set) // lint has reported the faults
-	c.warn("kind", "has no counterpart: only its VM and zones are converted. Replicas, strategy, user data, labels, taints and hooks belong to a control plane provider, which can use the GCEMachineTemplate; name the API server's load balancer in the GCECluster")
+	c.doc.Decode(&set) // Lint has reported the faults.
+	c.found.Warnf("kind", "has no counterpart: only its VM and zones are converted. "+
+		"Replicas, strategy, user data, labels, taints and hooks belong to a control plane provider, "+
+		"which can use the GCEMachineTemplate; name the API server's load balancer in the GCECluster")
 
-	pattern, spec := c.template(), c.vms[0].Spec
-	pattern.Spec.Template.Spec.Zone = ""
+	template, spec := c.template(), c.vms[0].Spec
+	template.Spec.Template.Spec.Zone = ""
 	cluster := &infrav1.GCECluster{TypeMeta: ourKind("GCECluster"), ObjectMeta: c.objectMeta()}
 	cluster.Name = c.cluster
-	cluster.Spec = infrav1.GCEClusterSpec{ProjectID: spec.ProjectID, Region: gcpprovider.Region(spec), CredentialsSecret: pattern.Spec.Template.Spec.CredentialsSecret}
+	cluster.Spec = infrav1.GCEClusterSpec{
+		ProjectID: spec.ProjectID, Region: gcpprovider.Region(spec), CredentialsSecret: spec.CredentialsSecret,
+	}
 	for _, vm := range c.vms {
 		if gcpprovider.Region(vm.Spec) != cluster.Spec.Region {
 			return c.refuse("spec.template", "has failure domains in several regions, but a GCECluster has one")
 		}
-		if !slices.Contains(cluster.Spec.Zones, vm.Spec.Zone) {
-			cluster.Spec.Zones = append(cluster.Spec.Zones, vm.Spec.Zone)
-		}
+		cluster.Spec.Zones = gcpprovider.Distinct(append(cluster.Spec.Zones, vm.Spec.Zone))
 	}
-	return []client.Object{cluster, pattern}
+	return []client.Object{cluster, template}
 }
 
 func (c *conversion) template() *infrav1.GCEMachineTemplate {
-	pattern := &infrav1.GCEMachineTemplate{TypeMeta: ourKind("GCEMachineTemplate"), ObjectMeta: c.objectMeta()}
-	pattern.Spec.Template.Spec = c.gceMachineSpec()
-	return pattern
+	template := &infrav1.GCEMachineTemplate{TypeMeta: ourKind("GCEMachineTemplate"), ObjectMeta: c.objectMeta()}
+	template.Spec.Template.Spec = c.gceMachineSpec()
+	return template
 }
 
 func (c *conversion) gceMachineSpec() infrav1.GCEMachineSpec {

@@ -24,7 +24,7 @@ func requests(t *testing.T, set *manifest.Set) []string {
 	if problems.Count(manifest.Error) > 0 {
 		t.Fatalf("cannot be planned: %v", problems)
 	}
-	disown := func(labels map[string]string) {
+	removeClusterLabel := func(labels map[string]string) {
 		for key := range labels {
 			if strings.HasPrefix(key, "kubernetes-io-cluster-") {
 				delete(labels, key)
@@ -35,10 +35,10 @@ func requests(t *testing.T, set *manifest.Set) []string {
 	for _, entry := range entries {
 		vm := entry.Instance
 		vm.Name = ""
-		disown(vm.Labels)
+		removeClusterLabel(vm.Labels)
 		for _, disk := range vm.Disks {
 			disk.InitializeParams.DiskName = ""
-			disown(disk.InitializeParams.Labels)
+			removeClusterLabel(disk.InitializeParams.Labels)
 		}
 		body, err := vm.MarshalJSON()
 		if err != nil {
@@ -126,7 +126,8 @@ func TestWhatSurroundsTheSpecIsCarriedOverOrNamed(t *testing.T) {
 	}
 	for _, path := range []string{
 		"metadata.annotations[machine.openshift.io/mystery]", "spec.template.spec.metadata.labels[team]", "spec.template.spec.taints",
-		"spec.template.spec.lifecycleHooks.preDrain", "spec.template.spec.lifecycleHooks.preTerminate", "spec.template.spec.providerSpec.value.userDataSecret",
+		"spec.template.spec.lifecycleHooks.preDrain", "spec.template.spec.lifecycleHooks.preTerminate",
+		"spec.template.spec.providerSpec.value.userDataSecret",
 	} {
 		if !slices.ContainsFunc(problems, func(p manifest.Diagnostic) bool { return p.Path == path && p.Severity == manifest.Warning }) {
 			t.Errorf("no warning at %s", path)

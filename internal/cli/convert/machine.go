@@ -11,6 +11,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
@@ -21,20 +22,26 @@ const (
 )
 
 // machineOf converts all of a Machine but its provider spec. path leads to its metadata and spec.
-func (c *conversion) machineOf(path string, labels, annotations map[string]string, old machinev1.MachineSpec) (clusterv1.ObjectMeta, clusterv1.MachineSpec) {
+func (c *conversion) machineOf(
+	path string, labels, annotations map[string]string, old machinev1.MachineSpec,
+) (clusterv1.ObjectMeta, clusterv1.MachineSpec) {
 	meta := clusterv1.ObjectMeta{Labels: c.labels(labels), Annotations: c.annotations(path+"metadata.annotations", annotations)}
-	spec := clusterv1.MachineSpec{ClusterName: c.cluster, FailureDomain: c.vms[0].Spec.Zone, Bootstrap: clusterv1.Bootstrap{DataSecretName: new("")}}
+	spec := clusterv1.MachineSpec{ClusterName: c.cluster, FailureDomain: c.vms[0].Spec.Zone}
 
+	spec.Bootstrap.DataSecretName = new("")
 	if secret := c.vms[0].Spec.UserDataSecret; secret != nil {
 		spec.Bootstrap.DataSecretName = &secret.Name
-		c.warn(path+"spec.providerSpec.value.userDataSecret", "becomes bootstrap.dataSecretName, which is read from the key value and not userData; add that key to Secret %s", secret.Name)
+		c.found.Warnf(path+"spec.providerSpec.value.userDataSecret",
+			"becomes bootstrap.dataSecretName, which is read from the key value and not userData; add that key to Secret %s", secret.Name)
 	}
-	if labels[oldPrefix+"cluster-api-machine-role"] == "master" {
+	if machines.IsControlPlane(labels) {
 		meta.Labels[clusterv1.MachineControlPlaneLabel] = ""
-		c.warn(path+"metadata.labels", "the role master implies no backend service under Cluster API; name it in the GCECluster's controlPlaneLoadBalancer")
+		c.found.Warnf(path+"metadata.labels",
+			"the role master implies no backend service under Cluster API; name it in the GCECluster's controlPlaneLoadBalancer")
 	}
 
-	c.forNode(path+"spec.metadata", "labels", old.Labels, meta.Labels, clusterv1.ManagedNodeLabelDomain, clusterv1.NodeRestrictionLabelDomain, clusterv1.NodeRoleLabelPrefix)
+	c.forNode(path+"spec.metadata", "labels", old.Labels, meta.Labels,
+		clusterv1.ManagedNodeLabelDomain, clusterv1.NodeRestrictionLabelDomain, clusterv1.NodeRoleLabelPrefix)
 	c.forNode(path+"spec.metadata", "annotations", old.Annotations, meta.Annotations, clusterv1.ManagedNodeAnnotationDomain)
 	for _, taint := range old.Taints {
 		spec.Taints = append(spec.Taints, clusterv1.MachineTaint{
@@ -42,12 +49,13 @@ func (c *conversion) machineOf(path string, labels, annotations map[string]strin
 		})
 	}
 	if len(spec.Taints) > 0 {
-		c.warn(path+"spec.taints", "are accepted only with Cluster API's feature gate MachineTaintPropagation")
+		c.found.Warnf(path+"spec.taints", "are accepted only with Cluster API's feature gate MachineTaintPropagation")
 	}
-	c.hooks(path+"spec.lifecycleHooks.preDrain", old.LifecycleHooks.PreDrain, clusterv1.PreDrainDeleteHookAnnotationPrefix, meta.Annotations)
-	c.hooks(path+"spec.lifecycleHooks.preTerminate", old.LifecycleHooks.PreTerminate, clusterv1.PreTerminateDeleteHookAnnotationPrefix, meta.Annotations)
+	hooks, hooksPath := old.LifecycleHooks, path+"spec.lifecycleHooks."
+	c.hooks(hooksPath+"preDrain", hooks.PreDrain, clusterv1.PreDrainDeleteHookAnnotationPrefix, meta.Annotations)
+	c.hooks(hooksPath+"preTerminate", hooks.PreTerminate, clusterv1.PreTerminateDeleteHookAnnotationPrefix, meta.Annotations)
 	if old.AuthoritativeAPI == machinev1.MachineAuthorityClusterAPI {
-		c.warn(path+"spec.authoritativeAPI", "has no counterpart, and is left out")
+		c.found.Warnf(path+"spec.authoritativeAPI", "has no counterpart, and is left out")
 	}
 	return meta, spec
 }
@@ -64,7 +72,8 @@ func (c *conversion) forNode(path, field string, from, to map[string]string, cop
 			return domain == known || known != clusterv1.NodeRoleLabelPrefix && strings.HasSuffix(domain, "."+known)
 		})
 		if !copied {
-			c.warn(manifest.Join(path+"."+field, key), "is put on the Machine, and reaches the Node only if Cluster API's --additional-sync-machine-%s matches it", field)
+			c.found.Warnf(manifest.Join(path+"."+field, key),
+				"is put on the Machine, and reaches the Node only if Cluster API's --additional-sync-machine-%s matches it", field)
 		}
 	}
 }
@@ -73,22 +82,19 @@ func (c *conversion) hooks(path string, hooks []machinev1.LifecycleHook, prefix 
 	for _, hook := range hooks {
 		key := prefix + "/" + hook.Name
 		if len(validation.IsQualifiedName(key)) > 0 {
-			c.warn(path, "%.80q is left out, since it cannot be the name of an annotation under %s", hook.Name, prefix)
+			c.found.Warnf(path, "%.80q is left out, since it cannot be the name of an annotation under %s", hook.Name, prefix)
 			continue
 		}
 		annotations[key] = hook.Owner
-		c.warn(path, "%s becomes the annotation %s, which blocks deletion until its owner removes it from there", hook.Name, key)
+		c.found.Warnf(path, "%s becomes the annotation %s, which blocks deletion until its owner removes it from there", hook.Name, key)
 	}
 }
 
 // labels keeps the user's labels, and swaps Machine API's own for the Cluster's.
 func (c *conversion) labels(old map[string]string) map[string]string {
 	labels := map[string]string{}
-	for key, value := range old {
-		if !strings.HasPrefix(key, oldPrefix) {
-			labels[key] = value
-		}
-	}
+	maps.Copy(labels, old)
+	maps.DeleteFunc(labels, func(key, _ string) bool { return strings.HasPrefix(key, oldPrefix) })
 	labels[clusterv1.ClusterNameLabel] = c.cluster
 	return labels
 }
@@ -96,7 +102,8 @@ func (c *conversion) labels(old map[string]string) map[string]string {
 // derived lists annotations that controllers write, or that a template's status replaces.
 var derived = []string{
 	corev1.LastAppliedConfigAnnotation, oldPrefix + "instance-state", oldPrefix + "vCPU", oldPrefix + "memoryMb", oldPrefix + "GPU",
-	capacityPrefix + "cpu", capacityPrefix + "memory", capacityPrefix + "gpu-count", capacityPrefix + "gpu-type", capacityPrefix + "ephemeral-disk",
+	capacityPrefix + "cpu", capacityPrefix + "memory", capacityPrefix + "gpu-count", capacityPrefix + "gpu-type",
+	capacityPrefix + "ephemeral-disk",
 }
 
 func (c *conversion) annotations(path string, old map[string]string) map[string]string {
@@ -104,19 +111,22 @@ func (c *conversion) annotations(path string, old map[string]string) map[string]
 	for _, key := range slices.Sorted(maps.Keys(old)) {
 		name, theirs := strings.CutPrefix(key, oldPrefix)
 		switch {
-		case slices.Contains(derived, key), strings.HasPrefix(key, gcpprovider.AnnotationPrefix): // The latter have become fields.
+		case slices.Contains(derived, key):
+		case strings.HasPrefix(key, gcpprovider.AnnotationPrefix): // Our annotations have become fields.
 		case key == "autoscaling.openshift.io/machineautoscaler":
-			c.warn(manifest.Join(path, key), "is left out, since a MachineAutoscaler does not manage a MachineDeployment; its bounds are kept as annotations")
+			c.found.Warnf(manifest.Join(path, key),
+				"is left out, since a MachineAutoscaler does not manage a MachineDeployment; its bounds are kept as annotations")
 		case !theirs:
 			annotations[key] = old[key]
-		case strings.HasPrefix(name, "cluster-api-autoscaler-node-group-"), strings.HasPrefix(name, "autoscaling-options-"), name == "delete-machine":
+		case strings.HasPrefix(name, "cluster-api-autoscaler-node-group-"), strings.HasPrefix(name, "autoscaling-options-"),
+			name == "delete-machine":
 			annotations[newPrefix+name] = old[key]
 		case name == "maxPods":
 			annotations[capacityPrefix+name] = old[key]
 		case name == "exclude-node-draining":
 			annotations[clusterv1.ExcludeNodeDrainingAnnotation] = old[key]
 		default:
-			c.warn(manifest.Join(path, key), "has no counterpart, and is left out")
+			c.found.Warnf(manifest.Join(path, key), "has no counterpart, and is left out")
 		}
 	}
 	return annotations

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
 // Action says how an entry differs from the old manifests.
@@ -115,7 +116,7 @@ func changesBetween(path string, old, current any) (changes []Change) {
 }
 
 func shown(path string, value any) json.RawMessage {
-	if key, ok := strings.CutPrefix(path, "gcpMetadata."); ok && isUserData(key) && value != nil {
+	if key, ok := strings.CutPrefix(path, "gcpMetadata."); ok && gcpprovider.IsUserDataKey(key) && value != nil {
 		value = redacted
 	}
 	encoded, _ := json.Marshal(value)

@@ -6,20 +6,13 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/lint"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
-	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
-// A GCECluster makes no request of its own; it shows in those of its machines.
-func init() {
-	register(infrav1.GroupVersion.WithKind("GCEMachine").GroupKind(), planGCEMachines)
-	register(infrav1.GroupVersion.WithKind("GCEMachineTemplate").GroupKind(), planGCEMachines)
-}
-
-func planGCEMachines(doc *manifest.Document, env environment) ([]Entry, gcpprovider.Findings) {
-	inputs, _ := lint.GCEMachines(doc, env.all) // Run has the findings already
+func planGCEMachines(doc *manifest.Document, all *manifest.Set, project string) []Entry {
+	inputs, _ := lint.GCEMachines(doc, all) // Run has the findings already.
 	entries := make([]Entry, len(inputs))
 	for i, in := range inputs {
-		entries[i] = vmEntry(in, env, doc.Kind == "GCEMachineTemplate")
+		entries[i] = vmEntry(in, project, doc.Kind == "GCEMachineTemplate")
 		if doc.Kind == "GCEMachineTemplate" {
 			entries[i].effect = immutableTemplate(doc, entries[i].effect)
 		}
@@ -27,7 +20,7 @@ func planGCEMachines(doc *manifest.Document, env environment) ([]Entry, gcpprovi
 			entries[i].variant = in.Spec.Zone + "/" + in.Name
 		}
 	}
-	return entries, nil
+	return entries
 }
 
 // immutableTemplate refuses a change to a field that the template sets itself. The rest come from
@@ -42,4 +35,6 @@ func immutableTemplate(doc *manifest.Document, inherited func(Change) Effect) fu
 	}
 }
 
-var inheritedFields = []string{"projectID", "region", "zone", "networkInterfaces", "credentialsSecret", "userDataSecret", "labels", "targetPools", "clusterID"}
+var inheritedFields = []string{
+	"projectID", "region", "zone", "networkInterfaces", "credentialsSecret", "userDataSecret", "labels", "targetPools", "clusterID",
+}

@@ -39,17 +39,20 @@ spec:
 )
 
 func TestATemplateIsPlannedWhereItIsUsed(t *testing.T) {
-	text := gceClusterYAML + gceTemplateYAML + fmt.Sprintf(gceDeploymentYAML, "fixed", "us-east1-c") + fmt.Sprintf(gceDeploymentYAML, "free", "")
+	text := gceClusterYAML + gceTemplateYAML +
+		fmt.Sprintf(gceDeploymentYAML, "fixed", "us-east1-c") + fmt.Sprintf(gceDeploymentYAML, "free", "")
 	entries, problems := plan.Run(manifest.Parse("f", []byte(text)), "")
 	var got []string
 	for _, entry := range entries {
 		got = append(got, strings.Join([]string{entry.Instance.Name, entry.Zone, entry.Instance.NetworkInterfaces[0].Subnetwork}, " "))
 	}
 	const subnetwork = "projects/shop-project/regions/us-east1/subnetworks/nodes"
-	if want := []string{"fixed-xxxxx us-east1-c " + subnetwork, "free-xxxxx us-east1-ZONE " + subnetwork}; !slices.Equal(got, want) || len(problems) > 0 {
+	want := []string{"fixed-xxxxx us-east1-c " + subnetwork, "free-xxxxx us-east1-ZONE " + subnetwork}
+	if !slices.Equal(got, want) || len(problems) > 0 {
 		t.Errorf("planned %q with %v", got, problems)
 	}
-	if entries, problems := plan.Run(manifest.Parse("f", []byte(gceTemplateYAML)), ""); len(entries) != 1 || entries[0].Zone != "REGION-ZONE" || len(problems) > 0 {
+	entries, problems = plan.Run(manifest.Parse("f", []byte(gceTemplateYAML)), "")
+	if len(entries) != 1 || entries[0].Zone != "REGION-ZONE" || len(problems) > 0 {
 		t.Errorf("a template alone gave %v with %v", entries, problems)
 	}
 }
@@ -68,12 +71,18 @@ func TestClusterAPIFaultsAreNamedOnceByPath(t *testing.T) {
 		{machine, machine + ", userDataSecret: {name: x}", "warning " + spec + "userDataSecret"},
 		{machine, machine + ", zone: us-east1-b", "warning " + spec + "zone"},
 		{"autoDelete: true, ", "", "warning " + spec + "disks[0].autoDelete"},
-		{"  template:\n    spec: {", "  template:\n    metadata: {annotations: {gce-actuator.dev/fallback: x}}\n    spec: {", "warning spec.template.metadata.annotations[gce-actuator.dev/fallback]"},
+		{
+			"  template:\n    spec: {", "  template:\n    metadata: {annotations: {gce-actuator.dev/fallback: x}}\n    spec: {",
+			"warning spec.template.metadata.annotations[gce-actuator.dev/fallback]",
+		},
 		{"name: workers", "name: 9.workers", "error metadata.name"},
 		{"region: us-east1, ", "", "error spec.region"},
 		{"region: us-east1", "region: us-east1, zones: [us-west1-a]", "error spec.zones[0]"},
 		{"subnetwork: nodes", "subnetwork: ../x", "error spec.network.subnetwork"},
-		{"region: us-east1", "region: us-east1, controlPlaneLoadBalancer: {backendService: A}", "error spec.controlPlaneLoadBalancer.backendService"},
+		{
+			"region: us-east1", "region: us-east1, controlPlaneLoadBalancer: {backendService: A}",
+			"error spec.controlPlaneLoadBalancer.backendService",
+		},
 	} {
 		text := gceClusterYAML + gceTemplateYAML + fmt.Sprintf(gceDeploymentYAML, "workers", "us-east1-c")
 		_, problems := plan.Run(manifest.Parse("f", []byte(strings.Replace(text, c.old, c.new, 1))), "")

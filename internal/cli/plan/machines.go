@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
 	"github.com/gceactuator/gce-actuator/internal/lint"
@@ -16,39 +15,29 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
-func init() {
-	for kind := range lint.MachineKinds {
-		register(schema.GroupKind{Group: machinev1.GroupName, Kind: kind}, planMachines)
-	}
-}
-
-func planMachines(doc *manifest.Document, env environment) ([]Entry, gcpprovider.Findings) {
-	inputs, _ := lint.Machines(doc) // Run has the findings already
+func planMachines(doc *manifest.Document, project string) []Entry {
+	inputs, _ := lint.Machines(doc) // Run has the findings already.
 	entries := make([]Entry, len(inputs))
 	for i, in := range inputs {
-		entries[i] = vmEntry(in, env, doc.Kind != "Machine")
+		entries[i] = vmEntry(in, project, doc.Kind != "Machine")
 		if doc.Kind == "ControlPlaneMachineSet" {
 			entries[i].variant = in.Spec.Zone
 		}
 	}
-	return entries, nil
+	return entries
 }
 
 const redacted = "[redacted]"
 
-func isUserData(key string) bool { return key == "user-data" || key == "sysprep-specialize-script-ps1" }
-
-// vmEntry plans the insert of a VM that lint has accepted. It fills in the token
-// and, if that is empty, the project. isTemplate says that the object is a
-// pattern for Machines, whose edits do not reach those that exist.
-func vmEntry(in translate.Input, env environment, isTemplate bool) Entry {
-	in.Project, in.Token = cmp.Or(in.Project, in.Spec.ProjectID, env.project), lint.PlaceholderToken
+// vmEntry plans the insert of a VM that lint has accepted. An edit to a template does not reach existing Machines.
+func vmEntry(in translate.Input, project string, isTemplate bool) Entry {
+	in.Project = cmp.Or(in.Spec.ProjectID, project, PlaceholderProject)
 	if in.Spec.UserDataSecret != nil {
 		in.UserData = redacted
 	}
 	vm, _ := translate.Instance(in)
 	for _, item := range vm.Metadata.Items {
-		if isUserData(item.Key) && item.Value != nil && *item.Value != "" {
+		if gcpprovider.IsUserDataKey(item.Key) && ptr.Deref(item.Value, "") != "" {
 			item.Value = new(redacted)
 		}
 	}

@@ -1,16 +1,16 @@
-// Package plan shows the requests that manifests would make of Google, without
-// a cluster or a cloud. Each kind registers its planner from a file of its own.
+// Package plan shows the requests that manifests would make of Google, without a cluster or a cloud.
 package plan
 
 import (
 	"cmp"
 	"encoding/json"
 
+	machinev1 "github.com/openshift/api/machine/v1beta1"
 	compute "google.golang.org/api/compute/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gceactuator/gce-actuator/internal/lint"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
@@ -41,37 +41,27 @@ type Entry struct {
 	compared map[string]any
 	// hashes is set for a VM.
 	hashes map[string]string
-	// effect says what an edit at a path into compared does.
+	// effect says what a change to compared does.
 	effect func(Change) Effect
 }
 
-// A planner returns the requests of doc, which lint has accepted, and any faults
-// that only planning shows, with paths from doc's root.
-type planner func(doc *manifest.Document, env environment) ([]Entry, gcpprovider.Findings)
-
-type environment struct {
-	// all holds every document that was read.
-	all *manifest.Set
-	// project is that of the credentials.
-	project string
-}
-
-var planners = map[schema.GroupKind]planner{}
-
-func register(kind schema.GroupKind, p planner) { planners[kind] = p }
-
-// Run plans the objects that lint accepts, and returns its problems with them.
-// project stands in for the credentials' and may be empty.
+// Run plans the objects that lint accepts, and returns lint's diagnostics too. project is that of the credentials,
+// and may be empty.
 func Run(set *manifest.Set, project string) ([]Entry, manifest.Diagnostics) {
 	report := lint.Run(set)
-	env := environment{all: set, project: cmp.Or(project, PlaceholderProject)}
 	entries := []Entry{}
 	for _, doc := range report.Accepted {
-		plan, ok := planners[doc.GroupKind()]
-		if !ok {
-			continue
+		var planned []Entry
+		var found gcpprovider.Findings
+		// A GCECluster makes no request of its own. It shows in those of its machines.
+		switch {
+		case doc.GroupKind().Group == machinev1.GroupName:
+			planned = planMachines(doc, project)
+		case doc.Kind == "GCEMachine", doc.Kind == "GCEMachineTemplate":
+			planned = planGCEMachines(doc, set, project)
+		case kinds.Named(doc.Kind) != nil:
+			planned, found = planCompanion(doc, set, project)
 		}
-		planned, found := plan(doc, env)
 		report.Diagnostics = append(report.Diagnostics, doc.Locate(found)...)
 		if len(found.Errors()) > 0 {
 			continue

@@ -31,7 +31,8 @@ func WriteText(out io.Writer, entries []Entry) error {
 		if entry.Action != "" {
 			fmt.Fprintf(&text, "%s: %s\n", title, entry.Action)
 			for _, change := range entry.Changes {
-				line := fmt.Sprintf("  %s: %s -> %s (%s)", change.Path, valueText(change.Old), valueText(change.New), effectText[change.Effect])
+				line := fmt.Sprintf("  %s: %s -> %s (%s)",
+					change.Path, valueText(change.Old), valueText(change.New), effectText[change.Effect])
 				fmt.Fprintln(&text, terminal.Printable(line))
 			}
 			continue

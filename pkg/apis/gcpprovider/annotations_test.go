@@ -190,6 +190,15 @@ func TestOptionsAgainstTheSpec(t *testing.T) {
 	}
 }
 
+// A record may hold the hash of such an option, from the adoption of a VM.
+func TestAnOptionThatOnlyContradictsTheSpecStaysSet(t *testing.T) {
+	spec, findings := annotated(t, "preemptible: true", "reservation", "mine")
+	expect(t, findings, annotationPath("reservation"), "")
+	if spec.Reservation != "mine" {
+		t.Errorf("the reservation is %q", spec.Reservation)
+	}
+}
+
 func TestFallbackMakesAValidCopy(t *testing.T) {
 	const fields = "preemptible: true, onHostMaintenance: Terminate"
 	spec := mustParse(t, fields)

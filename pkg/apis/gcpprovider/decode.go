@@ -136,7 +136,8 @@ func (d *decoder) object(path string, node any, into reflect.Value) {
 		case !exists && d.strict:
 			d.findings.Errorf(at, "unknown field; the nearest known one is %s", nearest(key, known))
 		case !exists:
-			d.findings.Warnf(at, "unknown field, which has no effect; the nearest known one is %s", nearest(key, known))
+			usable := slices.DeleteFunc(slices.Clone(known), func(name string) bool { return !inProviderSpec(fieldPath(path, name)) })
+			d.findings.Warnf(at, "unknown field, which has no effect; the nearest known one is %s", nearest(key, usable))
 		case !d.strict && !inProviderSpec(at):
 			d.findings.Warnf(fieldPath(path, key), "has no effect here; set it in the annotation %s", AnnotationPrefix+optionInstanceSpec)
 		case d.strict && inProviderSpec(at) && elementType(field.Type).Kind() != reflect.Struct:
@@ -236,7 +237,7 @@ func (d *decoder) text(path string, node any, into reflect.Value) {
 	default:
 		d.wrongType(path, "text", node)
 	}
-	if usual := respell(text, enumValues[schemaPath(path)]...); usual != text && !d.strict {
+	if usual := respell(text, allowedValues(path)...); usual != text && !d.strict {
 		d.findings.Warnf(path, "%s is read as %s; spell it that way", quote(text), usual)
 		text = usual
 	}

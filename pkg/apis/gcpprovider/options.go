@@ -12,8 +12,8 @@ import (
 // maxFallbacks bounds the inserts that one Machine can cause in a stockout.
 const maxFallbacks = 16
 
-// Normalize gives the spec's options their usual spelling, and unsets those that have an error. It returns every
-// fault of the spec.
+// Normalize gives the spec's options their usual spelling, and unsets those that are wrong in themselves. It
+// returns every fault of the spec.
 func Normalize(spec *Spec) Findings {
 	spec.Reservation = respell(strings.TrimSpace(spec.Reservation), "any", "none")
 	spec.ResourcePolicies, spec.Fallback = Distinct(spec.ResourcePolicies), Distinct(spec.Fallback)
@@ -22,13 +22,14 @@ func Normalize(spec *Spec) Findings {
 			source.Pool = strings.TrimSpace(source.Pool)
 		}
 	}
-	findings := Validate(spec)
-	for _, fault := range findings.Errors() {
+	var faults Findings
+	faults.checkEachOption(spec)
+	for _, fault := range faults {
 		if i := slices.IndexFunc(Options, func(o Option) bool { return o.Field == TopField(fault.Path) }); i >= 0 {
 			Options[i].field(spec).SetZero()
 		}
 	}
-	return findings
+	return append(Validate(spec), faults...)
 }
 
 // Distinct returns the first of each set of equal items, in their order.
@@ -43,33 +44,39 @@ func Distinct[T comparable](items []T) []T {
 	return kept
 }
 
-func (fs *Findings) checkOptions(spec *Spec) {
-	internal, external := spec.InternalAddress, spec.ExternalAddress
-	fs.checkAddress("internalAddress", internal)
-	fs.checkAddress("externalAddress", external)
-	if internal != nil && external != nil && internal.Name != "" && internal.Name == external.Name {
-		fs.Errorf("externalAddress", "%s is also the internal address; name another ComputeAddress", quote(external.Name))
-	}
+func (fs *Findings) checkEachOption(spec *Spec) {
+	fs.checkAddress("internalAddress", spec.InternalAddress)
+	fs.checkAddress("externalAddress", spec.ExternalAddress)
 	for _, policy := range spec.ResourcePolicies {
 		fs.requireObjectName("resourcePolicies", "ComputeResourcePolicy", policy)
 	}
 	fs.checkEnum("onStockout", spec.OnStockout)
-
-	reserved := !slices.Contains([]string{"", "any", "none"}, spec.Reservation) && fs.checkName("reservation", spec.Reservation)
-	if reserved && Interruptible(spec) {
-		fs.Errorf("reservation", "a Spot or preemptible VM cannot use a reservation; remove one of the two")
-	}
+	fs.checkName("reservation", spec.Reservation)
 	if len(spec.Fallback) > maxFallbacks {
 		fs.Errorf("fallback", "has %d alternatives; use at most %d", len(spec.Fallback), maxFallbacks)
 		return
 	}
 	for i, fallback := range spec.Fallback {
+		path := indexPath("fallback", i)
 		if fallback == (infrav1.Fallback{}) {
-			fs.Errorf(indexPath("fallback", i), "needs machineType, provisioningModel or both")
-		} else if fs.checkName("fallback", fallback.MachineType) &&
-			fs.checkEnum(indexPath("fallback", i)+".provisioningModel", fallback.ProvisioningModel) {
-			fs.checkFallback(spec, fallback, reserved)
+			fs.Errorf(path, "needs machineType, provisioningModel or both")
 		}
+		fs.checkName("fallback", fallback.MachineType)
+		fs.checkEnum(path+".provisioningModel", fallback.ProvisioningModel)
+	}
+}
+
+func (fs *Findings) checkOptionsTogether(spec *Spec) {
+	internal, external := spec.InternalAddress, spec.ExternalAddress
+	if internal != nil && external != nil && internal.Name != "" && internal.Name == external.Name {
+		fs.Errorf("externalAddress", "%s is also the internal address; name another ComputeAddress", quote(external.Name))
+	}
+	reserved := !slices.Contains([]string{"", "any", "none"}, spec.Reservation)
+	if reserved && Interruptible(spec) {
+		fs.Errorf("reservation", "a Spot or preemptible VM cannot use a reservation; remove one of the two")
+	}
+	for _, fallback := range spec.Fallback {
+		fs.checkFallback(spec, fallback, reserved)
 	}
 }
 

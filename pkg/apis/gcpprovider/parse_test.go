@@ -57,7 +57,8 @@ func paths(findings gcpprovider.Findings) string {
 func expect(t *testing.T, findings gcpprovider.Findings, errors, warnings string) {
 	t.Helper()
 	if paths(findings.Errors()) != errors || paths(findings.Warnings()) != warnings {
-		t.Errorf("want errors at [%s] and warnings at [%s], got\nerrors: %s\nwarnings: %s", errors, warnings, findings.Errors(), findings.Warnings())
+		t.Errorf("want errors at [%s] and warnings at [%s], got\nerrors: %s\nwarnings: %s",
+			errors, warnings, findings.Errors(), findings.Warnings())
 	}
 }
 
@@ -71,42 +72,96 @@ func many(count int, format string) string {
 
 var findingCases = []struct{ name, fields, errors, warnings string }{
 	{"minimal", ``, "", ""},
-	{"nulls and zeros", `labels: null, metadata: {creationTimestamp: null}, shieldedInstanceConfig: {}, provisioningModel: "", tags: [null], serviceAccounts: [{email: default, scopes: null}], disks: [null, {boot: true, image: os, labels: null, sizeGb: 0}, {image: ""}]`, "", ""},
+	{
+		"nulls and zeros",
+		`labels: null, metadata: {creationTimestamp: null}, shieldedInstanceConfig: {}, provisioningModel: "", tags: [null],
+			serviceAccounts: [{email: default, scopes: null}], disks: [null, {boot: true, image: os, labels: null, sizeGb: 0},
+			{image: ""}]`, "", "",
+	},
 	{"oldest apiVersion", `apiVersion: gcpproviderconfig.openshift.io/v1beta1`, "", ""},
 	{"odd apiVersion and kind", `apiVersion: v2, kind: Spec`, "", "apiVersion kind"},
 	{"other letter case", `ProjectId: my-project, onHostMaintenance: TERMINATE`, "", "ProjectId onHostMaintenance"},
 	{"unknown fields", `preemptable: true, disks: [{boot: true, image: os, size: 1}]`, "", "disks[0].size preemptable"},
 	{"VM metadata in the wrong field", `metadata: {startup-script: x}`, "", "metadata"},
-	{"every fault at once", `disks: {type: pd-ssd}, canIPForward: "true", region: europe-west1, tags: [Web]`, "canIPForward disks tags[0] zone", ""},
-	{"a wrong type hides no neighbour", `disks: [{boot: "yes", image: os, sizeGb: 128Gi, type: A}]`, "disks[0].boot disks[0].sizeGb disks[0].type", ""},
+	{
+		"every fault at once", `disks: {type: pd-ssd}, canIPForward: "true", region: europe-west1, tags: [Web]`,
+		"canIPForward disks tags[0] zone", "",
+	},
+	{
+		"a wrong type hides no neighbour", `disks: [{boot: "yes", image: os, sizeGb: 128Gi, type: A}]`,
+		"disks[0].boot disks[0].sizeGb disks[0].type", "",
+	},
 	{"paths count dropped nulls", `tags: [null, ok, null, Bad]`, "tags[3]", ""},
-	{"numbers out of range", `gpus: [{type: nvidia-tesla-t4, count: 4294967297}], disks: [{boot: true, image: os, sizeGb: 1.5}]`, "disks[0].sizeGb gpus[0].count", ""},
+	{
+		"numbers out of range", `gpus: [{type: nvidia-tesla-t4, count: 4294967297}], disks: [{boot: true, image: os, sizeGb: 1.5}]`,
+		"disks[0].sizeGb gpus[0].count", "",
+	},
 	{"required", `machineType: "", zone: null, disks: [], networkInterfaces: []`, "disks machineType networkInterfaces zone", ""},
 	{"region as zone", `region: us-central1, zone: us-central1`, "zone", ""},
 	{"region that is only a prefix", `region: europe-west1, zone: europe-west10-a`, "zone", ""},
 	{"domain-scoped project", `projectID: "example.com:my-project"`, "", ""},
 	{"boot disks", `disks: [{boot: true}, {boot: true, image: os}]`, "disks[0].image disks[1].boot", ""},
-	{"disk sizes", `disks: [{boot: true, image: os, sizeGb: 65536}, {sizeGb: 65537}, {sizeGb: -1}, {sizeGb: 4}]`, "disks[1].sizeGb disks[2].sizeGb", "disks[3].sizeGb"},
+	{
+		"disk sizes", `disks: [{boot: true, image: os, sizeGb: 65536}, {sizeGb: 65537}, {sizeGb: -1}, {sizeGb: 4}]`,
+		"disks[1].sizeGb disks[2].sizeGb", "disks[3].sizeGb",
+	},
 	{"disk type of another series", `machineType: n4-standard-4, disks: [{boot: true, image: os, type: pd-ssd}]`, "", "disks[0].type"},
-	{"local SSD", `disks: [{boot: true, image: os, type: local-ssd, autoDelete: true}, {type: local-ssd}]`, "disks[0].type", "disks[1].autoDelete"},
-	{"incomplete key", `disks: [{boot: true, image: os, encryptionKey: {kmsKey: {name: k}}}]`, "disks[0].encryptionKey.kmsKey.keyRing disks[0].encryptionKey.kmsKey.location", ""},
-	{"service accounts", `serviceAccounts: [{email: a@b.c, scopes: [""]}, {}]`, "serviceAccounts serviceAccounts[0].scopes serviceAccounts[1].email", ""},
+	{
+		"local SSD", `disks: [{boot: true, image: os, type: local-ssd, autoDelete: true}, {type: local-ssd}]`, "disks[0].type",
+		"disks[1].autoDelete",
+	},
+	{
+		"incomplete key", `disks: [{boot: true, image: os, encryptionKey: {kmsKey: {name: k}}}]`,
+		"disks[0].encryptionKey.kmsKey.keyRing disks[0].encryptionKey.kmsKey.location", "",
+	},
+	{
+		"service accounts", `serviceAccounts: [{email: a@b.c, scopes: [""]}, {}]`,
+		"serviceAccounts serviceAccounts[0].scopes serviceAccounts[1].email", "",
+	},
 	{"unnamed Secret", `userDataSecret: {}`, "userDataSecret.name", ""},
-	{"labels", `labels: {Team: a, env: Prod, 名前: ünï, empty: "", gce-actuator-owner: x}`, "labels[Team] labels[env] labels[gce-actuator-owner]", ""},
+	{
+		"labels", `labels: {Team: a, env: Prod, 名前: ünï, empty: "", gce-actuator-owner: x}`,
+		"labels[Team] labels[env] labels[gce-actuator-owner]", "",
+	},
 	{"62 labels", `labels: {` + many(62, "k%d: v") + `}`, "", ""},
 	{"63 labels", `labels: {` + many(63, "k%d: v") + `}`, "labels", ""},
 	{"62 labels on a kept disk", `disks: [{boot: true, image: os, labels: {` + many(62, "k%d: v") + `}}]`, "disks[0].labels", ""},
 	{"65 tags", `tags: [` + many(65, "t%d") + `]`, "tags", ""},
-	{"repeated metadata", `gcpMetadata: [{key: a}, {key: a}, {key: user-data}, {key: user-data}, {key: "a b"}]`, "gcpMetadata[1].key gcpMetadata[4].key", "gcpMetadata[3].key"},
+	{
+		"repeated metadata", `gcpMetadata: [{key: a}, {key: a}, {key: user-data}, {key: user-data}, {key: "a b"}]`,
+		"gcpMetadata[1].key gcpMetadata[4].key", "gcpMetadata[3].key",
+	},
 	{"largest metadata value", `gcpMetadata: [{key: a, value: ` + strings.Repeat("x", 256<<10) + `}]`, "", ""},
-	{"too much metadata", `gcpMetadata: [{key: a, value: &v ` + strings.Repeat("x", 256<<10+1) + `}, {key: b, value: *v}]`, "gcpMetadata gcpMetadata[0].value gcpMetadata[1].value", ""},
-	{"resource tags", `resourceManagerTags: [{parentID: 12, key: k, value: "a (b) c"}, {parentID: 12, key: k, value: "-"}, {parentID: "012", value: v}]`, "resourceManagerTags[1].key resourceManagerTags[1].value resourceManagerTags[2].key resourceManagerTags[2].parentID", ""},
+	{
+		"too much metadata", `gcpMetadata: [{key: a, value: &v ` + strings.Repeat("x", 256<<10+1) + `}, {key: b, value: *v}]`,
+		"gcpMetadata gcpMetadata[0].value gcpMetadata[1].value", "",
+	},
+	{
+		"resource tags",
+		`resourceManagerTags: [{parentID: 12, key: k, value: "a (b) c"}, {parentID: 12, key: k, value: "-"},
+			{parentID: "012", value: v}]`,
+		"resourceManagerTags[1].key resourceManagerTags[1].value resourceManagerTags[2].key resourceManagerTags[2].parentID", "",
+	},
 	{"51 resource tags", `resourceManagerTags: [` + many(51, "{parentID: 1, key: k%d, value: v}") + `]`, "resourceManagerTags", ""},
-	{"enumerations", `onHostMaintenance: a, restartPolicy: b, provisioningModel: Standard, confidentialCompute: true, shieldedInstanceConfig: {secureBoot: true}`, "confidentialCompute onHostMaintenance provisioningModel restartPolicy shieldedInstanceConfig.secureBoot", ""},
-	{"Spot contradictions", `provisioningModel: Spot, preemptible: true, restartPolicy: Always, onHostMaintenance: Migrate`, "onHostMaintenance provisioningModel restartPolicy", ""},
-	{"GPU contradictions", `gpus: [{type: nvidia-tesla-t4, count: -1}, {count: 1}], onHostMaintenance: Migrate`, "gpus gpus[0].count gpus[1].type onHostMaintenance", ""},
+	{
+		"enumerations",
+		`onHostMaintenance: a, restartPolicy: b, provisioningModel: Standard, confidentialCompute: true,
+			shieldedInstanceConfig: {secureBoot: true}`,
+		"confidentialCompute onHostMaintenance provisioningModel restartPolicy shieldedInstanceConfig.secureBoot", "",
+	},
+	{
+		"Spot contradictions", `provisioningModel: Spot, preemptible: true, restartPolicy: Always, onHostMaintenance: Migrate`,
+		"onHostMaintenance provisioningModel restartPolicy", "",
+	},
+	{
+		"GPU contradictions", `gpus: [{type: nvidia-tesla-t4, count: -1}, {count: 1}], onHostMaintenance: Migrate`,
+		"gpus gpus[0].count gpus[1].type onHostMaintenance", "",
+	},
 	{"the catalogue decides on GPUs", `machineType: n9-standard-4, gpus: [{type: nvidia-future}]`, "", "gpus gpus[0].count gpus[0].type"},
-	{"monitoring without vTPM", `shieldedInstanceConfig: {virtualizedTrustedPlatformModule: Disabled, integrityMonitoring: Enabled}`, "shieldedInstanceConfig.virtualizedTrustedPlatformModule", ""},
+	{
+		"monitoring without vTPM", `shieldedInstanceConfig: {virtualizedTrustedPlatformModule: Disabled, integrityMonitoring: Enabled}`,
+		"shieldedInstanceConfig.virtualizedTrustedPlatformModule", "",
+	},
 	{"confidential on another series", `confidentialCompute: IntelTrustedDomainExtensions`, "", "confidentialCompute"},
 	{"standard e2 that terminates", `machineType: e2-small, onHostMaintenance: Terminate`, "", "onHostMaintenance"},
 }
@@ -121,9 +176,11 @@ func TestFindings(t *testing.T) {
 }
 
 func TestUnknownFieldNamesTheNearest(t *testing.T) {
-	_, findings := gcpprovider.Parse(specJSON(t, `preemptable: true`), nil)
-	if !strings.HasSuffix(findings.String(), " preemptible") {
-		t.Errorf("got %s", findings)
+	for written, want := range map[string]string{"preemptable": "preemptible", "metadataServiceOptions": "metadata"} {
+		_, findings := gcpprovider.Parse(specJSON(t, written+": true"), nil)
+		if !strings.HasSuffix(findings.String(), " "+want) {
+			t.Errorf("got %s, want %s", findings, want)
+		}
 	}
 }
 
@@ -154,7 +211,7 @@ func TestDecodesAsOpenShiftDoes(t *testing.T) {
 	}
 }
 
-func TestValidationForbidsSomethingGCENowAllows(t *testing.T) {
+func TestMigrationOfAnSEVMachineIsOnlyAWarning(t *testing.T) {
 	const fields = `machineType: n2d-standard-4, onHostMaintenance: Migrate, confidentialCompute: `
 	_, findings := gcpprovider.Parse(specJSON(t, fields+"AMDEncryptedVirtualization"), nil)
 	expect(t, findings, "", "onHostMaintenance")
@@ -182,7 +239,7 @@ func visitText(path string, value reflect.Value, visit func(string, reflect.Valu
 
 var notNames = []string{"a/../b", "..", "a/b", "a?b=c", "a#b/", "a%2Fb/", `a" OR "b`, "a\n", " a", "https://example.com/a", "a\x1b[2J"}
 
-func TestNoFieldCanSteerARequest(t *testing.T) {
+func TestEveryTextFieldRefusesPathsAndControlCharacters(t *testing.T) {
 	spec := mustParse(t, `region: us-central1, tags: [t], targetPools: [p], gcpMetadata: [{key: k}], provisioningModel: Spot,
 		userDataSecret: {name: u}, credentialsSecret: {name: c}, serviceAccounts: [{email: default}],
 		gpus: [{type: g}], resourceManagerTags: [{parentID: 1, key: k, value: v}],
@@ -226,7 +283,9 @@ func TestImages(t *testing.T) {
 }
 
 func TestNames(t *testing.T) {
-	for name, valid := range map[string]bool{"a": true, strings.Repeat("a", 63): true, strings.Repeat("a", 64): false, "a.b": false, "1a": false, "a-": false, "": false} {
+	for name, valid := range map[string]bool{
+		"a": true, strings.Repeat("a", 63): true, strings.Repeat("a", 64): false, "a.b": false, "1a": false, "a-": false, "": false,
+	} {
 		if findings := gcpprovider.ValidateName(name); (len(findings) == 0) != valid {
 			t.Errorf("%q: got %v", name, findings)
 		}

@@ -24,6 +24,12 @@ func (s *Spec) DeepCopy() *Spec {
 	return &Spec{InstanceSpec: *s.InstanceSpec.DeepCopy(), UserDataSecret: s.UserDataSecret.DeepCopy()}
 }
 
+// The keys of the metadata entry that holds the user data.
+const UserDataKey, WindowsUserDataKey = "user-data", "sysprep-specialize-script-ps1"
+
+// IsUserDataKey reports whether the metadata entry with that key holds user data on some operating system.
+func IsUserDataKey(key string) bool { return key == UserDataKey || key == WindowsUserDataKey }
+
 // Interruptible reports whether Google may take the VM back at any time.
 func Interruptible(spec *Spec) bool {
 	return spec.Preemptible || spec.ProvisioningModel == infrav1.Spot

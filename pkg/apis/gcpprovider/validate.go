@@ -31,9 +31,9 @@ var enumValues = map[string][]string{
 	"provisioningModel":          {infrav1.Spot},
 	"fallback.provisioningModel": {infrav1.Standard},
 	"onStockout":                 {infrav1.StockoutFail, infrav1.StockoutWait},
-
-	"confidentialCompute": {infrav1.Enabled, infrav1.Disabled, infrav1.ConfidentialSEV, infrav1.ConfidentialSEVSNP, infrav1.ConfidentialTDX},
-
+	"confidentialCompute": {
+		infrav1.Enabled, infrav1.Disabled, infrav1.ConfidentialSEV, infrav1.ConfidentialSEVSNP, infrav1.ConfidentialTDX,
+	},
 	"shieldedInstanceConfig.secureBoot":                       {infrav1.Enabled, infrav1.Disabled},
 	"shieldedInstanceConfig.virtualizedTrustedPlatformModule": {infrav1.Enabled, infrav1.Disabled},
 	"shieldedInstanceConfig.integrityMonitoring":              {infrav1.Enabled, infrav1.Disabled},
@@ -59,7 +59,8 @@ func Validate(spec *Spec) Findings {
 	fs.checkGPUs(spec)
 	fs.checkScheduling(spec)
 	fs.checkShielding(spec)
-	fs.checkOptions(spec)
+	fs.checkEachOption(spec)
+	fs.checkOptionsTogether(spec)
 	return fs
 }
 
@@ -203,7 +204,7 @@ func (fs *Findings) checkMetadata(items []infrav1.MetadataItem) {
 		switch {
 		case !metadataKey.MatchString(item.Key):
 			fs.Errorf(path+".key", "%s is not a valid key: use 1 to 128 letters, digits, _ and -", quote(item.Key))
-		case repeated && (item.Key == "user-data" || item.Key == "sysprep-specialize-script-ps1"):
+		case repeated && IsUserDataKey(item.Key):
 			fs.Warnf(path+".key", "%s is given more than once; the last value is used", quote(item.Key))
 		case repeated:
 			fs.Errorf(path+".key", "%s is given more than once; keep one", quote(item.Key))
@@ -280,17 +281,13 @@ func (fs *Findings) checkGPUs(spec *Spec) {
 	}
 }
 
-func (fs *Findings) checkEnum(path, value string) bool {
-	if value == "" {
-		return true
+func (fs *Findings) checkEnum(path, value string) {
+	if value != "" && !slices.Contains(allowedValues(path), value) {
+		fs.Errorf(path, "%s is not allowed: use %s, or leave it out", quote(value), strings.Join(allowedValues(path), " or "))
 	}
-	allowed := enumValues[schemaPath(path)]
-	if !slices.Contains(allowed, value) {
-		fs.Errorf(path, "%s is not allowed: use %s, or leave it out", quote(value), strings.Join(allowed, " or "))
-		return false
-	}
-	return true
 }
+
+func allowedValues(path string) []string { return enumValues[schemaPath(path)] }
 
 func (fs *Findings) checkScheduling(spec *Spec) {
 	fs.checkEnum("onHostMaintenance", spec.OnHostMaintenance)

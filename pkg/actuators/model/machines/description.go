@@ -29,7 +29,7 @@ type Description struct {
 	ProviderID string
 	// Provisioned is set if the object's status shows that it has had a VM.
 	Provisioned bool
-	// Untouched is set if no controller can have asked for a VM for it yet.
+	// Untouched is set if no controller can have asked for the VM yet.
 	Untouched bool
 
 	// Spec is nil if it cannot be decoded. Other machines may share it, so it must not be modified.

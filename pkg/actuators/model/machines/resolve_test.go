@@ -39,7 +39,7 @@ func TestTheClusterFillsOnlyWhatIsUnset(t *testing.T) {
 	}
 }
 
-func TestTheFailureDomainWinsAloud(t *testing.T) {
+func TestTheFailureDomainOverridesTheZoneWithAWarning(t *testing.T) {
 	machine := worker()
 	machine.Zone = "us-east1-c"
 	spec, findings := Resolve(machine, Placement{FailureDomain: "us-east1-d"})

@@ -129,9 +129,9 @@ func resourceManagerTags(in Input) map[string]string {
 // Metadata returns the user data first, then the spec's entries. An entry
 // with the user data's key replaces it.
 func Metadata(in Input) []*compute.MetadataItems {
-	key, userData := "user-data", in.UserData
+	key, userData := gcpprovider.UserDataKey, in.UserData
 	if in.Windows {
-		key, userData = "sysprep-specialize-script-ps1", barePowerShell(userData)
+		key, userData = gcpprovider.WindowsUserDataKey, barePowerShell(userData)
 	}
 	items := []*compute.MetadataItems{{Key: key, Value: &userData}}
 	byKey := map[string]*compute.MetadataItems{key: items[0]}

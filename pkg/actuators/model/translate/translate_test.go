@@ -20,15 +20,20 @@ import (
 func translationInput(t *testing.T, fields string) translate.Input {
 	t.Helper()
 	merged := map[string]json.RawMessage{}
-	for _, text := range []string{`machineType: n1-standard-4, zone: us-central1-a, disks: [{boot: true, autoDelete: true, image: os}], networkInterfaces: [{}]`, fields} {
+	const minimal = `machineType: n1-standard-4, zone: us-central1-a, networkInterfaces: [{}],
+		disks: [{boot: true, autoDelete: true, image: os}]`
+	for _, text := range []string{minimal, fields} {
 		if err := yaml.Unmarshal([]byte("{"+text+"}"), &merged); err != nil {
 			t.Fatal(err)
 		}
 	}
 	raw, _ := json.Marshal(merged)
-	spec, findings := gcpprovider.Parse(raw, nil)
-	if len(findings.Errors()) > 0 {
-		t.Fatal(findings)
+	spec := &gcpprovider.Spec{}
+	if err := yaml.UnmarshalStrict(raw, spec); err != nil {
+		t.Fatal(err)
+	}
+	if faults := gcpprovider.Normalize(spec).Errors(); len(faults) > 0 {
+		t.Fatal(faults)
 	}
 	return translate.Input{Name: "vm", Project: "p", ClusterID: "c", Token: "0123456789abcdef", Spec: spec}
 }
@@ -57,9 +62,10 @@ func expectRequestField(t *testing.T, in translate.Input, field, want string) {
 
 const ownershipJSON = `"gce-actuator-owner":"0123456789abcdef","kubernetes-io-cluster-c":"owned"`
 
-func TestTranslateSendsNothingUnasked(t *testing.T) {
-	const want = `{"disks":[{"autoDelete":true,"boot":true,"initializeParams":{"diskName":"vm-0123456789abcdef","labels":{` + ownershipJSON + `},` +
-		`"sourceImage":"projects/p/global/images/os"}}],"labels":{` + ownershipJSON + `},"machineType":"zones/us-central1-a/machineTypes/n1-standard-4",` +
+func TestTranslateOmitsUnsetFields(t *testing.T) {
+	const want = `{"disks":[{"autoDelete":true,"boot":true,"initializeParams":{"diskName":"vm-0123456789abcdef",` +
+		`"labels":{` + ownershipJSON + `},"sourceImage":"projects/p/global/images/os"}}],` +
+		`"labels":{` + ownershipJSON + `},"machineType":"zones/us-central1-a/machineTypes/n1-standard-4",` +
 		`"metadata":{"items":[{"key":"user-data","value":""}]},"name":"vm","networkInterfaces":[{}]}`
 	for _, fields := range []string{"", `tags: [], labels: {}, gpus: [], serviceAccounts: null, canIPForward: false, preemptible: false,
 		deletionProtection: false, shieldedInstanceConfig: {}, confidentialCompute: Disabled, onHostMaintenance: ""`} {
@@ -76,24 +82,48 @@ func TestTranslateFields(t *testing.T) {
 		{`deletionProtection: true`, "deletionProtection", `true`},
 		{`tags: [b, a, b]`, "tags", `{"items":["b","a"]}`},
 		{`labels: {a: "", kubernetes-io-cluster-c: shared}`, "labels", `{"a":"",` + ownershipJSON + `}`},
-		{`gcpMetadata: [{key: a}, {key: b, value: ""}, {key: user-data, value: mine}]`, "metadata", `{"items":[{"key":"user-data","value":"mine"},{"key":"a"},{"key":"b","value":""}]}`},
+		{
+			`gcpMetadata: [{key: a}, {key: b, value: ""}, {key: user-data, value: mine}]`, "metadata",
+			`{"items":[{"key":"user-data","value":"mine"},{"key":"a"},{"key":"b","value":""}]}`,
+		},
 		{`serviceAccounts: [{email: default, scopes: [s]}]`, "serviceAccounts", `[{"email":"default","scopes":["s"]}]`},
 		{`restartPolicy: Never`, "scheduling", `{"automaticRestart":false}`},
 		{`restartPolicy: Always, onHostMaintenance: Migrate`, "scheduling", `{"automaticRestart":true,"onHostMaintenance":"MIGRATE"}`},
 		{`preemptible: true`, "scheduling", `{"automaticRestart":false,"onHostMaintenance":"TERMINATE","preemptible":true}`},
 		{`provisioningModel: Spot`, "scheduling", `{"automaticRestart":false,"onHostMaintenance":"TERMINATE","provisioningModel":"SPOT"}`},
-		{`gpus: [{type: nvidia-tesla-t4, count: 2}]`, "guestAccelerators", `[{"acceleratorCount":2,"acceleratorType":"zones/us-central1-a/acceleratorTypes/nvidia-tesla-t4"}]`},
+		{
+			`gpus: [{type: nvidia-tesla-t4, count: 2}]`, "guestAccelerators",
+			`[{"acceleratorCount":2,"acceleratorType":"zones/us-central1-a/acceleratorTypes/nvidia-tesla-t4"}]`,
+		},
 		{`gpus: [{type: nvidia-tesla-t4}]`, "scheduling", terminate},
 		{`machineType: g2-standard-4`, "scheduling", terminate},
 		{`confidentialCompute: Enabled`, "scheduling", terminate},
 		{`confidentialCompute: AMDEncryptedVirtualization, onHostMaintenance: Migrate`, "scheduling", `{"onHostMaintenance":"MIGRATE"}`},
 		{`confidentialCompute: Enabled`, "confidentialInstanceConfig", `{"enableConfidentialCompute":true}`},
-		{`confidentialCompute: AMDEncryptedVirtualization`, "confidentialInstanceConfig", `{"confidentialInstanceType":"SEV","enableConfidentialCompute":true}`},
-		{`confidentialCompute: AMDEncryptedVirtualizationNestedPaging`, "confidentialInstanceConfig", `{"confidentialInstanceType":"SEV_SNP","enableConfidentialCompute":true}`},
-		{`confidentialCompute: IntelTrustedDomainExtensions`, "confidentialInstanceConfig", `{"confidentialInstanceType":"TDX","enableConfidentialCompute":true}`},
-		{`shieldedInstanceConfig: {secureBoot: Enabled}`, "shieldedInstanceConfig", `{"enableIntegrityMonitoring":true,"enableSecureBoot":true,"enableVtpm":true}`},
-		{`shieldedInstanceConfig: {integrityMonitoring: Disabled}`, "shieldedInstanceConfig", `{"enableIntegrityMonitoring":false,"enableSecureBoot":false,"enableVtpm":true}`},
-		{`shieldedInstanceConfig: {virtualizedTrustedPlatformModule: Disabled}`, "shieldedInstanceConfig", `{"enableIntegrityMonitoring":false,"enableSecureBoot":false,"enableVtpm":false}`},
+		{
+			`confidentialCompute: AMDEncryptedVirtualization`, "confidentialInstanceConfig",
+			`{"confidentialInstanceType":"SEV","enableConfidentialCompute":true}`,
+		},
+		{
+			`confidentialCompute: AMDEncryptedVirtualizationNestedPaging`, "confidentialInstanceConfig",
+			`{"confidentialInstanceType":"SEV_SNP","enableConfidentialCompute":true}`,
+		},
+		{
+			`confidentialCompute: IntelTrustedDomainExtensions`, "confidentialInstanceConfig",
+			`{"confidentialInstanceType":"TDX","enableConfidentialCompute":true}`,
+		},
+		{
+			`shieldedInstanceConfig: {secureBoot: Enabled}`, "shieldedInstanceConfig",
+			`{"enableIntegrityMonitoring":true,"enableSecureBoot":true,"enableVtpm":true}`,
+		},
+		{
+			`shieldedInstanceConfig: {integrityMonitoring: Disabled}`, "shieldedInstanceConfig",
+			`{"enableIntegrityMonitoring":false,"enableSecureBoot":false,"enableVtpm":true}`,
+		},
+		{
+			`shieldedInstanceConfig: {virtualizedTrustedPlatformModule: Disabled}`, "shieldedInstanceConfig",
+			`{"enableIntegrityMonitoring":false,"enableSecureBoot":false,"enableVtpm":false}`,
+		},
 		{
 			`networkInterfaces: [{network: a, publicIP: true}, {projectID: host, network: b, subnetwork: s}]`, "networkInterfaces",
 			`[{"accessConfigs":[{"type":"ONE_TO_ONE_NAT"}],"network":"projects/p/global/networks/a"},` +
@@ -101,10 +131,16 @@ func TestTranslateFields(t *testing.T) {
 		},
 		{
 			`disks: [{boot: true, autoDelete: true, image: "https://www.googleapis.com/compute/v1/projects/i/global/images/family/f"},
-				{sizeGb: 50, type: pd-ssd, labels: {a: b}, encryptionKey: {kmsKeyServiceAccount: a@b, kmsKey: {name: k, keyRing: r, location: global}}}, {type: local-ssd}]`, "disks",
-			`[{"autoDelete":true,"boot":true,"initializeParams":{"diskName":"vm-0123456789abcdef","labels":{` + ownershipJSON + `},"sourceImage":"projects/i/global/images/family/f"}},` +
-				`{"autoDelete":false,"diskEncryptionKey":{"kmsKeyName":"projects/p/locations/global/keyRings/r/cryptoKeys/k","kmsKeyServiceAccount":"a@b"},` +
-				`"initializeParams":{"diskName":"vm-0123456789abcdef-1","diskSizeGb":"50","diskType":"zones/us-central1-a/diskTypes/pd-ssd","labels":{"a":"b","gce-actuator-keep":"true",` + ownershipJSON + `}}},` +
+				{sizeGb: 50, type: pd-ssd, labels: {a: b},
+					encryptionKey: {kmsKeyServiceAccount: a@b, kmsKey: {name: k, keyRing: r, location: global}}},
+				{type: local-ssd}]`, "disks",
+			`[{"autoDelete":true,"boot":true,"initializeParams":{"diskName":"vm-0123456789abcdef",` +
+				`"labels":{` + ownershipJSON + `},"sourceImage":"projects/i/global/images/family/f"}},` +
+				`{"autoDelete":false,"diskEncryptionKey":{"kmsKeyName":"projects/p/locations/global/keyRings/r/cryptoKeys/k",` +
+				`"kmsKeyServiceAccount":"a@b"},` +
+				`"initializeParams":{"diskName":"vm-0123456789abcdef-1","diskSizeGb":"50",` +
+				`"diskType":"zones/us-central1-a/diskTypes/pd-ssd",` +
+				`"labels":{"a":"b","gce-actuator-keep":"true",` + ownershipJSON + `}}},` +
 				`{"autoDelete":true,"initializeParams":{"diskType":"zones/us-central1-a/diskTypes/local-ssd"},"type":"SCRATCH"}]`,
 		},
 	} {
@@ -113,7 +149,7 @@ func TestTranslateFields(t *testing.T) {
 }
 
 func TestTranslateClusterWideLabelsAndTags(t *testing.T) {
-	in := translationInput(t, `labels: {a: spec}, resourceManagerTags: [{parentID: 1, key: k, value: spec}]`)
+	in := translationInput(t, `labels: {a: spec}, resourceManagerTags: [{parentID: "1", key: k, value: spec}]`)
 	in.ClusterLabels = map[string]string{"a": "cluster", "b": "cluster"}
 	in.ClusterTags = []infrav1.ResourceManagerTag{{ParentID: "1", Key: "k", Value: "cluster"}, {ParentID: "2", Key: "k", Value: "cluster"}}
 	const tags = `"resourceManagerTags":{"1/k":"spec","2/k":"cluster"}`
@@ -123,15 +159,16 @@ func TestTranslateClusterWideLabelsAndTags(t *testing.T) {
 		`"labels":{"a":"cluster","b":"cluster",`+ownershipJSON+`},`+tags+`,"sourceImage":"projects/p/global/images/os"}}]`)
 }
 
-func TestTranslateOptionsAndAttachments(t *testing.T) {
+func TestTranslateOptionsAndReferences(t *testing.T) {
 	in := translationInput(t, `networkInterfaces: [{}, {subnetwork: s}]`)
 	in.References = translate.References{
 		InternalIP: "10.0.0.9", ExternalIP: "203.0.113.9", ExternalNetworkTier: "STANDARD",
 		Subnetworks:  map[int]translate.Subnetwork{1: {Network: "projects/h/n", Subnetwork: "projects/h/s"}},
 		DiskPolicies: []string{"projects/p/nightly"}, InstancePolicies: []string{"projects/p/spread"},
 	}
-	expectRequestField(t, in, "networkInterfaces", `[{"accessConfigs":[{"natIP":"203.0.113.9","networkTier":"STANDARD","type":"ONE_TO_ONE_NAT"}],"networkIP":"10.0.0.9"},`+
-		`{"network":"projects/h/n","subnetwork":"projects/h/s"}]`)
+	expectRequestField(t, in, "networkInterfaces",
+		`[{"accessConfigs":[{"natIP":"203.0.113.9","networkTier":"STANDARD","type":"ONE_TO_ONE_NAT"}],"networkIP":"10.0.0.9"},`+
+			`{"network":"projects/h/n","subnetwork":"projects/h/s"}]`)
 	expectRequestField(t, in, "resourcePolicies", `["projects/p/spread"]`)
 	if body := requestBytes(t, in); !strings.Contains(body, `"resourcePolicies":["projects/p/nightly"],"sourceImage"`) {
 		t.Errorf("the disk has no policy: %s", body)
@@ -184,13 +221,16 @@ func TestTranslateRefusesWhatOnlyTheWholeInputExceeds(t *testing.T) {
 	for _, f := range findings.Errors() {
 		got = append(got, f.Path)
 	}
-	want := []string{"metadata.labels[machine.openshift.io/cluster-api-cluster]", "labels", "disks[0].labels", "resourceManagerTags", "userDataSecret", "gcpMetadata"}
+	want := []string{
+		"metadata.labels[machine.openshift.io/cluster-api-cluster]",
+		"labels", "disks[0].labels", "resourceManagerTags", "userDataSecret", "gcpMetadata",
+	}
 	if !slices.Equal(got, want) || strings.Contains(findings.String(), "sss") {
 		t.Errorf("got %s", findings)
 	}
 }
 
-func TestANewDefaultBreaksOldMachineSets(t *testing.T) {
+func TestShieldingIsOffByDefaultForAnImageWithoutUEFI(t *testing.T) {
 	in := translationInput(t, "")
 	in.BootImage = &compute.Image{GuestOsFeatures: []*compute.GuestOsFeature{{Type: "VIRTIO_SCSI_MULTIQUEUE"}}}
 	expectRequestField(t, in, "shieldedInstanceConfig", "")
@@ -198,10 +238,12 @@ func TestANewDefaultBreaksOldMachineSets(t *testing.T) {
 	expectRequestField(t, in, "shieldedInstanceConfig", `{"enableIntegrityMonitoring":false,"enableSecureBoot":false,"enableVtpm":false}`)
 }
 
-func TestTheGPUPreCheckRefusesValidMachines(t *testing.T) {
+func TestTheCatalogueDecidesWhichTypesHaveGPUs(t *testing.T) {
 	for _, machineType := range []string{"a2-ultragpu-1g", "a3-highgpu-8g", "z9-unheard-of-1g"} {
 		in := translationInput(t, "machineType: "+machineType)
-		in.MachineType = &compute.MachineType{Accelerators: []*compute.MachineTypeAccelerators{{GuestAcceleratorType: "nvidia-new", GuestAcceleratorCount: 1}}}
+		in.MachineType = &compute.MachineType{Accelerators: []*compute.MachineTypeAccelerators{
+			{GuestAcceleratorType: "nvidia-new", GuestAcceleratorCount: 1},
+		}}
 		expectRequestField(t, in, "scheduling", `{"onHostMaintenance":"TERMINATE"}`)
 		expectRequestField(t, in, "guestAccelerators", "")
 	}
@@ -223,9 +265,9 @@ var notInTheRequest = map[string]string{
 
 // Each field of the Go type, however deep, is changed in turn, and the request must change with it.
 func TestEveryFieldIsTranslatedOrIgnored(t *testing.T) {
-	in := translationInput(t, `region: us-central1, labels: {a: b}, tags: [a], gcpMetadata: [{key: a, value: b}], gpus: [{type: a, count: 1}],
-		serviceAccounts: [{email: default, scopes: [a]}], networkInterfaces: [{network: a, subnetwork: b}],
-		resourceManagerTags: [{parentID: 1, key: k, value: v}], provisioningModel: Spot, confidentialCompute: Enabled,
+	in := translationInput(t, `region: us-central1, labels: {a: b}, tags: [a], gcpMetadata: [{key: a, value: b}],
+		gpus: [{type: a, count: 1}], serviceAccounts: [{email: default, scopes: [a]}], networkInterfaces: [{network: a, subnetwork: b}],
+		resourceManagerTags: [{parentID: "1", key: k, value: v}], provisioningModel: Spot, confidentialCompute: Enabled,
 		shieldedInstanceConfig: {secureBoot: Enabled, virtualizedTrustedPlatformModule: Enabled, integrityMonitoring: Enabled},
 		disks: [{boot: true, image: os, labels: {a: b}, encryptionKey: {kmsKey: {name: k, keyRing: r, location: global}}}]`)
 	in.Spec.RestartPolicy = infrav1.RestartAlways

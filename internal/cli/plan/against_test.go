@@ -1,0 +1,69 @@
+package plan_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/gceactuator/gce-actuator/internal/cli/plan"
+	"github.com/gceactuator/gce-actuator/internal/manifest"
+)
+
+const (
+	machineYAML = `apiVersion: machine.openshift.io/v1beta1
+kind: Machine
+metadata: {name: a, annotations: {example.com/a: b}}
+spec:
+  providerSpec:
+    value: {zone: us-east1-b, machineType: e2-small, credentialsSecret: {name: old-key}, tags: [a, b],
+      disks: [{boot: true, image: os}], networkInterfaces: [{}]}
+`
+	addressYAML = `apiVersion: compute.cnrm.cloud.google.com/v1beta1
+kind: ComputeAddress
+metadata: {name: a, labels: {team: a, example.com/a: b}}
+spec: {location: us-east1, description: old}
+`
+)
+
+func TestAgainst(t *testing.T) {
+	const annotation = "example.com/a: b"
+	for _, c := range []struct{ text, old, new, want string }{
+		{machineYAML, "zone:", "region: us-east1, projectID: my-project, zone:", ""},
+		{machineYAML, "tags: [a, b]", "tags: [b, a], labels: {}", ""},
+		{machineYAML, "zone:", "projectID: other, zone:", `projectID "my-project" "other" newMachinesOnly`},
+		{machineYAML, "us-east1-b", "us-west1-b", `zone "us-east1-b" "us-west1-b" newMachinesOnly`},
+		{machineYAML, "old-key", "new-key", `credentialsSecret.name "old-key" "new-key" none`},
+		{machineYAML, "zone:", "deletionProtection: true, zone:", "deletionProtection false true inPlace"},
+		{machineYAML, "boot:", "sizeGb: 20, boot:", "disks[0].sizeGb 0 20 newMachinesOnly"},
+		{machineYAML, "zone:", "gcpMetadata: [{key: user-data, value: x}], zone:", `gcpMetadata.user-data null "[redacted]" inPlace`},
+		{machineYAML, annotation, "gce-actuator.dev/paused: 'true'", `annotations[gce-actuator.dev/paused] null "true" inPlace`},
+		{
+			machineYAML, annotation, "gce-actuator.dev/on-stockout: Fail",
+			`annotations[gce-actuator.dev/on-stockout] null "Fail" newMachinesOnly`,
+		},
+		{
+			machineYAML, annotation, "gce-actuator.dev/instance-spec: 'externalAddress: {pool: a=b}'",
+			`annotations[gce-actuator.dev/external-address] null "pool:a=b" newMachinesOnly`,
+		},
+		{gceTemplateYAML, "e2-small", "e2-medium", `machineType "e2-small" "e2-medium" refused`},
+		{addressYAML, annotation, "example.com/a: c", ""},
+		{addressYAML, "team: a", "team: b", `labels[team] "a" "b" inPlace`},
+		{addressYAML, "old", "new", `description "old" "new" refused`},
+	} {
+		planned := func(text string) []plan.Entry {
+			entries, diagnostics := plan.Run(manifest.Parse("f", []byte(text)), "my-project")
+			if len(entries) != 1 {
+				t.Fatalf("%q: %d entries; %v", c.new, len(entries), diagnostics)
+			}
+			return entries
+		}
+		entry := plan.Against(planned(strings.Replace(c.text, c.old, c.new, 1)), planned(c.text))[0]
+		var changes []string
+		for _, change := range entry.Changes {
+			changes = append(changes, fmt.Sprintf("%s %s %s %s", change.Path, change.Old, change.New, change.Effect))
+		}
+		if got := strings.Join(changes, "; "); got != c.want || (entry.Action == plan.Unchanged) != (c.want == "") {
+			t.Errorf("%q: %s with %s, want %s", c.new, entry.Action, got, c.want)
+		}
+	}
+}
