@@ -1,166 +1,81 @@
 package instance_test
 
-//go:generate go tool mockgen -destination mocks_test.go -package instance_test . Companions
-
 import (
-	"context"
 	"errors"
-	"strconv"
+	"net/http"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
-	"github.com/golang/mock/gomock"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/internal/emulator/emulatortest"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
-	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
-const joinToken = "join-token-that-must-stay-secret"
+func TestAMissingSecretIsNamedAndReleasedWithItsMachine(t *testing.T) {
+	withFixture(t, func(f *fixture) {
+		m := f.create("ash")
+		m.Spec.CredentialsSecret.Name = "absent"
+		f.run(10 * time.Second)
+		m.require(instance.Pending, condition.ReasonSecretMissing, `"own/absent"`)
 
-// lifeCycle is a Engine between mocks of the cluster and an emulated cloud.
-type lifeCycle struct {
-	*testing.T
-	*instance.Engine
-	google     *emulatortest.Cloud
-	secrets    client.Client
-	source     *credentials.Source
-	companions *MockCompanions
-	subject    *instance.Machine
-}
-
-func withLifeCycle(t *testing.T, test func(*lifeCycle)) {
-	synctest.Test(t, func(t *testing.T) {
-		mocks := gomock.NewController(t)
-		l := &lifeCycle{T: t, google: emulatortest.New(t, emulator.Config{}), secrets: fake.NewFakeClient(), companions: NewMockCompanions(mocks)}
-		pool := cloud.NewClients(t.Context(), cloud.Config{ComputeEndpoint: l.google.URL, Transport: l.google.Transport()})
-		l.source = credentials.NewUnwatched(t.Context(), l.secrets, pool)
-		l.Engine = instance.New(t.Context(), instance.Config{Secrets: l.source, Companions: l.companions})
-
-		spec, findings := gcpprovider.Parse([]byte(`{"zone": "us-central1-a", "region": "us-central1", "machineType": "e2-small",
-			"disks": [{"boot": true, "autoDelete": true, "image": "os"}], "networkInterfaces": [{"network": "n", "subnetwork": "s"}],
-			"credentialsSecret": {"name": "credentials"}, "userDataSecret": {"name": "user-data"}}`), nil)
-		saves := 0
-		l.subject = &instance.Machine{Description: &machines.Description{
-			Key: machines.Key{Kind: "Machine", Namespace: "own", Name: "m"}, VMName: "m", ClusterID: "c", Created: time.Now(),
-			Spec: spec, Findings: findings, UserDataKey: "userData",
-		}, Hooks: instance.Hooks{
-			Wake: func() {},
-			Save: func(_ context.Context, record string) error {
-				saves++
-				l.subject.Record, l.subject.ResourceVersion = record, strconv.Itoa(saves)
-				return nil
-			},
-		}}
-		test(l)
-	})
-}
-
-func (l *lifeCycle) provideSecrets() {
-	for name, data := range map[string]map[string][]byte{
-		"credentials": {credentials.Key: l.google.Key("test-project")},
-		"user-data":   {"userData": []byte(joinToken)},
-	} {
-		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "own", Name: name}, Data: data}
-		if err := l.secrets.Create(l.Context(), secret); err != nil {
-			l.Fatal(err)
-		}
-	}
-}
-
-func (l *lifeCycle) expectResolve() *gomock.Call {
-	return l.companions.EXPECT().Resolve(gomock.Any(), gomock.Any(), l.subject.Spec).MinTimes(1)
-}
-
-// settle makes passes for longer than anything takes, and returns the last one's result.
-func (l *lifeCycle) settle() (status instance.Status, err error) {
-	for range 10 {
-		description := *l.subject.Description
-		subject := instance.Machine{Description: &description, Hooks: l.subject.Hooks}
-		status, err = l.Ensure(l.Context(), &subject)
-		time.Sleep(time.Second)
-	}
-	return status, err
-}
-
-func (l *lifeCycle) requireNoInsert() {
-	if calls := l.google.Calls(""); calls["instances.insert"] > 0 {
-		l.Errorf("calls: %v", calls)
-	}
-}
-
-func TestAMissingSecretIsNamedAndReleasedWithItsObject(t *testing.T) {
-	withLifeCycle(t, func(l *lifeCycle) {
-		wakes := 0
-		l.subject.Wake = func() { wakes++ }
-		status, err := l.settle()
-		if err != nil || status.Outcome != instance.Pending || !strings.Contains(status.Conditions[0].Message, `"own/credentials"`) {
-			l.Errorf("got %+v, %v", status, err)
-		}
-		l.Forget(l.subject.Key)
-		l.source.Changed(types.NamespacedName{Namespace: "own", Name: "credentials"}, "1")
-		if wakes > 0 {
-			l.Error("a forgotten machine still holds its Secret")
+		f.engine.Forget(m.Key)
+		f.secrets.Changed(types.NamespacedName{Namespace: "own", Name: "absent"}, "1")
+		time.Sleep(time.Hour)
+		if len(f.queue) > 0 {
+			f.Error("a forgotten machine was woken")
 		}
 	})
 }
 
 func TestACompanionsWaitIsPassedOnAndNothingIsSent(t *testing.T) {
-	withLifeCycle(t, func(l *lifeCycle) {
-		l.provideSecrets()
-		l.expectResolve().Return(translate.References{}, &condition.Problem{Reason: condition.ReasonAddressUnavailable, Message: "none left"})
-		if status, err := l.settle(); err != nil || status.Conditions[0].Reason != condition.ReasonAddressUnavailable {
-			l.Errorf("got %+v, %v", status, err)
+	withFixture(t, func(f *fixture) {
+		f.resolveErr = condition.Problemf(condition.ReasonAddressUnavailable, "none left")
+		m := f.create("ash")
+		f.run(time.Hour)
+		m.require(instance.Pending, condition.ReasonAddressUnavailable)
+		if f.writes("instances.insert") > 0 {
+			f.Error("an insert was sent")
 		}
-		l.requireNoInsert()
 	})
 }
 
 func TestNothingIsSentUnlessTheRecordWasSaved(t *testing.T) {
-	withLifeCycle(t, func(l *lifeCycle) {
-		l.provideSecrets()
-		l.expectResolve()
-		conflict := errors.New("conflict")
-		l.subject.Save = func(context.Context, string) error { return conflict }
-		if _, err := l.settle(); !errors.Is(err, conflict) {
-			l.Errorf("got %v", err)
+	withFixture(t, func(f *fixture) {
+		m := f.create("ash")
+		m.saveErr = errors.New("conflict")
+		f.run(time.Hour)
+		if inserts := f.writes("instances.insert"); !errors.Is(m.err, m.saveErr) || inserts > 0 {
+			f.Errorf("got error %v and %d inserts", m.err, inserts)
 		}
-		l.requireNoInsert()
 	})
 }
 
 func TestUserDataThatGoogleQuotesIsWithheld(t *testing.T) {
-	withLifeCycle(t, func(l *lifeCycle) {
-		l.provideSecrets()
-		l.expectResolve()
-		l.google.Inject(emulator.Fault{Match: emulator.Match{Method: "instances.insert"}, Effect: emulator.Refuse, Error: &emulator.Error{
-			Status: 400, Reason: "invalid", Message: "Invalid value for field 'resource.metadata.items[0].value': '" + joinToken + "'. Too large.",
-		}})
-		status, err := l.settle()
-		if message := status.Conditions[0].Message; err != nil || status.Outcome != instance.Failed ||
-			strings.Contains(message, joinToken) || !strings.Contains(message, "resource.metadata.items[0].value") {
-			l.Errorf("got %+v, %v", status, err)
+	withFixture(t, func(f *fixture) {
+		const field = "resource.metadata.items[0].value"
+		refusal := &emulator.Error{Status: 400, Reason: "invalid", Message: "Invalid value for field '" + field + "': '" + joinToken + "'."}
+		f.google.Inject(emulator.Fault{Match: emulator.Match{Method: "instances.insert"}, Effect: emulator.Refuse, Error: refusal})
+		m := f.create("ash")
+		f.run(time.Minute)
+		m.require(instance.Failed, condition.ReasonRequestRefused, field)
+		if shown := m.ready().Message + strings.Join(f.takeLog(), "\n"); strings.Contains(shown, joinToken) {
+			f.Errorf("the user data shows in: %s", shown)
 		}
 	})
 }
 
-// A record can be edited like any annotation.
+// Anyone who can edit a machine can edit its record.
 func TestARecordThatCannotBeTrustedStopsEverything(t *testing.T) {
-	const good = `{"v":1,"namespace":"own","name":"m","project":"p","zone":"us-central1-a","vm":"m","token":"0123456789abcdef","state":"built"}`
+	const good = `{"v":1,"namespace":"own","name":"m","project":"p","zone":"us-central1-a","vm":"m",` +
+		`"token":"0123456789abcdef","state":"built"}`
 	if _, err := records.ParseInstance(good); err != nil {
 		t.Fatal(err)
 	}
@@ -168,13 +83,136 @@ func TestARecordThatCannotBeTrustedStopsEverything(t *testing.T) {
 		`"v":1`: `"v":2`, `"vm":"m"`: `"vm":"../../other"`, `"p"`: `"p/zones/z"`, `"built"`: `"odd"`, `0123`: ``, `}`: ``,
 		`"state"`: `"managed":{"targetPools":["a/b"]},"state"`,
 	} {
-		withLifeCycle(t, func(l *lifeCycle) {
-			l.subject.Record = strings.Replace(good, old, damaged, 1)
-			live, _ := l.settle()
-			deleted, _ := l.Delete(l.Context(), l.subject)
-			if live.Conditions[0].Reason != condition.ReasonRecordUnreadable || deleted.Outcome != instance.Deleting || l.google.Calls("").Total() > 0 {
-				l.Errorf("%s: got %+v, then %+v", l.subject.Record, live, deleted)
+		withFixture(t, func(f *fixture) {
+			m := f.create("m")
+			m.Record = strings.Replace(good, old, damaged, 1)
+			f.run(time.Minute)
+			m.require(instance.Unknown, condition.ReasonRecordUnreadable)
+			m.delete()
+			f.run(time.Minute)
+			m.require(instance.Deleting, condition.ReasonRecordUnreadable)
+			if calls := f.google.Calls(""); calls.Total() > 0 {
+				f.Errorf("%s: got calls %v", m.Record, calls)
 			}
 		})
 	}
+}
+
+// Only the Secret's change can bring the new key: the machine is its only user, and is busy with a job.
+func TestANewKeyReachesWorkThatIsUnderWay(t *testing.T) {
+	replaceKey := func(f *fixture, m *machine, outcome instance.Outcome) {
+		f.run(5 * time.Second)
+		f.google.Revoke(emulator.ServiceAccountEmail(project, "controller"))
+		f.run(time.Minute)
+		m.require(outcome, condition.ReasonCredentialsInvalid, "following operation")
+		f.setSecret("credentials", credentials.Key, emulator.ServiceAccountKey(f.google.URL, project, "successor"))
+		f.run(time.Minute)
+	}
+	t.Run("insert", func(t *testing.T) {
+		withFixture(t, func(f *fixture) {
+			m := f.create("ash")
+			replaceKey(f, m, instance.Pending)
+			m.require(instance.Exists, condition.ReasonRunning)
+		})
+	})
+	t.Run("delete", func(t *testing.T) {
+		withFixture(t, func(f *fixture) {
+			m := f.createRunning("ash")
+			m.delete()
+			replaceKey(f, m, instance.Deleting)
+			m.require(instance.Gone, "")
+		})
+	})
+}
+
+func TestAPanicIsShownAndIsAsSafeAsACrash(t *testing.T) {
+	requireReported := func(f *fixture, m *machine) {
+		f.Helper()
+		if !slices.Contains(m.reasons, condition.ReasonInternalError) {
+			f.Errorf("the reasons were %q", m.reasons)
+		}
+	}
+	t.Run("insert", func(t *testing.T) {
+		withFixture(t, func(f *fixture) {
+			f.panicAfter.Store(new(http.MethodPost))
+			m := f.create("ash")
+			f.run(2 * time.Minute)
+			requireReported(f, m)
+			m.require(instance.Exists, condition.ReasonRunning)
+			if inserts := f.writes("instances.insert"); inserts != 1 {
+				f.Errorf("got %d inserts", inserts)
+			}
+		})
+	})
+	t.Run("insert of a machine that is then deleted", func(t *testing.T) {
+		withFixture(t, func(f *fixture) {
+			f.panicAfter.Store(new(http.MethodPost))
+			m := f.create("ash")
+			f.run(100 * time.Millisecond)
+			m.require(instance.Unknown, condition.ReasonInternalError)
+			m.delete()
+			f.run(2 * time.Minute)
+			m.require(instance.Gone, "")
+			if vms := f.google.VMs(project); len(vms) > 0 {
+				f.Errorf("left behind: %+v", vms)
+			}
+		})
+	})
+	t.Run("edit", func(t *testing.T) {
+		withFixture(t, func(f *fixture) {
+			m := f.createRunning("ash")
+			f.panicAfter.Store(new(http.MethodPost))
+			m.Spec.Labels, m.Spec.Tags = map[string]string{"colour": "red"}, []string{"red"}
+			m.wake()
+			f.run(2 * time.Minute)
+			requireReported(f, m)
+			m.require(instance.Exists, condition.ReasonRunning)
+			if vm := f.google.Instance(project, zone, "ash"); vm.Labels["colour"] != "red" || !slices.Contains(vm.Tags.Items, "red") {
+				f.Errorf("the VM has labels %v and tags %v", vm.Labels, vm.Tags.Items)
+			}
+		})
+	})
+	t.Run("delete", func(t *testing.T) {
+		withFixture(t, func(f *fixture) {
+			m := f.createRunning("ash")
+			f.panicAfter.Store(new(http.MethodDelete))
+			m.delete()
+			f.run(5 * time.Second)
+			requireReported(f, m)
+			if m.status.Outcome != instance.Deleting {
+				f.Errorf("the outcome is %d while the VM exists", m.status.Outcome)
+			}
+			f.run(2 * time.Minute)
+			m.require(instance.Gone, "")
+		})
+	})
+}
+
+func TestEachDecisionIsLoggedOnce(t *testing.T) {
+	withFixture(t, func(f *fixture) {
+		decision := regexp.MustCompile(`"msg"="([^"]*)" "kind"="Machine" "machine"=\S*ash\S* "namespace"="own"} "vm"=`)
+		requireLog := func(want ...string) {
+			f.Helper()
+			f.run(10 * time.Minute)
+			var got []string
+			lines := f.takeLog()
+			for _, match := range decision.FindAllStringSubmatch(strings.Join(lines, "\n"), -1) {
+				got = append(got, match[1])
+			}
+			if !slices.Equal(got, want) || len(want) == 0 && len(lines) > 0 {
+				f.Errorf("want %q, got:\n%s", want, strings.Join(lines, "\n"))
+			}
+		}
+		f.google.Inject(emulator.Stockout(emulator.Match{MachineType: "e2-small"}))
+		m := f.create("ash")
+		m.Spec.Fallback = []infrav1.Fallback{{MachineType: "e2-medium"}}
+		requireLog("Creating the VM", "The insert ended without a VM", "Creating the VM with a fallback", "Created the VM")
+		m.wake()
+		requireLog()
+		m.Spec.Tags = []string{"red"}
+		m.wake()
+		requireLog("Updating the VM")
+		m.delete()
+		requireLog("Deleting the VM", "Deletion is complete")
+	})
 }
