@@ -216,3 +216,33 @@ func TestEachDecisionIsLoggedOnce(t *testing.T) {
 		requireLog("Deleting the VM", "Deletion is complete")
 	})
 }
+
+func TestALostVMIsNotPolled(t *testing.T) {
+	for name, replaced := range map[string]bool{"deleted": false, "replaced": true} {
+		t.Run(name, func(t *testing.T) {
+			withFixture(t, func(f *fixture) {
+				m := f.createRunning("ash")
+				f.must(f.google.DeleteVM(project, zone, "ash"))
+				if replaced {
+					f.must(f.google.Seed(emulator.Foreign{Project: project, Zone: zone, Name: "ash"}))
+				}
+				f.run(2 * time.Minute)
+				m.require(instance.Lost, condition.ReasonInstanceLost)
+
+				before := f.google.Calls("").Total()
+				m.wake()
+				f.run(time.Hour)
+				if calls := f.google.Calls("").Total() - before; calls > 0 {
+					f.Errorf("%d calls in an hour", calls)
+				}
+				m.require(instance.Lost, condition.ReasonInstanceLost)
+				m.delete()
+				f.run(time.Minute)
+				m.require(instance.Gone, "")
+				if f.writes("instances.delete") > 0 {
+					f.Error("another's VM was deleted")
+				}
+			})
+		})
+	}
+}

@@ -42,6 +42,7 @@ func (r *reconcile) checkVM(ctx context.Context, seen *cloud.VM) (Status, error)
 		return notReady(Unknown, condition.Problemf(condition.ReasonInstanceConflict,
 			"The label %s of VM %s was changed, so it is left alone. Set it back to %s.", records.OwnerLabel, where, r.record.Token)), nil
 	case !r.record.Owns(vm.ID, vm.Labels):
+		r.state.watch.stopAt(latest)
 		return r.lost(condition.ReasonInstanceLost,
 			"VM %s was deleted, and the VM that now has its name is not this Machine's. Delete the Machine."), nil
 	case vm.Interruptible && vm.Stopped():
@@ -72,6 +73,7 @@ func (r *reconcile) unseen(latest cloud.Observation) Status {
 	case latest.Err != nil:
 		return notReady(Unknown, remedy.Explain("reading the VM", latest.Err))
 	case latest.Absent:
+		r.state.watch.stopAt(latest)
 		return r.lost(condition.ReasonInstanceLost,
 			"VM %s no longer exists, and is never made again. Delete the Machine; a health check can do that for those of a set.")
 	}

@@ -16,12 +16,17 @@ type watch struct {
 	id        uint64
 	// detach keeps the machine's context from holding on to a watch that has stopped.
 	detach func() bool
+	// final is set once the VM is proved gone, and the watch has stopped.
+	final *cloud.Observation
 }
 
 // latest returns what is known of the VM. A nil watch knows nothing.
 func (w *watch) latest() cloud.Observation {
-	if w == nil {
+	switch {
+	case w == nil:
 		return cloud.Observation{}
+	case w.final != nil:
+		return *w.final
 	}
 	return w.inventory.Latest()
 }
@@ -31,6 +36,12 @@ func (w *watch) stop() {
 		w.detach()
 		w.inventory.Stop()
 	}
+}
+
+// stopAt keeps the proof that the VM is gone. No list shows such a VM, so watching it would cost a GET in each period.
+func (w *watch) stopAt(proof cloud.Observation) {
+	w.final = &proof
+	w.stop()
 }
 
 // watchVM makes sure that the recorded VM is watched, and returns what is known of it.
