@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/api/compute/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
@@ -241,6 +242,46 @@ func TestALostVMIsNotPolled(t *testing.T) {
 				m.require(instance.Gone, "")
 				if f.writes("instances.delete") > 0 {
 					f.Error("another's VM was deleted")
+				}
+			})
+		})
+	}
+}
+
+func TestDeletionWaitsForARelabelledVM(t *testing.T) {
+	setOwner := func(f *fixture, token string) {
+		vm := f.google.Instance(project, zone, "ash")
+		vm.Labels[records.OwnerLabel] = token
+		if token == "" {
+			delete(vm.Labels, records.OwnerLabel)
+		}
+		request := &compute.InstancesSetLabelsRequest{Labels: vm.Labels, LabelFingerprint: vm.LabelFingerprint}
+		_, err := f.google.Compute(f).Instances.SetLabels(project, zone, "ash", request).Do()
+		f.must(err)
+	}
+	for name, remedy := range map[string]func(*fixture, *machine){
+		"label set back": func(f *fixture, m *machine) { setOwner(f, m.OwnRecord().Token) },
+		"label removed":  func(f *fixture, _ *machine) { setOwner(f, "") },
+		"VM deleted":     func(f *fixture, _ *machine) { f.must(f.google.DeleteVM(project, zone, "ash")) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			withFixture(t, func(f *fixture) {
+				m := f.createRunning("ash")
+				setOwner(f, "someone-else")
+				f.run(time.Minute)
+				m.require(instance.Unknown, condition.ReasonInstanceConflict)
+
+				m.delete()
+				f.run(10 * time.Minute)
+				m.require(instance.Deleting, condition.ReasonInstanceConflict, zone, "ash", m.OwnRecord().Token, "finalizer")
+				if f.writes("instances.delete") > 0 {
+					f.Fatal("the VM was deleted")
+				}
+				remedy(f, m)
+				f.run(2 * time.Minute)
+				m.require(instance.Gone, "")
+				if vms := f.google.VMs(project); len(vms) > 0 {
+					f.Errorf("left behind: %+v", vms)
 				}
 			})
 		})

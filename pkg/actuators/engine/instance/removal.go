@@ -53,6 +53,11 @@ func (r *removal) run(ctx context.Context, progress *progress) *condition.Proble
 	case vm == nil:
 		// A target pool may go on listing a deleted VM, and would send traffic to the next VM of that name.
 		return r.leaveLoadBalancers(ctx)
+	case !r.record.Owns(vm.ID, vm.Labels) && vm.ID == r.record.InstanceID:
+		// The id proves that this is the machine's VM, but whoever changed the label may want to keep it.
+		return condition.Problemf(condition.ReasonInstanceConflict, "The label %s of VM %s was changed, so the VM is not deleted. "+
+			"To delete it, set the label back to %s. To keep it, remove this Machine's finalizer.",
+			records.OwnerLabel, where, r.record.Token)
 	case !r.record.Owns(vm.ID, vm.Labels):
 		klog.FromContext(ctx).Info("Leaving a VM that is not this machine's", "vm", where.String(), "id", vm.ID)
 		return nil
