@@ -31,6 +31,9 @@ type offering struct {
 	interruptible              bool
 	// extras tells apart VMs of one type that need different hardware or reservations.
 	extras string
+	// quotaUse is set only in the key of a quota error. Disks and addresses have quotas of their own, so that error
+	// applies only to VMs that ask for the same.
+	quotaUse string
 }
 
 // choice is the spec or one of its fallbacks.
@@ -38,8 +41,11 @@ type choice struct {
 	// fallback is "" for the spec itself.
 	fallback string
 	spec     *gcpprovider.Spec
-	offering offering
+	// A stockout is remembered under offering, and a quota error under quota.
+	offering, quota offering
 }
+
+func (c *choice) keys() []offering { return []offering{c.offering, c.quota} }
 
 func (r *reconcile) choices(where names.Instance) []*choice {
 	if r.machine.Spec == nil {
@@ -48,8 +54,10 @@ func (r *reconcile) choices(where names.Instance) []*choice {
 	extras := r.hashes["gpus"] + "/" + r.hashes["confidentialCompute"] + "/" + r.hashes["reservation"]
 	var choices []*choice
 	add := func(fallback string, spec *gcpprovider.Spec) {
-		wanted := offering{where.Project, where.Zone, spec.MachineType, gcpprovider.Interruptible(spec), extras}
-		choices = append(choices, &choice{fallback: fallback, spec: spec, offering: wanted})
+		stock := offering{where.Project, where.Zone, spec.MachineType, gcpprovider.Interruptible(spec), extras, ""}
+		quota := stock
+		quota.quotaUse = r.hashes["disks"] + "/" + r.hashes["networkInterfaces"] + "/" + r.hashes["external-address"]
+		choices = append(choices, &choice{fallback: fallback, spec: spec, offering: stock, quota: quota})
 	}
 	add("", r.machine.Spec)
 	for _, fallback := range r.machine.Spec.Fallback {
@@ -129,13 +137,18 @@ func (s *stockout) expired() bool { return time.Since(s.nextProbe) > stockoutLif
 func (s *stockouts) admit(wanted *choice, asker *state) (problem *condition.Problem, nextProbe time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	known := s.known[wanted.offering]
-	switch {
-	case known == nil || known.expired():
-	case !time.Now().Before(known.nextProbe):
+	var due []*stockout
+	for _, key := range wanted.keys() {
+		switch known := s.known[key]; {
+		case known == nil || known.expired():
+		case !time.Now().Before(known.nextProbe):
+			due = append(due, known)
+		case known.prober != asker:
+			return known.problem, known.nextProbe
+		}
+	}
+	for _, known := range due {
 		known.prober, known.nextProbe = asker, time.Now().Add(probeTimeout)
-	case known.prober != asker:
-		return known.problem, known.nextProbe
 	}
 	return nil, time.Time{}
 }
@@ -144,36 +157,44 @@ func (s *stockouts) admit(wanted *choice, asker *state) (problem *condition.Prob
 func (s *stockouts) subscribe(wanted *choice, waiter *state) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if known := s.known[wanted.offering]; known != nil {
-		known.waiting[waiter] = true
+	for _, key := range wanted.keys() {
+		if known := s.known[key]; known != nil {
+			known.waiting[waiter] = true
+		}
 	}
 }
 
 func (s *stockouts) note(failed *choice, problem *condition.Problem) {
+	key, otherKey := failed.offering, failed.quota
+	if problem.Reason == condition.ReasonQuotaExceeded {
+		key, otherKey = otherKey, key
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.DeleteFunc(s.known, func(_ offering, known *stockout) bool { return known.expired() })
-	known := s.known[failed.offering]
-	if known == nil {
-		known = &stockout{problem: problem, waiting: map[*state]bool{}}
-		s.known = with(s.known, failed.offering, known)
+	// A probe that failed for one cause says nothing about the other, so the next machine may probe that at once.
+	if other := s.known[otherKey]; other != nil && other.prober != nil {
+		other.prober, other.nextProbe = nil, time.Now()
 	}
 	// The first message is kept. Google's may differ each time, and every waiting machine would be rewritten with it.
-	if known.problem.Reason != problem.Reason {
-		known.problem = problem
+	if s.known[key] == nil {
+		s.known = with(s.known, key, &stockout{problem: problem, waiting: map[*state]bool{}})
 	}
+	known := s.known[key]
 	known.prober, known.nextProbe = nil, time.Now().Add(probeInterval)
 	maps.DeleteFunc(known.waiting, func(waiter *state, _ bool) bool { return waiter.ctx.Err() != nil })
 }
 
 func (s *stockouts) clear(built *choice) {
-	s.mu.Lock()
-	known := s.known[built.offering]
-	delete(s.known, built.offering)
-	s.mu.Unlock()
-	if known != nil {
-		for waiter := range known.waiting {
-			waiter.wake()
+	for _, key := range built.keys() {
+		s.mu.Lock()
+		known := s.known[key]
+		delete(s.known, key)
+		s.mu.Unlock()
+		if known != nil {
+			for waiter := range known.waiting {
+				waiter.wake()
+			}
 		}
 	}
 }
