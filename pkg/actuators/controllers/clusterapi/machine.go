@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -27,7 +28,7 @@ import (
 
 const providerIDIndex = "gce-actuator.providerID"
 
-// machines reconciles GCEMachines.
+// machineReconciler reconciles GCEMachines.
 type machineReconciler struct{ base }
 
 func addMachines(ctx context.Context, mgr manager.Manager, options Options) error {
@@ -37,26 +38,19 @@ func addMachines(ctx context.Context, mgr manager.Manager, options Options) erro
 	if err != nil {
 		return fmt.Errorf("indexing GCEMachines: %w", err)
 	}
-	// The pass may be behind a long queue, and an insert may leave meanwhile.
-	withdraw := predicate.NewPredicateFuncs(func(object client.Object) bool {
+	// The reconcile of a deleted object may be behind a long queue, and its insert could be sent meanwhile.
+	cancelInsert := predicate.NewPredicateFuncs(func(object client.Object) bool {
 		if object.GetDeletionTimestamp() != nil {
 			options.Instances.CancelUnsentInsert(keyOf(client.ObjectKeyFromObject(object)))
 		}
 		return true
 	})
+	infrastructureOf := util.MachineToInfrastructureMapFunc(infrav1.GroupVersion.WithKind(machineKind))
 	r := &machineReconciler{}
-	controller := setUp(&r.base, mgr, options, &infrav1.GCEMachine{}, builder.WithPredicates(withdraw)).
+	controller := setUp(&r.base, mgr, options, &infrav1.GCEMachine{}, builder.WithPredicates(cancelInsert)).
 		Watches(&clusterv1.Machine{}, handler.EnqueueRequestsFromMapFunc(infrastructureOf),
 			builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{})))
 	return r.followClusters(controller, func() client.ObjectList { return &infrav1.GCEMachineList{} }).Complete(r)
-}
-
-func infrastructureOf(_ context.Context, object client.Object) []reconcile.Request {
-	name := referred(object.(*clusterv1.Machine).Spec.InfrastructureRef, machineKind)
-	if name == "" {
-		return nil
-	}
-	return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace(), Name: name}}}
 }
 
 func (r *machineReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -67,38 +61,39 @@ func (r *machineReconciler) Reconcile(ctx context.Context, request reconcile.Req
 		r.Instances.Forget(keyOf(request.NamespacedName))
 		return finish(0, nil)
 	}
-	around, err := r.surroundingsOf(ctx, &object)
+	scope, err := r.scopeOf(ctx, &object)
 	switch {
 	case err != nil:
 		return finish(0, err)
-	case isPaused(around.cluster, &object):
+	case isPaused(scope.cluster, &object):
 		r.Instances.Forget(keyOf(request.NamespacedName))
 		next := object.DeepCopy()
 		return finish(0, r.publish(ctx, &object, next, &next.Status.Conditions, pausedCondition(true)))
 	case object.DeletionTimestamp != nil:
-		return finish(0, r.delete(ctx, &object, around))
+		return finish(0, r.delete(ctx, &object, scope))
 	}
-	return finish(r.ensure(ctx, &object, around))
+	return finish(r.ensure(ctx, &object, scope))
 }
 
-func (r *machineReconciler) ensure(ctx context.Context, object *infrav1.GCEMachine, around surroundings) (time.Duration, error) {
+func (r *machineReconciler) ensure(ctx context.Context, object *infrav1.GCEMachine, scope machineScope) (time.Duration, error) {
 	if machines.IdentifyGCEMachine(object).CopiedProviderID() {
 		// Cluster API would link this Machine to the original's Node.
 		return 0, r.patch(ctx, object, func(next *infrav1.GCEMachine) { next.Spec.ProviderID = "" })
 	}
-	if awaited := around.awaited(object); awaited != nil {
+	if waitingFor := scope.waitingFor(object); waitingFor != nil {
 		r.Instances.CancelUnsentInsert(keyOf(client.ObjectKeyFromObject(object)))
-		if left := graceLeft(object); around.machine == nil && left > 0 {
+		if left := graceLeft(object); scope.machine == nil && left > 0 {
 			return left, nil
 		}
-		status := instance.Status{Outcome: instance.Pending, Conditions: []condition.Condition{conditionOf(condition.InstanceReady, awaited, "")}}
+		notReady := waitingFor.Condition(condition.InstanceReady, metav1.ConditionFalse)
+		status := instance.Status{Outcome: instance.Pending, Conditions: []condition.Condition{notReady}}
 		if object.Spec.ProviderID != "" {
 			status.Outcome = instance.Unknown
 		}
 		return 0, r.publishStatus(ctx, object, &status)
 	}
 
-	status, err := r.Instances.Ensure(ctx, r.subject(object, around))
+	status, err := r.Instances.Ensure(ctx, r.forEngine(object, scope))
 	if err != nil {
 		return 0, err
 	}
@@ -108,11 +103,11 @@ func (r *machineReconciler) ensure(ctx context.Context, object *infrav1.GCEMachi
 	return 0, r.publishStatus(ctx, object, &status)
 }
 
-func (r *machineReconciler) delete(ctx context.Context, object *infrav1.GCEMachine, around surroundings) error {
+func (r *machineReconciler) delete(ctx context.Context, object *infrav1.GCEMachine, scope machineScope) error {
 	if !controllerutil.ContainsFinalizer(object, machines.GCEMachineFinalizer) {
 		return nil
 	}
-	status, err := r.Instances.Delete(ctx, r.subject(object, around))
+	status, err := r.Instances.Delete(ctx, r.forEngine(object, scope))
 	if err != nil {
 		return err
 	}
@@ -133,9 +128,9 @@ func (r *machineReconciler) patch(ctx context.Context, object *infrav1.GCEMachin
 	return nil
 }
 
-// hold stores a record, if there is one, with the finalizer. The life cycle saves its record before
-// it asks for anything, so the finalizer needs no write of its own.
-func hold(object *infrav1.GCEMachine, record string) {
+// setRecord stores a record, if there is one, together with the finalizer. The engine saves its record before it
+// asks for a VM, so the finalizer needs no write of its own.
+func setRecord(object *infrav1.GCEMachine, record string) {
 	if record != "" {
 		metav1.SetMetaDataAnnotation(&object.ObjectMeta, records.Annotation, record)
 	}
@@ -150,10 +145,11 @@ func (r *machineReconciler) publishIdentity(ctx context.Context, object *infrav1
 		if status.Outcome == instance.Exists {
 			next.Spec.ProviderID = status.ProviderID
 		}
-		hold(next, status.Record)
+		setRecord(next, status.Record)
 	}
 	next := object.DeepCopy()
-	if edit(next); equality.Semantic.DeepEqual(object, next) {
+	edit(next)
+	if equality.Semantic.DeepEqual(object, next) {
 		return nil
 	}
 	first := object.Spec.ProviderID == "" && status.Outcome == instance.Exists
@@ -162,14 +158,18 @@ func (r *machineReconciler) publishIdentity(ctx context.Context, object *infrav1
 	}
 	r.events.Eventf(object, corev1.EventTypeNormal, "Create", "Created VM %s", status.Location)
 	if status.Fallback != "" {
-		r.events.Eventf(object, corev1.EventTypeNormal, "Fallback", "The spec's VM could not be had, so fallback %s was built", status.Fallback)
+		r.events.Eventf(object, corev1.EventTypeNormal, "Fallback",
+			"The spec's VM could not be had, so fallback %s was built", status.Fallback)
 	}
 	return nil
 }
 
 func (r *machineReconciler) publishStatus(ctx context.Context, object *infrav1.GCEMachine, status *instance.Status) error {
-	if status.Outcome == instance.Deleting && len(status.Conditions) == 0 && !meta.IsStatusConditionFalse(object.Status.Conditions, clusterv1.ReadyCondition) {
-		status.Conditions = []condition.Condition{conditionOf(condition.InstanceReady, condition.Problemf(condition.ReasonDeleting, "The VM is being deleted."), "")}
+	// Cluster API must see Ready turn false at once, although the engine reports only a slow deletion.
+	reported := len(status.Conditions) > 0 || meta.IsStatusConditionFalse(object.Status.Conditions, clusterv1.ReadyCondition)
+	if status.Outcome == instance.Deleting && !reported {
+		deleting := condition.Problemf(condition.ReasonDeleting, "The VM is being deleted.")
+		status.Conditions = []condition.Condition{deleting.Condition(condition.InstanceReady, metav1.ConditionFalse)}
 	}
 	next := object.DeepCopy()
 	switch current := &next.Status; status.Outcome {
@@ -178,32 +178,32 @@ func (r *machineReconciler) publishStatus(ctx context.Context, object *infrav1.G
 		current.InstanceState, current.MachineType, current.Interruptible = status.VM.Status, status.VM.MachineType, status.VM.Interruptible
 		current.Addresses = nil
 		for _, address := range status.Addresses() {
-			current.Addresses = append(current.Addresses, clusterv1.MachineAddress{Type: clusterv1.MachineAddressType(address.Type), Address: address.Address})
+			kind := clusterv1.MachineAddressType(address.Type)
+			current.Addresses = append(current.Addresses, clusterv1.MachineAddress{Type: kind, Address: address.Address})
 		}
 	case instance.Lost:
 		current.InstanceState = ""
 	}
 	found := append(status.Conditions, pausedCondition(false))
-	if ready, news := readiness(object, status); news {
+	if ready, known := readiness(object, status); known {
 		found = append(found, ready)
 	}
 	return r.publish(ctx, object, next, &next.Status.Conditions, found...)
 }
 
-// readiness derives Ready, which Cluster API mirrors and health checks act on, from InstanceReady.
-// They cannot tell reasons apart, so a VM that merely cannot be seen must not turn it false: an
-// outage or a revoked key would have them replace every Machine.
-func readiness(object *infrav1.GCEMachine, status *instance.Status) (ready condition.Condition, news bool) {
+// readiness derives Ready from InstanceReady. Health checks act on Ready and cannot tell reasons apart, so it must not
+// turn false when a VM merely cannot be read. Otherwise an outage or a revoked key would have every Machine replaced.
+func readiness(object *infrav1.GCEMachine, status *instance.Status) (ready condition.Condition, known bool) {
 	for _, reported := range status.Conditions {
 		if reported.Type == condition.InstanceReady {
-			ready, news = reported, true
+			ready, known = reported, true
 		}
 	}
 	ready.Type = clusterv1.ReadyCondition
 	if status.Outcome != instance.Unknown {
-		return ready, news
+		return ready, known
 	}
 	ready.Status = metav1.ConditionUnknown
 	earlier := meta.FindStatusCondition(object.Status.Conditions, clusterv1.ReadyCondition)
-	return ready, news && (earlier == nil || earlier.Status == metav1.ConditionUnknown || !object.Status.Initialization.Provisioned)
+	return ready, known && (earlier == nil || earlier.Status == metav1.ConditionUnknown || !object.Status.Initialization.Provisioned)
 }

@@ -18,7 +18,7 @@ import (
 
 //go:generate go tool mockgen -source termination.go -destination mocks_test.go -package termination
 
-// The condition that OpenShift's stock MachineHealthCheck looks for.
+// conditionTerminating is the condition that OpenShift's stock MachineHealthCheck looks for.
 const conditionTerminating corev1.NodeConditionType = "Terminating"
 
 const reasonRequested = "TerminationRequested"
@@ -41,18 +41,19 @@ type Handler struct {
 	Metadata Metadata
 	Nodes    Nodes
 	NodeName string
-	// Interval is the time between two questions to the metadata server.
+	// Interval is the time between two polls of the metadata server.
 	Interval time.Duration
 }
 
-// Run returns once the Node is marked, or ctx has ended. It outlasts every error, because a
+// Run returns once the Node is marked, or ctx has ended. It retries after every error, because a
 // handler that is restarting may miss the notice.
 func (h *Handler) Run(ctx context.Context) {
 	if wait.PollUntilContextCancel(ctx, h.Interval, true, h.preempted) != nil {
 		return
 	}
 	klog.InfoS("The VM is being preempted", "node", h.NodeName)
-	_ = wait.PollUntilContextCancel(ctx, min(h.Interval, time.Second), true, h.markNode) // Only ctx can fail it.
+	// The only possible error is the end of ctx.
+	_ = wait.PollUntilContextCancel(ctx, min(h.Interval, time.Second), true, h.markNode)
 }
 
 func (h *Handler) preempted(ctx context.Context) (bool, error) {

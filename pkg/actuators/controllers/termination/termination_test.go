@@ -23,6 +23,9 @@ func TestNoticeIsReportedDespiteErrors(t *testing.T) {
 		handler, metadata, nodes := newHandler(t)
 		const path = "instance/preempted"
 		var patched corev1.Node
+		applyPatch := func(_ context.Context, _ string, patch []byte) (*corev1.Node, error) {
+			return &patched, json.Unmarshal(patch, &patched)
+		}
 		gomock.InOrder(
 			metadata.GetWithContext(gomock.Any(), path).Return("FALSE", nil),
 			metadata.GetWithContext(gomock.Any(), path).Return("", errors.New("503")),
@@ -32,9 +35,7 @@ func TestNoticeIsReportedDespiteErrors(t *testing.T) {
 			}),
 			metadata.GetWithContext(gomock.Any(), path).Return("TRUE\n", nil),
 			nodes.PatchStatus(gomock.Any(), "spot-1", gomock.Any()).Return(nil, errors.New("connection refused")),
-			nodes.PatchStatus(gomock.Any(), "spot-1", gomock.Any()).DoAndReturn(func(_ context.Context, _ string, patch []byte) (*corev1.Node, error) {
-				return &patched, json.Unmarshal(patch, &patched)
-			}),
+			nodes.PatchStatus(gomock.Any(), "spot-1", gomock.Any()).DoAndReturn(applyPatch),
 		)
 		handler.Run(t.Context())
 

@@ -11,81 +11,97 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 )
 
-// actuator does a live Machine's work in Exists, which the library calls first in every pass. The
-// status that it finds rides on the library's own patch; see libraryClient.
+// actuator does a live Machine's work in Exists, which the library calls first. The resulting status is added to the
+// library's own patch: see library.go.
 type actuator struct {
-	instances      *instance.Engine
-	client         client.Client
-	events         record.EventRecorder
-	infrastructure *infrastructure
-	queue          queue
-	passes         passes
+	instances *instance.Engine
+	client    client.Client
+	events    record.EventRecorder
+	// migration is the feature gate MachineAPIMigration.
+	migration       bool
+	infrastructure  *infrastructure
+	failureCounters failureCounters
+	queue           queue
+	results         results
 }
 
-// Exists never answers false on doubt, since that fails a provisioned Machine for good.
+// Exists answers false for a provisioned Machine only on proof, since that fails the Machine for good.
 func (a *actuator) Exists(ctx context.Context, machine *machinev1.Machine) (bool, error) {
 	if machine.DeletionTimestamp != nil {
-		status, _ := a.passes.take(machine)
-		return status.Outcome != instance.Gone, nil
+		return a.results.take(machine).Outcome != instance.Gone, nil
 	}
 	status, err := a.ensure(ctx, machine)
-	if overtaken(err) {
-		status, err = instance.Status{}, nil
-	}
-	if err != nil {
+	if ignoreConflictOrNotFound(err) != nil {
 		return false, err
 	}
-	a.passes.put(machine, status)
+	a.results.put(machine, status)
 	return status.Outcome != instance.Lost && provisioned(machine), nil
 }
 
-// overtaken errors need no retry: the change that caused them brings another pass.
-func overtaken(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
+func (a *actuator) ensure(ctx context.Context, machine *machinev1.Machine) (instance.Status, error) {
+	if machines.IdentifyMachine(machine).CopiedProviderID() {
+		if err := a.removeCopiedIdentity(ctx, machine); err != nil {
+			return instance.Status{}, err
+		}
+	}
+	status, err := a.instances.Ensure(ctx, a.forEngine(machine))
+	if err != nil {
+		return instance.Status{}, err
+	}
+	if err := a.publishIdentity(ctx, machine, &status); err != nil {
+		return instance.Status{}, err
+	}
+	return status, nil
+}
+
+// Create publishes what Exists found, since the library saves no status after a Create that succeeds.
+func (a *actuator) Create(ctx context.Context, machine *machinev1.Machine) error {
+	status := a.results.take(machine)
+	if status.Outcome == instance.Failed || status.Outcome == instance.Lost {
+		a.results.put(machine, status)
+		return machinecontroller.InvalidMachineConfiguration("%s", status.Conditions[0].Message)
+	}
+	return a.publishStatus(ctx, machine, &status)
+}
+
+// Update does nothing, because Exists has done the work.
+func (a *actuator) Update(context.Context, *machinev1.Machine) error { return nil }
+
+// Delete takes the next step. The library then asks Exists whether that was the last.
+func (a *actuator) Delete(ctx context.Context, machine *machinev1.Machine) error {
+	status, err := a.instances.Delete(ctx, a.forEngine(machine))
+	if err != nil {
+		return ignoreConflictOrNotFound(err)
+	}
+	if err := a.publishStatus(ctx, machine, &status); err != nil {
+		return err
+	}
+	a.results.put(machine, status)
+	return nil
+}
+
+// handedOver reports whether OpenShift's migration has given the Machine to Cluster API, or is doing so.
+func (a *actuator) handedOver(machine *machinev1.Machine) bool {
+	authority := machine.Status.AuthoritativeAPI
+	return a.migration && (authority == machinev1.MachineAuthorityClusterAPI || authority == machinev1.MachineAuthorityMigrating)
+}
 
 // provisioned is the library's own test for a Machine that has had a VM.
 func provisioned(machine *machinev1.Machine) bool {
 	return len(machine.Status.Addresses) > 0 || ptr.Deref(machine.Spec.ProviderID, "") != ""
 }
 
-func (a *actuator) ensure(ctx context.Context, machine *machinev1.Machine) (instance.Status, error) {
-	subject := a.subject(machine)
-	if subject.CopiedProviderID() {
-		if err := a.disown(ctx, machine); err != nil {
-			return instance.Status{}, err
-		}
-		subject = a.subject(machine)
-	}
-	status, err := a.instances.Ensure(ctx, subject)
-	if err != nil {
-		return status, err
-	}
-	return status, a.publishIdentity(ctx, machine, &status)
+func failed(machine *machinev1.Machine) bool {
+	return ptr.Deref(machine.Status.Phase, "") == machinev1.PhaseFailed
 }
 
-// Create publishes what Exists found, since the library saves no status after it unless it fails.
-func (a *actuator) Create(ctx context.Context, machine *machinev1.Machine) error {
-	status, _ := a.passes.take(machine)
-	if status.Outcome == instance.Failed || status.Outcome == instance.Lost {
-		a.passes.put(machine, status)
-		return machinecontroller.InvalidMachineConfiguration("%s", status.Conditions[0].Message)
+// ignoreConflictOrNotFound drops the errors that need no retry: the change that caused them brings another reconcile.
+func ignoreConflictOrNotFound(err error) error {
+	if apierrors.IsConflict(err) {
+		return nil
 	}
-	return a.publishStatus(ctx, machine, &status)
-}
-
-// Update has nothing left to do.
-func (a *actuator) Update(context.Context, *machinev1.Machine) error { return nil }
-
-// Delete takes the next step. The library then asks Exists whether that was the last.
-func (a *actuator) Delete(ctx context.Context, machine *machinev1.Machine) error {
-	status, err := a.instances.Delete(ctx, a.subject(machine))
-	if err == nil {
-		err = a.publishStatus(ctx, machine, &status)
-	}
-	if err != nil && !overtaken(err) {
-		return err
-	}
-	a.passes.put(machine, status)
-	return nil
+	return client.IgnoreNotFound(err)
 }

@@ -18,7 +18,7 @@ import (
 // patchLocked edits a Machine's metadata and spec, and fails if it has changed since it was read.
 // The status in memory stays as the library has it.
 func (a *actuator) patchLocked(ctx context.Context, machine *machinev1.Machine, edit func(*machinev1.Machine)) error {
-	base := withoutBulk(machine)
+	base := metadataAndSpecOnly(machine)
 	next := base.DeepCopy()
 	edit(next)
 	if err := a.client.Patch(ctx, next, client.MergeFromWithOptions(base, client.MergeFromWithOptimisticLock{})); err != nil {
@@ -28,8 +28,8 @@ func (a *actuator) patchLocked(ctx context.Context, machine *machinev1.Machine, 
 	return nil
 }
 
-// withoutBulk returns a shallow copy without the parts that we never patch and that are slow to compare.
-func withoutBulk(machine *machinev1.Machine) *machinev1.Machine {
+// metadataAndSpecOnly returns a shallow copy without the large parts that we never patch, which are slow to compare.
+func metadataAndSpecOnly(machine *machinev1.Machine) *machinev1.Machine {
 	light := &machinev1.Machine{ObjectMeta: machine.ObjectMeta, Spec: machine.Spec}
 	light.ManagedFields, light.Spec.ProviderSpec = nil, machinev1.ProviderSpec{}
 	return light
@@ -37,7 +37,7 @@ func withoutBulk(machine *machinev1.Machine) *machinev1.Machine {
 
 // publishIdentity writes the record, providerID and labels in one patch, if any of them has changed.
 func (a *actuator) publishIdentity(ctx context.Context, machine *machinev1.Machine, status *instance.Status) error {
-	next := withoutBulk(machine).DeepCopy()
+	next := metadataAndSpecOnly(machine).DeepCopy()
 	setIdentity(next, status)
 	if maps.Equal(next.Annotations, machine.Annotations) && maps.Equal(next.Labels, machine.Labels) &&
 		maps.Equal(next.Spec.Labels, machine.Spec.Labels) && ptr.Equal(next.Spec.ProviderID, machine.Spec.ProviderID) {
@@ -50,7 +50,8 @@ func (a *actuator) publishIdentity(ctx context.Context, machine *machinev1.Machi
 	if first && status.Outcome == instance.Exists {
 		a.events.Eventf(machine, corev1.EventTypeNormal, "Create", "Created Machine %s", machine.Name)
 		if status.Fallback != "" {
-			a.events.Eventf(machine, corev1.EventTypeNormal, "Fallback", "The spec's VM could not be had, so fallback %s was built", status.Fallback)
+			a.events.Eventf(machine, corev1.EventTypeNormal, "Fallback",
+				"The spec's VM could not be had, so fallback %s was built", status.Fallback)
 		}
 	}
 	return nil
@@ -69,7 +70,7 @@ func setIdentity(machine *machinev1.Machine, status *instance.Status) {
 	metav1.SetMetaDataLabel(&machine.ObjectMeta, machinecontroller.MachineRegionLabelName, status.Location.Region())
 	metav1.SetMetaDataLabel(&machine.ObjectMeta, machinecontroller.MachineAZLabelName, status.Location.Zone)
 
-	// The Machine's own label selects the health check; the Node's places the termination handler.
+	// The health check selects Machines by this label. The termination handler selects Nodes, which get the spec's labels.
 	const interruptible = machinecontroller.MachineInterruptibleInstanceLabelName
 	switch {
 	case status.VM.Interruptible:
@@ -83,9 +84,9 @@ func setIdentity(machine *machinev1.Machine, status *instance.Status) {
 	}
 }
 
-// disown removes what a copy of a Machine says about the original's VM and Node.
-func (a *actuator) disown(ctx context.Context, machine *machinev1.Machine) error {
-	// Status goes first: addresses without the providerID would pass for the copy's own.
+// removeCopiedIdentity removes what a copy of a Machine says about the original's VM and Node.
+func (a *actuator) removeCopiedIdentity(ctx context.Context, machine *machinev1.Machine) error {
+	// The status is cleared first. Without the providerID, nothing would show that the addresses were copied.
 	next := machine.DeepCopy()
 	next.Status.Addresses, next.Status.NodeRef, next.Status.ProviderStatus = nil, nil, nil
 	if err := a.client.Status().Patch(ctx, next, client.MergeFromWithOptions(machine, client.MergeFromWithOptimisticLock{})); err != nil {

@@ -14,11 +14,11 @@ import (
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
-// The labels and tags are fixed when a cluster is installed, so a watch would be wasted on them.
-const infrastructureLife = time.Minute
+// The labels and tags are fixed when a cluster is installed, so a short cache is enough.
+const infrastructureTTL = time.Minute
 
 // infrastructure reads the labels and tags that OpenShift wants on all of a cluster's resources.
-// Plain Kubernetes has no such object, and so none.
+// Plain Kubernetes has no Infrastructure object, and so no such labels or tags.
 type infrastructure struct {
 	reader client.Reader
 	last   atomic.Pointer[clusterDefaults]
@@ -31,7 +31,7 @@ type clusterDefaults struct {
 }
 
 func (i *infrastructure) defaults(ctx context.Context) (map[string]string, []infrav1.ResourceManagerTag, error) {
-	if last := i.last.Load(); last != nil && time.Since(last.read) < infrastructureLife {
+	if last := i.last.Load(); last != nil && time.Since(last.read) < infrastructureTTL {
 		return last.labels, last.tags, nil
 	}
 	var object configv1.Infrastructure

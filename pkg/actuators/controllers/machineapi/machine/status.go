@@ -23,23 +23,20 @@ import (
 // publishStatus patches the status where the library will not.
 func (a *actuator) publishStatus(ctx context.Context, machine *machinev1.Machine, status *instance.Status) error {
 	next := machine.DeepCopy()
-	changed, news := setStatus(next, status)
+	changed, newReasons := setStatus(next, status)
 	if !changed {
 		return nil
 	}
 	if err := a.client.Status().Patch(ctx, next, client.MergeFromWithOptions(machine, client.MergeFromWithOptimisticLock{})); err != nil {
-		if overtaken(err) {
-			return nil
-		}
-		return err
+		return ignoreConflictOrNotFound(err)
 	}
 	*machine = *next
-	a.announce(machine, news)
+	a.reportProblems(machine, newReasons)
 	return nil
 }
 
-// setStatus puts a pass's findings in the Machine. news holds the conditions whose reason is new.
-func setStatus(machine *machinev1.Machine, status *instance.Status) (changed bool, news []condition.Condition) {
+// setStatus puts the engine's status in the Machine. It returns the conditions whose reason has changed.
+func setStatus(machine *machinev1.Machine, status *instance.Status) (changed bool, newReasons []condition.Condition) {
 	for _, found := range status.Conditions {
 		next := &machinev1.Condition{
 			Type: machinev1.ConditionType(found.Type), Status: corev1.ConditionStatus(found.Status),
@@ -47,9 +44,9 @@ func setStatus(machine *machinev1.Machine, status *instance.Status) (changed boo
 		}
 		old := conditions.Get(machine, next.Type)
 		if old == nil || old.Reason != next.Reason {
-			news = append(news, found)
+			newReasons = append(newReasons, found)
 		}
-		if old == nil || old.Status != next.Status || old.Reason != next.Reason || old.Message != next.Message || old.Severity != next.Severity {
+		if !conditions.IsEquivalentTo(old, next) {
 			conditions.Set(machine, next)
 			changed = true
 		}
@@ -67,30 +64,30 @@ func setStatus(machine *machinev1.Machine, status *instance.Status) (changed boo
 			current.NodeRef, changed = nil, true
 		}
 	case instance.Failed, instance.Lost:
-		if ptr.Deref(current.Phase, "") == machinev1.PhaseFailed {
+		if failed(machine) {
 			setFailure(current, status.Conditions[0])
 		}
-	default:
 	}
-	if changed = setProviderStatus(machine, status) || changed; changed {
+	changed = setProviderStatus(machine, status) || changed
+	if changed {
 		current.LastUpdated = new(metav1.Now())
 	}
-	return changed, news
+	return changed, newReasons
 }
 
-func severity(condition condition.Condition, phase instance.Outcome) machinev1.ConditionSeverity {
+func severity(found condition.Condition, outcome instance.Outcome) machinev1.ConditionSeverity {
 	switch {
-	case condition.Status != metav1.ConditionFalse:
+	case found.Status != metav1.ConditionFalse:
 		return machinev1.ConditionSeverityNone
-	case condition.Reason.Routine():
+	case found.Reason.Routine():
 		return machinev1.ConditionSeverityInfo
-	case phase == instance.Failed || phase == instance.Lost:
+	case outcome == instance.Failed || outcome == instance.Lost:
 		return machinev1.ConditionSeverityError
 	}
 	return machinev1.ConditionSeverityWarning
 }
 
-// setFailure replaces the library's account, which knows only an invalid spec and a missing VM.
+// setFailure gives the real cause. The library knows only two: an invalid spec and a missing VM.
 func setFailure(status *machinev1.MachineStatus, cause condition.Condition) {
 	status.ErrorMessage = &cause.Message
 	switch cause.Reason {
@@ -98,13 +95,15 @@ func setFailure(status *machinev1.MachineStatus, cause condition.Condition) {
 		status.ErrorReason = new(machinev1.InsufficientResourcesMachineError)
 	case condition.ReasonInstanceLost, condition.ReasonPreempted:
 		status.ErrorReason = nil
-	default:
 	}
 }
 
 // setProviderStatus keeps providerStatus in the form that OpenShift's own provider writes and reads.
 func setProviderStatus(machine *machinev1.Machine, status *instance.Status) (changed bool) {
-	created := metav1.Condition{Type: string(machinev1.MachineCreated), Status: metav1.ConditionTrue, Reason: "MachineCreationSucceeded", Message: "machine successfully created"}
+	created := metav1.Condition{
+		Type: string(machinev1.MachineCreated), Status: metav1.ConditionTrue,
+		Reason: "MachineCreationSucceeded", Message: "machine successfully created",
+	}
 	switch status.Outcome {
 	case instance.Exists:
 	case instance.Pending, instance.Failed:
@@ -122,7 +121,8 @@ func setProviderStatus(machine *machinev1.Machine, status *instance.Status) (cha
 		provider = machinev1.GCPMachineProviderStatus{}
 	}
 	changed = meta.SetStatusCondition(&provider.Conditions, created)
-	if vm := status.VM; vm != nil && (ptr.Deref(provider.InstanceID, "") != vm.Name || ptr.Deref(provider.InstanceState, "") != vm.Status) {
+	vm := status.VM
+	if vm != nil && (ptr.Deref(provider.InstanceID, "") != vm.Name || ptr.Deref(provider.InstanceState, "") != vm.Status) {
 		provider.InstanceID, provider.InstanceState, changed = new(vm.Name), new(vm.Status), true
 	}
 	if changed {
@@ -133,20 +133,20 @@ func setProviderStatus(machine *machinev1.Machine, status *instance.Status) (cha
 	return changed
 }
 
-// announce tells of new trouble, once it has been written, in an event, the log and the mapi metrics.
-func (a *actuator) announce(machine *machinev1.Machine, news []condition.Condition) {
-	told := map[condition.Reason]bool{}
-	for _, reported := range news {
-		if reported.Reason.Routine() || told[reported.Reason] {
+// reportProblems reports each new problem in an event, the log and the library's metrics.
+func (a *actuator) reportProblems(machine *machinev1.Machine, newReasons []condition.Condition) {
+	reported := map[condition.Reason]bool{}
+	for _, found := range newReasons {
+		if found.Reason.Routine() || reported[found.Reason] {
 			continue
 		}
-		told[reported.Reason] = true
-		a.events.Event(machine, corev1.EventTypeWarning, string(reported.Reason), reported.Message)
-		klog.InfoS("Machine needs attention", "machine", klog.KObj(machine), "reason", reported.Reason, "message", reported.Message)
+		reported[found.Reason] = true
+		a.events.Event(machine, corev1.EventTypeWarning, string(found.Reason), found.Message)
+		klog.InfoS("Machine needs attention", "machine", klog.KObj(machine), "reason", found.Reason, "message", found.Message)
 
-		labels := &metrics.MachineLabels{Name: machine.Name, Namespace: machine.Namespace, Reason: string(reported.Reason)}
+		labels := &metrics.MachineLabels{Name: machine.Name, Namespace: machine.Namespace, Reason: string(found.Reason)}
 		switch {
-		case reported.Type == condition.SpecUnderstood, reported.Reason == condition.ReasonPaused:
+		case found.Type == condition.SpecUnderstood, found.Reason == condition.ReasonPaused:
 		case machine.DeletionTimestamp != nil:
 			metrics.RegisterFailedInstanceDelete(labels)
 		case provisioned(machine):

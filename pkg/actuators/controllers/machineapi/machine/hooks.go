@@ -18,30 +18,29 @@ import (
 
 const minSizeAnnotation = "machine.openshift.io/cluster-api-autoscaler-node-group-min-size"
 
-func (a *actuator) subject(machine *machinev1.Machine) *instance.Machine {
+func (a *actuator) forEngine(machine *machinev1.Machine) *instance.Machine {
 	name := client.ObjectKeyFromObject(machine)
-	subject := &instance.Machine{Description: machines.DescribeMachine(machine)}
-	subject.ClusterDefaults = a.infrastructure.defaults
-	// Wake outlives the pass, so it must not hold on to the Machine.
-	subject.Wake = func() { a.queue.wake(name, routinePriority) }
-	subject.Save = func(ctx context.Context, record string) error {
+	hooks := instance.Hooks{ClusterDefaults: a.infrastructure.defaults}
+	// Wake outlives the reconcile, so it must not hold on to the Machine.
+	hooks.Wake = func() { a.queue.wake(name, routinePriority) }
+	hooks.Save = func(ctx context.Context, record string) error {
 		return a.patchLocked(ctx, machine, func(next *machinev1.Machine) {
 			metav1.SetMetaDataAnnotation(&next.ObjectMeta, records.Annotation, record)
 		})
 	}
-	subject.Claimed = func(ctx context.Context, providerID string) (bool, error) {
-		var claimants machinev1.MachineList
-		err := a.client.List(ctx, &claimants, client.MatchingFields{providerIDIndex: providerID})
-		return slices.ContainsFunc(claimants.Items, func(other machinev1.Machine) bool {
+	hooks.Claimed = func(ctx context.Context, providerID string) (bool, error) {
+		var holders machinev1.MachineList
+		err := a.client.List(ctx, &holders, client.MatchingFields{providerIDIndex: providerID})
+		return slices.ContainsFunc(holders.Items, func(other machinev1.Machine) bool {
 			return client.ObjectKeyFromObject(&other) != name && !machines.IdentifyMachine(&other).CopiedProviderID()
 		}), err
 	}
-	subject.Autoscaled = func(ctx context.Context) (bool, error) { return a.autoscaled(ctx, machine) }
-	return subject
+	hooks.Autoscaled = func(ctx context.Context) (bool, error) { return a.autoscaled(ctx, machine) }
+	return &instance.Machine{Description: machines.DescribeMachine(machine), Hooks: hooks}
 }
 
-// autoscaled reports whether the Machine is one of the replicas above its MachineSet's minimum. The
-// autoscaler removes no more than those, and nothing would replace another that failed.
+// autoscaled reports whether the Machine is one of the replicas above its MachineSet's minimum. Only those may
+// fail fast: the autoscaler removes no others, and a MachineSet does not replace a failed Machine.
 func (a *actuator) autoscaled(ctx context.Context, machine *machinev1.Machine) (bool, error) {
 	owner := metav1.GetControllerOf(machine)
 	if owner == nil || owner.Kind != "MachineSet" {
@@ -74,6 +73,6 @@ func givesUpBefore(sibling, machine *machinev1.Machine) bool {
 	if sibling.DeletionTimestamp != nil || provisioned(sibling) || sibling.Name == machine.Name {
 		return false
 	}
-	return ptr.Deref(sibling.Status.Phase, "") == machinev1.PhaseFailed ||
+	return failed(sibling) ||
 		cmp.Or(sibling.CreationTimestamp.Compare(machine.CreationTimestamp.Time), cmp.Compare(sibling.Name, machine.Name)) > 0
 }

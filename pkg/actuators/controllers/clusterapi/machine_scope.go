@@ -1,0 +1,89 @@
+package clusterapi
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+)
+
+// machineScope holds the objects that a GCEMachine depends on. Deletion needs none of them.
+type machineScope struct {
+	clusterScope
+	clusterName string
+	// machine is nil unless it both owns the GCEMachine and refers to it, since a copy keeps the original's owner.
+	machine *clusterv1.Machine
+}
+
+func (r *machineReconciler) scopeOf(ctx context.Context, object *infrav1.GCEMachine) (machineScope, error) {
+	scope := machineScope{clusterName: object.Labels[clusterv1.ClusterNameLabel]}
+	owner, err := find[clusterv1.Machine](ctx, r.client, object.Namespace, ownerName(object, "Machine"))
+	if err != nil {
+		return scope, err
+	}
+	if owner != nil && referred(owner.Spec.InfrastructureRef, machineKind) == object.Name {
+		scope.machine, scope.clusterName = owner, owner.Spec.ClusterName
+	}
+	scope.clusterScope, err = r.findCluster(ctx, object.Namespace, scope.clusterName)
+	return scope, err
+}
+
+// waitingFor returns what the engine needs and does not have yet, or nil.
+func (s machineScope) waitingFor(object *infrav1.GCEMachine) *condition.Problem {
+	switch {
+	case s.machine == nil:
+		return condition.Problemf(reasonWaitingForMachine,
+			"No Machine owns this object yet. Name it in a Machine's spec.infrastructureRef.")
+	case s.cluster == nil:
+		return condition.Problemf(reasonWaitingForCluster,
+			"Cluster %q does not exist. Create it; work then resumes by itself.", s.clusterName)
+	case !s.complete:
+		return condition.Problemf(reasonWaitingForInfra,
+			"GCECluster %q does not exist. Create it; work then resumes by itself.", s.cluster.Spec.InfrastructureRef.Name)
+	case object.Spec.ProviderID != "":
+		// The rest is needed only to create the VM, and is missing for a while after a move or a restore.
+		return nil
+	case !ptr.Deref(s.cluster.Status.Initialization.InfrastructureProvisioned, false):
+		return condition.Problemf(reasonWaitingForInfra,
+			"The infrastructure of Cluster %q is not provisioned yet; see its InfrastructureReady condition.", s.clusterName)
+	case s.machine.Spec.Bootstrap.DataSecretName == nil:
+		return condition.Problemf(reasonWaitingForBootstrapData,
+			"Machine %q has no spec.bootstrap.dataSecretName yet; see its BootstrapConfigReady condition.", s.machine.Name)
+	case s.machine.Spec.FailureDomain != "" || object.Spec.Zone != "":
+		return nil
+	case machines.IdentifyGCEMachine(object).DefaultZone(s.zones()) == "":
+		return condition.Problemf(reasonWaitingForFailureDomain,
+			"Cluster %q has no failure domains. Set the Machine's failureDomain, this object's zone, or the GCECluster's zones.",
+			s.clusterName)
+	}
+	return nil
+}
+
+func keyOf(name types.NamespacedName) machines.Key {
+	return machines.Key{Kind: machineKind, Namespace: name.Namespace, Name: name.Name}
+}
+
+func (r *machineReconciler) forEngine(object *infrav1.GCEMachine, scope machineScope) *instance.Machine {
+	name := client.ObjectKeyFromObject(object)
+	owners := machines.Owners{Machine: scope.machine, ClusterName: scope.clusterName, Cluster: scope.defaults, Zones: scope.zones()}
+	hooks := instance.Hooks{Wake: r.waker.For(name)}
+	hooks.Save = func(ctx context.Context, record string) error {
+		return r.patch(ctx, object, func(next *infrav1.GCEMachine) { setRecord(next, record) })
+	}
+	hooks.Claimed = func(ctx context.Context, providerID string) (bool, error) {
+		var holders infrav1.GCEMachineList
+		err := r.client.List(ctx, &holders, client.MatchingFields{providerIDIndex: providerID})
+		return slices.ContainsFunc(holders.Items, func(other infrav1.GCEMachine) bool {
+			return client.ObjectKeyFromObject(&other) != name && !machines.IdentifyGCEMachine(&other).CopiedProviderID()
+		}), err
+	}
+	return &instance.Machine{Description: machines.DescribeGCEMachine(object, owners), Hooks: hooks}
+}
