@@ -2,7 +2,6 @@ package instance_test
 
 import (
 	"errors"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -135,7 +134,7 @@ func TestAPanicIsShownAndIsAsSafeAsACrash(t *testing.T) {
 	}
 	t.Run("insert", func(t *testing.T) {
 		withFixture(t, func(f *fixture) {
-			f.panicAfter.Store(new(http.MethodPost))
+			f.panicAfter.Store(new("instances.insert"))
 			m := f.create("ash")
 			f.run(2 * time.Minute)
 			requireReported(f, m)
@@ -147,7 +146,7 @@ func TestAPanicIsShownAndIsAsSafeAsACrash(t *testing.T) {
 	})
 	t.Run("insert of a machine that is then deleted", func(t *testing.T) {
 		withFixture(t, func(f *fixture) {
-			f.panicAfter.Store(new(http.MethodPost))
+			f.panicAfter.Store(new("instances.insert"))
 			m := f.create("ash")
 			f.run(100 * time.Millisecond)
 			m.require(instance.Unknown, condition.ReasonInternalError)
@@ -162,7 +161,7 @@ func TestAPanicIsShownAndIsAsSafeAsACrash(t *testing.T) {
 	t.Run("edit", func(t *testing.T) {
 		withFixture(t, func(f *fixture) {
 			m := f.createRunning("ash")
-			f.panicAfter.Store(new(http.MethodPost))
+			f.panicAfter.Store(new("instances.setLabels"))
 			m.Spec.Labels, m.Spec.Tags = map[string]string{"colour": "red"}, []string{"red"}
 			m.wake()
 			f.run(2 * time.Minute)
@@ -176,7 +175,7 @@ func TestAPanicIsShownAndIsAsSafeAsACrash(t *testing.T) {
 	t.Run("delete", func(t *testing.T) {
 		withFixture(t, func(f *fixture) {
 			m := f.createRunning("ash")
-			f.panicAfter.Store(new(http.MethodDelete))
+			f.panicAfter.Store(new("instances.delete"))
 			m.delete()
 			f.run(5 * time.Second)
 			requireReported(f, m)

@@ -5,7 +5,6 @@ package instance_test
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -52,7 +51,7 @@ type fixture struct {
 	queue   chan *machine
 	// resolveErr is what the resolver of companions returns.
 	resolveErr error
-	// panicAfter makes the next call with that HTTP method panic once Google has carried it out.
+	// panicAfter makes the job that next calls that method panic, once Google has carried the call out.
 	panicAfter atomic.Pointer[string]
 
 	mu  sync.Mutex
@@ -89,7 +88,7 @@ func withFixture(t *testing.T, test func(*fixture)) {
 			func(context.Context, machines.Ref, *gcpprovider.Spec) (translate.References, error) {
 				return translate.References{}, f.resolveErr
 			})
-		clients := cloud.NewClients(ctx, cloud.Config{ComputeEndpoint: f.google.URL, Transport: f})
+		clients := cloud.NewClients(ctx, cloud.Config{ComputeEndpoint: f.google.URL, Transport: f.google.Transport(), OnCall: f.onCall})
 		f.secrets = credentials.NewUnwatched(ctx, f.kube, clients)
 		f.engine = instance.New(ctx, instance.Config{Secrets: f.secrets, Companions: companions})
 		f.setSecret("credentials", credentials.Key, f.google.Key(project))
@@ -98,14 +97,11 @@ func withFixture(t *testing.T, test func(*fixture)) {
 	})
 }
 
-func (f *fixture) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := f.google.Transport().RoundTrip(request)
-	method := f.panicAfter.Load()
-	if method != nil && *method == request.Method && strings.Contains(request.URL.Path, "/instances") {
+func (f *fixture) onCall(call cloud.CallResult) {
+	if method := f.panicAfter.Load(); method != nil && *method == call.Method {
 		f.panicAfter.Store(nil)
 		panic("a bug")
 	}
-	return response, err
 }
 
 func (f *fixture) must(err error) {

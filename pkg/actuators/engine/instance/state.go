@@ -77,7 +77,7 @@ type retry struct {
 }
 
 func (t *retry) recordFailure(r *reconcile, problem *condition.Problem) {
-	t.backoff.Name = r.machine.Key.String()
+	t.backoff.Name = r.machine.String()
 	t.problem, t.at = problem, time.Now().Add(t.backoff.Next())
 }
 

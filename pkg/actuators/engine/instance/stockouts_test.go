@@ -22,7 +22,7 @@ func TestAQuotaErrorHoldsBackOnlyMachinesThatUseTheSameQuota(t *testing.T) {
 				fault := f.google.Inject(emulator.QuotaExceeded(emulator.Match{Name: "big-*"}, metric, 1))
 				first := f.create("big-1")
 				use(first.Spec)
-				f.run(25 * time.Second)
+				f.run(15 * time.Second)
 				first.require(instance.Pending, condition.ReasonQuotaExceeded, metric)
 
 				second, unrelated := f.create("big-2"), f.create("small")
@@ -36,7 +36,7 @@ func TestAQuotaErrorHoldsBackOnlyMachinesThatUseTheSameQuota(t *testing.T) {
 				}
 
 				f.google.Clear(fault)
-				f.run(time.Minute)
+				f.run(2 * time.Minute)
 				first.require(instance.Exists, condition.ReasonRunning)
 				second.require(instance.Exists, condition.ReasonRunning)
 			})
@@ -55,11 +55,11 @@ func TestAProbeThatMeetsAQuotaPassesItsTurnOn(t *testing.T) {
 		f.google.Clear(stockout)
 		f.google.Inject(emulator.QuotaExceeded(emulator.Match{Name: "big"}, "SSD_TOTAL_GB", 1))
 		// The next probe is then under way.
-		f.run(40 * time.Second)
+		f.run(25 * time.Second)
 		small := f.create("small")
 		f.run(time.Second)
 		small.require(instance.Pending, condition.ReasonStockout)
-		f.run(time.Minute)
+		f.run(80 * time.Second)
 		small.require(instance.Exists, condition.ReasonRunning)
 		if slices.Contains(small.reasons, condition.ReasonQuotaExceeded) {
 			f.Errorf("the reasons were %q", small.reasons)
