@@ -155,11 +155,11 @@ func TestBadSpecFailsAndCanBeDeleted(t *testing.T) {
 		p.AwaitPhase(machine, machinev1.PhaseFailed)
 		requireMentions(t, machine.Name+"'s error", ptr.Deref(machine.Status.ErrorMessage, ""), words...)
 		requireEqual(t, "errorReason", ptr.Deref(machine.Status.ErrorReason, ""), machinev1.InvalidConfigurationMachineError)
+		awaitMetric(p, `mapi_instance_create_failed{name="`+machine.Name+`"`)
 		p.Delete(machine)
 		p.AwaitGone(machine)
 	}
 	requireEqual(t, "writes", p.Writes(), nil)
-	awaitMetric(p, `mapi_instance_create_failed{name="contradictory"`)
 }
 
 func TestMisspeltFieldIsReportedAndKept(t *testing.T) {
