@@ -1,12 +1,16 @@
-# As in: make soak HISTORIES=50000 FIRST_SEED=10001
+# As in: make soak HISTORIES=50000 COMPANION_HISTORIES=20000 FIRST_SEED=10001
 HISTORIES ?= 10000
+COMPANION_HISTORIES ?= 4000
 FIRST_SEED ?= 1
 SEED ?= 1
 
+simulate = go test ./test/simulation -count=1 -timeout 0
+
 .PHONY: soak replay
 
-soak: ## Run 10,000 simulated histories, and print the seed of any that fails
-	go test ./test/simulation -count=1 -timeout 0 -run '^TestRandomHistories$$' -quiet -histories $(HISTORIES) -first-seed $(FIRST_SEED)
+soak: ## Simulate 10,000 histories of machines and 4,000 of companions, and print the seed of any that fails
+	$(simulate) -run '^TestRandomHistories$$/machines' -quiet -histories $(HISTORIES) -first-seed $(FIRST_SEED)
+	$(simulate) -run '^TestRandomHistories$$/companions' -quiet -histories $(COMPANION_HISTORIES) -first-seed $(FIRST_SEED)
 
-replay: ## Print the trace of one simulated history: make replay SEED=42
-	go test ./test/simulation -count=1 -v -run '^TestRandomHistories$$' -seed $(SEED)
+replay: ## Print the traces of one seed's simulated histories: make replay SEED=42 [OF=machines|companions]
+	$(simulate) -v -run '^TestRandomHistories$$/$(OF)' -seed $(SEED)

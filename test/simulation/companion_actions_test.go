@@ -152,14 +152,31 @@ func (w *world) deleteFromOutside(name string) bool {
 
 // createNamesake creates somebody else's resource under a manifest's name, after deleting any that has the name.
 func (w *world) createNamesake(like companionManifest, different bool) bool {
+	return w.createForeignResource(cloudResource{manifest: like, different: different})
+}
+
+// cloneResource deletes a Ready object's own resource, and creates another with the same description, as from an export.
+func (w *world) cloneResource(c *trackedCompanion) bool {
+	clone, possible := cloudResource{manifest: c.manifest, copiedFrom: c}, false
+	w.locked(func() {
+		r, state := w.resourceNamed(c.manifest.cloudName())
+		possible = r != nil && r.owner == c && c.readyAt.After(r.createdAt)
+		clone.manifest.description = state.description
+	})
+	return possible && w.createForeignResource(clone)
+}
+
+func (w *world) createForeignResource(r cloudResource) bool {
+	like := r.manifest
 	w.deleteFromOutside(like.cloudName())
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	id, err := w.kind.createForeign(w.cloud, like, different)
+	id, err := w.kind.createForeign(w.cloud, like, r.different)
 	if err != nil {
 		return false
 	}
-	w.resources[id] = &cloudResource{manifest: like, different: different, createdAt: time.Now()}
-	w.logLocked("outside", "creates %s with id %d; its immutable fields differ: %v", like.cloudName(), id, different)
+	r.createdAt = time.Now()
+	w.resources[id] = &r
+	w.logLocked("outside", "creates %s with id %d, description %q; differs: %v", like.cloudName(), id, like.description, r.different)
 	return true
 }

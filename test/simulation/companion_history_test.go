@@ -62,6 +62,7 @@ var companionMoves = []companionMove{
 	{"damage a record", 2, (*companionHistory).damageOne},
 	{"remove a record", 1, (*companionHistory).removeOneRecord},
 	{"namesake", 6, (*companionHistory).createOneNamesake},
+	{"namesake with a copied mark", 2, (*companionHistory).cloneOneResource},
 	{"deletion from outside", 2, (*companionHistory).deleteOneFromOutside},
 	{"crash", 4, (*companionHistory).crashSoon},
 	{"downtime", 3, (*companionHistory).crashNow},
@@ -204,10 +205,15 @@ func (h *companionHistory) damageOne() bool {
 	c := h.choose(func(c *trackedCompanion) bool {
 		return recordOf(c.object()) != "" && !h.hasDamagedRecord(c.object()) && !c.copied
 	})
-	if c != nil {
-		h.damageRecord(c, pick(h.random, truncated, fromLaterRelease))
+	if c == nil {
+		return false
 	}
-	return c != nil
+	h.damageRecord(c, pick(h.random, truncated, fromLaterRelease))
+	if chance(h.random, 0.5) {
+		// A restore drops the status, from which the controller could otherwise repair the record.
+		h.rewriteOne(h.restoreCompanion, h.export)
+	}
+	return true
 }
 
 // removeOneRecord leaves the finalizer, so the controller still has its chance to delete the resource.
@@ -222,6 +228,11 @@ func (h *companionHistory) removeOneRecord() bool {
 func (h *companionHistory) createOneNamesake() bool {
 	c := h.choose(anyCompanion)
 	return c != nil && h.createNamesake(c.manifest, chance(h.random, 0.5))
+}
+
+func (h *companionHistory) cloneOneResource() bool {
+	c := h.choose(anyCompanion)
+	return c != nil && h.cloneResource(c)
 }
 
 func (h *companionHistory) deleteOneFromOutside() bool {

@@ -14,8 +14,8 @@ import (
 	"github.com/gceactuator/gce-actuator/test/simulation/internal/fakekube"
 )
 
-// The observer of companions reads neither the content of a record nor the mark in a description. It learns who created
-// each resource from the requests that reach the emulator.
+// The observer of companions parses neither a record nor the mark in a description. It learns who created each resource
+// from the requests that reach the emulator.
 
 const (
 	noForeignDelete invariant = "deleted only on request"
@@ -52,7 +52,14 @@ type trackedCompanion struct {
 	createdAt, deletedAt, goneAt time.Time
 	// restoredAt is when it last got a new UID, and recordLostAt when a user last changed or removed its record.
 	restoredAt, recordLostAt time.Time
-	restoring, copied        bool
+	// proofLostAt is when it last had neither its latest record nor the UID and status that go with that record.
+	proofLostAt time.Time
+	// savedRecord is the last record that the controller wrote, and readyAt when it last reported success.
+	savedRecord       string
+	readyAt           time.Time
+	restoring, copied bool
+	// onlyRecordDamaged says that it was restored with a damaged record, so that no intact copy is left anywhere.
+	onlyRecordDamaged bool
 	// finalizerRemoved is set from when a user removes the finalizer until the object has one again.
 	finalizerRemoved bool
 	// deletionPolicies are those that it has had since it was deleted. The controller may act on any of them.
@@ -94,6 +101,8 @@ type cloudResource struct {
 	manifest companionManifest
 	// different says that an immutable field differs from every manifest's.
 	different bool
+	// copiedFrom is set if somebody else gave it the description, mark included, of an earlier resource of that object.
+	copiedFrom *trackedCompanion
 	// sentAt is when its insert was first sent, and createdAt when the cloud accepted that.
 	sentAt, createdAt time.Time
 }
@@ -191,15 +200,29 @@ func (w *world) observeCompanion(change fakekube.Change) {
 func (w *world) compareVersions(c *trackedCompanion, before, now companionObject, by string) {
 	hadFinalizer, hasFinalizer := len(before.GetFinalizers()) > 0, len(now.GetFinalizers()) > 0
 	c.finalizerRemoved = !hasFinalizer && (c.finalizerRemoved || hadFinalizer && by == user)
-	if recordOf(now) != recordOf(before) {
+	ready, changed := now.CommonStatus().Ready(), recordOf(now) != recordOf(before)
+	if changed {
 		w.logLocked(by, "writes %s: finalizer=%v record=%s", c.manifest.name, hasFinalizer, recordOf(now))
-		if by == user {
-			c.recordLostAt = time.Now()
-		} else if w.hasDamagedRecord(before) {
+	}
+	switch {
+	case changed && by == controller:
+		if c.onlyRecordDamaged {
 			w.violate(recordKept, "the damaged record of %s was overwritten", c)
 		}
+		c.savedRecord = recordOf(now)
+	case changed:
+		c.recordLostAt, c.onlyRecordDamaged = time.Now(), false
 	}
-	if ready := now.CommonStatus().Ready(); ready != before.CommonStatus().Ready() && by == controller {
+	if c.restoring {
+		c.onlyRecordDamaged = w.hasDamagedRecord(now)
+	}
+	if !c.restoredAt.IsZero() && ready.Reason == "" && recordOf(now) != c.savedRecord {
+		c.proofLostAt = time.Now()
+	}
+	if ready != before.CommonStatus().Ready() && by == controller {
+		if ready.Reason == cnrm.ReasonUpToDate {
+			c.readyAt = time.Now()
+		}
 		w.logLocked(by, "writes %s: ready=%s message=%.160s", c.manifest.name, ready.Reason, ready.Message)
 		w.count(ready.Reason)
 	}
@@ -230,8 +253,8 @@ func (w *world) mayOutliveOwner(r *cloudResource) bool {
 	case c.finalizerRemoved:
 		// The object went at once, so the controller had no chance.
 		return true
-	case c.recordLostAt.After(since) && c.restoredAt.After(since):
-		// With neither its record nor its UID, the object is like a new one, which acquires the resource.
+	case c.proofLostAt.After(since):
+		// The object was then like a new one, which acquires the resource.
 		return true
 	case c.recordLostAt.After(since) && r.createdAt.After(c.deletedAt):
 		// Only the lost record told of the insert that was still on its way.
@@ -280,7 +303,8 @@ func (w *world) mayDelete(c *trackedCompanion, r *cloudResource, sentAt time.Tim
 	if !c.deleted() || sentAt.Before(c.deletedAt) || !c.activeAt(sentAt) {
 		return false
 	}
-	if r.owner == c {
+	// Only the id in an undisturbed record tells the original from a copy of its mark.
+	if r.owner == c || r.copiedFrom == c && !c.recordLostAt.IsZero() {
 		return slices.ContainsFunc(c.deletionPolicies, func(policy string) bool { return policy != cnrm.DeletionPolicyAbandon })
 	}
 	heldByRival := c.inConflict && !w.priorityUnclear(c) &&

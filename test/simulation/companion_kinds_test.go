@@ -30,8 +30,8 @@ type companionManifest struct {
 
 // cloudState is what the emulator shows of a resource.
 type cloudState struct {
-	id       uint64
-	selfLink string
+	id                    uint64
+	selfLink, description string
 	// settings are the fields that can be edited.
 	settings string
 }
@@ -117,7 +117,7 @@ func (addressKind) find(w *world, name string) (cloudState, bool) {
 		if address.Name == name {
 			labels := maps.Clone(address.Labels)
 			delete(labels, "managed-by-cnrm")
-			return cloudState{address.Id, address.SelfLink, fmt.Sprint(labels)}, true
+			return cloudState{address.Id, address.SelfLink, address.Description, fmt.Sprint(labels)}, true
 		}
 	}
 	return cloudState{}, false
@@ -182,7 +182,8 @@ func (subnetworkKind) find(w *world, name string) (cloudState, bool) {
 		if subnetwork.LogConfig != nil {
 			filter = subnetwork.LogConfig.FilterExpr
 		}
-		return cloudState{subnetwork.Id, subnetwork.SelfLink, fmt.Sprint(subnetwork.PrivateIpGoogleAccess, " ", filter)}, true
+		settings := fmt.Sprint(subnetwork.PrivateIpGoogleAccess, " ", filter)
+		return cloudState{subnetwork.Id, subnetwork.SelfLink, subnetwork.Description, settings}, true
 	}
 	return cloudState{}, false
 }
@@ -229,7 +230,7 @@ func (policyKind) acquirable(made, by companionManifest) bool { return made.owne
 func (policyKind) find(w *world, name string) (cloudState, bool) {
 	for _, policy := range w.cloud.ResourcePolicies(project) {
 		if policy.Name == name {
-			return cloudState{id: policy.Id, selfLink: policy.SelfLink}, true
+			return cloudState{id: policy.Id, selfLink: policy.SelfLink, description: policy.Description}, true
 		}
 	}
 	return cloudState{}, false

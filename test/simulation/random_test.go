@@ -18,12 +18,18 @@ var (
 	quiet     = flag.Bool("quiet", false, "print no trace for a history that fails")
 )
 
+// Each seed gives one history of machines and one of companions.
 func TestRandomHistories(t *testing.T) {
 	t.Run("machines", func(t *testing.T) {
 		runSeeds(t, randomMachineSetup, playMachineHistory, slices.Concat(faultEffects, namesOf(machineMoves), []string{
 			"InstanceRunning", "InstanceStopped", "InstancePreempted", "InstanceLost", "InstanceConflict", "InsertUnsettled", "Stockout",
 			"QuotaExceeded", "DeletionProtected", "SecretMissing", "CredentialsInvalid", "PermissionDenied", "InvalidSpec", "Paused",
 			"AddressUnavailable", "claim", "key rotation",
+		}))
+	})
+	t.Run("companions", func(t *testing.T) {
+		runSeeds(t, randomCompanionSetup, playCompanionHistory, slices.Concat(faultEffects, namesOf(companionMoves), []string{
+			"UpToDate", "Updating", "UpdateFailed", "Deleting", "DeleteFailed", "DependencyNotFound", "ManagementConflict",
 		}))
 	})
 }
