@@ -46,13 +46,13 @@ type companionMove = move[*companionHistory]
 
 var companionMoves = []companionMove{
 	{"create", 5, (*companionHistory).createOne},
-	{"create, with a fault in the insert", 6, func(h *companionHistory) bool { return h.withFaultyWrite(h.createOne) }},
+	{"create, with a fault", 6, func(h *companionHistory) bool { return h.withFaultyWrite(h.createOne) }},
 	{"acquire", 2, (*companionHistory).acquireOne},
 	{"copy", 3, (*companionHistory).copyOne},
 	{"edit", 3, (*companionHistory).editOne},
-	{"edit, with a fault in the write", 3, func(h *companionHistory) bool { return h.withFaultyWrite(h.editOne) }},
+	{"edit, with a fault", 4, func(h *companionHistory) bool { return h.whenReady() && h.withFaultyWrite(h.editOne) }},
 	{"delete", 5, (*companionHistory).deleteOne},
-	{"delete, with a fault in the write", 3, func(h *companionHistory) bool { return h.withFaultyWrite(h.deleteOne) }},
+	{"delete, with a fault", 4, func(h *companionHistory) bool { return h.whenReady() && h.withFaultyWrite(h.deleteOne) }},
 	{"delete and create again", 2, (*companionHistory).recreateOne},
 	{"replace with the clean manifest", 3, func(h *companionHistory) bool { return h.rewriteOne(h.replaceCompanion, h.cleanManifest) }},
 	{"replace with an older export", 3, func(h *companionHistory) bool { return h.rewriteOne(h.replaceCompanion, h.olderExport) }},
@@ -189,16 +189,23 @@ func (h *companionHistory) recreateOne() bool {
 // rewriteOne replaces or restores an object from a file.
 func (h *companionHistory) rewriteOne(write func(*trackedCompanion, companionObject), file func(*trackedCompanion) companionObject) bool {
 	c := h.choose(notDeleted)
-	if c != nil {
-		write(c, file(c))
+	if c == nil {
+		return false
 	}
-	return c != nil
+	write(c, file(c))
+	if len(h.export(c).GetFinalizers()) > 0 && chance(h.random, 0.2) {
+		// The controller then has no time to put its record right before the deletion.
+		h.deleteCompanion(c)
+	}
+	return true
 }
 
 func (h *companionHistory) olderExport(c *trackedCompanion) companionObject {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return pick(h.random, c.versions...).DeepCopyObject().(companionObject)
+	// Most versions differ only in their status, so keep one of each record.
+	versions := slices.CompactFunc(slices.Clone(c.versions), func(a, b companionObject) bool { return recordOf(a) == recordOf(b) })
+	return pick(h.random, versions...).DeepCopyObject().(companionObject)
 }
 
 func (h *companionHistory) damageOne() bool {
@@ -264,6 +271,15 @@ func (h *companionHistory) crashNow() bool {
 	return true
 }
 
+// whenReady gives an object a little time to become Ready, so that the next move on it leads to a write.
+func (h *companionHistory) whenReady() bool {
+	c := h.choose(notDeleted)
+	if c != nil {
+		h.within(30*time.Second, func() bool { return h.export(c).CommonStatus().Ready().Reason == cnrm.ReasonUpToDate })
+	}
+	return c != nil
+}
+
 // withFaultyWrite makes a move whose write to the cloud meets a fault. While the outcome is open, other things happen.
 func (h *companionHistory) withFaultyWrite(move func() bool) bool {
 	fault := pick(h.random,
@@ -279,6 +295,11 @@ func (h *companionHistory) withFaultyWrite(move func() bool) bool {
 	fault.Name = h.focus.manifest.cloudName()
 	if !h.within(30*time.Second, h.planWriteFault(fault)) {
 		return true
+	}
+	if fault.Effect == emulator.Delay && chance(h.random, 0.4) {
+		// The write is still on its way, and will find another resource under the name.
+		h.sleep(time.Second)
+		h.createNamesake(h.focus.manifest, chance(h.random, 0.5))
 	}
 	for range 1 + h.random.IntN(3) {
 		h.sleep(upTo(h.random, time.Second))

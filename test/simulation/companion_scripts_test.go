@@ -110,3 +110,24 @@ func TestNewObjectOnlyAcquiresWhatAnEarlierOneAbandoned(t *testing.T) {
 		w.checkExists(ash.name, true)
 	})
 }
+
+func TestOlderExportDoesNotDisownWhatWasCreatedSince(t *testing.T) {
+	onEachKind(t, setup{}, func(w *world) {
+		w.crash()
+		c := w.createCompanion(ash)
+		w.check(w.createNamesake(c.manifest, false), "the name is taken")
+		w.start()
+		w.awaitCompanion(c, cnrm.ReasonUpToDate)
+		whileAcquired := w.export(c)
+		w.check(w.deleteFromOutside(ash.name), "there is nothing to delete")
+		w.sleep(2 * driftInterval)
+		w.checkExists(ash.name, true)
+
+		w.crash()
+		w.replaceCompanion(c, whileAcquired)
+		w.deleteCompanion(c)
+		w.start()
+		w.deleteAndAwait(c)
+		w.checkExists(ash.name, false)
+	})
+}
