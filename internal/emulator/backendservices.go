@@ -87,10 +87,10 @@ func (s *Server) checkBackends(c *call, service *compute.BackendService) *Error 
 }
 
 func (s *Server) changeBackendService(c *call, b *backendService, wanted *compute.BackendService) (*operation, *Error) {
-	switch {
-	case wanted.Fingerprint != b.Fingerprint:
-		return nil, staleFingerprint("Backend service")
-	case b.changing:
+	if err := checkFingerprint("Backend service", wanted.Fingerprint, b.Fingerprint); err != nil {
+		return nil, err
+	}
+	if b.changing {
 		return nil, notReady(b.ref)
 	}
 	verb := strings.TrimPrefix(c.Method, "regionBackendServices.")

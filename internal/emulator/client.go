@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-
-	compute "google.golang.org/api/compute/v1"
 )
 
 // URLVariable names the environment variable that holds a sandbox's emulator URL.
@@ -78,34 +76,9 @@ func (c *Client) Preempt(ctx context.Context, project, zone, name string) error 
 	return c.send(ctx, "preempt", controlRequest{Project: project, Zone: zone, Name: name})
 }
 
-// StopVM calls Server.StopVM.
-func (c *Client) StopVM(ctx context.Context, project, zone, name string) error {
-	return c.send(ctx, "stop-vm", controlRequest{Project: project, Zone: zone, Name: name})
-}
-
-// DeleteVM calls Server.DeleteVM.
-func (c *Client) DeleteVM(ctx context.Context, project, zone, name string) error {
-	return c.send(ctx, "delete-vm", controlRequest{Project: project, Zone: zone, Name: name})
-}
-
-// WriteConsole calls Server.WriteConsole.
-func (c *Client) WriteConsole(ctx context.Context, project, zone, name, text string) error {
-	return c.send(ctx, "write-console", controlRequest{Project: project, Zone: zone, Name: name, Text: text})
-}
-
 // Seed calls Server.Seed.
 func (c *Client) Seed(ctx context.Context, f Foreign) error {
 	return c.send(ctx, "seed", controlRequest{Foreign: f})
-}
-
-// Add calls Server.Add.
-func (c *Client) Add(ctx context.Context, path string) error {
-	return c.send(ctx, "add", controlRequest{Name: path})
-}
-
-// Remove calls Server.Remove.
-func (c *Client) Remove(ctx context.Context, path string) error {
-	return c.send(ctx, "remove", controlRequest{Name: path})
 }
 
 // ExpireOperations calls Server.ExpireOperations.
@@ -133,11 +106,6 @@ func (c *Client) VMs(ctx context.Context, project string) ([]VM, error) {
 	return fetch[[]VM](ctx, c, "vms", controlRequest{Project: project})
 }
 
-// Disks calls Server.Disks.
-func (c *Client) Disks(ctx context.Context, project string) ([]*compute.Disk, error) {
-	return fetch[[]*compute.Disk](ctx, c, "disks", controlRequest{Project: project})
-}
-
 // Calls calls Server.Calls.
 func (c *Client) Calls(ctx context.Context, project string) (Counts, error) {
 	return fetch[Counts](ctx, c, "calls", controlRequest{Project: project})
@@ -151,9 +119,4 @@ func (c *Client) Writes(ctx context.Context, project string) ([]Write, error) {
 // Stats calls Server.Stats.
 func (c *Client) Stats(ctx context.Context) (Stats, error) {
 	return fetch[Stats](ctx, c, "stats", controlRequest{})
-}
-
-// Violations calls Server.Violations.
-func (c *Client) Violations(ctx context.Context) ([]string, error) {
-	return fetch[[]string](ctx, c, "violations", controlRequest{})
 }

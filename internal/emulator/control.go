@@ -17,7 +17,6 @@ type controlRequest struct {
 	Project     string   `json:"project,omitempty"`
 	Zone        string   `json:"zone,omitempty"`
 	Name        string   `json:"name,omitempty"`
-	Text        string   `json:"text,omitempty"`
 	IDs         []int    `json:"ids,omitempty"`
 	Permissions []string `json:"permissions"`
 	Fault       Fault    `json:"fault,omitzero"`
@@ -62,18 +61,8 @@ func (s *Server) control(function string, r controlRequest) (result any, err err
 		result = s.Faults()
 	case "preempt":
 		err = s.Preempt(r.Project, r.Zone, r.Name)
-	case "stop-vm":
-		err = s.StopVM(r.Project, r.Zone, r.Name)
-	case "delete-vm":
-		err = s.DeleteVM(r.Project, r.Zone, r.Name)
-	case "write-console":
-		err = s.WriteConsole(r.Project, r.Zone, r.Name, r.Text)
 	case "seed":
 		err = s.Seed(r.Foreign)
-	case "add":
-		err = s.Add(r.Name)
-	case "remove":
-		err = s.Remove(r.Name)
 	case "expire-operations":
 		s.ExpireOperations(r.Project)
 	case "set-role":
@@ -84,16 +73,12 @@ func (s *Server) control(function string, r controlRequest) (result any, err err
 		s.Restore(r.Name)
 	case "vms":
 		result = s.VMs(r.Project)
-	case "disks":
-		result = s.Disks(r.Project)
 	case "calls":
 		result = s.Calls(r.Project)
 	case "writes":
 		result = s.Writes(r.Project)
 	case "stats":
 		result = s.Stats()
-	case "violations":
-		result = s.Violations()
 	default:
 		err = notImplemented("the control function %q", function)
 	}

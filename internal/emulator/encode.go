@@ -2,11 +2,9 @@ package emulator
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 )
@@ -182,17 +180,9 @@ func appendJSON(out []byte, v reflect.Value, m mask) []byte {
 			out = appendJSON(separate(out), v.Index(i), m)
 		}
 		return append(out, ']')
-	case reflect.String:
-		return appendString(out, v.String())
-	case reflect.Bool:
-		return strconv.AppendBool(out, v.Bool())
-	case reflect.Uint64:
-		return strconv.AppendUint(out, v.Uint(), 10)
-	case reflect.Float64:
-		return strconv.AppendFloat(out, v.Float(), 'f', -1, 64)
-	default:
-		return strconv.AppendInt(out, v.Int(), 10)
 	}
+	scalar, _ := json.Marshal(v.Interface()) // A string, number or boolean always encodes.
+	return append(out, scalar...)
 }
 
 // separate appends a comma, unless the next value is the first of its object or array.
@@ -221,7 +211,7 @@ func appendStruct(out []byte, v reflect.Value, m mask) []byte {
 		if isEmpty(value) && !slices.Contains(forced, f.goName) {
 			continue
 		}
-		out = append(appendString(separate(out), f.name), ':')
+		out = append(separate(out), `"`+f.name+`":`...)
 		if f.quoted {
 			out = append(appendJSON(append(out, '"'), value, nil), '"')
 		} else {
@@ -244,31 +234,10 @@ func appendMap(out []byte, v reflect.Value, m mask) []byte {
 	out = append(out, '{')
 	for _, key := range keys {
 		if inner, kept := m.keeps(key.String()); kept {
-			out = appendJSON(append(appendString(separate(out), key.String()), ':'), v.MapIndex(key), inner)
+			out = appendJSON(append(appendJSON(separate(out), key, nil), ':'), v.MapIndex(key), inner)
 		}
 	}
 	return append(out, '}')
-}
-
-func appendString(out []byte, text string) []byte {
-	out = append(out, '"')
-	start := 0
-	for i := range len(text) {
-		c := text[i]
-		if c >= ' ' && c != '"' && c != '\\' {
-			continue
-		}
-		out, start = append(out, text[start:i]...), i+1
-		switch c {
-		case '"', '\\':
-			out = append(out, '\\', c)
-		case '\n':
-			out = append(out, `\n`...)
-		default:
-			out = fmt.Appendf(out, `\u%04x`, c)
-		}
-	}
-	return append(append(out, text[start:]...), '"')
 }
 
 func encode(value any, m mask) []byte { return appendJSON(nil, reflect.ValueOf(value), m) }

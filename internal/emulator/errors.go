@@ -1,10 +1,11 @@
 package emulator
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
-	"unicode"
 
 	compute "google.golang.org/api/compute/v1"
 )
@@ -62,10 +63,6 @@ func inUse(what string, r ref, user string) *Error {
 		"The %s resource '%s' is already being used by '%s'", what, r, strings.TrimPrefix(user, linkPrefix))
 }
 
-func staleFingerprint(what string) *Error {
-	return newError(http.StatusPreconditionFailed, "conditionNotMet", "%s fingerprint either invalid or the resource has changed", what)
-}
-
 func forbidden(permission string, r ref) *Error {
 	e := newError(http.StatusForbidden, "forbidden", "Required '%s' permission for '%s'", permission, r)
 	e.Code = "PERMISSIONS_ERROR"
@@ -80,22 +77,11 @@ func notImplemented(format string, args ...any) *Error {
 	return newError(http.StatusNotImplemented, "notImplemented", "The emulator does not implement "+format, args...)
 }
 
-func (e *Error) operationCode() string {
-	if e.Code != "" {
-		return e.Code
-	}
-	var code strings.Builder
-	for _, r := range e.Reason {
-		if unicode.IsUpper(r) {
-			code.WriteByte('_')
-		}
-		code.WriteRune(unicode.ToUpper(r))
-	}
-	return code.String()
-}
+var capitalLetter = regexp.MustCompile(`[A-Z]`)
 
 func (e *Error) failOperation(op *compute.Operation) {
-	item := &compute.OperationErrorErrors{Code: e.operationCode(), Message: e.Message}
+	code := cmp.Or(e.Code, strings.ToUpper(capitalLetter.ReplaceAllString(e.Reason, "_$0")))
+	item := &compute.OperationErrorErrors{Code: code, Message: e.Message}
 	if e.QuotaMetric != "" {
 		item.ErrorDetails = []*compute.OperationErrorErrorsErrorDetails{{QuotaInfo: &compute.QuotaExceededInfo{
 			MetricName:      "compute.googleapis.com/" + strings.ToLower(e.QuotaMetric),

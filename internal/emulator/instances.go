@@ -169,12 +169,21 @@ func (s *Server) run(v *vm) {
 		v.CpuPlatform = "Intel Cascade Lake"
 	}
 	if v.Scheduling.Preemptible && v.Scheduling.ProvisioningModel != "SPOT" {
-		transition := v.transition
-		s.after(24*time.Hour, func() {
-			if v.transition == transition && s.instances.holds(v) {
+		s.after(24*time.Hour, v.cancellable(func() {
+			if s.instances.holds(v) {
 				s.preempt(v)
 			}
-		})
+		}))
+	}
+}
+
+// cancellable wraps a future step, so that it does nothing if the VM is stopped, started or deleted before then.
+func (v *vm) cancellable(step func()) func() {
+	transition := v.transition
+	return func() {
+		if v.transition == transition {
+			step()
+		}
 	}
 }
 
@@ -232,12 +241,9 @@ func (s *Server) shutDown(v *vm) (complete func()) {
 	}
 	v.Status = "STOPPING"
 	v.transition++
-	transition := v.transition
-	return func() {
-		if v.transition == transition {
-			v.Status, v.LastStopTimestamp, v.Fingerprint = "TERMINATED", s.timestamp(), s.newFingerprint()
-		}
-	}
+	return v.cancellable(func() {
+		v.Status, v.LastStopTimestamp, v.Fingerprint = "TERMINATED", s.timestamp(), s.newFingerprint()
+	})
 }
 
 func (s *Server) stopInstance(c *call, v *vm, _ *noBody) (*operation, *Error) {
@@ -260,12 +266,7 @@ func (s *Server) startInstance(c *call, v *vm, _ *noBody) (*operation, *Error) {
 	if v.Status == "TERMINATED" && c.failure == nil {
 		v.Status = "STAGING"
 		v.transition++
-		transition := v.transition
-		s.after(s.config.Latencies.Boot, func() {
-			if v.transition == transition {
-				s.run(v)
-			}
-		})
+		s.after(s.config.Latencies.Boot, v.cancellable(func() { s.run(v) }))
 	}
 	return s.begin(c, work{verb: "start", target: &v.stored, labels: v.Labels, takes: s.config.Latencies.Boot}), nil
 }
@@ -273,16 +274,12 @@ func (s *Server) startInstance(c *call, v *vm, _ *noBody) (*operation, *Error) {
 func (s *Server) preempt(v *vm) {
 	v.preempted = true
 	s.finish(s.newOperation("compute.instances.preempted", &v.stored, "system"), nil)
-	transition := v.transition
-	s.after(s.config.Latencies.PreemptionNotice, func() {
-		if v.transition != transition {
-			return
-		}
+	s.after(s.config.Latencies.PreemptionNotice, v.cancellable(func() {
 		s.after(s.config.Latencies.Delete, s.shutDown(v))
 		if v.Scheduling.InstanceTerminationAction == "DELETE" {
 			s.after(s.config.Latencies.Delete, func() { s.instances.discard(v) })
 		}
-	})
+	}))
 }
 
 // changeInstance accepts a change to a live VM. The check runs now and again when the change is made.

@@ -3,9 +3,10 @@ package emulator
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"net/http/httptest"
 	"net/netip"
 	"os"
 	"strconv"
@@ -26,8 +27,7 @@ type Server struct {
 
 	mu      sync.Mutex
 	now     time.Time
-	queue   eventQueue
-	events  uint64
+	queue   []event // It is sorted by time.
 	serials uint64
 
 	instances       collection[*vm]
@@ -114,12 +114,12 @@ func jsonReply(status int, value any) reply {
 	return reply{status: status, body: body}
 }
 
-func (r reply) writeHeader(h http.Header) {
-	h.Set("Content-Type", "application/json; charset=UTF-8")
-	h.Set("Content-Length", strconv.Itoa(len(r.body)))
-	for name, values := range r.header {
-		h[name] = values
-	}
+func (r reply) write(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "application/json; charset=UTF-8")
+	w.Header().Set("Content-Length", strconv.Itoa(len(r.body)))
+	maps.Copy(w.Header(), r.header)
+	w.WriteHeader(r.status)
+	_, _ = w.Write(r.body) // It fails only if the client has disconnected.
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -127,9 +127,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if answer.status == lost.status {
 		panic(http.ErrAbortHandler) // This makes net/http cut the connection.
 	}
-	answer.writeHeader(w.Header())
-	w.WriteHeader(answer.status)
-	_, _ = w.Write(answer.body) // It fails only if the client has disconnected.
+	answer.write(w)
 }
 
 // Transport returns a RoundTripper that answers every request from this Server, whatever its host.
@@ -151,12 +149,10 @@ func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if answer.status == lost.status {
 		return nil, io.ErrUnexpectedEOF
 	}
-	response := &http.Response{
-		Status: fmt.Sprintf("%d %s", answer.status, http.StatusText(answer.status)), StatusCode: answer.status,
-		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Header: http.Header{}, Request: r,
-		Body: io.NopCloser(bytes.NewReader(answer.body)), ContentLength: int64(len(answer.body)),
-	}
-	answer.writeHeader(response.Header)
+	recorder := httptest.NewRecorder()
+	answer.write(recorder)
+	response := recorder.Result()
+	response.Request = r
 	return response, nil
 }
 
