@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -37,13 +35,10 @@ that with KUBECONFIG and GCE_EMULATOR_URL set, and kubectl and gcectl on the PAT
   gcectl sandbox -- kubectl get secrets`,
 	}
 	command.Flags().SetInterspersed(false)
-	chosen := map[string]*bool{}
-	for _, mode := range sandbox.Modes {
-		chosen[mode.Flag] = command.Flags().Bool(mode.Flag, false, mode.Help)
-	}
+	clusterAPI := command.Flags().Bool("cluster-api", false,
+		"Also run Cluster API's manager and our provider for it (needs Go and a checkout of this project).")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		modes := slices.DeleteFunc(slices.Sorted(maps.Keys(chosen)), func(flag string) bool { return !*chosen[flag] })
-		return withSandbox(command, modes, func(ctx context.Context, box *sandbox.Sandbox) error {
+		return withSandbox(command, *clusterAPI, func(ctx context.Context, box *sandbox.Sandbox) error {
 			if len(args) > 0 {
 				return runInSandbox(command, box, args)
 			}
@@ -67,17 +62,15 @@ func newSandboxControllerCommand() *cobra.Command {
 }
 
 // withSandbox calls use with a running sandbox. The context ends on an interrupt, or when the controller exits.
-func withSandbox(command *cobra.Command, modes []string, use func(context.Context, *sandbox.Sandbox) error) error {
+func withSandbox(command *cobra.Command, clusterAPI bool, use func(context.Context, *sandbox.Sandbox) error) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	options := sandbox.Options{Cloud: sandbox.DefaultCloud(), Modes: modes, Progress: command.ErrOrStderr()}
+	options := sandbox.Options{Cloud: sandbox.DefaultCloud(), ClusterAPI: clusterAPI, Progress: command.ErrOrStderr()}
 	controllers := []string{"machine", "machineset", "companions", "machineset-replicas", "nodelink", "machinehealthcheck"}
-	for _, mode := range sandbox.Modes {
-		if slices.Contains(modes, mode.Flag) {
-			controllers = append(controllers, mode.Controllers...)
-		}
+	if clusterAPI {
+		controllers = append(controllers, "clusterapi")
 	}
 
 	ctx, cancel := context.WithCancelCause(command.Context())

@@ -15,7 +15,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
@@ -24,7 +23,7 @@ import (
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
-// ClusterAPI is the flag of the mode that runs Cluster API's own manager, and the name of that process's log.
+// ClusterAPI names the process of Cluster API's own manager, its log and its user.
 const ClusterAPI = "cluster-api"
 
 const (
@@ -34,15 +33,7 @@ const (
 	clusterctlLabel = "clusterctl.cluster.x-k8s.io"
 )
 
-var clusterAPIMode = Mode{
-	Flag:        ClusterAPI,
-	Help:        "Also run Cluster API's manager and our provider for it (needs Go and a checkout of this project).",
-	Schemes:     runtime.NewSchemeBuilder(clusterv1.AddToScheme, infrav1.AddToScheme),
-	Controllers: []string{"clusterapi"},
-	Start:       startClusterAPI,
-}
-
-func startClusterAPI(ctx context.Context, s *Sandbox) error {
+func (s *Sandbox) startClusterAPI(ctx context.Context) error {
 	binary, err := GoTool(ctx, clusterAPIModule)
 	if err != nil {
 		return err

@@ -33,10 +33,17 @@ type collector struct {
 	discovery discovery.DiscoveryInterface
 	queue     workqueue.TypedRateLimitingInterface[types.UID]
 	newKinds  chan struct{}
+	// objects holds the metadata of every object under its UID, and is indexed by owner and by namespace.
+	objects cache.ThreadSafeStore
+}
 
-	mu         sync.Mutex
-	objects    map[types.UID]*metav1.PartialObjectMetadata
-	dependents map[types.UID]sets.Set[types.UID]
+const ownerIndex = "owner"
+
+func ownerUIDs(item any) (uids []string, _ error) {
+	for _, owner := range item.(*metav1.PartialObjectMetadata).OwnerReferences {
+		uids = append(uids, string(owner.UID))
+	}
+	return uids, nil
 }
 
 func newCollector(cluster *rest.Config, kube client.Client) (*collector, error) {
@@ -49,14 +56,14 @@ func newCollector(cluster *rest.Config, kube client.Client) (*collector, error) 
 		return nil, err
 	}
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[types.UID](50*time.Millisecond, time.Second)
+	indexers := cache.Indexers{ownerIndex: ownerUIDs, cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}
 	return &collector{
-		client:     kube,
-		metadata:   metadataClient,
-		discovery:  discoveryClient,
-		queue:      workqueue.NewTypedRateLimitingQueue(backoff),
-		newKinds:   make(chan struct{}, 1),
-		objects:    map[types.UID]*metav1.PartialObjectMetadata{},
-		dependents: map[types.UID]sets.Set[types.UID]{},
+		client:    kube,
+		metadata:  metadataClient,
+		discovery: discoveryClient,
+		queue:     workqueue.NewTypedRateLimitingQueue(backoff),
+		newKinds:  make(chan struct{}, 1),
+		objects:   cache.NewThreadSafeStore(indexers, cache.Indices{}),
 	}, nil
 }
 
@@ -118,33 +125,17 @@ func (c *collector) watch(ctx context.Context, resource schema.GroupVersionResou
 
 // observe keeps the graph of owners current. Either state may be nil.
 func (c *collector) observe(before, after any) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if old, ok := before.(*metav1.PartialObjectMetadata); ok {
-		delete(c.objects, old.UID)
-		for _, owner := range old.OwnerReferences {
-			c.dependents[owner.UID].Delete(old.UID)
-			if c.dependents[owner.UID].Len() == 0 {
-				delete(c.dependents, owner.UID)
-			}
-		}
-		if object, ok := after.(*metav1.PartialObjectMetadata); !ok || object.UID != old.UID {
-			for dependent := range c.dependents[old.UID] {
-				c.queue.Add(dependent)
-			}
+	object, exists := after.(*metav1.PartialObjectMetadata)
+	if old, existed := before.(*metav1.PartialObjectMetadata); existed && (!exists || object.UID != old.UID) {
+		c.objects.Delete(string(old.UID))
+		for _, dependent := range c.find(ownerIndex, string(old.UID)) {
+			c.queue.Add(dependent.UID)
 		}
 	}
-	object, ok := after.(*metav1.PartialObjectMetadata)
-	if !ok {
+	if !exists {
 		return
 	}
-	c.objects[object.UID] = object
-	for _, owner := range object.OwnerReferences {
-		if c.dependents[owner.UID] == nil {
-			c.dependents[owner.UID] = sets.New[types.UID]()
-		}
-		c.dependents[owner.UID].Insert(object.UID)
-	}
+	c.objects.Update(string(object.UID), object)
 	if len(object.OwnerReferences) > 0 || object.DeletionTimestamp != nil {
 		c.queue.Add(object.UID)
 	}
@@ -190,17 +181,16 @@ func (c *collector) work(ctx context.Context) bool {
 }
 
 func (c *collector) lookUp(uid types.UID) *metav1.PartialObjectMetadata {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.objects[uid].DeepCopy()
+	item, _ := c.objects.Get(string(uid))
+	object, _ := item.(*metav1.PartialObjectMetadata)
+	return object.DeepCopy()
 }
 
-func (c *collector) dependentsOf(owner types.UID) []*metav1.PartialObjectMetadata {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	var found []*metav1.PartialObjectMetadata
-	for uid := range c.dependents[owner] {
-		found = append(found, c.objects[uid].DeepCopy())
+// find returns copies of the objects that an index holds under key.
+func (c *collector) find(index, key string) (found []*metav1.PartialObjectMetadata) {
+	items, _ := c.objects.ByIndex(index, key) // It fails only for an unknown index.
+	for _, item := range items {
+		found = append(found, item.(*metav1.PartialObjectMetadata).DeepCopy())
 	}
 	return found
 }
@@ -246,7 +236,7 @@ func (c *collector) owner(ctx context.Context, namespace string, ref metav1.Owne
 
 func (c *collector) orphanDependents(ctx context.Context, owner *metav1.PartialObjectMetadata) error {
 	isOwner := func(r metav1.OwnerReference) bool { return r.UID == owner.UID }
-	for _, dependent := range c.dependentsOf(owner.UID) {
+	for _, dependent := range c.find(ownerIndex, string(owner.UID)) {
 		err := c.patch(ctx, dependent, func() { dependent.OwnerReferences = slices.DeleteFunc(dependent.OwnerReferences, isOwner) })
 		if client.IgnoreNotFound(err) != nil {
 			return err
@@ -257,7 +247,7 @@ func (c *collector) orphanDependents(ctx context.Context, owner *metav1.PartialO
 
 func (c *collector) awaitDependents(ctx context.Context, owner *metav1.PartialObjectMetadata) error {
 	blocked := false
-	for _, dependent := range c.dependentsOf(owner.UID) {
+	for _, dependent := range c.find(ownerIndex, string(owner.UID)) {
 		c.queue.Add(dependent.UID)
 		blocked = blocked || slices.ContainsFunc(dependent.OwnerReferences, func(r metav1.OwnerReference) bool {
 			return r.UID == owner.UID && r.BlockOwnerDeletion != nil && *r.BlockOwnerDeletion
@@ -270,14 +260,7 @@ func (c *collector) awaitDependents(ctx context.Context, owner *metav1.PartialOb
 }
 
 func (c *collector) emptyNamespace(ctx context.Context, object *metav1.PartialObjectMetadata) error {
-	var contents []*metav1.PartialObjectMetadata
-	c.mu.Lock()
-	for _, candidate := range c.objects {
-		if candidate.Namespace == object.Name {
-			contents = append(contents, candidate.DeepCopy())
-		}
-	}
-	c.mu.Unlock()
+	contents := c.find(cache.NamespaceIndex, object.Name)
 	for _, content := range contents {
 		if content.DeletionTimestamp == nil {
 			if err := c.client.Delete(ctx, content); client.IgnoreNotFound(err) != nil {

@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"k8s.io/klog/v2/textlogger"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -29,6 +30,7 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	computev1beta1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	gkehubv1beta1 "github.com/gceactuator/gce-actuator/pkg/apis/gkehub/v1beta1"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
 const (
@@ -43,8 +45,8 @@ type Options struct {
 	Cloud emulator.Config
 	// CRDs are patterns in config.FS. The default is those of the Machine API and the companions.
 	CRDs []string
-	// Modes are the flags of the modes to turn on.
-	Modes []string
+	// ClusterAPI adds Cluster API's own manager, and the CRDs of both it and our provider.
+	ClusterAPI bool
 	// Bare leaves out the garbage collector and the kubelet, whose work would distort a measurement.
 	Bare bool
 	// Progress receives messages about downloads.
@@ -76,10 +78,6 @@ type Sandbox struct {
 
 // Start returns a running sandbox, without controllers. ctx limits only the start; call Stop.
 func Start(ctx context.Context, options Options) (*Sandbox, error) {
-	modes, err := findModes(options.Modes)
-	if err != nil {
-		return nil, err
-	}
 	if options.Progress == nil {
 		options.Progress = os.Stderr
 	}
@@ -97,13 +95,13 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	s.tasksCtx, s.stopTasks = context.WithCancel(context.WithoutCancel(ctx))
-	if err := s.start(ctx, binaries, options, modes); err != nil {
+	if err := s.start(ctx, binaries, options); err != nil {
 		return nil, errors.Join(err, s.Stop())
 	}
 	return s, nil
 }
 
-func (s *Sandbox) start(ctx context.Context, binaries string, options Options, modes []Mode) error {
+func (s *Sandbox) start(ctx context.Context, binaries string, options Options) error {
 	if err := s.prepareFolder(binaries); err != nil {
 		return err
 	}
@@ -123,10 +121,7 @@ func (s *Sandbox) start(ctx context.Context, binaries string, options Options, m
 	scheme := runtime.NewScheme()
 	kinds := runtime.SchemeBuilder{
 		clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, machinev1.Install,
-		computev1beta1.AddToScheme, gkehubv1beta1.AddToScheme,
-	}
-	for _, mode := range modes {
-		kinds.Register(mode.Schemes...)
+		computev1beta1.AddToScheme, gkehubv1beta1.AddToScheme, clusterv1.AddToScheme, infrav1.AddToScheme,
 	}
 	err := kinds.AddToScheme(scheme)
 	if err != nil {
@@ -149,9 +144,9 @@ func (s *Sandbox) start(ctx context.Context, binaries string, options Options, m
 		s.Go(newKubelet(s.Client, s.Cloud).run)
 	}
 
-	for _, mode := range modes {
-		if err := mode.Start(ctx, s); err != nil {
-			return fmt.Errorf("--%s: %w", mode.Flag, err)
+	if options.ClusterAPI {
+		if err := s.startClusterAPI(ctx); err != nil {
+			return fmt.Errorf("--cluster-api: %w", err)
 		}
 	}
 	return nil
@@ -203,21 +198,18 @@ func (s *Sandbox) Stop() error {
 	return s.janitor.cleanUp()
 }
 
-// Variables returns what to add to a program's environment so that it reaches this sandbox, and
+// Environ returns this process's environment, changed so that a program reaches this sandbox, and
 // neither the user's cluster nor the user's cloud.
-func (s *Sandbox) Variables() []string {
-	return []string{
-		"KUBECONFIG=" + s.Kubeconfig,
-		"KUBECACHEDIR=" + filepath.Join(s.Dir, "kubectl-cache"),
-		emulator.URLVariable + "=" + s.CloudURL,
-		"GOOGLE_APPLICATION_CREDENTIALS=" + s.defaultCredentialsPath(),
-		"GCE_METADATA_HOST=" + strings.TrimPrefix(s.CloudURL, "http://"),
-		"PATH=" + filepath.Join(s.Dir, "bin") + string(os.PathListSeparator) + os.Getenv("PATH"),
-	}
+func (s *Sandbox) Environ() []string {
+	return append(os.Environ(),
+		"KUBECONFIG="+s.Kubeconfig,
+		"KUBECACHEDIR="+filepath.Join(s.Dir, "kubectl-cache"),
+		emulator.URLVariable+"="+s.CloudURL,
+		"GOOGLE_APPLICATION_CREDENTIALS="+s.defaultCredentialsPath(),
+		"GCE_METADATA_HOST="+strings.TrimPrefix(s.CloudURL, "http://"),
+		"PATH="+filepath.Join(s.Dir, "bin")+string(os.PathListSeparator)+os.Getenv("PATH"),
+	)
 }
-
-// Environ returns this process's environment with Variables added.
-func (s *Sandbox) Environ() []string { return append(os.Environ(), s.Variables()...) }
 
 // Command is exec.CommandContext for a program that is to use the sandbox. kubectl is the sandbox's own.
 func (s *Sandbox) Command(ctx context.Context, name string, args ...string) *exec.Cmd {

@@ -29,7 +29,7 @@ func options(crds ...string) harness.Options {
 		Controllers: []string{"clusterapi"},
 		RBAC:        []string{"clusterapi/rbac/role.yaml"},
 		NoPeers:     true,
-		Sandbox:     sandbox.Options{Modes: []string{sandbox.ClusterAPI}, CRDs: append([]string{}, crds...)},
+		Sandbox:     sandbox.Options{ClusterAPI: true, CRDs: append([]string{}, crds...)},
 	}
 }
 

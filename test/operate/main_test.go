@@ -24,7 +24,7 @@ var env *harness.Env
 func TestMain(m *testing.M) {
 	harness.Main(m, &env, harness.Options{
 		RBAC:    []string{harness.DefaultRBAC, "companions/rbac/user.yaml", "companions/rbac/roles.yaml", "clusterapi/rbac/role.yaml"},
-		Sandbox: sandbox.Options{Modes: []string{sandbox.ClusterAPI}},
+		Sandbox: sandbox.Options{ClusterAPI: true},
 	})
 }
 

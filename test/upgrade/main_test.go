@@ -34,7 +34,7 @@ func options() harness.Options {
 		Controllers: controllers,
 		Args:        []string{credentialsFlag},
 		RBAC:        []string{harness.DefaultRBAC, "clusterapi/rbac/role.yaml", "companions/rbac/roles.yaml", "companions/rbac/user.yaml"},
-		Sandbox:     sandbox.Options{Modes: []string{sandbox.ClusterAPI}},
+		Sandbox:     sandbox.Options{ClusterAPI: true},
 	}
 }
 

@@ -22,7 +22,7 @@ const (
 )
 
 // ClusterAPI shows Cluster API scaling and rolling a MachineDeployment.
-var ClusterAPI = Tour{Modes: []string{sandbox.ClusterAPI}, sections: []section{
+var ClusterAPI = Tour{NeedsClusterAPI: true, sections: []section{
 	{"A Cluster, and what its templates tell the autoscaler", []step{
 		apply("clusterapi/samples/sandbox.yaml"), showTemplates,
 	}},

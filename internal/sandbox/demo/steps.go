@@ -141,14 +141,14 @@ func stockout(zone, machineType string) step {
 // showEvents waits until every Machine has an event with that reason, and shows them.
 func showEvents(reason string) step {
 	return func(ctx context.Context, r *runner) error {
-		machines, err := r.machines(ctx)
-		if err != nil {
+		var machines machinev1.MachineList
+		if err := r.box.Client.List(ctx, &machines); err != nil {
 			return err
 		}
 		var events corev1.EventList
-		err = poll(ctx, func(ctx context.Context) (bool, error) {
+		err := poll(ctx, func(ctx context.Context) (bool, error) {
 			err := r.box.Client.List(ctx, &events, client.MatchingFields{"reason": reason})
-			return len(events.Items) >= len(machines), err
+			return len(events.Items) >= len(machines.Items), err
 		})
 		if err != nil {
 			return fmt.Errorf("waiting for %s events: %w", reason, err)
@@ -195,12 +195,12 @@ func describe(phases map[string]int) string {
 }
 
 func showMachines(ctx context.Context, r *runner) error {
-	machines, err := r.machines(ctx)
-	if err != nil {
+	var machines machinev1.MachineList
+	if err := r.box.Client.List(ctx, &machines); err != nil {
 		return err
 	}
 	rows := [][]string{{"MACHINE", "PHASE", "TYPE", "PROVIDER ID"}}
-	for _, machine := range machines {
+	for _, machine := range machines.Items {
 		rows = append(rows, []string{
 			machine.Name, ptr.Deref(machine.Status.Phase, ""),
 			machine.Labels["machine.openshift.io/instance-type"], ptr.Deref(machine.Spec.ProviderID, ""),
@@ -254,10 +254,4 @@ func (r *runner) table(title string, rows [][]string) error {
 		fmt.Fprintf(table, "  %s\n", strings.Join(row, "\t"))
 	}
 	return table.Flush()
-}
-
-func (r *runner) machines(ctx context.Context) ([]machinev1.Machine, error) {
-	var list machinev1.MachineList
-	err := r.box.Client.List(ctx, &list)
-	return list.Items, err
 }

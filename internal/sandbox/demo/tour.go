@@ -10,10 +10,11 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
 )
 
-// A Tour is a list of sections, and the modes that its sandbox needs.
+// A Tour is a list of sections.
 type Tour struct {
-	Modes    []string
-	sections []section
+	// NeedsClusterAPI is true if the sandbox must run Cluster API's manager.
+	NeedsClusterAPI bool
+	sections        []section
 }
 
 type section struct {
@@ -63,16 +64,16 @@ func (t Tour) Run(ctx context.Context, box *sandbox.Sandbox, out io.Writer, oneL
 		for _, step := range section.steps {
 			if err := step(ctx, r); err != nil {
 				err = fmt.Errorf("%s: %w\nThe controller said:\n%s", section.title, err, box.LogTail("controller", 20))
-				for _, mode := range t.Modes {
-					err = fmt.Errorf("%w\n%s said:\n%s", err, mode, box.LogTail(mode, 20))
+				if t.NeedsClusterAPI {
+					err = fmt.Errorf("%w\n%s said:\n%s", err, sandbox.ClusterAPI, box.LogTail(sandbox.ClusterAPI, 20))
 				}
 				return err
 			}
 		}
 	}
 	command := "gcectl sandbox"
-	for _, mode := range t.Modes {
-		command += " --" + mode
+	if t.NeedsClusterAPI {
+		command += " --cluster-api"
 	}
 	fmt.Fprintf(out, "\nTo try your own manifests: %s -- bash\n", command)
 	return nil
