@@ -50,10 +50,7 @@ var (
 
 // AddToScheme registers all kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
-	builder := runtime.NewSchemeBuilder(machinev1.Install, clusterv1.AddToScheme, infrav1.AddToScheme)
-	for _, kind := range kinds.All {
-		builder.Register(kind.AddToScheme)
-	}
+	builder := runtime.NewSchemeBuilder(kinds.AddToScheme, machinev1.Install, clusterv1.AddToScheme, infrav1.AddToScheme)
 	return builder.AddToScheme(scheme)
 }
 

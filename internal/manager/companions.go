@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,13 +18,6 @@ func companionKinds() (examples []client.Object) {
 		examples = append(examples, kind.New())
 	}
 	return examples
-}
-
-func companionSchemes() (schemes runtime.SchemeBuilder) {
-	for _, kind := range kinds.All {
-		schemes = append(schemes, kind.AddToScheme)
-	}
-	return schemes
 }
 
 func addCompanions(ctx context.Context, env *environment) (err error) {

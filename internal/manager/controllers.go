@@ -10,6 +10,7 @@ import (
 	"github.com/openshift/machine-api-operator/pkg/controller/nodelink"
 	mapimetrics "github.com/openshift/machine-api-operator/pkg/metrics"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,6 +19,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/clusterapi"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/machine"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/machineset"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
@@ -47,7 +49,9 @@ var controllers = []controller{
 }
 
 // schemes has the kinds of all controllers. A kind need not be installed unless it is read.
-var schemes = append(companionSchemes(), clientgoscheme.AddToScheme, machinev1.Install, clusterv1.AddToScheme, infrav1.AddToScheme)
+var schemes = runtime.SchemeBuilder{
+	clientgoscheme.AddToScheme, machinev1.Install, clusterv1.AddToScheme, infrav1.AddToScheme, kinds.AddToScheme,
+}
 
 // Controllers returns the values that --controllers accepts, sorted.
 func Controllers() (names []string) {

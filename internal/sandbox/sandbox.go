@@ -28,8 +28,6 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	computev1beta1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
-	gkehubv1beta1 "github.com/gceactuator/gce-actuator/pkg/apis/gkehub/v1beta1"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
@@ -121,7 +119,7 @@ func (s *Sandbox) start(ctx context.Context, binaries string, options Options) e
 	scheme := runtime.NewScheme()
 	kinds := runtime.SchemeBuilder{
 		clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, machinev1.Install,
-		computev1beta1.AddToScheme, gkehubv1beta1.AddToScheme, clusterv1.AddToScheme, infrav1.AddToScheme,
+		clusterv1.AddToScheme, infrav1.AddToScheme,
 	}
 	err := kinds.AddToScheme(scheme)
 	if err != nil {

@@ -4,8 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"regexp"
-	"strings"
+	"slices"
 
 	"google.golang.org/api/compute/v1"
 )
@@ -28,32 +27,36 @@ type Collection[T any] struct {
 	list, get, insert, delete Method
 }
 
-// permissions are what a collection's writes need, beside compute.NAME.create and compute.NAME.delete.
-type permissions struct{ insert, delete []string }
+// Permissions are those that a collection's writes need beside NAME.create and NAME.delete, without "compute." in front.
+type Permissions struct{ Insert, Delete []string }
 
-func declareCollection[T any](name, segment string, more permissions) *Collection[T] {
-	own := func(verb string, others ...string) []string {
-		return append([]string{"compute." + name + "." + verb}, others...)
-	}
+// NewCollection declares a collection's methods. It is for package-level variables only.
+func NewCollection[T any](name, segment string, more Permissions) *Collection[T] {
 	return &Collection[T]{
 		Name: name, Segment: segment,
-		list:   declare(name+".list", reads, own("list")...),
-		get:    declare(name+".get", reads, own("get")...),
-		insert: declare(name+".insert", writes, own("create", more.insert...)...),
-		delete: declare(name+".delete", writes, own("delete", more.delete...)...),
+		list:   declare(name+".list", reads, computePermissions(name+".list")...),
+		get:    declare(name+".get", reads, computePermissions(name+".get")...),
+		insert: declare(name+".insert", writes, computePermissions(append(more.Insert, name+".create")...)...),
+		delete: declare(name+".delete", writes, computePermissions(append(more.Delete, name+".delete")...)...),
 	}
 }
 
-// List returns all the resources in the key's project and region, or none if a page cannot be read.
+func computePermissions(short ...string) (full []string) {
+	for _, permission := range short {
+		full = append(full, "compute."+permission)
+	}
+	return full
+}
+
+// List returns all the resources in the key's project and region.
 func (col *Collection[T]) List(ctx context.Context, c *Client, key ResourceKey) ([]*T, error) {
-	key.Beta = false
-	return listAll[T](ctx, c, col.list, key, col.Segment, url.Values{})
+	return listAll[T](ctx, c, rawRequest{method: col.list, where: key.location(), path: col.Segment})
 }
 
 // Get returns nil only if Google says that this very resource does not exist.
 func (col *Collection[T]) Get(ctx context.Context, c *Client, key ResourceKey) (*T, error) {
 	path := col.Segment + "/" + url.PathEscape(key.Name)
-	resource, err := send[T](ctx, c, col.get, key, rawRequest{verb: http.MethodGet, path: path})
+	resource, err := send[T](ctx, c, rawRequest{method: col.get, where: key.location(), beta: key.Beta, path: path})
 	if isMissing(err, "/"+path) {
 		return nil, nil
 	}
@@ -62,8 +65,10 @@ func (col *Collection[T]) Get(ctx context.Context, c *Client, key ResourceKey) (
 
 // Insert creates a resource, and returns its numeric id.
 func (col *Collection[T]) Insert(ctx context.Context, c *Client, key ResourceKey, resource *T, requestID string) (uint64, error) {
-	insert := rawRequest{verb: http.MethodPost, path: col.Segment, query: url.Values{"requestId": {requestID}}, body: resource}
-	op, err := send[compute.Operation](ctx, c, col.insert, key, insert)
+	op, err := send[compute.Operation](ctx, c, rawRequest{
+		method: col.insert, where: key.location(), beta: key.Beta,
+		verb: http.MethodPost, path: col.Segment, query: url.Values{"requestId": {requestID}}, body: resource,
+	})
 	if err != nil {
 		return 0, err
 	}
@@ -73,7 +78,7 @@ func (col *Collection[T]) Insert(ctx context.Context, c *Client, key ResourceKey
 // Delete deletes the resource with that id. It succeeds if there is none.
 func (col *Collection[T]) Delete(ctx context.Context, c *Client, key ResourceKey, id uint64) error {
 	path := col.Segment + "/" + decimal(id)
-	err := sendAndWait(ctx, c, col.delete, key, rawRequest{verb: http.MethodDelete, path: path})
+	err := sendAndWait(ctx, c, rawRequest{method: col.delete, where: key.location(), verb: http.MethodDelete, path: path})
 	if isMissing(err, "/"+path) || isMissing(err, "/"+col.Segment+"/"+key.Name) {
 		return nil
 	}
@@ -82,93 +87,29 @@ func (col *Collection[T]) Delete(ctx context.Context, c *Client, key ResourceKey
 
 // InsertedBy reports whether Google lists an operation that shows that requestID made the resource with that id.
 func (col *Collection[T]) InsertedBy(ctx context.Context, c *Client, key ResourceKey, id uint64, requestID string) (bool, error) {
-	method := regionOperationsList
-	if key.Region == "" {
-		method = globalOperationsList
-	}
-	key.Beta = false
-	filter := url.Values{"filter": {"targetLink eq .*/" + col.Segment + "/" + regexp.QuoteMeta(key.Name)}}
-	operations, err := listAll[compute.Operation](ctx, c, method.filtered(), key, "operations", filter)
-	for _, op := range operations {
-		if op.ClientOperationId == requestID && op.TargetId == id && op.Error == nil {
-			return true, nil
-		}
-	}
-	return false, err
+	operations, err := listAll[compute.Operation](ctx, c, operationsOn(key.location(), col.Segment, key.Name))
+	return slices.ContainsFunc(operations, func(op *compute.Operation) bool {
+		return op.ClientOperationId == requestID && op.TargetId == id && op.Error == nil
+	}), err
 }
 
 // Update is a method that changes a resource in place, with a request of type Body.
 type Update[Body any] struct {
-	method          Method
-	segment, action string
+	method                Method
+	verb, segment, suffix string
 }
 
-// declareUpdate declares the method NAME.ACTION, which needs the permission compute.NAME.PERMISSION.
-func declareUpdate[Body, T any](col *Collection[T], action, permission string) Update[Body] {
-	return Update[Body]{declare(col.Name+"."+action, writes, "compute."+col.Name+"."+permission), col.Segment, action}
+// NewUpdate declares the method of a collection with that name, such as setLabels. It is for package-level variables only.
+func NewUpdate[Body, T any](col *Collection[T], name string) Update[Body] {
+	verb, suffix, permission := http.MethodPost, "/"+name, name
+	if name == "patch" {
+		verb, suffix, permission = http.MethodPatch, "", "update"
+	}
+	return Update[Body]{declare(col.Name+"."+name, writes, "compute."+col.Name+"."+permission), verb, col.Segment, suffix}
 }
 
 // Send changes the resource with that id.
 func (u Update[Body]) Send(ctx context.Context, c *Client, key ResourceKey, id uint64, body *Body) error {
-	update := rawRequest{verb: http.MethodPatch, path: u.segment + "/" + decimal(id), body: body}
-	if u.action != "patch" {
-		update.verb, update.path = http.MethodPost, update.path+"/"+u.action
-	}
-	return sendAndWait(ctx, c, u.method, key, update)
-}
-
-// rawRequest is one HTTP request. Its path is escaped, and relative to the region or to the project's global scope.
-type rawRequest struct {
-	verb, path string
-	query      url.Values
-	body       any
-}
-
-func (r rawRequest) url(conn *connection, key ResourceKey) string {
-	base, scope := conn.computeBase, "global"
-	if key.Beta {
-		base = strings.TrimSuffix(base, "v1/") + "beta/"
-	}
-	if key.Region != "" {
-		scope = "regions/" + url.PathEscape(key.Region)
-	}
-	query := strings.TrimPrefix(r.query.Encode()+"&prettyPrint=false", "&")
-	return base + "projects/" + url.PathEscape(key.Project) + "/" + scope + "/" + r.path + "?" + query
-}
-
-func send[Reply any](ctx context.Context, c *Client, method Method, key ResourceKey, r rawRequest) (*Reply, error) {
-	return call(ctx, c, method, key.location(), func(ctx context.Context, conn *connection) (*Reply, error) {
-		reply := new(Reply)
-		return reply, conn.doJSON(ctx, r.verb, r.url(conn, key), r.body, reply)
-	})
-}
-
-func sendAndWait(ctx context.Context, c *Client, method Method, key ResourceKey, r rawRequest) error {
-	op, err := send[compute.Operation](ctx, c, method, key, r)
-	if err != nil {
-		return err
-	}
-	return c.Wait(ctx, op)
-}
-
-func listAll[T any](ctx context.Context, c *Client, method Method, key ResourceKey, path string, query url.Values) ([]*T, error) {
-	type page struct {
-		Items         []*T   `json:"items"`
-		NextPageToken string `json:"nextPageToken"`
-	}
-	read := func(ctx context.Context, conn *connection, pageToken string) (reply page, next string, err error) {
-		if pageToken != "" {
-			query.Set("pageToken", pageToken)
-		}
-		err = conn.doJSON(ctx, http.MethodGet, rawRequest{path: path, query: query}.url(conn, key), nil, &reply)
-		return reply, reply.NextPageToken, err
-	}
-	var all []*T
-	for reply, err := range pages(ctx, c, method, key.location(), read) {
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, reply.Items...)
-	}
-	return all, nil
+	path := u.segment + "/" + decimal(id) + u.suffix
+	return sendAndWait(ctx, c, rawRequest{method: u.method, where: key.location(), verb: u.verb, path: path, body: body})
 }

@@ -99,21 +99,17 @@ func (c *Client) SetInstanceMetadata(ctx context.Context, key names.Instance, id
 // SetDeletionProtection turns a VM's protection on or off, and waits. It uses instances.update,
 // which OpenShift's stock role allows, and forbids that call to restart the VM.
 func (c *Client) SetDeletionProtection(ctx context.Context, key names.Instance, id uint64, protect bool) error {
-	path := "projects/" + url.PathEscape(key.Project) + "/zones/" + url.PathEscape(key.Zone) + "/instances/" + decimal(id)
 	// The update replaces the whole VM, and the generated type would drop its false and unknown fields.
-	var instance map[string]json.RawMessage
-	_, err := call(ctx, c, instancesGet, locationOf(key), func(ctx context.Context, conn *connection) (struct{}, error) {
-		return struct{}{}, conn.doJSON(ctx, http.MethodGet, conn.computeBase+path, nil, &instance)
-	})
+	request := rawRequest{method: instancesGet, where: locationOf(key), path: "instances/" + decimal(id)}
+	instance, err := send[map[string]json.RawMessage](ctx, c, request)
 	if err != nil {
 		return err
 	}
-	if len(instance) == 0 {
+	if len(*instance) == 0 {
 		return &Error{Class: Transient, Message: "Google's reply describes no VM"}
 	}
-	instance["deletionProtection"] = json.RawMessage(strconv.FormatBool(protect))
-	return c.writeAndWait(ctx, instancesUpdate, locationOf(key), func(ctx context.Context, conn *connection) (*compute.Operation, error) {
-		op := &compute.Operation{}
-		return op, conn.doJSON(ctx, http.MethodPut, conn.computeBase+path+"?mostDisruptiveAllowedAction=REFRESH", instance, op)
-	})
+	(*instance)["deletionProtection"] = json.RawMessage(strconv.FormatBool(protect))
+	request.method, request.verb, request.body = instancesUpdate, http.MethodPut, instance
+	request.query = url.Values{"mostDisruptiveAllowedAction": {"REFRESH"}}
+	return sendAndWait(ctx, c, request)
 }

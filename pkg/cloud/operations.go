@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"google.golang.org/api/compute/v1"
@@ -12,14 +14,28 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
+// operationMethods read the operations of one scope.
+type operationMethods struct{ get, list Method }
+
+func declareOperations(name string) operationMethods {
+	return operationMethods{declare(name+".get", reads, "compute."+name+".get"), declare(name+".list", reads, "compute."+name+".list")}
+}
+
 var (
-	zoneOperationsGet    = declare("zoneOperations.get", reads, "compute.zoneOperations.get")
-	zoneOperationsList   = declare("zoneOperations.list", reads, "compute.zoneOperations.list")
-	regionOperationsGet  = declare("regionOperations.get", reads, "compute.regionOperations.get")
-	regionOperationsList = declare("regionOperations.list", reads, "compute.regionOperations.list")
-	globalOperationsGet  = declare("globalOperations.get", reads, "compute.globalOperations.get")
-	globalOperationsList = declare("globalOperations.list", reads, "compute.globalOperations.list")
+	zoneOperations   = declareOperations("zoneOperations")
+	regionOperations = declareOperations("regionOperations")
+	globalOperations = declareOperations("globalOperations")
 )
+
+func operationsIn(where location) operationMethods {
+	switch {
+	case where.zone != "":
+		return zoneOperations
+	case where.region != "":
+		return regionOperations
+	}
+	return globalOperations
+}
 
 const operationDone = "DONE"
 
@@ -62,53 +78,33 @@ func operationLocation(op *compute.Operation) location {
 // FindOperation returns the operation on a VM that was started with requestID, or nil if Google lists none.
 // Google may run a request again after it has failed, so a failed operation is the last choice.
 func (c *Client) FindOperation(ctx context.Context, key names.Instance, requestID string) (*compute.Operation, error) {
+	operations, err := c.InstanceOperations(ctx, key)
 	var found *compute.Operation
-	for page, err := range listPages(ctx, c, zoneOperationsList.filtered(), locationOf(key), c.operationsOn(key)) {
-		if err != nil {
-			return nil, err
-		}
-		for _, op := range page.Items {
-			if op.ClientOperationId == requestID && (found == nil || found.Error != nil) {
-				found = op
-			}
+	for _, op := range operations {
+		if op.ClientOperationId == requestID && (found == nil || found.Error != nil) {
+			found = op
 		}
 	}
-	return found, nil
+	return found, err
 }
 
-// RecentInstanceOperations returns one page of the operations that Google remembers on VMs of that name.
-func (c *Client) RecentInstanceOperations(ctx context.Context, key names.Instance) ([]*compute.Operation, error) {
-	page, err := do(ctx, c, zoneOperationsList.filtered(), locationOf(key), c.operationsOn(key))
-	if err != nil {
-		return nil, err
-	}
-	return page.Items, nil
+// InstanceOperations returns the operations that Google remembers on VMs of that name.
+func (c *Client) InstanceOperations(ctx context.Context, key names.Instance) ([]*compute.Operation, error) {
+	return listAll[compute.Operation](ctx, c, operationsOn(locationOf(key), "instances", key.Name))
 }
 
-func (c *Client) operationsOn(key names.Instance) *compute.ZoneOperationsListCall {
-	return c.api().ZoneOperations.List(key.Project, key.Zone).Filter("targetLink eq .*/instances/" + regexp.QuoteMeta(key.Name))
+func operationsOn(where location, segment, name string) rawRequest {
+	filter := url.Values{"filter": {"targetLink eq .*/" + segment + "/" + regexp.QuoteMeta(name)}}
+	return rawRequest{method: operationsIn(where).list.filtered(), where: where, path: "operations", query: filter}
 }
 
 func (c *Client) getOperation(ctx context.Context, where location, name string) (*compute.Operation, error) {
-	switch {
-	case where.zone != "":
-		return do(ctx, c, zoneOperationsGet, where, c.api().ZoneOperations.Get(where.project, where.zone, name))
-	case where.region != "":
-		return do(ctx, c, regionOperationsGet, where, c.api().RegionOperations.Get(where.project, where.region, name))
-	}
-	return do(ctx, c, globalOperationsGet, where, c.api().GlobalOperations.Get(where.project, name))
+	get := rawRequest{method: operationsIn(where).get, where: where, path: "operations/" + url.PathEscape(name)}
+	return send[compute.Operation](ctx, c, get)
 }
 
-func (c *Client) newestOperations(ctx context.Context, where location, pageSize int64) iter.Seq2[*compute.OperationList, error] {
+func (c *Client) newestOperations(ctx context.Context, where location, pageSize int64) iter.Seq2[[]*compute.Operation, error] {
 	const fields = "nextPageToken,items(name,status,error,httpErrorStatusCode,httpErrorMessage)"
-	switch {
-	case where.zone != "":
-		list := c.api().ZoneOperations.List(where.project, where.zone)
-		return listPages(ctx, c, zoneOperationsList, where, list.OrderBy(newestFirst).MaxResults(pageSize).Fields(fields))
-	case where.region != "":
-		list := c.api().RegionOperations.List(where.project, where.region)
-		return listPages(ctx, c, regionOperationsList, where, list.OrderBy(newestFirst).MaxResults(pageSize).Fields(fields))
-	}
-	list := c.api().GlobalOperations.List(where.project)
-	return listPages(ctx, c, globalOperationsList, where, list.OrderBy(newestFirst).MaxResults(pageSize).Fields(fields))
+	query := url.Values{"orderBy": {newestFirst}, "maxResults": {strconv.FormatInt(pageSize, 10)}, "fields": {fields}}
+	return rawPages[compute.Operation](ctx, c, rawRequest{method: operationsIn(where).list, where: where, path: "operations", query: query})
 }

@@ -93,10 +93,7 @@ func TestRecordedAddresses(t *testing.T) {
 		},
 	} {
 		client, paths := replaying(t, recording(t, file))
-		collection := cloud.Addresses
-		if want.key.Region == "" {
-			collection = cloud.GlobalAddresses
-		}
+		collection := cloud.NewCollection[compute.Address]("addresses", "addresses", cloud.Permissions{})
 		got := must(collection.Get(t.Context(), client, want.key))(t)
 		if got.Id != want.id || got.Address != "203.0.113.10" || got.Status != "RESERVED" ||
 			got.Labels["env"] != "not-the-default" || got.LabelFingerprint != "XzoNciJNMTE=" {
@@ -109,7 +106,8 @@ func TestRecordedAddresses(t *testing.T) {
 func TestRecordedSubnetwork(t *testing.T) {
 	client, paths := replaying(t, recording(t, "subnetwork.get.json"))
 	key := cloud.ResourceKey{Project: "demo-project", Region: "us-central1", Name: "default"}
-	got := must(cloud.Subnetworks.Get(t.Context(), client, key))(t)
+	subnetworks := cloud.NewCollection[compute.Subnetwork]("subnetworks", "subnetworks", cloud.Permissions{})
+	got := must(subnetworks.Get(t.Context(), client, key))(t)
 	if got.Id != 4686700484947109325 || got.IpCidrRange != "10.128.0.0/20" || !got.PrivateIpGoogleAccess ||
 		got.Fingerprint != "6bFgEFLj_vw=" ||
 		len(got.SecondaryIpRanges) != 2 || got.SecondaryIpRanges[1].IpCidrRange != "10.52.0.0/14" {

@@ -153,11 +153,11 @@ func (t *tracker) list(ctx context.Context, unseen map[string]*trackedOperation)
 		return nil
 	}
 	pageSize, pagesLeft := recentPages(len(unseen))
-	for page, err := range t.client.newestOperations(ctx, t.where, pageSize) {
+	for items, err := range t.client.newestOperations(ctx, t.where, pageSize) {
 		if err != nil {
 			return err
 		}
-		for _, item := range page.Items {
+		for _, item := range items {
 			if op := unseen[item.Name]; op != nil {
 				delete(unseen, item.Name)
 				t.observe(op, item)

@@ -26,6 +26,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 )
 
 // Options describe an Env. The zero value runs the default controllers as OpenShift would.
@@ -132,6 +133,9 @@ func start(ctx context.Context, options Options) (*Env, error) {
 		return nil, err
 	}
 
+	if err := kinds.AddToScheme(box.Client.Scheme()); err != nil {
+		return nil, err
+	}
 	e := &Env{Sandbox: box, options: options, binary: binary}
 	if !options.NoPeers {
 		_, err = e.startController(ctx, "peers", "", []string{"machineapi/rbac/roles.yaml"},

@@ -21,9 +21,8 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
-	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
-	gkehubv1 "github.com/gceactuator/gce-actuator/pkg/apis/gkehub/v1beta1"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
@@ -31,7 +30,7 @@ var scheme = sync.OnceValue(func() *runtime.Scheme {
 	built := runtime.NewScheme()
 	for _, add := range []func(*runtime.Scheme) error{
 		corev1.AddToScheme, apiextensionsv1.AddToScheme, machinev1.Install, configv1.Install,
-		clusterv1.AddToScheme, infrav1.AddToScheme, computev1.AddToScheme, gkehubv1.AddToScheme,
+		clusterv1.AddToScheme, infrav1.AddToScheme, kinds.AddToScheme,
 	} {
 		utilruntime.Must(add(built))
 	}

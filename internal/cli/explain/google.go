@@ -47,7 +47,7 @@ func (b *builder) addFromGoogle(ctx context.Context) {
 	}
 	logins := []*fleet.Login{login}
 	operations, err := fleet.ReadWithAny(b.Google, logins, func(c *cloud.Client) ([]*compute.Operation, error) {
-		return c.RecentInstanceOperations(ctx, b.vm)
+		return c.InstanceOperations(ctx, b.vm)
 	})
 	if err != nil {
 		b.note("Google's operations are left out: %v", err)

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/attachment"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
@@ -59,8 +60,8 @@ func must(t *testing.T, err error) {
 }
 
 func clusterWith(t *testing.T, objects ...client.Object) client.WithWatch {
-	scheme, kinds := runtime.NewScheme(), runtime.NewSchemeBuilder(computev1.AddToScheme, machinev1.Install, infrav1.AddToScheme)
-	must(t, kinds.AddToScheme(scheme))
+	scheme, builder := runtime.NewScheme(), runtime.NewSchemeBuilder(kinds.AddToScheme, machinev1.Install, infrav1.AddToScheme)
+	must(t, builder.AddToScheme(scheme))
 	return fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).Build()
 }
 

@@ -30,7 +30,7 @@ const (
 // itself, and releases the claims of machines that have gone. It watches a kind only once that is
 // installed and permitted, so it needs neither. namespace is the one that the cache is limited to, if it is.
 func AddResolver(mgr manager.Manager, namespace string) (*Resolver, error) {
-	schemes := runtime.NewSchemeBuilder(computev1.AddToScheme, machinev1.Install, infrav1.AddToScheme)
+	schemes := runtime.NewSchemeBuilder(kinds.AddToScheme, machinev1.Install, infrav1.AddToScheme)
 	if err := schemes.AddToScheme(mgr.GetScheme()); err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ var (
 // Address is the kind ComputeAddress.
 var Address = &Kind{
 	CRD:     connectorCRD("compute", "ComputeAddress", "computeaddresses"),
-	Example: &computev1.ComputeAddress{}, ExampleList: &computev1.ComputeAddressList{}, AddToScheme: computev1.AddToScheme,
+	Example: &computev1.ComputeAddress{}, ExampleList: &computev1.ComputeAddressList{},
 	MutableFields: []string{"labels"},
 	Methods:       []string{"addresses", "globalAddresses", "regionOperations", "globalOperations"},
 	// Machines rely on the status to say whether an address is free.
@@ -46,7 +46,14 @@ var Address = &Kind{
 }
 
 var addressAPI = computeAPI[compute.Address]{
-	regional: cloud.Addresses, global: cloud.GlobalAddresses,
+	regional: cloud.NewCollection[compute.Address]("addresses", "addresses", cloud.Permissions{
+		Insert: []string{"addresses.createInternal", "addresses.setLabels", "subnetworks.use", "networks.use"},
+		Delete: []string{"addresses.deleteInternal"},
+	}),
+	global: cloud.NewCollection[compute.Address]("globalAddresses", "addresses", cloud.Permissions{
+		Insert: []string{"globalAddresses.createInternal", "globalAddresses.setLabels", "networks.use"},
+		Delete: []string{"globalAddresses.deleteInternal"},
+	}),
 	header: func(a *compute.Address) (*uint64, *string, *string) { return &a.Id, &a.Name, &a.Description },
 	inspect: func(a *compute.Address, found *Resource) {
 		if a.Status == "RESERVING" {
@@ -57,6 +64,11 @@ var addressAPI = computeAPI[compute.Address]{
 		}
 	},
 }
+
+var (
+	setLabels       = cloud.NewUpdate[compute.RegionSetLabelsRequest](addressAPI.regional, "setLabels")
+	setGlobalLabels = cloud.NewUpdate[compute.GlobalSetLabelsRequest](addressAPI.global, "setLabels")
+)
 
 type addresses struct{}
 
@@ -161,10 +173,10 @@ func nextAddressStep(where records.Location, want, have *compute.Address) (*Step
 	}
 	if where.Location == records.Global {
 		request := &compute.GlobalSetLabelsRequest{Labels: labels, LabelFingerprint: have.LabelFingerprint}
-		return updateStep("setting the labels", cloud.SetGlobalAddressLabels, where, have.Id, request), nil
+		return updateStep("setting the labels", setGlobalLabels, where, have.Id, request), nil
 	}
 	request := &compute.RegionSetLabelsRequest{Labels: labels, LabelFingerprint: have.LabelFingerprint}
-	return updateStep("setting the labels", cloud.SetAddressLabels, where, have.Id, request), nil
+	return updateStep("setting the labels", setLabels, where, have.Id, request), nil
 }
 
 func ipVersion(ip string) string {

@@ -85,7 +85,7 @@ func (a computeAPI[T]) InsertedBy(
 }
 
 func (a computeAPI[T]) Delete(ctx context.Context, c *cloud.Client, where records.Location, found *Resource) error {
-	return a.collection(where).Delete(ctx, c, resourceKey(where.Identity()), found.ID)
+	return a.collection(where).Delete(ctx, c, resourceKey(where), found.ID)
 }
 
 // desire returns the Desired for the body of an insert. next compares that body with Google's.

@@ -21,6 +21,15 @@ import (
 // All lists the companion kinds. The controller, the linter and gcectl all follow it.
 var All = []*Kind{Address, Subnetwork, ResourcePolicy, FeatureMembership}
 
+// AddToScheme registers all the companion kinds.
+func AddToScheme(scheme *runtime.Scheme) error {
+	for _, kind := range All {
+		scheme.AddKnownTypes(kind.GroupVersion(), kind.Example, kind.ExampleList)
+		metav1.AddToGroupVersion(scheme, kind.GroupVersion())
+	}
+	return nil
+}
+
 // Object is a companion of any kind.
 type Object interface {
 	metav1.Object
@@ -47,7 +56,6 @@ type Kind struct {
 	// Example and ExampleList are empty, and must be copied before use.
 	Example     Object
 	ExampleList runtime.Object
-	AddToScheme func(*runtime.Scheme) error
 	// MutableFields are the top-level fields of the spec that can change in place. "labels" stands for metadata.labels.
 	MutableFields []string
 	// Methods holds the prefixes of the cloud methods that the kind calls, such as "subnetworks".

@@ -19,7 +19,7 @@ const membershipField = "spec.membershipRef"
 // FeatureMembership is the kind GKEHubFeatureMembership.
 var FeatureMembership = &Kind{
 	CRD:     connectorCRD("gkehub", "GKEHubFeatureMembership", "gkehubfeaturememberships"),
-	Example: &gkehubv1.GKEHubFeatureMembership{}, ExampleList: &gkehubv1.GKEHubFeatureMembershipList{}, AddToScheme: gkehubv1.AddToScheme,
+	Example: &gkehubv1.GKEHubFeatureMembership{}, ExampleList: &gkehubv1.GKEHubFeatureMembershipList{},
 	MutableFields: []string{"configmanagement", "mesh"},
 	Methods:       []string{"features", "operations"},
 	API:           hubAPI{}, Translator: memberships{},

@@ -21,15 +21,15 @@ import (
 // ResourcePolicy is the kind ComputeResourcePolicy.
 var ResourcePolicy = &Kind{
 	CRD:     connectorCRD("compute", "ComputeResourcePolicy", "computeresourcepolicies"),
-	Example: &computev1.ComputeResourcePolicy{}, ExampleList: &computev1.ComputeResourcePolicyList{}, AddToScheme: computev1.AddToScheme,
+	Example: &computev1.ComputeResourcePolicy{}, ExampleList: &computev1.ComputeResourcePolicyList{},
 	Methods: []string{"resourcePolicies", "regionOperations"},
 	API:     policyAPI, Translator: policies{},
 }
 
-var policyAPI = computeAPI[cloud.ResourcePolicy]{
-	regional: cloud.ResourcePolicies,
-	header:   func(p *cloud.ResourcePolicy) (*uint64, *string, *string) { return &p.ID, &p.Name, &p.Description },
-	inspect: func(p *cloud.ResourcePolicy, found *Resource) {
+var policyAPI = computeAPI[resourcePolicy]{
+	regional: cloud.NewCollection[resourcePolicy]("resourcePolicies", "resourcePolicies", cloud.Permissions{}),
+	header:   func(p *resourcePolicy) (*uint64, *string, *string) { return &p.ID, &p.Name, &p.Description },
+	inspect: func(p *resourcePolicy, found *Resource) {
 		switch p.Status {
 		case "CREATING", "DELETING":
 			found.Busy = p.Status
@@ -37,6 +37,31 @@ var policyAPI = computeAPI[cloud.ResourcePolicy]{
 			found.Remark = "Google reports the policy as " + p.Status + "."
 		}
 	},
+}
+
+// resourcePolicy is compute.ResourcePolicy with room for the one field that only the beta API has.
+// The generated beta client would double the size of the binary for it.
+type resourcePolicy struct {
+	ID                uint64 `json:"id,omitempty,string"`
+	Name              string `json:"name,omitempty"`
+	Description       string `json:"description,omitempty"`
+	SelfLink          string `json:"selfLink,omitempty"`
+	CreationTimestamp string `json:"creationTimestamp,omitempty"`
+	Status            string `json:"status,omitempty"`
+
+	SnapshotSchedule     *compute.ResourcePolicySnapshotSchedulePolicy     `json:"snapshotSchedulePolicy,omitempty"`
+	InstanceSchedule     *compute.ResourcePolicyInstanceSchedulePolicy     `json:"instanceSchedulePolicy,omitempty"`
+	DiskConsistencyGroup *compute.ResourcePolicyDiskConsistencyGroupPolicy `json:"diskConsistencyGroupPolicy,omitempty"`
+	GroupPlacement       *groupPlacement                                   `json:"groupPlacementPolicy,omitempty"`
+}
+
+// groupPlacement puts VMs close together or far apart.
+type groupPlacement struct {
+	AvailabilityDomainCount int64  `json:"availabilityDomainCount,omitempty"`
+	Collocation             string `json:"collocation,omitempty"`
+	VMCount                 int64  `json:"vmCount,omitempty"`
+	// MaxDistance is read and written only through the beta API.
+	MaxDistance int64 `json:"maxDistance,omitempty"`
 }
 
 type policies struct{}
@@ -55,12 +80,12 @@ func (t policies) Locate(ctx context.Context, refs *References, o Object) (recor
 
 func (policies) Build(_ context.Context, _ *References, object Object, where records.Location) (*Desired, error) {
 	o := object.(*computev1.ComputeResourcePolicy)
-	policy := &cloud.ResourcePolicy{Name: where.Name, Description: o.Spec.Description}
+	policy := &resourcePolicy{Name: where.Name, Description: o.Spec.Description}
 	if snapshots := o.Spec.SnapshotSchedulePolicy; snapshots != nil {
 		policy.SnapshotSchedule = snapshotSchedule(snapshots)
 	}
 	if placement := o.Spec.GroupPlacementPolicy; placement != nil {
-		policy.GroupPlacement = &cloud.GroupPlacement{
+		policy.GroupPlacement = &groupPlacement{
 			AvailabilityDomainCount: placement.AvailabilityDomainCount,
 			Collocation:             placement.Collocation,
 			MaxDistance:             placement.MaxDistance,
@@ -79,7 +104,7 @@ func (policies) Build(_ context.Context, _ *References, object Object, where rec
 	if group := o.Spec.DiskConsistencyGroupPolicy; group != nil && group.Enabled {
 		policy.DiskConsistencyGroup = &compute.ResourcePolicyDiskConsistencyGroupPolicy{}
 	}
-	return policyAPI.desire(where, policy, func(have *cloud.ResourcePolicy, history History) (*Step, error) {
+	return policyAPI.desire(where, policy, func(have *resourcePolicy, history History) (*Step, error) {
 		return nil, checkPolicy(policy, have, history)
 	}), nil
 }
@@ -125,7 +150,7 @@ func snapshotSchedule(spec *computev1.SnapshotSchedulePolicy) *compute.ResourceP
 }
 
 // checkPolicy only compares, since no field of a policy is changed in place.
-func checkPolicy(want, have *cloud.ResourcePolicy, history History) error {
+func checkPolicy(want, have *resourcePolicy, history History) error {
 	want, have = canonicalPolicy(want), canonicalPolicy(have)
 	if want.GroupPlacement != nil && history != NeverApplied {
 		// Lists do not show the distance, and it cannot drift.
@@ -142,7 +167,7 @@ func checkPolicy(want, have *cloud.ResourcePolicy, history History) error {
 	return nil
 }
 
-func policyType(policy *cloud.ResourcePolicy) string {
+func policyType(policy *resourcePolicy) string {
 	switch {
 	case policy.SnapshotSchedule != nil:
 		return "snapshotSchedulePolicy"
@@ -157,7 +182,7 @@ func policyType(policy *cloud.ResourcePolicy) string {
 }
 
 // canonicalPolicy returns a copy in which times are in UTC and days in one order.
-func canonicalPolicy(original *cloud.ResourcePolicy) *cloud.ResourcePolicy {
+func canonicalPolicy(original *resourcePolicy) *resourcePolicy {
 	policy := *original
 	if policy.InstanceSchedule != nil {
 		schedule := *policy.InstanceSchedule
@@ -198,6 +223,6 @@ func utcHour(start string) string {
 }
 
 func (policies) Report(o Object, found *Resource) {
-	selfLink := bodyOf[cloud.ResourcePolicy](found).SelfLink
+	selfLink := bodyOf[resourcePolicy](found).SelfLink
 	o.(*computev1.ComputeResourcePolicy).Status.SelfLink = strings.Replace(selfLink, "/compute/beta/", "/compute/v1/", 1)
 }

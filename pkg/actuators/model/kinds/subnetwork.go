@@ -23,7 +23,7 @@ const privatePurpose = "PRIVATE"
 // Subnetwork is the kind ComputeSubnetwork.
 var Subnetwork = &Kind{
 	CRD:     subnetworkReferent.CRD,
-	Example: &computev1.ComputeSubnetwork{}, ExampleList: &computev1.ComputeSubnetworkList{}, AddToScheme: computev1.AddToScheme,
+	Example: &computev1.ComputeSubnetwork{}, ExampleList: &computev1.ComputeSubnetworkList{},
 	MutableFields: []string{
 		"ipCidrRange", "secondaryIpRange", "logConfig", "privateIpGoogleAccess", "privateIpv6GoogleAccess",
 		"stackType", "ipv6AccessType", "role",
@@ -33,9 +33,18 @@ var Subnetwork = &Kind{
 }
 
 var subnetworkAPI = computeAPI[compute.Subnetwork]{
-	regional: cloud.Subnetworks,
-	header:   func(s *compute.Subnetwork) (*uint64, *string, *string) { return &s.Id, &s.Name, &s.Description },
+	regional: cloud.NewCollection[compute.Subnetwork]("subnetworks", "subnetworks", cloud.Permissions{
+		Insert: []string{"networks.updatePolicy"},
+	}),
+	header: func(s *compute.Subnetwork) (*uint64, *string, *string) { return &s.Id, &s.Name, &s.Description },
 }
+
+var (
+	patchSubnetwork = cloud.NewUpdate[compute.Subnetwork](subnetworkAPI.regional, "patch")
+	expandRange     = cloud.NewUpdate[compute.SubnetworksExpandIpCidrRangeRequest](subnetworkAPI.regional, "expandIpCidrRange")
+	setGoogleAccess = cloud.NewUpdate[compute.SubnetworksSetPrivateIpGoogleAccessRequest](
+		subnetworkAPI.regional, "setPrivateIpGoogleAccess")
+)
 
 type subnetworks struct{}
 
@@ -160,7 +169,7 @@ func nextSubnetworkStep(where records.Location, want, have *compute.Subnetwork, 
 	}
 	patch := func(action string, change *compute.Subnetwork) (*Step, error) {
 		change.Fingerprint = have.Fingerprint
-		return updateStep(action, cloud.PatchSubnetwork, where, have.Id, change), nil
+		return updateStep(action, patchSubnetwork, where, have.Id, change), nil
 	}
 	kept, surplus := splitRanges(have.SecondaryIpRanges, want.SecondaryIpRanges)
 	_, missing := splitRanges(want.SecondaryIpRanges, have.SecondaryIpRanges)
@@ -173,7 +182,7 @@ func nextSubnetworkStep(where records.Location, want, have *compute.Subnetwork, 
 			&compute.Subnetwork{SecondaryIpRanges: kept, ForceSendFields: []string{"SecondaryIpRanges"}})
 	case want.IpCidrRange != have.IpCidrRange:
 		request := &compute.SubnetworksExpandIpCidrRangeRequest{IpCidrRange: want.IpCidrRange}
-		return updateStep("expanding the range to "+want.IpCidrRange, cloud.ExpandSubnetwork, where, have.Id, request), nil
+		return updateStep("expanding the range to "+want.IpCidrRange, expandRange, where, have.Id, request), nil
 	case len(missing) > 0:
 		return patch("adding the secondary ranges "+rangeNames(missing),
 			&compute.Subnetwork{SecondaryIpRanges: slices.Concat(kept, missing)})
@@ -181,7 +190,7 @@ func nextSubnetworkStep(where records.Location, want, have *compute.Subnetwork, 
 		request := &compute.SubnetworksSetPrivateIpGoogleAccessRequest{
 			PrivateIpGoogleAccess: want.PrivateIpGoogleAccess, ForceSendFields: []string{"PrivateIpGoogleAccess"},
 		}
-		return updateStep("setting privateIpGoogleAccess", cloud.SetGoogleAccess, where, have.Id, request), nil
+		return updateStep("setting privateIpGoogleAccess", setGoogleAccess, where, have.Id, request), nil
 	case !sameFlowLogs(want.LogConfig, have.LogConfig):
 		off := &compute.SubnetworkLogConfig{ForceSendFields: []string{"Enable"}}
 		return patch("setting the flow logs", &compute.Subnetwork{LogConfig: cmp.Or(want.LogConfig, off)})
