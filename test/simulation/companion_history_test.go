@@ -56,6 +56,7 @@ var companionMoves = []companionMove{
 	{"delete and create again", 2, (*companionHistory).recreateOne},
 	{"replace with the clean manifest", 3, func(h *companionHistory) bool { return h.rewriteOne(h.replaceCompanion, h.cleanManifest) }},
 	{"replace with an older export", 3, func(h *companionHistory) bool { return h.rewriteOne(h.replaceCompanion, h.olderExport) }},
+	{"replace with an export of an earlier resource", 2, (*companionHistory).replaceAfterRecreation},
 	{"restore", 2, func(h *companionHistory) bool { return h.rewriteOne(h.restoreCompanion, h.export) }},
 	{"restore without annotations", 1, func(h *companionHistory) bool { return h.rewriteOne(h.restoreCompanion, h.cleanManifest) }},
 	{"restore from an older backup", 1, func(h *companionHistory) bool { return h.rewriteOne(h.restoreCompanion, h.olderExport) }},
@@ -195,6 +196,24 @@ func (h *companionHistory) rewriteOne(write func(*trackedCompanion, companionObj
 	write(c, file(c))
 	if len(h.export(c).GetFinalizers()) > 0 && chance(h.random, 0.2) {
 		// The controller then has no time to put its record right before the deletion.
+		h.deleteCompanion(c)
+	}
+	return true
+}
+
+// replaceAfterRecreation exports an object, has the controller create its resource anew, and then puts the export back.
+func (h *companionHistory) replaceAfterRecreation() bool {
+	if !h.whenReady() {
+		return false
+	}
+	c := h.focus
+	export := h.export(c)
+	if !h.deleteFromOutside(c.manifest.cloudName()) {
+		return false
+	}
+	h.sleep(driftInterval + 30*time.Second)
+	h.replaceCompanion(c, export)
+	if chance(h.random, 0.5) {
 		h.deleteCompanion(c)
 	}
 	return true

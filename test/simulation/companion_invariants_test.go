@@ -58,6 +58,9 @@ type trackedCompanion struct {
 	savedRecord       string
 	readyAt           time.Time
 	restoring, copied bool
+	// recordIsNew is set from when the controller saves a record until its next write, which can put a copy in the status.
+	// onlyRecordLost says that a user removed the record just then, and that the controller has saved none since.
+	recordIsNew, onlyRecordLost bool
 	// onlyRecordDamaged says that it was restored with a damaged record, so that no intact copy is left anywhere.
 	onlyRecordDamaged bool
 	// finalizerRemoved is set from when a user removes the finalizer until the object has one again.
@@ -209,9 +212,12 @@ func (w *world) compareVersions(c *trackedCompanion, before, now companionObject
 		if c.onlyRecordDamaged {
 			w.violate(recordKept, "the damaged record of %s was overwritten", c)
 		}
-		c.savedRecord = recordOf(now)
+		c.savedRecord, c.recordIsNew, c.onlyRecordLost = recordOf(now), true, false
 	case changed:
 		c.recordLostAt, c.onlyRecordDamaged = time.Now(), false
+		c.onlyRecordLost = c.recordIsNew && recordOf(now) == ""
+	case by == controller && !c.onlyRecordLost:
+		c.recordIsNew = false
 	}
 	if c.restoring {
 		c.onlyRecordDamaged = w.hasDamagedRecord(now)
@@ -253,14 +259,35 @@ func (w *world) mayOutliveOwner(r *cloudResource) bool {
 	case c.finalizerRemoved:
 		// The object went at once, so the controller had no chance.
 		return true
+	case c.onlyRecordLost:
+		// Deletion reads no spec, so nothing told it where to look.
+		return true
 	case c.proofLostAt.After(since):
 		// The object was then like a new one, which acquires the resource.
 		return true
 	case c.recordLostAt.After(since) && r.createdAt.After(c.deletedAt):
 		// Only the lost record told of the insert that was still on its way.
 		return true
+	case r.createdAt.After(c.deletedAt) && w.leftNamesake(r):
+		// The insert could succeed only because the namesake was deleted while it was on its way.
+		return true
 	}
 	return w.priorityUnclear(c)
+}
+
+// leftNamesake reports whether another's resource took the name after an insert was sent, and the insert's object left it there.
+func (w *world) leftNamesake(r *cloudResource) bool {
+	writes := w.cloud.Writes(project)
+	for id, other := range w.resources {
+		inTime := other.createdAt.After(r.sentAt.Add(-staleTime)) && other.createdAt.Before(r.owner.goneAt)
+		deleted := slices.ContainsFunc(writes, func(write emulator.Write) bool {
+			return write.ID == id && strings.HasSuffix(write.Method, ".delete") && write.Time.Before(r.owner.goneAt)
+		})
+		if other.owner != r.owner && other.manifest.cloudName() == r.manifest.cloudName() && inTime && !deleted {
+			return true
+		}
+	}
+	return false
 }
 
 func (w *world) checkLeak(name string) {

@@ -131,3 +131,27 @@ func TestOlderExportDoesNotDisownWhatWasCreatedSince(t *testing.T) {
 		w.checkExists(ash.name, false)
 	})
 }
+
+var slowInsert = emulator.Fault{Effect: emulator.Delay, Delay: longestDelay, Times: 1}
+
+func TestSlowInsertThatArrivesAfterAnAcquiredNamesakeWasDeletedLeaksNothing(t *testing.T) {
+	onEachKind(t, setup{}, func(w *world) {
+		c := w.createWithFault(companionManifest{name: ash.name, deletionPolicy: cnrm.DeletionPolicyDelete}, slowInsert)
+		w.check(w.createNamesake(c.manifest, false), "the name is taken")
+		w.awaitCompanion(c, cnrm.ReasonUpToDate)
+		w.deleteAndAwait(c)
+		w.sleep(longestDelay)
+		w.checkExists(ash.name, false)
+	})
+}
+
+func TestSlowInsertThatArrivesAfterItsRepeatFailedLeaksNothing(t *testing.T) {
+	onEachKind(t, setup{facts: emulator.Facts{RerunFailedRequests: true}}, func(w *world) {
+		c := w.createWithFault(ash, slowInsert)
+		w.planWriteFault(once(emulator.Fault{Match: emulator.Match{Name: ash.name}, Effect: emulator.FailOperation, Error: internalError}))
+		w.awaitCompanion(c, cnrm.ReasonUpToDate)
+		w.deleteAndAwait(c)
+		w.sleep(longestDelay)
+		w.checkExists(ash.name, false)
+	})
+}

@@ -143,3 +143,17 @@ func TestRestartRepeatsALostInsertDespiteTheResolversPause(t *testing.T) {
 			"it shows %s", w.status(m).reason)
 	})
 }
+
+func TestSlowDeleteDoesNotReachAForeignVMOfTheSameName(t *testing.T) {
+	onBothAPIs(t, setup{}, func(w *world) {
+		m := w.create("ash", defaultManifest)
+		vm := w.awaitRunning(m)
+		w.inject(once(emulator.Fault{Match: emulator.Match{Method: "instances.delete"}, Effect: emulator.Delay, Delay: time.Minute}))
+		w.delete(m)
+		w.awaitCalls("instances.delete", 1)
+		w.deleteVMFromOutside(m, vm)
+		w.createForeignVM(zoneA, "ash", nil)
+		w.sleep(2 * time.Minute)
+		w.check(w.cloud.Instance(project, zoneA, "ash") != nil, "the foreign VM is gone")
+	})
+}

@@ -38,6 +38,8 @@ type Resource struct {
 	// Request is the id of an intended insert, and Since is when it was intended.
 	Request string    `json:"request,omitempty"`
 	Since   time.Time `json:"since,omitzero"`
+	// Unsettled is the Since of an intent that ended in acquiring a resource, for as long as its insert may still arrive.
+	Unsettled time.Time `json:"unsettled,omitzero"`
 
 	// Links are the immutable references as they were resolved, by field.
 	Links map[string]Link `json:"links,omitempty"`

@@ -1,7 +1,9 @@
 package resource
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -29,8 +31,22 @@ type creation struct {
 	proof    operationProof
 }
 
+// insertMayArrive reports whether an insert that got no answer may still take effect.
+func (c *creation) insertMayArrive() bool { return time.Since(c.lastUncertainSend) < uncertaintyWindow }
+
+// awaitInsert returns the status for as long as an insert that got no answer may still create the absent resource.
+func (r *reconcile) awaitInsert(delay time.Duration) Status {
+	const format = "A request to create %s, first made at %s, got no answer and may still take effect. Waiting up to %s to be sure."
+	since := cmp.Or(r.owner.Record.Unsettled, r.owner.Record.Since)
+	return Status{Phase: Working, Message: fmt.Sprintf(format, r.what, since.Format(time.RFC3339), uncertaintyWindow), After: delay}
+}
+
 // create handles a resource that is absent. It saves the intent, if the record has none yet, and sends the insert.
 func (r *reconcile) create(ctx context.Context, goal Goal) (Status, error) {
+	if isUnsettled(r.owner.Record) {
+		r.life.reads.discard()
+		return r.awaitInsert(maxDelay), nil
+	}
 	if previous := r.owner.Record; !isIntent(previous) {
 		intent := r.newRecord(goal)
 		intent.Origin, intent.Token, intent.Applied = records.Intended, records.TokenFor(r.owner.UID), goal.Desired.Hash
@@ -72,12 +88,14 @@ func (r *reconcile) insertFailed(intent records.Resource, first bool, failure *c
 	case failure.Class == cloud.AlreadyExists:
 		// The name is taken, perhaps by an earlier insert of ours. The next read shows whose the resource is.
 		life.reads.needsGet = true
-		if failure.OperationFailed {
+		if failure.OperationFailed && !life.creation.insertMayArrive() {
 			// Google would answer this request id with the same failure for as long as it remembers it.
 			intent.Request = newRequestID(r.owner)
 			life.unsaved = &recordChange{&intent}
 		}
 		failure = &cloud.Error{Class: cloud.Transient, Code: failure.Code, Message: failure.Message}
+	case failure.OperationFailed && life.creation.insertMayArrive():
+		// Google may yet run another copy of this request, so the intent and its request id must stay.
 	case failure.OperationFailed, first && !failure.Uncertain && !failure.Retryable():
 		// Nothing was made. Without the intent, the owner can be corrected or deleted at once.
 		life.unsaved = &recordChange{life.creation.previous}

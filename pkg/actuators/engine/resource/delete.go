@@ -55,10 +55,8 @@ func (l *Lifecycle) Delete(ctx context.Context, owner *Owner, options DeleteOpti
 		return r.startGet(), nil
 	case r.notYetVisible(seen):
 		return r.awaitVisibility(), nil
-	case seen.resource == nil && isIntent(record) && time.Since(l.creation.lastUncertainSend) < uncertaintyWindow:
-		const format = "A request to create %s, first made at %s, got no answer and may still take effect. Waiting up to %s to be sure."
-		message := fmt.Sprintf(format, r.what, record.Since.Format(time.RFC3339), uncertaintyWindow)
-		return Status{Phase: Working, Message: message, After: delay}, nil
+	case seen.resource == nil && (isIntent(record) || isUnsettled(record)) && l.creation.insertMayArrive():
+		return r.awaitInsert(delay), nil
 	case seen.resource == nil:
 		l.log.Info("There is no resource to delete", "resource", r.what)
 		return Status{Phase: Gone}, nil
@@ -86,7 +84,8 @@ func (r *reconcile) deleteIfOurs(ctx context.Context, found *kinds.Resource, opt
 
 	life.log.Info("Deleting the resource", "resource", r.what, "id", found.ID)
 	life.startWrite(func(ctx context.Context) error { return r.api.Delete(ctx, r.client, r.where, found) }, func(err error) {
-		life.deletion.done = err == nil
+		// With the name free, an insert that is still on its way would create the resource again.
+		life.deletion.done = err == nil && !isUnsettled(r.owner.Record)
 		if err != nil {
 			life.retry.recordFailure("deleting "+r.what, err)
 		}

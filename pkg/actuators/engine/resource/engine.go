@@ -97,6 +97,10 @@ func (l *Lifecycle) Resume(ctx context.Context, owner *Owner) (bool, error) {
 	if l.unsaved != nil {
 		record = l.unsaved.record
 	}
+	if isUnsettled(record) && !l.creation.insertMayArrive() {
+		record = new(*record)
+		record.Unsettled = time.Time{}
+	}
 	if err := owner.save(ctx, record); err != nil {
 		return false, err
 	}

@@ -24,6 +24,8 @@ func isIntent(record *records.Resource) bool {
 	return record != nil && record.Origin == records.Intended
 }
 
+func isUnsettled(record *records.Resource) bool { return record != nil && !record.Unsettled.IsZero() }
+
 // marked reports whether one of the owner's inserts put that mark there. The mark of an earlier resource does not
 // count: on this one, it is a copy that somebody else made.
 func (o *Owner) marked(mark records.Mark) bool {
@@ -84,15 +86,18 @@ func (r *reconcile) recordFor(found *kinds.Resource, origin records.Origin, goal
 		if isIntent(old) {
 			record.Applied = old.Applied
 		}
+	} else if isIntent(old) && !r.life.creation.unsent && r.life.creation.insertMayArrive() {
+		// Our insert would still succeed if this resource were deleted before it arrives.
+		record.Unsettled = old.Since
 	}
 	return record
 }
 
-// newRecord keeps only what identifies the owner's marks.
+// newRecord keeps only what identifies the owner's marks, and what tells of an earlier insert.
 func (r *reconcile) newRecord(goal Goal) *records.Resource {
 	record := &records.Resource{Object: r.owner.Name, Location: r.where, Links: goal.Links}
 	if old := r.owner.Record; old != nil {
-		record.Token, record.Made = old.Token, old.Made
+		record.Token, record.Made, record.Unsettled = old.Token, old.Made, old.Unsettled
 	}
 	return record
 }
