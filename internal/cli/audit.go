@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -69,12 +68,7 @@ func (f *auditFlags) run(command *cobra.Command, _ []string) error {
 			"No Machine or set in %s says where to look; name the place with --project and --cluster-id.%s\n",
 			c.scope(), c.suggestNamespaces(ctx))
 	}
-	report, err := audit.Auditor{
-		Namespace: c.namespace, Sites: sites, Google: f.google.access(ctx, c),
-		Read: func(ctx context.Context, namespace string) (*fleet.Fleet, error) {
-			return fleet.Read(ctx, c, namespace, fleet.MachineKinds)
-		},
-	}.Run(ctx)
+	report, err := audit.Auditor{Cluster: c, Namespace: c.namespace, Sites: sites, Google: f.google.access(ctx, c)}.Run(ctx)
 	if err != nil {
 		return printableError(err)
 	}

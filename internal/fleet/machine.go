@@ -93,11 +93,6 @@ func (w *Wait) Routine() bool {
 
 func (c Condition) wait() *Wait { return &Wait{Reason: c.Reason, Message: c.Message} }
 
-// hasProblem reports whether the condition is unmet for a reason other than ordinary progress.
-func (c Condition) hasProblem() bool {
-	return c.Reason != "" && c.Status != "True" && !c.wait().Routine()
-}
-
 // Wait returns what keeps the Machine from being ready or deleted, or nil if nothing does.
 func (m *Machine) Wait() *Wait {
 	vm := m.condition(m.readiness)
@@ -109,10 +104,8 @@ func (m *Machine) Wait() *Wait {
 	case m.condition("Paused").Status == "True" && (m.Deleting() || m.awaitsNode):
 		return &Wait{string(condition.ReasonPaused), m.condition("Paused").Message + " Remove that to go on."}
 	case m.Deleting():
-		return m.deletionWait(vm)
-	case vm.hasProblem():
-		return vm.wait()
-	case m.Failed():
+		return m.deletionWait()
+	case m.Failed() && m.Problem(m.readiness) == nil:
 		return &Wait{ReasonFailed, m.Failure}
 	case vm.Reason != "" && vm.Status != "True":
 		return vm.wait()
@@ -126,8 +119,8 @@ func (m *Machine) Wait() *Wait {
 	return nil
 }
 
-func (m *Machine) deletionWait(vm Condition) *Wait {
-	drained := m.condition("Drained")
+func (m *Machine) deletionWait() *Wait {
+	drained, problem := m.condition("Drained"), m.Problem(m.readiness)
 	switch ownerDeleting := m.condition(ownerPrefix + "Deleting"); {
 	case drained.Status == "False":
 		return &Wait{ReasonDraining, drained.Message}
@@ -135,8 +128,8 @@ func (m *Machine) deletionWait(vm Condition) *Wait {
 		return &Wait{ReasonDraining, ownerDeleting.Message}
 	case len(m.Hooks) > 0:
 		return &Wait{ReasonLifecycleHook, "Deletion waits for lifecycle hooks: " + strings.Join(m.Hooks, ", ") + "."}
-	case vm.hasProblem() && blocksDeletion[condition.Reason(vm.Reason)]:
-		return vm.wait()
+	case problem != nil && blocksDeletion[condition.Reason(problem.Reason)]:
+		return problem
 	}
 	return &Wait{string(condition.ReasonDeleting), "It is being deleted."}
 }
@@ -151,18 +144,10 @@ var blocksDeletion = map[condition.Reason]bool{
 	condition.ReasonDeletionProtected: true,
 }
 
-// Unapplied returns why an edit of the spec has not reached the VM, or nil.
-func (m *Machine) Unapplied() *Wait {
-	if applied := m.condition(condition.SpecApplied); applied.hasProblem() {
-		return applied.wait()
-	}
-	return nil
-}
-
-// SpecWarnings returns the controller's warnings about the spec, or nil.
-func (m *Machine) SpecWarnings() *Wait {
-	if understood := m.condition(condition.SpecUnderstood); understood.hasProblem() {
-		return understood.wait()
+// Problem returns why the condition of that type is unmet. It returns nil if it is met, or ordinary progress will meet it.
+func (m *Machine) Problem(conditionType string) *Wait {
+	if c := m.condition(conditionType); c.Reason != "" && c.Status != "True" && !c.wait().Routine() {
+		return c.wait()
 	}
 	return nil
 }
@@ -170,10 +155,5 @@ func (m *Machine) SpecWarnings() *Wait {
 // WaitingSince returns when the Machine's wait began: at its deletion, at the last change in its VM's
 // readiness, or at its creation.
 func (m *Machine) WaitingSince() time.Time {
-	for _, since := range []time.Time{m.Deleted, m.condition(m.readiness).Since} {
-		if !since.IsZero() {
-			return since
-		}
-	}
-	return m.Created
+	return cmp.Or(m.Deleted, m.condition(m.readiness).Since, m.Created)
 }

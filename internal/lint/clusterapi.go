@@ -13,11 +13,6 @@ import (
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
-func checkGCEMachine(doc *manifest.Document, all *manifest.Set) gcpprovider.Findings {
-	_, found := GCEMachines(doc, all)
-	return found
-}
-
 func checkGCECluster(doc *manifest.Document, _ *manifest.Set) gcpprovider.Findings {
 	var cluster infrav1.GCECluster
 	found := doc.Decode(&cluster)
@@ -30,10 +25,10 @@ func checkGCEClusterTemplate(doc *manifest.Document, _ *manifest.Set) gcpprovide
 	return append(found, manifest.Rebase(checkClusterSpec(template.Spec.Template.Spec), "spec.template.spec", "spec.template.metadata")...)
 }
 
-// GCEMachines returns the VMs that a GCEMachine or GCEMachineTemplate asks for, one for each place
+// gceMachines returns the VMs that a GCEMachine or GCEMachineTemplate asks for, one for each place
 // where the other documents use it, and its faults. A zone that only the controller can choose is
 // spelt like us-central1-ZONE.
-func GCEMachines(doc *manifest.Document, all *manifest.Set) ([]translate.Input, gcpprovider.Findings) {
+func gceMachines(doc *manifest.Document, all *manifest.Set) ([]translate.Input, gcpprovider.Findings) {
 	var machine infrav1.GCEMachine
 	var found gcpprovider.Findings
 	prefix := ""
@@ -85,7 +80,7 @@ func (u use) input(machine *infrav1.GCEMachineSpec, zone string) (translate.Inpu
 		spec.UserDataSecret = &infrav1.LocalReference{Name: "bootstrap"}
 	}
 	in := translate.Input{
-		Name: u.vmName, Project: spec.ProjectID, ClusterID: u.clusterID, Token: PlaceholderToken,
+		Name: u.vmName, Project: spec.ProjectID, ClusterID: u.clusterID, Token: placeholderToken,
 		Spec: spec, Windows: machine.OperatingSystem == infrav1.Windows,
 	}
 	if len(found.Errors()) == 0 {

@@ -27,11 +27,11 @@ type knownKind struct {
 }
 
 var knownKinds = append([]knownKind{
-	{machinev1.GroupVersion.WithKind("Machine"), []check{checkMachineAPI}},
-	{machinev1.GroupVersion.WithKind("MachineSet"), []check{checkMachineAPI}},
-	{controlplanev1.GroupVersion.WithKind("ControlPlaneMachineSet"), []check{checkMachineAPI}},
-	clusterAPIKind("GCEMachine", checkGCEMachine),
-	clusterAPIKind("GCEMachineTemplate", checkGCEMachine),
+	{machinev1.GroupVersion.WithKind("Machine"), []check{checkMachines}},
+	{machinev1.GroupVersion.WithKind("MachineSet"), []check{checkMachines}},
+	{controlplanev1.GroupVersion.WithKind("ControlPlaneMachineSet"), []check{checkMachines}},
+	clusterAPIKind("GCEMachine", checkMachines),
+	clusterAPIKind("GCEMachineTemplate", checkMachines),
 	clusterAPIKind("GCECluster", checkGCECluster),
 	clusterAPIKind("GCEClusterTemplate", checkGCEClusterTemplate),
 }, companionKinds()...)

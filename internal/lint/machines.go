@@ -19,32 +19,31 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
-// MachineKinds are the kinds that Machines reads.
-var MachineKinds = map[string]string{"Machine": "v1beta1", "MachineSet": "v1beta1", "ControlPlaneMachineSet": "v1"}
-
-func checkMachineAPI(doc *manifest.Document, _ *manifest.Set) gcpprovider.Findings {
-	_, found := Machines(doc)
+func checkMachines(doc *manifest.Document, all *manifest.Set) gcpprovider.Findings {
+	_, found := Machines(doc, all)
 	return found
 }
 
 // Placeholders for what is chosen only when a Machine is made.
 const (
-	PlaceholderToken = "0000000000000000"
+	placeholderToken = "0000000000000000"
 	randomSuffix     = "xxxxx"
 )
 
-// Machines returns the VMs that a Machine API object asks for, and its faults.
-// That is one VM, or one for each failure domain of a control plane. An input's
+// Machines returns the VMs that an object of one of our kinds asks for, and its faults. For the Machine API,
+// that is one VM, or one for each failure domain of a control plane. An input's
 // Project is empty if the credentials decide it, and it has no user data.
-func Machines(doc *manifest.Document) ([]translate.Input, gcpprovider.Findings) {
+func Machines(doc *manifest.Document, all *manifest.Set) ([]translate.Input, gcpprovider.Findings) {
 	m := &machineCheck{doc: doc}
 	switch doc.Kind {
+	case "Machine":
+		m.machine()
 	case "MachineSet":
 		m.machineSet()
 	case "ControlPlaneMachineSet":
 		m.controlPlane()
-	default:
-		m.machine()
+	case "GCEMachine", "GCEMachineTemplate":
+		return gceMachines(doc, all)
 	}
 	return m.inputs, m.found
 }
@@ -159,7 +158,7 @@ func (m *machineCheck) check(t template) *translate.Input {
 	var in *translate.Input
 	if spec != nil {
 		in = &translate.Input{
-			Name: t.vmName, Project: spec.ProjectID, Token: PlaceholderToken, Spec: spec,
+			Name: t.vmName, Project: spec.ProjectID, Token: placeholderToken, Spec: spec,
 			ClusterID: t.labels[machinev1.MachineClusterIDLabel],
 			Windows:   machines.IsWindows(t.labels),
 		}

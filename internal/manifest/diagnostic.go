@@ -10,7 +10,6 @@ import (
 // Severity says whether a diagnostic keeps a manifest from working.
 type Severity string
 
-// The severities.
 const (
 	Error   Severity = "error"
 	Warning Severity = "warning"

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -77,8 +76,7 @@ func (d *Document) RepeatedKeys() gcpprovider.Findings {
 	var findings gcpprovider.Findings
 	d.root.walk("", func(path string, n node) {
 		if n.at.overrides != 0 {
-			message := fmt.Sprintf("overrides the same key on line %d; keep one", n.at.overrides)
-			findings = append(findings, gcpprovider.Finding{Path: path, Message: message, Warning: true})
+			findings.Warnf(path, "overrides the same key on line %d; keep one", n.at.overrides)
 		}
 	})
 	return findings

@@ -17,7 +17,6 @@ import (
 // A Style is an ANSI code for a colour or a font weight.
 type Style string
 
-// The styles.
 const (
 	Plain  Style = ""
 	Bold   Style = "1"

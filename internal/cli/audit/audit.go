@@ -3,9 +3,9 @@ package audit
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/fleet/orphans"
@@ -33,7 +33,7 @@ type Auditor struct {
 	Namespace string
 	Sites     []fleet.Site
 	Google    *fleet.Access
-	Read      func(ctx context.Context, namespace string) (*fleet.Fleet, error)
+	Cluster   client.Reader
 }
 
 // Run lists each project's VMs and disks, and reads a VM by name only if no list has it.
@@ -46,7 +46,7 @@ func (a Auditor) Run(ctx context.Context) (*Report, error) {
 	}
 	report.Unclaimed = append([]orphans.Resource{}, found.Resources...)
 	for _, gap := range found.Gaps {
-		report.addGap(gap)
+		report.Gaps = append(report.Gaps, gap.Error())
 	}
 	for _, project := range found.DisksDenied {
 		report.Notes = append(report.Notes, "The disks of project "+project+" are left out: listing them needs compute.disks.list.")
@@ -58,33 +58,29 @@ func (a Auditor) Run(ctx context.Context) (*Report, error) {
 			verdict, err := ch.verdictOn(ctx, m)
 			if err != nil {
 				verdict.Verdict, verdict.Detail = Unknown, err.Error()
-				report.addGap(errors.New("the VMs of the Machines marked unknown could not be read"))
 			}
 			report.Machines = append(report.Machines, verdict)
 		}
 	}
-	return report, ctx.Err()
-}
-
-func (r *Report) addGap(err error) {
-	if !slices.Contains(r.Gaps, err.Error()) {
-		r.Gaps = append(r.Gaps, err.Error())
+	if slices.ContainsFunc(report.Machines, func(m Machine) bool { return m.Verdict == Unknown }) {
+		report.Gaps = append(report.Gaps, "the VMs of the Machines marked unknown could not be read")
 	}
+	return report, ctx.Err()
 }
 
 // possibleOwners reads all namespaces if that is allowed, because a Machine in any of them may own a VM.
 func (a Auditor) possibleOwners(ctx context.Context, report *Report) ([]*fleet.Machine, error) {
-	all, err := a.Read(ctx, "")
+	all, err := fleet.Read(ctx, a.Cluster, "", fleet.MachineKinds)
 	if err == nil && len(all.Forbidden) > 0 && a.Namespace != "" {
 		report.Notes = append(report.Notes,
 			"You may not list Machines in all namespaces, so a VM whose Machine is in another would show as having none.")
-		all, err = a.Read(ctx, a.Namespace)
+		all, err = fleet.Read(ctx, a.Cluster, a.Namespace, fleet.MachineKinds)
 	}
 	if err != nil {
 		return nil, err
 	}
 	for _, refusal := range all.Forbidden {
-		report.addGap(fmt.Errorf("a VM may seem to have no Machine only because %w", refusal))
+		report.Gaps = append(report.Gaps, "a VM may seem to have no Machine only because "+refusal.Error())
 	}
 	return all.Machines, nil
 }

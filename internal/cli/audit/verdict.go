@@ -23,7 +23,6 @@ import (
 // Verdict says what the controller would do with a Machine.
 type Verdict string
 
-// The verdicts.
 const (
 	Managed Verdict = "managed"
 	Adopt   Verdict = "adopt"

@@ -32,7 +32,8 @@ func Run(set *manifest.Set, cluster string) ([]client.Object, manifest.Diagnosti
 		if doc.GroupKind().Group != machinev1.GroupName {
 			continue
 		}
-		c := &conversion{doc: doc, cluster: cluster}
+		vms, _ := lint.Machines(doc, set) // The report has the findings already.
+		c := &conversion{doc: doc, cluster: cluster, vms: vms}
 		objects = append(objects, c.run()...)
 		report.Diagnostics = append(report.Diagnostics, doc.Locate(c.found)...)
 	}
@@ -75,7 +76,6 @@ func (c *conversion) refuse(path, message string) []client.Object {
 }
 
 func (c *conversion) run() []client.Object {
-	c.vms, _ = lint.Machines(c.doc)
 	if len(c.vms) == 0 {
 		return c.refuse("spec", "holds no complete provider spec for Compute Engine, so it is not converted")
 	}

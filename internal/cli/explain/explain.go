@@ -101,7 +101,7 @@ func (b *builder) explainMachine(ctx context.Context, m *fleet.Machine) {
 	b.Zone, b.MachineType = m.ZoneAndType()
 	b.site, b.vm = fleet.Locate(b.desc)
 	b.companions = companionsOf(b.Fleet, m)
-	b.Cause = cmp.Or(m.Wait(), b.nodeProblem(ctx), m.Unapplied())
+	b.Cause = cmp.Or(m.Wait(), b.nodeProblem(ctx), m.Problem(condition.SpecApplied))
 
 	b.addCreationAndDeletion()
 	b.addConditions(m.Conditions)
@@ -111,7 +111,7 @@ func (b *builder) explainMachine(ctx context.Context, m *fleet.Machine) {
 	}
 	b.addCompanions()
 	b.addFromGoogle(ctx)
-	if warnings := m.SpecWarnings(); warnings != nil && (b.Cause == nil || b.Cause.Reason != warnings.Reason) {
+	if warnings := m.Problem(condition.SpecUnderstood); warnings != nil && (b.Cause == nil || b.Cause.Reason != warnings.Reason) {
 		b.note("The spec draws warnings: %s", warnings.Message)
 	}
 	if b.Cause != nil {

@@ -23,10 +23,10 @@ var (
 
 // accessSteps finds the missing permission or API in Google's message. It returns nil if the message names neither.
 func accessSteps(message, project, account string) []Step {
-	if service := disabledService.FindStringSubmatch(message); service != nil {
+	if service := firstGroup(disabledService, message); service != "" {
 		project = cmp.Or(firstGroup(projectNumber, message), project, projectPlaceholder)
 		return oneStep("Turn the API on. Work resumes by itself within a minute.",
-			terminal.Command("gcloud", "services", "enable", service[1]+".googleapis.com", "--project="+project))
+			terminal.Command("gcloud", "services", "enable", service+".googleapis.com", "--project="+project))
 	}
 	at := quotedPermission.FindStringSubmatchIndex(message)
 	if at == nil {

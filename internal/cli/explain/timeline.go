@@ -20,9 +20,7 @@ import (
 const maxTimelineLines = 15
 
 func (b *builder) add(when time.Time, source, text string, isProblem bool) {
-	if when.IsZero() {
-		when = b.object.Created
-	}
+	when = cmp.Or(when, b.object.Created)
 	// Kubernetes keeps whole seconds, so finer times would sort Google's operations after their effects.
 	b.Timeline = append(b.Timeline, Moment{Time: when.UTC().Truncate(time.Second), Source: source, Text: text, Problem: isProblem})
 }

@@ -21,19 +21,14 @@ import (
 
 func (n *needs) addMachines(entries []plan.Entry) {
 	for _, doc := range lint.Run(n.set).Accepted {
-		var inputs []translate.Input
-		controlPlane := false
-		switch group := doc.GroupKind().Group; {
-		case group == machinev1.GroupName:
-			inputs, _ = lint.Machines(doc) // Roles has the findings already.
-			controlPlane = doc.Kind == "ControlPlaneMachineSet" || machines.IsControlPlane(machineLabels(doc))
-		case group == infrav1.GroupVersion.Group && strings.HasPrefix(doc.Kind, machines.KindGCEMachine):
-			inputs, _ = lint.GCEMachines(doc, n.set)
-		case group == infrav1.GroupVersion.Group:
+		if strings.HasPrefix(doc.Kind, "GCECluster") {
 			n.addGCECluster(doc)
 		}
+		controlPlane := doc.Kind == "ControlPlaneMachineSet" ||
+			doc.GroupKind().Group == machinev1.GroupName && machines.IsControlPlane(machineLabels(doc))
+		inputs, _ := lint.Machines(doc, n.set) // Roles has the findings already.
 		for _, in := range inputs {
-			in.Project, in.Token = cmp.Or(in.Project, in.Spec.ProjectID, n.Project), lint.PlaceholderToken
+			in.Project = cmp.Or(in.Project, n.Project)
 			in.References = n.references(doc.Namespace, in, entries)
 			in.ClusterTags = n.clusterTags()
 			n.addVM(in, controlPlane)

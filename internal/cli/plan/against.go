@@ -16,7 +16,6 @@ import (
 // Action says how an entry differs from the old manifests.
 type Action string
 
-// The actions.
 const (
 	Added     Action = "added"
 	Changed   Action = "changed"
@@ -27,7 +26,6 @@ const (
 // Effect says what becomes of a change.
 type Effect string
 
-// The effects.
 const (
 	// NoEffect changes leave existing VMs as they are, and call for no new ones.
 	NoEffect Effect = "none"

@@ -3,25 +3,9 @@ package plan
 import (
 	"slices"
 
-	"github.com/gceactuator/gce-actuator/internal/lint"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
-
-func planGCEMachines(doc *manifest.Document, all *manifest.Set, project string) []Entry {
-	inputs, _ := lint.GCEMachines(doc, all) // Run has the findings already.
-	entries := make([]Entry, len(inputs))
-	for i, in := range inputs {
-		entries[i] = vmEntry(in, project, doc.Kind == "GCEMachineTemplate")
-		if doc.Kind == "GCEMachineTemplate" {
-			entries[i].effect = immutableTemplate(doc, entries[i].effect)
-		}
-		if len(inputs) > 1 {
-			entries[i].variant = in.Spec.Zone + "/" + in.Name
-		}
-	}
-	return entries
-}
 
 // immutableTemplate refuses a change to a field that the template sets itself. The rest come from
 // its cluster or deployment, which may change.

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 
-	machinev1 "github.com/openshift/api/machine/v1beta1"
 	compute "google.golang.org/api/compute/v1"
 
 	"github.com/gceactuator/gce-actuator/internal/lint"
@@ -51,15 +50,10 @@ func Run(set *manifest.Set, project string) ([]Entry, manifest.Diagnostics) {
 	report := lint.Run(set)
 	entries := []Entry{}
 	for _, doc := range report.Accepted {
-		var planned []Entry
-		var found gcpprovider.Findings
 		// A GCECluster makes no request of its own. It shows in those of its machines.
-		switch {
-		case doc.GroupKind().Group == machinev1.GroupName:
-			planned = planMachines(doc, project)
-		case doc.Kind == "GCEMachine", doc.Kind == "GCEMachineTemplate":
-			planned = planGCEMachines(doc, set, project)
-		case kinds.Named(doc.Kind) != nil:
+		planned := planMachines(doc, set, project)
+		var found gcpprovider.Findings
+		if kinds.Named(doc.Kind) != nil {
 			planned, found = planCompanion(doc, set, project)
 		}
 		report.Diagnostics = append(report.Diagnostics, doc.Locate(found)...)

@@ -23,11 +23,7 @@ func (c *Changes) Write(screen *terminal.Screen, report Report) {
 	c.states = map[fleet.Ref]string{}
 	now := time.Now().Format(time.TimeOnly)
 	printLine := func(ref fleet.Ref, state string) {
-		var name []string
-		for _, cell := range c.name(ref) {
-			name = append(name, cell.Text)
-		}
-		screen.Line(terminal.Plain, now+"  "+strings.Join(name, "  ")+"  "+state)
+		screen.Line(terminal.Plain, now+"  "+strings.Join(c.name(ref), "  ")+"  "+state)
 	}
 	update := func(ref fleet.Ref, parts ...string) {
 		state := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "  ")

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
 // Report is the output of gcectl status -o json.
@@ -113,7 +114,7 @@ func machineOf(m *fleet.Machine) Machine {
 	zone, machineType := m.ZoneAndType()
 	return Machine{
 		Ref: m.Ref, Set: m.Set.Name, Phase: m.Phase, VMState: m.VMState, Zone: zone, MachineType: machineType,
-		Created: m.Created.UTC(), Ready: wait == nil, Wait: cmp.Or(wait, m.Unapplied()),
+		Created: m.Created.UTC(), Ready: wait == nil, Wait: cmp.Or(wait, m.Problem(condition.SpecApplied)),
 	}
 }
 

@@ -21,15 +21,15 @@ type Text struct {
 func (t Text) Write(screen *terminal.Screen, report Report) {
 	var sets, machines, companions [][]terminal.Cell
 	for _, set := range report.Sets {
-		sets = append(sets, slices.Concat(t.name(set.Ref), []terminal.Cell{t.readiness(set)},
+		sets = append(sets, slices.Concat(terminal.Text(t.name(set.Ref)...), []terminal.Cell{t.readiness(set)},
 			terminal.Text(strings.Join(set.Zones, ","), strings.Join(set.MachineTypes, ","), terminal.Age(set.Created), set.waits())))
 	}
 	for _, m := range report.Machines {
-		machines = append(machines, slices.Concat(t.name(m.Ref),
+		machines = append(machines, slices.Concat(terminal.Text(t.name(m.Ref)...),
 			terminal.Text(m.Phase, m.VMState, m.Zone, m.MachineType, terminal.Age(m.Created)), []terminal.Cell{waitCell(m.Wait)}))
 	}
 	for _, c := range report.Companions {
-		companions = append(companions, slices.Concat(t.name(c.Ref),
+		companions = append(companions, slices.Concat(terminal.Text(t.name(c.Ref)...),
 			terminal.Text(c.Location, terminal.Age(c.Created)), []terminal.Cell{waitCell(c.Wait)}))
 	}
 	t.table(screen, sets, "SET", "READY", "ZONE", "TYPE", "AGE", "WAITING")
@@ -46,12 +46,12 @@ func (t Text) table(screen *terminal.Screen, rows [][]terminal.Cell, header ...s
 	screen.Table(header, rows)
 }
 
-func (t Text) name(ref fleet.Ref) []terminal.Cell {
+func (t Text) name(ref fleet.Ref) []string {
 	name := strings.ToLower(ref.Kind) + "/" + ref.Name
 	if t.Namespaces {
-		return terminal.Text(ref.Namespace, name)
+		return []string{ref.Namespace, name}
 	}
-	return terminal.Text(name)
+	return []string{name}
 }
 
 func (t Text) readiness(set Set) terminal.Cell {

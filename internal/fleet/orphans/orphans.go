@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
@@ -20,7 +21,6 @@ import (
 // Verdict says what a resource without a Machine is.
 type Verdict string
 
-// The verdicts.
 const (
 	// Orphaned resources were made by this controller for a Machine that is gone.
 	Orphaned Verdict = "orphaned"
@@ -140,16 +140,10 @@ func (s Search) projects(ctx context.Context, result *Result) []*project {
 			byID[id] = &project{id: id, access: s.Access}
 		}
 		p := byID[id]
-		p.labels, p.logins = appendUnique(p.labels, records.ClusterLabel(site.ClusterID)), appendUnique(p.logins, login)
+		p.labels = gcpprovider.Distinct(append(p.labels, records.ClusterLabel(site.ClusterID)))
+		p.logins = append(p.logins, login)
 	}
 	return slices.SortedFunc(maps.Values(byID), func(a, b *project) int { return cmp.Compare(a.id, b.id) })
-}
-
-func appendUnique[T comparable](items []T, item T) []T {
-	if slices.Contains(items, item) {
-		return items
-	}
-	return append(items, item)
 }
 
 func (r *Result) addGap(err error) {
@@ -196,7 +190,7 @@ func (p *project) listDisks(ctx context.Context, result *Result) []Resource {
 		return c.ListOwnedDisks(ctx, p.id, p.labels)
 	})
 	if failure, ok := errors.AsType[*cloud.Error](err); ok && failure.Class == cloud.Denied {
-		result.DisksDenied = appendUnique(result.DisksDenied, p.id)
+		result.DisksDenied = gcpprovider.Distinct(append(result.DisksDenied, p.id))
 	} else if err != nil {
 		result.addGap(fmt.Errorf("listing the disks of project %s: %w", p.id, err))
 	}

@@ -35,19 +35,8 @@ func (f Finding) String() string {
 type Findings []Finding
 
 // Errors returns the findings that forbid building a VM.
-func (fs Findings) Errors() Findings { return fs.only(false) }
-
-// Warnings returns the findings that do not forbid building a VM.
-func (fs Findings) Warnings() Findings { return fs.only(true) }
-
-func (fs Findings) only(warnings bool) Findings {
-	var kept Findings
-	for _, f := range fs {
-		if f.Warning == warnings {
-			kept = append(kept, f)
-		}
-	}
-	return kept
+func (fs Findings) Errors() Findings {
+	return slices.DeleteFunc(slices.Clone(fs), func(f Finding) bool { return f.Warning })
 }
 
 // maxJoined keeps a joined list within the size of a condition's message.

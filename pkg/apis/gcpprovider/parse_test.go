@@ -56,9 +56,10 @@ func paths(findings gcpprovider.Findings) string {
 
 func expect(t *testing.T, findings gcpprovider.Findings, errors, warnings string) {
 	t.Helper()
-	if paths(findings.Errors()) != errors || paths(findings.Warnings()) != warnings {
+	warned := slices.DeleteFunc(slices.Clone(findings), func(f gcpprovider.Finding) bool { return !f.Warning })
+	if paths(findings.Errors()) != errors || paths(warned) != warnings {
 		t.Errorf("want errors at [%s] and warnings at [%s], got\nerrors: %s\nwarnings: %s",
-			errors, warnings, findings.Errors(), findings.Warnings())
+			errors, warnings, findings.Errors(), warned)
 	}
 }
 

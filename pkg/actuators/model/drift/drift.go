@@ -18,7 +18,6 @@ import (
 // Effect says what an edit of a field calls for.
 type Effect string
 
-// The effects.
 const (
 	// None means that the VM is right as it is.
 	None Effect = "none"

@@ -68,20 +68,16 @@ func switchedOn(setting infrav1.Switch, whenUnset bool) bool {
 	return setting == infrav1.Enabled || setting == "" && whenUnset
 }
 
+var confidentialTypes = map[string]string{
+	infrav1.Enabled: "", infrav1.ConfidentialSEV: "SEV", infrav1.ConfidentialSEVSNP: "SEV_SNP", infrav1.ConfidentialTDX: "TDX",
+}
+
 func translateConfidentiality(spec *gcpprovider.Spec) *compute.ConfidentialInstanceConfig {
-	config := &compute.ConfidentialInstanceConfig{EnableConfidentialCompute: true}
-	switch spec.ConfidentialCompute {
-	case infrav1.Enabled:
-	case infrav1.ConfidentialSEV:
-		config.ConfidentialInstanceType = "SEV"
-	case infrav1.ConfidentialSEVSNP:
-		config.ConfidentialInstanceType = "SEV_SNP"
-	case infrav1.ConfidentialTDX:
-		config.ConfidentialInstanceType = "TDX"
-	default:
+	instanceType, enabled := confidentialTypes[spec.ConfidentialCompute]
+	if !enabled {
 		return nil
 	}
-	return config
+	return &compute.ConfidentialInstanceConfig{EnableConfidentialCompute: true, ConfidentialInstanceType: instanceType}
 }
 
 func translateReservation(reservation string) *compute.ReservationAffinity {
