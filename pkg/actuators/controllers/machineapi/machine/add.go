@@ -60,7 +60,7 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 	a := &actuator{
 		instances:       options.Instances,
 		client:          fresh.NewClient[*machinev1.Machine](mgr.GetClient()),
-		events:          mgr.GetEventRecorderFor("gcpcontroller"), //nolint:staticcheck // The stock role may write only core events.
+		events:          mgr.GetEventRecorderFor("gcpcontroller"), // The stock role may write only core events.
 		migration:       options.Gate.Enabled(featuregate.Feature(features.FeatureGateMachineAPIMigration)),
 		infrastructure:  &infrastructure{reader: mgr.GetAPIReader()},
 		failureCounters: counters,
