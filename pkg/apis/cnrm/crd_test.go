@@ -68,6 +68,8 @@ func TestCRDsHaveTheSpecifiedFieldsAndNoOthers(t *testing.T) {
 	}
 	got := map[string]string{}
 	for _, crd := range shippedCRDs(t) {
+		// This is the one field that Config Connector lacks.
+		want[crd.Spec.Names.Kind+" status.record"] = "string"
 		for _, part := range []string{"spec", "status"} {
 			collectFields(got, crd.Spec.Names.Kind+" "+part, crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties[part])
 		}
