@@ -75,14 +75,10 @@ func (col *Collection[T]) Insert(ctx context.Context, c *Client, key ResourceKey
 	return op.TargetId, c.Wait(ctx, op)
 }
 
-// Delete deletes the resource with that id. It succeeds if there is none.
+// Delete deletes the resource with that id.
 func (col *Collection[T]) Delete(ctx context.Context, c *Client, key ResourceKey, id uint64) error {
 	path := col.Segment + "/" + decimal(id)
-	err := sendAndWait(ctx, c, rawRequest{method: col.delete, where: key.location(), verb: http.MethodDelete, path: path})
-	if isMissing(err, "/"+path) || isMissing(err, "/"+col.Segment+"/"+key.Name) {
-		return nil
-	}
-	return err
+	return sendAndWait(ctx, c, rawRequest{method: col.delete, where: key.location(), verb: http.MethodDelete, path: path})
 }
 
 // InsertedBy reports whether Google lists an operation that shows that requestID made the resource with that id.

@@ -49,22 +49,33 @@ func (c *Client) Feature(ctx context.Context, key FeatureKey) (*gkehub.Feature, 
 	return feature, err
 }
 
-// SetFeatureEntry replaces one membership's entry in a feature, and waits. An empty entry removes it.
-// No other entry is sent, and since Google refuses overlapping writes to a feature, callers take turns.
-func (c *Client) SetFeatureEntry(
-	ctx context.Context, key FeatureKey, membership string, entry gkehub.MembershipFeatureSpec, requestID string,
-) error {
+// FeatureWrite replaces one membership's entry in a feature. An empty entry removes it.
+type FeatureWrite struct {
+	Membership string
+	Entry      gkehub.MembershipFeatureSpec
+	RequestID  string
+	// Check, if set, runs when it is this write's turn. If it fails, the write is not sent.
+	Check func(context.Context) error
+}
+
+// WriteFeature sends only that one entry, and waits. Google refuses overlapping writes to a feature, so callers take turns.
+func (c *Client) WriteFeature(ctx context.Context, key FeatureKey, write FeatureWrite) error {
 	unlock, err := c.lock(ctx, key.String())
 	if err != nil {
 		return err
 	}
 	defer unlock()
+	if write.Check != nil {
+		if failure := Classify(write.Check(ctx)); failure != nil {
+			return &Error{Class: failure.Class, Code: failure.Code, Message: failure.Message}
+		}
+	}
 
 	query := url.Values{"updateMask": {"membershipSpecs"}}
-	if requestID != "" {
-		query.Set("requestId", requestID)
+	if write.RequestID != "" {
+		query.Set("requestId", write.RequestID)
 	}
-	patch := &gkehub.Feature{MembershipSpecs: map[string]gkehub.MembershipFeatureSpec{membership: entry}}
+	patch := &gkehub.Feature{MembershipSpecs: map[string]gkehub.MembershipFeatureSpec{write.Membership: write.Entry}}
 	op, err := call(ctx, c, featuresPatch, key.location(), func(ctx context.Context, conn *connection) (*gkehub.Operation, error) {
 		op := &gkehub.Operation{}
 		return op, conn.doJSON(ctx, http.MethodPatch, conn.hubURL(key.String())+"?"+query.Encode(), patch, op)
@@ -81,7 +92,7 @@ func (c *Client) SetFeatureEntry(
 // So the id is repeated with a body that cannot be accepted as a new request, and which therefore changes nothing.
 func (c *Client) FeatureWriteSucceeded(ctx context.Context, key FeatureKey, requestID string) (bool, error) {
 	invalid := gkehub.MembershipFeatureSpec{Mesh: &gkehub.ServiceMeshMembershipSpec{Management: "MANAGEMENT_MANUAL"}}
-	failure := Classify(c.SetFeatureEntry(ctx, key, "not a membership", invalid, requestID))
+	failure := Classify(c.WriteFeature(ctx, key, FeatureWrite{Membership: "not a membership", Entry: invalid, RequestID: requestID}))
 	if failure == nil || failure.OperationFailed || failure.Class == Invalid {
 		return failure == nil, nil
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/go-logr/logr/funcr"
 	"github.com/google/uuid"
 	"google.golang.org/api/compute/v1"
-	gkehub "google.golang.org/api/gkehub/v1beta"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
@@ -104,7 +103,7 @@ func TestAWriteToGKEHubAndItsFailureAreLogged(t *testing.T) {
 	client, _ := replaying(t, []byte(`{"name": "`+operation+`", "done": true, "error": {"code": 3, "message": "no"}}`))
 	var log logLines
 	key, requestID := cloud.FeatureKey{Project: "p", Location: "global", Name: "servicemesh"}, uuid.NewString()
-	if err := client.SetFeatureEntry(log.attach(t.Context()), key, "m", gkehub.MembershipFeatureSpec{}, requestID); err == nil {
+	if err := client.WriteFeature(log.attach(t.Context()), key, cloud.FeatureWrite{RequestID: requestID, Membership: "m"}); err == nil {
 		t.Fatal("the write succeeded")
 	}
 	resource := pair("resource", key.String())

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -140,6 +141,43 @@ func TestOnlyProofMakesAResourceOurs(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnEntryWrittenWhileOursWaitsItsTurnIsNotOurs(t *testing.T) {
+	p, k := newProject(t), kinds[slices.IndexFunc(kinds, func(k kindCase) bool { return k.kind == membershipKind })]
+	held := p.Inject(emulator.Fault{Match: emulator.Match{Method: k.insert}, Effect: emulator.Hold, Times: 1})
+	p.create(k.kind, "first", k.spec("first"))
+	p.AwaitHits(held, 1)
+	queued := p.create(k.kind, "queued", k.spec("queued"))
+	p.awaitRecord(queued, "Intended")
+	k.createOutside(p, "queued")
+	p.Cloud.Clear(held)
+	p.await(queued, cnrm.ReasonUpToDate, "existed before")
+	p.remove(queued)
+	p.requireInCloud(k.kind, "queued", true)
+}
+
+func TestADeleteThatFindsNothingIsConfirmedByARead(t *testing.T) {
+	p := newProject(t)
+	o := p.ready(addressKind, "stubborn", regional)
+	p.Inject(emulator.Fault{Match: emulator.Match{Method: "addresses.delete"}, Effect: emulator.Refuse, Times: 1, Error: &emulator.Error{
+		Status: http.StatusNotFound, Reason: "notFound", Message: "The resource 'regions/us-central1/addresses/stubborn' was not found",
+	}})
+	p.remove(o)
+	p.requireInCloud(addressKind, "stubborn", false)
+}
+
+func TestReadyEndsWhenAResourceIsFoundMissingAfterAnOutage(t *testing.T) {
+	p := newProject(t)
+	o := p.ready(addressKind, "vanishing", regional, everySecond)
+	outage := p.Inject(emulator.Outage(emulator.Match{Method: "addresses.list"}))
+	p.AwaitHits(outage, 2)
+	p.outside(http.MethodDelete, "regions/us-central1/addresses/vanishing", "")
+	held := p.Inject(emulator.Fault{Match: emulator.Match{Method: "addresses.insert"}, Effect: emulator.Hold})
+	p.Cloud.Clear(outage)
+	p.await(o, cnrm.ReasonUpdating, "Creating")
+	p.Cloud.Clear(held)
+	p.await(o, cnrm.ReasonUpToDate)
 }
 
 func TestACopiedDescriptionIsNoProof(t *testing.T) {

@@ -171,7 +171,8 @@ func (b *builder) pauseSteps() []Step {
 	if b.Kind == machines.KindGCEMachine {
 		return oneStep(text, b.patch(b.Ref, `{"spec":{"paused":false}}`))
 	}
-	return oneStep(text, b.kubectl(b.Ref, "annotate", gcpprovider.AnnotationPrefix+"paused-"))
+	const elsewhere = " If the annotation instance-spec pauses it, remove paused there."
+	return oneStep(text+elsewhere, b.kubectl(b.Ref, "annotate", gcpprovider.AnnotationPrefix+"paused-"))
 }
 
 func (b *builder) specSteps() []Step {

@@ -76,7 +76,8 @@ func (c *companion) apply(ctx context.Context) (resource.Status, error) {
 	}
 	if record != nil && record.Identity() != where.Identity() {
 		return resource.Status{}, condition.Problemf(cnrm.ReasonUpdateFailed,
-			"This object holds %s, but now names %s. The annotation %s, the location and the name are immutable: undo the edit.",
+			"This object holds or has asked for %s, but now names %s. The annotation %s, the location and the name are immutable: "+
+				"undo the edit, or delete this object and apply it again.",
 			kind.Describe(record.Location), kind.Describe(where), cnrm.ProjectAnnotation)
 	}
 	if other, err := c.conflictingOwner(ctx, where); err != nil {

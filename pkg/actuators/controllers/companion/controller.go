@@ -41,6 +41,8 @@ type state struct {
 	lifecycle *resource.Lifecycle
 	// record is the last one that was saved, in case both of the object's copies are lost.
 	record string
+	// released is set once the controller has decided to let the object go.
+	released bool
 	// blocked spaces out the reconciles while a problem lasts.
 	blocked async.Poll
 	// changing spaces out the reads while a machine starts or stops using the resource.
@@ -73,6 +75,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	switch {
 	case err != nil:
 	case status.Phase == resource.Gone:
+		c.state.released = true
 		err = c.removeFinalizers(ctx)
 	default:
 		err = c.publish(ctx, status)
@@ -116,6 +119,9 @@ func (r *reconciler) forget(key client.ObjectKey) {
 	r.mu.Unlock()
 	if s != nil {
 		s.lifecycle.Stop()
+		if s.record != "" && !s.released {
+			r.log.Info("Leaving the resource", "object", key, "because", "its object lost its finalizer, or passed to Config Connector")
+		}
 	}
 	r.holders.release(key)
 	r.shared.options.Secrets.Release(r.secretUser(key))

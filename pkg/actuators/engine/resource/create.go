@@ -61,7 +61,7 @@ func (r *reconcile) create(ctx context.Context, goal Goal) (Status, error) {
 		}
 	}
 
-	// A repeat has the same request id. Even if Google has forgotten that, the name admits only one resource.
+	// A repeat has the same request id. Even if Google has forgotten that, an insert fails while the name is taken.
 	intent, first := *r.owner.Record, r.life.creation.unsent
 	r.life.creation.unsent = false
 	var id uint64

@@ -10,6 +10,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/async"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
 // DeleteOptions steer a deletion.
@@ -86,9 +87,15 @@ func (r *reconcile) deleteIfOurs(ctx context.Context, found *kinds.Resource, opt
 	life.startWrite(func(ctx context.Context) error { return r.api.Delete(ctx, r.client, r.where, found) }, func(err error) {
 		// With the name free, an insert that is still on its way would create the resource again.
 		life.deletion.done = err == nil && !isUnsettled(r.owner.Record)
-		if err != nil {
-			life.retry.recordFailure("deleting "+r.what, err)
+		if err == nil {
+			life.log.Info("Deleted the resource", "resource", r.what, "id", found.ID)
+			return
 		}
+		if failure := cloud.Classify(err); failure.Class == cloud.NotFound {
+			// It is probably gone, but only a direct read proves that.
+			life.reads.needsGet, err = true, temporary(failure.Error())
+		}
+		life.retry.recordFailure("deleting "+r.what, err)
 	})
 	return life.retry.working("Deleting " + r.what + ".").observing(found), nil
 }

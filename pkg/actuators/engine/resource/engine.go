@@ -92,7 +92,6 @@ func (l *Lifecycle) Resume(ctx context.Context, owner *Owner) (bool, error) {
 		l.call = nil
 		onDone(result.Err)
 	}
-	// Saving a record that is as it was brings it to the present version, and otherwise does nothing.
 	record := owner.Record
 	if l.unsaved != nil {
 		record = l.unsaved.record
@@ -101,6 +100,7 @@ func (l *Lifecycle) Resume(ctx context.Context, owner *Owner) (bool, error) {
 		record = new(*record)
 		record.Unsettled = time.Time{}
 	}
+	// This also upgrades a record that has no version. It writes nothing if nothing has changed.
 	if err := owner.save(ctx, record); err != nil {
 		return false, err
 	}

@@ -121,10 +121,13 @@ func (l *sharedList) store(items map[string]*kinds.Resource, err error, began ti
 // delay is how long to collect waiters before the next list. It is short for a few, and grows with their number and
 // with the length of the list, so that a thousand objects cost tens of lists.
 func (l *sharedList) delay() time.Duration {
-	const few, longestGap = 20, 3 * time.Second
-	extra := max(20*(l.recentWaiters()+float64(len(l.waiters))-few), 2*float64(len(l.items)))
-	gap := min(200*time.Millisecond+time.Duration(extra)*time.Millisecond, longestGap)
-	return max(20*time.Millisecond, time.Until(l.at.Add(gap)))
+	const (
+		shortestDelay, shortestGap, longestGap = 20 * time.Millisecond, 200 * time.Millisecond, 3 * time.Second
+		gapPerWaiter, gapPerItem, fewWaiters   = 20 * time.Millisecond, 2 * time.Millisecond, 20
+	)
+	waiters := int(l.recentWaiters()) + len(l.waiters) - fewWaiters
+	gap := shortestGap + max(time.Duration(waiters)*gapPerWaiter, time.Duration(len(l.items))*gapPerItem)
+	return max(shortestDelay, time.Until(l.at.Add(min(gap, longestGap))))
 }
 
 // recentWaiters is roughly the number of waiters that were served in the last ten seconds.

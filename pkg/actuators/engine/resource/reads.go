@@ -55,7 +55,8 @@ func (r *reconcile) observe(maxAge time.Duration) (observation, bool) {
 	if !reads.lastGet.at.Before(newest.at) || reads.waiting && counts(reads.lastGet) {
 		newest = reads.lastGet
 	}
-	// The limit is set once for each wait, so that a list that takes longer than maxAge still meets it.
+	// If the newest read is too old, ask for a later one. That demand stays fixed while we wait, or a slow list would
+	// already be too old when it arrived.
 	if limit := time.Now().Add(-maxAge / 2); !reads.waiting && time.Since(newest.at) >= maxAge && reads.notBefore.Before(limit) {
 		reads.notBefore = limit
 	}
@@ -80,7 +81,8 @@ func (r *reconcile) startGet() Status {
 	return Status{}
 }
 
-// needsConfirming reports whether a list shows anything but what the record says. Only a get can change the record.
+// needsConfirming reports whether a list shows anything but what the record says. A list may lag, so only a get
+// may overrule a record.
 func (r *reconcile) needsConfirming(seen observation) bool {
 	return !seen.direct && r.owner.Record != nil && !isRecorded(r.owner.Record, seen.resource)
 }

@@ -61,7 +61,7 @@ func (r *retry) schedule(status Status, limit time.Duration) Status {
 
 // working returns the status for a write that has just been started.
 func (r *retry) working(message string) Status {
-	if r.last != nil {
+	if r.last != nil && r.last.Phase != Unknown {
 		return Status{Phase: r.last.Phase, Reason: r.last.Reason, Message: r.last.Message}
 	}
 	return Status{Phase: Working, Message: message}

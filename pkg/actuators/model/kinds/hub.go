@@ -63,7 +63,7 @@ func (hubAPI) InsertedBy(ctx context.Context, c *cloud.Client, where records.Loc
 }
 
 func (hubAPI) Delete(ctx context.Context, c *cloud.Client, where records.Location, found *Resource) error {
-	return c.SetFeatureEntry(ctx, featureKey(where), bodyOf[featureEntry](found).Key, gkehub.MembershipFeatureSpec{}, "")
+	return c.WriteFeature(ctx, featureKey(where), cloud.FeatureWrite{Membership: bodyOf[featureEntry](found).Key})
 }
 
 func (e *featureEntry) desire(where records.Location) *Desired {
@@ -73,7 +73,16 @@ func (e *featureEntry) desire(where records.Location) *Desired {
 			return json.Marshal(&gkehub.Feature{MembershipSpecs: map[string]gkehub.MembershipFeatureSpec{e.Key: e.Spec}})
 		},
 		Insert: func(ctx context.Context, c *cloud.Client, _ records.Mark, requestID string) (uint64, error) {
-			return 0, withHubHint(c.SetFeatureEntry(ctx, featureKey(where), e.Key, e.Spec, requestID))
+			// GKE Hub has no insert, only a write that overwrites. So look again, after the wait for other writes.
+			stillAbsent := func(ctx context.Context) error {
+				found, err := hubAPI{}.Get(ctx, c, where)
+				if found != nil {
+					return &cloud.Error{Class: cloud.AlreadyExists, Message: "the entry exists already"}
+				}
+				return err
+			}
+			write := cloud.FeatureWrite{Membership: e.Key, Entry: e.Spec, RequestID: requestID, Check: stillAbsent}
+			return 0, withHubHint(c.WriteFeature(ctx, featureKey(where), write))
 		},
 		Next: func(found *Resource, history History) (*Step, error) {
 			return e.nextStep(where, bodyOf[featureEntry](found), history), nil
@@ -90,7 +99,7 @@ func (e *featureEntry) nextStep(where records.Location, have *featureEntry, hist
 		return nil
 	}
 	return &Step{Action: action, AppliesAll: true, Send: func(ctx context.Context, c *cloud.Client) error {
-		return withHubHint(c.SetFeatureEntry(ctx, featureKey(where), have.Key, e.Spec, ""))
+		return withHubHint(c.WriteFeature(ctx, featureKey(where), cloud.FeatureWrite{Membership: have.Key, Entry: e.Spec}))
 	}}
 }
 

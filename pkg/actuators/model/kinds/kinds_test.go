@@ -157,6 +157,8 @@ func TestTheNewestCopyOfTheRecordCounts(t *testing.T) {
 		{record("ns/other", 9), "", "", none},
 		{"{", record("ns/x", 2), "", 2},
 		{"{", "", "", damaged},
+		{"{", "{", "", damaged},
+		{"", "{", "", none},
 	} {
 		o := object(t, Address, "")
 		o.SetAnnotations(map[string]string{records.Annotation: row.annotation})

@@ -26,19 +26,21 @@ func IsReady(o Object) bool {
 //
 // The record is kept twice, since a restore drops the status and `kubectl replace` drops or reverts the annotation.
 // The newest copy counts, among those and any others that the caller has. A copy that names another object is ignored.
-// If a copy is damaged and no other can stand in for it, the error is a *condition.Problem.
+// If the annotation is damaged and no copy can stand in for it, the error is a *condition.Problem.
 func RecordOf(o Object, otherCopies ...string) (*records.Resource, error) {
 	var newest *records.Resource
 	var damage error
 	copies := append([]string{o.GetAnnotations()[records.Annotation], o.CommonStatus().Record}, otherCopies...)
-	for _, value := range slices.Compact(copies) {
+	for i, value := range slices.Compact(copies) {
 		if value == "" {
 			continue
 		}
 		record, err := records.ParseResource(value)
 		switch {
-		case err != nil:
+		case err != nil && i == 0:
 			damage = err
+		case err != nil:
+			// Only the annotation is worth reporting, since users cannot mend the other copies.
 		case record.Object == o.GetNamespace()+"/"+o.GetName() && (newest == nil || record.Revision > newest.Revision):
 			newest = record
 		}

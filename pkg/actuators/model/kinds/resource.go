@@ -82,7 +82,7 @@ const (
 
 // Step is one write to the cloud.
 type Step struct {
-	// Action completes the sentence "The controller is ...".
+	// Action describes the write in messages, as in "setting the labels".
 	Action string
 	// AppliesAll is set if the write applies all of the spec at once.
 	AppliesAll bool
