@@ -170,7 +170,7 @@ func TestCompanions(t *testing.T) {
 		"zone as location":      {"location: us-east1", "location: us-east1-b", "9 error spec.location"},
 		"wrong type":            {"10.0.0.9", "[10.0.0.9]", "9 error spec.address"},
 		"address outside range": {"10.0.0.9", "10.0.1.9", "9 error spec.address"},
-		"unknown field":         {"address:", "adress:", "9 warning spec.adress"},
+		"unknown field":         {"address:", "addrezz:", "9 warning spec.addrezz"},
 		"ignored annotation":    {"api}", "api, annotations: {" + key + ": merge}}", "8 warning metadata.annotations[" + key + "]"},
 	})
 }

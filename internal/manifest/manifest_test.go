@@ -207,7 +207,7 @@ spec:
   - name: c
     ports: {}
     name: d
-  - {nmae: e, tty: "true", creationTimestamp: null}
+  - {nome: e, tty: "true", creationTimestamp: null}
 status: 7
 `)
 	var pod corev1.Pod
@@ -220,7 +220,7 @@ status: 7
 		"f:3: metadata.labels[a/b]: must be text; put a number, true, false, yes or no in quotes",
 		"f:6: spec.Hostname: warning: " + manifest.UnknownField + "; spell it hostname",
 		`f:9: spec.containers[0].ports: must be a list (each entry starts with "- ")`,
-		"f:11: spec.containers[1].nmae: warning: " + manifest.UnknownField,
+		"f:11: spec.containers[1].nome: warning: " + manifest.UnknownField,
 		"f:11: spec.containers[1].tty: must be true or false, without quotes",
 		"f:10: spec.containers[0].name: warning: overrides the same key on line 8; keep one",
 	}

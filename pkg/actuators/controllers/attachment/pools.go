@@ -134,7 +134,8 @@ func (q *request) chooseFromPool(
 		}
 	}
 	return nil, condition.Problemf(condition.ReasonAddressUnavailable,
-		"The pool %q has no free %s address: all %d are taken or not Ready. Add a ComputeAddress to it, or delete a machine that holds one.",
+		"The pool %q has no free %s address: all %d are taken or not Ready. "+
+			"Add a ComputeAddress to it, or delete a machine that holds one.",
 		pool, kind, len(fitting))
 }
 

@@ -67,10 +67,11 @@ func (l *Lifecycle) Delete(ctx context.Context, owner *Owner, options DeleteOpti
 
 func (r *reconcile) deleteIfOurs(ctx context.Context, found *kinds.Resource, options DeleteOptions, delay time.Duration) (Status, error) {
 	life := r.life
+	askedFor := options.IncludeAcquired && isRecorded(r.owner.Record, found)
 	switch origin, known := r.originOf(found); {
 	case !known:
 		return Status{}, nil
-	case origin != records.Created && !(options.IncludeAcquired && isRecorded(r.owner.Record, found)):
+	case origin != records.Created && !askedFor:
 		return life.leave(r.what, "somebody else created it"), nil
 	case len(found.Users) > 0:
 		return Status{Phase: Working, Message: InUse(found.Users), After: delay}.observing(found), nil

@@ -121,7 +121,8 @@ func TestTheNextStep(t *testing.T) {
 		{Subnetwork, ranged + ", role: ACTIVE", subnetwork("10.0.0.0/22", `,"role":"BACKUP"`), Unchanged, "spec.role"},
 		{
 			ResourcePolicy, "region: r, groupPlacementPolicy: {maxDistance: 1}",
-			decoded(t, policyAPI, `{"name":"x","groupPlacementPolicy":{"maxDistance":2}}`), NeverApplied, "spec.groupPlacementPolicy.maxDistance",
+			decoded(t, policyAPI, `{"name":"x","groupPlacementPolicy":{"maxDistance":2}}`),
+			NeverApplied, "spec.groupPlacementPolicy.maxDistance",
 		},
 		{
 			ResourcePolicy, "region: r, groupPlacementPolicy: {maxDistance: 1}",

@@ -26,7 +26,7 @@ const (
 // Query is something to look up, whose result is an A. The queries are Region and HardwareQuery.
 type Query[A any] interface {
 	comparable
-	run(ctx context.Context, client *cloud.Client, project string) Answer[A]
+	Run(ctx context.Context, client *cloud.Client, project string) Answer[A]
 }
 
 // Request is a query, and where to ask it.
@@ -107,7 +107,7 @@ func (l *Lookups[Q, A]) Get(ctx context.Context, object types.NamespacedName, re
 		return nil, err
 	default:
 		current.task = async.Start(l.lifetime, func() { l.wake(object) }, func(ctx context.Context) (Answer[A], error) {
-			return request.Query.run(ctx, client, project), nil
+			return request.Query.Run(ctx, client, project), nil
 		})
 	}
 	return current.latest, nil

@@ -16,7 +16,8 @@ import (
 // Region asks for the sorted names of a region's zones.
 type Region string
 
-func (r Region) run(ctx context.Context, client *cloud.Client, project string) Answer[[]string] {
+// Run implements Query.
+func (r Region) Run(ctx context.Context, client *cloud.Client, project string) Answer[[]string] {
 	zones, err := client.Zones(ctx, project, string(r))
 	if err != nil {
 		return Answer[[]string]{Problem: explain("region "+string(r), err)}
@@ -40,7 +41,8 @@ type Hardware struct {
 	ImageGB int64
 }
 
-func (q HardwareQuery) run(ctx context.Context, client *cloud.Client, project string) Answer[Hardware] {
+// Run implements Query.
+func (q HardwareQuery) Run(ctx context.Context, client *cloud.Client, project string) Answer[Hardware] {
 	var found Hardware
 	var err error
 	for zone := range strings.SplitSeq(q.Zones, " ") {
