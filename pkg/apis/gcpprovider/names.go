@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -16,8 +17,9 @@ var (
 	kmsName      = regexp.MustCompile(`^[-\w]{1,63}$`)
 	accountEmail = regexp.MustCompile(`^(?:default|\d{1,32}|[-\w.+]{1,128}@[-\w.]{1,200})$`)
 	metadataKey  = regexp.MustCompile(`^[-\w]{1,128}$`)
-	labelKey     = regexp.MustCompile(`^[\p{Ll}\p{Lo}][-_\p{Ll}\p{Lo}\p{N}]{0,62}$`)
-	labelValue   = regexp.MustCompile(`^[-_\p{Ll}\p{Lo}\p{N}]{0,63}$`)
+	// These two leave the length to isLabel, since a counted repeat of such large classes takes megabytes to compile.
+	labelKey   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][-_\p{Ll}\p{Lo}\p{N}]*$`)
+	labelValue = regexp.MustCompile(`^[-_\p{Ll}\p{Lo}\p{N}]*$`)
 )
 
 const nameRule = "use at most 63 lower-case letters, digits and hyphens, starting with a letter and not ending with a hyphen"
@@ -76,6 +78,10 @@ func (fs *Findings) requireObjectName(path, kind, name string) {
 	}
 }
 
+func isLabel(pattern *regexp.Regexp, text string) bool {
+	return utf8.RuneCountInString(text) <= 63 && pattern.MatchString(text)
+}
+
 // checkLabels leaves room for the labels that the controller adds.
 func (fs *Findings) checkLabels(path string, labels map[string]string, added int) {
 	if room := MaxLabels - added; len(labels) > room {
@@ -87,10 +93,10 @@ func (fs *Findings) checkLabels(path string, labels map[string]string, added int
 		switch {
 		case key == records.OwnerLabel || key == records.KeepLabel:
 			fs.Errorf(at, "is set by the controller; remove it")
-		case !labelKey.MatchString(key):
+		case !isLabel(labelKey, key):
 			fs.Errorf(at, "is not a valid label key: use at most 63 lower-case letters, digits, _ and -, starting with a letter")
 		}
-		if !labelValue.MatchString(labels[key]) {
+		if !isLabel(labelValue, labels[key]) {
 			fs.Errorf(at, "%s is not a valid label value: use at most 63 lower-case letters, digits, _ and -", quote(labels[key]))
 		}
 	}

@@ -124,6 +124,8 @@ var findingCases = []struct{ name, fields, errors, warnings string }{
 		"labels", `labels: {Team: a, env: Prod, 名前: ünï, empty: "", gce-actuator-owner: x}`,
 		"labels[Team] labels[env] labels[gce-actuator-owner]", "",
 	},
+	{"63 letters in a label", `labels: {` + strings.Repeat("é", 63) + `: ` + strings.Repeat("é", 63) + `}`, "", ""},
+	{"64 letters in a label's value", `labels: {k: ` + strings.Repeat("v", 64) + `}`, "labels[k]", ""},
 	{"62 labels", `labels: {` + many(62, "k%d: v") + `}`, "", ""},
 	{"63 labels", `labels: {` + many(63, "k%d: v") + `}`, "labels", ""},
 	{"62 labels on a kept disk", `disks: [{boot: true, image: os, labels: {` + many(62, "k%d: v") + `}}]`, "disks[0].labels", ""},
