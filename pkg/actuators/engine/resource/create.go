@@ -99,6 +99,12 @@ func (r *reconcile) insertFailed(intent records.Resource, first bool, failure *c
 	case failure.OperationFailed, first && !failure.Uncertain && !failure.Retryable():
 		// Nothing was made. Without the intent, the owner can be corrected or deleted at once.
 		life.unsaved = &recordChange{life.creation.previous}
+		if life.creation.previous == nil && intent.Revision > 1 {
+			// The record before the intent is no longer known. Dropping the intent would restart the revisions, and an
+			// older copy of the record could then pass for the newest.
+			intent.Request = newRequestID(r.owner)
+			life.unsaved, life.creation.unsent = &recordChange{&intent}, true
+		}
 	case failure.Uncertain:
 		life.creation.lastUncertainSend = time.Now()
 	default:

@@ -27,11 +27,19 @@ func (emptyCloud) List(context.Context, *cloud.Client, records.Location) (map[st
 
 // createWith reconciles once for each wake-up, until nothing more happens, and returns the last result.
 func createWith(t *testing.T, save error, insert func(context.Context) error) (*resource.Lifecycle, resource.Status, error) {
+	return resume(t, nil, func(*records.Resource) error { return save }, insert)
+}
+
+// resume is createWith for an owner that has a record from long ago.
+func resume(
+	t *testing.T, record *records.Resource, save func(*records.Resource) error, insert func(context.Context) error,
+) (*resource.Lifecycle, resource.Status, error) {
 	wakes := make(chan struct{}, 10)
 	life := resource.New(t.Context(), emptyCloud{}).Start("ns/a", logr.Discard(), func() { wakes <- struct{}{} })
+	time.Sleep(time.Hour)
 	owner := &resource.Owner{
-		Name: "ns/a", UID: "uid",
-		Save:   func(context.Context, *records.Resource) error { return save },
+		Name: "ns/a", UID: "uid", Record: record,
+		Save:   func(_ context.Context, record *records.Resource) error { return save(record) },
 		SignIn: func(context.Context) (*cloud.Client, error) { return nil, nil },
 	}
 	goal := resource.Goal{MaxAge: time.Minute, Location: records.Location{Name: "a"}, Desired: &kinds.Desired{
@@ -63,6 +71,20 @@ func TestNothingIsSentUnlessTheIntentWasSaved(t *testing.T) {
 		})
 		if !errors.Is(err, conflict) {
 			t.Errorf("got %v", err)
+		}
+	})
+}
+
+// If revisions started again from one, an older export of the object could pass for the newer record.
+func TestAFailedInsertDoesNotDropARecordThatHasAHistory(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		saved := &records.Resource{Version: 1, Revision: 3, Origin: records.Intended, Made: 1, Request: "used"}
+		_, _, err := resume(t, saved, func(record *records.Resource) error {
+			saved = record
+			return nil
+		}, func(context.Context) error { return &cloud.Error{Class: cloud.Transient, OperationFailed: true} })
+		if err != nil || saved == nil || saved.Revision != 4 || saved.Made != 1 || saved.Request == "used" {
+			t.Errorf("got %+v, %v", saved, err)
 		}
 	})
 }
