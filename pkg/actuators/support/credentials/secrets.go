@@ -26,6 +26,8 @@ type secret struct {
 	changes atomic.Int64
 	// hasClient is set once a cloud client has been asked for with this Secret.
 	hasClient atomic.Bool
+	// lastClient is the client that last signed in with this Secret.
+	lastClient atomic.Pointer[cloud.Client]
 }
 
 // content is the result of one read. A missing Secret is a result too.

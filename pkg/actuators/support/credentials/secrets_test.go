@@ -2,6 +2,7 @@ package credentials_test
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"testing/synctest"
 
@@ -134,4 +135,34 @@ func TestKubectlsCopyOfTheDataIsNotCached(t *testing.T) {
 	if _, err := credentials.StripMetadata(meta); err != nil || meta.Annotations != nil || meta.ResourceVersion != "7" {
 		t.Errorf("got %+v, %v", meta, err)
 	}
+}
+
+func TestTheLastClientOutlivesItsSecretWhileThatIsHeld(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		google := emulatortest.New(t, emulator.Config{})
+		secret := &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name},
+			Data:       map[string][]byte{credentials.Key: google.Key("project")},
+		}
+		api := fake.NewFakeClient(secret)
+		clients := cloud.NewClients(t.Context(), cloud.Config{ComputeEndpoint: google.URL, Transport: google.Transport()})
+		store := credentials.NewUnwatched(t.Context(), api, clients)
+		signedIn, err := store.Client(t.Context(), key, "a", func() {})
+		if err = errors.Join(err, api.Delete(t.Context(), secret)); err != nil {
+			t.Fatal(err)
+		}
+		store.Changed(key, "")
+		synctest.Wait()
+
+		if _, err := store.Client(t.Context(), key, "a", func() {}); condition.AsProblem(err) == nil {
+			t.Errorf("Client returned %v", err)
+		}
+		if last, err := store.LastClient(t.Context(), key, "a", func() {}); last != signedIn {
+			t.Errorf("LastClient returned another client, or %v", err)
+		}
+		store.Release("a")
+		if _, err := store.LastClient(t.Context(), key, "a", func() {}); condition.AsProblem(err) == nil {
+			t.Errorf("after the release, LastClient returned %v", err)
+		}
+	})
 }

@@ -66,6 +66,18 @@ func (s *Source) Client(ctx context.Context, name types.NamespacedName, user str
 	return s.signIn(ctx, held)
 }
 
+// LastClient is like Client, but if the Secret is gone or unusable it returns the client that last signed in with it.
+// It is for deletions: when a namespace is deleted, its Secrets go first. That client is kept only while the Secret is held.
+func (s *Source) LastClient(ctx context.Context, name types.NamespacedName, user string, wake func()) (*cloud.Client, error) {
+	signedIn, err := s.Client(ctx, name, user, wake)
+	if err != nil && name.Name != "" {
+		if last := s.hold(name, user, wake).lastClient.Load(); last != nil {
+			return last, nil
+		}
+	}
+	return signedIn, err
+}
+
 // signIn starts again if the Secret changes meanwhile. Otherwise a slow caller could put an old key back.
 func (s *Source) signIn(ctx context.Context, held *secret) (*cloud.Client, error) {
 	for {
@@ -81,6 +93,7 @@ func (s *Source) signIn(ctx context.Context, held *secret) (*cloud.Client, error
 		case err != nil:
 			return nil, remedy.Explain(fmt.Sprintf("using Secret %q", held.name), err)
 		}
+		held.lastClient.Store(signedIn)
 		return signedIn, nil
 	}
 }
