@@ -17,6 +17,8 @@ const (
 	SpecApplied = "SpecApplied"
 	// SpecUnderstood is false while the spec draws warnings, as for an unknown field.
 	SpecUnderstood = "SpecUnderstood"
+	// NodeApprovable is false, on OpenShift, while a Machine without a Node is too old to count on automatic approval.
+	NodeApprovable = "NodeApprovable"
 )
 
 // Condition is independent of the machine APIs. Each controller converts it to its API's own type.

@@ -152,7 +152,7 @@ func (c *creation) nextAttempt(ctx context.Context, r *reconcile) (Status, error
 	if err := r.checkNameIsFree(ctx, where); err != nil {
 		return Status{}, err
 	}
-	request, err := r.buildRequest(ctx, where)
+	request, err := r.buildRequest(ctx, client, where)
 	if err != nil {
 		return Status{}, err
 	}
@@ -193,7 +193,7 @@ func (c *creation) resume(ctx context.Context, r *reconcile) (Status, error) {
 		return c.insertStatus(), nil
 	}
 
-	request, err := r.buildRequest(ctx, r.record.Location())
+	request, err := r.buildRequest(ctx, client, r.record.Location())
 	// A short wait or an error from the API server is no reason to give up on repeating the request.
 	if problem := condition.AsProblem(err); err != nil && (problem == nil || problem.Reason.Routine()) {
 		return Status{}, err

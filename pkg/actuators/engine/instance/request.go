@@ -31,7 +31,7 @@ func (q *request) build() (*compute.Instance, gcpprovider.Findings) {
 }
 
 // buildRequest collects what a request needs from the cluster.
-func (r *reconcile) buildRequest(ctx context.Context, where names.Instance) (*request, error) {
+func (r *reconcile) buildRequest(ctx context.Context, client *cloud.Client, where names.Instance) (*request, error) {
 	input, err := r.input(ctx, where)
 	if err != nil {
 		return nil, err
@@ -40,12 +40,17 @@ func (r *reconcile) buildRequest(ctx context.Context, where names.Instance) (*re
 	if err != nil {
 		return nil, err
 	}
-	m := r.machine
-	ref := machines.Ref{Kind: m.Kind, Namespace: m.Namespace, Name: m.Name, Project: where.Project, Wake: r.state.onDependencyChange}
-	if input.References, err = r.engine.config.Companions.Resolve(ctx, ref, m.Spec); err != nil {
+	if input.References, err = r.engine.config.Companions.Resolve(ctx, r.ref(client, where), r.machine.Spec); err != nil {
 		return nil, err
 	}
 	return &request{input: input, userData: script}, nil
+}
+
+func (r *reconcile) ref(client *cloud.Client, where names.Instance) machines.Ref {
+	m := r.machine
+	return machines.Ref{
+		Kind: m.Kind, Namespace: m.Namespace, Name: m.Name, Project: where.Project, Client: client, Wake: r.state.onDependencyChange,
+	}
 }
 
 func (r *reconcile) input(ctx context.Context, where names.Instance) (translate.Input, error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
@@ -77,6 +78,8 @@ type Ref struct {
 	Kind, Namespace, Name string
 	// Project is the VM's.
 	Project string
+	// Client is the machine's own, for look-ups in the background.
+	Client *cloud.Client
 	// Wake asks for another reconcile. It does not block.
 	Wake func()
 }
