@@ -39,6 +39,7 @@ func newFaultCommand() *cobra.Command {
 	command.AddCommand(
 		newInjectCommand("stockout", "Fail VM inserts for lack of capacity", 0, withoutArgs(emulator.Stockout)),
 		quota,
+		newInjectCommand("preempt-insert", "Preempt Spot VMs before their insert ends", 0, withoutArgs(emulator.PreemptedAtStart)),
 		newInjectCommand("throttle", "Refuse calls as over the rate quota", 0, withoutArgs(emulator.Throttle)),
 		newInjectCommand("outage", "Answer calls with 503", 0, withoutArgs(emulator.Outage)),
 		newInjectCommand("permission [PERMISSION]", "Refuse calls that need a permission (default compute.instances.create)", 1,

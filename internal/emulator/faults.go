@@ -25,6 +25,9 @@ const (
 	Repeat        Effect = "repeat"         // The call is carried out twice, and gets the second answer.
 	PartialList   Effect = "partial-list"   // An aggregated list lacks a zone, and another list half of a page. Both carry a warning.
 
+	// PreemptInsert ends the insert of a Spot or preemptible VM with Error. Unlike with FailOperation the VM stays,
+	// stopped, unless its termination action is DELETE.
+	PreemptInsert Effect = "preempt-insert"
 	// LateVisibility makes lists omit a new VM or operation for Delay. A get omits the VM too, but only until its insert ends.
 	LateVisibility Effect = "late-visibility"
 )
@@ -44,7 +47,7 @@ type Match struct {
 type Fault struct {
 	Match  `json:"match"`
 	Effect Effect        `json:"effect"`
-	Error  *Error        `json:"error,omitempty"` // Refuse and FailOperation use it. Nil means a 503.
+	Error  *Error        `json:"error,omitempty"` // Refuse, FailOperation and PreemptInsert use it. Nil means a 503.
 	Delay  time.Duration `json:"delay,omitempty"`
 	Times  int           `json:"times,omitempty"` // Zero means until the fault is cleared.
 }
@@ -77,6 +80,12 @@ func QuotaExceeded(m Match, metric string, limit float64) Fault {
 	m.Method = cmp.Or(m.Method, "instances.insert")
 	err := &Error{Status: http.StatusForbidden, Reason: "quotaExceeded", QuotaMetric: metric, QuotaLimit: limit}
 	return Fault{Match: m, Effect: FailOperation, Error: err}
+}
+
+// PreemptedAtStart preempts matching Spot VMs before their insert ends. Google also uses the code PREEMPTED for that.
+func PreemptedAtStart(m Match) Fault {
+	err := newError(http.StatusBadRequest, "unsupportedOperation", "Instance failed to start due to preemption.")
+	return Fault{Match: m, Effect: PreemptInsert, Error: err}
 }
 
 // Throttle refuses matching calls as over the rate quota.
@@ -116,7 +125,9 @@ func (f *Fault) errorFor(c *call) *Error {
 }
 
 func (s *Server) validateFault(f Fault) error {
-	effects := []Effect{Refuse, FailOperation, LoseRequest, LoseReply, Hold, HoldReply, Delay, Repeat, PartialList, LateVisibility}
+	effects := []Effect{
+		Refuse, FailOperation, LoseRequest, LoseReply, Hold, HoldReply, Delay, Repeat, PartialList, PreemptInsert, LateVisibility,
+	}
 	switch {
 	case !slices.Contains(effects, f.Effect):
 		return fmt.Errorf("effect %q is not one of %v", f.Effect, effects)
@@ -147,6 +158,10 @@ func (f *Fault) matches(c *call) bool {
 	switch f.Effect {
 	case FailOperation, LateVisibility:
 		if !c.Write {
+			return false
+		}
+	case PreemptInsert:
+		if c.Method != "instances.insert" || c.ProvisioningModel != "SPOT" {
 			return false
 		}
 	case PartialList:

@@ -112,11 +112,20 @@ func (s *Server) insertInstance(c *call, request *instanceRequest) (*operation, 
 	v.inserting = s.begin(c, work{verb: "insert", target: &v.stored, labels: v.Labels, takes: boot,
 		commit: func() *Error {
 			v.inserting = nil
+			if c.hasFault(PreemptInsert) && c.ProvisioningModel == "SPOT" {
+				v.preempted = true
+				s.finish(s.newOperation("compute.instances.preempted", &v.stored, "system"), nil)
+				s.shutDown(v)()
+				return c.fault.errorFor(c)
+			}
 			s.run(v)
 			return nil
 		},
 		undo: func() {
 			v.inserting = nil
+			if v.preempted && v.Scheduling.InstanceTerminationAction != "DELETE" {
+				return
+			}
 			s.instances.discard(v)
 			s.discardDisks(disks)
 		}})
