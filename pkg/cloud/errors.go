@@ -124,6 +124,7 @@ var classOf = map[string]ErrorClass{
 	"zoneresourcepoolexhaustedwithdetails": Capacity,
 	"resourcepoolexhausted":                Capacity,
 	"insufficientcapacity":                 Capacity,
+	"preempted":                            Capacity,
 	"ipspaceexhausted":                     Capacity,
 	"ipspaceexhaustedwithdetails":          Capacity,
 
@@ -156,9 +157,11 @@ func classify(code, message string, status int) (class ErrorClass, known bool) {
 		return Protected, true
 	case class == Stale && says("constraints/"):
 		return Invalid, true
-	case class == Invalid && says("cannot be found"):
+	case class == Invalid && says("due to preemption"):
+		return Capacity, true
+	case class == Invalid && (says("cannot be found") || says("ip address") && says("not found")):
 		return NotFound, true
-	case class == Invalid && says("already being used"):
+	case class == Invalid && (says("already being used") || says("already in-use")):
 		return InUse, true
 	case known:
 		return class, true
