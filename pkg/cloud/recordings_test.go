@@ -135,7 +135,8 @@ func TestRecordedAggregatedList(t *testing.T) {
 	}
 	found, created := list.Found[0], time.Date(2026, time.July, 7, 20, 56, 7, 63e6, time.UTC)
 	if found.Zone != "us-central1-a" || !found.Created.Equal(created) || found.Resource.ID != 1726110852075018505 ||
-		!slices.Equal(found.Resource.ExternalIPs, []string{"203.0.113.10"}) {
+		!found.Resource.Created.Equal(created) ||
+		!slices.Equal(found.Resource.Addresses, []cloud.Address{{IP: "10.2.0.2"}, {IP: "203.0.113.10", External: true}}) {
 		t.Errorf("got %+v with %+v", found, found.Resource)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"google.golang.org/api/compute/v1"
 
@@ -12,24 +13,33 @@ import (
 
 // Metadata is left out: user data would be nearly all of each reply.
 const (
-	vmFields = "name,id,status,labels,machineType,deletionProtection," +
-		"scheduling(preemptible,provisioningModel),networkInterfaces(networkIP,accessConfigs(natIP))"
+	vmFields = "name,id,creationTimestamp,status,labels,machineType,deletionProtection,scheduling(preemptible,provisioningModel)," +
+		"networkInterfaces(networkIP,ipv6Address,accessConfigs(natIP),ipv6AccessConfigs(externalIpv6))"
 	vmListFields = "nextPageToken,items(" + vmFields + ")"
 )
 
 // VM holds the few fields of an instance that we keep in memory. It is shared, so never change one.
 type VM struct {
-	Name   string
-	ID     uint64
-	Status string
-	Labels map[string]string
+	Name string
+	ID   uint64
+	// Created is by Google's clock. It is zero if Google's timestamp is malformed.
+	Created time.Time
+	Status  string
+	Labels  map[string]string
 	// MachineType is the short name.
 	MachineType        string
 	Interruptible      bool
 	DeletionProtection bool
-	// The addresses are those of the first interface.
-	InternalIP  string
-	ExternalIPs []string
+	// InternalIP is the first interface's IPv4 address.
+	InternalIP string
+	// Addresses are those of all interfaces, in the order in which Google's cloud provider puts them on a Node.
+	Addresses []Address
+}
+
+// Address is one IP of a VM.
+type Address struct {
+	IP       string
+	External bool
 }
 
 // Stopped reports whether the VM has stopped or is stopping, as it also is while being deleted.
@@ -48,20 +58,33 @@ func summarize(instance *compute.Instance) *VM {
 		Labels:             instance.Labels,
 		MachineType:        names.LastSegment(instance.MachineType),
 		DeletionProtection: instance.DeletionProtection,
+		Addresses:          addressesOf(instance.NetworkInterfaces),
 	}
 	if scheduling := instance.Scheduling; scheduling != nil {
 		vm.Interruptible = scheduling.Preemptible || scheduling.ProvisioningModel == "SPOT"
 	}
+	vm.Created, _ = time.Parse(time.RFC3339, instance.CreationTimestamp)
+	vm.Created = vm.Created.UTC() // Otherwise each VM keeps a time zone of its own.
 	if len(instance.NetworkInterfaces) > 0 {
-		first := instance.NetworkInterfaces[0]
-		vm.InternalIP = first.NetworkIP
-		for _, access := range first.AccessConfigs {
-			if access.NatIP != "" {
-				vm.ExternalIPs = append(vm.ExternalIPs, access.NatIP)
-			}
-		}
+		vm.InternalIP = instance.NetworkInterfaces[0].NetworkIP
 	}
 	return vm
+}
+
+// addressesOf puts IPv6 last and counts it as internal, as the cloud provider does even for an external one.
+func addressesOf(interfaces []*compute.NetworkInterface) []Address {
+	var ipv4, ipv6 []Address
+	for _, nic := range interfaces {
+		ipv4 = append(ipv4, Address{IP: nic.NetworkIP})
+		for _, access := range nic.AccessConfigs {
+			ipv4 = append(ipv4, Address{IP: access.NatIP, External: true})
+		}
+		ipv6 = append(ipv6, Address{IP: nic.Ipv6Address})
+		for _, access := range nic.Ipv6AccessConfigs {
+			ipv6 = append(ipv6, Address{IP: access.ExternalIpv6})
+		}
+	}
+	return slices.DeleteFunc(append(ipv4, ipv6...), func(a Address) bool { return a.IP == "" })
 }
 
 func (v *VM) equal(other *VM) bool {
@@ -70,7 +93,7 @@ func (v *VM) equal(other *VM) bool {
 	}
 	return v.ID == other.ID && v.Status == other.Status && v.MachineType == other.MachineType &&
 		v.Interruptible == other.Interruptible && v.DeletionProtection == other.DeletionProtection &&
-		v.InternalIP == other.InternalIP && slices.Equal(v.ExternalIPs, other.ExternalIPs) && maps.Equal(v.Labels, other.Labels)
+		slices.Equal(v.Addresses, other.Addresses) && maps.Equal(v.Labels, other.Labels)
 }
 
 // ReadVM reads a VM directly. It returns nil only if Google says that this very VM does not exist.

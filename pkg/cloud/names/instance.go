@@ -23,6 +23,17 @@ func (i Instance) ProviderID() string {
 	return providerIDScheme + i.Project + "/" + i.Zone + "/" + i.Name
 }
 
+// DNSNames returns the VM's internal names: the zonal one, the global one, and the bare name. A setting of the project
+// decides which of the first two is the VM's hostname.
+func (i Instance) DNSNames() []string {
+	project := i.Project
+	if domain, id, scoped := strings.Cut(project, ":"); scoped {
+		project = id + "." + domain
+	}
+	suffix := ".c." + project + ".internal"
+	return []string{i.Name + "." + i.Zone + suffix, i.Name + suffix, i.Name}
+}
+
 // ParseProviderID returns the VM that a providerID names, and whether it names a valid one.
 func ParseProviderID(id string) (Instance, bool) {
 	path, ok := strings.CutPrefix(id, providerIDScheme)

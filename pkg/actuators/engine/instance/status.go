@@ -60,19 +60,16 @@ func (s *Status) Addresses() []corev1.NodeAddress {
 		return nil
 	}
 	var addresses []corev1.NodeAddress
-	add := func(kind corev1.NodeAddressType, address string) {
-		if address != "" {
-			addresses = append(addresses, corev1.NodeAddress{Type: kind, Address: address})
+	for _, address := range s.VM.Addresses {
+		kind := corev1.NodeInternalIP
+		if address.External {
+			kind = corev1.NodeExternalIP
 		}
+		addresses = append(addresses, corev1.NodeAddress{Type: kind, Address: address.IP})
 	}
-	add(corev1.NodeInternalIP, s.VM.InternalIP)
-	for _, address := range s.VM.ExternalIPs {
-		add(corev1.NodeExternalIP, address)
+	for _, name := range s.Location.DNSNames() {
+		addresses = append(addresses, corev1.NodeAddress{Type: corev1.NodeInternalDNS, Address: name})
 	}
-	at := s.Location
-	add(corev1.NodeInternalDNS, at.Name+"."+at.Zone+".c."+at.Project+".internal")
-	add(corev1.NodeInternalDNS, at.Name+".c."+at.Project+".internal")
-	add(corev1.NodeInternalDNS, at.Name)
 	return addresses
 }
 
