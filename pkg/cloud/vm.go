@@ -13,7 +13,8 @@ import (
 
 // Metadata is left out: user data would be nearly all of each reply.
 const (
-	vmFields = "name,id,creationTimestamp,status,labels,machineType,deletionProtection,scheduling(preemptible,provisioningModel)," +
+	vmFields = "name,id,creationTimestamp,status,labels,tags(items),machineType,deletionProtection," +
+		"scheduling(preemptible,provisioningModel),guestAccelerators(acceleratorType)," +
 		"networkInterfaces(networkIP,ipv6Address,accessConfigs(natIP),ipv6AccessConfigs(externalIpv6))"
 	vmListFields = "nextPageToken,items(" + vmFields + ")"
 )
@@ -26,10 +27,11 @@ type VM struct {
 	Created time.Time
 	Status  string
 	Labels  map[string]string
-	// MachineType is the short name.
-	MachineType        string
-	Interruptible      bool
-	DeletionProtection bool
+	Tags    []string
+	// MachineType and Accelerator are short names. The latter is that of the attached or built-in GPUs, if any.
+	MachineType, Accelerator string
+	Interruptible            bool
+	DeletionProtection       bool
 	// InternalIP is the first interface's IPv4 address.
 	InternalIP string
 	// Addresses are those of all interfaces, in the order in which Google's cloud provider puts them on a Node.
@@ -63,6 +65,12 @@ func summarize(instance *compute.Instance) *VM {
 	if scheduling := instance.Scheduling; scheduling != nil {
 		vm.Interruptible = scheduling.Preemptible || scheduling.ProvisioningModel == "SPOT"
 	}
+	if instance.Tags != nil {
+		vm.Tags = instance.Tags.Items
+	}
+	if len(instance.GuestAccelerators) > 0 {
+		vm.Accelerator = names.LastSegment(instance.GuestAccelerators[0].AcceleratorType)
+	}
 	vm.Created, _ = time.Parse(time.RFC3339, instance.CreationTimestamp)
 	vm.Created = vm.Created.UTC() // Otherwise each VM keeps a time zone of its own.
 	if len(instance.NetworkInterfaces) > 0 {
@@ -91,9 +99,9 @@ func (v *VM) equal(other *VM) bool {
 	if v == nil || other == nil {
 		return v == other
 	}
-	return v.ID == other.ID && v.Status == other.Status && v.MachineType == other.MachineType &&
+	return v.ID == other.ID && v.Status == other.Status && v.MachineType == other.MachineType && v.Accelerator == other.Accelerator &&
 		v.Interruptible == other.Interruptible && v.DeletionProtection == other.DeletionProtection &&
-		slices.Equal(v.Addresses, other.Addresses) && maps.Equal(v.Labels, other.Labels)
+		slices.Equal(v.Addresses, other.Addresses) && slices.Equal(v.Tags, other.Tags) && maps.Equal(v.Labels, other.Labels)
 }
 
 // ReadVM reads a VM directly. It returns nil only if Google says that this very VM does not exist.
