@@ -6,6 +6,7 @@ resources:
   - crd/compute.cnrm.cloud.google.com_computeresourcepolicies.yaml
   - crd/compute.cnrm.cloud.google.com_computesubnetworks.yaml
   - crd/gkehub.cnrm.cloud.google.com_gkehubfeaturememberships.yaml
+  - admission/keep-finalizer.yaml
   - rbac/bindings.yaml
   - rbac/roles.yaml
   - rbac/user.yaml
