@@ -36,6 +36,7 @@ type call struct {
 	api    string // It is compute/v1 or compute/beta, or v1 or v1beta for GKE Hub.
 
 	bearer, user string
+	quotaProject string
 	foreign      bool // A test made the call in the name of ForeignUser.
 	permissions  []requiredPermission
 	fault        *Fault
@@ -84,6 +85,7 @@ func (s *Server) serveAPI(r *http.Request, body []byte) reply {
 func (s *Server) parseCall(r *http.Request, body []byte) (*call, *Error) {
 	c := &call{query: r.URL.Query(), raw: body, api: "compute/v1"}
 	c.bearer, _ = strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	c.quotaProject = r.Header.Get("X-Goog-User-Project")
 	verb := cmp.Or(r.Header.Get("X-HTTP-Method-Override"), r.Method)
 	c.route = s.findRoute(c, verb, r.URL.EscapedPath())
 	if c.route == nil {
@@ -152,6 +154,9 @@ func (s *Server) receive(c *call) *activeFault {
 	s.counts[countKey{c.Project, c.Method}]++
 	if c.route.nameOf != nil {
 		c.Name = cmp.Or(c.route.nameOf(c.target), c.Name)
+	}
+	if c.quotaProject != "" {
+		c.require(useProject, ref{place: place{project: c.quotaProject}})
 	}
 	c.require(permissionOf(c), c.resource())
 	if c.route.describe != nil {

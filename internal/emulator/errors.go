@@ -63,10 +63,32 @@ func inUse(what string, r ref, user string) *Error {
 		"The %s resource '%s' is already being used by '%s'", what, r, strings.TrimPrefix(user, linkPrefix))
 }
 
+// Google denies these permissions in words of their own.
+const (
+	useKey     = "cloudkms.cryptoKeyVersions.useToEncrypt"
+	useProject = "serviceusage.services.use"
+)
+
 func forbidden(permission string, r ref) *Error {
 	e := newError(http.StatusForbidden, "forbidden", "Required '%s' permission for '%s'", permission, r)
 	e.Code = "PERMISSIONS_ERROR"
+	if permission == useProject {
+		e.Detail, e.Message = "USER_PROJECT_DENIED", "Caller does not have required permission to use project "+r.project+
+			". Grant the caller the roles/serviceusage.serviceUsageConsumer role, or a custom role with the "+useProject+" permission."
+	}
 	return e
+}
+
+func keyDenied(key string) *Error {
+	return newError(http.StatusBadRequest, "kmsPermissionDenied",
+		"Cloud KMS error when using key %s: Permission '%s' denied on resource '%[1]s' (or it may not exist).", key, useKey)
+}
+
+func scheduleDenied(project string) *Error {
+	return newError(http.StatusPreconditionFailed, "conditionNotMet",
+		"Compute Engine System service account service-%d@compute-system.iam.gserviceaccount.com needs to have "+
+			"[compute.instances.start,compute.instances.stop] permissions applied in order to perform this operation.",
+		ProjectNumber(project))
 }
 
 func rateLimited(detail, message string) *Error {

@@ -41,6 +41,7 @@ type Match struct {
 	ProvisioningModel string `json:"provisioningModel,omitempty"` // It is STANDARD or SPOT.
 	Name              string `json:"name,omitempty"`
 	Permission        string `json:"permission,omitempty"` // It matches calls that need this permission.
+	Filtered          bool   `json:"filtered,omitempty"`   // It matches lists that have a filter.
 }
 
 // Fault makes calls go wrong. The oldest fault that matches a call applies to it.
@@ -93,7 +94,14 @@ func Throttle(m Match) Fault {
 	return Fault{Match: m, Effect: Refuse, Error: rateLimited("RATE_LIMIT_EXCEEDED", "Rate Limit Exceeded")}
 }
 
-// Deny refuses matching calls that need the permission, such as compute.instances.create.
+// FilterQuotaExceeded refuses matching lists that have a filter, as when another program has used up that quota.
+func FilterQuotaExceeded(m Match) Fault {
+	m.Filtered = true
+	return Fault{Match: m, Effect: Refuse, Error: rateQuotaExceeded(filterMetric, m.Project)}
+}
+
+// Deny refuses matching calls that need the permission, such as compute.instances.create. It also denies the service
+// agent the use of a disk's key, or the permission to start and stop a VM with an instance schedule.
 func Deny(m Match, permission string) Fault {
 	m.Permission = permission
 	return Fault{Match: m, Effect: Refuse, Error: &Error{Status: http.StatusForbidden, Reason: "forbidden", Code: "PERMISSIONS_ERROR"}}
@@ -117,7 +125,7 @@ func (f *Fault) errorFor(c *call) *Error {
 	case e.QuotaMetric != "":
 		e.Message = fmt.Sprintf("Quota '%s' exceeded.  Limit: %.1f in region %s.", e.QuotaMetric, e.QuotaLimit, c.Region)
 	case f.Permission != "":
-		e.Message = forbidden(f.Permission, c.resource()).Message
+		return c.denial(f.Permission)
 	default:
 		e.Message = http.StatusText(e.Status)
 	}
@@ -172,6 +180,7 @@ func (f *Fault) matches(c *call) bool {
 	}
 	return zoneMatches && glob(f.Method, c.Method) && glob(f.Project, c.Project) && glob(f.Name, c.Name) &&
 		glob(f.MachineType, c.MachineType) && glob(f.ProvisioningModel, c.ProvisioningModel) &&
+		(!f.Filtered || c.query.Get("filter") != "") &&
 		(f.Permission == "" || slices.ContainsFunc(c.permissions, func(p requiredPermission) bool { return p.name == f.Permission }))
 }
 

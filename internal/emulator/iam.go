@@ -13,10 +13,28 @@ import (
 type requiredPermission struct {
 	name string
 	on   ref
+	// agentDenied is set if Compute Engine's service agent needs the permission, and not the caller. Only a fault denies that.
+	agentDenied *Error
 }
 
 func (c *call) require(permission string, on ref) {
-	c.permissions = append(c.permissions, requiredPermission{permission, on})
+	c.permissions = append(c.permissions, requiredPermission{name: permission, on: on})
+}
+
+func (c *call) requireOfAgent(denied *Error, permissions ...string) {
+	for _, name := range permissions {
+		c.permissions = append(c.permissions, requiredPermission{name: name, agentDenied: denied})
+	}
+}
+
+// denial returns the error for a permission that the call needs and lacks.
+func (c *call) denial(permission string) *Error {
+	for _, p := range c.permissions {
+		if p.name == permission {
+			return cmp.Or(p.agentDenied, forbidden(p.name, p.on))
+		}
+	}
+	return forbidden(permission, c.resource())
 }
 
 // requireOnLinks adds a permission on each resource that a request refers to. Empty and malformed links need none.
@@ -59,7 +77,7 @@ func (s *Server) SetRole(project string, permissions []string) {
 
 func (s *Server) authorize(c *call) *Error {
 	for _, p := range c.permissions {
-		if role := s.roles[p.on.project]; role == nil || slices.Contains(role, p.name) {
+		if role := s.roles[p.on.project]; role == nil || p.agentDenied != nil || slices.Contains(role, p.name) {
 			continue
 		}
 		err := forbidden(p.name, p.on)
@@ -102,7 +120,16 @@ func (s *Server) requireForNewInstance(c *call, i *compute.Instance) {
 	requireIf(len(i.ServiceAccounts) > 0, "iam.serviceAccounts.actAs")
 	requireIf(i.Params != nil && len(i.Params.ResourceManagerTags) > 0, "compute.instances.createTagBinding")
 	c.requireOnLinks("compute.resourcePolicies.use", i.ResourcePolicies...)
+	for _, link := range i.ResourcePolicies {
+		r, _ := parseRef(link, c.Project)
+		if p, ok := s.policies.get(r); ok && p.InstanceSchedulePolicy != nil {
+			c.requireOfAgent(scheduleDenied(c.Project), "compute.instances.start", "compute.instances.stop")
+		}
+	}
 	for _, d := range i.Disks {
+		if key := d.DiskEncryptionKey; key != nil && key.KmsKeyName != "" {
+			c.requireOfAgent(keyDenied(key.KmsKeyName), useKey)
+		}
 		c.requireOnLinks("compute.disks.use", d.Source)
 		if params := d.InitializeParams; params != nil {
 			c.require("compute.disks.create", c.resource())

@@ -5,7 +5,10 @@ import (
 	"time"
 )
 
-const resourcesPerFilterUnit = 10_000
+const (
+	resourcesPerFilterUnit = 10_000
+	filterMetric           = "Filtered list cost overhead"
+)
 
 // usage is what a project has used of a region's rate quotas in one clock minute.
 type usage struct {
@@ -26,18 +29,18 @@ func (s *Server) usageOf(c *call) *usage {
 	return s.usage[region]
 }
 
-func rateQuotaExceeded(metric string, c *call) *Error {
+func rateQuotaExceeded(metric, project string) *Error {
 	return rateLimited("RATE_LIMIT_EXCEEDED", fmt.Sprintf(
 		"Quota exceeded for quota metric '%s' and limit '%[1]s per minute per region' "+
 			"of service 'compute.googleapis.com' for consumer 'project_number:%d'.",
-		metric, ProjectNumber(c.Project)))
+		metric, ProjectNumber(project)))
 }
 
 func (s *Server) chargeCall(c *call) *Error {
 	if limit := s.config.Limits.CallsPerMinute; limit > 0 && !c.isHub() {
 		u := s.usageOf(c)
 		if u.calls >= limit {
-			return rateQuotaExceeded("Queries", c)
+			return rateQuotaExceeded("Queries", c.Project)
 		}
 		u.calls++
 	}
@@ -48,7 +51,7 @@ func (s *Server) chargeFilter(c *call, filteredOut int) *Error {
 	if limit := s.config.Limits.FilterUnits; limit > 0 && filteredOut > 0 {
 		u := s.usageOf(c)
 		if (u.filteredOut+filteredOut)/resourcesPerFilterUnit > limit {
-			return rateQuotaExceeded("Filtered list cost overhead", c)
+			return rateQuotaExceeded(filterMetric, c.Project)
 		}
 		u.filteredOut += filteredOut
 	}
