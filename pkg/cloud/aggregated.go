@@ -39,53 +39,57 @@ type Disk struct {
 
 // ListOwnedVMs lists a project's VMs that have any of these label keys with the value "owned".
 func (c *Client) ListOwnedVMs(ctx context.Context, project string, labels []string) (AggregatedList[*VM], error) {
-	const fields = "nextPageToken,unreachables,items/*(warning/code,instances(creationTimestamp," + vmFields + "))"
-	list := c.api().Instances.AggregatedList(project).MaxResults(maxPageSize).Fields(fields)
-	method := applyFilter(instancesAggregatedList, list, ownedFilter(validKeys(labels)))
-	var result AggregatedList[*VM]
-	for page, err := range listPages(ctx, c, method, global(project), list) {
-		if err != nil {
-			return AggregatedList[*VM]{}, err
-		}
-		result.addUnreachable(page.Unreachables...)
-		for scope, items := range page.Items {
-			if items.Warning != nil && isIncomplete(items.Warning.Code) {
-				result.addUnreachable(scope)
+	const fields = "nextPageToken,unreachables,items/*/warning,items/*/instances(creationTimestamp," + vmFields + ")"
+	where, owned := global(project), ownedFilter(validKeys(labels))
+	return withFilter(c, instancesAggregatedList, where, owned, func(method Method, filter string) (AggregatedList[*VM], error) {
+		list := c.api().Instances.AggregatedList(project).MaxResults(maxPageSize).Fields(fields)
+		var result AggregatedList[*VM]
+		for page, err := range listPages(ctx, c, method, where, filterBy(list, filter)) {
+			if err != nil {
+				return AggregatedList[*VM]{}, err
 			}
-			for _, instance := range items.Instances {
-				if ownedByAny(instance.Labels, labels) {
-					result.add(scope, instance.CreationTimestamp, summarize(instance))
+			result.addUnreachable(page.Unreachables...)
+			for scope, items := range page.Items {
+				if items.Warning != nil && isIncomplete(items.Warning.Code) {
+					result.addUnreachable(scope)
+				}
+				for _, instance := range items.Instances {
+					if ownedByAny(instance.Labels, labels) {
+						result.add(scope, instance.CreationTimestamp, summarize(instance))
+					}
 				}
 			}
 		}
-	}
-	return result, nil
+		return result, nil
+	})
 }
 
 // ListOwnedDisks is ListOwnedVMs for disks, which OpenShift's stock role may not list.
 func (c *Client) ListOwnedDisks(ctx context.Context, project string, labels []string) (AggregatedList[*Disk], error) {
-	const fields = "nextPageToken,unreachables,items/*(warning/code,disks(creationTimestamp,name,id,labels,sizeGb,users))"
-	list := c.api().Disks.AggregatedList(project).MaxResults(maxPageSize).Fields(fields)
-	method := applyFilter(disksAggregatedList, list, ownedFilter(validKeys(labels)))
-	var result AggregatedList[*Disk]
-	for page, err := range listPages(ctx, c, method, global(project), list) {
-		if err != nil {
-			return AggregatedList[*Disk]{}, err
-		}
-		result.addUnreachable(page.Unreachables...)
-		for scope, items := range page.Items {
-			if items.Warning != nil && isIncomplete(items.Warning.Code) {
-				result.addUnreachable(scope)
+	const fields = "nextPageToken,unreachables,items/*/warning,items/*/disks(creationTimestamp,name,id,labels,sizeGb,users)"
+	where, owned := global(project), ownedFilter(validKeys(labels))
+	return withFilter(c, disksAggregatedList, where, owned, func(method Method, filter string) (AggregatedList[*Disk], error) {
+		list := c.api().Disks.AggregatedList(project).MaxResults(maxPageSize).Fields(fields)
+		var result AggregatedList[*Disk]
+		for page, err := range listPages(ctx, c, method, where, filterBy(list, filter)) {
+			if err != nil {
+				return AggregatedList[*Disk]{}, err
 			}
-			for _, disk := range items.Disks {
-				if ownedByAny(disk.Labels, labels) {
-					summary := &Disk{Name: disk.Name, ID: disk.Id, Labels: disk.Labels, SizeGB: disk.SizeGb, Attached: len(disk.Users) > 0}
-					result.add(scope, disk.CreationTimestamp, summary)
+			result.addUnreachable(page.Unreachables...)
+			for scope, items := range page.Items {
+				if items.Warning != nil && isIncomplete(items.Warning.Code) {
+					result.addUnreachable(scope)
+				}
+				for _, disk := range items.Disks {
+					if ownedByAny(disk.Labels, labels) {
+						result.add(scope, disk.CreationTimestamp,
+							&Disk{Name: disk.Name, ID: disk.Id, Labels: disk.Labels, SizeGB: disk.SizeGb, Attached: len(disk.Users) > 0})
+					}
 				}
 			}
 		}
-	}
-	return result, nil
+		return result, nil
+	})
 }
 
 func (l *AggregatedList[T]) add(scope, creationTimestamp string, resource T) {

@@ -95,7 +95,7 @@ func call[T any](ctx context.Context, c *Client, method Method, where location,
 		onCall(CallResult{Method: method.Name, Duration: time.Since(start), Err: failure})
 	}
 	if failure != nil {
-		return none, failure
+		return none, c.withAccount(failure)
 	}
 	return reply, nil
 }

@@ -27,7 +27,8 @@ type Client struct {
 
 	trackers    expiringMap[location, *tracker]
 	inventories expiringMap[location, *inventory]
-	newVMs      expiringMap[location, *newVMBatcher]
+	newVMs      expiringMap[location, *batcher[uint64, *VM]]
+	searches    expiringMap[location, *batcher[string, []*compute.Operation]]
 	locks       expiringMap[string, resourceLock]
 	catalogue   expiringMap[catalogueKey, *catalogueEntry]
 }

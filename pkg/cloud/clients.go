@@ -67,15 +67,3 @@ func (c *Clients) Client(name string, credentialsJSON []byte) (*Client, error) {
 	}
 	return client, nil
 }
-
-func defaultTransport() http.RoundTripper {
-	standard, ok := http.DefaultTransport.(*http.Transport)
-	if !ok {
-		return http.DefaultTransport
-	}
-	transport := standard.Clone()
-	// Over HTTP/1 the default of two idle connections costs a TLS handshake for most calls.
-	transport.MaxIdleConns = 4 * maxCallsInFlight
-	transport.MaxIdleConnsPerHost = 4 * maxCallsInFlight
-	return transport
-}

@@ -7,11 +7,7 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"errors"
-	"fmt"
-	"net"
 	"net/http"
-	"regexp"
-	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -40,6 +36,7 @@ type credentialsFile struct {
 	ProjectID        string               `json:"project_id"`
 	QuotaProjectID   string               `json:"quota_project_id"`
 	UniverseDomain   string               `json:"universe_domain"`
+	ClientEmail      string               `json:"client_email"`
 	PrivateKey       string               `json:"private_key"`
 	TokenURI         string               `json:"token_uri"`
 	TokenURL         string               `json:"token_url"`
@@ -56,10 +53,6 @@ type subjectTokenSource struct {
 	Executable    *struct{} `json:"executable"`
 	Certificate   *struct{} `json:"certificate"`
 	EnvironmentID string    `json:"environment_id"`
-}
-
-func badCredentials(format string, args ...any) *Error {
-	return &Error{Class: Denied, Code: CodeBadCredentials, Message: fmt.Sprintf(format, args...)}
 }
 
 func parseCredentials(data []byte) (*credentialsFile, error) {
@@ -103,7 +96,7 @@ func (c *Clients) identify(useDefault bool, data []byte) (*identity, error) {
 		project:      file.ProjectID,
 		quotaProject: file.QuotaProjectID,
 		universe:     cmp.Or(file.UniverseDomain, defaultUniverse),
-		tokens:       &tokenSource{load: load, provider: loaded, fetching: semaphore.NewWeighted(1)},
+		tokens:       &tokenSource{file: file, load: load, provider: loaded, fetching: semaphore.NewWeighted(1)},
 	}, nil
 }
 
@@ -132,18 +125,22 @@ func defaultIdentity(ctx context.Context, load func() (*auth.Credentials, error)
 	quotaProject, quotaErr := loaded.QuotaProjectID(ctx)
 	universe, universeErr := loaded.UniverseDomain(ctx)
 	if err := errors.Join(projectErr, quotaErr, universeErr); err != nil {
-		return nil, &Error{Class: Transient, Code: codeUnreachable, Message: "reading the default credentials: " + err.Error()}
+		outage := &Error{Class: Transient, Code: codeUnreachable, Message: "reading the default credentials: " + err.Error()}
+		return nil, cmp.Or(metadataRefusal(err), outage)
 	}
+	file := &credentialsFile{}
+	_ = json.Unmarshal(loaded.JSON(), file) // The metadata server's credentials have no file.
 	return &identity{
 		project:      project,
 		quotaProject: quotaProject,
 		universe:     cmp.Or(universe, defaultUniverse),
-		tokens:       &tokenSource{load: load, provider: loaded, fetching: semaphore.NewWeighted(1)},
+		tokens:       &tokenSource{file: file, load: load, provider: loaded, fetching: semaphore.NewWeighted(1)},
 	}, nil
 }
 
 // tokenSource shares one token, and one failure to get it, among all callers.
 type tokenSource struct {
+	file     *credentialsFile
 	load     func() (*auth.Credentials, error)
 	rejected atomic.Pointer[string]
 
@@ -181,42 +178,9 @@ func (s *tokenSource) token(ctx context.Context) (string, error) {
 		if ctx.Err() != nil {
 			return "", unsent(ctx.Err())
 		}
-		s.failure, s.failedAt = tokenFailure(err), time.Now()
+		s.failure, s.failedAt = tokenFailure(err, s.file), time.Now()
 		return "", s.failure
 	}
 	s.failure, s.current = nil, token.Value
 	return token.Value, nil
-}
-
-var (
-	oauthErrorCode   = regexp.MustCompile(`"(?:error|status)" *: *"([A-Za-z_]{1,40})"`)
-	federationStatus = regexp.MustCompile(`status code (\d{3})`)
-	missingTokenFile = regexp.MustCompile(`failed to (open|read) credential file`)
-)
-
-// tokenFailure takes only codes from the library's error, whose text can echo a credential.
-func tokenFailure(err error) *Error {
-	status, text := 0, err.Error()
-	if refusal, ok := errors.AsType[*auth.Error](err); ok && refusal.Response != nil {
-		status, text = refusal.Response.StatusCode, string(refusal.Body)
-	} else if match := federationStatus.FindStringSubmatch(text); match != nil {
-		status, _ = strconv.Atoi(match[1])
-	}
-	switch {
-	case status >= 400 && status < 500 && status != http.StatusTooManyRequests && status != http.StatusRequestTimeout:
-		code := "HTTP " + strconv.Itoa(status)
-		if match := oauthErrorCode.FindStringSubmatch(text); match != nil {
-			code = match[1]
-		}
-		return badCredentials("Google refused the credentials (%s); they may be revoked or expired", code)
-	case missingTokenFile.MatchString(text):
-		return badCredentials("the file in credential_source.file cannot be read; mount the projected token there")
-	case status != 0:
-		return &Error{Class: Transient, Code: codeUnreachable, Message: fmt.Sprintf("Google's token service answered HTTP %d", status)}
-	}
-	message := "no token could be fetched from Google's token service"
-	if failure, ok := errors.AsType[*net.OpError](err); ok {
-		message += ": " + failure.Err.Error()
-	}
-	return &Error{Class: Transient, Code: codeUnreachable, Message: message}
 }

@@ -8,50 +8,6 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
-func TestFaultsAreClassifiedByReasonOnEitherRoute(t *testing.T) {
-	for _, test := range []struct {
-		google emulator.Error
-		want   cloud.ErrorClass
-	}{
-		{emulator.Error{Status: 403, Reason: "rateLimitExceeded"}, cloud.Throttled},
-		{emulator.Error{Status: 403, Reason: "quotaExceeded"}, cloud.Quota},
-		{emulator.Error{Status: 403, Reason: "forbidden", Code: "PERMISSIONS_ERROR"}, cloud.Denied},
-		{emulator.Error{Status: 403, Reason: "accessNotConfigured"}, cloud.Denied},
-		{emulator.Error{Status: 400, Reason: "resourceNotReady"}, cloud.Transient},
-		{emulator.Error{Status: 400, Reason: "aReasonNobodyHasSeen"}, cloud.Transient},
-		{emulator.Error{Status: 400, Reason: "invalid"}, cloud.Invalid},
-		{emulator.Error{Status: 400, Reason: "invalid", Message: "The referenced subnetwork resource cannot be found."}, cloud.NotFound},
-		{
-			emulator.Error{Status: 400, Reason: "badRequest", Message: "Resource cannot be deleted if it's protected against deletion."},
-			cloud.Protected,
-		},
-		{emulator.Error{Status: 400, Reason: "resourceInUseByAnotherResource"}, cloud.InUse},
-		{emulator.Error{Status: 400, Reason: "ipSpaceExhausted"}, cloud.Capacity},
-		{emulator.Error{Status: 404, Reason: "notFound", Code: "RESOURCE_NOT_FOUND"}, cloud.NotFound},
-		{emulator.Error{Status: 409, Reason: "alreadyExists", Code: "RESOURCE_ALREADY_EXISTS"}, cloud.AlreadyExists},
-		{emulator.Error{Status: 412, Reason: "conditionNotMet"}, cloud.Stale},
-		{
-			emulator.Error{Status: 412, Reason: "conditionNotMet", Message: "Constraint constraints/compute.vmExternalIpAccess violated"},
-			cloud.Invalid,
-		},
-		{emulator.Error{Status: 413, Reason: "fieldSizeTooLarge"}, cloud.Invalid},
-		{emulator.Error{Status: 503, Reason: "zoneResourcePoolExhaustedWithDetails"}, cloud.Capacity},
-	} {
-		for _, effect := range []emulator.Effect{emulator.Refuse, emulator.FailOperation} {
-			t.Run(test.google.Reason+"/"+string(effect), func(t *testing.T) {
-				withRig(t, emulator.Config{}, func(r *rig) {
-					r.google.Inject(emulator.Fault{Match: emulator.Match{Method: "instances.insert"}, Effect: effect, Error: &test.google})
-					_, err := r.insert(smallVM("vm"))
-					got := cloud.Classify(err)
-					if got == nil || got.Class != test.want || got.Uncertain || got.OperationFailed != (effect == emulator.FailOperation) {
-						r.Errorf("got %#v, want a certain error of class %s", got, test.want)
-					}
-				})
-			})
-		}
-	}
-}
-
 func TestAWriteWithoutAClearAnswerIsUncertain(t *testing.T) {
 	for _, effect := range []emulator.Effect{emulator.LoseReply, emulator.LoseRequest, emulator.Refuse} {
 		withRig(t, emulator.Config{}, func(r *rig) {

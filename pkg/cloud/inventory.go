@@ -216,20 +216,24 @@ func (z *inventory) labels() []string {
 }
 
 func (z *inventory) list(ctx context.Context, labels []string) error {
-	result := &listing{started: time.Now(), vms: map[string]*VM{}}
-	filter := ownedFilter(labels)
-	if filter != "" {
-		result.labels = labels
-	}
-	list := z.client.api().Instances.List(z.where.project, z.where.zone).MaxResults(maxPageSize).Fields(vmListFields)
-	method := applyFilter(instancesList, list, filter)
-	for page, err := range listPages(ctx, z.client, method, z.where, list) {
-		if err != nil {
-			return err
+	result, err := withFilter(z.client, instancesList, z.where, ownedFilter(labels), func(method Method, filter string) (*listing, error) {
+		result := &listing{started: time.Now(), vms: map[string]*VM{}}
+		if filter != "" {
+			result.labels = labels
 		}
-		for _, instance := range page.Items {
-			result.vms[instance.Name] = summarize(instance)
+		list := z.client.api().Instances.List(z.where.project, z.where.zone).MaxResults(maxPageSize).Fields(vmListFields)
+		for page, err := range listPages(ctx, z.client, method, z.where, filterBy(list, filter)) {
+			if err != nil {
+				return nil, err
+			}
+			for _, instance := range page.Items {
+				result.vms[instance.Name] = summarize(instance)
+			}
 		}
+		return result, nil
+	})
+	if err != nil {
+		return err
 	}
 	z.mu.Lock()
 	defer z.mu.Unlock()

@@ -41,6 +41,8 @@ type quotaLimiter struct {
 	mu         sync.Mutex
 	rate       rateLimit
 	operations operationLimit
+	// filterRefusedAt is when the quota for filters last ran out. Lists then do without one, so no call waits for that.
+	filterRefusedAt time.Time
 	// changed is closed and replaced whenever a waiting call may be able to go.
 	changed chan struct{}
 }
@@ -110,8 +112,11 @@ func (l *quotaLimiter) release(generation int, failure *Error) {
 		l.operations.recordAnswer(now, failure == nil, tooManyOperations)
 	}
 	rateChanged := false
-	// A transient error says nothing about the quota.
-	if failure == nil || failure.Class != Transient {
+	switch {
+	case isFilterRefusal(failure):
+		l.filterRefusedAt = now
+	case failure == nil || failure.Class != Transient && failure.Class != Blocked:
+		// Only an answer from Google says something about the quota.
 		rateChanged = l.rate.recordAnswer(now, generation, failure != nil && failure.Class == Throttled && !tooManyOperations)
 	}
 	leftRoom := l.startsOperations && failure != nil && !tooManyOperations
@@ -139,6 +144,12 @@ func (l *quotaLimiter) restricted() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.rate.exhausted || l.operations.wasRefused && l.operations.full()
+}
+
+func (l *quotaLimiter) refusesFilters() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return time.Since(l.filterRefusedAt) < time.Minute
 }
 
 // waitsForOperations reports whether the end of an operation would let another start.

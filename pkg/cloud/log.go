@@ -3,11 +3,12 @@ package cloud
 import (
 	"context"
 	"net/http"
-	"strings"
 
 	"github.com/go-logr/logr"
 	"google.golang.org/api/compute/v1"
 	gkehub "google.golang.org/api/gkehub/v1beta"
+
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // No line here holds an error's message, because Google quotes the values that it refuses, which can be user data.
@@ -28,7 +29,7 @@ type sentWriteKey struct{}
 
 func noteIfWrite(request *http.Request) {
 	if write, ok := request.Context().Value(sentWriteKey{}).(*sentWrite); ok {
-		write.resource, write.requestID = resourcePath(request.URL.Path), request.URL.Query().Get("requestId")
+		write.resource, write.requestID = names.Path(request.URL.Path), request.URL.Query().Get("requestId")
 	}
 }
 
@@ -50,7 +51,7 @@ func (w *sentWrite) log(logger logr.Logger, method Method, reply any, failure *E
 		operation = op.Name
 		// The request's own path ends in a collection or a numeric id, and not in the resource's name.
 		if op.TargetLink != "" {
-			resource = resourcePath(op.TargetLink)
+			resource = names.Path(op.TargetLink)
 		}
 	case *gkehub.Operation:
 		operation = op.Name
@@ -62,9 +63,6 @@ func (w *sentWrite) log(logger logr.Logger, method Method, reply any, failure *E
 // logFailedOperation logs the error with which an operation ended. Other errors only mean that it could not be read.
 func logFailedOperation(ctx context.Context, c *Client, operation, link string, failure *Error) {
 	if failure != nil && failure.OperationFailed {
-		c.logger(ctx).Info("An operation failed", "resource", resourcePath(link), "operation", operation, "code", failure.Code)
+		c.logger(ctx).Info("An operation failed", "resource", names.Path(link), "operation", operation, "code", failure.Code)
 	}
 }
-
-// resourcePath drops the host and the API version from a link.
-func resourcePath(link string) string { return link[strings.Index(link, "/projects/")+1:] }

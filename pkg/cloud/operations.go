@@ -5,9 +5,10 @@ import (
 	"context"
 	"iter"
 	"net/url"
+	"path"
 	"regexp"
 	"strconv"
-	"strings"
+	"time"
 
 	"google.golang.org/api/compute/v1"
 
@@ -50,7 +51,7 @@ func (c *Client) Wait(ctx context.Context, op *compute.Operation) error {
 		return nil
 	}
 	logFailedOperation(ctx, c, op.Name, op.TargetLink, failure)
-	return failure
+	return c.withAccount(failure)
 }
 
 func (c *Client) writeAndWait(ctx context.Context, method Method, where location,
@@ -64,8 +65,7 @@ func (c *Client) writeAndWait(ctx context.Context, method Method, where location
 }
 
 func operationLocation(op *compute.Operation) location {
-	_, path, _ := strings.Cut(cmp.Or(op.SelfLink, op.TargetLink), "/projects/")
-	project, _, _ := strings.Cut(path, "/")
+	project := names.Segment(cmp.Or(op.SelfLink, op.TargetLink), "projects")
 	switch {
 	case op.Zone != "":
 		return zonal(project, names.LastSegment(op.Zone))
@@ -90,7 +90,42 @@ func (c *Client) FindOperation(ctx context.Context, key names.Instance, requestI
 
 // InstanceOperations returns the operations that Google remembers on VMs of that name.
 func (c *Client) InstanceOperations(ctx context.Context, key names.Instance) ([]*compute.Operation, error) {
-	return listAll[compute.Operation](ctx, c, operationsOn(locationOf(key), "instances", key.Name))
+	return c.operationsOn(ctx, locationOf(key), "instances", key.Name)
+}
+
+// searchWindow gathers the searches that follow a restart. Without a filter, each would read all of a zone's operations.
+const searchWindow = 3 * time.Second
+
+// operationsOn returns the operations that Google remembers on resources of that name.
+func (c *Client) operationsOn(ctx context.Context, where location, segment, name string) ([]*compute.Operation, error) {
+	filter := "targetLink eq .*/" + segment + "/" + regexp.QuoteMeta(name)
+	return withFilter(c, operationsIn(where).list, where, filter, func(method Method, filter string) ([]*compute.Operation, error) {
+		list := rawRequest{method: method, where: where, path: "operations"}
+		if filter != "" {
+			list.query = url.Values{"filter": {filter}}
+			return listAll[compute.Operation](ctx, c, list)
+		}
+		shared := c.searches.get(where, func() *batcher[string, []*compute.Operation] { return &batcher[string, []*compute.Operation]{} })
+		return shared.get(ctx, c, segment+"/"+name, searchWindow, func(ctx context.Context, wanted map[string][]*compute.Operation) error {
+			return c.sortOperations(ctx, list, wanted)
+		})
+	})
+}
+
+// sortOperations adds each operation of the list to the target that it is for, such as instances/NAME, if that is wanted.
+func (c *Client) sortOperations(ctx context.Context, list rawRequest, wanted map[string][]*compute.Operation) error {
+	for page, err := range rawPages[compute.Operation](ctx, c, list) {
+		if err != nil {
+			return err
+		}
+		for _, op := range page {
+			target := path.Base(path.Dir(op.TargetLink)) + "/" + path.Base(op.TargetLink)
+			if found, isWanted := wanted[target]; isWanted {
+				wanted[target] = append(found, op)
+			}
+		}
+	}
+	return nil
 }
 
 func operationsOn(where location, segment, name string) rawRequest {

@@ -83,11 +83,27 @@ func ownedFilter(labels []string) string {
 	return strings.Join(terms, " OR ")
 }
 
-// applyFilter narrows a list, unless the filter is empty. It returns the method under which the list then counts.
-func applyFilter[R interface{ Filter(string) R }](method Method, list R, filter string) Method {
-	if filter == "" {
-		return method
+// withFilter calls list with the filter, and the method under which such a list counts. The quota for filters is small,
+// cannot be raised, and is shared with every program in the project. While it is used up, list gets no filter.
+func withFilter[T any](c *Client, method Method, where location, filter string, list func(Method, string) (T, error)) (T, error) {
+	if filter != "" && !c.clients.limiter(where, filteredLists).refusesFilters() {
+		if result, err := list(method.filtered(), filter); !isFilterRefusal(Classify(err)) {
+			return result, err
+		}
 	}
-	list.Filter(filter)
-	return method.filtered()
+	return list(method, "")
+}
+
+var filterQuota = regexp.MustCompile(`(?i)filtered.list.cost`)
+
+func isFilterRefusal(failure *Error) bool {
+	return failure != nil && filterQuota.MatchString(failure.Message)
+}
+
+// filterBy narrows a list, unless the filter is empty.
+func filterBy[R interface{ Filter(string) R }](list R, filter string) R {
+	if filter == "" {
+		return list
+	}
+	return list.Filter(filter)
 }

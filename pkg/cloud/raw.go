@@ -42,19 +42,20 @@ func (r rawRequest) do(ctx context.Context, conn *connection, pageToken string, 
 	return conn.doJSON(ctx, cmp.Or(r.verb, http.MethodGet), address, r.body, reply)
 }
 
-func send[Reply any](ctx context.Context, c *Client, r rawRequest) (*Reply, error) {
-	return call(ctx, c, r.method, r.where, func(ctx context.Context, conn *connection) (*Reply, error) {
+// sendingRaw is sending for a raw request.
+func sendingRaw[Reply any](r rawRequest) func(context.Context, *connection) (*Reply, error) {
+	return func(ctx context.Context, conn *connection) (*Reply, error) {
 		reply := new(Reply)
 		return reply, r.do(ctx, conn, "", reply)
-	})
+	}
+}
+
+func send[Reply any](ctx context.Context, c *Client, r rawRequest) (*Reply, error) {
+	return call(ctx, c, r.method, r.where, sendingRaw[Reply](r))
 }
 
 func sendAndWait(ctx context.Context, c *Client, r rawRequest) error {
-	op, err := send[compute.Operation](ctx, c, r)
-	if err != nil {
-		return err
-	}
-	return c.Wait(ctx, op)
+	return c.writeAndWait(ctx, r.method, r.where, sendingRaw[compute.Operation](r))
 }
 
 // rawPages yields the items of each page of a list.
