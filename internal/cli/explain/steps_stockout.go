@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gceactuator/gce-actuator/internal/terminal"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
@@ -23,17 +25,28 @@ func (b *builder) stockoutSteps(reason condition.Reason) []Step {
 		steps = append(steps, step("Raise the quota "+cmp.Or(quota, "that is named above")+", or delete something that uses it: "+
 			"https://console.cloud.google.com/iam-admin/quotas?project="+url.QueryEscape(cmp.Or(b.vm.Project, projectPlaceholder))))
 	}
-	// A fallback to another series avoids a quota only if that quota is for one series' CPUs.
-	if reason == condition.ReasonStockout || strings.HasSuffix(quota, "_CPUS") {
-		steps = append(steps, b.fallbackSteps()...)
+	if remedy.AboutReservation(b.Cause.Message) {
+		steps = append(steps, b.reservationStep())
+	} else if reason == condition.ReasonStockout {
+		steps = append(b.fallbackSteps(), Step{Text: "A Machine never changes zone. For capacity from another zone, scale up a set there."})
 	}
-	if reason == condition.ReasonStockout {
-		steps = append(steps, Step{Text: "A Machine never changes zone. For capacity from another zone, scale up a set there."})
+	// A fallback to another series avoids a quota only if that quota is for one series' CPUs.
+	if strings.HasSuffix(quota, "_CPUS") {
+		steps = append(steps, b.fallbackSteps()...)
 	}
 	if b.machine.Failed() {
 		return append(steps, b.replaceStep("This one has given up, so delete"))
 	}
 	return append(steps, Step{Text: "It is tried again about twice a minute, and goes on by itself as soon as Google allows."})
+}
+
+func (b *builder) reservationStep() Step {
+	const text = "See that the reservation is ready, has room, and is for VMs like this one. If not, enlarge it or name another."
+	if b.desc.Spec == nil || !b.vm.Valid() {
+		return step(text)
+	}
+	return step(text, terminal.Command("gcloud", "compute", "reservations", "describe", b.desc.Spec.Reservation,
+		"--project="+b.vm.Project, "--zone="+b.vm.Zone))
 }
 
 func (b *builder) fallbackSteps() []Step {

@@ -16,45 +16,76 @@ func Explain(action string, err error) *condition.Problem {
 	return condition.Problemf(reason, "%s: %s. %s", action, Quote(failure), advice)
 }
 
+const resumes = "; work then resumes by itself."
+
 // For returns the reason for a failure, and a sentence of advice.
 func For(failure *cloud.Error) (condition.Reason, string) {
-	const resumes = "; work then resumes by itself."
 	switch failure.Class {
 	case cloud.Denied:
-		switch failure.Code {
-		case cloud.CodeBadCredentials:
-			return condition.ReasonCredentialsInvalid, "Put working credentials in the credentials Secret" + resumes
-		case "accessNotConfigured", "SERVICE_DISABLED":
-			return condition.ReasonAPIDisabled, "Turn the API on in that project" + resumes
+		return forDenial(failure)
+	case cloud.Blocked:
+		if failure.Code == cloud.CodeUntrustedCertificate {
+			return condition.ReasonConnectionBlocked, "Have the proxy pass Google's hosts through, or add its authority to the " +
+				"controller's trusted certificates (on OpenShift, the cluster proxy's trustedCA) and restart the controller."
 		}
-		return condition.ReasonPermissionDenied, "Grant that permission to the controller's service account" + resumes
+		return condition.ReasonConnectionBlocked,
+			"Allow Google's hosts on the proxy, or correct the controller's HTTPS_PROXY, NO_PROXY or endpoint" + resumes
 	case cloud.Throttled:
 		return condition.ReasonThrottled, "The call is tried again as Google's rate limit allows."
+	case cloud.Busy, cloud.Stale:
+		return condition.ReasonResourceBusy, "This is tried again by itself; if it lasts, do what Google's message asks."
 	case cloud.NotFound:
 		return condition.ReasonResourceMissing, "Create it, or correct its name in the spec" + resumes
-	case cloud.InUse:
+	case cloud.InUse, cloud.AlreadyExists:
 		return condition.ReasonResourceInUse, "Free it" + resumes
+	case cloud.Protected:
+		return condition.ReasonDeletionProtected, "Lift the protection" + resumes
 	case cloud.Quota:
 		return condition.ReasonQuotaExceeded, "Raise the quota or free some of it" + resumes
 	case cloud.Capacity:
-		if failure.SubnetworkFull() {
-			return condition.ReasonSubnetworkFull, "Expand the subnetwork's range or free addresses in it" + resumes
-		}
-		return condition.ReasonStockout, "Wait for capacity, name a fallback, or use another zone."
+		return forShortage(failure)
 	case cloud.Invalid:
-		return condition.ReasonRequestRefused, "Correct the spec."
+		if ParseDenial(Quote(failure)).Kind == policy {
+			return condition.ReasonRequestRefused, "Correct the spec, or " + policyAdvice + "."
+		}
+		return condition.ReasonRequestRefused, "Correct the spec, or whatever else Google's message objects to."
 	default:
 		return condition.ReasonCloudUnavailable, "This is tried again by itself."
 	}
 }
 
-// Google quotes the value that it refuses, which for metadata is user data.
-var quotedMetadata = regexp.MustCompile(`(?s)((?:resource\.metadata|resource\.items|metadata\.items)[^' ]*'?).*`)
+func forDenial(failure *cloud.Error) (condition.Reason, string) {
+	denial := ParseDenial(Quote(failure))
+	switch {
+	case denial.Kind != Unspecified || failure.Code != cloud.CodeBadCredentials:
+		reason, advice := denial.advice(failure.Account)
+		return reason, advice + resumes
+	case strings.Contains(failure.Message, "default credentials"):
+		return condition.ReasonCredentialsInvalid,
+			"Name a credentials Secret, or give the controller's VM or workload a service account" + resumes
+	}
+	return condition.ReasonCredentialsInvalid, "Put working credentials in the credentials Secret" + resumes
+}
+
+// AboutReservation reports whether the message of a shortage is about a reservation, and not the zone.
+func AboutReservation(message string) bool { return reservationShortage.MatchString(message) }
+
+var reservationShortage = regexp.MustCompile(`(?i)(specified|automatic|requires) reservation`)
+
+func forShortage(failure *cloud.Error) (condition.Reason, string) {
+	switch {
+	case failure.SubnetworkFull():
+		return condition.ReasonSubnetworkFull, "Expand the subnetwork's range or free addresses in it" + resumes
+	case AboutReservation(failure.Message):
+		return condition.ReasonStockout, "See that the reservation is ready, has room and matches the VM, or name another."
+	}
+	return condition.ReasonStockout, "Wait for capacity, name a fallback, or use another zone."
+}
 
 // Quote returns Google's message in a form that is safe to publish: bounded in length, and without user data.
 func Quote(failure *cloud.Error) string {
 	const longest = 1000
-	message := quotedMetadata.ReplaceAllString(failure.Error(), "$1 (value withheld)")
+	message := cloud.WithoutUserData(failure.Error())
 	if len(message) > longest {
 		message = strings.ToValidUTF8(message[:longest], "") + "…"
 	}
