@@ -39,7 +39,7 @@ type Disk struct {
 
 // ListOwnedVMs lists a project's VMs that have any of these label keys with the value "owned".
 func (c *Client) ListOwnedVMs(ctx context.Context, project string, labels []string) (AggregatedList[*VM], error) {
-	const fields = "nextPageToken,unreachables,items/*/warning,items/*/instances(creationTimestamp," + vmFields + ")"
+	const fields = "nextPageToken,unreachables,items/*/warning,items/*/instances(" + vmFields + ")"
 	where, owned := global(project), ownedFilter(validKeys(labels))
 	return withFilter(c, instancesAggregatedList, where, owned, func(method Method, filter string) (AggregatedList[*VM], error) {
 		list := c.api().Instances.AggregatedList(project).MaxResults(maxPageSize).Fields(fields)
