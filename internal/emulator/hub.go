@@ -21,6 +21,8 @@ const (
 type feature struct {
 	gkehub.Feature
 	stored
+	// unreachable holds the locations whose memberships can be neither read nor written.
+	unreachable []string
 }
 
 type hubOperation struct {
@@ -72,22 +74,41 @@ func (s *Server) findFeature(r ref) (*feature, *Error) {
 
 func (s *Server) getFeature(c *call) (any, *Error) {
 	f, err := s.findFeature(c.target)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case !c.hasFault(PartialList):
-		return f, nil
-	case !c.flag("returnPartialSuccess", false):
-		return nil, newError(http.StatusServiceUnavailable, "backendError", "Some locations are unreachable.")
 	}
-	partial := f.Feature
-	partial.MembershipSpecs, partial.MembershipStates, partial.Unreachable = nil, nil, []string{global}
-	for _, key := range slices.Sorted(maps.Keys(f.MembershipSpecs)) {
-		if location := membershipPattern.FindStringSubmatch(key)[2]; !slices.Contains(partial.Unreachable, location) {
-			partial.Unreachable = append(partial.Unreachable, location)
+	partial := clone(&f.Feature)
+	partial.Unreachable = f.unreachable
+	if c.hasFault(PartialList) {
+		partial.Unreachable = []string{global}
+		for _, key := range slices.Sorted(maps.Keys(f.MembershipSpecs)) {
+			if !slices.Contains(partial.Unreachable, locationOfMembership(key)) {
+				partial.Unreachable = append(partial.Unreachable, locationOfMembership(key))
+			}
 		}
 	}
-	return &partial, nil
+	if len(partial.Unreachable) > 0 && !c.flag("returnPartialSuccess", false) {
+		return nil, locationsUnreachable()
+	}
+	for key := range f.MembershipSpecs {
+		if slices.Contains(partial.Unreachable, locationOfMembership(key)) {
+			delete(partial.MembershipSpecs, key)
+			delete(partial.MembershipStates, key)
+		}
+	}
+	return partial, nil
+}
+
+func locationOfMembership(key string) string { return membershipPattern.FindStringSubmatch(key)[2] }
+
+func locationsUnreachable() *Error {
+	return newError(http.StatusServiceUnavailable, "backendError", "Some locations are unreachable.")
+}
+
+// SetUnreachable cuts a project's global feature off from its memberships in those locations, and in no others.
+func (s *Server) SetUnreachable(project, featureName string, locations ...string) {
+	defer s.lock()()
+	s.features.ensure(place{project, "locations/global"}.ref("features", featureName)).unreachable = locations
 }
 
 var (
@@ -117,6 +138,9 @@ func (s *Server) patchFeature(c *call, request *gkehub.Feature) (*hubOperation, 
 		parts, spec := membershipPattern.FindStringSubmatch(key), request.MembershipSpecs[key]
 		if parts == nil {
 			return nil, badRequest("InvalidValueError for field membership_specs: %q is not the name of a membership", key)
+		}
+		if slices.Contains(f.unreachable, parts[2]) {
+			return nil, locationsUnreachable()
 		}
 		if err := s.normalizeMembership(c, f, &spec); err != nil {
 			return nil, err

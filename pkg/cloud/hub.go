@@ -4,11 +4,13 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/googleapis/gax-go/v2"
 	gkehub "google.golang.org/api/gkehub/v1beta"
+
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 var (
@@ -32,21 +34,25 @@ func (conn *connection) hubURL(path string) string {
 	return conn.hubBase + "v1beta/" + (&url.URL{Path: path}).EscapedPath()
 }
 
-// Feature reads a feature with the entries of all its memberships. It returns nil only if Google
-// says that this very feature does not exist.
+// Feature reads a feature with the entries of its memberships, except those in locations that cannot be reached: see
+// CheckReached. It returns nil only if Google says that this very feature does not exist.
 func (c *Client) Feature(ctx context.Context, key FeatureKey) (*gkehub.Feature, error) {
 	feature, err := call(ctx, c, featuresGet, key.location(), func(ctx context.Context, conn *connection) (*gkehub.Feature, error) {
 		feature := &gkehub.Feature{}
-		return feature, conn.doJSON(ctx, http.MethodGet, conn.hubURL(key.String()), nil, feature)
+		return feature, conn.doJSON(ctx, http.MethodGet, conn.hubURL(key.String())+"?returnPartialSuccess=true", nil, feature)
 	})
-	switch {
-	case isMissing(err, "/features/"+key.Name):
+	if isMissing(err, "/features/"+key.Name) {
 		return nil, nil
-	case err == nil && len(feature.Unreachable) > 0:
-		message := "GKE Hub cannot reach " + strings.Join(feature.Unreachable, ", ")
-		return nil, &Error{Class: Transient, Code: codeUnreachable, Message: message}
 	}
 	return feature, err
+}
+
+// CheckReached returns an error if the feature may lack entries of that location's memberships.
+func CheckReached(feature *gkehub.Feature, location string) error {
+	if slices.ContainsFunc(feature.Unreachable, func(unreachable string) bool { return names.LastSegment(unreachable) == location }) {
+		return &Error{Class: Transient, Code: codeUnreachable, Message: "GKE Hub cannot reach " + location}
+	}
+	return nil
 }
 
 // FeatureWrite replaces one membership's entry in a feature. An empty entry removes it.
@@ -54,8 +60,8 @@ type FeatureWrite struct {
 	Membership string
 	Entry      gkehub.MembershipFeatureSpec
 	RequestID  string
-	// Check, if set, runs when it is this write's turn. If it fails, the write is not sent.
-	Check func(context.Context) error
+	// Prepare, if set, runs when it is this write's turn, and may change the entry. If it fails, the write is not sent.
+	Prepare func(context.Context, *gkehub.MembershipFeatureSpec) error
 }
 
 // WriteFeature sends only that one entry, and waits. Google refuses overlapping writes to a feature, so callers take turns.
@@ -65,8 +71,8 @@ func (c *Client) WriteFeature(ctx context.Context, key FeatureKey, write Feature
 		return err
 	}
 	defer unlock()
-	if write.Check != nil {
-		if failure := Classify(write.Check(ctx)); failure != nil {
+	if write.Prepare != nil {
+		if failure := Classify(write.Prepare(ctx, &write.Entry)); failure != nil {
 			return &Error{Class: failure.Class, Code: failure.Code, Message: failure.Message}
 		}
 	}

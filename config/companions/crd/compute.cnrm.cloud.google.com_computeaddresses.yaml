@@ -353,6 +353,17 @@ spec:
                     description: Address is the reserved IP, or the first of the reserved
                       range.
                     type: string
+                  networkTier:
+                    description: NetworkTier is the address's tier, which a VM that
+                      takes it gets too.
+                    type: string
+                  purpose:
+                    description: Purpose is what the address is for.
+                    type: string
+                  subnetwork:
+                    description: Subnetwork is the URL of the subnetwork that the
+                      address is from, if any.
+                    type: string
                 type: object
               record:
                 description: Record is a copy of the annotation gce-actuator.dev/record,

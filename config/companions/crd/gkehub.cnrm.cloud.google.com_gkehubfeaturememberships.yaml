@@ -296,8 +296,8 @@ spec:
                         type: boolean
                     type: object
                   version:
-                    description: Version is the version to install. If unset, Google
-                      chooses one.
+                    description: Version is the version to install. If unset, the
+                      installed one stays, and a new installation gets the latest.
                     type: string
                 type: object
                 x-kubernetes-validations:

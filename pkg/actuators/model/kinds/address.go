@@ -111,8 +111,8 @@ func (addresses) Build(ctx context.Context, refs *References, o Object, where re
 	if address.Network, err = refs.network(ctx, spec.NetworkRef, where); err != nil {
 		return nil, err
 	}
-	subnetworks := "projects/" + where.Project + "/regions/" + where.Location + "/subnetworks/"
-	address.Subnetwork, err = refs.resolveCompute(ctx, subnetworkField, spec.SubnetworkRef, subnetworkReferent, subnetworks)
+	subnetworks := "regions/" + where.Location + "/subnetworks"
+	address.Subnetwork, err = refs.resolveCompute(ctx, subnetworkField, spec.SubnetworkRef, subnetworkReferent, where.Project, subnetworks)
 	if err != nil {
 		return nil, err
 	}
@@ -208,6 +208,8 @@ func (addresses) Report(object Object, found *Resource) {
 		CreationTimestamp: have.CreationTimestamp,
 		LabelFingerprint:  have.LabelFingerprint,
 		Users:             slices.Sorted(slices.Values(have.Users)),
-		ObservedState:     computev1.AddressState{Address: have.Address},
+		ObservedState: computev1.AddressState{
+			Address: have.Address, NetworkTier: have.NetworkTier, Purpose: have.Purpose, Subnetwork: have.Subnetwork,
+		},
 	}
 }

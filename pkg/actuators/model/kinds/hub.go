@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/subset"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // featureEntry is one membership's part of a feature.
@@ -19,6 +21,8 @@ type featureEntry struct {
 	// Key is the membership's path. Google returns it with the project's number.
 	Key  string
 	Spec gkehub.MembershipFeatureSpec
+	// installed is the version of Config Sync that the cluster reports, if any.
+	installed string
 }
 
 func featureKey(where records.Location) cloud.FeatureKey {
@@ -33,29 +37,58 @@ func (hubAPI) Describe(where records.Location) string {
 }
 
 // List treats a missing feature as an empty one. A deletion can then finish, and an insert gets Google's refusal.
+// It lacks the entries of locations that cannot be reached.
 func (hubAPI) List(ctx context.Context, c *cloud.Client, where records.Location) (map[string]*Resource, error) {
 	feature, err := c.Feature(ctx, featureKey(where))
 	if feature == nil {
 		return nil, err
 	}
+	return entriesOf(feature), nil
+}
+
+func entriesOf(feature *gkehub.Feature) map[string]*Resource {
 	entries := map[string]*Resource{}
 	for key, spec := range feature.MembershipSpecs {
 		// A removed entry may stay behind, empty.
 		if spec.Configmanagement == nil && spec.Mesh == nil {
 			continue
 		}
-		found := &Resource{body: &featureEntry{Key: key, Spec: spec}}
+		found := &Resource{body: &featureEntry{Key: key, Spec: spec, installed: installedVersion(feature.MembershipStates[key])}}
 		if state := feature.MembershipStates[key].State; state != nil && (state.Code == "ERROR" || state.Code == "WARNING") {
 			found.Remark = "The cluster reports " + state.Code + ": " + state.Description
 		}
 		entries[withoutProject(key)] = found
 	}
-	return entries, nil
+	return entries
 }
 
-func (h hubAPI) Get(ctx context.Context, c *cloud.Client, where records.Location) (*Resource, error) {
-	entries, err := h.List(ctx, c, where)
-	return entries[where.Name], err
+func installedVersion(state gkehub.MembershipFeatureState) string {
+	if state.Configmanagement == nil || state.Configmanagement.MembershipSpec == nil {
+		return ""
+	}
+	return state.Configmanagement.MembershipSpec.Version
+}
+
+func (hubAPI) Get(ctx context.Context, c *cloud.Client, where records.Location) (*Resource, error) {
+	found, _, err := readEntry(ctx, c, where)
+	return found, err
+}
+
+// readEntry also returns, for an entry that is absent, the version of Config Sync that its cluster reports anyway.
+func readEntry(ctx context.Context, c *cloud.Client, where records.Location) (found *Resource, installed string, _ error) {
+	feature, err := c.Feature(ctx, featureKey(where))
+	if feature == nil {
+		return nil, "", err
+	}
+	if found := entriesOf(feature)[where.Name]; found != nil {
+		return found, "", nil
+	}
+	for key, state := range feature.MembershipStates {
+		if withoutProject(key) == where.Name {
+			installed = installedVersion(state)
+		}
+	}
+	return nil, installed, cloud.CheckReached(feature, names.Segment(where.Name, "locations"))
 }
 
 func (hubAPI) InsertedBy(ctx context.Context, c *cloud.Client, where records.Location, _ *Resource, requestID string) (bool, error) {
@@ -74,14 +107,15 @@ func (e *featureEntry) desire(where records.Location) *Desired {
 		},
 		Insert: func(ctx context.Context, c *cloud.Client, _ records.Mark, requestID string) (uint64, error) {
 			// GKE Hub has no insert, only a write that overwrites. So look again, after the wait for other writes.
-			stillAbsent := func(ctx context.Context) error {
-				found, err := hubAPI{}.Get(ctx, c, where)
+			stillAbsent := func(ctx context.Context, entry *gkehub.MembershipFeatureSpec) error {
+				found, installed, err := readEntry(ctx, c, where)
 				if found != nil {
 					return &cloud.Error{Class: cloud.AlreadyExists, Message: "the entry exists already"}
 				}
+				*entry = e.replacing(&featureEntry{installed: installed})
 				return err
 			}
-			write := cloud.FeatureWrite{Membership: e.Key, Entry: e.Spec, RequestID: requestID, Check: stillAbsent}
+			write := cloud.FeatureWrite{Membership: e.Key, RequestID: requestID, Prepare: stillAbsent}
 			return 0, withHubHint(c.WriteFeature(ctx, featureKey(where), write))
 		},
 		Next: func(found *Resource, history History) (*Step, error) {
@@ -99,8 +133,29 @@ func (e *featureEntry) nextStep(where records.Location, have *featureEntry, hist
 		return nil
 	}
 	return &Step{Action: action, AppliesAll: true, Send: func(ctx context.Context, c *cloud.Client) error {
-		return withHubHint(c.WriteFeature(ctx, featureKey(where), cloud.FeatureWrite{Membership: have.Key, Entry: e.Spec}))
+		return withHubHint(c.WriteFeature(ctx, featureKey(where), cloud.FeatureWrite{Membership: have.Key, Entry: e.replacing(have)}))
 	}}
+}
+
+// replacing returns the entry to write over another. A write replaces the whole entry, and Google takes a missing version
+// as the latest. So the present version is sent again, as are the settings that the CRD has no field for.
+func (e *featureEntry) replacing(have *featureEntry) gkehub.MembershipFeatureSpec {
+	spec := e.Spec
+	if spec.Configmanagement == nil {
+		return spec
+	}
+	want, old := *spec.Configmanagement, cmp.Or(have.Spec.Configmanagement, &gkehub.ConfigManagementMembershipSpec{})
+	want.Cluster = old.Cluster
+	if want.Management != "MANAGEMENT_AUTOMATIC" {
+		want.Version = cmp.Or(want.Version, old.Version, have.installed)
+	}
+	if want.ConfigSync != nil && old.ConfigSync != nil {
+		want.ConfigSync = new(*want.ConfigSync)
+		want.ConfigSync.DeploymentOverrides = old.ConfigSync.DeploymentOverrides
+		want.ConfigSync.MetricsGcpServiceAccountEmail = old.ConfigSync.MetricsGcpServiceAccountEmail
+	}
+	spec.Configmanagement = &want
+	return spec
 }
 
 // comparedPart returns a copy without binauthz, which Google drops, and with the backends in one order.
@@ -131,7 +186,7 @@ func withHubHint(err error) error {
 		{"hierarchycontroller", "Hierarchy Controller was replaced by the open-source Hierarchical Namespace Controller: " +
 			"remove spec.configmanagement.hierarchyController"},
 		{"automatic", "newer versions upgrade only by hand: remove management, and set version"},
-		{"version", "set spec.configmanagement.version to a supported version, or remove it to get the latest"},
+		{"version", "set spec.configmanagement.version to a supported version"},
 		{"controlplane", "spec.mesh.management has replaced spec.mesh.controlPlane"},
 	} {
 		if strings.Contains(said, retired.word) {

@@ -3,6 +3,7 @@ package kinds
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -46,7 +47,6 @@ func (memberships) Locate(ctx context.Context, refs *References, o Object) (reco
 	project, err := refs.resolve(ctx, reference{
 		field: "spec.projectRef", Reference: spec.ProjectRef, kind: projectReferent,
 		complete: func(name string) string { return "projects/" + name },
-		assume:   func() (string, error) { return refs.project(ctx) },
 	})
 	if err != nil {
 		return records.Location{}, err
@@ -54,7 +54,13 @@ func (memberships) Locate(ctx context.Context, refs *References, o Object) (reco
 	feature, err := refs.resolve(ctx, reference{
 		field: "spec.featureRef", Reference: spec.FeatureRef, kind: featureReferent,
 		complete: func(name string) string { return project + "/locations/" + spec.Location + "/features/" + name },
-		assume:   func() (string, error) { return impliedFeature(spec), nil },
+		assume: func() (string, error) {
+			// Google fixes the names of features, so any other name can only be an object's.
+			if slices.Contains([]string{"configmanagement", "servicemesh", "policycontroller"}, spec.FeatureRef.Name) {
+				return spec.FeatureRef.Name, nil
+			}
+			return impliedFeature(spec), nil
+		},
 	})
 	if err != nil {
 		return records.Location{}, err
@@ -98,7 +104,7 @@ func withoutProject(path string) string {
 func otherProject(path, project string) bool {
 	isNumber := func(project string) bool { return strings.Trim(project, "0123456789") == "" }
 	named := names.Segment(path, "projects")
-	return named != project && project != UnknownProject && isNumber(named) == isNumber(project)
+	return named != project && isNumber(named) == isNumber(project)
 }
 
 func (memberships) Build(ctx context.Context, refs *References, o Object, where records.Location) (*Desired, error) {
@@ -184,9 +190,14 @@ func configSync(
 		if ref == nil {
 			return "", nil
 		}
+		field := "spec.configmanagement.configSync." + source + ".gcpServiceAccountRef"
 		return refs.resolve(ctx, reference{
-			field: "spec.configmanagement.configSync." + source + ".gcpServiceAccountRef", Reference: *ref, kind: serviceAccountReferent,
-			complete: func(name string) string { return name + "@" + project + ".iam.gserviceaccount.com" },
+			field: field, Reference: *ref, kind: serviceAccountReferent,
+			complete: func(name string) string { return serviceAccountEmail(project, name) },
+			assume: func() (string, error) {
+				project, err := refs.inProjectOf(ctx, field, *ref, project)
+				return serviceAccountEmail(project, ref.Name), err
+			},
 		})
 	}
 	if git := spec.Git; git != nil {
@@ -211,6 +222,14 @@ func configSync(
 		setSeconds(&sync.Oci.SyncWaitSecs, &sync.Oci.ForceSendFields, "SyncWaitSecs", oci.SyncWaitSecs)
 	}
 	return sync, nil
+}
+
+// serviceAccountEmail spells a project that has a domain, example.com:shop, as shop.example.com.
+func serviceAccountEmail(project, name string) string {
+	if domain, id, scoped := strings.Cut(project, ":"); scoped {
+		project = id + "." + domain
+	}
+	return name + "@" + project + ".iam.gserviceaccount.com"
 }
 
 func policyController(spec *gkehubv1.PolicyController) *gkehub.ConfigManagementPolicyController {

@@ -76,7 +76,7 @@ type reference struct {
 	kind referentKind
 	// complete turns a bare cloud name into a path.
 	complete func(name string) string
-	// assume, if set, replaces complete for a name whose kind is not installed.
+	// assume, if set, returns the cloud name or path for a name whose kind is not installed. Otherwise that is the name.
 	assume func() (string, error)
 }
 
@@ -86,11 +86,14 @@ func (r *References) resolve(ctx context.Context, ref reference) (string, error)
 	if r.record != nil && !ref.kind.mutable {
 		resolved = r.record.Links[ref.field]
 	}
+	var err error
 	if resolved.Path == "" {
-		var err error
-		if resolved, err = r.follow(ctx, ref); err != nil {
-			return "", err
-		}
+		resolved, err = r.follow(ctx, ref)
+	} else if resolved.Missing != "" {
+		resolved, err = r.recheck(ctx, ref, resolved)
+	}
+	if err != nil {
+		return "", err
 	}
 	if ref.kind.mutable {
 		r.mutable[ref.field] = resolved
@@ -98,6 +101,36 @@ func (r *References) resolve(ctx context.Context, ref reference) (string, error)
 		r.Immutable[ref.field] = resolved
 	}
 	return resolved.Path, nil
+}
+
+// recheck follows a name again that was once taken as a cloud name. An object of that name may have come since, and
+// the result must not depend on which was first.
+func (r *References) recheck(ctx context.Context, ref reference, assumed records.Link) (records.Link, error) {
+	switch now, err := r.follow(ctx, ref); {
+	case err != nil:
+		return assumed, nil // The name has no other meaning so far.
+	case now.Path != assumed.Path:
+		return records.Link{}, fieldProblem(cnrm.ReasonDependencyInvalid, ref.field,
+			"was taken as %s when this object got its resource, but %q now means %s. Nothing is changed meanwhile. Delete this "+
+				"object, with %s=abandon to keep that resource, and apply it again with the right one as external.",
+			assumed.Path, ref.Name, now.Path, cnrm.DeletionPolicyAnnotation)
+	default:
+		return now, nil
+	}
+}
+
+// inProjectOf returns the project that a name is in if its kind is not installed. That is usual, unless the reference
+// points into another namespace.
+func (r *References) inProjectOf(ctx context.Context, field string, ref cnrm.Reference, usual string) (string, error) {
+	if ref.Namespace == "" || ref.Namespace == r.object.GetNamespace() {
+		return usual, nil
+	}
+	project, err := r.scope.NamespaceProject(ctx, ref.Namespace)
+	if apierrors.IsNotFound(err) {
+		return "", fieldProblem(cnrm.ReasonDependencyNotFound, field,
+			"is in the namespace %s, which does not exist, so its project is unknown. Create that, or use external.", ref.Namespace)
+	}
+	return project, err
 }
 
 func (r *References) follow(ctx context.Context, ref reference) (records.Link, error) {
@@ -151,9 +184,9 @@ func referentReady(o *unstructured.Unstructured) bool {
 		status.Ready().Status == "True" && o.GetDeletionTimestamp() == nil
 }
 
-// resolveCompute resolves a network or a subnetwork. parent is the path that a bare name is put under.
+// resolveCompute resolves a network or a subnetwork. A bare name is put in that collection of the project.
 func (r *References) resolveCompute(
-	ctx context.Context, field string, ref *computev1.Reference, kind referentKind, parent string,
+	ctx context.Context, field string, ref *computev1.Reference, kind referentKind, project, collection string,
 ) (string, error) {
 	if ref == nil {
 		return "", nil
@@ -161,8 +194,15 @@ func (r *References) resolveCompute(
 	if ref.Kind != "" && ref.Kind != kind.Kind {
 		return "", fieldProblem(cnrm.ReasonDependencyInvalid, field+".kind", "is %q, but it can only be %s.", ref.Kind, kind.Kind)
 	}
-	complete := func(name string) string { return parent + name }
-	return r.resolve(ctx, reference{field: field, Reference: ref.Reference, kind: kind, complete: complete})
+	path := func(project, name string) string { return "projects/" + project + "/" + collection + "/" + name }
+	return r.resolve(ctx, reference{
+		field: field, Reference: ref.Reference, kind: kind,
+		complete: func(name string) string { return path(project, name) },
+		assume: func() (string, error) {
+			project, err := r.inProjectOf(ctx, field, ref.Reference, project)
+			return path(project, ref.Name), err
+		},
+	})
 }
 
 const (
@@ -171,7 +211,7 @@ const (
 )
 
 func (r *References) network(ctx context.Context, ref *computev1.Reference, where records.Location) (string, error) {
-	return r.resolveCompute(ctx, networkField, ref, networkReferent, "projects/"+where.Project+"/global/networks/")
+	return r.resolveCompute(ctx, networkField, ref, networkReferent, where.Project, "global/networks")
 }
 
 // Assumptions returns a sentence for each name that was taken as a cloud name.

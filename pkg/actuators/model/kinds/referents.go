@@ -49,8 +49,12 @@ var (
 	featureReferent = referentKind{
 		CRD:  connectorCRD("gkehub", "GKEHubFeature", "gkehubfeatures"),
 		form: "projects/PROJECT/locations/LOCATION/features/NAME", pattern: pathPattern("/locations/*/features/*"),
-		// Its own project may be one more reference; a bare name is completed from the referrer's.
-		pathOf: resourceID,
+		pathOf: func(o *unstructured.Unstructured) string {
+			if project := text(o, "spec", "projectRef", "external"); project != "" {
+				return "projects/" + names.LastSegment(project) + "/locations/" + text(o, "spec", "location") + "/features/" + resourceID(o)
+			}
+			return resourceID(o) // Its project is one more reference, so the referrer's completes the name.
+		},
 	}
 	membershipReferent = referentKind{
 		CRD:  connectorCRD("gkehub", "GKEHubMembership", "gkehubmemberships"),

@@ -127,4 +127,10 @@ type ComputeAddressStatus struct {
 type AddressState struct {
 	// Address is the reserved IP, or the first of the reserved range.
 	Address string `json:"address,omitempty"`
+	// NetworkTier is the address's tier, which a VM that takes it gets too.
+	NetworkTier string `json:"networkTier,omitempty"`
+	// Purpose is what the address is for.
+	Purpose string `json:"purpose,omitempty"`
+	// Subnetwork is the URL of the subnetwork that the address is from, if any.
+	Subnetwork string `json:"subnetwork,omitempty"`
 }

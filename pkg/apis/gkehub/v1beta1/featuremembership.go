@@ -66,7 +66,7 @@ type GKEHubFeatureMembershipSpec struct {
 // ConfigManagement holds the settings of the configmanagement feature.
 // +kubebuilder:validation:XValidation:rule="!has(self.version) || size(self.version) == 0 || !has(self.management) || self.management != 'MANAGEMENT_AUTOMATIC'",message="version cannot be set with management MANAGEMENT_AUTOMATIC",fieldPath=".version"
 type ConfigManagement struct {
-	// Version is the version to install. If unset, Google chooses one.
+	// Version is the version to install. If unset, the installed one stays, and a new installation gets the latest.
 	Version string `json:"version,omitempty"`
 	// Management says whether Google upgrades the installation.
 	// +kubebuilder:validation:Enum=MANAGEMENT_UNSPECIFIED;MANAGEMENT_AUTOMATIC;MANAGEMENT_MANUAL
