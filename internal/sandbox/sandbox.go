@@ -27,6 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/gceactuator/gce-actuator/config"
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
@@ -130,6 +131,10 @@ func (s *Sandbox) start(ctx context.Context, binaries string, options Options) e
 		return err
 	}
 	if err := s.CreateNamespace(ctx, Namespace, Project); err != nil {
+		return err
+	}
+
+	if err := s.createAll(ctx, config.FS, "companions/admission/*.yaml"); err != nil {
 		return err
 	}
 

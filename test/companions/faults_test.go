@@ -107,7 +107,7 @@ func TestFaultsReportedOfOtherControllers(t *testing.T) {
 			p.Must(p.patch(o, "spec: {configmanagement: {policyController: {enabled: true}}}"))
 			p.await(o, cnrm.ReasonUpdateFailed, "can no longer be configured", "remove spec.configmanagement.policyController")
 			p.Must(p.patch(o, "spec: {configmanagement: {policyController: null, version: 1.9.0}}"))
-			p.await(o, cnrm.ReasonUpdateFailed, "unsupported version", "remove it to get the latest")
+			p.await(o, cnrm.ReasonUpdateFailed, "unsupported version", "set spec.configmanagement.version")
 			p.remove(o)
 			p.requireInCloud(membershipKind, "modern", false)
 		}},
@@ -257,8 +257,9 @@ func TestWaitsAreNamedAndEnd(t *testing.T) {
 			p.Must(p.Get(secret))
 			p.remove(secret.DeepCopy())
 			p.await(policy, cnrm.ReasonDependencyNotFound, "gcp-cloud-credentials")
+			p.Restart() // The process would otherwise still have the credentials.
 			p.Delete(policy)
-			p.await(policy, cnrm.ReasonDeleteFailed, "gcp-cloud-credentials")
+			p.await(policy, cnrm.ReasonDeleteFailed, "resourcePolicies/policy", "gcp-cloud-credentials")
 			secret.ResourceVersion, secret.UID = "", ""
 			p.Create(secret)
 			p.AwaitGone(policy)

@@ -43,6 +43,9 @@ const (
 	ReasonManagementConflict = "ManagementConflict"
 )
 
+// ReasonUnmanaged is that of the events about an object or a resource that the controller does not look after.
+const ReasonUnmanaged = "Unmanaged"
+
 // Reference points at a Kubernetes object by name, or straight at a cloud resource.
 // +kubebuilder:validation:XValidation:rule="has(self.name) != has(self.external)",message="set exactly one of name and external"
 // +kubebuilder:validation:XValidation:rule="!has(self.__namespace__) || has(self.name)",message="namespace goes with name, not with external"

@@ -120,12 +120,7 @@ func (r *reconciler) addController(mgr manager.Manager) error {
 			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, _ workQueue) { r.wakeChildren(ctx, e.ObjectNew) },
 			DeleteFunc: func(ctx context.Context, e event.DeleteEvent, _ workQueue) { r.onDeleted(ctx, e.Object) },
 		}).
-		// The kind may have passed from Config Connector to us, or the other way.
-		WatchesMetadata(crdMetadata(), handler.Funcs{UpdateFunc: func(ctx context.Context, e event.UpdateEvent, _ workQueue) {
-			if e.ObjectNew.GetName() == r.kind.Name() {
-				r.wakeAll(ctx)
-			}
-		}}).
+		WatchesMetadata(crdMetadata(), r.crdHandler()).
 		Complete(r)
 }
 

@@ -19,12 +19,8 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
-const (
-	// connectorLabel is on each CRD that Config Connector reconciles.
-	connectorLabel = "cnrm.cloud.google.com/managed-by-kcc"
-	// projectLife is long enough for a burst of objects to share one read of their namespace.
-	projectLife = time.Second
-)
+// projectLife is long enough for a burst of objects to share one read of their namespace.
+const projectLife = time.Second
 
 // cluster answers questions about things other than the object that is being reconciled.
 type cluster struct {
@@ -48,12 +44,6 @@ func readCRD(ctx context.Context, reader client.Reader, kind kinds.CRD) (*metav1
 	return crd, nil
 }
 
-// isOurs returns false if the kind is Config Connector's to reconcile.
-func (c *cluster) isOurs(ctx context.Context, kind kinds.CRD) (bool, error) {
-	crd, err := readCRD(ctx, c.cached, kind)
-	return crd != nil && crd.Labels[connectorLabel] != "true", err
-}
-
 // isUninstalling reports whether the kind's CRD is being deleted, which must not take cloud resources with it.
 func (c *cluster) isUninstalling(ctx context.Context, kind kinds.CRD) bool {
 	crd, _ := readCRD(ctx, c.cached, kind) // isStillInstalled is asked before any delete.
@@ -64,6 +54,13 @@ func (c *cluster) isUninstalling(ctx context.Context, kind kinds.CRD) bool {
 func (c *cluster) isStillInstalled(ctx context.Context, kind kinds.CRD) (bool, error) {
 	crd, err := readCRD(ctx, c.live, kind)
 	return crd != nil && crd.DeletionTimestamp == nil, err
+}
+
+// isTerminating reports whether nothing can be created in the namespace, because it is being deleted or has gone.
+func (c *cluster) isTerminating(ctx context.Context, name string) bool {
+	namespace := &corev1.Namespace{}
+	err := c.live.Get(ctx, client.ObjectKey{Name: name}, namespace)
+	return apierrors.IsNotFound(err) || namespace.DeletionTimestamp != nil
 }
 
 // NamespaceProject implements kinds.Scope.

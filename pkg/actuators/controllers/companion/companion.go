@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/resource"
@@ -14,7 +13,6 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
-	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
 // companion is one object during one reconcile.
@@ -50,6 +48,10 @@ func (c *companion) step(ctx context.Context) (resource.Status, error) {
 	if record != nil {
 		if err := c.saveRecord(ctx, record); err != nil {
 			return resource.Status{}, err
+		}
+		// Even an object that needs no cloud now keeps the credentials in memory, in case it goes together with its Secret.
+		if !c.state.signedIn {
+			_, _ = c.signIn(ctx)
 		}
 	}
 	if idle, err := c.state.lifecycle.Resume(ctx, c.owner); !idle {
@@ -92,15 +94,21 @@ func (c *companion) apply(ctx context.Context) (resource.Status, error) {
 	}
 	c.notes = refs.Assumptions()
 
-	wasReady := kinds.IsReady(c.object) && record != nil && record.Origin != records.Intended && record.Applied == desired.Hash
-	observeOnly := wasReady && interval == 0
-	if observeOnly && kind.Refresh == 0 {
+	applied := record != nil && record.Origin != records.Intended && record.Applied == desired.Hash
+	wasReady := applied && kinds.IsReady(c.object)
+	if interval == 0 && wasReady && kind.Refresh == 0 {
 		return resource.Status{}, nil
 	}
-	return c.state.lifecycle.Ensure(ctx, c.owner, resource.Goal{
-		Location: where, Desired: desired, Links: refs.Immutable,
-		MaxAge: c.maxAge(ctx, interval), WasReady: wasReady, ObserveOnly: observeOnly,
+	// Machines rely on some kinds' status, so that still follows the cloud. A resource that is lost stays so.
+	wasLost := applied && kind.Refresh > 0 && c.object.CommonStatus().Ready().Reason == cnrm.ReasonUpdateFailed
+	status, err := c.state.lifecycle.Ensure(ctx, c.owner, resource.Goal{
+		Location: where, Desired: desired, Links: refs.Immutable, MaxAge: c.maxAge(ctx, interval), WasReady: wasReady,
+		ObserveOnly: interval == 0 && (wasReady || wasLost),
 	})
+	if status.Phase == resource.Lost {
+		status.Message += " To have it made again, remove the annotation " + cnrm.IntervalAnnotation + "."
+	}
+	return status, err
 }
 
 // maxAge is how old the last read of the resource may grow.
@@ -147,8 +155,9 @@ func (c *companion) delete(ctx context.Context) (resource.Status, error) {
 func (c *companion) abandoned(ctx context.Context) bool {
 	abandoned := c.object.GetAnnotations()[cnrm.DeletionPolicyAnnotation] == cnrm.DeletionPolicyAbandon ||
 		c.reconciler.shared.cluster.isUninstalling(ctx, c.reconciler.kind.CRD)
-	if abandoned {
-		c.reconciler.log.Info("Leaving the resource", "object", c.key, "because", "it is abandoned, or its CRD is being deleted")
+	if abandoned && c.owner != nil {
+		c.reconciler.log.Info("Leaving the resource", "object", c.key, "resource", c.reconciler.kind.Describe(c.owner.Record.Location),
+			"because", "it is abandoned, or its CRD is being deleted")
 	}
 	return abandoned
 }
@@ -165,19 +174,4 @@ func (c *companion) users(ctx context.Context) ([]string, error) {
 		}
 	})
 	return users, err
-}
-
-func (c *companion) signIn(ctx context.Context) (*cloud.Client, error) {
-	r := c.reconciler
-	secret := r.shared.options.Credentials
-	signedIn, err := r.shared.options.Secrets.Client(ctx, secret, r.secretUser(c.key), r.waker.For(c.key))
-	if apierrors.IsForbidden(err) {
-		return nil, condition.Problemf(cnrm.ReasonDependencyInvalid,
-			"The controller may not read the credentials Secret %s. Grant it get, list and watch on Secrets there.", secret)
-	}
-	if problem := condition.AsProblem(err); problem != nil {
-		return nil, condition.Problemf(problem.Reason,
-			"Cannot sign in to Google: %s The controller's flag --companion-credentials-secret names the Secret.", problem.Message)
-	}
-	return signedIn, err
 }

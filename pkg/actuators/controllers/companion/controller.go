@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -16,7 +17,9 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/resource"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/async"
+	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 // reconciler is the controller of one kind.
@@ -41,6 +44,8 @@ type state struct {
 	lifecycle *resource.Lifecycle
 	// record is the last one that was saved, in case both of the object's copies are lost.
 	record string
+	// signedIn is set once the object holds its credentials.
+	signedIn bool
 	// released is set once the controller has decided to let the object go.
 	released bool
 	// blocked spaces out the reconciles while a problem lasts.
@@ -52,16 +57,20 @@ type state struct {
 // Reconcile takes one object's next step, and publishes where it stands.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key, object := request.NamespacedName, r.kind.New()
-	ours, err := r.shared.cluster.isOurs(ctx, r.kind.CRD)
+	crd, err := readCRD(ctx, r.shared.cluster.cached, r.kind.CRD)
 	if err == nil {
 		err = r.client.Get(ctx, key, object)
 	}
-	if apierrors.IsNotFound(err) || err == nil && !ours {
-		r.forget(key)
+	switch {
+	case apierrors.IsNotFound(err) || err == nil && crd == nil:
+		r.warnIfStranded(key, r.forget(key))
 		return reconcile.Result{}, nil
-	}
-	if err != nil {
+	case err != nil:
 		return reconcile.Result{}, err
+	case isConnectors(crd):
+		r.forget(key)
+		r.warnIfUnattended(object)
+		return reconcile.Result{}, nil
 	}
 
 	c := &companion{reconciler: r, state: r.stateFor(object), key: key, object: object}
@@ -110,8 +119,9 @@ func (r *reconciler) stateFor(object kinds.Object) *state {
 	return s
 }
 
-// forget ends all work for an object that no longer exists, or whose kind has passed to Config Connector.
-func (r *reconciler) forget(key client.ObjectKey) {
+// forget ends all work for an object that no longer exists, or whose kind has passed to Config Connector. It returns
+// the object's state, if it had one.
+func (r *reconciler) forget(key client.ObjectKey) *state {
 	r.mu.Lock()
 	s := r.states[key]
 	delete(r.states, key)
@@ -119,15 +129,31 @@ func (r *reconciler) forget(key client.ObjectKey) {
 	r.mu.Unlock()
 	if s != nil {
 		s.lifecycle.Stop()
-		if s.record != "" && !s.released {
-			r.log.Info("Leaving the resource", "object", key, "because", "its object lost its finalizer, or passed to Config Connector")
-		}
 	}
 	r.holders.release(key)
 	r.shared.options.Secrets.Release(r.secretUser(key))
+	return s
 }
 
-func (r *reconciler) secretUser(key client.ObjectKey) string { return r.kind.Kind + "/" + key.String() }
+// warnIfStranded names the resource of an object that has gone without the controller's consent. The resource stays,
+// since removing the finalizer is also how people keep one.
+func (r *reconciler) warnIfStranded(key client.ObjectKey, s *state) {
+	if s == nil || s.released {
+		return
+	}
+	record, _ := records.ParseResource(s.record)
+	if record == nil || record.Origin == records.Acquired {
+		return
+	}
+	gone, what := r.kind.New(), r.kind.Describe(record.Location)
+	gone.SetNamespace(key.Namespace)
+	gone.SetName(key.Name)
+	gone.SetUID(s.uid)
+	r.log.Info("Leaving the resource", "object", key, "resource", what, "because", "its object lost its finalizer")
+	r.shared.events.Eventf(gone, nil, corev1.EventTypeWarning, cnrm.ReasonUnmanaged, "Delete",
+		"%s is left in the cloud, because its object went without its finalizer. To delete it, apply the object again with %s=%s, "+
+			"and delete that once it is Ready.", what, cnrm.DeletionPolicyAnnotation, cnrm.DeletionPolicyDelete)
+}
 
 // list returns the cache's own objects, which must not be changed.
 func (r *reconciler) list(ctx context.Context, options ...client.ListOption) ([]kinds.Object, error) {

@@ -66,14 +66,16 @@ func (l *Lifecycle) Ensure(ctx context.Context, owner *Owner, goal Goal) (Status
 		return l.retry.recordSilentFailure(), nil
 	case seen.err != nil:
 		return l.retry.recordFailure("reading "+r.what, seen.err), nil
-	case goal.ObserveOnly:
-		return Status{After: nextRead, Observed: isRecorded(owner.Record, seen.resource), Resource: seen.resource}, nil
 	case seen.resource == nil && isIntent(owner.Record):
 		return r.create(ctx, goal)
 	case r.needsConfirming(seen):
 		return r.startGet(), nil
 	case r.notYetVisible(seen):
 		return r.awaitVisibility(), nil
+	case goal.ObserveOnly && isRecorded(owner.Record, seen.resource):
+		return Status{Phase: Ready, After: nextRead}.observing(seen.resource), nil
+	case goal.ObserveOnly:
+		return Status{Phase: Lost, Message: r.what + " no longer exists.", After: nextRead}.observing(nil), nil
 	case seen.resource == nil:
 		status, err := r.create(ctx, goal)
 		return status.observing(nil), err

@@ -62,6 +62,8 @@ const (
 	Blocked
 	// Ready means that the resource matches the goal.
 	Ready
+	// Lost means that a resource that is only observed has been deleted.
+	Lost
 	// Gone means that the owner may go: its resource is deleted, absent, or not its own to delete.
 	Gone
 )
