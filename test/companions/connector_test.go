@@ -89,7 +89,8 @@ func TestBesideConfigConnector(t *testing.T) {
 			p.awaitWaiting(waiting, condition.ReasonCompanionNotFound, "may not read")
 		}},
 		{"a Machine uses Config Connector's address, with the companions controller off", func(p project) {
-			p.outside(http.MethodPost, "regions/us-central1/addresses", "name: theirs")
+			// Config Connector's status has no tier.
+			p.outside(http.MethodPost, "regions/us-central1/addresses", "name: theirs, networkTier: STANDARD")
 			reserved := p.Cloud.Addresses(p.ID)[0]
 			p.EditStatus(theirs, func() {
 				theirs.Object["status"] = p.object(addressKind, "x", fmt.Sprintf("%s, selfLink: %q, observedState: {address: %s}",
@@ -123,6 +124,12 @@ func TestBesideConfigConnector(t *testing.T) {
 			if theirs.GetResourceVersion() != version {
 				p.T.Errorf("Config Connector's object was written to: %v", theirs)
 			}
+			unattended := p.create(addressKind, "unattended", regional)
+			p.awaitWarning(unattended, connectorLabel, "kubectl label crd "+addressCRD.Name)
+			if log := own.Log("companions"); strings.Count(log, "Leaving the kind to Config Connector") != 1 {
+				p.T.Errorf("the log should say once that the kind is off:\n%s", log)
+			}
+			p.remove(unattended)
 			p.Must(p.patch(addressCRD, "metadata: {labels: null}"))
 			p.await(theirs, cnrm.ReasonUpToDate, "existed before")
 			p.awaitCloud(addressKind, "theirs", "managed-by-cnrm")

@@ -49,7 +49,7 @@ func (w *world) publishAddresses() {
 		w.updateStatus(object, func() {
 			status := &object.Status
 			status.SelfLink, status.ObservedState.Address, status.Users = address.SelfLink, address.Address, address.Users
-			status.ObservedGeneration = object.Generation
+			status.ObservedGeneration, status.ObservedState.NetworkTier = object.Generation, address.NetworkTier
 			status.Conditions = []cnrm.Condition{{Type: "Ready", Status: "True", Reason: "UpToDate"}}
 		})
 	}
@@ -69,7 +69,7 @@ func (w *world) observeAddress(change fakekube.Change) {
 	}
 	w.logLocked(change.By, "gives address %s to %q", address.Name, claimedBy)
 	w.count("claim")
-	if w.inUse(before.claimedBy) {
+	if w.needsAddress(before.claimedBy, address.Name, before.ip) {
 		w.violate(oneHolder, "address %s was taken from %s", address.Name, before.claimedBy)
 	}
 	drawsFromPool := slices.ContainsFunc(w.machines, func(m *trackedMachine) bool {
@@ -85,6 +85,19 @@ func (w *world) observeAddress(change fakekube.Change) {
 
 func (w *world) inUse(name string) bool {
 	return slices.ContainsFunc(w.machines, func(m *trackedMachine) bool { return m.alive() && m.name == name })
+}
+
+// needsAddress reports whether a machine of that name has the address on its VM, or may still get a VM with it.
+func (w *world) needsAddress(machine, address, ip string) bool {
+	return slices.ContainsFunc(w.machines, func(m *trackedMachine) bool {
+		if !m.alive() || m.name != machine {
+			return false
+		}
+		if vms := w.vmsOf(m); len(vms) > 0 {
+			return slices.ContainsFunc(vms, func(vm emulator.VM) bool { return vm.ExternalIP == ip })
+		}
+		return !m.status.failed && (m.manifest.address == addressPool || m.manifest.address == address)
+	})
 }
 
 func (w *world) hadNamesake(name string) bool {

@@ -2,13 +2,14 @@ package attachment
 
 import (
 	"context"
+	"errors"
+	"net/netip"
 	"slices"
 	"strings"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
@@ -16,10 +17,11 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // claimant is a machine in the address's own namespace. It has no UID, which a restore would change.
-type claimant struct{ Kind, Namespace, Name string }
+type claimant machines.Key
 
 // String returns the value of the claim annotation.
 func (c claimant) String() string { return c.Kind + "/" + c.Name }
@@ -45,26 +47,9 @@ func usedBy(address *computev1.ComputeAddress, vm string) bool {
 	return slices.ContainsFunc(address.Status.Users, func(user string) bool { return strings.HasSuffix(user, "/instances/"+vm) })
 }
 
-// isAbsent returns false when it cannot tell, as for a claim that somebody wrote by hand to set an address aside.
-func isAbsent(ctx context.Context, reader client.Reader, c claimant) bool {
-	var machine client.Object
-	switch c.Kind {
-	case machines.KindMachine:
-		machine = &machinev1.Machine{}
-	case machines.KindGCEMachine:
-		machine = &infrav1.GCEMachine{}
-	default:
-		return false
-	}
-	err := reader.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: c.Name}, machine, client.UnsafeDisableDeepCopy)
-	return apierrors.IsNotFound(err) || meta.IsNoMatchError(err)
-}
-
-// looksGone asks only the cache, which may not show a new machine yet.
-func (r *Resolver) looksGone(ctx context.Context, c claimant) bool { return isAbsent(ctx, r.client, c) }
-
-func (r *Resolver) isGone(ctx context.Context, c claimant) bool {
-	return r.looksGone(ctx, c) && isAbsent(ctx, r.live, c)
+// usedByAnother reports whether Google has given the address to something else, which no claim can prevent.
+func usedByAnother(address *computev1.ComputeAddress, vm string) bool {
+	return len(address.Status.Users) > 0 && !usedBy(address, vm)
 }
 
 // claimExpired reports whether an address's claim may be removed. In a restore the address can come back
@@ -72,6 +57,58 @@ func (r *Resolver) isGone(ctx context.Context, c claimant) bool {
 func (r *Resolver) claimExpired(ctx context.Context, address *computev1.ComputeAddress) bool {
 	holder, claimed := claimOf(address)
 	return claimed && kinds.IsReady(address) && !usedBy(address, holder.Name) && r.isGone(ctx, holder)
+}
+
+// wants reports whether the spec names the address, or a pool that it is in.
+func wants(spec *infrav1.InstanceSpec, address *computev1.ComputeAddress) bool {
+	source := spec.ExternalAddress
+	if address.Spec.AddressType == internalType {
+		source = spec.InternalAddress
+	}
+	if source == nil || source.Name != "" {
+		return source != nil && source.Name == address.Name
+	}
+	selector, err := labels.Parse(source.Pool)
+	return err == nil && selector.Matches(labels.Set(address.Labels))
+}
+
+// claimNeedless reports whether the holder exists, but neither has the address nor will get it.
+func (r *Resolver) claimNeedless(ctx context.Context, address *computev1.ComputeAddress, holder claimant) bool {
+	if usedBy(address, holder.Name) {
+		return false
+	}
+	switch machine := r.findMachine(ctx, holder); {
+	case machine == nil:
+		return false
+	case machine.started():
+		// The spec may have been edited since the insert, so only the VM counts.
+		ip, _ := netip.ParseAddr(ipOf(address))
+		return machine.outside(netip.PrefixFrom(ip, ip.BitLen()))
+	default:
+		return machine.failed || usedByAnother(address, holder.Name) || machine.spec != nil && !wants(machine.spec, address)
+	}
+}
+
+// lostClaim returns the claim of the machine that asked for the address and has it on its VM, or "". `kubectl replace`
+// drops the annotation.
+func (r *Resolver) lostClaim(ctx context.Context, address *computev1.ComputeAddress) string {
+	for _, user := range address.Status.Users {
+		path := names.Path(user)
+		vm := names.Instance{
+			Project: names.Segment(path, "projects"), Zone: names.Segment(path, "zones"), Name: names.Segment(path, "instances"),
+		}
+		if vm.Name == "" {
+			continue
+		}
+		for _, kind := range []string{machines.KindMachine, machines.KindGCEMachine} {
+			holder := claimant{Kind: kind, Namespace: address.Namespace, Name: vm.Name}
+			machine := r.findMachine(ctx, holder)
+			if machine != nil && machine.ProviderID == vm.ProviderID() && machine.spec != nil && wants(machine.spec, address) {
+				return holder.String()
+			}
+		}
+	}
+	return ""
 }
 
 // lock keeps others in this process from changing the claims in a namespace.
@@ -106,17 +143,22 @@ func (r *Resolver) setClaim(ctx context.Context, address *computev1.ComputeAddre
 	return r.client.Patch(ctx, changed, client.MergeFromWithOptions(address, client.MergeFromWithOptimisticLock{}))
 }
 
-// releaseExpiredClaims removes the claims of a namespace whose machines have gone.
-func (r *Resolver) releaseExpiredClaims(ctx context.Context, namespace string) error {
+// correctClaims removes the claims of a namespace that no machine needs, and puts back those that were lost.
+func (r *Resolver) correctClaims(ctx context.Context, namespace string) error {
 	defer r.lock(namespace)()
 	addresses, err := r.addresses(ctx, namespace)
 	if unavailable(err) {
 		return nil
 	}
+	errs := []error{err}
 	for _, address := range addresses {
-		if err == nil && r.claimExpired(ctx, address) {
-			err = client.IgnoreNotFound(r.setClaim(ctx, address, ""))
+		holder, claimed := claimOf(address)
+		if claimed && !r.claimExpired(ctx, address) && !r.claimNeedless(ctx, address, holder) {
+			continue
+		}
+		if claim := r.lostClaim(ctx, address); claimed || claim != "" {
+			errs = append(errs, client.IgnoreNotFound(r.setClaim(ctx, address, claim)))
 		}
 	}
-	return err
+	return errors.Join(errs...)
 }

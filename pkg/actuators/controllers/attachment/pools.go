@@ -12,9 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
@@ -45,26 +47,67 @@ func (q *request) resolveAddresses(ctx context.Context) error {
 		if external, err = q.choose(ctx, addresses, q.spec.ExternalAddress, externalType); err != nil {
 			return err
 		}
-		q.resolved.ExternalIP, q.resolved.ExternalNetworkTier = ipOf(external), external.Spec.NetworkTier
+		q.resolved.ExternalIP = ipOf(external)
 	}
-	for _, address := range []*computev1.ComputeAddress{internal, external} {
-		if address == nil || q.holds(address) {
-			continue
-		}
-		switch err := q.setClaim(ctx, address, q.claimant().String()); {
-		case apierrors.IsConflict(err), apierrors.IsNotFound(err):
-			// That change is on its way to Notify, which wakes the machine.
-			return condition.Problemf(condition.ReasonAddressUnavailable,
-				"ComputeAddress %s changed while it was being claimed. Trying again.", address.Name)
-		case apierrors.IsForbidden(err):
-			return condition.Problemf(condition.ReasonAddressUnavailable,
-				"The controller may not claim ComputeAddress %s. Grant it patch on computeaddresses.", address.Name)
-		case err != nil:
-			return fmt.Errorf("claiming ComputeAddress %s: %w", address.Name, err)
-		}
+	if err := q.claimOnly(ctx, addresses, internal, external); err != nil {
+		return err
 	}
 	stop()
+	if external != nil {
+		q.resolved.ExternalNetworkTier, err = q.tierOf(ctx, external)
+	}
+	return err
+}
+
+// claimOnly claims the chosen addresses, which may be nil, and first releases any others that the machine holds in vain.
+func (q *request) claimOnly(ctx context.Context, all []*computev1.ComputeAddress, chosen ...*computev1.ComputeAddress) error {
+	for _, address := range all {
+		if q.holds(address) && !slices.Contains(chosen, address) && !usedBy(address, q.machine.Name) {
+			if err := q.setClaim(ctx, address, ""); err != nil {
+				return claimProblem(address, err)
+			}
+		}
+	}
+	for _, address := range chosen {
+		if address != nil && !q.holds(address) {
+			if err := q.setClaim(ctx, address, q.claimant().String()); err != nil {
+				return claimProblem(address, err)
+			}
+		}
+	}
 	return nil
+}
+
+func claimProblem(address *computev1.ComputeAddress, err error) error {
+	switch {
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
+		// That change is on its way to Notify, which wakes the machine.
+		return condition.Problemf(condition.ReasonAddressUnavailable,
+			"ComputeAddress %s changed while it was being claimed. Trying again.", address.Name)
+	case apierrors.IsForbidden(err):
+		return condition.Problemf(condition.ReasonAddressUnavailable,
+			"The controller may not claim ComputeAddress %s. Grant it patch on computeaddresses.", address.Name)
+	}
+	return fmt.Errorf("changing the claim on ComputeAddress %s: %w", address.Name, err)
+}
+
+// tierOf returns the address's network tier, which the VM's must match. Config Connector's status lacks it, so Google is
+// asked then. Without the permission for that, the VM gets the project's default tier.
+func (q *request) tierOf(ctx context.Context, address *computev1.ComputeAddress) (string, error) {
+	if tier := cmp.Or(address.Status.ObservedState.NetworkTier, address.Spec.NetworkTier); tier != "" {
+		return tier, nil
+	}
+	path := names.Path(address.Status.SelfLink)
+	switch answer, current := q.lookUp(ctx, kinds.Address, path); {
+	case answer.err != nil && cloud.Classify(answer.err).Retryable():
+		return "", remedy.Explain("looking up "+path, answer.err)
+	case !current:
+		return "", lookingUp(path)
+	default:
+		seen := &computev1.ComputeAddress{}
+		kinds.Address.Report(seen, answer.found)
+		return seen.Status.ObservedState.NetworkTier, nil
+	}
 }
 
 // ipOf also reads the spec, where older versions of Config Connector put the IP.
@@ -78,6 +121,11 @@ func ipOf(address *computev1.ComputeAddress) string {
 func (q *request) holds(address *computev1.ComputeAddress) bool {
 	holder, _ := claimOf(address)
 	return holder == q.claimant()
+}
+
+// keeps reports whether the machine holds the address and can use it, as it can one that is being relabelled or deleted.
+func (q *request) keeps(address *computev1.ComputeAddress) bool {
+	return q.holds(address) && ipOf(address) != "" && !usedByAnother(address, q.machine.Name)
 }
 
 func (q *request) choose(
@@ -113,8 +161,8 @@ func (q *request) chooseFromPool(
 		switch why := q.incompatibility(address, addressType); {
 		case why != "":
 			incompatibility = cmp.Or(incompatibility, fmt.Sprintf(" %s has the labels, but %s.", address.Name, why))
-		case q.holds(address):
-			return address, q.checkAvailable(ctx, address)
+		case q.keeps(address):
+			return address, nil
 		default:
 			fitting = append(fitting, address)
 		}
@@ -141,7 +189,8 @@ func (q *request) chooseFromPool(
 
 // incompatibility says why the machine's first interface could never have the address, or returns "".
 func (q *request) incompatibility(address *computev1.ComputeAddress, addressType string) string {
-	spec := address.Spec
+	// An address that was acquired may have values that its spec leaves out.
+	spec, purpose := address.Spec, cmp.Or(address.Status.ObservedState.Purpose, address.Spec.Purpose)
 	switch {
 	case cmp.Or(spec.AddressType, externalType) != addressType:
 		return "it is not " + addressType
@@ -149,13 +198,13 @@ func (q *request) incompatibility(address *computev1.ComputeAddress, addressType
 		return "it is in " + spec.Location + ", and the machine in " + q.region
 	case spec.IPVersion == "IPV6":
 		return "it is IPv6"
-	case spec.Purpose != "" && spec.Purpose != "GCE_ENDPOINT":
-		return "its purpose is " + spec.Purpose
+	case purpose != "" && purpose != "GCE_ENDPOINT":
+		return "its purpose is " + purpose
 	}
 	if project := names.Segment(names.Path(address.Status.SelfLink), "projects"); project != "" && project != q.machine.Project {
 		return "it is in project " + project + ", and the machine in " + q.machine.Project
 	}
-	subnetwork := kinds.SubnetworkOf(address)
+	subnetwork := cmp.Or(names.Path(address.Status.ObservedState.Subnetwork), kinds.SubnetworkOf(address))
 	if wanted := q.firstSubnetwork(); subnetwork != "" && wanted != "" && subnetwork != wanted {
 		return "it is in " + subnetwork + ", and the machine in " + wanted
 	}
@@ -166,28 +215,24 @@ func (q *request) firstSubnetwork() string {
 	if len(q.spec.NetworkInterfaces) == 0 || q.spec.NetworkInterfaces[0].Subnetwork == "" {
 		return ""
 	}
-	nic := q.spec.NetworkInterfaces[0]
-	return cmp.Or(q.resolved.Subnetworks[0].Subnetwork,
-		"projects/"+cmp.Or(nic.ProjectID, q.machine.Project)+"/regions/"+q.region+"/subnetworks/"+nic.Subnetwork)
+	return cmp.Or(q.resolved.Subnetworks[0].Subnetwork, q.cloudSubnetwork(q.spec.NetworkInterfaces[0]))
 }
 
 func (q *request) available(ctx context.Context, address *computev1.ComputeAddress) bool {
 	_, claimed := claimOf(address)
 	return address.DeletionTimestamp == nil && kinds.IsReady(address) && ipOf(address) != "" &&
-		(len(address.Status.Users) == 0 || usedBy(address, q.machine.Name)) &&
-		(!claimed || q.claimExpired(ctx, address))
+		!usedByAnother(address, q.machine.Name) && (!claimed || q.claimExpired(ctx, address))
 }
 
 func (q *request) checkAvailable(ctx context.Context, address *computev1.ComputeAddress) error {
-	// An address is kept for its holder even while it is being relabelled or deleted.
-	if q.holds(address) && ipOf(address) != "" || q.available(ctx, address) {
+	if q.keeps(address) || q.available(ctx, address) {
 		return nil
 	}
 	if err := checkUsable(kinds.Address.Kind, address, ipOf(address)); err != nil {
 		return err
 	}
 	taker := strings.Join(address.Status.Users, ", ")
-	if holder, claimed := claimOf(address); claimed && !q.claimExpired(ctx, address) {
+	if holder, claimed := claimOf(address); claimed && !q.holds(address) && !q.claimExpired(ctx, address) {
 		taker = holder.String()
 	}
 	return condition.Problemf(condition.ReasonAddressUnavailable,

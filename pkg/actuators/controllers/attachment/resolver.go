@@ -2,9 +2,9 @@
 package attachment
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/moby/locker"
@@ -26,13 +26,6 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
-const (
-	// applyTime is how long the rest of a `kubectl apply` gets to arrive.
-	applyTime = time.Second
-	// missLife is how long a subnetwork's name is remembered after a machine last asked for it.
-	missLife = 24 * time.Hour
-)
-
 // Resolver turns a machine's references to companions into parts of its VM, and claims its
 // addresses. It reads only the companions' status, so it does not matter who reconciles them.
 type Resolver struct {
@@ -46,12 +39,18 @@ type Resolver struct {
 	claiming locker.Locker
 	// firstMissed holds the time at which a subnetwork's name was first found to be no object's.
 	firstMissed *cache.Expiring
+	// unreadableAt is when Review last found that ComputeSubnetworks cannot be read.
+	unreadableAt atomic.Pointer[time.Time]
+	lookups      lookups
 }
 
 // NewResolver returns a Resolver that needs no manager and starts nothing. Its caller passes on
 // changes with Notify. The claim of a machine that has gone stays until another machine takes it over.
 func NewResolver(c client.Client) *Resolver {
-	return &Resolver{client: fresh.NewClient[*computev1.ComputeAddress](c), live: c, firstMissed: cache.NewExpiring()}
+	return &Resolver{
+		client: fresh.NewClient[*computev1.ComputeAddress](c), live: c,
+		firstMissed: cache.NewExpiring(), lookups: lookups{entries: cache.NewExpiring()},
+	}
 }
 
 // Notify wakes the machines that wait for a companion that has changed, or for the address of a
@@ -71,7 +70,7 @@ func (r *Resolver) Notify(changed client.Object) {
 
 // Resolve implements instance.Companions. It claims nothing until all else is in place.
 func (r *Resolver) Resolve(ctx context.Context, machine machines.Ref, spec *gcpprovider.Spec) (translate.References, error) {
-	q := &request{Resolver: r, machine: machine, spec: spec, region: gcpprovider.Region(spec)}
+	q := r.newRequest(machine, spec)
 	err := q.resolveSubnetworks(ctx)
 	if err == nil {
 		err = q.resolvePolicies(ctx, spec.ResourcePolicies)
@@ -85,13 +84,34 @@ func (r *Resolver) Resolve(ctx context.Context, machine machines.Ref, spec *gcpp
 	return q.resolved, nil
 }
 
-// request is one call of Resolve.
+// Review implements instance.Companions. A ComputeSubnetwork that comes after the VM gets the checks that it would have
+// got before.
+func (r *Resolver) Review(ctx context.Context, machine machines.Ref, spec *gcpprovider.Spec) error {
+	q := r.newRequest(machine, spec)
+	for _, nic := range spec.NetworkInterfaces {
+		err := q.reviewSubnetwork(ctx, nic)
+		// A wait for Google says nothing against the VM.
+		if problem := condition.AsProblem(err); err != nil && (problem == nil || problem.Reason == condition.ReasonCompanionInvalid) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Forget implements instance.Companions.
+func (r *Resolver) Forget(machine machines.Key) { r.waiters.forget(claimant(machine)) }
+
+// request is one call of Resolve or Review.
 type request struct {
 	*Resolver
 	machine  machines.Ref
 	spec     *gcpprovider.Spec
 	region   string
 	resolved translate.References
+}
+
+func (r *Resolver) newRequest(machine machines.Ref, spec *gcpprovider.Spec) *request {
+	return &request{Resolver: r, machine: machine, spec: spec, region: gcpprovider.Region(spec)}
 }
 
 func (q *request) claimant() claimant {
@@ -138,66 +158,6 @@ func checkUsable(kind string, o kinds.Object, selfLink string) error {
 	}
 	return condition.Problemf(condition.ReasonCompanionNotReady,
 		"Waiting for %s %s to be Ready. If that lasts, check that the companions controller or Config Connector runs.", kind, o.GetName())
-}
-
-// inOtherProject reports whether a NIC that names its project cannot mean this object.
-func inOtherProject(subnetwork *computev1.ComputeSubnetwork, nicProject string) bool {
-	project := cmp.Or(names.Segment(names.Path(subnetwork.Status.SelfLink), "projects"), subnetwork.Annotations[cnrm.ProjectAnnotation])
-	return nicProject != "" && project != "" && nicProject != project
-}
-
-func (q *request) resolveSubnetworks(ctx context.Context) error {
-	for i, nic := range q.spec.NetworkInterfaces {
-		if nic.Subnetwork == "" {
-			continue
-		}
-		stop := q.watch(kinds.Subnetwork.Kind, nic.Subnetwork)
-		subnetwork := &computev1.ComputeSubnetwork{}
-		err := q.client.Get(ctx, client.ObjectKey{Namespace: q.machine.Namespace, Name: nic.Subnetwork}, subnetwork)
-		switch {
-		case apierrors.IsNotFound(err) && q.mayArriveSoon(nic.Subnetwork):
-			return condition.Problemf(condition.ReasonCreating,
-				"Waiting a moment, in case a ComputeSubnetwork %s is being applied too.", nic.Subnetwork)
-		case apierrors.IsNotFound(err) || unavailable(err):
-			continue // The name is then a cloud name. The watch stays, in case the object is created later.
-		case err != nil:
-			return q.unreadable(kinds.Subnetwork.Kind, nic.Subnetwork, err)
-		case inOtherProject(subnetwork, nic.ProjectID):
-			continue
-		case subnetwork.Spec.Region != q.region:
-			return condition.Problemf(condition.ReasonCompanionInvalid,
-				"ComputeSubnetwork %s is in %s, but the machine is in %s. Name a subnetwork of that region.",
-				subnetwork.Name, subnetwork.Spec.Region, q.region)
-		}
-		if err := checkUsable(kinds.Subnetwork.Kind, subnetwork, subnetwork.Status.SelfLink); err != nil {
-			return err
-		}
-		stop()
-		if q.resolved.Subnetworks == nil {
-			q.resolved.Subnetworks = map[int]translate.Subnetwork{}
-		}
-		q.resolved.Subnetworks[i] = translate.Subnetwork{
-			Subnetwork: names.Path(subnetwork.Status.SelfLink),
-			Network:    kinds.NetworkOf(subnetwork),
-		}
-	}
-	return nil
-}
-
-// mayArriveSoon gives the rest of a `kubectl apply` time to arrive, once for each name. A machine
-// that came first would otherwise take a cloud subnetwork of that name, which need not be the object's.
-func (q *request) mayArriveSoon(subnetwork string) bool {
-	key := client.ObjectKey{Namespace: q.machine.Namespace, Name: subnetwork}
-	first := time.Now()
-	if earlier, known := q.firstMissed.Get(key); known {
-		first = earlier.(time.Time)
-	}
-	q.firstMissed.Set(key, first, missLife)
-	left := applyTime - time.Since(first)
-	if left > 0 {
-		time.AfterFunc(left, q.machine.Wake)
-	}
-	return left > 0
 }
 
 func (q *request) resolvePolicies(ctx context.Context, policies []string) error {

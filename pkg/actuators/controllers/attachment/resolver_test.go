@@ -45,7 +45,7 @@ func readyAddress(number int, edits ...func(*computev1.ComputeAddress)) *compute
 	address.Labels, address.Spec.Location = map[string]string{"role": "egress"}, "us-central1"
 	address.Status.Conditions = []cnrm.Condition{{Type: cnrm.ConditionReady, Status: "True"}}
 	address.Status.SelfLink = "https://www.googleapis.com/compute/v1/projects/p/regions/us-central1/addresses/" + address.Name
-	address.Status.ObservedState.Address = fmt.Sprint("192.0.2.", number)
+	address.Status.ObservedState = computev1.AddressState{Address: fmt.Sprint("192.0.2.", number), NetworkTier: "PREMIUM"}
 	for _, edit := range edits {
 		edit(address)
 	}

@@ -2,16 +2,14 @@ package attachment
 
 import (
 	"context"
+	"net/netip"
 	"slices"
 
-	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
-	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 // Users names the machines that must go before the companion may.
@@ -22,13 +20,15 @@ func (r *Resolver) Users(ctx context.Context, o kinds.Object) ([]string, error) 
 			return []string{holder.Kind + " " + holder.Name}, nil
 		}
 	case *computev1.ComputeResourcePolicy:
-		return r.machinesUsing(ctx, o.Namespace, func(spec *infrav1.InstanceSpec) bool {
-			return slices.Contains(spec.ResourcePolicies, o.Name)
+		return r.machinesUsing(ctx, o.Namespace, func(machine *machineView) bool {
+			return slices.Contains(machine.spec.ResourcePolicies, o.Name)
 		})
 	case *computev1.ComputeSubnetwork:
-		return r.machinesUsing(ctx, o.Namespace, func(spec *infrav1.InstanceSpec) bool {
-			return slices.ContainsFunc(spec.NetworkInterfaces, func(nic infrav1.NetworkInterface) bool {
-				return nic.Subnetwork == o.Name && !inOtherProject(o, nic.ProjectID)
+		// A VM that was built before the object came may be in another subnetwork of that name.
+		primary, _ := netip.ParsePrefix(o.Spec.IPCIDRRange)
+		return r.machinesUsing(ctx, o.Namespace, func(machine *machineView) bool {
+			return slices.ContainsFunc(machine.spec.NetworkInterfaces, func(nic infrav1.NetworkInterface) bool {
+				return nic.Subnetwork == o.Name && !inOtherProject(o, nic.ProjectID) && !machine.outside(primary)
 			})
 		})
 	}
@@ -54,35 +54,16 @@ func (r *Resolver) OnDeleted(notify func(namespace, claim string)) {
 	})
 }
 
-// machinesUsing names the machines whose spec matches, and that have a VM or are getting one. A machine that only waits
+// machinesUsing names the machines that match, and that have a VM or are getting one. A machine that only waits
 // does not count, or it and the companion would wait for each other.
-func (r *Resolver) machinesUsing(ctx context.Context, namespace string, matches func(*infrav1.InstanceSpec) bool) ([]string, error) {
-	var machineList machinev1.MachineList
-	var gceMachineList infrav1.GCEMachineList
-	for _, list := range []client.ObjectList{&machineList, &gceMachineList} {
-		if err := r.client.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil && !unavailable(err) {
-			return nil, err
-		}
-	}
+func (r *Resolver) machinesUsing(ctx context.Context, namespace string, matches func(*machineView) bool) ([]string, error) {
+	all, err := r.listMachines(ctx, namespace)
 	var users []string
-	for _, machine := range machineList.Items {
+	for _, machine := range all {
 		// If a spec cannot be decoded, Google still refuses to delete what its VM uses.
-		if d := machines.DescribeMachine(&machine); d.Spec != nil && matches(&d.Spec.InstanceSpec) && hasStarted(d) {
-			users = append(users, d.Kind+" "+d.Name)
+		if machine.spec != nil && matches(machine) && machine.started() {
+			users = append(users, machine.Kind+" "+machine.Name)
 		}
 	}
-	for _, machine := range gceMachineList.Items {
-		if d := machines.IdentifyGCEMachine(&machine); matches(&machine.Spec.InstanceSpec) && hasStarted(d) {
-			users = append(users, d.Kind+" "+d.Name)
-		}
-	}
-	return users, nil
-}
-
-func hasStarted(machine *machines.Description) bool {
-	if machine.ProviderID != "" {
-		return true
-	}
-	record := machine.OwnRecord()
-	return record != nil && record.State != records.Idle
+	return users, err
 }

@@ -1,44 +1,46 @@
 package attachment
 
-import (
-	"maps"
-	"sync"
-	"time"
-)
-
-// waiterLife is how long a machine that never asks again is remembered. One that still waits asks sooner.
-const waiterLife = 30 * time.Minute
+import "sync"
 
 // topic is one companion, or with no name, all of its kind in the namespace.
 type topic struct{ namespace, kind, name string }
 
 // waiters wakes each machine once, at the next change to a topic.
 type waiters struct {
-	mu      sync.Mutex
-	byTopic map[topic]map[claimant]waiter
-	swept   time.Time
-}
-
-type waiter struct {
-	wake  func()
-	since time.Time
+	mu sync.Mutex
+	// byTopic has no empty entry.
+	byTopic map[topic]map[claimant]func()
 }
 
 func (w *waiters) add(on topic, who claimant, wake func()) (remove func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.sweep()
 	if w.byTopic == nil {
-		w.byTopic = map[topic]map[claimant]waiter{}
+		w.byTopic = map[topic]map[claimant]func(){}
 	}
 	if w.byTopic[on] == nil {
-		w.byTopic[on] = map[claimant]waiter{}
+		w.byTopic[on] = map[claimant]func(){}
 	}
-	w.byTopic[on][who] = waiter{wake: wake, since: time.Now()}
+	w.byTopic[on][who] = wake
 	return func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		delete(w.byTopic[on], who)
+		w.removeLocked(on, who)
+	}
+}
+
+func (w *waiters) removeLocked(on topic, who claimant) {
+	delete(w.byTopic[on], who)
+	if len(w.byTopic[on]) == 0 {
+		delete(w.byTopic, on)
+	}
+}
+
+func (w *waiters) forget(who claimant) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for on := range w.byTopic {
+		w.removeLocked(on, who)
 	}
 }
 
@@ -47,8 +49,8 @@ func (w *waiters) wake(on topic) {
 	waiting := w.byTopic[on]
 	delete(w.byTopic, on)
 	w.mu.Unlock()
-	for _, waiter := range waiting {
-		waiter.wake()
+	for _, wake := range waiting {
+		wake()
 	}
 }
 
@@ -56,22 +58,10 @@ func (w *waiters) wake(on topic) {
 func (w *waiters) awaited(kind string) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.sweep()
-	for on, waiting := range w.byTopic {
-		if on.kind == kind && len(waiting) > 0 {
+	for on := range w.byTopic {
+		if on.kind == kind {
 			return true
 		}
 	}
 	return false
-}
-
-func (w *waiters) sweep() {
-	if time.Since(w.swept) < time.Minute {
-		return
-	}
-	w.swept = time.Now()
-	maps.DeleteFunc(w.byTopic, func(_ topic, waiting map[claimant]waiter) bool {
-		maps.DeleteFunc(waiting, func(_ claimant, waiter waiter) bool { return time.Since(waiter.since) > waiterLife })
-		return len(waiting) == 0
-	})
 }

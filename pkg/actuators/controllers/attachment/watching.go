@@ -27,7 +27,7 @@ const (
 )
 
 // AddResolver returns a Resolver that reads through the manager's cache, wakes waiting machines by
-// itself, and releases the claims of machines that have gone. It watches a kind only once that is
+// itself, and keeps the claims in step with the machines. It watches a kind only once that is
 // installed and permitted, so it needs neither. namespace is the one that the cache is limited to, if it is.
 func AddResolver(mgr manager.Manager, namespace string) (*Resolver, error) {
 	schemes := runtime.NewSchemeBuilder(kinds.AddToScheme, machinev1.Install, infrav1.AddToScheme)
@@ -41,11 +41,11 @@ func AddResolver(mgr manager.Manager, namespace string) (*Resolver, error) {
 	namespaces := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[string]())
 	watcher.Listen(func(o client.Object, deleted bool) {
 		_, isMachine := claimantOf(o)
-		if isMachine && !deleted {
-			return
+		if !isMachine || deleted {
+			r.Notify(o)
 		}
-		r.Notify(o)
-		if _, claimed := claimOf(o); claimed || isMachine {
+		_, claimed := claimOf(o)
+		if address, isAddress := o.(*computev1.ComputeAddress); isMachine || claimed || isAddress && len(address.Status.Users) > 0 {
 			namespaces.AddAfter(o.GetNamespace(), batchDelay)
 		}
 	})
@@ -54,7 +54,7 @@ func AddResolver(mgr manager.Manager, namespace string) (*Resolver, error) {
 		// Claims may have expired while no controller ran. If this fails, the first machine to want an address tries again.
 		_ = watcher.Watch(ctx, &computev1.ComputeAddress{})
 		go wait.UntilWithContext(ctx, r.probe, probePeriod)
-		r.releaseClaims(ctx, namespaces)
+		r.followClaims(ctx, namespaces)
 		return nil
 	}))
 }
@@ -72,20 +72,20 @@ func (r *Resolver) probe(ctx context.Context) {
 	}
 }
 
-func (r *Resolver) releaseClaims(ctx context.Context, namespaces workqueue.TypedRateLimitingInterface[string]) {
+func (r *Resolver) followClaims(ctx context.Context, namespaces workqueue.TypedRateLimitingInterface[string]) {
 	for {
 		namespace, stopped := namespaces.Get()
 		if stopped {
 			return
 		}
-		err := r.releaseExpiredClaims(ctx, namespace)
+		err := r.correctClaims(ctx, namespace)
 		if err == nil {
 			namespaces.Forget(namespace)
 		} else {
 			namespaces.AddRateLimited(namespace)
 		}
 		if err != nil && !apierrors.IsConflict(err) && ctx.Err() == nil {
-			log.FromContext(ctx).Error(err, "Cannot release the claims on addresses", "namespace", namespace)
+			log.FromContext(ctx).Error(err, "Cannot correct the claims on addresses", "namespace", namespace)
 		}
 		namespaces.Done(namespace)
 	}
