@@ -114,7 +114,7 @@ func foreignReply(status int) *Error {
 func httpCode(status int) string { return "http" + strconv.Itoa(status) }
 
 // stockoutCode matches the only 5xx refusals that are known to have done nothing.
-var stockoutCode = regexp.MustCompile(`resourcepoolexhausted|insufficientcapacity`)
+var stockoutCode = regexp.MustCompile(`resourcepoolexhausted|insufficientcapacity|capacityinsufficient`)
 
 func refusalError(refusal *googleapi.Error) *Error {
 	var body refusalBody
@@ -166,7 +166,7 @@ func operationError(op *compute.Operation) *Error {
 				failure.Message = withQuota(failure.Message, quota.MetricName, strconv.FormatFloat(quota.Limit, 'f', -1, 64))
 			}
 		}
-		if known {
+		if known && class != Transient {
 			return failure
 		}
 		first = cmp.Or(first, failure)

@@ -59,15 +59,16 @@ func (p patterns) classOf(text string) (ErrorClass, bool) {
 var codeShapes = patterns{
 	{Throttled, regexp.MustCompile(`ratelimit|rateexceeded|^concurrent.*exceeded|^resourceexhausted$`)},
 	{Quota, regexp.MustCompile(`quota|limitexceeded`)},
-	{Capacity, regexp.MustCompile(`exhausted|insufficientcapacity|stockout|preempted`)},
+	{Capacity, regexp.MustCompile(`exhausted|insufficientcapacity|capacityinsufficient|stockout|preempted`)},
 	{Transient, regexp.MustCompile(`^(backenderror|internalerror|internal|unavailable|deadlineexceeded)$|serviceunavailable`)},
 	{Busy, regexp.MustCompile(`notready|inprogress|^aborted$|^operationcancell?ed`)},
 	{Stale, regexp.MustCompile(`conditionnotmet|precondition`)},
 	{AlreadyExists, regexp.MustCompile(`alreadyexists`)},
 	{NotFound, regexp.MustCompile(`notfound`)},
 	{InUse, regexp.MustCompile(`inuse(by|$)`)},
+	{Invalid, regexp.MustCompile(`unsupported|notsupported`)},
 	{Denied, regexp.MustCompile(`forbidden|permission|denied|notconfigured|disabled|billing|suspended|autherror|unauthenticated`)},
-	{Invalid, regexp.MustCompile(`invalid|badrequest|required|toolarge|unsupported`)},
+	{Invalid, regexp.MustCompile(`invalid|badrequest|required|toolarge`)},
 }
 
 // Google uses a few general codes for many causes, which only the message tells apart. These patterns match it in lower case.
@@ -75,9 +76,11 @@ var meanings = patterns{
 	{Protected, regexp.MustCompile(`protected against deletion`)},
 	{Invalid, regexp.MustCompile(`constraints/`)},
 	{Capacity, regexp.MustCompile(`due to preemption|(not have|no) available resources|reservation to be in ready state|` +
-		`have sufficient capacity|are fully consumed`)},
-	{Denied, regexp.MustCompile(`needs to have \[|not have access to service account|cloud kms error.*(denied|not enabled|disabled)`)},
-	{NotFound, regexp.MustCompile(`cannot be found|(ip address|cloud kms error).*not found|` +
+		`not have enough resources|have sufficient capacity|are fully consumed`)},
+	{Quota, regexp.MustCompile(`quota \S+ exceeded`)},
+	{Denied, regexp.MustCompile(`required \S+ permission|needs to have \[|not have access to service account|` +
+		`cloud kms error.*(denied|not enabled|disabled)`)},
+	{NotFound, regexp.MustCompile(`cannot be found|was not found|(ip address|cloud kms error).*not found|` +
 		`reservations? .*not exist|not find the given reservation|no automatic reservation`)},
 	{InUse, regexp.MustCompile(`already (being used|in.use)`)},
 	{Busy, regexp.MustCompile(`is not ready|try again later`)},
@@ -103,13 +106,15 @@ func classify(code, message string, status int) (class ErrorClass, known bool) {
 		class = classOfStatus(status)
 	}
 	message = strings.ToLower(WithoutUserData(message))
-	if meaning, found := meanings.classOf(message); found && (class == Invalid || class == Stale || meaning == Protected) {
+	general := class == Invalid || class == Stale
+	if meaning, found := meanings.classOf(message); found && (general || meaning == Protected || meaning == Capacity) {
 		class, known = meaning, true
 	}
 	switch {
 	case class == Quota && strings.Contains(message, "per minute"):
 		class = Throttled
-	case status == http.StatusUnauthorized, status == http.StatusForbidden && class == Invalid && !strings.Contains(message, "constraints/"):
+	case status == http.StatusUnauthorized,
+		status == http.StatusForbidden && class == Invalid && !strings.Contains(message, "constraints/"):
 		class = Denied
 	case status >= http.StatusInternalServerError && class != Capacity && class != Quota && class != Throttled:
 		// A failure on Google's side proves nothing about the request or the resource.

@@ -65,7 +65,8 @@ func TestAWriteIsLoggedToItsCallerAndAReadIsNot(t *testing.T) {
 		})
 
 		r.ok(r.client.SetDeletionProtection(ctx, keyOf("vm"), vm.Id, true))
-		log.expect(r, []string{pair("method", "instances.setDeletionProtection"), resource, pair("outcome", "Accepted"), `"operation"="operation-`})
+		log.expect(r, []string{pair("method", "instances.setDeletionProtection"), resource,
+			pair("outcome", "Accepted"), `"operation"="operation-`})
 	})
 }
 

@@ -25,7 +25,8 @@ func TestARefusalIsNotTakenForAnOutage(t *testing.T) {
 			"ResourceMissing", machinev1.PhaseProvisioning, "Create it"},
 		{"key", emulator.Deny(emulator.Match{}, "cloudkms.cryptoKeyVersions.useToEncrypt"),
 			"PermissionDenied", machinev1.PhaseProvisioning, "service agent"},
-		{"scope", refuse(emulator.Refuse, 400, "serviceAccountScopeInvalid", ""), "RequestRefused", machinev1.PhaseFailed, "Correct the spec"},
+		{"scope", refuse(emulator.Refuse, 400, "serviceAccountScopeInvalid", ""),
+			"RequestRefused", machinev1.PhaseFailed, "Correct the spec"},
 		{"full-reservation", full, "Stockout", machinev1.PhaseFailed, "given up"},
 	}
 	p := env.Project(t)

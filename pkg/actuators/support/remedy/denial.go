@@ -59,7 +59,8 @@ var denials = []struct {
 }{
 	{perimeter, regexp.MustCompile(`vpcServiceControls|VPC Service Controls`)},
 	{policy, regexp.MustCompile(`[cC]onstraints/`)},
-	{BillingOff, regexp.MustCompile(`(?i)(?:inactive billing|requires billing|billing_?disabled)(?:.*on project #?` + projectPattern + `)?`)},
+	{BillingOff, regexp.MustCompile(`(?i)(?:inactive billing|requires billing|billing_?disabled)` +
+		`(?:.*on project #?` + projectPattern + `)?`)},
 	{suspension, regexp.MustCompile(`has been suspended|CONSUMER_SUSPENDED`)},
 	{APIOff, regexp.MustCompile(`from (?P<resource>\w+\.googleapis\.com), which is off in project ` + projectPattern)},
 	{APIOff, regexp.MustCompile(`(?s)has not been used in project ` + projectPattern + `.*?/api/(?P<resource>\w+\.googleapis\.com)`)},

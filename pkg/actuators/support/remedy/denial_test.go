@@ -139,7 +139,8 @@ func TestAMetadataServerThatRefusesATokenIsNoOutage(t *testing.T) {
 	}{
 		{404, "Not found", "CredentialsInvalid", "VM or workload"},
 		{403, "Forbidden", "CredentialsInvalid", "VM or workload"},
-		{403, "IAM returned 403 Forbidden: Permission 'iam.serviceAccounts.getAccessToken' denied", "PermissionDenied", "workloadIdentityUser"},
+		{403, "IAM returned 403 Forbidden: Permission 'iam.serviceAccounts.getAccessToken' denied",
+			"PermissionDenied", "workloadIdentityUser"},
 	} {
 		google := emulatortest.New(t, emulator.Config{})
 		metadata := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -164,6 +165,7 @@ func TestAMetadataServerThatRefusesATokenIsNoOutage(t *testing.T) {
 
 func TestABlockedConnectionGetsNoAdviceToWait(t *testing.T) {
 	for code, advice := range map[string]string{"untrustedCertificate": "trusted certificates", "proxyRefused": "HTTPS_PROXY"} {
-		expectAdvice(t, remedy.Explain("reading it", &cloud.Error{Class: "Blocked", Code: code}), "ConnectionBlocked", advice, "!tried again")
+		got := remedy.Explain("reading it", &cloud.Error{Class: cloud.Blocked, Code: code})
+		expectAdvice(t, got, "ConnectionBlocked", advice, "!tried again")
 	}
 }
