@@ -94,19 +94,30 @@ func (s *Server) dropOperations(project string, drop func(*operation)) {
 // ForeignUser is the user of the operations that the CreateForeign methods and DeleteResource leave.
 const ForeignUser = "somebody-else@example.com"
 
+// CreateForeignVM builds a running VM as ForeignUser, and returns its id.
+func (s *Server) CreateForeignVM(project, zone string, request *compute.Instance) (uint64, error) {
+	return s.writeAsForeignUser(http.MethodPost, zonal(project, zone).ref("instances", "").String(), encode(request, nil))
+}
+
+// SetForeignLabels replaces a VM's labels as ForeignUser.
+func (s *Server) SetForeignLabels(project, zone, name string, request *compute.InstancesSetLabelsRequest) error {
+	_, err := s.writeAsForeignUser(http.MethodPost, zonal(project, zone).ref("instances", name).String()+"/setLabels", encode(request, nil))
+	return err
+}
+
 // CreateForeignAddress reserves an address as ForeignUser, and returns its id. An empty region means global.
 func (s *Server) CreateForeignAddress(project, region string, address *compute.Address) (uint64, error) {
-	return s.writeAsForeignUser(http.MethodPost, regionOrGlobal(project, region).ref("addresses", ""), encode(address, nil))
+	return s.writeAsForeignUser(http.MethodPost, regionOrGlobal(project, region).ref("addresses", "").String(), encode(address, nil))
 }
 
 // CreateForeignSubnetwork creates a subnetwork as ForeignUser, and returns its id.
 func (s *Server) CreateForeignSubnetwork(project, region string, subnet *compute.Subnetwork) (uint64, error) {
-	return s.writeAsForeignUser(http.MethodPost, regionOrGlobal(project, region).ref("subnetworks", ""), encode(subnet, nil))
+	return s.writeAsForeignUser(http.MethodPost, regionOrGlobal(project, region).ref("subnetworks", "").String(), encode(subnet, nil))
 }
 
 // CreateForeignPolicy creates a resource policy as ForeignUser, and returns its id.
 func (s *Server) CreateForeignPolicy(project, region string, policy *compute.ResourcePolicy) (uint64, error) {
-	return s.writeAsForeignUser(http.MethodPost, regionOrGlobal(project, region).ref("resourcePolicies", ""), encode(policy, nil))
+	return s.writeAsForeignUser(http.MethodPost, regionOrGlobal(project, region).ref("resourcePolicies", "").String(), encode(policy, nil))
 }
 
 // DeleteResource deletes a Compute Engine resource as ForeignUser, unless it is in use. The path may be a self link.
@@ -115,7 +126,7 @@ func (s *Server) DeleteResource(path string) error {
 	if !ok {
 		return fmt.Errorf("%q is not the path of a resource, like projects/demo/global/addresses/web", path)
 	}
-	_, err := s.writeAsForeignUser(http.MethodDelete, r, nil)
+	_, err := s.writeAsForeignUser(http.MethodDelete, r.String(), nil)
 	return err
 }
 
@@ -128,8 +139,8 @@ func regionOrGlobal(project, region string) place {
 
 // writeAsForeignUser completes a write at once, and returns the id of its resource.
 // The API's rules for the resource apply, but faults, quotas and roles do not.
-func (s *Server) writeAsForeignUser(verb string, target ref, body []byte) (uint64, error) {
-	c, err := s.parseCall(&http.Request{Method: verb, URL: &url.URL{Path: "/compute/v1/" + target.String()}}, body)
+func (s *Server) writeAsForeignUser(verb, path string, body []byte) (uint64, error) {
+	c, err := s.parseCall(&http.Request{Method: verb, URL: &url.URL{Path: "/compute/v1/" + path}}, body)
 	if err != nil {
 		return 0, err
 	}
@@ -156,6 +167,9 @@ type Foreign struct {
 	Name    string            `json:"name"`
 	Count   int               `json:"count,omitempty"` // If it is set, there are that many, named Name-00000 and so on.
 	Labels  map[string]string `json:"labels,omitempty"`
+	Tags    []string          `json:"tags,omitempty"`
+	// MachineType is e2-standard-4 if it is empty.
+	MachineType string `json:"machineType,omitempty"`
 }
 
 const maxSeeded = 60_000 // That many fit into an automatically created subnetwork.
@@ -174,7 +188,7 @@ func (s *Server) Seed(f Foreign) error {
 		subnet = s.newDefaultSubnetwork(subnetRef, s.networks.ensure(place{f.Project, global}.ref("networks", "foreign")), "172.16.0.0")
 		s.subnetworks.add(subnet)
 	}
-	labels, machineType := maps.Clone(f.Labels), where.ref("machineTypes", "e2-standard-4").link()
+	labels, machineType := maps.Clone(f.Labels), where.ref("machineTypes", cmp.Or(f.MachineType, "e2-standard-4")).link()
 	for i := range max(f.Count, 1) {
 		r := where.ref("instances", f.Name)
 		if f.Count > 0 {
@@ -187,7 +201,8 @@ func (s *Server) Seed(f Foreign) error {
 			Kind: "compute#networkInterface", Name: "nic0", Network: subnet.Network, Subnetwork: subnet.SelfLink,
 		}
 		v := &vm{seeded: true, stored: stored{ref: r}, Instance: compute.Instance{
-			MachineType: machineType, Labels: labels, NetworkInterfaces: []*compute.NetworkInterface{nic},
+			MachineType: machineType, Labels: labels, Tags: &compute.Tags{Items: f.Tags},
+			NetworkInterfaces: []*compute.NetworkInterface{nic},
 		}}
 		if err := cmp.Or(checkName("name", r.name), normalizeScheduling(v)); err != nil {
 			return err

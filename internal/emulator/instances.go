@@ -109,7 +109,7 @@ func (s *Server) insertInstance(c *call, request *instanceRequest) (*operation, 
 	if c.hasFault(LateVisibility) {
 		v.listedAt, v.visibleAt = s.now.Add(c.fault.Delay), s.now.Add(min(c.fault.Delay, boot))
 	}
-	v.inserting = s.begin(c, work{verb: "insert", target: &v.stored, labels: v.Labels, takes: boot,
+	op := s.begin(c, work{verb: "insert", target: &v.stored, labels: v.Labels, takes: boot,
 		commit: func() *Error {
 			v.inserting = nil
 			if c.hasFault(PreemptInsert) && c.ProvisioningModel == "SPOT" {
@@ -129,7 +129,10 @@ func (s *Server) insertInstance(c *call, request *instanceRequest) (*operation, 
 			s.instances.discard(v)
 			s.discardDisks(disks)
 		}})
-	return v.inserting, nil
+	if op.Status != "DONE" {
+		v.inserting = op
+	}
+	return op, nil
 }
 
 var instanceAlwaysSends = []string{"CanIpForward", "DeletionProtection", "StartRestricted"}
