@@ -36,6 +36,9 @@ type Client struct {
 // Project returns the project that the credentials name, or "".
 func (c *Client) Project() string { return c.current.Load().project }
 
+// InventoryPeriod returns the time between two lists of a zone's VMs.
+func (c *Client) InventoryPeriod() time.Duration { return c.clients.config.InventoryPeriod }
+
 // Throttled reports whether Google is holding back writes to the zone's region.
 func (c *Client) Throttled(project, zone string) bool {
 	return c.clients.limiter(zonal(project, zone), writes).restricted()

@@ -47,6 +47,15 @@ func (c *Client) JoinBackendService(ctx context.Context, key names.Instance, gro
 	return c.addBackend(ctx, key, found.SelfLink, service)
 }
 
+// InBackendService reports whether the VM is where JoinBackendService puts it.
+func (c *Client) InBackendService(ctx context.Context, key names.Instance, group, service string) (bool, error) {
+	if member, err := c.inGroup(ctx, key, group); !member {
+		return false, err
+	}
+	_, isBackend, err := c.readService(ctx, key, group, service)
+	return isBackend, err
+}
+
 // LeaveInstanceGroup returns once the VM is out of the group, or the group is gone.
 func (c *Client) LeaveInstanceGroup(ctx context.Context, key names.Instance, group string) error {
 	member, err := c.inGroup(ctx, key, group)
@@ -101,13 +110,19 @@ func (c *Client) inGroup(ctx context.Context, key names.Instance, group string) 
 	return false, nil
 }
 
+// readService also reports whether the service has that group, of the VM's zone, as a backend.
+func (c *Client) readService(ctx context.Context, key names.Instance, group, name string) (*compute.BackendService, bool, error) {
+	service, err := do(ctx, c, backendServicesGet, locationOf(key), c.api().RegionBackendServices.Get(key.Project, key.Region(), name))
+	return service, err == nil && slices.ContainsFunc(service.Backends, func(backend *compute.Backend) bool {
+		return strings.HasSuffix(backend.Group, "/zones/"+key.Zone+"/instanceGroups/"+group)
+	}), err
+}
+
 func (c *Client) addBackend(ctx context.Context, key names.Instance, groupLink, name string) error {
 	var service *compute.BackendService
-	isBackend := func() (_ bool, err error) {
-		service, err = do(ctx, c, backendServicesGet, locationOf(key), c.api().RegionBackendServices.Get(key.Project, key.Region(), name))
-		return err == nil && slices.ContainsFunc(service.Backends, func(backend *compute.Backend) bool {
-			return strings.HasSuffix(backend.Group, "/zones/"+key.Zone+"/instanceGroups/"+names.LastSegment(groupLink))
-		}), err
+	isBackend := func() (has bool, err error) {
+		service, has, err = c.readService(ctx, key, names.LastSegment(groupLink), name)
+		return has, err
 	}
 	add := func(ctx context.Context, conn *connection) (*compute.Operation, error) {
 		patch := &compute.BackendService{

@@ -25,7 +25,7 @@ const confirmTimeout = time.Minute
 func (c *Client) JoinTargetPool(ctx context.Context, key names.Instance, pool string) error {
 	body := &compute.TargetPoolsAddInstanceRequest{Instances: references(key)}
 	add := c.api().TargetPools.AddInstance(key.Project, key.Region(), pool, body)
-	joined := func() (bool, error) { return c.inTargetPool(ctx, key, pool) }
+	joined := func() (bool, error) { return c.InTargetPool(ctx, key, pool) }
 	return c.writeAndConfirm(ctx, targetPoolsAddInstance, key, joined, sending(add))
 }
 
@@ -34,7 +34,7 @@ func (c *Client) LeaveTargetPool(ctx context.Context, key names.Instance, pool s
 	body := &compute.TargetPoolsRemoveInstanceRequest{Instances: references(key)}
 	remove := c.api().TargetPools.RemoveInstance(key.Project, key.Region(), pool, body)
 	left := func() (bool, error) {
-		member, err := c.inTargetPool(ctx, key, pool)
+		member, err := c.InTargetPool(ctx, key, pool)
 		return !member, err
 	}
 	err := c.writeAndConfirm(ctx, targetPoolsRemoveInstance, key, left, sending(remove))
@@ -44,7 +44,8 @@ func (c *Client) LeaveTargetPool(ctx context.Context, key names.Instance, pool s
 	return err
 }
 
-func (c *Client) inTargetPool(ctx context.Context, key names.Instance, pool string) (bool, error) {
+// InTargetPool reports whether the VM is in the pool of that name in its region.
+func (c *Client) InTargetPool(ctx context.Context, key names.Instance, pool string) (bool, error) {
 	found, err := do(ctx, c, targetPoolsGet, locationOf(key), c.api().TargetPools.Get(key.Project, key.Region(), pool))
 	if err != nil {
 		return false, err

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -52,7 +53,7 @@ func createMachineAsOpenShift(p *harness.Project, machine *machinev1.Machine) {
 	})
 }
 
-func TestTakeoverWritesNothingToTheCloud(t *testing.T) {
+func TestTakeoverWritesOnlyToRepairLoadBalancers(t *testing.T) {
 	t.Parallel()
 	p := env.EmptyProject(t)
 	owned := map[string]string{"kubernetes-io-cluster-test": "owned"}
@@ -85,15 +86,23 @@ func TestTakeoverWritesNothingToTheCloud(t *testing.T) {
 	p.AwaitGone(deleted)
 	machines := []*machinev1.Machine{drifted, controlPlane, unlabelled, halfMade}
 	for _, machine := range machines {
-		awaitReason(p, machine, "SpecApplied", "UpToDate")
+		if machine == drifted {
+			awaitReason(p, machine, "SpecApplied", "InstanceDiffers")
+		} else {
+			awaitReason(p, machine, "SpecApplied", "UpToDate")
+		}
 		p.AwaitPhase(machine, machinev1.PhaseRunning)
 		requireOpenShiftsStatus(p, machine)
 	}
+	// The control-plane VM was in none of its load balancers.
+	want := []string{
+		"instanceGroups.addInstances", "instanceGroups.insert", "instances.delete", "regionBackendServices.patch", "targetPools.addInstance",
+	}
+	requireEqual(t, "the writes", slices.Sorted(slices.Values(p.Writes()[built:])), want)
+	requireEqual(t, "the backends", backends(p), []string{"test-master-us-central1-a/old-master"})
 	p.Restart()
 	p.AwaitInventory()
-	requireNoFurtherWrites(p, built+1, drifted, controlPlane, unlabelled, halfMade)
-	last := p.Cloud.Writes(p.ID)[built]
-	requireEqual(t, "the one write", last.Method+" "+last.Name, "instances.delete old-deleted")
+	requireNoFurtherWrites(p, built+len(want), drifted, controlPlane, unlabelled, halfMade)
 
 	for _, machine := range machines {
 		p.Delete(machine)

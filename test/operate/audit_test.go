@@ -149,8 +149,10 @@ func TestAuditPredictsATakeover(t *testing.T) {
 		switch verdict {
 		case audit.Adopt, audit.Create:
 			p.awaitReason(machines[name], "InstanceRunning")
+			// The seeded VMs have another machine type, as the audit has warned.
+			want := map[audit.Verdict]string{audit.Adopt: "NeedsNewMachine", audit.Create: "UpToDate"}[verdict]
 			p.Await(machines[name], "no edit left", func() bool {
-				return harness.Condition(machines[name], "SpecApplied").Reason == "UpToDate"
+				return harness.Condition(machines[name], "SpecApplied").Reason == want
 			})
 		case audit.Fail:
 			p.AwaitPhase(machines[name], machinev1.PhaseFailed)

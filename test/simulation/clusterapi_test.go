@@ -84,7 +84,7 @@ func (clusterAPI) setSpec(w *world, object client.Object, m *trackedMachine) {
 	stored.Spec.InstanceSpec = spec.InstanceSpec
 }
 
-func (clusterAPI) handOver(object client.Object, id string) {
+func (clusterAPI) handOver(_ *world, object client.Object, id string) {
 	object.SetFinalizers([]string{"infrastructure.gce-actuator.dev/instance"})
 	object.(*infrav1.GCEMachine).Spec.ProviderID = id
 }
@@ -100,7 +100,7 @@ func (clusterAPI) read(object client.Object) (machineStatus, bool) {
 		seen.addresses = append(seen.addresses, address.Address)
 	}
 	if applied := meta.FindStatusCondition(stored.Status.Conditions, condition.SpecApplied); applied != nil {
-		seen.applied = condition.Reason(applied.Reason)
+		seen.applied, seen.appliedMessage = condition.Reason(applied.Reason), applied.Message
 	}
 	if ready := meta.FindStatusCondition(stored.Status.Conditions, condition.InstanceReady); ready != nil {
 		seen.reason, seen.message = condition.Reason(ready.Reason), ready.Message

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 const (
@@ -87,6 +88,7 @@ func (w *world) converge() bool {
 		w.sleep(5 * time.Second)
 		missing = w.unconvergedCompanions()
 		for _, m := range w.livingMachines() {
+			w.followRemedy(m)
 			w.locked(func() {
 				if problem, seen := w.machineProblem(m), m.status; problem != "" {
 					shown := fmt.Sprintf("%s, %s: %s", seen.applied, seen.reason, seen.message)
@@ -102,6 +104,24 @@ func (w *world) converge() bool {
 	return false
 }
 
+// followRemedy does what a machine that has lost its record asks of the user, who knows whose VM it is.
+func (w *world) followRemedy(m *trackedMachine) {
+	seen, vms := w.status(m), w.vmsOf(m)
+	if seen.reason == condition.ReasonDeletionProtected && m.recordLost && !m.manifest.protected && len(vms) > 0 {
+		w.deleteVMFromOutside(m, vms[0])
+	}
+	if seen.reason != condition.ReasonInstanceConflict {
+		return
+	}
+	named := slices.IndexFunc(vms, func(vm emulator.VM) bool { return strings.Contains(seen.message, vm.Zone+"/instances/"+vm.Name) })
+	switch {
+	case named >= 0 && m.recordLost && vms[named].Labels[records.OwnerLabel] != "" && strings.Contains(seen.message, "remove"):
+		w.removeOwnerLabel(vms[named])
+	case len(vms) == 0 && seen.deleting && w.nameTaken(m) && strings.Contains(seen.message, "remove this Machine's finalizer"):
+		w.forceDelete(m)
+	}
+}
+
 // machineProblem says how a machine differs from the state in which it should come to rest, or returns "".
 func (w *world) machineProblem(m *trackedMachine) string {
 	seen, vms := m.status, w.vmsOf(m)
@@ -115,6 +135,8 @@ func (w *world) machineProblem(m *trackedMachine) string {
 		return "does not recover from a corrected spec"
 	case seen.failed:
 		// Whether it was right to fail was checked when it did.
+		return ""
+	case len(vms) == 0 && m.vmLost && seen.reason == condition.ReasonInstanceConflict && w.nameTaken(m):
 		return ""
 	case len(vms) == 0 && seen.providerID == "" && seen.reason == condition.ReasonPaused && m.manifest.paused,
 		len(vms) == 0 && seen.providerID == "" && seen.reason == condition.ReasonInstanceConflict && w.nameTaken(m),
@@ -134,24 +156,24 @@ func (w *world) machineProblem(m *trackedMachine) string {
 		return "does not show that its VM is " + vm.Status
 	case m.manifest.invalid || m.manifest.paused:
 		return ""
-	case seen.applied == condition.ReasonProtectionLifted && m.inherited != nil && m.manifest.protected &&
+	case seen.applied == condition.ReasonInstanceDiffers && m.adopts() && w.drift(m, vm) != "",
+		seen.applied == condition.ReasonProtectionLifted && m.adopts() && m.manifest.protected &&
 		!w.cloud.Instance(project, vm.Zone, vm.Name).DeletionProtection:
-		return "" // Adoption writes nothing, so protection that was asked for before it is only reported.
+		return "" // Adoption writes nothing, so what was asked for before it is only reported.
 	case seen.applied != condition.ReasonUpToDate && seen.applied != condition.ReasonNeedsNewMachine:
 		return "has edits outstanding"
 	case seen.applied == condition.ReasonNeedsNewMachine && !m.everAskedFor(func(old machineManifest) bool {
 		return old.zone != m.manifest.zone || old.machineType != m.manifest.machineType
 	}):
 		return "asks for a new machine though nothing fixed was edited"
-	case m.inherited != nil:
-		// Adoption assumes that the VM matches the spec, so there is nothing to compare.
+	case seen.applied == condition.ReasonNeedsNewMachine && m.adopts():
 		return ""
 	}
 	return w.drift(m, vm)
 }
 
 func (w *world) nameTaken(m *trackedMachine) bool {
-	return m.everAskedFor(func(wanted machineManifest) bool { return w.cloud.Instance(project, wanted.zone, m.name) != nil })
+	return w.cloud.Instance(project, zoneA, m.name) != nil || w.cloud.Instance(project, zoneB, m.name) != nil
 }
 
 // drift compares the fields that can be edited in place.
@@ -171,10 +193,19 @@ func (w *world) drift(m *trackedMachine, vm emulator.VM) string {
 	}
 	tags := strings.Join(slices.DeleteFunc(found.Tags.Items, func(tag string) bool { return !slices.Contains(colours, tag) }), ",")
 	switch wanted := m.manifest; {
+	case m.recordLost && wanted.colour == "":
+		// Without the record, nothing shows that a label or a tag was once the spec's.
+		return w.loadBalancerDrift(m, vm, pools)
 	case found.Labels["colour"] != wanted.colour || tags != wanted.colour || entry != wanted.colour:
 		return fmt.Sprintf("wants colour %q, and has label %q, tags %q and metadata %q", wanted.colour, found.Labels["colour"], tags, entry)
 	case found.DeletionProtection != wanted.protected:
 		return fmt.Sprintf("has deletion protection %v", found.DeletionProtection)
+	}
+	return w.loadBalancerDrift(m, vm, pools)
+}
+
+func (w *world) loadBalancerDrift(m *trackedMachine, vm emulator.VM, pools []string) string {
+	switch wanted := m.manifest; {
 	case !w.poolsAgree(m, pools):
 		return fmt.Sprintf("wants pools %v, and is in %v", wanted.pools, pools)
 	case wanted.controlPlane && !w.behindBackendService(vm):
@@ -183,9 +214,11 @@ func (w *world) drift(m *trackedMachine, vm emulator.VM) string {
 	return ""
 }
 
-// A target pool lists VMs by name, so it may still list the VM of an earlier machine whose finalizer a user removed.
+// A target pool lists VMs by name, so it may still list the VM of an earlier machine whose finalizer or record a user removed.
 func (w *world) poolsAgree(m *trackedMachine, pools []string) bool {
-	if slices.ContainsFunc(w.machines, func(other *trackedMachine) bool { return other.name == m.name && other.forceDeleted }) {
+	if slices.ContainsFunc(w.machines, func(other *trackedMachine) bool {
+		return other.name == m.name && (other.forceDeleted || other.recordLost)
+	}) {
 		pools = slices.DeleteFunc(pools, func(pool string) bool { return !slices.Contains(m.manifest.pools, pool) })
 	}
 	return slices.Equal(pools, m.manifest.pools)

@@ -63,7 +63,7 @@ var (
 	unavailable   = &emulator.Error{Status: http.StatusServiceUnavailable, Reason: "backendError"}
 	internalError = &emulator.Error{Status: http.StatusInternalServerError, Reason: "internalError"}
 	rateLimited   = emulator.Throttle(emulator.Match{}).Error
-	unknownReason = &emulator.Error{Status: http.StatusBadRequest, Reason: "somethingNew"}
+	unknownReason = &emulator.Error{Status: http.StatusConflict, Reason: "somethingNew"}
 	notReady      = &emulator.Error{
 		Status: http.StatusBadRequest, Reason: "resourceNotReady", Message: "The resource 'subnetworks/nodes' is not ready",
 	}
@@ -80,6 +80,11 @@ func (w *world) cloudFault(call emulator.Call) *emulator.Fault {
 	random := w.seeded.forSubject(what + call.Zone)
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	for _, m := range w.machines {
+		if call.Method == "instances.insert" && call.Name == m.name {
+			m.insertSentAt = time.Now()
+		}
+	}
 	fault := w.takePlannedFault(call)
 	if fault == nil {
 		fault = w.drawFault(random, call)

@@ -70,6 +70,10 @@ var machineMoves = []move[*history]{
 	{"delete and create again", 3, (*history).recreateOne},
 	{"remove the finalizer", 1, (*history).forceDeleteOne},
 	{"restore", 3, (*history).restoreOne},
+	{"restore from an old backup", 2, (*history).restoreOneFromOldBackup},
+	{"replace", 3, (*history).replaceOne},
+	{"namesake at adoption", 1, (*history).inheritOneWithANamesake},
+	{"preemption during inserts", 2, (*history).preemptInserts},
 	{"crash", 6, (*history).crashSoon},
 	{"change of fault rates", 1, (*history).changeFaultRates},
 	{"stockout", 4, (*history).startStockout},
@@ -266,6 +270,16 @@ func (h *history) startStockout() bool {
 	return true
 }
 
+func (h *history) preemptInserts() bool {
+	h.after(h.faultDuration(), h.inject(emulator.PreemptedAtStart(emulator.Match{})))
+	if name, free := h.freeName(); free {
+		wanted := h.randomManifest()
+		wanted.spot = true
+		h.create(name, wanted)
+	}
+	return true
+}
+
 // inject starts a fault, and returns what ends it.
 func (w *world) inject(fault emulator.Fault) (endFault func()) {
 	what := string(fault.Effect)
@@ -274,7 +288,7 @@ func (w *world) inject(fault emulator.Fault) (endFault func()) {
 	}
 	isStockout := fault.Error != nil && (fault.Error.QuotaMetric != "" || fault.Error.Code != "" && fault.Method == "instances.insert")
 	w.locked(func() {
-		w.stockoutInjected = w.stockoutInjected || isStockout
+		w.stockoutInjected = w.stockoutInjected || isStockout || fault.Effect == emulator.PreemptInsert
 		w.logLocked("cloud", "from now on: %s for %+v", what, fault.Match)
 	})
 	id := w.cloud.Inject(fault)
@@ -356,17 +370,15 @@ func (h *history) withRunningVM(fit func(*trackedMachine) bool, do func(*tracked
 }
 
 func (h *history) createOneForeignVM() bool {
-	name := pick(h.random, objectNames...)
-	// Until a VM is adopted, the controller knows only its providerID, which names the VM but does not identify it.
-	awaitsAdoption := func(m *trackedMachine) bool { return m.name == name && m.inherited != nil && h.status(m).record == "" }
-	if slices.ContainsFunc(h.livingMachines(), awaitsAdoption) {
-		return false
-	}
-	h.createForeignVM(zoneA, name, pick(h.random,
+	h.createForeignVM(zoneA, pick(h.random, objectNames...), h.foreignLabels())
+	return true
+}
+
+func (h *history) foreignLabels() map[string]string {
+	return pick(h.random,
 		nil,
 		map[string]string{records.ClusterLabel("another"): "owned"},
 		// These labels could come from another cluster that has the same id.
 		map[string]string{h.api.clusterLabel(): "owned", records.OwnerLabel: "0123456789abcdef"},
-	))
-	return true
+	)
 }

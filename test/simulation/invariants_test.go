@@ -73,15 +73,7 @@ func (o *machineObserver) machineOf(labels map[string]string) *trackedMachine {
 
 // vmsOf returns the VMs that were made for a machine and exist now.
 func (w *world) vmsOf(m *trackedMachine) []emulator.VM {
-	vms := slices.DeleteFunc(w.cloud.VMs(project), func(vm emulator.VM) bool { return vm.Labels[idLabel] != m.id })
-	if m.inherited != nil {
-		if found := w.cloud.Instance(project, m.inherited.Zone, m.name); found != nil && found.Id == m.inherited.ID {
-			vm := *m.inherited
-			vm.Status, vm.InternalIP = found.Status, found.NetworkInterfaces[0].NetworkIP
-			vms = append(vms, vm)
-		}
-	}
-	return vms
+	return slices.DeleteFunc(w.cloud.VMs(project), func(vm emulator.VM) bool { return vm.Labels[idLabel] != m.id })
 }
 
 // noteBuilt must run before operations expire.
@@ -115,8 +107,13 @@ func (w *world) observe(change fakekube.Change) {
 	}
 	m := w.machineOf(object.GetLabels())
 	if change.New == nil {
+		// No controller can hold on to an object that a user deletes before its finalizer is back.
+		m.forceDeleted = m.forceDeleted || m.finalizerDropped && !m.restoring && len(object.GetFinalizers()) == 0
 		w.observeEnd(m)
 		return
+	}
+	if !now.deleting {
+		m.exports = append(m.exports, export{object, m.manifest})
 	}
 	before := m.status
 	m.status = now
@@ -166,7 +163,7 @@ func (w *world) observeEnd(m *trackedMachine) {
 	}
 	m.goneAt = time.Now()
 	w.logLocked("api server", "%s is gone", m)
-	if vms := w.vmsOf(m); len(vms) > 0 && !m.forceDeleted {
+	if vms := w.vmsOf(m); len(vms) > 0 && !w.mayLeak(m) {
 		w.violate(noEarlyRelease, "%s is gone while its VM is %s", m, vms[0].Status)
 	}
 }
@@ -193,7 +190,9 @@ func (w *world) checkFailure(m *trackedMachine) {
 	})
 	gaveUp := failsFast && w.stockoutInjected && m.status.outOfResources && time.Since(m.createdAt) >= failFastAge
 	invalid := m.everAskedFor(func(wanted machineManifest) bool { return wanted.invalid || wanted.machineType == unknownType })
-	if !m.vmLost && !gaveUp && (!invalid || m.status.providerID != "") {
+	// Without the record, the VM that a preempted insert has left looks like one that has run.
+	remnant := m.recordLost && slices.ContainsFunc(w.vmsOf(m), func(vm emulator.VM) bool { return vm.Spot && vm.Status == "TERMINATED" })
+	if !m.vmLost && !remnant && !gaveUp && (!invalid || m.status.providerID != "") {
 		w.violate(noFalseFailure, "%s failed with %s: %s", m, m.status.reason, m.status.message)
 	}
 }
@@ -225,7 +224,7 @@ func (w *world) audit() {
 			if w.built[write.ID] {
 				builds[m]++
 			}
-		case write.Method == "instances.delete" && !m.status.deleting:
+		case write.Method == "instances.delete" && !m.status.deleting && (w.built[write.ID] && !m.vmLostUnseen || m.inherited != nil):
 			w.violate(onlyOurs, "the VM of %s was deleted, which nobody asked for", m)
 		case write.Method == "instances.start", write.Method == "instances.stop":
 			w.violate(onlyAsAsked, "%s on %s", write.Method, m)
@@ -235,7 +234,8 @@ func (w *world) audit() {
 		if m.inherited != nil {
 			builds[m]++
 		}
-		if vms := w.vmsOf(m); len(vms) > 1 || builds[m] > 1 && (!m.vmLostUnseen || !m.operationsExpired) {
+		noTraceLeft := m.vmLostUnseen && m.operationsExpired || m.vmLost && m.recordLost
+		if !m.untraceable() && (len(w.vmsOf(m)) > 1 || builds[m] > 1 && !noTraceLeft) {
 			w.violate(oneVM, "%s has had %d VMs", m, builds[m])
 		}
 	}
@@ -248,7 +248,7 @@ func (w *world) audit() {
 }
 
 func (w *world) checkInsert(m *trackedMachine, insert emulator.Write) {
-	if !m.alive() && !m.forceDeleted && insert.Time.After(m.goneAt) {
+	if !m.alive() && !w.mayLeak(m) && insert.Time.After(m.goneAt) {
 		w.violate(noEarlyRelease, "an insert for %s landed %v after it was gone", m, insert.Time.Sub(m.goneAt).Round(time.Millisecond))
 	}
 	asked := m.everAskedFor(func(wanted machineManifest) bool {
@@ -276,12 +276,12 @@ func (w *world) checkDisks() {
 				w.violate(noOldDisk, "VM %s of %s has disk %s of %s", vm.Name, vm.Labels[idLabel], disk.Name, disk.Labels[idLabel])
 			}
 		}
-		if m := w.machineOf(disk.Labels); m != nil && !m.alive() && !m.forceDeleted && disk.Labels[keptLabel] == "" {
+		if m := w.machineOf(disk.Labels); m != nil && !m.alive() && !w.mayLeak(m) && disk.Labels[keptLabel] == "" {
 			w.violate(noLeak, "disk %s outlives %s", disk.Name, m)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(users)) {
-		if m := w.machineOf(users[key].Labels); m != nil && !m.alive() && !m.forceDeleted {
+		if m := w.machineOf(users[key].Labels); m != nil && !m.alive() && !w.mayLeak(m) {
 			w.violate(noLeak, "VM %s outlives %s", key, m)
 		}
 	}

@@ -131,7 +131,10 @@ func (machineAPI) setSpec(_ *world, object client.Object, m *trackedMachine) {
 	stored.Spec.ProviderSpec.Value = rawSpec(providerSpec(m))
 }
 
-func (machineAPI) handOver(object client.Object, id string) {
+func (machineAPI) handOver(w *world, object client.Object, id string) {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: object.GetName()}, Spec: corev1.NodeSpec{ProviderID: id}}
+	w.must(client.IgnoreNotFound(w.kube.Delete(w.ctx, node)))
+	w.must(w.kube.Create(w.ctx, node))
 	object.SetFinalizers([]string{machinev1.MachineFinalizer})
 	object.(*machinev1.Machine).Spec.ProviderID = &id
 }
@@ -157,7 +160,7 @@ func (machineAPI) read(object client.Object) (machineStatus, bool) {
 		case condition.InstanceReady:
 			seen.reason, seen.message = condition.Reason(c.Reason), c.Message
 		case condition.SpecApplied:
-			seen.applied = condition.Reason(c.Reason)
+			seen.applied, seen.appliedMessage = condition.Reason(c.Reason), c.Message
 		default:
 		}
 	}

@@ -3,13 +3,16 @@ package simulation
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
 	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,6 +27,8 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/test/simulation/internal/fakekube"
 )
 
 var scheme = sync.OnceValue(func() *runtime.Scheme {
@@ -93,9 +98,12 @@ type machineStatus struct {
 	// reason and message are those of the condition InstanceReady.
 	reason  condition.Reason
 	message string
-	applied condition.Reason
-	phase   string
-	record  string
+	// applied and appliedMessage are those of the condition SpecApplied.
+	applied        condition.Reason
+	appliedMessage string
+
+	phase  string
+	record string
 	// outOfResources is the signal on which an autoscaler turns to another group.
 	outOfResources bool
 	// awaitsEdit is set for a failure that an edit ends.
@@ -111,8 +119,8 @@ type api interface {
 	blank(name string) client.Object
 	// setSpec writes a machine's manifest into its object.
 	setSpec(w *world, object client.Object, m *trackedMachine)
-	// handOver gives a new object the providerID and finalizer that another controller left on it.
-	handOver(object client.Object, providerID string)
+	// handOver gives a new object the providerID and finalizer that another controller left on it, and the cluster its Node.
+	handOver(w *world, object client.Object, providerID string)
 	// read reports false for an object of another kind.
 	read(object client.Object) (machineStatus, bool)
 	// join does what the rest of the cluster would once a machine has a VM.
@@ -139,11 +147,40 @@ type trackedMachine struct {
 	vmLostUnseen, operationsExpired bool
 	// inherited is the VM that another controller made for it, if any.
 	inherited *emulator.VM
+
+	// exports holds every state that its object has been in.
+	exports []export
+	// recordLost says that a user removed its record or put an older one back, and insertLost that an insert was on its way then.
+	recordLost, insertLost bool
+	insertSentAt           time.Time
+	// tokenLost says that it was left with no record at all.
+	tokenLost bool
+	// finalizerDropped says that a user applied a file without the finalizer.
+	finalizerDropped bool
 }
 
 func (m *trackedMachine) String() string { return m.name + " (" + m.id + ")" }
 
 func (m *trackedMachine) alive() bool { return m.goneAt.IsZero() }
+
+// untraceable reports whether a user has left the controller no way to find a VM of the machine.
+func (m *trackedMachine) untraceable() bool {
+	moved := m.everAskedFor(func(wanted machineManifest) bool { return wanted.zone != m.manifest.zone })
+	// Without its record, it is a new machine until an insert of its own runs into the VM.
+	likeNew := !strings.Contains(m.status.record, `"vm"`) && m.status.providerID == "" && len(m.status.addresses) == 0
+	return m.insertLost || m.tokenLost && (moved || likeNew)
+}
+
+// mayLeak reports whether its VM may outlive it.
+func (w *world) mayLeak(m *trackedMachine) bool {
+	toldSo := slices.ContainsFunc(w.events, func(event fakekube.Event) bool {
+		return event.Object == m.name && strings.Contains(event.Message, "could not be confirmed")
+	})
+	return m.forceDeleted || m.untraceable() || m.recordLost && toldSo
+}
+
+// adopts reports whether it can have had to take over a VM as it found it.
+func (m *trackedMachine) adopts() bool { return m.inherited != nil || m.recordLost }
 
 func (m *trackedMachine) everAskedFor(holds func(machineManifest) bool) bool {
 	return slices.ContainsFunc(m.manifests, holds)
@@ -167,20 +204,6 @@ func (w *world) submit(object client.Object, m *trackedMachine) {
 func (w *world) create(name string, wanted machineManifest) *trackedMachine {
 	m := w.trackMachine(name, wanted, "creates")
 	w.submit(w.api.blank(name), m)
-	return m
-}
-
-// inherit creates a machine whose VM another controller made, with no token on it.
-func (w *world) inherit(name string, wanted machineManifest) *trackedMachine {
-	m := w.trackMachine(name, wanted, "inherits")
-	labels := map[string]string{w.api.clusterLabel(): "owned", idLabel: m.id}
-	w.must(w.cloud.Seed(emulator.Foreign{Project: project, Zone: wanted.zone, Name: name, Labels: labels}))
-	w.locked(func() {
-		m.inherited = &emulator.VM{Zone: wanted.zone, Name: name, ID: w.cloud.Instance(project, wanted.zone, name).Id, Labels: labels}
-	})
-	object := w.api.blank(name)
-	w.api.handOver(object, providerID(wanted.zone, name))
-	w.submit(object, m)
 	return m
 }
 
@@ -281,18 +304,6 @@ func (w *world) forceDelete(m *trackedMachine) {
 	w.must(w.store.Remove(user, w.api.blank(m.name)))
 }
 
-// restore puts a machine back as from a backup: with a new UID and no status.
-func (w *world) restore(m *trackedMachine) {
-	object := w.object(m)
-	w.locked(func() {
-		m.restoring, m.createdAt = true, time.Now()
-		w.logLocked(user, "restores %s", m)
-	})
-	w.must(w.store.Remove(user, object))
-	w.must(w.kube.Create(w.ctx, object))
-	w.locked(func() { m.restoring = false })
-}
-
 func (w *world) status(m *trackedMachine) machineStatus {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -317,7 +328,7 @@ func (w *world) deleteVMFromOutside(m *trackedMachine, vm emulator.VM) {
 // stop stops a running VM from outside, or has Google preempt it.
 func (w *world) stop(m *trackedMachine, vm emulator.VM) {
 	w.locked(func() {
-		m.vmLost = m.vmLost || vm.Spot
+		m.vmLost, m.vmLostUnseen = m.vmLost || vm.Spot, m.vmLostUnseen || vm.Spot && m.status.providerID == ""
 		w.logLocked("outside", "stops or preempts VM %s", vm.Name)
 	})
 	if vm.Spot {
@@ -326,6 +337,24 @@ func (w *world) stop(m *trackedMachine, vm emulator.VM) {
 		w.must(w.cloud.StopVM(project, vm.Zone, vm.Name))
 	}
 }
+
+// setLabel changes a label of a VM from outside. An empty value removes it.
+func (w *world) setLabel(vm emulator.VM, key, value string) {
+	w.log("outside", "sets label %s of VM %s to %q", key, vm.Name, value)
+	found := w.cloud.Instance(project, vm.Zone, vm.Name)
+	found.Labels[key] = value
+	maps.DeleteFunc(found.Labels, func(_, value string) bool { return value == "" })
+	request := &compute.InstancesSetLabelsRequest{Labels: found.Labels, LabelFingerprint: found.LabelFingerprint}
+	if err := w.cloud.SetForeignLabels(project, vm.Zone, vm.Name, request); err != nil {
+		w.log("cloud", "refuses that: %v", err)
+	}
+}
+
+func (w *world) setOwnerLabel(vm emulator.VM, token string) {
+	w.setLabel(vm, records.OwnerLabel, token)
+}
+
+func (w *world) removeOwnerLabel(vm emulator.VM) { w.setOwnerLabel(vm, "") }
 
 // createForeignVM gives a free name to a VM that is somebody else's.
 func (w *world) createForeignVM(zone, name string, labels map[string]string) {

@@ -108,7 +108,7 @@ func TestReportTemporaryConditionArrivesAsA400(t *testing.T) {
 	onBothAPIs(t, setup{}, func(w *world) {
 		endFault := w.inject(emulator.Fault{Match: inserts, Effect: emulator.Refuse, Error: notReady})
 		m := w.create("ash", defaultManifest)
-		w.awaitReason(m, condition.ReasonCloudUnavailable, "resourceNotReady")
+		w.awaitReason(m, condition.ReasonResourceBusy, "resourceNotReady")
 		w.sleep(2 * time.Minute)
 		w.check(w.calls("instances.insert") <= 12, "%d inserts in two minutes is no backoff", w.calls("instances.insert"))
 		endFault()

@@ -72,6 +72,25 @@ func (w *world) awaitReason(m *trackedMachine, reason condition.Reason, words ..
 	}
 }
 
+// awaitApplied waits for a reason in the condition SpecApplied, with those words in its message.
+func (w *world) awaitApplied(m *trackedMachine, reason condition.Reason, words ...string) {
+	w.t.Helper()
+	shown := func() bool { return w.status(m).applied == reason && containsAll(w.status(m).appliedMessage, words) }
+	if !w.within(scriptTimeout, shown) {
+		w.t.Fatalf("want %s with %q, got %s: %s", reason, words, w.status(m).applied, w.status(m).appliedMessage)
+	}
+}
+
+func (w *world) requireEvent(m *trackedMachine, reason string, words ...string) {
+	w.t.Helper()
+	events := w.eventsOf(m, reason)
+	w.check(len(events) > 0 && containsAll(events[0].Message, words), "want %s with %q, got %v", reason, words, events)
+}
+
+func containsAll(text string, words []string) bool {
+	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
+}
+
 func (w *world) awaitRunning(m *trackedMachine) emulator.VM {
 	w.t.Helper()
 	w.awaitReason(m, condition.ReasonRunning)

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"google.golang.org/api/compute/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
@@ -70,9 +72,12 @@ func recorded(object client.Object, field string) string {
 func rebuildInCloud(p *harness.Project, object *unstructured.Unstructured) bool {
 	switch object.GetKind() {
 	case "Machine":
+		tags, _, _ := unstructured.NestedStringSlice(object.Object, "spec", "providerSpec", "value", "tags")
+		inSpec, _, _ := unstructured.NestedStringMap(object.Object, "spec", "providerSpec", "value", "labels")
 		p.Must(p.Cloud.Seed(emulator.Foreign{
-			Project: p.ID, Zone: recorded(object, "zone"), Name: recorded(object, "vm"),
-			Labels: map[string]string{ownerLabel: recorded(object, "token")},
+			Project: p.ID, Zone: recorded(object, "zone"), Name: recorded(object, "vm"), Tags: tags,
+			MachineType: object.GetLabels()["machine.openshift.io/instance-type"],
+			Labels:      labels.Merge(inSpec, labels.Set{ownerLabel: recorded(object, "token")}),
 		}))
 		return true
 	case "ComputeAddress":
@@ -104,7 +109,10 @@ func restore(p *harness.Project, stored *unstructured.Unstructured) {
 func requireMachinesKnowTheirVMs(p *harness.Project) {
 	for _, machine := range p.Machines() {
 		p.EditStatus(&machine, func() { machine.Status.Conditions = nil })
-		p.Await(&machine, "the condition SpecApplied", func() bool { return harness.Condition(&machine, "SpecApplied").Reason != "" })
+		// A rebuilt VM has yet to join its target pools.
+		p.Await(&machine, "the condition SpecApplied", func() bool {
+			return !slices.Contains([]string{"", "Updating"}, harness.Condition(&machine, "SpecApplied").Reason)
+		})
 		applied := harness.Condition(&machine, "SpecApplied")
 		if applied.Reason != "UpToDate" || harness.Phase(&machine) != machinev1.PhaseRunning {
 			p.T.Errorf("Machine %s is %s, with %+v", machine.Name, harness.Phase(&machine), applied)

@@ -26,7 +26,8 @@ func TestUpgradeOfAFleetAtRest(t *testing.T) {
 	p.createResourcesToAcquire()
 	toKeep := p.resources()
 	p.Must(p.Cloud.Seed(emulator.Foreign{
-		Project: p.ID, Zone: harness.Zone, Name: "adopted", Labels: map[string]string{"kubernetes-io-cluster-test": "owned"},
+		Project: p.ID, Zone: harness.Zone, Name: "adopted", MachineType: "n2-standard-4",
+		Labels: map[string]string{"kubernetes-io-cluster-test": "owned"},
 	}))
 	p.Inject(emulator.Stockout(emulator.Match{ProvisioningModel: "SPOT"}))
 
@@ -206,6 +207,10 @@ func (p *project) warnings() (warnings []string) {
 	var events corev1.EventList
 	p.Must(p.Client.List(p.Context(), &events, client.InNamespace(p.Namespace), client.MatchingFields{"type": corev1.EventTypeWarning}))
 	for _, event := range events.Items {
+		// The release does not send these beside each problem's own event.
+		if event.InvolvedObject.Kind == "Machine" && slices.Contains([]string{"FailedCreate", "FailedUpdate", "FailedDelete"}, event.Reason) {
+			continue
+		}
 		warnings = append(warnings, event.InvolvedObject.Kind+"/"+event.InvolvedObject.Name+" "+event.Reason)
 	}
 	slices.Sort(warnings)

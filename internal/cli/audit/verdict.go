@@ -137,7 +137,7 @@ func (ch *checker) verdictOn(ctx context.Context, m *fleet.Machine) (Machine, er
 	record := desc.OwnRecord()
 	ours := record != nil && record.Token == vm.Labels[records.OwnerLabel]
 	if !ours {
-		if problem := desc.CheckAdoption(where, vm.Labels); problem != nil {
+		if problem := desc.CheckAdoption(where, vm); problem != nil {
 			return decide(Conflict, problem.Message)
 		}
 		if slices.ContainsFunc(ch.byProviderID[where.ProviderID()], func(other fleet.Ref) bool { return other != m.Ref }) {
@@ -152,7 +152,7 @@ func (ch *checker) verdictOn(ctx context.Context, m *fleet.Machine) (Machine, er
 	case ours, record != nil && named && record.Location() == where:
 		return decide(Managed, "")
 	}
-	result.Changes, result.Warnings = changes(m, desc, where, vm, hadVM), warnings(desc, vm)
+	result.Changes, result.Warnings = changes(m, desc, where, vm), warnings(desc, vm)
 	return decide(Adopt, "")
 }
 
@@ -171,7 +171,7 @@ func (ch *checker) read(ctx context.Context, site fleet.Site, login *fleet.Login
 	return vm, err
 }
 
-func changes(m *fleet.Machine, desc *machines.Description, where names.Instance, vm *cloud.VM, hadVM bool) []string {
+func changes(m *fleet.Machine, desc *machines.Description, where names.Instance, vm *cloud.VM) []string {
 	var changes []string
 	if providerID := where.ProviderID(); desc.ProviderID != providerID {
 		changes = append(changes, "set spec.providerID to "+providerID)
@@ -191,8 +191,8 @@ func changes(m *fleet.Machine, desc *machines.Description, where names.Instance,
 			}
 		}
 	}
-	// Adoption writes to the cloud only if the previous controller had not finished setting the VM up.
-	if !hadVM && desc.Spec != nil && !desc.Paused {
+	// Adoption writes to the cloud only to repair the load balancers.
+	if desc.Spec != nil && !desc.Paused {
 		if pools := desc.Spec.TargetPools; len(pools) > 0 {
 			changes = append(changes, "add the VM to target pools "+strings.Join(pools, ", ")+", where it is missing")
 		}
@@ -225,6 +225,11 @@ func warnings(desc *machines.Description, vm *cloud.VM) []string {
 	differs("deletionProtection", fmt.Sprint(spec.DeletionProtection), fmt.Sprint(vm.DeletionProtection))
 	for _, key := range slices.Sorted(maps.Keys(spec.Labels)) {
 		differs("labels."+key, spec.Labels[key], vm.Labels[key])
+	}
+	for _, tag := range spec.Tags {
+		if !slices.Contains(vm.Tags, tag) {
+			warnings = append(warnings, fmt.Sprintf("the VM lacks the tag %q, and is left as it is", tag))
+		}
 	}
 	if vm.Status != "RUNNING" {
 		warnings = append(warnings, "the VM is "+vm.Status+", and is left so")

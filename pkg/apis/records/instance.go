@@ -18,6 +18,8 @@ type Instance struct {
 	// Namespace and Name are the machine's. They tell its own record from one that was copied along with a manifest.
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
+	// UID is that of the object at the last save before the VM was built. Another shows a restore from a backup.
+	UID string `json:"uid,omitempty"`
 
 	// The location is empty until an insert is about to be sent or a VM is adopted.
 	Project string `json:"project,omitempty"`
@@ -41,6 +43,10 @@ type Instance struct {
 	// FieldSet is the version of the set of fields that Applied covers. The first version is 0.
 	FieldSet int     `json:"fieldSet,omitempty"`
 	Managed  Managed `json:"managed,omitzero"`
+	// Uninspected is set from an adoption until the VM has been compared with the spec.
+	Uninspected bool `json:"uninspected,omitempty"`
+	// Differs lists the fields in which the VM was last found to differ from the spec.
+	Differs []string `json:"differs,omitempty"`
 }
 
 // State is how far the creation of a VM has come.

@@ -30,6 +30,9 @@ func ClusterLabel(clusterID string) string { return "kubernetes-io-cluster-" + c
 
 var tokenPattern = regexp.MustCompile(`^[0-9a-f]{16}$`)
 
+// ValidToken reports whether a label's value could have come from NewToken.
+func ValidToken(token string) bool { return tokenPattern.MatchString(token) }
+
 // NewToken returns a random token. It is saved in the record and sent with the insert, so a resource that
 // carries it was made for that record.
 func NewToken(random io.Reader) (string, error) {

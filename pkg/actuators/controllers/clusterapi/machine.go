@@ -66,7 +66,7 @@ func (r *machineReconciler) Reconcile(ctx context.Context, request reconcile.Req
 	case err != nil:
 		return finish(0, err)
 	case isPaused(scope.cluster, &object):
-		r.Instances.Forget(keyOf(request.NamespacedName))
+		r.Instances.Suspend(keyOf(request.NamespacedName))
 		next := object.DeepCopy()
 		return finish(0, r.publish(ctx, &object, next, &next.Status.Conditions, pausedCondition(true)))
 	case object.DeletionTimestamp != nil:
@@ -87,7 +87,7 @@ func (r *machineReconciler) ensure(ctx context.Context, object *infrav1.GCEMachi
 		}
 		notReady := waitingFor.Condition(condition.InstanceReady, metav1.ConditionFalse)
 		status := instance.Status{Outcome: instance.Pending, Conditions: []condition.Condition{notReady}}
-		if object.Spec.ProviderID != "" {
+		if object.Spec.ProviderID != "" || object.Status.Initialization.Provisioned {
 			status.Outcome = instance.Unknown
 		}
 		return 0, r.publishStatus(ctx, object, &status)
@@ -112,6 +112,9 @@ func (r *machineReconciler) delete(ctx context.Context, object *infrav1.GCEMachi
 		return err
 	}
 	if status.Outcome == instance.Gone {
+		if status.Left != "" {
+			r.events.Event(object, corev1.EventTypeWarning, "InstanceLeft", status.Left)
+		}
 		return r.patch(ctx, object, func(next *infrav1.GCEMachine) { controllerutil.RemoveFinalizer(next, machines.GCEMachineFinalizer) })
 	}
 	return r.publishStatus(ctx, object, &status)

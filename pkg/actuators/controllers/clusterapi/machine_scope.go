@@ -78,6 +78,9 @@ func (r *machineReconciler) forEngine(object *infrav1.GCEMachine, scope machineS
 	hooks.Save = func(ctx context.Context, record string) error {
 		return r.patch(ctx, object, func(next *infrav1.GCEMachine) { setRecord(next, record) })
 	}
+	hooks.OwnersCredentials = func(context.Context) (string, error) {
+		return ptr.Deref(scope.defaults.CredentialsSecret, infrav1.LocalReference{}).Name, nil
+	}
 	hooks.Claimed = func(ctx context.Context, providerID string) (bool, error) {
 		var holders infrav1.GCEMachineList
 		err := r.client.List(ctx, &holders, client.MatchingFields{providerIDIndex: providerID})

@@ -48,45 +48,70 @@ func (a *adoption) step(ctx context.Context, r *reconcile) (Status, error) {
 		}
 	}
 	if err := r.adopt(ctx, seen.VM, false); err != nil {
-		return Status{}, err
+		return Status{}, r.offerToken(ctx, seen.VM, err)
 	}
 	return r.observe(ctx, seen.VM)
+}
+
+// offerToken adds to the refusal of a namesake how users can overrule it, as for a VM that they rebuilt by hand.
+func (r *reconcile) offerToken(ctx context.Context, vm *cloud.VM, refusal error) error {
+	problem := condition.AsProblem(refusal)
+	if problem == nil || r.machine.Namesake(vm) == "" {
+		return refusal
+	}
+	if r.stored == "" {
+		if err := r.save(ctx); err != nil {
+			return err
+		}
+	}
+	return condition.Problemf(problem.Reason, "%s To have it adopted all the same, give it the label %s=%s.",
+		problem.Message, records.OwnerLabel, r.record.Token)
 }
 
 // adopt puts the VM at the record's location in the working record. It returns a Problem if the VM is not ours to take.
 // unfinished is for a VM whose creator may not have added it to its load balancers yet.
 func (r *reconcile) adopt(ctx context.Context, vm *cloud.VM, unfinished bool) error {
-	where := r.record.Location()
-	if r.record.Token != "" && vm.Labels[records.OwnerLabel] == r.record.Token {
-		r.record.State, r.record.InstanceID, r.record.SentAt = records.Built, vm.ID, 0
+	where, token := r.record.Location(), vm.Labels[records.OwnerLabel]
+	if token != "" && token == r.record.Token {
 		r.log("Found the VM by its token", "id", vm.ID)
-		return nil
+	} else {
+		if err := r.checkAdoption(ctx, where, vm); err != nil {
+			return err
+		}
+		if unfinished && inTransition(vm) {
+			return condition.Problemf(condition.ReasonStarting,
+				"VM %s of this cluster is %s. It is adopted if it comes to run.", where, vm.Status)
+		}
+		if !r.engine.reserve(where, r.state) {
+			return machines.Conflict(where, "another Machine claims it")
+		}
+		r.log("Adopting the VM", "id", vm.ID)
 	}
-	if err := r.checkAdoption(ctx, where, vm); err != nil {
-		return err
-	}
-	if unfinished && inTransition(vm) {
-		return condition.Problemf(condition.ReasonStarting,
-			"VM %s of this cluster is %s. It is adopted if it comes to run.", where, vm.Status)
-	}
-	if !r.engine.reserve(where, r.state) {
-		return machines.Conflict(where, "another Machine claims it")
-	}
-	r.record.State, r.record.InstanceID, r.record.Fallback, r.record.SentAt = records.Built, vm.ID, "", 0
-	r.record.Applied, r.record.Managed = maps.Clone(r.hashes), r.wantedEntries()
+	record := &r.record
+	record.State, record.InstanceID, record.Token = records.Built, vm.ID, cmp.Or(token, record.Token)
+	record.Fallback, record.SentAt, record.Uninspected = "", 0, true
+	record.Applied, record.Managed = maps.Clone(r.hashes), r.wantedEntries()
 	if unfinished {
-		r.record.Applied = withoutLoadBalancers(r.hashes)
+		record.Applied = withoutLoadBalancers(r.hashes)
 	}
-	r.log("Adopting the VM", "id", vm.ID)
 	return r.ensureToken()
 }
 
 // checkAdoption returns nil if the machine may take over a VM that its record does not prove to be its own.
 func (r *reconcile) checkAdoption(ctx context.Context, where names.Instance, vm *cloud.VM) error {
-	if problem := r.machine.CheckAdoption(where, vm.Labels); problem != nil {
+	m := r.machine
+	if m.NodeCreated != nil && m.HadVM() {
+		// A Node is younger than its VM. It is the better witness, since a VM that was rebuilt by hand gets a new one.
+		created, err := m.NodeCreated(ctx)
+		if err != nil {
+			return err
+		}
+		m.Shown.ExistedBy = cmp.Or(created, m.Shown.ExistedBy)
+	}
+	if problem := m.CheckAdoption(where, vm); problem != nil {
 		return problem
 	}
-	claimed, err := r.machine.Claimed(ctx, where.ProviderID())
+	claimed, err := m.Claimed(ctx, where.ProviderID())
 	if err == nil && claimed {
 		return machines.Conflict(where, "another Machine claims it")
 	}
@@ -107,7 +132,7 @@ func (r *reconcile) locateUnrecorded(ctx context.Context) (*cloud.Client, error)
 		return nil, condition.Problemf(condition.ReasonInvalidSpec,
 			"The spec names the credentials for VM %s, but cannot be read: %s", where, m.Findings.Errors())
 	}
-	client, err := r.client(ctx, specCredentials, r.specCredentialsName())
+	client, err := r.specClient(ctx)
 	if err == nil && !hasProviderID {
 		where, err = r.specLocation(client)
 	}

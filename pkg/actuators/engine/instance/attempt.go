@@ -25,6 +25,7 @@ func (a *attempt) start(r *reconcile, client *cloud.Client, request *request, ch
 		client: client, stockouts: &r.engine.stockouts, record: r.record, specHash: r.state.specHash,
 		choice: choice, request: request, sending: sending,
 	}
+	i.paused.Store(r.machine.Paused)
 	switch {
 	case r.stored != a.unsentRecord:
 		r.log("Resuming an insert that may have been sent", "attempt", r.record.Attempt, "repeat", request != nil)
@@ -42,13 +43,19 @@ func (a *attempt) start(r *reconcile, client *cloud.Client, request *request, ch
 	*a = attempt{insert: i}
 }
 
+// result returns nil while the insert runs.
+func (a *attempt) result(r *reconcile) *insertResult {
+	a.insert.paused.Store(r.machine.Paused)
+	return a.insert.job.result()
+}
+
 // recordBuilt puts a successful insert in the working record. Each reconcile repeats this until that record is saved.
 func (a *attempt) recordBuilt(r *reconcile, result *insertResult) {
 	r.record = a.insert.record
 	r.record.State, r.record.InstanceID, r.record.SentAt = records.Built, result.id, 0
 	if !a.insert.counted {
 		a.insert.counted = true
-		r.engine.config.Secrets.Release(r.state.secretUser(userData))
+		r.engine.config.Secrets.Release(userData.by(r.machine.Key))
 		r.count(condition.ReasonRunning, r.record.Zone)
 		r.log("Created the VM", "id", result.id)
 	}

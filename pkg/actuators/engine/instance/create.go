@@ -32,6 +32,8 @@ type creation struct {
 	failure *condition.Problem
 	// Both maps are keyed by fallback, with "" for the spec itself. soldOut holds those that have failed in this round.
 	soldOut, unusableFallbacks map[string]*condition.Problem
+	// waited is set while the machine waits because none of its choices could be had.
+	waited bool
 }
 
 func (c *creation) inserting() bool { return c != nil && c.attempt.insert != nil }
@@ -73,7 +75,7 @@ func (c *creation) step(ctx context.Context, r *reconcile) (status Status, err e
 // checkInsert reports on the running insert, or acts on its result.
 func (c *creation) checkInsert(ctx context.Context, r *reconcile) (Status, error) {
 	insert := c.attempt.insert
-	result := insert.job.result()
+	result := c.attempt.result(r)
 	if result == nil {
 		return c.insertStatus(), nil
 	}
@@ -169,10 +171,15 @@ func (c *creation) nextAttempt(ctx context.Context, r *reconcile) (Status, error
 		return c.nextAttempt(ctx, r)
 	}
 
+	idle := r.record
 	r.record.SetLocation(where)
 	r.record.State, r.record.SentAt = records.Sent, time.Now().Unix()
 	r.record.Credentials, r.record.Fallback = r.specCredentialsName(), choice.fallback
 	r.record.Applied, r.record.Managed = withoutLoadBalancers(r.hashes), r.wantedEntries()
+	if err := r.checkRoom(); err != nil {
+		r.record = idle
+		return Status{}, err
+	}
 	// This is set before the save, which may take effect even if it returns an error.
 	c.attempt.unsentRecord = r.record.Encode()
 	return c.send(ctx, r, client, request, choice)

@@ -3,6 +3,7 @@ package instance
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"sync/atomic"
 	"time"
@@ -33,6 +34,8 @@ type deletion struct {
 	failedDeletes atomic.Int64
 	retry         retry
 	done          bool
+	// left names a VM that the deletion leaves, and says why.
+	left string
 }
 
 // beginDeletion stops the work of earlier phases, and takes over the jobs that may still change the cloud.
@@ -54,13 +57,13 @@ func (d *deletion) step(ctx context.Context, r *reconcile) (Status, error) {
 	d.retry.refresh(r)
 	switch {
 	case d.done:
-		return Status{Outcome: Gone}, nil
+		return Status{Outcome: Gone, Left: d.left}, nil
 	case d.edit != nil && d.edit.result() == nil:
 		// Otherwise the edit could add the VM to a load balancer after the removal has taken it out.
 		return Status{Outcome: Deleting}, nil
 	case r.record.State == records.Built:
 		return d.removeVM(ctx, r)
-	case d.attempt.insert != nil || r.record.State == records.Sent && !r.hadVM():
+	case d.attempt.insert != nil || r.record.State == records.Sent && !r.machine.HadVM():
 		return d.settleInsert(ctx, r)
 	default:
 		return d.findUnrecorded(ctx, r)
@@ -70,7 +73,14 @@ func (d *deletion) step(ctx context.Context, r *reconcile) (Status, error) {
 func (d *deletion) finish(r *reconcile, why string) (Status, error) {
 	d.done = true
 	r.log("Deletion is complete", "because", why)
-	return Status{Outcome: Gone}, nil
+	return Status{Outcome: Gone, Left: d.left}, nil
+}
+
+// finishUnseen ends the deletion of a machine whose inserts all failed, although the place of the last cannot be read.
+func (d *deletion) finishUnseen(r *reconcile, cause condition.Reason) (Status, error) {
+	d.left = fmt.Sprintf("The record shows that no VM was made, which could not be confirmed (%s). If there is a VM %s, it is left.",
+		cause, r.record.Location())
+	return d.finish(r, "no VM was created")
 }
 
 // settleInsert waits until the insert has made its VM, or can no longer make one.
@@ -83,7 +93,7 @@ func (d *deletion) settleInsert(ctx context.Context, r *reconcile) (Status, erro
 		d.attempt.start(r, client, nil, nil)
 	}
 	insert := d.attempt.insert
-	result := insert.job.result()
+	result := d.attempt.result(r)
 	var err error
 	switch {
 	case result == nil:
@@ -103,7 +113,7 @@ func (d *deletion) settleInsert(ctx context.Context, r *reconcile) (Status, erro
 // findUnrecorded looks for a VM that the record does not show, and removes it if the machine may adopt it.
 func (d *deletion) findUnrecorded(ctx context.Context, r *reconcile) (Status, error) {
 	// An idle record proves that this controller made no VM, and the object shows that no other did.
-	neverHadVM := !r.hadVM() && (r.stored != "" || r.state.untouched)
+	neverHadVM := !r.machine.HadVM() && (r.stored != "" || r.state.untouched)
 	if neverHadVM && r.record.VM == "" {
 		return d.finish(r, "no VM was asked for")
 	}
@@ -111,12 +121,12 @@ func (d *deletion) findUnrecorded(ctx context.Context, r *reconcile) (Status, er
 	problem := condition.AsProblem(err)
 	switch {
 	case problem != nil && neverHadVM:
-		return d.finish(r, "no VM was created")
-	case problem != nil && problem.Reason == condition.ReasonProjectUnknown && !r.hadVM():
+		return d.finishUnseen(r, problem.Reason)
+	case problem != nil && problem.Reason == condition.ReasonProjectUnknown && !r.machine.HadVM():
 		return d.finish(r, "the spec names no project")
 	case err != nil:
 		return Status{}, err
-	case client == nil && r.hadVM():
+	case client == nil && r.machine.HadVM():
 		return Status{}, r.unlocatable()
 	case client == nil:
 		return d.finish(r, "the spec names no valid place for a VM")
@@ -132,10 +142,10 @@ func (d *deletion) findUnrecorded(ctx context.Context, r *reconcile) (Status, er
 		return d.finish(r, "there is no VM")
 	case read.err == nil:
 		return d.adoptAndRemove(ctx, r, read.vm)
-	case (read.err.Class == cloud.NotFound || read.err.Class == cloud.Invalid) && !r.hadVM():
+	case noSuchPlace(read.err) && !r.machine.HadVM():
 		return d.finish(r, "the project or zone does not exist")
 	case read.err.Class == cloud.Denied && neverHadVM:
-		return d.finish(r, "no VM was created")
+		return d.finishUnseen(r, condition.ReasonPermissionDenied)
 	}
 	d.retry.recordFailure(r, remedy.Explain("looking for the VM", read.err))
 	return d.retry.status(Deleting), nil
@@ -144,8 +154,7 @@ func (d *deletion) findUnrecorded(ctx context.Context, r *reconcile) (Status, er
 func (d *deletion) adoptAndRemove(ctx context.Context, r *reconcile, vm *cloud.VM) (Status, error) {
 	err := r.adopt(ctx, vm, false)
 	if problem := condition.AsProblem(err); problem != nil {
-		r.log("Leaving a VM that is not this machine's", "id", vm.ID, "message", problem.Message)
-		return d.finish(r, "the machine has no VM")
+		return d.leaveOrWait(ctx, r, vm, problem)
 	}
 	if err == nil {
 		err = r.save(ctx)
@@ -155,6 +164,21 @@ func (d *deletion) adoptAndRemove(ctx context.Context, r *reconcile, vm *cloud.V
 	}
 	d.retry = retry{}
 	return d.removeVM(ctx, r)
+}
+
+// leaveOrWait deals with a VM of the machine's name that it may not adopt.
+func (d *deletion) leaveOrWait(ctx context.Context, r *reconcile, vm *cloud.VM, conflict *condition.Problem) (Status, error) {
+	err := r.checkMayBeOwn(ctx, r.record.Location(), vm)
+	if doubt := condition.AsProblem(err); doubt != nil {
+		d.retry.recordFailure(r, doubt)
+		return d.retry.status(Deleting), nil
+	}
+	if err != nil {
+		return Status{}, err
+	}
+	d.left = conflict.Message
+	r.log("Leaving a VM that is not this machine's", "id", vm.ID, "message", conflict.Message)
+	return d.finish(r, "the machine has no VM")
 }
 
 // removeVM runs the removal of the recorded VM until it succeeds.

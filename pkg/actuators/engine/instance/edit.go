@@ -18,6 +18,8 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
+var errVMGone error = &cloud.Error{Class: cloud.Transient, Message: "the VM is no longer there"}
+
 // edit is the job that changes a live VM. It touches only the entries that we manage, and writes only what differs.
 type edit struct {
 	client *cloud.Client
@@ -63,7 +65,7 @@ func (e *edit) apply(ctx context.Context, field string) error {
 		return err
 	}
 	if current == nil || current.Id != e.id {
-		return &cloud.Error{Class: cloud.Transient, Message: "the VM is no longer there"}
+		return errVMGone
 	}
 	switch field {
 	case drift.Labels:

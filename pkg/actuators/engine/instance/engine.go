@@ -1,7 +1,7 @@
 // Package instance creates, updates and deletes a machine's VM, under the rules in docs/architecture.md.
 // It sees no Kubernetes object: a controller passes in a Machine, and publishes the Status that comes back.
 //
-// Start with reconcile.go, which picks the phase. The phases are in create.go, adopt.go, update.go and delete.go.
+// Start with reconcile.go, which picks the phase. The phases are in search.go, create.go, adopt.go, update.go and delete.go.
 package instance
 
 import (
@@ -36,7 +36,7 @@ type Event struct {
 }
 
 // Engine manages the VMs of any number of machines. No method waits on the cloud: that work runs in the
-// background, and wakes the machine when it ends. Calls of Ensure, Delete and Forget for one machine must not overlap.
+// background, and wakes the machine when it ends. Calls of Ensure, Delete, Suspend and Forget for one machine must not overlap.
 type Engine struct {
 	ctx       context.Context
 	config    Config
@@ -92,18 +92,30 @@ func (e *Engine) CancelUnsentInsert(key machines.Key) {
 	}
 }
 
-// Forget ends all work for a machine. It is as safe as a crash: a later reconcile carries on from the record.
-func (e *Engine) Forget(key machines.Key) {
+// Suspend ends all work for a machine that is paused, failed or handed over. It is as safe as a crash: a later reconcile
+// carries on from the record. The machine's credentials are kept, since they may be gone by the time that it is deleted.
+func (e *Engine) Suspend(key machines.Key) {
 	e.mu.Lock()
 	s := e.states[key]
 	delete(e.states, key)
 	e.mu.Unlock()
-	if s == nil {
-		return
+	if s != nil {
+		s.cancel()
+		e.config.Secrets.Release(userData.by(key))
 	}
-	s.cancel()
+}
+
+// Forget drops all that is kept for a machine that has gone.
+func (e *Engine) Forget(key machines.Key) {
+	e.mu.Lock()
+	s := e.states[key]
+	e.mu.Unlock()
+	if s != nil {
+		s.logAbandonedVM()
+	}
+	e.Suspend(key)
 	for _, use := range secretUses {
-		e.config.Secrets.Release(s.secretUser(use))
+		e.config.Secrets.Release(use.by(key))
 	}
 }
 
@@ -115,7 +127,7 @@ func (e *Engine) stateFor(machine *Machine) *state {
 	if s != nil && s.uid == machine.UID {
 		return s
 	}
-	e.Forget(machine.Key)
+	e.Suspend(machine.Key)
 	s = newState(e.ctx, machine)
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"google.golang.org/api/compute/v1"
+	"k8s.io/klog/v2"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
@@ -52,6 +53,7 @@ type insert struct {
 	// sending ends when no further request may be sent.
 	sending  context.Context
 	accepted atomic.Bool
+	paused   atomic.Bool
 
 	// Only reconciles use these.
 	job     *job[insertResult]
@@ -66,6 +68,8 @@ type insert struct {
 	// copies counts the requests that may have reached Google, or may yet.
 	copies    int
 	nameTaken bool
+	// inUse is set if Google refused because something is in use. Its user may be a VM of this name, which Google checks later.
+	inUse bool
 	result    insertResult
 }
 
@@ -146,7 +150,7 @@ func (i *insert) send(ctx context.Context, progress *progress) insertState {
 }
 
 func (i *insert) searchOrSettle() insertState {
-	if i.uncertain() || i.nameTaken {
+	if i.uncertain() || i.nameTaken || i.inUse {
 		return insertUncertain
 	}
 	return insertSettled
@@ -163,6 +167,7 @@ func (i *insert) accept(op *compute.Operation) insertState {
 // noteRefusal keeps Google's answer. The job goes on while an earlier request is uncertain, but it repeats the request
 // only for causes that someone may fix meanwhile.
 func (i *insert) noteRefusal(failure *cloud.Error) {
+	i.inUse = failure.Class == cloud.InUse
 	if i.choice == nil {
 		i.result.problem = remedy.Explain("creating the VM", failure)
 		return
@@ -194,6 +199,10 @@ func (i *insert) waitForOperation(ctx context.Context, progress *progress) inser
 
 	i.noteRefusal(failure)
 	i.nameTaken = failure.Class == cloud.AlreadyExists
+	if vm := i.removeRemnant(ctx, progress, i.operation.TargetId); vm != nil {
+		i.result = insertResult{built: true, id: vm.ID, vm: vm}
+		return insertSettled
+	}
 	if i.copies <= 1 {
 		i.lastUncertainSend = time.Time{}
 		return i.searchOrSettle()
@@ -203,6 +212,38 @@ func (i *insert) waitForOperation(ctx context.Context, progress *progress) inser
 		progress.report(i.result.problem)
 	}
 	return insertBackingOff
+}
+
+// removeRemnant deletes the stopped VM that a failed insert can leave, as when a Spot VM is preempted while it starts.
+// If that VM runs despite the error, it is returned instead.
+func (i *insert) removeRemnant(ctx context.Context, progress *progress, id uint64) *cloud.VM {
+	// It was never in a load balancer, and its protection is our own.
+	remnant := &removal{client: i.client, record: i.record, liftProtection: true, failedDeletes: &atomic.Int64{}}
+	remnant.record.InstanceID, remnant.record.Managed, remnant.record.Applied = id, records.Managed{}, nil
+	for ctx.Err() == nil {
+		vm, err := i.client.ReadVM(ctx, i.record.Location())
+		problem := cmp.Or(i.result.problem, creating)
+		switch {
+		case err != nil:
+			problem = remedy.Explain("looking for what the failed insert has left", err)
+		case vm == nil || vm.ID != id || vm.Labels[records.OwnerLabel] != i.record.Token:
+			return nil
+		case inTransition(vm):
+		case !vm.Stopped():
+			return vm
+		case i.paused.Load():
+			problem = paused
+		default:
+			klog.FromContext(ctx).Info("Deleting the VM that a failed insert has left", "vm", i.record.Location().String(), "id", vm.ID)
+			progress.report(problem)
+			remnant.lastSeen = vm
+			if problem = remnant.run(ctx, progress); problem == nil {
+				return nil
+			}
+		}
+		progress.reportAndBackOff(ctx, problem)
+	}
+	return nil
 }
 
 // readCreatedVM tries for a while, because reads may lag behind the operation.
@@ -248,22 +289,26 @@ func (i *insert) findLostInsert(ctx context.Context, progress *progress) insertS
 
 	vm, err := i.client.ReadVM(ctx, where)
 	ours := vm != nil && vm.Labels[records.OwnerLabel] == i.record.Token
+	unread := op != nil && (i.operation == nil || op.Name != i.operation.Name)
 	switch {
 	case err != nil:
 		progress.report(remedy.Explain("looking for the VM", err))
+	case unread && (!ours || vm.ID == op.TargetId):
+		// This operation has failed, and its error has not been read yet.
+		return i.accept(op)
 	case ours && inTransition(vm):
 		// An insert that is about to fail also shows its VM for a while.
+	case ours && vm.Interruptible && vm.Stopped():
+		// No operation says that it ever ran.
+		i.removeRemnant(ctx, progress, vm.ID)
 	case ours:
 		i.result = insertResult{built: true, id: vm.ID, vm: vm}
 		return insertSettled
-	case op != nil && (i.operation == nil || op.Name != i.operation.Name):
-		// This operation has failed, and its error has not been read yet.
-		return i.accept(op)
 	case mayStillArrive && vm != nil:
 		progress.report(machines.Conflict(where, "it was not made for this Machine"))
 	case mayStillArrive:
 		progress.report(cmp.Or(i.result.problem, unsettled))
-	case vm == nil && !i.uncertain() && i.maySend():
+	case vm == nil && i.nameTaken && !i.uncertain() && i.maySend():
 		// The name was taken a moment ago, and is free now.
 	default:
 		i.result.other = vm

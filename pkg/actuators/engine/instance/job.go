@@ -2,6 +2,7 @@ package instance
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -65,8 +66,8 @@ func (p *progress) backOff(ctx context.Context, longest time.Duration) bool {
 
 // reportAndBackOff does not report a first transient failure, which is not worth a write to the API server.
 func (p *progress) reportAndBackOff(ctx context.Context, problem *condition.Problem) bool {
-	transient := problem.Reason == condition.ReasonCloudUnavailable || problem.Reason == condition.ReasonThrottled
-	if !transient || p.backoff.Failures() > 0 {
+	transient := []condition.Reason{condition.ReasonCloudUnavailable, condition.ReasonThrottled, condition.ReasonResourceBusy}
+	if !slices.Contains(transient, problem.Reason) || p.backoff.Failures() > 0 {
 		p.report(problem)
 	}
 	return p.backOff(ctx, async.MaxDelay/2)

@@ -2,6 +2,7 @@ package instance
 
 import (
 	"context"
+	"time"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
@@ -26,6 +27,10 @@ type Hooks struct {
 	Claimed func(ctx context.Context, providerID string) (bool, error)
 	// Autoscaled, if set, reports whether an autoscaler added the object and would look elsewhere once it fails.
 	Autoscaled func(ctx context.Context) (bool, error)
+	// NodeCreated, if set, returns when the machine's Node was created, or zero if it has none.
+	NodeCreated func(ctx context.Context) (time.Time, error)
+	// OwnersCredentials, if set, names the credentials Secret that the object's set or cluster gives to new machines, or "".
+	OwnersCredentials func(ctx context.Context) (string, error)
 	// ClusterDefaults, if set, returns the labels and tags for every VM of the cluster.
 	ClusterDefaults func(ctx context.Context) (map[string]string, []infrav1.ResourceManagerTag, error)
 }

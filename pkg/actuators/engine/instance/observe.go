@@ -5,6 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
@@ -23,7 +24,7 @@ func (r *reconcile) observe(ctx context.Context, seen *cloud.VM) (Status, error)
 		status, err = waiting(Unknown, err)
 	}
 	if encoded := r.record.Encode(); err == nil && encoded != r.stored {
-		status.Record = encoded
+		status.Record, r.state.record.offered = encoded, encoded
 	}
 	return status, err
 }
@@ -55,16 +56,25 @@ func (r *reconcile) checkVM(ctx context.Context, seen *cloud.VM) (Status, error)
 	r.record.InstanceID, r.state.lost = vm.ID, ""
 
 	status := Status{Outcome: Exists, ProviderID: where.ProviderID(), Location: where, VM: vm, Fallback: r.record.Fallback}
-	unapplied, err := r.state.update.step(ctx, r, client)
-	if err != nil {
+	status.Conditions = []condition.Condition{readiness(vm, r.record.Fallback)}
+	unapplied, known, err := r.state.update.step(ctx, r, client, vm)
+	switch {
+	case err != nil:
 		return Status{}, err
+	case unapplied != nil:
+		status.Conditions = append(status.Conditions, unapplied.Condition(condition.SpecApplied, metav1.ConditionFalse))
+	case known:
+		status.Conditions = append(status.Conditions, upToDate(vm))
 	}
+	return r.state.update.withRecheck(r, status), nil
+}
+
+func upToDate(vm *cloud.VM) condition.Condition {
 	applied := condition.Condition{Type: condition.SpecApplied, Status: metav1.ConditionTrue, Reason: condition.ReasonUpToDate}
-	if unapplied != nil {
-		applied = unapplied.Condition(condition.SpecApplied, metav1.ConditionFalse)
+	if vm.Labels[records.OwnerLabel] == "" {
+		applied.Message = "The VM was adopted. These were not compared with the spec: " + drift.NotInspected + "."
 	}
-	status.Conditions = []condition.Condition{readiness(vm, r.record.Fallback), applied}
-	return r.state.update.withRecheck(status), nil
+	return applied
 }
 
 // unseen is the status of a VM that the inventory cannot show. Only a direct read proves that it is gone.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/async"
@@ -32,11 +33,8 @@ type reconcile struct {
 
 // run takes one step, and sets the timer for the next.
 func (r *reconcile) run(ctx context.Context) (Status, error) {
-	undecided := Unknown
-	if r.deleted {
-		undecided = Deleting
-	}
-	if version := r.machine.ResourceVersion; version != "" && version == r.state.staleVersion {
+	undecided := r.undecided()
+	if version := r.machine.ResourceVersion; version != "" && version == r.state.record.staleVersion {
 		// The cache does not show our own save yet. It brings another reconcile when it does.
 		return Status{Outcome: undecided}, nil
 	}
@@ -60,6 +58,14 @@ func (r *reconcile) run(ctx context.Context) (Status, error) {
 	return status, err
 }
 
+// undecided is the outcome of a reconcile that has learnt nothing.
+func (r *reconcile) undecided() Outcome {
+	if r.deleted {
+		return Deleting
+	}
+	return Unknown
+}
+
 // step decides the phase, drops the state of those that have ended, and takes the phase's next step.
 func (r *reconcile) step(ctx context.Context) (Status, error) {
 	s := r.state
@@ -71,6 +77,16 @@ func (r *reconcile) step(ctx context.Context) (Status, error) {
 		return Status{}, err
 	}
 	r.noteChanges()
+
+	if s.search != nil && r.recordMayBeOld() {
+		if status, err := s.search.step(ctx, r); status != nil || err != nil {
+			return ptr.Deref(status, Status{}), err
+		}
+	}
+	s.search = nil
+	if r.record.State != records.Built {
+		r.record.UID = string(r.machine.UID)
+	}
 
 	switch {
 	case r.deleted:
@@ -88,7 +104,7 @@ func (r *reconcile) step(ctx context.Context) (Status, error) {
 		s.creation, s.adoption = nil, nil
 		return r.observe(ctx, nil)
 
-	case r.hadVM() && !s.creation.inserting():
+	case r.machine.HadVM() && !s.creation.inserting():
 		if s.adoption == nil {
 			s.adoption = &adoption{}
 		}
@@ -109,34 +125,11 @@ func (r *reconcile) step(ctx context.Context) (Status, error) {
 func (r *reconcile) restartAfterPanic() {
 	r.log("Starting again from the record, because background work panicked")
 	backoff := r.state.afterPanic
-	r.engine.Forget(r.machine.Key)
+	r.engine.Suspend(r.machine.Key)
 	r.state = r.engine.stateFor(r.machine)
 	r.state.afterPanic = backoff
 	r.state.afterPanic.recordFailure(r, condition.Problemf(condition.ReasonInternalError,
 		"Work on the VM stopped because %v. It is tried again by itself. Please report this.", async.ErrPanic))
-}
-
-func (r *reconcile) loadRecord(ctx context.Context) error {
-	m := r.machine
-	parsed, err := records.ParseInstance(m.Record)
-	switch {
-	case err == nil && parsed.BelongsTo(m.Namespace, m.Name):
-		r.record, r.stored, r.state.record = *parsed, m.Record, m.Record
-		return nil
-	case r.state.record != "":
-		// Someone replaced the machine's annotations. Without its record it would disown its VM.
-		if parsed, err = records.ParseInstance(r.state.record); err != nil {
-			return err
-		}
-		r.record = *parsed
-		r.log("Restoring the record, which was removed or damaged")
-		return r.save(ctx)
-	case err != nil && m.Record != "":
-		return condition.Problemf(condition.ReasonRecordUnreadable, "annotation %s cannot be read: %v. Nothing is created or "+
-			"deleted until it is restored from a backup, or a controller that reads it is running.", records.Annotation, err)
-	}
-	r.record = records.Instance{Version: records.InstanceVersion, Namespace: m.Namespace, Name: m.Name}
-	return nil
 }
 
 func (r *reconcile) noteChanges() {
@@ -153,36 +146,6 @@ func (r *reconcile) noteChanges() {
 	}
 	r.specChanged, r.state.specHash = specHash != r.state.specHash, specHash
 	r.dependencyChanged = r.state.dependencyChanged.Swap(false)
-}
-
-// save stores the record now. It fails if the reconcile is working from a stale object.
-func (r *reconcile) save(ctx context.Context) error {
-	if err := r.ensureToken(); err != nil {
-		return err
-	}
-	encoded := r.record.Encode()
-	if err := r.machine.Save(ctx, encoded); err != nil {
-		return fmt.Errorf("saving the record: %w", err)
-	}
-	if encoded != r.machine.Record {
-		r.state.staleVersion = r.machine.ResourceVersion
-	}
-	r.stored, r.state.record = encoded, encoded
-	return nil
-}
-
-func (r *reconcile) ensureToken() (err error) {
-	if r.record.Token == "" {
-		r.record.Token, err = records.NewToken(r.engine.config.Random)
-	}
-	return err
-}
-
-// hadVM reports whether the object's providerID or status shows a VM. If the record does not, another controller
-// made that VM, or the record was lost.
-func (r *reconcile) hadVM() bool {
-	_, own := r.machine.OwnProviderID()
-	return own || r.machine.Provisioned && !r.machine.CopiedProviderID()
 }
 
 func (r *reconcile) count(reason condition.Reason, zone string) {

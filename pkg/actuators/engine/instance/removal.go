@@ -14,6 +14,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // joinTime is how long a target pool is given to finish adding a VM. OpenShift's stock role cannot read that operation.
@@ -98,8 +99,11 @@ func (r *removal) protected() *condition.Problem {
 			"VM %s is protected against deletion. To let it go, set deletionProtection: false in this Machine's spec.", where)
 	}
 	return condition.Problemf(condition.ReasonDeletionProtected, "VM %s is protected against deletion, and not by this Machine's spec. "+
-		"To let it go, run: gcloud compute instances update %s --project %s --zone %s --no-deletion-protection",
-		where, where.Name, where.Project, where.Zone)
+		"To let it go, run: gcloud compute instances update %s --no-deletion-protection", where, gcloudArguments(where))
+}
+
+func gcloudArguments(vm names.Instance) string {
+	return vm.Name + " --project " + vm.Project + " --zone " + vm.Zone
 }
 
 func (r *removal) leaveLoadBalancers(ctx context.Context) *condition.Problem {

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
@@ -17,12 +18,14 @@ type secretUse string
 const (
 	recordedCredentials secretUse = "recorded credentials"
 	specCredentials     secretUse = "credentials"
+	ownersCredentials   secretUse = "owner's credentials"
 	userData            secretUse = "user data"
 )
 
-var secretUses = []secretUse{recordedCredentials, specCredentials, userData}
+var secretUses = []secretUse{recordedCredentials, specCredentials, ownersCredentials, userData}
 
-func (s *state) secretUser(use secretUse) string { return s.key.String() + "/" + string(use) }
+// by returns the name under which a machine holds a Secret.
+func (use secretUse) by(machine machines.Key) string { return machine.String() + "/" + string(use) }
 
 func (r *reconcile) userData(ctx context.Context) ([]byte, error) {
 	reference := r.machine.Spec.UserDataSecret
@@ -30,7 +33,7 @@ func (r *reconcile) userData(ctx context.Context) ([]byte, error) {
 		return nil, nil
 	}
 	secret := types.NamespacedName{Namespace: r.machine.Namespace, Name: reference.Name}
-	return r.engine.config.Secrets.Value(ctx, secret, r.machine.UserDataKey, r.state.secretUser(userData), r.state.onDependencyChange)
+	return r.engine.config.Secrets.Value(ctx, secret, r.machine.UserDataKey, userData.by(r.machine.Key), r.state.onDependencyChange)
 }
 
 func (r *reconcile) specCredentialsName() string {
@@ -40,19 +43,54 @@ func (r *reconcile) specCredentialsName() string {
 	return ""
 }
 
-// recordedClient returns the client for the recorded VM. If the recorded Secret is unusable and the spec names
-// another, it uses that one, so that a Secret can be retired.
+// recordedClient returns the client for the recorded VM.
 func (r *reconcile) recordedClient(ctx context.Context) (*cloud.Client, error) {
-	client, err := r.client(ctx, recordedCredentials, r.record.Credentials)
-	if name := r.specCredentialsName(); condition.AsProblem(err) != nil && name != "" && name != r.record.Credentials {
-		return r.client(ctx, specCredentials, name)
+	client, err := r.anyClient(ctx, recordedCredentials, r.record.Credentials)
+	if problem := condition.AsProblem(err); problem != nil && r.deleted && r.record.VM != "" {
+		where := r.record.Location()
+		return nil, condition.Problemf(problem.Reason, "VM %s cannot be deleted. %s In a namespace that is being deleted, no Secret "+
+			"can be created: there, run gcloud compute instances delete %s, and then remove this Machine's finalizer.",
+			where, problem.Message, gcloudArguments(where))
 	}
 	return client, err
 }
 
+// specClient returns the client with which to look for a VM that has no record.
+func (r *reconcile) specClient(ctx context.Context) (*cloud.Client, error) {
+	return r.anyClient(ctx, specCredentials, r.specCredentialsName())
+}
+
+// anyClient signs in with that Secret. If it is unusable, the spec's and then the owner's stand in, so that a Secret can be
+// retired. A deletion also makes do with the last content of the Secret. A new VM is made only with the spec's own.
+func (r *reconcile) anyClient(ctx context.Context, use secretUse, name string) (*cloud.Client, error) {
+	client, err := r.client(ctx, use, name)
+	if err == nil {
+		return client, nil
+	}
+	if other := r.specCredentialsName(); other != "" && other != name {
+		if client, err = r.client(ctx, specCredentials, other); err == nil {
+			return client, nil
+		}
+	}
+	if r.machine.OwnersCredentials != nil {
+		if other, _ := r.machine.OwnersCredentials(ctx); other != "" {
+			if client, _ := r.client(ctx, ownersCredentials, other); client != nil {
+				return client, nil
+			}
+		}
+	}
+	if r.deleted {
+		secrets, secret := r.engine.config.Secrets, types.NamespacedName{Namespace: r.machine.Namespace, Name: name}
+		if client, _ := secrets.LastClient(ctx, secret, use.by(r.machine.Key), r.state.onDependencyChange); client != nil {
+			return client, nil
+		}
+	}
+	return nil, err
+}
+
 func (r *reconcile) client(ctx context.Context, use secretUse, secretName string) (*cloud.Client, error) {
 	secret := types.NamespacedName{Namespace: r.machine.Namespace, Name: secretName}
-	return r.engine.config.Secrets.Client(ctx, secret, r.state.secretUser(use), r.state.onDependencyChange)
+	return r.engine.config.Secrets.Client(ctx, secret, use.by(r.machine.Key), r.state.onDependencyChange)
 }
 
 // specLocation returns where the spec would put the VM.

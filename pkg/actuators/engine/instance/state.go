@@ -12,6 +12,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/async"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 // state is what the reconciles of one machine share. Losing it, as in a crash, costs time but never safety.
@@ -30,10 +31,9 @@ type state struct {
 	stopSending       atomic.Pointer[context.CancelFunc]
 	dependencyChanged atomic.Bool
 
-	// record is the last one that was read or saved. staleVersion is the resourceVersion that the last save replaced.
-	record, staleVersion string
-	specHash             string
-	watch                *watch
+	record   recordCopy
+	specHash string
+	watch    *watch
 	// lost is the reason for which the VM was last reported as lost, so that each loss is counted once.
 	lost condition.Reason
 	// panicked makes the reconcile replace this state. The new one waits for afterPanic before it does anything.
@@ -41,6 +41,7 @@ type state struct {
 	afterPanic retry
 
 	// Each phase has a state of its own, which is nil before and after that phase.
+	search   *search
 	creation *creation
 	adoption *adoption
 	update   *update
@@ -51,6 +52,7 @@ func newState(ctx context.Context, machine *Machine) *state {
 	log := klog.FromContext(ctx).WithValues("kind", machine.Kind, "machine", klog.KRef(machine.Namespace, machine.Name))
 	ctx, cancel := context.WithCancel(klog.NewContext(ctx, log))
 	s := &state{key: machine.Key, uid: machine.UID, ctx: ctx, cancel: cancel, wake: machine.Wake, untouched: machine.Untouched}
+	s.search = &search{}
 	s.timer = time.AfterFunc(math.MaxInt64, s.wake)
 	context.AfterFunc(ctx, func() { s.timer.Stop() })
 	return s
@@ -65,6 +67,14 @@ func (s *state) onDependencyChange() {
 func (s *state) cancelUnsentInsert() {
 	if stop := s.stopSending.Load(); stop != nil {
 		(*stop)()
+	}
+}
+
+// logAbandonedVM names the VM of a machine that has gone without its finalizer, when there is no object left to say so.
+func (s *state) logAbandonedVM() {
+	record, err := records.ParseInstance(s.record.latest)
+	if err == nil && record.State != records.Idle && s.lost != condition.ReasonInstanceLost && (s.deletion == nil || !s.deletion.done) {
+		klog.FromContext(s.ctx).Info("The machine has gone without its finalizer, so its VM is left", "vm", record.Location().String())
 	}
 }
 

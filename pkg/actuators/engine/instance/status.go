@@ -50,6 +50,9 @@ type Status struct {
 	// Fallback is the alternative that was built in place of the spec's VM, if any.
 	Fallback string
 
+	// Left is set if the outcome is Gone, and a VM of the machine's name stays. It names that VM, and says why.
+	Left string
+
 	// recheckAt is when the step wants to run again, or zero if only an event can bring a change.
 	recheckAt time.Time
 }
@@ -73,9 +76,9 @@ func (s *Status) Addresses() []corev1.NodeAddress {
 	return addresses
 }
 
-// recheckBy asks for another reconcile at that time, unless an earlier one has been asked for.
+// recheckBy asks for another reconcile at that time, unless an earlier one has been asked for. Zero asks for none.
 func (s Status) recheckBy(when time.Time) Status {
-	if s.recheckAt.IsZero() || when.Before(s.recheckAt) {
+	if !when.IsZero() && (s.recheckAt.IsZero() || when.Before(s.recheckAt)) {
 		s.recheckAt = when
 	}
 	return s

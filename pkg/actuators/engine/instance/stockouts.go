@@ -21,6 +21,8 @@ const (
 	probeTimeout = 2 * time.Minute
 	// stockoutLifetime is how long a stockout is remembered if no machine probes it.
 	stockoutLifetime = 5 * time.Minute
+	// recentRefusal is how long a refusal shows that the stockout still lasts.
+	recentRefusal = 5 * time.Second
 	// failFastAge also limits how fast a health check can go through replacements.
 	failFastAge = 30 * time.Second
 )
@@ -70,28 +72,35 @@ func (r *reconcile) choices(where names.Instance) []*choice {
 func (c *creation) choose(r *reconcile, where names.Instance) (*choice, time.Time) {
 	var first *condition.Problem
 	notes, retryAt := "", time.Now().Add(probeInterval)
-	for _, choice := range r.choices(where) {
+	choices, preferredIsOut := r.choices(where), true
+	for _, choice := range choices {
 		if unusable := c.unusableFallbacks[choice.fallback]; unusable != nil {
 			notes += " Fallback " + choice.fallback + " cannot be used: " + unusable.Message
 			continue
 		}
 		// Each choice is tried once before any is tried again.
 		problem := c.soldOut[choice.fallback]
-		if problem == nil {
+		// Stockouts often end together. So a machine that has waited turns to a fallback only right after a refusal of the
+		// choice before it, and only then is a fallback probed.
+		if problem == nil && (preferredIsOut || !c.waited) {
 			var nextProbe time.Time
-			problem, nextProbe = r.engine.stockouts.admit(choice, r.state)
+			problem, nextProbe = r.engine.stockouts.admit(choice, r.state, preferredIsOut)
 			if problem == nil {
+				c.waited = false
 				return choice, time.Time{}
 			}
-			retryAt = slices.MinFunc([]time.Time{retryAt, nextProbe}, time.Time.Compare)
+			if nextProbe.After(time.Now()) && nextProbe.Before(retryAt) {
+				retryAt = nextProbe
+			}
 		}
-		r.engine.stockouts.subscribe(choice, r.state)
+		preferredIsOut = c.soldOut[choice.fallback] != nil || r.engine.stockouts.justRefused(choice)
+		r.engine.stockouts.subscribe(choice, r.state, choice != choices[len(choices)-1])
 		first = cmp.Or(first, problem)
 		if choice.fallback != "" {
 			notes += " Fallback " + choice.fallback + " cannot be had either."
 		}
 	}
-	c.soldOut = nil
+	c.soldOut, c.waited = nil, true
 	c.retry.problem = &condition.Problem{Reason: first.Reason, Message: first.Message + notes}
 	return nil, retryAt
 }
@@ -126,22 +135,24 @@ type stockouts struct {
 
 type stockout struct {
 	problem   *condition.Problem
+	refusedAt time.Time
 	nextProbe time.Time
 	prober    *state
-	waiting   map[*state]bool
+	// waiting is true for the machines that have a further choice, and so are woken by a refusal too.
+	waiting map[*state]bool
 }
 
 func (s *stockout) expired() bool { return time.Since(s.nextProbe) > stockoutLifetime }
 
 // admit returns nil if the choice is not known to have run out, or if it is this machine's turn to probe.
-func (s *stockouts) admit(wanted *choice, asker *state) (problem *condition.Problem, nextProbe time.Time) {
+func (s *stockouts) admit(wanted *choice, asker *state, mayProbe bool) (problem *condition.Problem, nextProbe time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var due []*stockout
 	for _, key := range wanted.keys() {
 		switch known := s.known[key]; {
 		case known == nil || known.expired():
-		case !time.Now().Before(known.nextProbe):
+		case mayProbe && !time.Now().Before(known.nextProbe):
 			due = append(due, known)
 		case known.prober != asker:
 			return known.problem, known.nextProbe
@@ -153,13 +164,21 @@ func (s *stockouts) admit(wanted *choice, asker *state) (problem *condition.Prob
 	return nil, time.Time{}
 }
 
+func (s *stockouts) justRefused(wanted *choice) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(wanted.keys(), func(key offering) bool {
+		return s.known[key] != nil && time.Since(s.known[key].refusedAt) < recentRefusal
+	})
+}
+
 // subscribe has the machine woken when a probe of the choice succeeds.
-func (s *stockouts) subscribe(wanted *choice, waiter *state) {
+func (s *stockouts) subscribe(wanted *choice, waiter *state, hasFallback bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, key := range wanted.keys() {
 		if known := s.known[key]; known != nil {
-			known.waiting[waiter] = true
+			known.waiting[waiter] = hasFallback
 		}
 	}
 }
@@ -182,7 +201,16 @@ func (s *stockouts) note(failed *choice, problem *condition.Problem) {
 	}
 	known := s.known[key]
 	known.prober, known.nextProbe = nil, time.Now().Add(probeInterval)
-	maps.DeleteFunc(known.waiting, func(waiter *state, _ bool) bool { return waiter.ctx.Err() != nil })
+	if time.Since(known.refusedAt) >= recentRefusal {
+		// Those that go on waiting subscribe again.
+		maps.DeleteFunc(known.waiting, func(waiter *state, hasFallback bool) bool {
+			if hasFallback {
+				waiter.wake()
+			}
+			return hasFallback || waiter.ctx.Err() != nil
+		})
+	}
+	known.refusedAt = time.Now()
 }
 
 func (s *stockouts) clear(built *choice) {

@@ -27,6 +27,9 @@ type update struct {
 	// of the fields that were applied meanwhile. The record leaves them unapplied, so they are applied again afterwards.
 	editUncertainUntil time.Time
 	provisional        map[string]string
+
+	inspection inspection
+	membership membership
 }
 
 // resumeUpdate is for a VM that an earlier process looked after. That process may have been in the middle of an edit.
@@ -38,52 +41,76 @@ func resumeUpdate(record *records.Instance) *update {
 }
 
 // step brings the VM in line with its spec as far as it can. It returns what is not applied yet, or nil.
-func (u *update) step(ctx context.Context, r *reconcile, client *cloud.Client) (pending *condition.Problem, err error) {
+// known is false if the VM must first be read to tell.
+func (u *update) step(ctx context.Context, r *reconcile, client *cloud.Client, vm *cloud.VM) (_ *condition.Problem, known bool, _ error) {
 	if r.record.Applied == nil {
 		// The spec could not be read when the VM was adopted.
 		r.record.Applied, r.record.Managed = maps.Clone(r.hashes), r.wantedEntries()
 	}
+	faults := r.machine.Findings.Errors()
+	if len(faults) == 0 {
+		u.membership.step(r, client, vm)
+	}
 	if err := u.finishEdit(ctx, r, client); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	if !time.Now().Before(u.editUncertainUntil) {
 		u.editUncertainUntil, u.provisional = time.Time{}, nil
 	}
-	if faults := r.machine.Findings.Errors(); len(faults) > 0 {
-		return condition.Problemf(condition.ReasonInvalidSpec, "No edit is applied until the spec is valid: %s", faults), nil
+	if len(faults) > 0 {
+		return condition.Problemf(condition.ReasonInvalidSpec, "No edit is applied until the spec is valid: %s", faults), true, nil
 	}
 
+	var pending, differs *condition.Problem
 	inPlace, fixed := u.editedFields(r, client)
-	if len(inPlace) > 0 {
+	switch {
+	case len(inPlace) > 0:
 		err := u.startEdit(ctx, r, client, inPlace)
 		if pending = condition.AsProblem(err); err != nil && pending == nil {
-			return nil, err
+			return nil, false, err
 		}
 		updating := condition.Problemf(condition.ReasonUpdating, "Applying %s.", strings.Join(inPlace, ", "))
 		pending = cmp.Or(pending, u.retry.problem, updating)
-	}
-	if len(fixed) > 0 {
-		replace := condition.Problemf(condition.ReasonNeedsNewMachine, "Edits to %s cannot be applied to an existing VM, "+
-			"and need a new Machine. Replace this one, or undo them.", strings.Join(fixed, ", "))
-		if pending != nil {
-			replace.Message += " Also: " + pending.Message
+	case u.membership.job != nil && r.record.Uninspected:
+		return nil, false, nil
+	default:
+		found, known := u.inspection.step(r, client, vm)
+		if !known {
+			blockedBy := u.inspection.job.blockedBy()
+			return blockedBy, blockedBy != nil, nil
 		}
-		return replace, nil
+		_, fixed = u.editedFields(r, client)
+		differs = differing(found, fixed)
+	}
+	var replace, lifted *condition.Problem
+	if len(fixed) > 0 {
+		replace = condition.Problemf(condition.ReasonNeedsNewMachine, "Edits to %s cannot be applied to an existing VM, "+
+			"and need a new Machine. Replace this one, or undo them.", strings.Join(fixed, ", "))
 	}
 	if vm := r.state.watch.latest().VM; pending == nil && vm != nil && r.machine.Spec.DeletionProtection && !vm.DeletionProtection {
-		pending = condition.Problemf(condition.ReasonProtectionLifted, "deletionProtection is true, but the VM is not protected, "+
+		lifted = condition.Problemf(condition.ReasonProtectionLifted, "deletionProtection is true, but the VM is not protected, "+
 			"so deleting the Machine deletes it. Set the field to false, and to true again to protect it.")
 	}
-	return pending, nil
+	return joinProblems(replace, pending, differs, lifted), true, nil
 }
 
-// withRecheck adds the times at which an edit is due again.
-func (u *update) withRecheck(status Status) Status {
-	status.recheckAt = u.editUncertainUntil
-	if u.retry.backingOff() {
-		status = status.recheckBy(u.retry.at)
+// joinProblems returns one problem with the reason of the first and the messages of all, or nil if all are nil.
+func joinProblems(problems ...*condition.Problem) (joined *condition.Problem) {
+	for _, problem := range problems {
+		switch {
+		case problem == nil:
+		case joined == nil:
+			joined = problem
+		default:
+			joined = condition.Problemf(joined.Reason, "%s Also: %s", joined.Message, problem.Message)
+		}
 	}
-	return status
+	return joined
+}
+
+// withRecheck adds the times at which an edit or a check is due again.
+func (u *update) withRecheck(r *reconcile, status Status) Status {
+	return status.recheckBy(u.editUncertainUntil).recheckBy(u.retry.at).recheckBy(u.inspection.dueAt()).recheckBy(u.membership.dueAt(r))
 }
 
 func (u *update) editedFields(r *reconcile, client *cloud.Client) (inPlace, fixed []string) {
@@ -138,6 +165,7 @@ func (u *update) startEdit(ctx context.Context, r *reconcile, client *cloud.Clie
 	if err := r.save(ctx); err != nil {
 		return err
 	}
+	u.inspection.reset()
 	r.log("Updating the VM", "fields", fields)
 	edit := &edit{
 		client: client, where: r.record.Location(), id: r.record.InstanceID, fields: fields, hashes: r.hashes,
@@ -159,9 +187,9 @@ func (u *update) finishEdit(ctx context.Context, r *reconcile, client *cloud.Cli
 			u.provisional = with(u.provisional, field, hash)
 			continue
 		}
-		delete(r.record.Applied, field)
-		if hash != "" {
-			r.record.Applied[field] = hash
+		setHash(&r.record, field, hash)
+		if field == drift.TargetPools || field == drift.LoadBalancer {
+			u.membership.checkedAt = time.Now()
 		}
 		if entries := entriesOf(&r.record.Managed, field); entries != nil {
 			*entries = *entriesOf(&result.wanted, field)
@@ -187,6 +215,14 @@ func (u *update) finishEdit(ctx context.Context, r *reconcile, client *cloud.Cli
 		u.retry = retry{}
 	}
 	return nil
+}
+
+// setHash notes that the VM has a field as the spec does. A field that is unset has no hash.
+func setHash(record *records.Instance, field, hash string) {
+	delete(record.Applied, field)
+	if hash != "" {
+		record.Applied[field] = hash
+	}
 }
 
 // withoutLoadBalancers returns the hashes of a VM that was just inserted, and so is in no load balancer yet.

@@ -40,7 +40,8 @@ func IdentifyGCEMachine(object *infrav1.GCEMachine) *Description {
 // DescribeGCEMachine describes a GCEMachine of Cluster API.
 func DescribeGCEMachine(object *infrav1.GCEMachine, owners Owners) *Description {
 	d := IdentifyGCEMachine(object)
-	d.UID, d.ResourceVersion, d.Created = object.UID, object.ResourceVersion, object.CreationTimestamp.Time
+	d.readObject(object)
+	d.Shown = shownByGCEMachine(object, owners.Machine)
 	d.ClusterID = ClusterID(object.Namespace, owners.ClusterName)
 	d.Provisioned = object.Status.Initialization.Provisioned
 	d.Untouched = !slices.Contains(object.Finalizers, GCEMachineFinalizer)

@@ -22,7 +22,10 @@ type Description struct {
 	Key
 	UID             types.UID
 	ResourceVersion string
+	Generation      int64
 	Created         time.Time
+	// OtherAnnotationBytes is the size of the annotations other than the record.
+	OtherAnnotationBytes int
 
 	VMName, ClusterID string
 	// Record is the value of records.Annotation.
@@ -30,6 +33,7 @@ type Description struct {
 	ProviderID string
 	// Provisioned is set if the object's status shows that it has had a VM.
 	Provisioned bool
+	Shown       Shown
 	// Untouched is set if no controller can have asked for the VM yet.
 	Untouched bool
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,7 @@ import (
 
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
@@ -116,12 +118,37 @@ func TestCheckAdoption(t *testing.T) {
 		{"shared with the cluster", "", map[string]string{clusterLabel: "shared"}, "lacks this cluster's label"},
 		{"in another zone than the providerID's", "gce://p/us-east1-c/a", nil, "lacks this cluster's label"},
 		{"with an unknown token", own, map[string]string{records.OwnerLabel: "x"}, "matches no record"},
+		{"with another cluster's label", own, map[string]string{"kubernetes-io-cluster-d": "owned"}, "another cluster's label"},
 		{"another cluster's", "", map[string]string{records.OwnerLabel: "x"}, "made for another Machine"},
 	} {
 		d := &Description{VMName: "a", ClusterID: "c", ProviderID: c.providerID}
-		problem := d.CheckAdoption(names.Instance{Project: "p", Zone: "us-east1-b", Name: "a"}, c.labels)
+		problem := d.CheckAdoption(names.Instance{Project: "p", Zone: "us-east1-b", Name: "a"}, &cloud.VM{Labels: c.labels})
 		if (problem == nil) != (c.refusal == "") || problem != nil && !strings.Contains(problem.Message, c.refusal) {
 			t.Errorf("%s: got %v, want %q", c.name, problem, c.refusal)
+		}
+	}
+}
+
+func TestStatusTellsTheMachinesVMFromANamesake(t *testing.T) {
+	seen, token := time.Date(2025, 1, 1, 12, 0, 0, 0, time.UTC), map[string]string{records.OwnerLabel: "0123456789abcdef"}
+	for name, c := range map[string]struct {
+		vm        cloud.VM
+		existedBy time.Time
+		refusal   string
+	}{
+		"older":                        {cloud.VM{InternalIP: "10.0.0.1", Created: seen.Add(-time.Hour)}, seen, ""},
+		"of the same second":           {cloud.VM{InternalIP: "10.0.0.1", Created: seen.Add(900 * time.Millisecond)}, seen, ""},
+		"younger":                      {cloud.VM{InternalIP: "10.0.0.1", Created: seen.Add(time.Second)}, seen, "was created at"},
+		"with another address":         {cloud.VM{InternalIP: "10.0.0.2", Created: seen}, seen, "10.0.0.2"},
+		"older, with a token":          {cloud.VM{InternalIP: "10.0.0.1", Created: seen, Labels: token}, seen, ""},
+		"of unknown age, with a token": {cloud.VM{InternalIP: "10.0.0.1", Labels: token}, seen, "matches no record"},
+		"with a token, and no time":    {cloud.VM{InternalIP: "10.0.0.1", Created: seen, Labels: token}, time.Time{}, "matches no record"},
+	} {
+		d := &Description{VMName: "a", ClusterID: "c", ProviderID: "gce://p/us-east1-b/a", Provisioned: true}
+		d.Shown = Shown{InternalIPs: []string{"10.0.0.1"}, ExistedBy: c.existedBy}
+		problem := d.CheckAdoption(names.Instance{Project: "p", Zone: "us-east1-b", Name: "a"}, &c.vm)
+		if (problem == nil) != (c.refusal == "") || problem != nil && !strings.Contains(problem.Message, c.refusal) {
+			t.Errorf("%s: got %v, want %q", name, problem, c.refusal)
 		}
 	}
 }

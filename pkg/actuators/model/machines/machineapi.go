@@ -38,7 +38,8 @@ func IdentifyMachine(machine *machinev1.Machine) *Description {
 // DescribeMachine describes a Machine of Machine API.
 func DescribeMachine(machine *machinev1.Machine) *Description {
 	d := IdentifyMachine(machine)
-	d.UID, d.ResourceVersion, d.Created = machine.UID, machine.ResourceVersion, machine.CreationTimestamp.Time
+	d.readObject(machine)
+	d.Shown = shownByMachine(machine)
 	d.ClusterID = machine.Labels[machinev1.MachineClusterIDLabel]
 	d.Provisioned = len(machine.Status.Addresses) > 0
 	// Every Machine controller sets a phase before it asks for a VM.

@@ -5,6 +5,7 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	machinecontroller "github.com/openshift/machine-api-operator/pkg/controller/machine"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/ptr"
@@ -19,6 +20,7 @@ import (
 type actuator struct {
 	instances *instance.Engine
 	client    client.Client
+	uncached  client.Reader
 	events    record.EventRecorder
 	// migration is the feature gate MachineAPIMigration.
 	migration       bool
@@ -75,6 +77,9 @@ func (a *actuator) Delete(ctx context.Context, machine *machinev1.Machine) error
 	status, err := a.instances.Delete(ctx, a.forEngine(machine))
 	if err != nil {
 		return ignoreConflictOrNotFound(err)
+	}
+	if status.Left != "" {
+		a.events.Event(machine, corev1.EventTypeWarning, "InstanceLeft", status.Left)
 	}
 	if err := a.publishStatus(ctx, machine, &status); err != nil {
 		return err

@@ -60,6 +60,7 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 	a := &actuator{
 		instances:       options.Instances,
 		client:          fresh.NewClient[*machinev1.Machine](mgr.GetClient()),
+		uncached:        mgr.GetAPIReader(),
 		events:          mgr.GetEventRecorderFor("gcpcontroller"), // The stock role may write only core events.
 		migration:       options.Gate.Enabled(featuregate.Feature(features.FeatureGateMachineAPIMigration)),
 		infrastructure:  &infrastructure{reader: mgr.GetAPIReader()},

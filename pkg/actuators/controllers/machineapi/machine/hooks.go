@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,6 +36,8 @@ func (a *actuator) forEngine(machine *machinev1.Machine) *instance.Machine {
 			return client.ObjectKeyFromObject(&other) != name && !machines.IdentifyMachine(&other).CopiedProviderID()
 		}), err
 	}
+	hooks.NodeCreated = func(ctx context.Context) (time.Time, error) { return a.nodeCreated(ctx, machine) }
+	hooks.OwnersCredentials = func(ctx context.Context) (string, error) { return a.setsCredentials(ctx, machine) }
 	hooks.Autoscaled = func(ctx context.Context) (bool, error) { return a.autoscaled(ctx, machine) }
 	return &instance.Machine{Description: machines.DescribeMachine(machine), Hooks: hooks}
 }

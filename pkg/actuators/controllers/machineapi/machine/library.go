@@ -75,7 +75,7 @@ func (c *libraryClient) Get(ctx context.Context, name client.ObjectKey, object c
 		c.actuator.instances.Forget(keyOf(name))
 		c.actuator.failureCounters.forget(name)
 	case c.actuator.handedOver(machine), failed(machine) && machine.DeletionTimestamp == nil:
-		c.actuator.instances.Forget(keyOf(name))
+		c.actuator.instances.Suspend(keyOf(name))
 	}
 	return err
 }

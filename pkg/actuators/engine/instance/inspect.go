@@ -1,0 +1,125 @@
+package instance
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
+)
+
+// recheckPeriod is how often the engine reads again what the inventory does not show. It is the controllers' resync period.
+const recheckPeriod = 10 * time.Minute
+
+// inspection compares the real VM with the spec, where the record's hashes cannot be trusted to: after an adoption, while
+// differences remain, and when the inventory shows one. It only reports, since whoever changed the VM may have had a reason.
+type inspection struct {
+	job *job[[]drift.Mismatch]
+	// of describes the spec and the VM that the job is about.
+	of string
+}
+
+// step returns the differences. known is false while the VM is being read.
+func (in *inspection) step(r *reconcile, client *cloud.Client, vm *cloud.VM) (found []drift.Mismatch, known bool) {
+	record, spec := &r.record, r.machine.Spec
+	// An edit of the machine type is reported already.
+	otherType := record.Fallback != "" || record.Applied["machineType"] != r.hashes["machineType"]
+	if !record.Uninspected && len(record.Differs) == 0 && !drift.Glance(spec, vm, otherType) {
+		in.reset()
+		return nil, true
+	}
+	if record.Fallback == "" {
+		record.Fallback = fallbackOf(spec, vm)
+	}
+
+	of := fmt.Sprint(r.state.specHash, vm.MachineType, vm.Labels, vm.Tags)
+	if in.job == nil || in.of != of || in.dueAt().IsZero() {
+		in.job.cancel()
+		where, fallback := record.Location(), record.Fallback != ""
+		in.of, in.job = of, startJob(r.state, func(ctx context.Context, progress *progress) []drift.Mismatch {
+			for {
+				instance, err := client.Instance(ctx, where)
+				if err == nil && instance != nil && instance.Id == vm.ID {
+					return drift.Inspect(spec, where, instance, fallback)
+				}
+				if !progress.reportAndBackOff(ctx, remedy.Explain("comparing the VM with the spec", cmp.Or(err, errVMGone))) {
+					return nil
+				}
+			}
+		})
+	}
+	result := in.job.result()
+	if result == nil {
+		return nil, false
+	}
+
+	var differs []string
+	for _, mismatch := range *result {
+		// The record shows an edit of the spec by itself.
+		if field := mismatch.Field; record.Applied[field] == r.hashes[field] || slices.Contains(record.Differs, field) {
+			differs = append(differs, field)
+		}
+	}
+	// A field that was edited to match the VM needs no new machine.
+	for _, field := range without(record.Differs, differs) {
+		if effect, _ := drift.EffectOf(field); effect == drift.Replace {
+			setHash(record, field, r.hashes[field])
+		}
+	}
+	record.Uninspected, record.Differs = false, differs
+	return *result, true
+}
+
+func (in *inspection) reset() {
+	in.job.cancel()
+	*in = inspection{}
+}
+
+// dueAt is when the VM is read again, or zero.
+func (in *inspection) dueAt() time.Time {
+	if in.job == nil || !time.Now().Before(in.job.task.Started.Add(recheckPeriod)) {
+		return time.Time{}
+	}
+	return in.job.task.Started.Add(recheckPeriod)
+}
+
+// fallbackOf returns the fallback that a VM was built with, for a record that has lost it.
+func fallbackOf(spec *gcpprovider.Spec, vm *cloud.VM) string {
+	fits := func(spec *gcpprovider.Spec) bool {
+		return spec.MachineType == vm.MachineType && gcpprovider.Interruptible(spec) == vm.Interruptible
+	}
+	for _, fallback := range spec.Fallback {
+		if !fits(spec) && fits(gcpprovider.WithFallback(spec, fallback)) {
+			return fallback.String()
+		}
+	}
+	return ""
+}
+
+// differing reports the differences that are not those of fields whose edit is reported already.
+func differing(found []drift.Mismatch, edited []string) *condition.Problem {
+	reason, list := condition.ReasonInstanceDiffers, ""
+	for _, mismatch := range found {
+		if slices.Contains(edited, mismatch.Field) {
+			continue
+		}
+		if effect, _ := drift.EffectOf(mismatch.Field); effect == drift.Replace {
+			reason = condition.ReasonNeedsNewMachine
+		}
+		list += "; " + mismatch.String()
+	}
+	if list == "" {
+		return nil
+	}
+	advice := "Make the spec match the VM, or edit that field to have it applied."
+	if reason == condition.ReasonNeedsNewMachine {
+		advice = "Make the spec match the VM, or replace the Machine."
+	}
+	return condition.Problemf(reason, "The VM differs from the spec in %s. %s", list[len("; "):], advice)
+}

@@ -1,0 +1,230 @@
+package drift
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"google.golang.org/api/compute/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
+)
+
+// NotInspected names what Inspect cannot see. OpenShift's stock role may not read disks.
+const NotInspected = "user data, addresses, resource policies, resource manager tags, and the types, images and labels of disks"
+
+// Mismatch is a field in which a real VM differs from its spec.
+type Mismatch struct {
+	// Field is the key of the field's hash.
+	Field string
+	// Detail says what the VM has. It never quotes metadata.
+	Detail string
+}
+
+func (m Mismatch) String() string { return m.Field + " (" + m.Detail + ")" }
+
+// Glance reports whether the few fields that the inventory has of a VM differ from its spec.
+func Glance(spec *gcpprovider.Spec, vm *cloud.VM, fallback bool) bool {
+	return len(wrongLabels(spec, vm.Labels)) > 0 || len(missing(spec.Tags, vm.Tags)) > 0 ||
+		!fallback && !sameMachineType(spec.MachineType, vm.MachineType)
+}
+
+// Inspect compares a real VM with a spec, and returns at most one Mismatch for each field. What the spec leaves to
+// Google's defaults is not compared, nor is what others add to a Node's VM: labels, metadata and volumes.
+func Inspect(spec *gcpprovider.Spec, where names.Instance, vm *compute.Instance, fallback bool) []Mismatch {
+	want, _ := translate.Instance(translate.Input{Name: where.Name, Project: where.Project, Spec: spec})
+	in := &inspection{spec: spec, want: want, have: vm}
+	in.check("projectID", spec.ProjectID == "" || spec.ProjectID == where.Project, "the VM is in %s", where.Project)
+	in.check("zone", spec.Zone == where.Zone, "the VM is in %s", where.Zone)
+	if !fallback {
+		machineType := names.LastSegment(vm.MachineType)
+		in.check("machineType", sameMachineType(spec.MachineType, machineType), "the VM has %s", machineType)
+		in.scheduling()
+	}
+	in.disks()
+	in.network()
+	in.identity()
+	in.hardware()
+	in.entries()
+	return in.found
+}
+
+type inspection struct {
+	spec       *gcpprovider.Spec
+	want, have *compute.Instance
+	found      []Mismatch
+}
+
+func (in *inspection) check(field string, same bool, format string, args ...any) {
+	if same {
+		return
+	}
+	detail := fmt.Sprintf(format, args...)
+	if last := len(in.found) - 1; last >= 0 && in.found[last].Field == field {
+		in.found[last].Detail += ", " + detail
+	} else {
+		in.found = append(in.found, Mismatch{field, detail})
+	}
+}
+
+// adopted is false for a VM that we built. Its subnetworks may have come from companions, under other names.
+func (in *inspection) adopted() bool { return in.have.Labels[records.OwnerLabel] == "" }
+
+// Google drops the series from the name of a custom N1 type.
+func sameMachineType(a, b string) bool {
+	return strings.TrimPrefix(a, "n1-") == strings.TrimPrefix(b, "n1-")
+}
+
+func (in *inspection) scheduling() {
+	want, have := ptr.Deref(in.want.Scheduling, compute.Scheduling{}), ptr.Deref(in.have.Scheduling, compute.Scheduling{})
+	field, interruptible := "provisioningModel", have.Preemptible || have.ProvisioningModel == "SPOT"
+	if in.spec.Preemptible {
+		field = "preemptible"
+	}
+	in.check(field, interruptible == gcpprovider.Interruptible(in.spec), "interruptible is %t on the VM", interruptible)
+	in.check("onHostMaintenance", in.spec.OnHostMaintenance == "" || want.OnHostMaintenance == have.OnHostMaintenance,
+		"the VM has %s", have.OnHostMaintenance)
+	restarts := ptr.Deref(have.AutomaticRestart, true)
+	in.check("restartPolicy", in.spec.RestartPolicy == "" || ptr.Deref(want.AutomaticRestart, true) == restarts,
+		"automaticRestart is %t on the VM", restarts)
+}
+
+func (in *inspection) disks() {
+	// Google lists the boot disk first.
+	bootFirst := func(a, b *compute.AttachedDisk) int { return strings.Compare(fmt.Sprint(b.Boot), fmt.Sprint(a.Boot)) }
+	want, have := slices.SortedStableFunc(slices.Values(in.want.Disks), bootFirst), in.have.Disks
+	in.check("disks", len(have) >= len(want), "the VM has %d", len(have))
+	for i := range min(len(want), len(have)) {
+		size := want[i].InitializeParams.DiskSizeGb
+		in.check("disks", size == 0 || size == have[i].DiskSizeGb, "disk %d has %d GB", i, have[i].DiskSizeGb)
+		in.check("disks", want[i].AutoDelete == have[i].AutoDelete, "autoDelete is %t on disk %d", have[i].AutoDelete, i)
+		if key := want[i].DiskEncryptionKey; key != nil {
+			used := ptr.Deref(have[i].DiskEncryptionKey, compute.CustomerEncryptionKey{}).KmsKeyName
+			in.check("disks", strings.HasPrefix(used+"/", key.KmsKeyName+"/"), "disk %d is not encrypted with that key", i)
+		}
+	}
+}
+
+func (in *inspection) network() {
+	const field = "networkInterfaces"
+	want, have := in.want.NetworkInterfaces, in.have.NetworkInterfaces
+	in.check(field, len(want) == 0 || len(have) == len(want), "the VM has %d", len(have))
+	for i := range min(len(want), len(have)) {
+		for _, link := range [][2]string{{want[i].Network, have[i].Network}, {want[i].Subnetwork, have[i].Subnetwork}} {
+			wanted, used := names.LastSegment(link[0]), names.LastSegment(link[1])
+			in.check(field, !in.adopted() || wanted == "" || wanted == used, "interface %d is on %s", i, used)
+		}
+		public := len(have[i].AccessConfigs) > 0
+		in.check(field, public == (len(want[i].AccessConfigs) > 0), "publicIP is %t on interface %d", public, i)
+	}
+	in.check("canIPForward", in.want.CanIpForward == in.have.CanIpForward, "%t on the VM", in.have.CanIpForward)
+}
+
+func (in *inspection) identity() {
+	const field = "serviceAccounts"
+	want, have := in.want.ServiceAccounts, in.have.ServiceAccounts
+	in.check(field, len(have) == len(want), "the VM has %d", len(have))
+	for i := range min(len(want), len(have)) {
+		in.check(field, want[i].Email == "default" || strings.EqualFold(want[i].Email, have[i].Email), "the VM has %s", have[i].Email)
+		sameScopes := len(missing(want[i].Scopes, have[i].Scopes))+len(missing(have[i].Scopes, want[i].Scopes)) == 0
+		in.check(field, sameScopes, "the VM has other scopes")
+	}
+}
+
+func (in *inspection) hardware() {
+	gpus := func(vm *compute.Instance) (list []string) {
+		for _, gpu := range vm.GuestAccelerators {
+			list = append(list, fmt.Sprintf("%d %s", gpu.AcceleratorCount, names.LastSegment(gpu.AcceleratorType)))
+		}
+		return list
+	}
+	// Only N1 takes GPUs by choice. Other series list those that their type has.
+	byChoice := strings.HasPrefix(in.spec.MachineType, "n1-") || strings.HasPrefix(in.spec.MachineType, "custom-")
+	in.check("gpus", !byChoice || slices.Equal(gpus(in.want), gpus(in.have)), "the VM has %q", gpus(in.have))
+
+	wanted, shield := in.spec.ShieldedInstanceConfig, ptr.Deref(in.have.ShieldedInstanceConfig, compute.ShieldedInstanceConfig{})
+	asked := ptr.Deref(in.want.ShieldedInstanceConfig, compute.ShieldedInstanceConfig{})
+	const shielded = "shieldedInstanceConfig"
+	in.check(shielded, asked.EnableSecureBoot == shield.EnableSecureBoot, "secure boot is %t", shield.EnableSecureBoot)
+	in.check(shielded, wanted.VirtualizedTrustedPlatformModule == "" || asked.EnableVtpm == shield.EnableVtpm,
+		"the vTPM is %t", shield.EnableVtpm)
+	in.check(shielded, wanted.IntegrityMonitoring == "" || asked.EnableIntegrityMonitoring == shield.EnableIntegrityMonitoring,
+		"integrity monitoring is %t", shield.EnableIntegrityMonitoring)
+
+	in.check("confidentialCompute", confidentiality(in.want) == confidentiality(in.have), "the VM has %s", confidentiality(in.have))
+	if want := in.want.ReservationAffinity; want != nil {
+		have := ptr.Deref(in.have.ReservationAffinity, compute.ReservationAffinity{ConsumeReservationType: "ANY_RESERVATION"})
+		in.check("reservation", want.ConsumeReservationType == have.ConsumeReservationType && slices.Equal(want.Values, have.Values),
+			"the VM has %s %q", have.ConsumeReservationType, have.Values)
+	}
+}
+
+func confidentiality(vm *compute.Instance) string {
+	switch config := ptr.Deref(vm.ConfidentialInstanceConfig, compute.ConfidentialInstanceConfig{}); {
+	case config.ConfidentialInstanceType != "":
+		return config.ConfidentialInstanceType
+	case config.EnableConfidentialCompute:
+		return "SEV"
+	}
+	return "none"
+}
+
+func (in *inspection) entries() {
+	// Protection that is missing has a reason of its own.
+	in.check(DeletionProtection, in.spec.DeletionProtection || !in.have.DeletionProtection, "the VM is protected")
+
+	labels := wrongLabels(in.spec, in.have.Labels)
+	in.check(Labels, len(labels) == 0, "%s missing or changed", brief(labels))
+
+	tags := ptr.Deref(in.have.Tags, compute.Tags{}).Items
+	lacking, extra := missing(in.spec.Tags, tags), missing(tags, in.spec.Tags)
+	in.check(Tags, len(lacking) == 0, "%s missing", brief(lacking))
+	in.check(Tags, len(extra) == 0 || !in.adopted(), "%s only on the VM", brief(extra))
+
+	values, wrong := map[string]string{}, map[string]bool{}
+	for _, item := range ptr.Deref(in.have.Metadata, compute.Metadata{}).Items {
+		values[item.Key] = ptr.Deref(item.Value, "")
+	}
+	for _, item := range in.spec.Metadata {
+		value, found := values[item.Key]
+		// The last entry for a key counts.
+		wrong[item.Key] = !gcpprovider.IsUserDataKey(item.Key) && (!found || value != ptr.Deref(item.Value, ""))
+	}
+	maps.DeleteFunc(wrong, func(_ string, isWrong bool) bool { return !isWrong })
+	in.check(Metadata, len(wrong) == 0, "%s missing or changed", brief(slices.Sorted(maps.Keys(wrong))))
+}
+
+// wrongLabels leaves out the labels that the controller sets, whatever the spec says.
+func wrongLabels(spec *gcpprovider.Spec, labels map[string]string) (keys []string) {
+	for key, wanted := range spec.Labels {
+		ours := key == records.OwnerLabel || strings.HasPrefix(key, records.ClusterLabel("")) && labels[key] == "owned"
+		if value, found := labels[key]; !ours && (!found || value != wanted) {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+func missing(wanted, present []string) (absent []string) {
+	for _, item := range wanted {
+		if !slices.Contains(present, item) {
+			absent = append(absent, item)
+		}
+	}
+	return absent
+}
+
+func brief(items []string) string {
+	const most = 5
+	if len(items) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+	}
+	return strings.Join(items, ", ")
+}
