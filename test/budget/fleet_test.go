@@ -14,6 +14,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance/instancetest"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
@@ -94,7 +95,9 @@ func (f *fleet) restart() {
 		ObjectMeta: metav1.ObjectMeta{Namespace: "fleet", Name: "credentials"},
 		Data:       map[string][]byte{credentials.Key: emulator.ServiceAccountKey(emulator.InProcessURL, project, "controller")},
 	})
-	f.engine = instance.New(ctx, instance.Config{Secrets: credentials.NewUnwatched(ctx, secrets, clients), Companions: noCompanions{}})
+	f.engine = instance.New(ctx, instance.Config{
+		Secrets: credentials.NewUnwatched(ctx, secrets, clients), Companions: instancetest.NoCompanions{},
+	})
 }
 
 // cost is what a stage took.

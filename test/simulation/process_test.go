@@ -16,6 +16,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/attachment"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/companion"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance/instancetest"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 	"github.com/gceactuator/gce-actuator/test/simulation/internal/fakekube"
@@ -77,7 +78,7 @@ func (p *process) launch() error {
 }
 
 func (p *process) addMachineControllers(mgr *fakekube.Manager, secrets *credentials.Source) error {
-	config := instance.Config{Secrets: secrets, Companions: noCompanions{}, Random: p.world.seeded}
+	config := instance.Config{Secrets: secrets, Companions: instancetest.NoCompanions{}, Random: p.world.seeded}
 	if p.world.addresses {
 		resolver, err := attachment.AddResolver(resolverManager{mgr, mgr.Over(p.sendAtOnce)}, "")
 		if err != nil {

@@ -101,6 +101,7 @@ func (e *Engine) Suspend(key machines.Key) {
 	e.mu.Unlock()
 	if s != nil {
 		s.cancel()
+		e.config.Companions.Forget(key)
 		e.config.Secrets.Release(userData.by(key))
 	}
 }

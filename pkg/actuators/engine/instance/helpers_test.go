@@ -88,6 +88,8 @@ func withFixture(t *testing.T, test func(*fixture)) {
 			func(context.Context, machines.Ref, *gcpprovider.Spec) (translate.References, error) {
 				return translate.References{}, f.resolveErr
 			})
+		companions.EXPECT().Review(gomock.Any(), gomock.Any(), gomock.Any()).AnyTimes()
+		companions.EXPECT().Forget(gomock.Any()).AnyTimes()
 		clients := cloud.NewClients(ctx, cloud.Config{ComputeEndpoint: f.google.URL, Transport: f.google.Transport(), OnCall: f.onCall})
 		f.secrets = credentials.NewUnwatched(ctx, f.kube, clients)
 		f.engine = instance.New(ctx, instance.Config{Secrets: f.secrets, Companions: companions})

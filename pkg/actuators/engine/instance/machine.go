@@ -40,4 +40,8 @@ type Companions interface {
 	// Resolve runs before each insert, and must not wait on the cloud. It returns a *condition.Problem for a wait,
 	// which it later ends by waking the machine.
 	Resolve(ctx context.Context, machine machines.Ref, spec *gcpprovider.Spec) (translate.References, error)
+	// Review returns a *condition.Problem if a name in the spec of a machine that has its VM has come to mean something else.
+	Review(ctx context.Context, machine machines.Ref, spec *gcpprovider.Spec) error
+	// Forget drops what is kept for the machine.
+	Forget(machine machines.Key)
 }

@@ -37,6 +37,18 @@ func (m *MockCompanions) EXPECT() *MockCompanionsMockRecorder {
 	return m.recorder
 }
 
+// Forget mocks base method.
+func (m *MockCompanions) Forget(arg0 machines.Key) {
+	m.ctrl.T.Helper()
+	m.ctrl.Call(m, "Forget", arg0)
+}
+
+// Forget indicates an expected call of Forget.
+func (mr *MockCompanionsMockRecorder) Forget(arg0 interface{}) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Forget", reflect.TypeOf((*MockCompanions)(nil).Forget), arg0)
+}
+
 // Resolve mocks base method.
 func (m *MockCompanions) Resolve(arg0 context.Context, arg1 machines.Ref, arg2 *gcpprovider.Spec) (translate.References, error) {
 	m.ctrl.T.Helper()
@@ -50,4 +62,18 @@ func (m *MockCompanions) Resolve(arg0 context.Context, arg1 machines.Ref, arg2 *
 func (mr *MockCompanionsMockRecorder) Resolve(arg0, arg1, arg2 interface{}) *gomock.Call {
 	mr.mock.ctrl.T.Helper()
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Resolve", reflect.TypeOf((*MockCompanions)(nil).Resolve), arg0, arg1, arg2)
+}
+
+// Review mocks base method.
+func (m *MockCompanions) Review(arg0 context.Context, arg1 machines.Ref, arg2 *gcpprovider.Spec) error {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "Review", arg0, arg1, arg2)
+	ret0, _ := ret[0].(error)
+	return ret0
+}
+
+// Review indicates an expected call of Review.
+func (mr *MockCompanionsMockRecorder) Review(arg0, arg1, arg2 interface{}) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Review", reflect.TypeOf((*MockCompanions)(nil).Review), arg0, arg1, arg2)
 }

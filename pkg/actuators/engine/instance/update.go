@@ -91,7 +91,12 @@ func (u *update) step(ctx context.Context, r *reconcile, client *cloud.Client, v
 		lifted = condition.Problemf(condition.ReasonProtectionLifted, "deletionProtection is true, but the VM is not protected, "+
 			"so deleting the Machine deletes it. Set the field to false, and to true again to protect it.")
 	}
-	return joinProblems(replace, pending, differs, lifted), true, nil
+	err := r.engine.config.Companions.Review(ctx, r.ref(client, r.record.Location()), r.machine.Spec)
+	ambiguous := condition.AsProblem(err)
+	if err != nil && ambiguous == nil {
+		return nil, false, err
+	}
+	return joinProblems(replace, pending, ambiguous, differs, lifted), true, nil
 }
 
 // joinProblems returns one problem with the reason of the first and the messages of all, or nil if all are nil.

@@ -33,11 +33,9 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/emulator/emulatortest"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/machine"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance/instancetest"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
@@ -90,12 +88,6 @@ func (m *fakeManager) Add(runnable manager.Runnable) error {
 	return nil
 }
 
-type noCompanions struct{}
-
-func (noCompanions) Resolve(context.Context, machines.Ref, *gcpprovider.Spec) (translate.References, error) {
-	return translate.References{}, nil
-}
-
 func withFixture(t *testing.T, test func(*fixture)) {
 	klog.SetLogger(logr.Discard())
 	synctest.Test(t, func(t *testing.T) {
@@ -111,7 +103,7 @@ func withFixture(t *testing.T, test func(*fixture)) {
 
 		clients := cloud.NewClients(t.Context(), cloud.Config{ComputeEndpoint: f.google.URL, Transport: f.google.Transport()})
 		secrets := credentials.NewUnwatched(t.Context(), kube, clients)
-		engine := instance.New(t.Context(), instance.Config{Secrets: secrets, Companions: noCompanions{}})
+		engine := instance.New(t.Context(), instance.Config{Secrets: secrets, Companions: instancetest.NoCompanions{}})
 		gate, migration := featuregate.NewFeatureGate(), featuregate.Feature(features.FeatureGateMachineAPIMigration)
 		f.must(gate.Add(map[featuregate.Feature]featuregate.FeatureSpec{migration: {Default: true}}))
 		observed := interceptor.NewClient(kube, interceptor.Funcs{Get: f.get, SubResourcePatch: f.patch})
