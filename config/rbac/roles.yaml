@@ -8,6 +8,10 @@ rules:
   - apiGroups: [machine.openshift.io]
     resources: [machines, machinesets]
     verbs: [get, list, watch, update, patch]
+  # On OpenShift, to replace a set's Machine that has waited too long for its Node to be approved.
+  - apiGroups: [machine.openshift.io]
+    resources: [machines]
+    verbs: [delete]
   - apiGroups: [machine.openshift.io]
     resources: [machines/status]
     verbs: [update, patch]

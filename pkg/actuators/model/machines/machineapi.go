@@ -52,7 +52,7 @@ func DescribeMachine(machine *machinev1.Machine) *Description {
 		return d
 	}
 	d.Paused = d.Spec.Paused
-	if IsControlPlane(machine.Labels) {
+	if IsControlPlane(machine.Labels) && d.ClusterID != "" {
 		zone := d.Spec.Zone
 		// An edit of the zone does not move the VM, so it must not change the VM's group.
 		if record := d.OwnRecord(); record != nil && record.Zone != "" && (d.Provisioned || d.ProviderID != "") {

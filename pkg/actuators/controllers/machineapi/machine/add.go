@@ -63,6 +63,7 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 		uncached:        mgr.GetAPIReader(),
 		events:          mgr.GetEventRecorderFor("gcpcontroller"), // The stock role may write only core events.
 		migration:       options.Gate.Enabled(featuregate.Feature(features.FeatureGateMachineAPIMigration)),
+		uncached:        mgr.GetAPIReader(),
 		infrastructure:  &infrastructure{reader: mgr.GetAPIReader()},
 		failureCounters: counters,
 		results:         results{latest: map[types.NamespacedName]*result{}},
@@ -74,6 +75,12 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 	if _, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
 		AddFunc:    a.onChange,
 		UpdateFunc: func(_, object any) { a.onChange(object) },
+		DeleteFunc: func(object any) {
+			// If the watch missed the deletion, the last state is unknown, and the sweep for orphans is left to find the VM.
+			if machine, ok := object.(*machinev1.Machine); ok {
+				a.reportLeftVM(machine)
+			}
+		},
 	}); err != nil {
 		return fmt.Errorf("watching Machines: %w", err)
 	}
@@ -100,9 +107,9 @@ func (a *actuator) onChange(object any) {
 		a.queue.wake(name, topPriority)
 	case machine.DeletionTimestamp != nil:
 		a.instances.CancelUnsentInsert(keyOf(name))
-	case machine.Spec.ProviderID != nil || failed(machine):
 	case len(machine.Finalizers) == 0:
 		a.queue.wake(name, newPriority)
+	case machine.Spec.ProviderID != nil || failed(machine):
 	default:
 		a.queue.wake(name, topPriority)
 	}

@@ -56,6 +56,7 @@ type fixture struct {
 	kube            client.Client
 	informers       *informertest.FakeInformers
 	machines, drain reconcile.Reconciler
+	events          *record.FakeRecorder
 
 	// afterGet, if set, runs after each read by a controller, and gives that read's error.
 	afterGet      func(client.Object) error
@@ -67,6 +68,7 @@ type fakeManager struct {
 	manager.Manager
 	client      client.Client
 	cache       cache.Cache
+	events      record.EventRecorder
 	controllers []reconcile.Reconciler
 }
 
@@ -77,7 +79,7 @@ func (m *fakeManager) GetCache() cache.Cache                           { return 
 func (m *fakeManager) GetFieldIndexer() client.FieldIndexer            { return m.cache }
 func (m *fakeManager) GetConfig() *rest.Config                         { return nil }
 func (m *fakeManager) GetLogger() logr.Logger                          { return logr.Discard() }
-func (m *fakeManager) GetEventRecorderFor(string) record.EventRecorder { return &record.FakeRecorder{} }
+func (m *fakeManager) GetEventRecorderFor(string) record.EventRecorder { return m.events }
 
 func (m *fakeManager) GetControllerOptions() config.Controller {
 	return config.Controller{SkipNameValidation: new(true)}
@@ -107,7 +109,8 @@ func withFixture(t *testing.T, test func(*fixture)) {
 		gate, migration := featuregate.NewFeatureGate(), featuregate.Feature(features.FeatureGateMachineAPIMigration)
 		f.must(gate.Add(map[featuregate.Feature]featuregate.FeatureSpec{migration: {Default: true}}))
 		observed := interceptor.NewClient(kube, interceptor.Funcs{Get: f.get, SubResourcePatch: f.patch})
-		mgr := &fakeManager{cache: f.informers, client: observed}
+		f.events = record.NewFakeRecorder(1000)
+		mgr := &fakeManager{cache: f.informers, client: observed, events: f.events}
 		f.must(machine.Add(t.Context(), mgr, machine.Options{Instances: engine, Gate: gate}))
 		if len(mgr.controllers) != 2 {
 			t.Fatalf("the library added %d controllers", len(mgr.controllers))
@@ -138,10 +141,10 @@ func (f *fixture) must(err error) {
 	}
 }
 
-func (f *fixture) create(providerSpec string) {
-	f.must(f.kube.Create(f.Context(), &machinev1.Machine{
+func (f *fixture) create(providerSpec string, edits ...func(*machinev1.Machine)) {
+	created := &machinev1.Machine{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: ash.Namespace, Name: ash.Name,
+			Namespace: ash.Namespace, Name: ash.Name, CreationTimestamp: metav1.Now(),
 			Labels:      map[string]string{machinev1.MachineClusterIDLabel: "c"},
 			Annotations: map[string]string{machinecontroller.ExcludeNodeDrainingAnnotation: ""},
 		},
@@ -149,7 +152,11 @@ func (f *fixture) create(providerSpec string) {
 			AuthoritativeAPI: machinev1.MachineAuthorityMachineAPI,
 			ProviderSpec:     machinev1.ProviderSpec{Value: &runtime.RawExtension{Raw: []byte(providerSpec)}},
 		},
-	}))
+	}
+	for _, edit := range edits {
+		edit(created)
+	}
+	f.must(f.kube.Create(f.Context(), created))
 }
 
 func (f *fixture) createProvisioned() {

@@ -39,19 +39,15 @@ func (a *actuator) forEngine(machine *machinev1.Machine) *instance.Machine {
 	hooks.NodeCreated = func(ctx context.Context) (time.Time, error) { return a.nodeCreated(ctx, machine) }
 	hooks.OwnersCredentials = func(ctx context.Context) (string, error) { return a.setsCredentials(ctx, machine) }
 	hooks.Autoscaled = func(ctx context.Context) (bool, error) { return a.autoscaled(ctx, machine) }
-	return &instance.Machine{Description: machines.DescribeMachine(machine), Hooks: hooks}
+	return &instance.Machine{Description: describe(machine), Hooks: hooks}
 }
 
 // autoscaled reports whether the Machine is one of the replicas above its MachineSet's minimum. Only those may
 // fail fast: the autoscaler removes no others, and a MachineSet does not replace a failed Machine.
 func (a *actuator) autoscaled(ctx context.Context, machine *machinev1.Machine) (bool, error) {
-	owner := metav1.GetControllerOf(machine)
-	if owner == nil || owner.Kind != "MachineSet" {
-		return false, nil
-	}
-	var set machinev1.MachineSet
-	if err := a.client.Get(ctx, client.ObjectKey{Namespace: machine.Namespace, Name: owner.Name}, &set); err != nil {
-		return false, client.IgnoreNotFound(err)
+	set, err := a.setOf(ctx, machine)
+	if set == nil {
+		return false, err
 	}
 	minimum, err := strconv.Atoi(set.Annotations[minSizeAnnotation])
 	surplus := int(ptr.Deref(set.Spec.Replicas, 1)) - minimum
@@ -69,6 +65,19 @@ func (a *actuator) autoscaled(ctx context.Context, machine *machinev1.Machine) (
 		}
 	}
 	return surplus > 0, nil
+}
+
+// setOf returns the MachineSet that the Machine names as its controller, or nil.
+func (a *actuator) setOf(ctx context.Context, machine *machinev1.Machine) (*machinev1.MachineSet, error) {
+	owner := metav1.GetControllerOfNoCopy(machine)
+	if owner == nil || owner.Kind != "MachineSet" {
+		return nil, nil
+	}
+	var set machinev1.MachineSet
+	if err := a.client.Get(ctx, client.ObjectKey{Namespace: machine.Namespace, Name: owner.Name}, &set); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return &set, nil
 }
 
 // givesUpBefore orders the Machines that have no VM: those that have failed, then the youngest.

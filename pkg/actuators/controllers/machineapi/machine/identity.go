@@ -15,13 +15,18 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
+// changesSince returns a merge patch that fails if the Machine is no longer as base has it.
+func changesSince(base *machinev1.Machine) client.Patch {
+	return client.MergeFromWithOptions(base, client.MergeFromWithOptimisticLock{})
+}
+
 // patchLocked edits a Machine's metadata and spec, and fails if it has changed since it was read.
 // The status in memory stays as the library has it.
 func (a *actuator) patchLocked(ctx context.Context, machine *machinev1.Machine, edit func(*machinev1.Machine)) error {
 	base := metadataAndSpecOnly(machine)
 	next := base.DeepCopy()
 	edit(next)
-	if err := a.client.Patch(ctx, next, client.MergeFromWithOptions(base, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := a.client.Patch(ctx, next, changesSince(base)); err != nil {
 		return err
 	}
 	machine.ObjectMeta, machine.Spec = next.ObjectMeta, next.Spec
@@ -89,7 +94,7 @@ func (a *actuator) removeCopiedIdentity(ctx context.Context, machine *machinev1.
 	// The status is cleared first. Without the providerID, nothing would show that the addresses were copied.
 	next := machine.DeepCopy()
 	next.Status.Addresses, next.Status.NodeRef, next.Status.ProviderStatus = nil, nil, nil
-	if err := a.client.Status().Patch(ctx, next, client.MergeFromWithOptions(machine, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := a.client.Status().Patch(ctx, next, changesSince(machine)); err != nil {
 		return err
 	}
 	*machine = *next

@@ -21,25 +21,34 @@ const infrastructureTTL = time.Minute
 // Plain Kubernetes has no Infrastructure object, and so no such labels or tags.
 type infrastructure struct {
 	reader client.Reader
-	last   atomic.Pointer[clusterDefaults]
+	last   atomic.Pointer[clusterFacts]
 }
 
-type clusterDefaults struct {
-	labels map[string]string
-	tags   []infrav1.ResourceManagerTag
-	read   time.Time
+type clusterFacts struct {
+	openShift bool
+	labels    map[string]string
+	tags      []infrav1.ResourceManagerTag
+	read      time.Time
 }
 
 func (i *infrastructure) defaults(ctx context.Context) (map[string]string, []infrav1.ResourceManagerTag, error) {
+	cluster, err := i.read(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	return cluster.labels, cluster.tags, nil
+}
+
+func (i *infrastructure) read(ctx context.Context) (*clusterFacts, error) {
 	if last := i.last.Load(); last != nil && time.Since(last.read) < infrastructureTTL {
-		return last.labels, last.tags, nil
+		return last, nil
 	}
 	var object configv1.Infrastructure
 	err := i.reader.Get(ctx, client.ObjectKey{Name: "cluster"}, &object)
 	if err != nil && !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
-		return nil, nil, fmt.Errorf("reading OpenShift's Infrastructure: %w", err)
+		return nil, fmt.Errorf("reading OpenShift's Infrastructure: %w", err)
 	}
-	found := &clusterDefaults{labels: map[string]string{}, read: time.Now()}
+	found := &clusterFacts{openShift: err == nil, labels: map[string]string{}, read: time.Now()}
 	if platform := object.Status.PlatformStatus; platform != nil && platform.GCP != nil {
 		for _, label := range platform.GCP.ResourceLabels {
 			found.labels[label.Key] = label.Value
@@ -49,5 +58,5 @@ func (i *infrastructure) defaults(ctx context.Context) (map[string]string, []inf
 		}
 	}
 	i.last.Store(found)
-	return found.labels, found.tags, nil
+	return found, nil
 }

@@ -6,25 +6,19 @@ import (
 	"reflect"
 	"strconv"
 	"sync"
-	"sync/atomic"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 )
 
 // "The library" is machine-api-operator's Machine and drain controllers, which run unchanged. This file wraps the
-// manager, client and queue that they use. The wrappers rely on these facts, and library_test.go checks each:
+// manager and client that they use, and queue.go the queue. The wrappers rely on these facts, and the tests check each:
 //
 //  1. The library asks the manager for one client for each controller, the Machine controller's first.
 //  2. For a live Machine it calls Exists, then Create or Update, then patches the status, all with the same object.
@@ -36,6 +30,8 @@ import (
 //  6. It takes the Node to drain and delete from status.nodeRef, and its client reads that Node only to delete it.
 //  7. It waits by requeueing after 30 seconds, so a wake-up must go straight to its queue.
 //  8. It keeps its failure counters, which are labelled by Machine, in controller-runtime's registry.
+//  9. It does nothing for a Machine without the cluster's label or a provider spec, even a deleted one.
+// 10. It calls Update only to change the finalizers, and Patch only to annotate a Machine that it is about to fail.
 
 // libraryManager gives the library's controllers our client.
 type libraryManager struct {
@@ -68,26 +64,36 @@ func (c *libraryClient) Get(ctx context.Context, name client.ObjectKey, object c
 		return err
 	}
 	hideOthersNode(machine)
+	if !c.machineController {
+		if err != nil {
+			return err
+		}
+		return c.actuator.relinkForDrain(ctx, machine)
+	}
 	// This read starts a reconcile, and is the only call we get for a Machine that is gone, failed or handed over.
 	switch {
-	case !c.machineController:
 	case apierrors.IsNotFound(err):
 		c.actuator.instances.Forget(keyOf(name))
 		c.actuator.failureCounters.forget(name)
+		c.actuator.results.forget(name)
 	case c.actuator.handedOver(machine), failed(machine) && machine.DeletionTimestamp == nil:
 		c.actuator.instances.Suspend(keyOf(name))
 	}
+	addPlaceholders(machine)
 	return err
 }
 
-// hideOthersNode keeps the deletion of a copied Machine from draining and deleting the original's Node.
-func hideOthersNode(machine *machinev1.Machine) {
-	if machine.DeletionTimestamp == nil || machine.Status.NodeRef == nil {
-		return
+// Update writes only the finalizers. The rest may hold placeholders, or lack fields that a later API has, and OpenShift's
+// webhook lets a Machine that it rejects go only if nothing else changes.
+func (c *libraryClient) Update(ctx context.Context, object client.Object, options ...client.UpdateOption) error {
+	machine, ok := object.(*machinev1.Machine)
+	if !ok {
+		return c.Client.Update(ctx, object, options...)
 	}
-	if !provisioned(machine) || machines.IdentifyMachine(machine).CopiedProviderID() {
-		machine.Status.NodeRef = nil
-	}
+	removePlaceholders(machine)
+	base := machine.DeepCopy()
+	base.Finalizers = []string{""} // No Machine has these, so the patch always has the whole list.
+	return c.actuator.publishRefusal(ctx, machine, c.Client.Patch(ctx, machine, changesSince(base)))
 }
 
 // Delete ignores a Node that someone else has already deleted.
@@ -96,13 +102,17 @@ func (c *libraryClient) Delete(ctx context.Context, object client.Object, option
 }
 
 // Patch adds a lock to the patch of a failing Machine's annotations. Without it the reply would give a stale
-// reconcile the latest resourceVersion, and its status patch would then pass the lock.
+// reconcile the latest resourceVersion, and its status patch would then pass the lock. If the patch is refused,
+// the Machine fails without it.
 func (c *libraryClient) Patch(ctx context.Context, object client.Object, patch client.Patch, options ...client.PatchOption) error {
 	data, err := patch.Data(object)
 	if err != nil {
 		return err
 	}
-	return c.Client.Patch(ctx, object, lockedPatch(data), options...)
+	if err := c.Client.Patch(ctx, object, lockedPatch(data), options...); refusal(err) == "" {
+		return err
+	}
+	return nil
 }
 
 func (c *libraryClient) Status() client.SubResourceWriter {
@@ -122,6 +132,7 @@ func (s *libraryStatus) Patch(ctx context.Context, object client.Object, patch c
 		return s.SubResourceWriter.Patch(ctx, object, patch, opts...)
 	}
 	status := s.actuator.results.take(machine)
+	s.actuator.countProblem(machine, &status)
 	_, newReasons := setStatus(machine, &status)
 	var stored machinev1.Machine
 	if err := s.actuator.client.Get(ctx, client.ObjectKeyFromObject(machine), &stored); err != nil {
@@ -138,6 +149,8 @@ func (s *libraryStatus) Patch(ctx context.Context, object client.Object, patch c
 		return ignoreConflictOrNotFound(err)
 	}
 	s.actuator.reportProblems(machine, newReasons)
+	// The reply has replaced the Machine, and the library may have yet to validate it.
+	addPlaceholders(machine)
 	return nil
 }
 
@@ -176,6 +189,13 @@ func (r *results) put(machine *machinev1.Machine, status instance.Status) {
 	r.latest[client.ObjectKeyFromObject(machine)] = &result{machine, status}
 }
 
+// forget drops the result of a reconcile that ended in an error.
+func (r *results) forget(name types.NamespacedName) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.latest, name)
+}
+
 // take returns the outcome Unknown if this reconcile has no result.
 func (r *results) take(machine *machinev1.Machine) instance.Status {
 	r.mu.Lock()
@@ -187,46 +207,4 @@ func (r *results) take(machine *machinev1.Machine) instance.Status {
 	}
 	delete(r.latest, name)
 	return found.status
-}
-
-// Machines that wait for a VM go before those that have one. A Machine that has its finalizer goes before a new one,
-// so that inserts are sent one after the other and the first VMs boot meanwhile.
-const (
-	routinePriority = iota
-	waitingPriority
-	newPriority
-	topPriority
-)
-
-// queue holds on to the Machine controller's work queue, so that background work can wake a Machine.
-type queue struct {
-	current atomic.Pointer[demotingQueue]
-}
-
-type request = reconcile.Request
-
-func (q *queue) create(name string, limiter workqueue.TypedRateLimiter[request]) workqueue.TypedRateLimitingInterface[request] {
-	created := &demotingQueue{priorityqueue.New(name, func(options *priorityqueue.Opts[request]) { options.RateLimiter = limiter })}
-	q.current.Store(created)
-	return created
-}
-
-// wake does nothing before the controller starts, when every Machine is about to be reconciled anyway.
-func (q *queue) wake(name types.NamespacedName, priority int) {
-	if current := q.current.Load(); current != nil {
-		current.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, request{NamespacedName: name})
-	}
-}
-
-// demotingQueue lowers the priority of a Machine that the library requeues to wait. Otherwise every later wake-up
-// would inherit the high priority of that entry.
-type demotingQueue struct {
-	priorityqueue.PriorityQueue[request]
-}
-
-func (q *demotingQueue) AddWithOpts(options priorityqueue.AddOpts, requests ...request) {
-	if options.After > 0 && ptr.Deref(options.Priority, routinePriority) > waitingPriority {
-		options.Priority = new(waitingPriority)
-	}
-	q.PriorityQueue.AddWithOpts(options, requests...)
 }

@@ -6,15 +6,12 @@ import (
 	"slices"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	"github.com/openshift/machine-api-operator/pkg/metrics"
 	"github.com/openshift/machine-api-operator/pkg/util/conditions"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
@@ -22,12 +19,13 @@ import (
 
 // publishStatus patches the status where the library will not.
 func (a *actuator) publishStatus(ctx context.Context, machine *machinev1.Machine, status *instance.Status) error {
+	a.countProblem(machine, status)
 	next := machine.DeepCopy()
 	changed, newReasons := setStatus(next, status)
 	if !changed {
 		return nil
 	}
-	if err := a.client.Status().Patch(ctx, next, client.MergeFromWithOptions(machine, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := a.client.Status().Patch(ctx, next, changesSince(machine)); err != nil {
 		return ignoreConflictOrNotFound(err)
 	}
 	*machine = *next
@@ -53,6 +51,10 @@ func setStatus(machine *machinev1.Machine, status *instance.Status) (changed boo
 	}
 
 	current := &machine.Status
+	if current.NodeRef != nil && conditions.Get(machine, condition.NodeApprovable) != nil {
+		isNotice := func(c machinev1.Condition) bool { return c.Type == condition.NodeApprovable }
+		current.Conditions, changed = slices.DeleteFunc(current.Conditions, isNotice), true
+	}
 	switch status.Outcome {
 	case instance.Exists:
 		if addresses := status.Addresses(); !slices.Equal(addresses, current.Addresses) {
@@ -131,28 +133,4 @@ func setProviderStatus(machine *machinev1.Machine, status *instance.Status) (cha
 		machine.Status.ProviderStatus = &runtime.RawExtension{Raw: raw}
 	}
 	return changed
-}
-
-// reportProblems reports each new problem in an event, the log and the library's metrics.
-func (a *actuator) reportProblems(machine *machinev1.Machine, newReasons []condition.Condition) {
-	reported := map[condition.Reason]bool{}
-	for _, found := range newReasons {
-		if found.Reason.Routine() || reported[found.Reason] {
-			continue
-		}
-		reported[found.Reason] = true
-		a.events.Event(machine, corev1.EventTypeWarning, string(found.Reason), found.Message)
-		klog.InfoS("Machine needs attention", "machine", klog.KObj(machine), "reason", found.Reason, "message", found.Message)
-
-		labels := &metrics.MachineLabels{Name: machine.Name, Namespace: machine.Namespace, Reason: string(found.Reason)}
-		switch {
-		case found.Type == condition.SpecUnderstood, found.Reason == condition.ReasonPaused:
-		case machine.DeletionTimestamp != nil:
-			metrics.RegisterFailedInstanceDelete(labels)
-		case provisioned(machine):
-			metrics.RegisterFailedInstanceUpdate(labels)
-		default:
-			metrics.RegisterFailedInstanceCreate(labels)
-		}
-	}
 }

@@ -1,0 +1,119 @@
+package machine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"github.com/openshift/machine-api-operator/pkg/util/conditions"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+)
+
+// The nodelink controller sets status.nodeRef only when a Node is new to it, or its readiness changes. So a Machine that is
+// restored without its status gets none, and would be deleted without a drain. This file finds such a Machine's Node.
+
+const (
+	// nodelink puts this annotation on each Node that it matches to a Machine.
+	machineAnnotation = "machine.openshift.io/machine"
+	// A new VM's Node is left to nodelink for this long, which saves the reads.
+	nodelinkGrace = 2 * time.Minute
+)
+
+// restored reports whether a Machine that has a VM came without the status that shows it.
+func restored(machine *machinev1.Machine) bool {
+	if len(machine.Status.Addresses) > 0 {
+		return false
+	}
+	record := machines.IdentifyMachine(machine).OwnRecord()
+	return provisioned(machine) || record != nil && record.State == records.Built
+}
+
+// relink gives a live Machine its Node, in memory. The library then saves that with the phase Running.
+func (a *actuator) relink(ctx context.Context, machine *machinev1.Machine, status *instance.Status, wasRestored bool) (err error) {
+	if machine.Status.NodeRef != nil || status.Outcome != instance.Exists {
+		return nil
+	}
+	ready := conditions.Get(machine, condition.InstanceReady)
+	if wasRestored || ready != nil && ready.Status == corev1.ConditionTrue && time.Since(ready.LastTransitionTime.Time) > nodelinkGrace {
+		machine.Status.NodeRef, err = a.findNode(ctx, machine, status.Addresses(), wasRestored)
+	}
+	return err
+}
+
+// relinkForDrain gives a Machine that is about to be drained its Node, in memory. The drain saves that with its result.
+func (a *actuator) relinkForDrain(ctx context.Context, machine *machinev1.Machine) (err error) {
+	due := ptr.Deref(machine.Status.Phase, "") == machinev1.PhaseDeleting && !drained(machine)
+	if due && machine.Status.NodeRef == nil && mayHaveNode(machine) {
+		machine.Status.NodeRef, err = a.findNode(ctx, machine, machine.Status.Addresses, restored(machine))
+	}
+	return err
+}
+
+func drained(machine *machinev1.Machine) bool {
+	found := conditions.Get(machine, machinev1.MachineDrained)
+	return found != nil && found.Status == corev1.ConditionTrue
+}
+
+func mayHaveNode(machine *machinev1.Machine) bool {
+	return (provisioned(machine) || restored(machine)) && !machines.IdentifyMachine(machine).CopiedProviderID()
+}
+
+// hideOthersNode keeps the deletion of a copied Machine from draining and deleting the original's Node.
+func hideOthersNode(machine *machinev1.Machine) {
+	if machine.DeletionTimestamp != nil && machine.Status.NodeRef != nil && !mayHaveNode(machine) {
+		machine.Status.NodeRef = nil
+	}
+}
+
+// findNode returns the Node that nodelink has matched to a Machine of this name, or nil. Nodes are not cached, so it
+// tries the names that a VM's Node usually has. With thorough, it then lists all Nodes.
+func (a *actuator) findNode(
+	ctx context.Context, machine *machinev1.Machine, addresses []corev1.NodeAddress, thorough bool,
+) (*corev1.ObjectReference, error) {
+	providerID := ptr.Deref(machine.Spec.ProviderID, "")
+	matches := func(node corev1.Node) bool {
+		return node.Annotations[machineAnnotation] == client.ObjectKeyFromObject(machine).String() &&
+			(providerID == "" || node.Spec.ProviderID == "" || node.Spec.ProviderID == providerID)
+	}
+	nodeNames := []string{machine.Name}
+	for _, address := range addresses {
+		if address.Type == corev1.NodeInternalDNS && address.Address != machine.Name {
+			nodeNames = append(nodeNames, address.Address)
+		}
+	}
+	for _, name := range nodeNames {
+		var node corev1.Node
+		if err := a.uncached.Get(ctx, client.ObjectKey{Name: name}, &node); err != nil && !apierrors.IsNotFound(err) {
+			return nil, fmt.Errorf("looking for the Machine's Node: %w", err)
+		}
+		if matches(node) {
+			return referenceTo(&node), nil
+		}
+	}
+	if !thorough {
+		return nil, nil
+	}
+	var all corev1.NodeList
+	if err := a.uncached.List(ctx, &all, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}); err != nil {
+		return nil, fmt.Errorf("looking for the Machine's Node: %w", err)
+	}
+	if at := slices.IndexFunc(all.Items, matches); at >= 0 {
+		return referenceTo(&all.Items[at]), nil
+	}
+	return nil, nil
+}
+
+func referenceTo(node *corev1.Node) *corev1.ObjectReference {
+	return &corev1.ObjectReference{Kind: "Node", Name: node.Name, UID: node.UID}
+}
