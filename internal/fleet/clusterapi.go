@@ -27,7 +27,7 @@ func (f *Fleet) addClusterAPI(objects []runtime.Object) {
 	addSet := func(object Object, replicas *int32, spec *clusterv1.MachineSpec) {
 		if spec.InfrastructureRef.APIGroup == infrav1.GroupVersion.Group {
 			noTemplate := func() *machines.Description { return nil }
-			f.Sets = append(f.Sets, &Set{Object: object, Wanted: ptr.Deref(replicas, 1), Template: noTemplate})
+			f.Sets = append(f.Sets, &Set{Object: object, Wanted: ptr.Deref(replicas, 1), ClusterAPI: true, Template: noTemplate})
 		}
 	}
 	for _, deployment := range ofType[*clusterv1.MachineDeployment](objects) {

@@ -83,9 +83,10 @@ func (r Ref) Compare(other Ref) int {
 // Object holds what sets, Machines and companions have in common.
 type Object struct {
 	Ref
-	UID     types.UID
-	Labels  map[string]string
-	Created time.Time
+	UID        types.UID
+	Labels     map[string]string
+	Finalizers []string
+	Created    time.Time
 	// Deleted is zero unless the object is being deleted.
 	Deleted time.Time
 }
@@ -93,7 +94,7 @@ type Object struct {
 func objectOf(kind string, from client.Object) Object {
 	object := Object{
 		Ref: Ref{kind, from.GetNamespace(), from.GetName()},
-		UID: from.GetUID(), Labels: from.GetLabels(), Created: from.GetCreationTimestamp().Time,
+		UID: from.GetUID(), Labels: from.GetLabels(), Finalizers: from.GetFinalizers(), Created: from.GetCreationTimestamp().Time,
 	}
 	if deleted := from.GetDeletionTimestamp(); deleted != nil {
 		object.Deleted = deleted.Time

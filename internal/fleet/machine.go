@@ -39,7 +39,8 @@ type Machine struct {
 // Set is a MachineSet or MachineDeployment.
 type Set struct {
 	Object
-	Wanted int32
+	Wanted     int32
+	ClusterAPI bool
 	// LacksCapacity is set if the set has no capacity annotations, which the autoscaler needs to scale it from zero.
 	LacksCapacity bool
 	// Template returns a Machine as the set would make it, or nil if that depends on other objects.
@@ -97,7 +98,7 @@ func (c Condition) wait() *Wait { return &Wait{Reason: c.Reason, Message: c.Mess
 func (m *Machine) Wait() *Wait {
 	vm := m.condition(m.readiness)
 	switch {
-	case m.HandedOver && m.Node != "":
+	case m.HandedOver && m.Node != "" && !m.Deleting():
 		return nil
 	case m.HandedOver:
 		return &Wait{ReasonOtherAuthority, "Cluster API is in charge of this Machine (status.authoritativeAPI)."}
@@ -110,7 +111,10 @@ func (m *Machine) Wait() *Wait {
 	case vm.Reason != "" && vm.Status != "True":
 		return vm.wait()
 	case m.awaitsNode && (vm.Status == "True" || m.VMState == "RUNNING"):
-		return &Wait{ReasonWaitingForNode, "The VM runs, but no Node has joined for it."}
+		message := "The VM runs, but no Node has joined for it. " + m.condition(condition.NodeApprovable).Message
+		return &Wait{ReasonWaitingForNode, strings.TrimSpace(message)}
+	case vm.Reason == "" && m.condition("InstanceExists").Status == "Unknown":
+		return m.condition("InstanceExists").wait()
 	case vm.Reason == "" && m.Phase == "":
 		return &Wait{ReasonNotSeen, "No controller has taken it up yet."}
 	case vm.Reason == "" && m.awaitsNode:
@@ -124,6 +128,9 @@ func (m *Machine) deletionWait() *Wait {
 	switch ownerDeleting := m.condition(ownerPrefix + "Deleting"); {
 	case drained.Status == "False":
 		return &Wait{ReasonDraining, drained.Message}
+	case m.Kind == machines.KindMachine && m.Node != "" && drained.Status == "" && m.condition("Drainable").Status == "True":
+		// The Machine API reports a drain only once it has succeeded.
+		return &Wait{ReasonDraining, "Node " + m.Node + " has not been drained yet."}
 	case ownerDeleting.Reason == "DrainingNode":
 		return &Wait{ReasonDraining, ownerDeleting.Message}
 	case len(m.Hooks) > 0:
@@ -141,7 +148,8 @@ var blocksDeletion = map[condition.Reason]bool{
 	condition.ReasonResourceMissing: true, condition.ReasonCloudUnavailable: true, condition.ReasonThrottled: true,
 	condition.ReasonInsertUnsettled: true, condition.ReasonRecordUnreadable: true, condition.ReasonInvalidSpec: true,
 	condition.ReasonRequestRefused: true, condition.ReasonInstanceConflict: true, condition.ReasonProjectUnknown: true,
-	condition.ReasonDeletionProtected: true,
+	condition.ReasonDeletionProtected: true, condition.ReasonInternalError: true, condition.ReasonSaveRefused: true,
+	condition.ReasonResourceBusy: true, condition.ReasonConnectionBlocked: true,
 }
 
 // Problem returns why the condition of that type is unmet. It returns nil if it is met, or ordinary progress will meet it.

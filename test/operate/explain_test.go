@@ -168,7 +168,7 @@ func TestExplainSubnetworkNotReady(t *testing.T) {
 	requireText(t, p.gcectl("status"), "computesubnetwork/nodes us-central1", "UpdateFailed", "0 of 1 companions")
 	step := p.explain(machine.Name, "CompanionNotReady", "ComputeSubnetwork/nodes is not ready, UpdateFailed")
 	requireEqual(t, "the companion's own step", p.explain("computesubnetwork/nodes", "UpdateFailed"), step)
-	for _, permission := range granted(p.runStep(step, t.TempDir()), "CONTROLLER_SERVICE_ACCOUNT")[p.ID] {
+	for _, permission := range granted(p.runStep(step, t.TempDir()), p.account())[p.ID] {
 		p.Cloud.Clear(denials[permission])
 	}
 	p.AwaitPhase(machine, machinev1.PhaseRunning)

@@ -65,6 +65,8 @@ type builder struct {
 	Explainer
 	Explanation
 	object *fleet.Object
+	// clusterAPI says which API's Machines and MachineSets the commands are about.
+	clusterAPI bool
 
 	// The rest is set for a Machine only.
 	machine    *fleet.Machine
@@ -98,6 +100,7 @@ func (e Explainer) Explain(ctx context.Context, name string) (*Explanation, erro
 func (b *builder) explainMachine(ctx context.Context, m *fleet.Machine) {
 	b.machine, b.object, b.desc = m, &m.Object, m.Description()
 	b.Ref, b.Phase, b.VMState, b.Node = m.Ref, m.Phase, m.VMState, m.Node
+	b.clusterAPI = m.Kind == machines.KindGCEMachine
 	b.Zone, b.MachineType = m.ZoneAndType()
 	b.site, b.vm = fleet.Locate(b.desc)
 	b.companions = companionsOf(b.Fleet, m)
@@ -115,7 +118,7 @@ func (b *builder) explainMachine(ctx context.Context, m *fleet.Machine) {
 		b.note("The spec draws warnings: %s", warnings.Message)
 	}
 	if b.Cause != nil {
-		b.Next = b.machineSteps()
+		b.Next = append(b.machineSteps(ctx), b.approvalSteps()...)
 	}
 }
 
@@ -128,12 +131,13 @@ func (b *builder) explainCompanion(ctx context.Context, c *fleet.Companion) {
 		b.note("It is held by %s.", c.ClaimedBy)
 	}
 	if b.Cause != nil {
-		b.Next = b.companionSteps(c)
+		b.Next = b.companionSteps(ctx, c)
 	}
 }
 
 // explainSet explains one of the set's Machines if any is not ready, and otherwise the set itself.
 func (b *builder) explainSet(ctx context.Context, set *fleet.Set) {
+	b.clusterAPI = set.ClusterAPI
 	members := slices.DeleteFunc(slices.Clone(b.Fleet.Machines), func(m *fleet.Machine) bool { return m.Set != set.Ref })
 	waiting := slices.DeleteFunc(slices.Clone(members), func(m *fleet.Machine) bool { return m.Wait() == nil })
 	if len(waiting) > 0 {

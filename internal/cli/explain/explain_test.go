@@ -2,6 +2,7 @@ package explain
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +20,10 @@ import (
 type machineLister struct {
 	client.Reader
 	machines []machinev1.Machine
+}
+
+func (machineLister) Get(context.Context, client.ObjectKey, client.Object, ...client.GetOption) error {
+	return errors.New("it is forbidden")
 }
 
 func (l machineLister) List(_ context.Context, list client.ObjectList, _ ...client.ListOption) error {
@@ -40,6 +45,7 @@ func machine(t *testing.T, name string, day int, fields, reason, message string)
 metadata:
   name: %s
   namespace: ns
+  labels: {machine.openshift.io/cluster-api-cluster: demo}
   creationTimestamp: "2026-01-%02dT00:00:00Z"
   ownerReferences: [{kind: MachineSet, name: web, controller: true}]
 spec:
@@ -157,7 +163,7 @@ func TestFind(t *testing.T) {
 }
 
 func TestLastLinesDropsColoursAndEmptyLines(t *testing.T) {
-	got := lastLines("one\r\n\x1b[1;32mtwo\x1b[0m\r\n\r\n\tthree\n", 2)
+	got := lastLines("one\r\n\x1b[1;32mtwo\x1b[0m\r\n\r\n\tthree\n", false, 2)
 	if want := []string{"two", "    three"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

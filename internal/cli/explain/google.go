@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +20,8 @@ const (
 	// clockSkew admits an operation that seems a little older than its Machine.
 	clockSkew           = 5 * time.Second
 	consoleBytesPerLine = 400
+	// consoleContext is read as well, so that a secret that starts before the lines that are shown is recognised.
+	consoleContext = 16 << 10
 	// Google keeps no more of a console than this.
 	consoleSize = 1 << 20
 )
@@ -57,13 +58,13 @@ func (b *builder) addFromGoogle(ctx context.Context) {
 	if b.ConsoleLines == 0 || b.Cause == nil || b.Cause.Reason != fleet.ReasonWaitingForNode {
 		return
 	}
-	size := min(int64(min(b.ConsoleLines, consoleSize))*consoleBytesPerLine, consoleSize)
+	size := min(int64(min(b.ConsoleLines, consoleSize))*consoleBytesPerLine+consoleContext, consoleSize)
 	console, err := fleet.ReadWithAny(b.Google, logins, func(c *cloud.Client) (string, error) { return c.ConsoleTail(ctx, b.vm, size) })
 	if err != nil {
 		b.note("The serial console is left out: %v", err)
 		return
 	}
-	b.Console = lastLines(console, b.ConsoleLines)
+	b.Console = lastLines(console, int64(len(console)) >= size, b.ConsoleLines)
 }
 
 // addOperations merges consecutive operations with the same outcome, such as the retries in a stockout.
@@ -100,13 +101,4 @@ func outcome(op *compute.Operation) string {
 		return verb + " failed with " + op.Error.Errors[0].Code
 	}
 	return verb + " done"
-}
-
-// Boot messages are full of colours, which would only clutter the text once they are escaped.
-var controlSequence = regexp.MustCompile("\x1b\\[[0-?]*[ -/]*[@-~]")
-
-func lastLines(console string, count int) []string {
-	console = strings.ReplaceAll(controlSequence.ReplaceAllString(console, ""), "\t", "    ")
-	lines := strings.FieldsFunc(console, func(r rune) bool { return r == '\n' || r == '\r' })
-	return lines[max(len(lines)-count, 0):]
 }

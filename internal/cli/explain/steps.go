@@ -2,15 +2,17 @@ package explain
 
 import (
 	"cmp"
-	"regexp"
+	"context"
 	"slices"
 	"strings"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/terminal"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
@@ -35,7 +37,7 @@ func (b *builder) command(words ...string) string {
 func (b *builder) kubectl(ref fleet.Ref, verb string, rest ...string) string {
 	resource := strings.ToLower(ref.Kind)
 	switch {
-	case ref.Kind == "MachineDeployment", b.Kind == machines.KindGCEMachine && strings.HasPrefix(ref.Kind, "Machine"):
+	case b.clusterAPI && strings.HasPrefix(ref.Kind, "Machine"):
 		resource += clusterAPIGroup
 	case strings.HasPrefix(ref.Kind, "Machine"):
 		resource += machineAPIGroup
@@ -72,34 +74,41 @@ func (b *builder) replaceStep(lead string) Step {
 	return Step{text, []string{b.kubectl(b.machineRef(), "delete")}}
 }
 
-func (b *builder) machineSteps() []Step {
+func (b *builder) machineSteps(ctx context.Context) []Step {
 	switch reason := condition.Reason(b.Cause.Reason); reason {
 	case condition.ReasonStockout, condition.ReasonQuotaExceeded:
 		return b.stockoutSteps(reason)
-	case condition.ReasonSecretMissing:
-		if parts := missingSecret.FindStringSubmatch(b.Cause.Message); parts != nil {
-			return b.fillSecret(parts[1], parts[2])
+	case condition.ReasonSecretMissing, condition.ReasonCredentialsInvalid:
+		if steps := b.secretSteps(ctx); steps != nil {
+			return steps
 		}
-	case condition.ReasonCredentialsInvalid:
-		if b.site.Secret.Name != "" {
-			return b.fillSecret(b.site.Secret.Name, credentials.Key)
+	case condition.ReasonSaveRefused:
+		return oneStep("Correct what the API server objects to, in one edit. If that is not a field of the Machine, "+
+			"have the webhook or policy that it names let the controller through.", b.kubectl(b.Ref, "edit"))
+	case condition.ReasonInstanceConflict, condition.ReasonRecordUnreadable:
+		if b.object.Deleting() {
+			return []Step{{Text: b.Cause.Message}, {"This lets the Machine go, and leaves any VM running.", b.removeFinalizer()}}
 		}
 	case condition.ReasonPermissionDenied, condition.ReasonAPIDisabled:
-		if steps := accessSteps(b.Cause.Message, b.vm.Project, b.account); steps != nil {
+		if steps := b.denialSteps(); steps != nil {
 			return steps
 		}
 	case condition.ReasonDeletionProtected:
 		return b.protectionSteps()
 	case condition.ReasonCompanionNotReady, condition.ReasonAddressUnavailable:
 		if companion := b.blockingCompanion(); companion != nil {
-			return b.companionSteps(companion)
+			return b.companionSteps(ctx, companion)
 		}
 	case condition.ReasonPaused:
 		if b.desc.Paused {
 			return b.pauseSteps()
 		}
 	case condition.ReasonStopped:
-		return []Step{{"Start the VM.", b.gcloud("start")}, b.replaceStep("Or delete")}
+		verb := "start"
+		if strings.HasPrefix(b.VMState, "SUSPEND") {
+			verb = "resume"
+		}
+		return []Step{{"Start the VM.", b.gcloud(verb)}, b.replaceStep("Or delete")}
 	case condition.ReasonInstanceLost, condition.ReasonPreempted, fleet.ReasonFailed:
 		return []Step{b.replaceStep("A failed Machine never recovers, so delete")}
 	case condition.ReasonNeedsNewMachine:
@@ -117,8 +126,7 @@ func (b *builder) machineSteps() []Step {
 			b.replaceStep("If it does not recover, delete"),
 		}
 	case fleet.ReasonDraining:
-		return oneStep("The Node is being drained. If that lasts, a disruption budget probably forbids an eviction: "+
-			"find it, and scale its workload up or relax it.", b.command("get", "poddisruptionbudgets", "-A"))
+		return b.drainSteps()
 	case fleet.ReasonLifecycleHook:
 		return oneStep("Each hook's owner removes it when it has finished. Check that the owner runs; "+
 			"remove a hook yourself only if that work is not needed.", b.kubectl(b.machineRef(), "edit"))
@@ -142,30 +150,6 @@ func lastSentence(message string) []Step {
 	return oneStep(message)
 }
 
-var missingSecret = regexp.MustCompile(`Secret "[-a-z0-9]+/([a-z0-9][-.a-z0-9]*)" .*key "([-._a-zA-Z0-9]+)"`)
-
-// fillSecret works whether or not the Secret exists, keeps its other keys, and copies nothing into an annotation.
-func (b *builder) fillSecret(name, key string) []Step {
-	content := "the data that makes a VM join the cluster"
-	if key == credentials.Key {
-		content = "working Google credentials"
-	}
-	return oneStep("Put "+content+" in a file called "+key+", and store that in the Secret. The Machine then goes on by itself.",
-		b.command("-n", b.Namespace, "create", "secret", "generic", name, "--from-file="+key, "--dry-run=client", "-o", "yaml")+" | "+
-			b.command("-n", b.Namespace, "apply", "--server-side", "--force-conflicts", "--field-manager=gcectl", "-f", "-"))
-}
-
-func (b *builder) protectionSteps() []Step {
-	const text = "If the VM really is to go, lift its protection. The deletion then goes on by itself."
-	switch {
-	case b.desc.Spec == nil || !b.desc.Spec.DeletionProtection:
-		return []Step{{text, b.gcloud("update", "--no-deletion-protection")}}
-	case b.Kind == machines.KindGCEMachine:
-		return oneStep(text, b.patch(b.Ref, `{"spec":{"deletionProtection":false}}`))
-	}
-	return oneStep(text, b.patch(b.Ref, `{"spec":{"providerSpec":{"value":{"deletionProtection":false}}}}`))
-}
-
 func (b *builder) pauseSteps() []Step {
 	const text = "Once whoever paused it has finished, let it go on."
 	if b.Kind == machines.KindGCEMachine {
@@ -177,13 +161,41 @@ func (b *builder) pauseSteps() []Step {
 
 func (b *builder) specSteps() []Step {
 	switch set := b.machine.Set; {
-	case b.VMState != "" && !b.machine.Failed(), b.object.Deleting():
+	case b.Kind == machines.KindMachine && b.desc.ClusterID == "" && !b.machine.Failed():
+		return oneStep("Give it the label with its cluster's id.",
+			b.kubectl(b.Ref, "label", "--overwrite", machinev1.MachineClusterIDLabel+"="+b.clusterID()))
+	case !b.machine.Failed() && (b.VMState != "" || b.Kind == machines.KindMachine && b.desc.Spec == nil), b.object.Deleting():
 		return oneStep("Correct the spec.", b.kubectl(b.Ref, "edit"))
 	case set.Name != "" && b.Kind == machines.KindMachine:
 		correct := step("Correct the set's template, or each new Machine fails alike.", b.kubectl(set, "edit"))
 		return []Step{correct, b.replaceStep("Then delete")}
+	case set.Name != "":
+		return oneStep("A GCEMachineTemplate cannot be edited. Create a corrected one under a new name, and name that in "+set.String()+
+			", or in its ClusterClass if it has one. gcectl lint -f FILE checks it without a cluster.", b.kubectl(set, "edit"))
 	}
-	return []Step{step("Correct the manifest or template. gcectl lint -f FILE checks it without a cluster."), b.replaceStep("Then delete")}
+	return []Step{step("Correct the manifest. gcectl lint -f FILE checks it without a cluster."), b.replaceStep("Then delete")}
+}
+
+// clusterID returns the id that the namespace's other Machines agree on, or else a placeholder.
+func (b *builder) clusterID() string {
+	ids := sets.New[string]()
+	for _, other := range b.Fleet.Machines {
+		if id := other.Labels[machinev1.MachineClusterIDLabel]; id != "" && other.Namespace == b.Namespace {
+			ids.Insert(id)
+		}
+	}
+	if ids.Len() != 1 {
+		return "CLUSTER_ID"
+	}
+	return ids.UnsortedList()[0]
+}
+
+func (b *builder) approvalSteps() []Step {
+	late := b.machine.Problem(condition.NodeApprovable)
+	if late == nil || b.object.Deleting() || b.machine.Failed() {
+		return nil
+	}
+	return oneStep(late.Message, b.command("get", "certificatesigningrequests"), b.command("certificate", "approve", "REQUEST"))
 }
 
 func (b *builder) joinSteps() []Step {
@@ -207,8 +219,14 @@ func (b *builder) blockingCompanion() *fleet.Companion {
 	return nil
 }
 
-func (b *builder) companionSteps(c *fleet.Companion) []Step {
+func (b *builder) companionSteps(ctx context.Context, c *fleet.Companion) []Step {
 	wait := c.Wait()
+	abandon := b.kubectl(c.Ref, "annotate", "--overwrite", cnrm.DeletionPolicyAnnotation+"="+cnrm.DeletionPolicyAbandon)
+	terminating := c.Deleting() && b.namespaceIsTerminating(ctx)
+	if terminating && strings.Contains(wait.Message, `Secret "`+c.Namespace+"/") {
+		return oneStep("The namespace is being deleted, so no Secret can be created in it. "+
+			"Delete the cloud resource of "+c.String()+" yourself, and then let the object go.", abandon)
+	}
 	// Companions may have credentials of their own, so the Machine's account is not assumed.
 	if steps := accessSteps(wait.Message, "", ""); steps != nil {
 		steps[0].Text = c.String() + " is held up. " + steps[0].Text
@@ -221,11 +239,11 @@ func (b *builder) companionSteps(c *fleet.Companion) []Step {
 	case cnrm.ReasonUpdating:
 		return oneStep("Wait: " + c.String() + " is being made or changed.")
 	case cnrm.ReasonDeleting:
-		return []Step{
-			{Text: c.String() + " is being deleted, and goes once nothing uses it."},
-			{"To keep its cloud resource instead, abandon it, and then apply its manifest again.",
-				[]string{b.kubectl(c.Ref, "annotate", "--overwrite", cnrm.DeletionPolicyAnnotation+"="+cnrm.DeletionPolicyAbandon)}},
+		keep := "To keep its cloud resource instead, abandon it, and then apply its manifest again."
+		if terminating {
+			keep = "To keep its cloud resource instead, abandon it."
 		}
+		return []Step{{Text: c.String() + " is being deleted, and goes once nothing uses it."}, step(keep, abandon)}
 	case cnrm.ReasonManagementConflict:
 		return oneStep("Another object has the same cloud resource. Deleting "+c.String()+" changes nothing in the cloud.",
 			b.kubectl(c.Ref, "delete"))

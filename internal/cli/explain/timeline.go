@@ -74,7 +74,9 @@ func (b *builder) addEvents(ctx context.Context, name string, uid types.UID) {
 	}
 	for _, event := range events.Items {
 		text := labelled(event.Reason, event.Message)
-		if event.InvolvedObject.UID != uid || b.inTimeline(text) {
+		// FailedCreate and its siblings repeat the reason and message of another event.
+		repeated := b.inTimeline(text) || strings.HasPrefix(event.Reason, "Failed") && b.inTimeline(event.Message)
+		if event.InvolvedObject.UID != uid || repeated {
 			continue
 		}
 		if event.Count > 1 {

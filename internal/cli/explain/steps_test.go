@@ -1,0 +1,61 @@
+package explain
+
+import (
+	"strings"
+	"testing"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gceactuator/gce-actuator/internal/fleet"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+)
+
+func commandsOf(explanation *Explanation) (commands string) {
+	for _, step := range explanation.Next {
+		commands += strings.Join(step.Commands, "\n") + "\n"
+	}
+	return commands
+}
+
+func TestStepsSuitTheStateOfTheMachine(t *testing.T) {
+	deleted := func(m *machinev1.Machine) {
+		m.DeletionTimestamp, m.Finalizers = new(metav1.Now()), []string{"example.com/other", machinev1.MachineFinalizer}
+	}
+	suspended := func(m *machinev1.Machine) {
+		m.Annotations = map[string]string{"machine.openshift.io/instance-state": "SUSPENDED"}
+	}
+	late := func(m *machinev1.Machine) {
+		m.Status.Conditions = append(m.Status.Conditions, machinev1.Condition{Type: "NodeApprovable", Status: "False", Reason: "ApprovalNeeded"})
+	}
+	for _, c := range []struct {
+		reason string
+		edit   func(*machinev1.Machine)
+		want   string
+	}{
+		{"InstanceStopped", suspended, "gcloud compute instances resume m "},
+		{"SecretMissing", deleted, "gcloud compute instances delete m --project=shop --zone=us-east1-b && kubectl -n ns patch"},
+		{"CredentialsInvalid", deleted, "gcloud compute instances delete m "},
+		{"InstanceConflict", deleted, `{"op":"remove","path":"/metadata/finalizers/1"}`},
+		{"SaveRefused", deleted, "edit machine.machine.openshift.io m"},
+		{"Stockout", late, "kubectl certificate approve REQUEST"},
+	} {
+		m := machine(t, "m", 1, "machineType: e2-small", c.reason, "")
+		c.edit(&m)
+		if got := commandsOf(explanationOf(t, "m", m)); !strings.Contains(got, c.want) {
+			t.Errorf("%s: got\n%swant %s", c.reason, got, c.want)
+		}
+	}
+}
+
+func TestCommandsAboutASetOfClusterAPINameItsGroup(t *testing.T) {
+	set := &fleet.Set{Object: fleet.Object{Ref: fleet.Ref{Kind: "MachineSet", Namespace: "ns", Name: "web"}}, Wanted: 1, ClusterAPI: true}
+	set.Template = func() *machines.Description { return nil }
+	explanation, err := Explainer{Fleet: &fleet.Fleet{Sets: []*fleet.Set{set}}, Cluster: machineLister{}}.Explain(t.Context(), "web")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := commandsOf(explanation); !strings.Contains(got, "machineset.cluster.x-k8s.io web") {
+		t.Errorf("got %s", got)
+	}
+}
