@@ -113,9 +113,11 @@ func (b *builder) machineSteps(ctx context.Context) []Step {
 		return []Step{b.replaceStep("A failed Machine never recovers, so delete")}
 	case condition.ReasonNeedsNewMachine:
 		return []Step{
-			step("Undo the edit.", b.kubectl(b.Ref, "edit")),
+			step("Undo the edit, or make the spec match the VM.", b.kubectl(b.Ref, "edit")),
 			b.replaceStep("Or, with the edit in its manifest or template, delete"),
 		}
+	case condition.ReasonInstanceDiffers:
+		return oneStep("Make the spec match the VM, or edit the field to have all of it applied.", b.kubectl(b.Ref, "edit"))
 	case condition.ReasonInvalidSpec, condition.ReasonRequestRefused:
 		return b.specSteps()
 	case fleet.ReasonWaitingForNode:

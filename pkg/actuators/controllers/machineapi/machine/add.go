@@ -63,7 +63,6 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 		uncached:        mgr.GetAPIReader(),
 		events:          mgr.GetEventRecorderFor("gcpcontroller"), // The stock role may write only core events.
 		migration:       options.Gate.Enabled(featuregate.Feature(features.FeatureGateMachineAPIMigration)),
-		uncached:        mgr.GetAPIReader(),
 		infrastructure:  &infrastructure{reader: mgr.GetAPIReader()},
 		failureCounters: counters,
 		results:         results{latest: map[types.NamespacedName]*result{}},

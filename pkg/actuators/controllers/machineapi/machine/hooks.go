@@ -67,19 +67,6 @@ func (a *actuator) autoscaled(ctx context.Context, machine *machinev1.Machine) (
 	return surplus > 0, nil
 }
 
-// setOf returns the MachineSet that the Machine names as its controller, or nil.
-func (a *actuator) setOf(ctx context.Context, machine *machinev1.Machine) (*machinev1.MachineSet, error) {
-	owner := metav1.GetControllerOfNoCopy(machine)
-	if owner == nil || owner.Kind != "MachineSet" {
-		return nil, nil
-	}
-	var set machinev1.MachineSet
-	if err := a.client.Get(ctx, client.ObjectKey{Namespace: machine.Namespace, Name: owner.Name}, &set); err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return &set, nil
-}
-
 // givesUpBefore orders the Machines that have no VM: those that have failed, then the youngest.
 func givesUpBefore(sibling, machine *machinev1.Machine) bool {
 	if sibling.DeletionTimestamp != nil || provisioned(sibling) || sibling.Name == machine.Name {

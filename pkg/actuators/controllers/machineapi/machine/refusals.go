@@ -3,7 +3,6 @@ package machine
 import (
 	"context"
 	"errors"
-	"net/http"
 	"strings"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -22,17 +21,10 @@ func refusal(err error) string {
 		return ""
 	}
 	status := failure.Status()
-	switch status.Code {
-	case http.StatusForbidden:
-		// The engine also passes on the errors of its reads.
-		if status.Details != nil && status.Details.Kind != "" && status.Details.Kind != "machines" {
-			return ""
-		}
-	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
-	default:
-		if !strings.Contains(status.Message, "webhook") && !strings.Contains(status.Message, "too large") {
-			return ""
-		}
+	// The engine also passes on the errors of its reads. A webhook that cannot be reached gives a 500, for as long as that lasts.
+	otherKind := status.Details != nil && status.Details.Kind != "" && !strings.HasPrefix(strings.ToLower(status.Details.Kind), "machine")
+	if otherKind || !instance.SaveRefused(err) && !strings.Contains(status.Message, "failed calling webhook") {
+		return ""
 	}
 	return strings.TrimSuffix(status.Message, ".")
 }

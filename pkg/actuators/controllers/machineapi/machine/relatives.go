@@ -28,15 +28,24 @@ func (a *actuator) nodeCreated(ctx context.Context, machine *machinev1.Machine) 
 	return node.CreationTimestamp.Time, nil
 }
 
-// setsCredentials returns the name of the credentials Secret in the template of the Machine's set, or "".
-func (a *actuator) setsCredentials(ctx context.Context, machine *machinev1.Machine) (string, error) {
-	owner := metav1.GetControllerOf(machine)
+// setOf returns the MachineSet that the Machine names as its controller, or nil.
+func (a *actuator) setOf(ctx context.Context, machine *machinev1.Machine) (*machinev1.MachineSet, error) {
+	owner := metav1.GetControllerOfNoCopy(machine)
 	if owner == nil || owner.Kind != "MachineSet" {
-		return "", nil
+		return nil, nil
 	}
 	var set machinev1.MachineSet
 	if err := a.client.Get(ctx, client.ObjectKey{Namespace: machine.Namespace, Name: owner.Name}, &set); err != nil {
-		return "", client.IgnoreNotFound(err)
+		return nil, client.IgnoreNotFound(err)
+	}
+	return &set, nil
+}
+
+// setsCredentials returns the name of the credentials Secret in the template of the Machine's set, or "".
+func (a *actuator) setsCredentials(ctx context.Context, machine *machinev1.Machine) (string, error) {
+	set, err := a.setOf(ctx, machine)
+	if set == nil {
+		return "", err
 	}
 	if spec := machines.DescribeMachine(&machinev1.Machine{Spec: set.Spec.Template.Spec}).Spec; spec != nil && spec.CredentialsSecret != nil {
 		return spec.CredentialsSecret.Name, nil

@@ -34,7 +34,7 @@ func actionOn(machine *machinev1.Machine) action {
 }
 
 func isFailure(found condition.Condition) bool {
-	return !found.Reason.Routine() && found.Reason != condition.ReasonPaused &&
+	return !found.Reason.Routine() && found.Reason != condition.ReasonPaused && found.Reason != condition.ReasonInstanceDiffers &&
 		(found.Type == condition.InstanceReady || found.Type == condition.SpecApplied)
 }
 
