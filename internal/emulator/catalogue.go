@@ -29,25 +29,30 @@ var zoneLetters = map[string]string{
 	"us-west1": "abc", "us-west2": "abc", "us-west3": "abc", "us-west4": "abc",
 }
 
+// aiZones are listed among their region's zones, like any other.
+var aiZones = map[string]string{"us-central1": "us-central1-ai1a", "us-south1": "us-south1-ai1b"}
+
 var (
 	regionNames = slices.Sorted(maps.Keys(zoneLetters))
 	zoneNames   = slices.Sorted(slices.Values(zonesOf(regionNames...)))
 )
 
 func isKnownScope(p place) bool {
-	letters := zoneLetters[p.region()]
 	if zone := p.zone(); zone != "" {
-		return letters != "" && len(zone) == len(p.region())+2 && strings.Contains(letters, zone[len(zone)-1:])
+		_, known := slices.BinarySearch(zoneNames, zone)
+		return known
 	}
-	return letters != "" || !strings.HasPrefix(p.scope, "regions/")
+	return zoneLetters[p.region()] != "" || !strings.HasPrefix(p.scope, "regions/")
 }
 
-// shape is the size of a machine type. Every zone offers every type.
+// shape is the size of a machine type.
 type shape struct {
 	cpus, memoryMB int64
 	gpuType        string
 	gpus           int64
 	shared         bool
+	// localSSDGB is set for the storage-optimised types, which come with that much.
+	localSSDGB int64
 }
 
 var shapes = sync.OnceValue(func() map[string]shape {
@@ -92,6 +97,15 @@ var shapes = sync.OnceValue(func() map[string]shape {
 		all[fmt.Sprintf("a3-highgpu-%dg", n)] = shape{cpus: 26 * n, memoryMB: 234 * 1024 * n, gpuType: "nvidia-h100-80gb", gpus: n}
 		all[fmt.Sprintf("g4-standard-%d", 48*n)] = shape{cpus: 48 * n, memoryMB: 180 * 1024 * n, gpuType: "nvidia-rtx-pro-6000", gpus: n}
 	}
+	for name, size := range map[string]struct{ cpus, ssdGB int64 }{
+		"14-standardlssd": {14, 3000}, "88-standardlssd": {88, 18000}, "176-standardlssd": {176, 36000}, "88": {88, 36000},
+		"8-highlssd": {8, 3000}, "44-highlssd": {44, 18000}, "88-highlssd": {88, 36000}, "192-highlssd-metal": {192, 72000},
+	} {
+		all["z3-highmem-"+name] = shape{cpus: size.cpus, memoryMB: size.cpus * 8192, localSSDGB: size.ssdGB}
+	}
+	all["c3-standard-192-metal"] = shape{cpus: 192, memoryMB: 768 * 1024}
+	all["c3-highcpu-192-metal"] = shape{cpus: 192, memoryMB: 512 * 1024}
+	all["h4d-standard-192"] = shape{cpus: 192, memoryMB: 720 * 1024}
 	all["a2-megagpu-16g"] = shape{cpus: 96, memoryMB: 1360 * 1024, gpuType: "nvidia-tesla-a100", gpus: 16}
 	all["a4-highgpu-8g"] = shape{cpus: 224, memoryMB: 3968 * 1024, gpuType: "nvidia-b200", gpus: 8}
 	return all
@@ -110,6 +124,11 @@ func shapeOf(name string) (shape, bool) {
 	cpusFit := cpus <= 96 && (cpus%2 == 0 || cpus == 1 && seriesOf(name) == "n1")
 	memoryFits := memory%256 == 0 && memory >= cpus*512 && (memory <= cpus*8192 || custom[3] != "")
 	return shape{cpus: cpus, memoryMB: memory}, cpusFit && memoryFits
+}
+
+// offers models two of Google's many gaps. Every other zone has every type.
+func offers(zone, machineType string) bool {
+	return seriesOf(machineType) != "t2a" || !oneOf(zone, "us-central1-c", "asia-southeast1-a")
 }
 
 func seriesOf(machineType string) string {
@@ -150,9 +169,9 @@ func ProjectNumber(project string) uint64 {
 }
 
 func (s *Server) serveCatalogue() {
-	isMachineType := func(name string) bool {
-		_, ok := shapeOf(name) // Custom types exist, but are not listed.
-		return ok
+	isMachineType := func(r ref) bool {
+		_, ok := shapeOf(r.name) // Custom types exist, but are not listed.
+		return ok && offers(r.zone(), r.name)
 	}
 	serveEntries(s, inZone, slices.Sorted(maps.Keys(shapes())), isMachineType, machineTypeAt)
 	serveEntries(s, inZone, slices.Sorted(maps.Keys(maxCards)), nil, acceleratorTypeAt)
@@ -163,8 +182,11 @@ func (s *Server) serveCatalogue() {
 }
 
 // serveEntries serves get and list for a read-only kind, whose entries are made on demand.
-// If alsoExists is set, get also answers for the names that it accepts.
-func serveEntries[T resource](s *Server, prefix string, names []string, alsoExists func(string) bool, entryAt func(ref) T) {
+// If exists is set, it decides which entries there are, and may accept some that are not listed.
+func serveEntries[T resource](s *Server, prefix string, names []string, exists func(ref) bool, entryAt func(ref) T) {
+	if exists == nil {
+		exists = func(r ref) bool { return slices.Contains(names, r.name) }
+	}
 	kind := plural(kindName(reflect.TypeFor[T]()))
 	get := func(c *call) (any, *Error) {
 		r := c.target
@@ -172,7 +194,7 @@ func serveEntries[T resource](s *Server, prefix string, names []string, alsoExis
 			// The path of a zone or region is parsed as a scope.
 			r = place{project: c.Project}.ref(kind, lastPart(r.scope))
 		}
-		if slices.Contains(names, r.name) || alsoExists != nil && alsoExists(r.name) {
+		if exists(r) {
 			return entryAt(r), nil
 		}
 		return nil, notFound(r)
@@ -180,7 +202,9 @@ func serveEntries[T resource](s *Server, prefix string, names []string, alsoExis
 	listAll := func(c *call) (any, *Error) {
 		var entries store[T]
 		for _, name := range names {
-			entries.add(entryAt(c.target.ref(kind, name)))
+			if r := c.target.ref(kind, name); exists(r) {
+				entries.add(entryAt(r))
+			}
 		}
 		return list(s, c, &entries)
 	}
@@ -212,6 +236,11 @@ func machineTypeAt(r ref) *machineType {
 		t.Accelerators = []*compute.MachineTypeAccelerators{{GuestAcceleratorType: size.gpuType, GuestAcceleratorCount: size.gpus}}
 	}
 	return t
+}
+
+// Hardware returns the catalogue's entry for the VM's type.
+func (v VM) Hardware() *compute.MachineType {
+	return &machineTypeAt(zonal(v.Project, v.Zone).ref("machineTypes", v.MachineType)).MachineType
 }
 
 type acceleratorType struct {
@@ -261,6 +290,9 @@ func zonesOf(regions ...string) (names []string) {
 	for _, region := range regions {
 		for _, letter := range zoneLetters[region] {
 			names = append(names, region+"-"+string(letter))
+		}
+		if zone := aiZones[region]; zone != "" {
+			names = append(names, zone)
 		}
 	}
 	return names

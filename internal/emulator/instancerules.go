@@ -2,6 +2,9 @@ package emulator
 
 import (
 	"cmp"
+	"net/http"
+	"slices"
+	"strings"
 
 	compute "google.golang.org/api/compute/v1"
 )
@@ -16,7 +19,7 @@ func checkInstance(v *vm) *Error {
 		return invalid("resource.machineType", v.MachineType, "Machine type must be in the same zone as the instance.")
 	}
 	size, ok := shapeOf(machine.name)
-	if !ok {
+	if !ok || !offers(v.ref.zone(), machine.name) {
 		return invalid("resource.machineType", v.MachineType,
 			"Machine type with name '%s' does not exist in zone '%s'.", machine.name, v.ref.zone())
 	}
@@ -30,7 +33,36 @@ func checkInstance(v *vm) *Error {
 			"A key and values go with SPECIFIC_RESERVATION, and only with it.")
 	}
 	return cmp.Or(checkLabels("resource.labels", v.Labels), checkTags(v.Tags), checkMetadata(v.Metadata),
-		normalizeGPUs(v, size), normalizeScheduling(v))
+		checkScopes(v.ServiceAccounts), normalizeGPUs(v, size), normalizeScheduling(v), checkMaintenance(v, size))
+}
+
+// checkScopes refuses gcloud's short names, which the API does not know. Whether it takes OpenID's is not documented.
+func checkScopes(accounts []*compute.ServiceAccount) *Error {
+	for _, account := range accounts {
+		for _, scope := range account.Scopes {
+			wellFormed := strings.HasPrefix(scope, "https://") || oneOf(scope, "openid", "email", "profile")
+			// Of the URLs that name no scope, this is one that Google is known to refuse.
+			if !wellFormed || scope == "https://www.googleapis.com/auth/secretmanager" {
+				return newError(http.StatusBadRequest, "serviceAccountScopeInvalid",
+					"One or more of the service account scopes are invalid: '%s'", scope)
+			}
+		}
+	}
+	return nil
+}
+
+// checkMaintenance applies the rules of the machine types that allow only one policy.
+func checkMaintenance(v *vm, size shape) *Error {
+	name, policy := lastPart(v.MachineType), v.Scheduling.OnHostMaintenance
+	cannotMigrate := slices.Contains(strings.Split(name, "-"), "metal") || v.series() == "h4d" || size.localSSDGB > 18000
+	switch {
+	case cannotMigrate && policy != "TERMINATE":
+		return invalid("resource.scheduling.onHostMaintenance", policy,
+			"This machine type only supports on_host_maintenance = OnHostMaintenance.TERMINATE.")
+	case !cannotMigrate && v.series() == "z3" && !v.Scheduling.Preemptible && policy != "MIGRATE":
+		return badRequest("OnHostMaintenance must be set to MIGRATE for machine type - %s.", name)
+	}
+	return nil
 }
 
 func (v *vm) series() string { return seriesOf(lastPart(v.MachineType)) }

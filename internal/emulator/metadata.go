@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +19,14 @@ const (
 // the given VM of the emulator at baseURL. It is a host, a port and a path.
 func MetadataHost(baseURL, project, zone, name string) string {
 	return strings.TrimPrefix(strings.TrimSuffix(baseURL, "/"), "http://") + metadataPrefix + project + "/" + zone + "/" + name
+}
+
+// Hostname returns the VM's name under zonal DNS.
+func (v VM) Hostname() string {
+	// The project example.com:nodes becomes nodes.example.com.
+	parts := strings.Split(v.Project, ":")
+	slices.Reverse(parts)
+	return fmt.Sprintf("%s.%s.c.%s.internal", v.Name, v.Zone, strings.Join(parts, "."))
 }
 
 func metadataReply(status int, text string) reply {

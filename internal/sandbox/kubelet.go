@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
@@ -111,7 +110,7 @@ func (k *kubelet) observe() []*nodeVM {
 func (k *kubelet) track(v emulator.VM) *nodeVM {
 	m := &nodeVM{VM: v, node: v.Name}
 	if holder, taken := k.names[m.node]; taken && holder != providerID(v) {
-		m.node = fmt.Sprintf("%s.%s.c.%s.internal", v.Name, v.Zone, v.Project)
+		m.node = v.Hostname()
 	}
 	if _, taken := k.names[m.node]; taken {
 		m.readyAt = time.Now().Add(rejoinDelay)
@@ -125,7 +124,11 @@ func (m *nodeVM) shouldBeReady() bool { return running(m.VM) && !m.gone && time.
 func (k *kubelet) report(ctx context.Context, m *nodeVM) error {
 	ready := m.shouldBeReady()
 	if !m.registered {
-		err := k.client.Create(ctx, newNode(m, ready))
+		instance := k.cloud.Instance(m.Project, m.Zone, m.Name)
+		if instance == nil {
+			return nil // The next round finds it gone.
+		}
+		err := k.client.Create(ctx, newNode(m, instance, ready))
 		if !apierrors.IsAlreadyExists(err) {
 			m.registered, m.ready = err == nil, ready
 			return err
@@ -153,45 +156,6 @@ func (k *kubelet) report(ctx context.Context, m *nodeVM) error {
 	}
 	m.registered, m.ready = !m.gone, ready
 	return nil
-}
-
-func newNode(m *nodeVM, ready bool) *corev1.Node {
-	addresses := []corev1.NodeAddress{{Type: corev1.NodeHostName, Address: m.Name}}
-	if m.InternalIP != "" {
-		addresses = append(addresses, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: m.InternalIP})
-	}
-	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: m.node, Labels: map[string]string{
-			corev1.LabelHostname:           m.Name,
-			corev1.LabelOSStable:           "linux",
-			corev1.LabelTopologyZone:       m.Zone,
-			corev1.LabelInstanceTypeStable: m.MachineType,
-		}},
-		Spec: corev1.NodeSpec{ProviderID: providerID(m.VM)},
-		Status: corev1.NodeStatus{
-			Addresses:  addresses,
-			Capacity:   corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110")},
-			Conditions: nodeConditions(ready),
-			NodeInfo:   corev1.NodeSystemInfo{KubeletVersion: "v" + condaKubernetes, OSImage: "simulated", OperatingSystem: "linux"},
-		},
-	}
-}
-
-func nodeConditions(ready bool) []corev1.NodeCondition {
-	conditions := []corev1.NodeCondition{
-		{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady"},
-		{Type: corev1.NodeMemoryPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasSufficientMemory"},
-		{Type: corev1.NodeDiskPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasNoDiskPressure"},
-		{Type: corev1.NodePIDPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasSufficientPID"},
-	}
-	now := metav1.Now()
-	for i := range conditions {
-		conditions[i].LastHeartbeatTime, conditions[i].LastTransitionTime = now, now
-		if !ready {
-			conditions[i].Status, conditions[i].Reason = corev1.ConditionUnknown, "NodeStatusUnknown"
-		}
-	}
-	return conditions
 }
 
 // finishPods completes the deletion of evicted pods. Otherwise a drain would never end.
