@@ -119,6 +119,18 @@ var findingCases = []struct{ name, fields, errors, warnings string }{
 		"service accounts", `serviceAccounts: [{email: a@b.c, scopes: [""]}, {}]`,
 		"serviceAccounts serviceAccounts[0].scopes serviceAccounts[1].email", "",
 	},
+	{
+		"scopes", `serviceAccounts: [{email: default, scopes: [storage-ro, openid, "https://example.com/a", storage-r0, "https://a, b"]}]`,
+		"serviceAccounts[0].scopes serviceAccounts[0].scopes", "",
+	},
+	{"project number", `projectID: 123456789012`, "", "projectID"},
+	{"256 metadata keys and 64 pools", `gcpMetadata: [` + many(256, "{key: k%d}") + `], targetPools: [` + many(64, "p%d") + `]`, "", ""},
+	{
+		"257 metadata keys and 65 pools", `gcpMetadata: [` + many(257, "{key: k%d}") + `], targetPools: [` + many(65, "p%d") + `]`,
+		"gcpMetadata targetPools", "",
+	},
+	{"small z3 that terminates", `machineType: z3-highmem-8-highlssd, onHostMaintenance: Terminate`, "", "onHostMaintenance"},
+	{"bare metal that migrates", `machineType: c3-standard-192-metal, onHostMaintenance: Migrate`, "", "onHostMaintenance"},
 	{"unnamed Secret", `userDataSecret: {}`, "userDataSecret.name", ""},
 	{
 		"labels", `labels: {Team: a, env: Prod, 名前: ünï, empty: "", gce-actuator-owner: x}`,

@@ -2,16 +2,18 @@ package gcpprovider
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
-// These lists of Google's machine series go out of date, so they only feed warnings, or stand in for the catalogue
-// where it cannot be read.
+// These lists of Google's machine series go out of date, so they only feed warnings and defaults, or stand in for the
+// catalogue where it cannot be read.
 var (
-	armSeries = []string{"a4x", "c4a", "n4a", "t2a"}
-	gpuSeries = []string{"a2", "a3", "a4", "a4x", "g2", "g4"}
+	armSeries = []string{"a4x", "a5x", "c4a", "n4a", "t2a"}
+	gpuSeries = []string{"a2", "a3", "a4", "a4x", "a5x", "g2", "g4"}
+	tpuSeries = []string{"ct5lp", "ct5p", "ct6e", "tpu7x"}
 
 	attachableGPUs = []string{"nvidia-tesla-k80", "nvidia-tesla-p100", "nvidia-tesla-p4", "nvidia-tesla-t4", "nvidia-tesla-v100"}
 
@@ -51,6 +53,32 @@ func GuessArchitecture(machineType string) string {
 // with GPUs. Prefer the catalogue's answer where there is one.
 func GuessBuiltInGPUs(machineType string) bool {
 	return slices.Contains(gpuSeries, seriesOf(machineType))
+}
+
+// GuessAccelerators is GuessBuiltInGPUs for TPUs too.
+func GuessAccelerators(machineType string) bool {
+	return GuessBuiltInGPUs(machineType) || slices.Contains(tpuSeries, seriesOf(machineType))
+}
+
+// OnlyMaintenancePolicy returns the one onHostMaintenance that a standard VM of that type can have, or "" if it can have
+// either. It leaves accelerators aside. The catalogue does not say, so the name decides.
+func OnlyMaintenancePolicy(machineType string) string {
+	parts := append(strings.Split(machineType, "-"), "", "")
+	series, has := parts[0], func(part string) bool { return slices.Contains(parts, part) }
+	cpus, _ := strconv.Atoi(parts[2])
+	if has("standardlssd") {
+		cpus /= 2 // These have half as much SSD for each vCPU.
+	}
+	switch {
+	case has("metal"), series == "h4d":
+		return infrav1.Terminate
+	// Google cannot migrate more than 18,000 GiB of local SSD on Z3, or 42,000 GiB on Z4D and Z4M.
+	case series == "z3" && cpus > 44, series == "z4d" && cpus > 96, series == "z4m" && cpus > 48:
+		return infrav1.Terminate
+	case series == "z3", series == "e2":
+		return infrav1.Migrate
+	}
+	return ""
 }
 
 func seriesTakesDisk(series, diskType string) bool {

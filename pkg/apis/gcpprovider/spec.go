@@ -27,6 +27,9 @@ func (s *Spec) DeepCopy() *Spec {
 // The keys of the metadata entry that holds the user data.
 const UserDataKey, WindowsUserDataKey = "user-data", "sysprep-specialize-script-ps1"
 
+// UserDataEncodingKey is the key of the entry that tells cloud-init how the user data is encoded.
+const UserDataEncodingKey = "user-data-encoding"
+
 // IsUserDataKey reports whether the metadata entry with that key holds user data on some operating system.
 func IsUserDataKey(key string) bool { return key == UserDataKey || key == WindowsUserDataKey }
 

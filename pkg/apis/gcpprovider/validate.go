@@ -21,6 +21,12 @@ const (
 	maxDiskGB        = 65536
 )
 
+// Our own limits, which keep a machine's record small: it lists the keys and the pools, in an annotation.
+const (
+	maxMetadataKeys = 256
+	maxTargetPools  = 64
+)
+
 // addedLabels counts the owner label and the cluster label.
 const addedLabels = 2
 
@@ -66,6 +72,9 @@ func Validate(spec *Spec) Findings {
 
 func (fs *Findings) checkLocation(spec *Spec) {
 	fs.checkProject("projectID", spec.ProjectID)
+	if spec.ProjectID != "" && strings.Trim(spec.ProjectID, "0123456789") == "" {
+		fs.Warnf("projectID", "is a number, but a Node's providerID and DNS names have the project's id, and so will not match; use the id")
+	}
 	regionValid := fs.checkName("region", spec.Region)
 	if !fs.requireName("zone", spec.Zone) {
 		return
@@ -175,6 +184,9 @@ func (fs *Findings) checkNetworking(spec *Spec) {
 	for i, tag := range spec.Tags {
 		fs.requireName(indexPath("tags", i), tag)
 	}
+	if distinct := len(Distinct(spec.TargetPools)); distinct > maxTargetPools {
+		fs.Errorf("targetPools", "has %d pools; use at most %d", distinct, maxTargetPools)
+	}
 	for i, pool := range spec.TargetPools {
 		fs.requireName(indexPath("targetPools", i), pool)
 	}
@@ -190,13 +202,15 @@ func (fs *Findings) checkServiceAccounts(accounts []infrav1.ServiceAccount) {
 			fs.Errorf(path+".email", "is required")
 		}
 		fs.checkEmail(path+".email", account.Email)
-		if slices.Contains(account.Scopes, "") {
-			fs.Errorf(path+".scopes", "has an empty entry; remove it")
-		}
+		fs.checkScopes(path+".scopes", account.Scopes)
 	}
 }
 
 func (fs *Findings) checkMetadata(items []infrav1.MetadataItem) {
+	if len(items) > maxMetadataKeys {
+		fs.Errorf("gcpMetadata", "has %d entries; use at most %d, and put long lists in one value", len(items), maxMetadataKeys)
+		return
+	}
 	sizes := map[string]int{}
 	for i, item := range items {
 		path := indexPath("gcpMetadata", i)
@@ -304,13 +318,13 @@ func (fs *Findings) checkScheduling(spec *Spec) {
 		fs.checkMigration(spec)
 	case infrav1.Terminate:
 		if mustMigrate(spec) {
-			fs.Warnf("onHostMaintenance", "Google is known to refuse Terminate for a standard e2 VM; leave it out")
+			fs.Warnf("onHostMaintenance", "Google is known to refuse Terminate for a standard %s VM; leave it out", spec.MachineType)
 		}
 	}
 }
 
 func mustMigrate(spec *Spec) bool {
-	return seriesOf(spec.MachineType) == "e2" && !Interruptible(spec)
+	return names.Valid(spec.MachineType) && OnlyMaintenancePolicy(spec.MachineType) == infrav1.Migrate && !Interruptible(spec)
 }
 
 func (fs *Findings) checkMigration(spec *Spec) {
@@ -324,9 +338,9 @@ func (fs *Findings) checkMigration(spec *Spec) {
 		fs.Warnf(path, "only some SEV machines can migrate, so Google may refuse the VM; if so, %s", fix)
 	case spec.ConfidentialCompute != "" && spec.ConfidentialCompute != infrav1.Disabled:
 		fs.Errorf(path, "cannot be Migrate with confidentialCompute %s: %s", quote(spec.ConfidentialCompute), fix)
-	case GuessBuiltInGPUs(spec.MachineType):
-		fs.Warnf(path, "%s machines have GPUs and are not known to migrate, so Google may refuse the VM: %s",
-			seriesOf(spec.MachineType), fix)
+	case !names.Valid(spec.MachineType):
+	case GuessAccelerators(spec.MachineType), OnlyMaintenancePolicy(spec.MachineType) == infrav1.Terminate:
+		fs.Warnf(path, "%s is not known to migrate, so Google may refuse the VM: %s", spec.MachineType, fix)
 	}
 }
 

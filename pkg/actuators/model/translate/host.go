@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -17,13 +18,10 @@ func translateScheduling(in Input) *compute.Scheduling {
 	interruptible := gcpprovider.Interruptible(spec)
 	scheduling := &compute.Scheduling{
 		Preemptible:       spec.Preemptible,
-		OnHostMaintenance: strings.ToUpper(spec.OnHostMaintenance),
+		OnHostMaintenance: strings.ToUpper(cmp.Or(spec.OnHostMaintenance, forcedMaintenancePolicy(in))),
 	}
 	if interruptible && !spec.Preemptible {
 		scheduling.ProvisioningModel = "SPOT"
-	}
-	if spec.OnHostMaintenance == "" && (interruptible || usesGPUs(in) || translateConfidentiality(spec) != nil) {
-		scheduling.OnHostMaintenance = "TERMINATE"
 	}
 	if spec.RestartPolicy != "" || interruptible {
 		scheduling.AutomaticRestart = new(spec.RestartPolicy == infrav1.RestartAlways)
@@ -34,14 +32,26 @@ func translateScheduling(in Input) *compute.Scheduling {
 	return scheduling
 }
 
-func usesGPUs(in Input) bool {
+// forcedMaintenancePolicy returns the only policy that the VM can have, or "" if Google's default will do.
+func forcedMaintenancePolicy(in Input) string {
+	spec, distance := in.Spec, in.References.MaxDistance
+	switch {
+	case gcpprovider.Interruptible(spec), hasAccelerators(in), translateConfidentiality(spec) != nil, distance == 1, distance == 2:
+		return infrav1.Terminate
+	case strings.HasPrefix(spec.MachineType, "e2-"):
+		return ""
+	}
+	return gcpprovider.OnlyMaintenancePolicy(spec.MachineType)
+}
+
+func hasAccelerators(in Input) bool {
 	switch {
 	case len(in.Spec.GPUs) > 0:
 		return true
 	case in.MachineType != nil:
 		return len(in.MachineType.Accelerators) > 0
 	}
-	return gcpprovider.GuessBuiltInGPUs(in.Spec.MachineType)
+	return gcpprovider.GuessAccelerators(in.Spec.MachineType)
 }
 
 // translateShielding sends nothing if the spec says nothing: Google then turns

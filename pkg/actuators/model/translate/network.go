@@ -20,6 +20,10 @@ func translateInterface(in Input, index int, wanted infrav1.NetworkInterface) *c
 	if nic.Subnetwork == "" && wanted.Subnetwork != "" {
 		nic.Subnetwork = host + "/regions/" + gcpprovider.Region(in.Spec) + "/subnetworks/" + wanted.Subnetwork
 	}
+	// Left to itself, Google would take the default network of the VM's project.
+	if nic.Network == "" && nic.Subnetwork == "" && host != "projects/"+in.Project {
+		nic.Network = host + "/global/networks/default"
+	}
 
 	access, public := &compute.AccessConfig{Type: "ONE_TO_ONE_NAT"}, wanted.PublicIP
 	if index == 0 {

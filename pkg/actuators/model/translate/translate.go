@@ -6,11 +6,9 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	compute "google.golang.org/api/compute/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
@@ -43,6 +41,8 @@ type References struct {
 	InternalIP, ExternalIP, ExternalNetworkTier string
 	// The policies are projects/... paths.
 	DiskPolicies, InstancePolicies []string
+	// MaxDistance is that of the VM's placement policy, if it has one.
+	MaxDistance int64
 }
 
 // Subnetwork holds the projects/... paths of a subnetwork and its network.
@@ -79,7 +79,8 @@ func Instance(in Input) (*compute.Instance, gcpprovider.Findings) {
 		vm.Params = &compute.InstanceParams{ResourceManagerTags: tags}
 	}
 	for _, account := range spec.ServiceAccounts {
-		vm.ServiceAccounts = append(vm.ServiceAccounts, &compute.ServiceAccount{Email: account.Email, Scopes: slices.Clone(account.Scopes)})
+		scopes := gcpprovider.ExpandScopes(account.Scopes)
+		vm.ServiceAccounts = append(vm.ServiceAccounts, &compute.ServiceAccount{Email: account.Email, Scopes: scopes})
 	}
 	for _, gpu := range spec.GPUs {
 		vm.GuestAccelerators = append(vm.GuestAccelerators, &compute.AcceleratorConfig{
@@ -126,37 +127,6 @@ func resourceManagerTags(in Input) map[string]string {
 	return tags
 }
 
-// Metadata returns the user data first, then the spec's entries. An entry
-// with the user data's key replaces it.
-func Metadata(in Input) []*compute.MetadataItems {
-	key, userData := gcpprovider.UserDataKey, in.UserData
-	if in.Windows {
-		key, userData = gcpprovider.WindowsUserDataKey, barePowerShell(userData)
-	}
-	items := []*compute.MetadataItems{{Key: key, Value: &userData}}
-	byKey := map[string]*compute.MetadataItems{key: items[0]}
-	for _, entry := range in.Spec.Metadata {
-		item, ok := byKey[entry.Key]
-		if !ok {
-			item = &compute.MetadataItems{Key: entry.Key}
-			items, byKey[entry.Key] = append(items, item), item
-		}
-		item.Value = entry.DeepCopy().Value
-	}
-	return items
-}
-
-// barePowerShell removes the tags that other clouds want around a Windows
-// script. Compute Engine would run them as part of it.
-func barePowerShell(userData string) string {
-	script, opened := strings.CutPrefix(strings.TrimSpace(userData), "<powershell>")
-	script = strings.TrimRight(strings.TrimSuffix(script, "<persist>true</persist>"), " \t\r\n")
-	if script, closed := strings.CutSuffix(script, "</powershell>"); opened && closed {
-		return script
-	}
-	return userData
-}
-
 var clusterIDInLabel = regexp.MustCompile(`^[-_a-z0-9]{0,41}$`)
 
 func exceededLimits(in Input, vm *compute.Instance) gcpprovider.Findings {
@@ -178,11 +148,5 @@ func exceededLimits(in Input, vm *compute.Instance) gcpprovider.Findings {
 	if vm.Params != nil {
 		limit("resourceManagerTags", "makes %d tags with the cluster's", len(vm.Params.ResourceManagerTags), gcpprovider.MaxResourceTags)
 	}
-	items, total := vm.Metadata.Items, 0
-	for _, item := range items {
-		total += len(item.Key) + len(ptr.Deref(item.Value, ""))
-	}
-	limit("userDataSecret", "the user data is %d bytes long", len(ptr.Deref(items[0].Value, "")), gcpprovider.MaxMetadataValue)
-	limit("gcpMetadata", "makes %d bytes of metadata with the user data", total, gcpprovider.MaxMetadataTotal)
-	return fs
+	return append(fs, checkMetadata(in, vm.Metadata.Items)...)
 }

@@ -86,7 +86,11 @@ func TestTranslateFields(t *testing.T) {
 			`gcpMetadata: [{key: a}, {key: b, value: ""}, {key: user-data, value: mine}]`, "metadata",
 			`{"items":[{"key":"user-data","value":"mine"},{"key":"a"},{"key":"b","value":""}]}`,
 		},
-		{`serviceAccounts: [{email: default, scopes: [s]}]`, "serviceAccounts", `[{"email":"default","scopes":["s"]}]`},
+		{
+			`serviceAccounts: [{email: default, scopes: ["https://a/b", trace, "https://www.googleapis.com/auth/trace.append"]}]`,
+			"serviceAccounts", `[{"email":"default","scopes":["https://a/b","https://www.googleapis.com/auth/trace.append"]}]`,
+		},
+		{`networkInterfaces: [{projectID: host}]`, "networkInterfaces", `[{"network":"projects/host/global/networks/default"}]`},
 		{`restartPolicy: Never`, "scheduling", `{"automaticRestart":false}`},
 		{`restartPolicy: Always, onHostMaintenance: Migrate`, "scheduling", `{"automaticRestart":true,"onHostMaintenance":"MIGRATE"}`},
 		{`preemptible: true`, "scheduling", `{"automaticRestart":false,"onHostMaintenance":"TERMINATE","preemptible":true}`},
@@ -266,7 +270,7 @@ var notInTheRequest = map[string]string{
 // Each field of the Go type, however deep, is changed in turn, and the request must change with it.
 func TestEveryFieldIsTranslatedOrIgnored(t *testing.T) {
 	in := translationInput(t, `region: us-central1, labels: {a: b}, tags: [a], gcpMetadata: [{key: a, value: b}],
-		gpus: [{type: a, count: 1}], serviceAccounts: [{email: default, scopes: [a]}], networkInterfaces: [{network: a, subnetwork: b}],
+		gpus: [{type: a, count: 1}], serviceAccounts: [{email: default, scopes: [sql]}], networkInterfaces: [{network: a, subnetwork: b}],
 		resourceManagerTags: [{parentID: "1", key: k, value: v}], provisioningModel: Spot, confidentialCompute: Enabled,
 		shieldedInstanceConfig: {secureBoot: Enabled, virtualizedTrustedPlatformModule: Enabled, integrityMonitoring: Enabled},
 		disks: [{boot: true, image: os, labels: {a: b}, encryptionKey: {kmsKey: {name: k, keyRing: r, location: global}}}]`)

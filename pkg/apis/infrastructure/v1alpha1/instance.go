@@ -55,7 +55,7 @@ type InstanceSpec struct {
 	// +optional
 	Labels map[string]string `json:"labels,omitempty" edit:"inPlace"`
 
-	// gcpMetadata is the VM's metadata, beside the bootstrap data. Edits apply in place.
+	// gcpMetadata is the VM's metadata, beside the bootstrap data: at most 256 entries. Edits apply in place.
 	// +optional
 	// +listType=atomic
 	Metadata []MetadataItem `json:"gcpMetadata,omitempty" edit:"inPlace"`
@@ -65,7 +65,7 @@ type InstanceSpec struct {
 	// +listType=atomic
 	Tags []string `json:"tags,omitempty" edit:"inPlace"`
 
-	// targetPools are existing pools of the VM's region that it joins. Edits apply in place.
+	// targetPools are existing pools of the VM's region that it joins: at most 64. Edits apply in place.
 	// +optional
 	// +listType=atomic
 	TargetPools []string `json:"targetPools,omitempty" edit:"inPlace"`
@@ -305,7 +305,7 @@ type ServiceAccount struct {
 	// +required
 	Email string `json:"email"`
 
-	// scopes are the OAuth scopes of the VM's tokens.
+	// scopes are the OAuth scopes of the VM's tokens, as URLs or gcloud's short names.
 	// +optional
 	// +listType=atomic
 	Scopes []string `json:"scopes,omitempty"`
