@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -10,15 +11,19 @@ import (
 	"strings"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
+	machinecontroller "github.com/openshift/machine-api-operator/pkg/controller/machine"
+	"google.golang.org/api/compute/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/capacity"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 // The warnings in this file are about specs that work, but cost money or block scaling.
@@ -41,6 +46,9 @@ func (m *machineCheck) adviseOnMachine(t template, in *translate.Input) {
 	if in.ClusterID == "" && !t.excerpt {
 		m.found.Warnf(t.path+"metadata.labels",
 			"lacks %s; no VM is built without it, and only OpenShift adds it for you", machinev1.MachineClusterIDLabel)
+	}
+	if key := records.ClusterLabel(in.ClusterID); cmp.Or(in.Spec.Labels[key], "owned") != "owned" {
+		m.found.Warnf(manifest.Join(t.specPath()+".labels", key), `is set to "owned" by the controller; remove it`)
 	}
 	m.add(manifest.Rebase(adviseOnDisks(in.Spec.Disks, t.path != ""), t.specPath(), "")...)
 	if gcpprovider.Interruptible(in.Spec) && machines.IsControlPlane(t.labels) {
@@ -142,8 +150,9 @@ func sizeFromName(machineType string) (cpus, mebibytes int64) {
 }
 
 // adviseOnCapacity finds annotations that were copied from a set of another machine type.
-func (m *machineCheck) adviseOnCapacity(annotations map[string]string, spec *gcpprovider.Spec) {
-	const current, old = "capacity.cluster-autoscaler.kubernetes.io/", "machine.openshift.io/"
+func (m *machineCheck) adviseOnCapacity(annotations map[string]string, in *translate.Input) {
+	const current, old = capacity.AnnotationPrefix, "machine.openshift.io/"
+	spec := in.Spec
 	stale := func(key, want string) {
 		m.found.Warnf(manifest.Join("metadata.annotations", key),
 			"is stale: the template makes it %s. Remove it and let the controller set it, or each apply misleads the autoscaler", want)
@@ -157,27 +166,27 @@ func (m *machineCheck) adviseOnCapacity(annotations map[string]string, spec *gcp
 		}
 	}
 	cpus, mebibytes := sizeFromName(spec.MachineType)
-	if cpus > 0 {
-		compare(old+"vCPU", cpus, 1, "")
-		compare(current+"cpu", cpus, 1, "")
+	var fallbacks []*compute.MachineType
+	for _, name := range capacity.FallbackTypes(spec) {
+		fallback := &compute.MachineType{Name: name}
+		fallback.GuestCpus, fallback.MemoryMb = sizeFromName(name)
+		fallbacks = append(fallbacks, fallback)
 	}
-	if mebibytes > 0 {
-		compare(old+"memoryMb", mebibytes, 1, "")
-		compare(current+"memory", mebibytes, 1<<20, "Mi")
+	node := capacity.Of(spec, &compute.MachineType{Name: spec.MachineType, GuestCpus: cpus, MemoryMb: mebibytes}, 0, fallbacks...)
+	if node.CPUs > 0 {
+		compare(old+"vCPU", node.CPUs, 1, "")
+		compare(current+"cpu", node.CPUs, 1, "")
+	}
+	if node.MemoryMiB > 0 {
+		compare(old+"memoryMb", node.MemoryMiB, 1, "")
+		compare(current+"memory", node.MemoryMiB, 1<<20, "Mi")
 	}
 	if !gcpprovider.GuessBuiltInGPUs(spec.MachineType) {
-		var gpus int64
-		if len(spec.GPUs) > 0 {
-			gpus = int64(max(spec.GPUs[0].Count, 1))
-		}
-		compare(old+"GPU", gpus, 1, "")
-		compare(current+"gpu-count", gpus, 1, "")
+		compare(old+"GPU", node.GPUs, 1, "")
+		compare(current+"gpu-count", node.GPUs, 1, "")
 	}
-	nodeLabels := map[string]string{
-		"kubernetes.io/arch":               gcpprovider.GuessArchitecture(spec.MachineType),
-		"node.kubernetes.io/instance-type": spec.MachineType,
-		"topology.kubernetes.io/zone":      spec.Zone,
-	}
+	nodeLabels := capacity.Labels(spec, node, in.Windows, machinecontroller.MachineInterruptibleInstanceLabelName)
+	delete(nodeLabels, capacity.AcceleratorLabel) // Its value is the user's to choose.
 	for entry := range strings.SplitSeq(annotations[current+"labels"], ",") {
 		key, value, _ := strings.Cut(strings.TrimSpace(entry), "=")
 		if want, ok := nodeLabels[key]; ok && value != want {

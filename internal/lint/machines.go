@@ -94,7 +94,7 @@ func (m *machineCheck) machineSet() {
 	t.vmName = generatedName(nameOf(m.doc) + "-")
 	if in := m.check(t); in != nil {
 		m.adviseOnSet(t, in, set.Spec.Replicas)
-		m.adviseOnCapacity(set.Annotations, in.Spec)
+		m.adviseOnCapacity(set.Annotations, in)
 	}
 	m.checkSet(t, set.ObjectMeta, &set.Spec.Selector)
 	m.adviseOnBounds(set.Annotations)

@@ -79,15 +79,18 @@ func TestCapacityFollowsTheTemplateAndKeepsWhatTheUserAdded(t *testing.T) {
 	set := p.MachineSet("set", 0, ofType("n1-standard-4"), func(spec *harness.Spec) {
 		spec.GPUs = []machinev1.GCPGPUConfig{{Type: "nvidia-tesla-t4", Count: 2}}
 	})
-	set.Annotations = map[string]string{newKey + "labels": "team=ml,kubernetes.io/arch=s390x,flag",
+	set.Annotations = map[string]string{newKey + "labels": "team=ml,topology.kubernetes.io/zone=elsewhere,flag",
 		newKey + "maxPods": "250", oldKey + "vCPU": "64"}
 	p.Create(set)
 	want := map[string]string{
 		oldKey + "vCPU": "4", oldKey + "memoryMb": "15360", oldKey + "GPU": "2",
 		newKey + "cpu": "4", newKey + "memory": "15360Mi", newKey + "gpu-count": "2", newKey + "gpu-type": "nvidia.com/gpu",
 		newKey + "ephemeral-disk": "128Gi", newKey + "maxPods": "250",
-		newKey + "labels": "team=ml,kubernetes.io/arch=amd64,flag,kubernetes.io/os=linux," +
-			"node.kubernetes.io/instance-type=n1-standard-4,topology.kubernetes.io/zone=us-central1-a",
+		newKey + "labels": "team=ml,topology.kubernetes.io/zone=us-central1-a,flag,beta.kubernetes.io/arch=amd64," +
+			"beta.kubernetes.io/instance-type=n1-standard-4,beta.kubernetes.io/os=linux,cluster-api/accelerator=nvidia-tesla-t4," +
+			"failure-domain.beta.kubernetes.io/region=us-central1,failure-domain.beta.kubernetes.io/zone=us-central1-a," +
+			"kubernetes.io/arch=amd64,kubernetes.io/os=linux,node.kubernetes.io/instance-type=n1-standard-4," +
+			"topology.gke.io/zone=us-central1-a,topology.kubernetes.io/region=us-central1",
 	}
 	awaitAnnotations(p, set, want)
 
@@ -95,7 +98,8 @@ func TestCapacityFollowsTheTemplateAndKeepsWhatTheUserAdded(t *testing.T) {
 	maps.Copy(want, map[string]string{
 		oldKey + "vCPU": "8", oldKey + "memoryMb": "32768", oldKey + "GPU": "0",
 		newKey + "cpu": "8", newKey + "memory": "32768Mi", newKey + "gpu-count": "0", newKey + "gpu-type": "",
-		newKey + "labels": strings.NewReplacer("amd64", "arm64", "n1-standard-4", "t2a-standard-8").Replace(want[newKey+"labels"]),
+		newKey + "labels": strings.NewReplacer("amd64", "arm64", "n1-standard-4", "t2a-standard-8",
+			"cluster-api/accelerator=nvidia-tesla-t4,", "").Replace(want[newKey+"labels"]),
 	})
 	awaitAnnotations(p, set, want)
 

@@ -122,6 +122,7 @@ func (c *conversion) machineSet() []client.Object {
 	}
 	deployment.Labels = c.labels(set.Labels)
 	deployment.Annotations = c.annotations("metadata.annotations", set.Annotations)
+	c.describeNodes(&set, deployment.Annotations)
 	return []client.Object{template, deployment}
 }
 

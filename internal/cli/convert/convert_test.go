@@ -100,7 +100,8 @@ func TestWhatSurroundsTheSpecIsCarriedOverOrNamed(t *testing.T) {
 		t.Fatalf("%d objects; %v", len(objects), problems)
 	}
 	spec, deployment := objects[0].(*infrav1.GCEMachineTemplate).Spec.Template.Spec, objects[1].(*clusterv1.MachineDeployment).Spec
-	machine := deployment.Template
+	machine, bounds := deployment.Template, objects[1].GetAnnotations()
+	delete(bounds, capacityKey+"labels")
 	for what, pair := range map[string][2]any{
 		"cluster":  {"shop", deployment.ClusterName},
 		"replicas": {int32(2), *deployment.Replicas},
@@ -114,7 +115,7 @@ func TestWhatSurroundsTheSpecIsCarriedOverOrNamed(t *testing.T) {
 		"bounds": {map[string]string{
 			"cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size": "0",
 			"cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size": "9",
-		}, objects[1].GetAnnotations()},
+		}, bounds},
 		"labels": {map[string]string{
 			"cluster.x-k8s.io/cluster-name": "shop", "cluster.x-k8s.io/deployment-name": "render",
 			"node-role.kubernetes.io/render": "", "team": "video",

@@ -11,14 +11,16 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/capacity"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
 const (
-	oldPrefix      = "machine.openshift.io/"
-	newPrefix      = "cluster.x-k8s.io/"
-	capacityPrefix = "capacity.cluster-autoscaler.kubernetes.io/"
+	oldPrefix             = "machine.openshift.io/"
+	oldInterruptibleLabel = oldPrefix + "interruptible-instance"
+	newPrefix             = "cluster.x-k8s.io/"
+	capacityPrefix        = capacity.AnnotationPrefix
 )
 
 // machineOf converts all of a Machine but its provider spec. path leads to its metadata and spec.
@@ -28,6 +30,7 @@ func (c *conversion) machineOf(
 	meta := clusterv1.ObjectMeta{Labels: c.labels(labels), Annotations: c.annotations(path+"metadata.annotations", annotations)}
 	spec := clusterv1.MachineSpec{ClusterName: c.cluster, FailureDomain: c.vms[0].Spec.Zone}
 
+	c.warnOfInheritance(path + "spec.providerSpec.value.")
 	spec.Bootstrap.DataSecretName = new("")
 	if secret := c.vms[0].Spec.UserDataSecret; secret != nil {
 		spec.Bootstrap.DataSecretName = &secret.Name
@@ -60,10 +63,25 @@ func (c *conversion) machineOf(
 	return meta, spec
 }
 
+// warnOfInheritance names the unset fields that a GCEMachine takes from its GCECluster, which is not among the input.
+func (c *conversion) warnOfInheritance(path string) {
+	spec := c.vms[0].Spec
+	const message = "is unset, and so will be the GCECluster's if that has one, and no longer %s"
+	if spec.ProjectID == "" {
+		c.found.Warnf(path+"projectID", message, "the credentials' project")
+	}
+	if spec.CredentialsSecret == nil {
+		c.found.Warnf(path+"credentialsSecret", message, "the controller's own credentials")
+	}
+	if nic := spec.NetworkInterfaces[0]; nic.Network == "" && nic.Subnetwork == "" {
+		c.found.Warnf(path+"networkInterfaces[0]", "network "+message, "the network named default")
+	}
+}
+
 // forNode moves a Node's labels or annotations to the Machine, from which Cluster API copies those of some domains.
 func (c *conversion) forNode(path, field string, from, to map[string]string, copiedDomains ...string) {
 	for _, key := range slices.Sorted(maps.Keys(from)) {
-		if key == oldPrefix+"interruptible-instance" {
+		if key == oldInterruptibleLabel {
 			continue // Cluster API has its own label for that.
 		}
 		to[key] = from[key]

@@ -32,6 +32,9 @@ func ValidProject(text string) bool { return wholeProject.MatchString(text) }
 // RegionOf returns the region of a zone.
 func RegionOf(zone string) string { return zone[:max(strings.LastIndexByte(zone, '-'), 0)] }
 
+// IsAIZone reports whether a zone is one of those for accelerators, such as us-central1-ai1a.
+func IsAIZone(zone string) bool { return strings.HasPrefix(zone[len(RegionOf(zone)):], "-ai") }
+
 // LastSegment returns the name at the end of a resource's path or URL.
 func LastSegment(link string) string { return link[strings.LastIndexByte(link, '/')+1:] }
 

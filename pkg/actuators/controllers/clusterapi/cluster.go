@@ -18,6 +18,7 @@ import (
 	computev1beta1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 const (
@@ -109,7 +110,8 @@ func secretName(reference *infrav1.LocalReference) string {
 }
 
 func failureDomains(spec infrav1.GCEClusterSpec, known []string) ([]clusterv1.FailureDomain, *condition.Problem) {
-	zones := known
+	// AI zones are meant for GPUs and TPUs, and have little capacity or quota for other machines.
+	zones := slices.DeleteFunc(slices.Clone(known), names.IsAIZone)
 	if len(spec.Zones) > 0 {
 		zones = slices.Sorted(slices.Values(spec.Zones))
 	}

@@ -1,8 +1,10 @@
 package clusterapi
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
@@ -11,8 +13,10 @@ import (
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/catalogue"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // machineScope holds the objects that a GCEMachine depends on. Deletion needs none of them.
@@ -21,6 +25,16 @@ type machineScope struct {
 	clusterName string
 	// machine is nil unless it both owns the GCEMachine and refers to it, since a copy keeps the original's owner.
 	machine *clusterv1.Machine
+	// suitable, if set, narrows the cluster's zones down to those that suit this machine.
+	suitable []string
+}
+
+// zones returns the sorted zones in which the machine may be put if it names none.
+func (s machineScope) zones() []string {
+	if len(s.suitable) > 0 {
+		return s.suitable
+	}
+	return s.clusterScope.zones()
 }
 
 func (r *machineReconciler) scopeOf(ctx context.Context, object *infrav1.GCEMachine) (machineScope, error) {
@@ -31,6 +45,10 @@ func (r *machineReconciler) scopeOf(ctx context.Context, object *infrav1.GCEMach
 	}
 	if owner != nil && referred(owner.Spec.InfrastructureRef, machineKind) == object.Name {
 		scope.machine, scope.clusterName = owner, owner.Spec.ClusterName
+		// A GCEMachine that was replaced has lost its record, and its name may lead to another zone by now.
+		if where, ok := names.ParseProviderID(owner.Spec.ProviderID); ok && where.Name == object.Name {
+			scope.suitable = []string{where.Zone}
+		}
 	}
 	scope.clusterScope, err = r.findCluster(ctx, object.Namespace, scope.clusterName)
 	return scope, err
@@ -65,6 +83,56 @@ func (s machineScope) waitingFor(object *infrav1.GCEMachine) *condition.Problem 
 			s.clusterName)
 	}
 	return nil
+}
+
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machinesets,verbs=get;list;watch
+
+// narrowZones leaves the zones that suit a machine which has yet to get one. Until it is done, the machine must
+// wait, for the problem if there is one.
+func (s *machineScope) narrowZones(ctx context.Context, object *infrav1.GCEMachine, reader client.Reader,
+	offerings *catalogue.Lookups[catalogue.Offering, []string],
+) (done bool, problem *condition.Problem, err error) {
+	name, zones := client.ObjectKeyFromObject(object), s.zones()
+	placed := s.machine.Spec.FailureDomain != "" || object.Spec.Zone != "" || machines.IdentifyGCEMachine(object).DefaultZone(nil) != ""
+	if placed || len(zones) < 2 {
+		offerings.Forget(name)
+		return true, nil, nil
+	}
+	spec, findings := machines.Resolve(&object.Spec, machines.Placement{Cluster: s.defaults, DefaultZone: zones[0]})
+	if len(findings.Errors()) > 0 {
+		return true, nil, nil // The engine reports them.
+	}
+	offered, err := offerings.Get(ctx, name, catalogue.Request[catalogue.Offering]{
+		Query:  catalogue.Offering{MachineType: spec.MachineType, Zones: strings.Join(zones, " ")},
+		Secret: secretName(spec.CredentialsSecret), Project: spec.ProjectID,
+	})
+	if offered == nil {
+		return false, nil, err
+	} else if offered.Problem != nil {
+		return false, offered.Problem, nil
+	}
+	s.suitable = offered.Value
+
+	// The autoscaler expects a group's next Node to have the labels of one that it has, the zone's included.
+	group, err := autoscaledGroup(ctx, reader, s.machine)
+	if group != "" {
+		s.suitable = []string{machines.ZoneFor(group, s.zones())}
+	}
+	return err == nil, nil, err
+}
+
+// autoscaledGroup returns the name of the MachineDeployment or MachineSet that the autoscaler scales, or "".
+func autoscaledGroup(ctx context.Context, reader client.Reader, machine *clusterv1.Machine) (string, error) {
+	name := client.ObjectKey{Namespace: machine.Namespace, Name: ownerName(machine, "MachineSet")}
+	if name.Name == "" {
+		return "", nil
+	}
+	// Cluster API copies a MachineDeployment's annotations to its sets.
+	var set clusterv1.MachineSet
+	if err := reader.Get(ctx, name, &set); err != nil || set.Annotations[clusterv1.AutoscalerMaxSizeAnnotation] == "" {
+		return "", err
+	}
+	return cmp.Or(ownerName(&set, "MachineDeployment"), set.Name), nil
 }
 
 func keyOf(name types.NamespacedName) machines.Key {

@@ -74,7 +74,10 @@ func (r *templateReconciler) reconcile(ctx context.Context, object *infrav1.GCEM
 	}
 
 	found, err := r.hardware.Get(ctx, name, catalogue.Request[catalogue.HardwareQuery]{
-		Query:   catalogue.HardwareQuery{MachineType: spec.MachineType, Zones: strings.Join(zones, " "), Image: capacity.SizingImage(spec)},
+		Query: catalogue.HardwareQuery{
+			MachineType: spec.MachineType, Fallbacks: strings.Join(capacity.FallbackTypes(spec), " "),
+			Zones: strings.Join(zones, " "), Image: capacity.SizingImage(spec),
+		},
 		Secret:  secretName(cmp.Or(machine.CredentialsSecret, scope.defaults.CredentialsSecret)),
 		Project: spec.ProjectID,
 	})
@@ -83,7 +86,7 @@ func (r *templateReconciler) reconcile(ctx context.Context, object *infrav1.GCEM
 	}
 	// After a failure the last known capacity stays, because the autoscaler ignores an empty group that has none.
 	if found.Problem == nil {
-		node := capacity.Of(spec, found.Value.MachineType, found.Value.ImageGB)
+		node := capacity.Of(spec, found.Value.MachineType, found.Value.ImageGB, found.Value.Fallbacks...)
 		next.Status.Capacity = resourcesOf(node)
 		next.Status.NodeInfo.Architecture = node.Architecture
 		next.Status.NodeInfo.OperatingSystem = cmp.Or(machine.OperatingSystem, infrav1.Linux)

@@ -12,25 +12,50 @@ import (
 // GPUResource is the name under which a Node offers its GPUs.
 const GPUResource = "nvidia.com/gpu"
 
-// Node is the hardware of one VM.
+// Node is the hardware that a VM has at least, whichever fallback is built.
 type Node struct {
 	CPUs, MemoryMiB, GPUs int64
 	// DiskGiB is the boot disk's size, or 0 if that is not known.
 	DiskGiB int64
 	// Architecture is amd64 or arm64.
 	Architecture string
+	// MachineType and GPUType are empty if they differ between fallbacks.
+	MachineType, GPUType string
 }
 
 // Of describes the VM that spec asks for. imageGB is the boot image's size, or 0 if that is not known.
-func Of(spec *gcpprovider.Spec, machineType *compute.MachineType, imageGB int64) Node {
-	return Node{
+func Of(spec *gcpprovider.Spec, machineType *compute.MachineType, imageGB int64, fallbacks ...*compute.MachineType) Node {
+	node := Node{
 		CPUs:      machineType.GuestCpus,
 		MemoryMiB: machineType.MemoryMb,
-		GPUs:      gpuCount(spec, machineType),
 		// Google's GB are 2^30 bytes.
 		DiskGiB:      max(gcpprovider.BootDisk(spec).SizeGB, imageGB),
 		Architecture: Architecture(machineType),
+		MachineType:  spec.MachineType,
 	}
+	node.GPUType, node.GPUs = gpusOf(spec, machineType)
+	for _, fallback := range fallbacks {
+		if Architecture(fallback) != node.Architecture {
+			continue // It is never built.
+		}
+		gpuType, gpus := gpusOf(spec, fallback)
+		node.CPUs, node.MemoryMiB, node.GPUs = min(node.CPUs, fallback.GuestCpus), min(node.MemoryMiB, fallback.MemoryMb), min(node.GPUs, gpus)
+		node.MachineType = ""
+		if gpuType != node.GPUType {
+			node.GPUType = ""
+		}
+	}
+	return node
+}
+
+// FallbackTypes returns the other machine types that a VM of that spec may get.
+func FallbackTypes(spec *gcpprovider.Spec) (types []string) {
+	for _, fallback := range spec.Fallback {
+		if fallback.MachineType != "" && fallback.MachineType != spec.MachineType {
+			types = append(types, fallback.MachineType)
+		}
+	}
+	return gcpprovider.Distinct(types)
 }
 
 // SizingImage returns the image from which the boot disk takes its size, or the zero value.
@@ -41,19 +66,20 @@ func SizingImage(spec *gcpprovider.Spec) (image gcpprovider.Image) {
 	return image
 }
 
-func gpuCount(spec *gcpprovider.Spec, machineType *compute.MachineType) int64 {
+func gpusOf(spec *gcpprovider.Spec, machineType *compute.MachineType) (gpuType string, count int64) {
 	if len(spec.GPUs) > 0 {
-		return int64(max(spec.GPUs[0].Count, 1))
+		return spec.GPUs[0].Type, int64(max(spec.GPUs[0].Count, 1))
 	}
-	var count int64
 	for _, builtIn := range machineType.Accelerators {
-		// The catalogue lists TPUs as accelerators too.
-		if strings.HasPrefix(builtIn.GuestAcceleratorType, "nvidia") {
-			count += builtIn.GuestAcceleratorCount
+		if isGPU(builtIn.GuestAcceleratorType) {
+			gpuType, count = builtIn.GuestAcceleratorType, count+builtIn.GuestAcceleratorCount
 		}
 	}
-	return count
+	return gpuType, count
 }
+
+// Google counts TPUs as accelerators too.
+func isGPU(accelerator string) bool { return strings.HasPrefix(accelerator, "nvidia") }
 
 // Architecture returns amd64 or arm64. Where the catalogue does not say which, the type's name decides.
 func Architecture(machineType *compute.MachineType) string {

@@ -78,8 +78,13 @@ func (d *Description) DefaultZone(zones []string) string {
 	if zone := d.chosenZone(); zone != "" || len(zones) == 0 {
 		return zone
 	}
+	return ZoneFor(d.Name, zones)
+}
+
+// ZoneFor picks one of the zones, always the same for a name.
+func ZoneFor(name string, zones []string) string {
 	hash := fnv.New32a()
-	hash.Write([]byte(d.Name))
+	hash.Write([]byte(name))
 	return zones[hash.Sum32()%uint32(len(zones))]
 }
 

@@ -23,7 +23,7 @@ const (
 	recheckUnknown = 10 * time.Minute
 )
 
-// Query is something to look up, whose result is an A. The queries are Region and HardwareQuery.
+// Query is something to look up, whose result is an A. The queries are Region, Offering and HardwareQuery.
 type Query[A any] interface {
 	comparable
 	Run(ctx context.Context, client *cloud.Client, project string) Answer[A]

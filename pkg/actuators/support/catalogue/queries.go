@@ -25,11 +25,27 @@ func (r Region) Run(ctx context.Context, client *cloud.Client, project string) A
 	return Answer[[]string]{Value: zones}
 }
 
+// Offering asks which of some zones have a machine type. The zones are joined by spaces, so that queries can be compared.
+type Offering struct{ MachineType, Zones string }
+
+// Run implements Query. The list is empty if none has.
+func (q Offering) Run(ctx context.Context, client *cloud.Client, project string) Answer[[]string] {
+	var zones []string
+	for zone := range strings.FieldsSeq(q.Zones) {
+		if _, err := client.MachineType(ctx, project, zone, q.MachineType); err == nil {
+			zones = append(zones, zone)
+		} else if !isUnknown(err) {
+			return Answer[[]string]{Problem: explain("machineType "+q.MachineType, err)}
+		}
+	}
+	return Answer[[]string]{Value: zones}
+}
+
 // HardwareQuery asks for what a VM's capacity depends on.
 type HardwareQuery struct {
 	MachineType string
-	// Zones are joined by spaces, so that queries can be compared. The first that has the type answers for all.
-	Zones string
+	// These lists are joined by spaces. The first zone that has a type answers for all.
+	Fallbacks, Zones string
 	// Image is set if the boot disk takes its size from it.
 	Image gcpprovider.Image
 }
@@ -37,22 +53,33 @@ type HardwareQuery struct {
 // Hardware is the result of a HardwareQuery.
 type Hardware struct {
 	MachineType *compute.MachineType
+	// Fallbacks leaves out the types that no zone has.
+	Fallbacks []*compute.MachineType
 	// ImageGB is 0 if the image's size is not known.
 	ImageGB int64
 }
 
 // Run implements Query.
 func (q HardwareQuery) Run(ctx context.Context, client *cloud.Client, project string) Answer[Hardware] {
-	var found Hardware
-	var err error
-	for zone := range strings.SplitSeq(q.Zones, " ") {
-		found.MachineType, err = client.MachineType(ctx, project, zone, q.MachineType)
-		if !isUnknown(err) {
-			break
+	lookUp := func(name string) (machineType *compute.MachineType, err error) {
+		for zone := range strings.SplitSeq(q.Zones, " ") {
+			if machineType, err = client.MachineType(ctx, project, zone, name); !isUnknown(err) {
+				break
+			}
 		}
+		return machineType, err
 	}
+	machineType, err := lookUp(q.MachineType)
 	if err != nil {
 		return Answer[Hardware]{Problem: explain("machineType "+q.MachineType, err)}
+	}
+	found := Hardware{MachineType: machineType}
+	for name := range strings.FieldsSeq(q.Fallbacks) {
+		if fallback, err := lookUp(name); err == nil {
+			found.Fallbacks = append(found.Fallbacks, fallback)
+		} else if !isUnknown(err) {
+			return Answer[Hardware]{Problem: explain("fallback "+name, err)}
+		}
 	}
 	if q.Image.Name != "" {
 		image, err := client.Image(ctx, cmp.Or(q.Image.Project, project), q.Image.Name, q.Image.Family)

@@ -48,7 +48,7 @@ type GCEClusterSpec struct {
 	// +kubebuilder:validation:Pattern=`^[a-z]([-a-z0-9]*[a-z0-9])?$`
 	Region string `json:"region,omitempty"`
 
-	// zones limits the failure domains. Default: every zone of the region.
+	// zones limits the failure domains. Default: every zone of the region but its AI zones.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=32

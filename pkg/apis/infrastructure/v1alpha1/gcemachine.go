@@ -66,7 +66,7 @@ type GCEMachineStatus struct {
 	// +optional
 	Initialization Initialization `json:"initialization,omitempty,omitzero"`
 
-	// addresses are the first NIC's IPs and the VM's internal DNS names.
+	// addresses are the IPs of every NIC, and the VM's internal DNS names.
 	// +optional
 	// +listType=atomic
 	Addresses []clusterv1.MachineAddress `json:"addresses,omitempty"`

@@ -54,7 +54,7 @@ type GCEMachineTemplateStatus struct {
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// capacity is a Node's CPUs, memory, GPUs and boot disk.
+	// capacity is a Node's CPUs, memory, GPUs and boot disk: the least of each among the fallbacks.
 	// +optional
 	Capacity corev1.ResourceList `json:"capacity,omitempty"`
 

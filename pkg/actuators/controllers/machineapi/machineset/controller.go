@@ -6,6 +6,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -100,7 +101,10 @@ func (r *reconciler) reconcile(ctx context.Context, set *machinev1.MachineSet) e
 	}
 
 	request := catalogue.Request[catalogue.HardwareQuery]{
-		Query:   catalogue.HardwareQuery{MachineType: spec.MachineType, Zones: spec.Zone, Image: capacity.SizingImage(spec)},
+		Query: catalogue.HardwareQuery{
+			MachineType: spec.MachineType, Fallbacks: strings.Join(capacity.FallbackTypes(spec), " "),
+			Zones: spec.Zone, Image: capacity.SizingImage(spec),
+		},
 		Project: spec.ProjectID,
 	}
 	if spec.CredentialsSecret != nil {
