@@ -109,7 +109,7 @@ func TestEachFailureHasItsReasonAndIsRetried(t *testing.T) {
 		{emulator.Error{Status: 403, Reason: "forbidden"}, condition.ReasonPermissionDenied, false, time.Minute},
 		{emulator.Error{Status: 403, Reason: "accessNotConfigured"}, condition.ReasonAPIDisabled, false, time.Minute},
 		{emulator.Error{Status: 403, Reason: "rateLimitExceeded"}, condition.ReasonThrottled, true, time.Minute},
-		{emulator.Error{Status: 403, Reason: "quotaExceeded"}, condition.ReasonCloudUnavailable, true, time.Minute},
+		{emulator.Error{Status: 403, Reason: "quotaExceeded"}, condition.ReasonQuotaExceeded, true, time.Minute},
 		{emulator.Error{Status: 503, Reason: "backendError"}, condition.ReasonCloudUnavailable, true, time.Minute},
 	} {
 		withController(t, small, func(c *hardwareController) {

@@ -99,14 +99,9 @@ func isUnknown(err error) bool {
 
 // explain differs from remedy.Explain, because users can neither create nor free anything in the catalogue.
 func explain(subject string, err error) *condition.Problem {
-	switch failure := cloud.Classify(err); {
-	case isUnknown(err):
+	if isUnknown(err) {
 		return condition.Problemf(condition.ReasonRequestRefused,
-			"%s: %s. Correct it, its location or the project.", subject, remedy.Quote(failure))
-	case failure.Class == cloud.Denied, failure.Class == cloud.Throttled:
-		return remedy.Explain(subject, err)
-	default:
-		return condition.Problemf(condition.ReasonCloudUnavailable,
-			"%s: %s. This is tried again by itself.", subject, remedy.Quote(failure))
+			"%s: %s. Correct it, its location or the project.", subject, remedy.Quote(cloud.Classify(err)))
 	}
+	return remedy.Explain(subject, err)
 }
