@@ -92,8 +92,6 @@ func TestMachineSet(t *testing.T) {
 		"memory without a unit": onSet(capacity+"memory", "16384"),
 		"stale architecture":    onSet(capacity+"labels", "kubernetes.io/arch=arm64"),
 		"stale region":          onSet(capacity+"labels", "topology.kubernetes.io/region=us-east1"),
-		"cluster label":         {"tier: 1", "kubernetes-io-cluster-demo: shared", "25 warning " + value + "labels[kubernetes-io-cluster-demo]"},
-		"unknown scope":         {labels, "serviceAccounts: [{email: default, scopes: [s3]}]", "25 error " + value + "serviceAccounts[0].scopes"},
 		"right capacity":        {"{}", `{machine.openshift.io/memoryMb: "16384", ` + capacity + "memory: 16Gi}", ""},
 		"half of the bounds":    {"{}", "{" + bound + `min-size: "1"}`, "6 warning metadata.annotations[" + bound + "max-size]"},
 		"selector":              {"{set: web}", "{set: db}", "9 error spec.selector"},
@@ -107,6 +105,9 @@ func TestMachineSet(t *testing.T) {
 		"wrong version":         {"v1beta1", "v1", "1 error apiVersion"},
 		"another provider's":    {"zone: us-central1-a", "kind: AWSMachineProviderConfig", "19 warning " + value + "kind"},
 		"same name twice":       {"", machineSet + "---\n", "31 warning metadata.name"},
+
+		"cluster label": {"tier: 1", "kubernetes-io-cluster-demo: shared", "25 warning " + value + "labels[kubernetes-io-cluster-demo]"},
+		"unknown scope": {labels, "serviceAccounts: [{email: default, scopes: [s3]}]", "25 error " + value + "serviceAccounts[0].scopes"},
 	})
 }
 

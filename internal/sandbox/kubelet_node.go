@@ -16,7 +16,8 @@ func newNode(m *nodeVM, instance *compute.Instance, ready bool) *corev1.Node {
 	if hardware.Architecture == "ARM64" {
 		architecture = "arm64"
 	}
-	if slices.ContainsFunc(instance.Metadata.Items, func(item *compute.MetadataItems) bool { return strings.HasPrefix(item.Key, "sysprep-") }) {
+	forWindows := func(item *compute.MetadataItems) bool { return strings.HasPrefix(item.Key, "sysprep-") }
+	if slices.ContainsFunc(instance.Metadata.Items, forWindows) {
 		system = "windows"
 	}
 	region := m.Zone[:strings.LastIndexByte(m.Zone, '-')]

@@ -22,7 +22,7 @@ func TestAnAIZoneIsAFailureDomainOnlyIfNamed(t *testing.T) {
 	const aiZone = "us-central1-ai1a"
 	f := startCluster(env.Project(t))
 	isDomain := func() bool {
-		return slices.ContainsFunc(f.infra.Status.FailureDomains, func(domain clusterv1.FailureDomain) bool { return domain.Name == aiZone })
+		return slices.ContainsFunc(f.infra.Status.FailureDomains, func(d clusterv1.FailureDomain) bool { return d.Name == aiZone })
 	}
 	f.Must(f.Get(f.infra))
 	if isDomain() {

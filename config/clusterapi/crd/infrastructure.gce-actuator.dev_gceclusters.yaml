@@ -156,7 +156,7 @@ spec:
                 type: string
               zones:
                 description: 'zones limits the failure domains. Default: every zone
-                  of the region.'
+                  of the region but its AI zones.'
                 items:
                   maxLength: 63
                   type: string

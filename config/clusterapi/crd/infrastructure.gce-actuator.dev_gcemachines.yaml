@@ -208,8 +208,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               gcpMetadata:
-                description: gcpMetadata is the VM's metadata, beside the bootstrap
-                  data. Edits apply in place.
+                description: 'gcpMetadata is the VM''s metadata, beside the bootstrap
+                  data: at most 256 entries. Edits apply in place.'
                 items:
                   description: MetadataItem is one entry of a VM's metadata.
                   properties:
@@ -395,7 +395,8 @@ spec:
                       description: email is the service account's address.
                       type: string
                     scopes:
-                      description: scopes are the OAuth scopes of the VM's tokens.
+                      description: scopes are the OAuth scopes of the VM's tokens,
+                        as URLs or gcloud's short names.
                       items:
                         type: string
                       type: array
@@ -438,8 +439,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               targetPools:
-                description: targetPools are existing pools of the VM's region that
-                  it joins. Edits apply in place.
+                description: 'targetPools are existing pools of the VM''s region that
+                  it joins: at most 64. Edits apply in place.'
                 items:
                   type: string
                 type: array
@@ -457,7 +458,7 @@ spec:
               be rebuilt from the object and the cloud.
             properties:
               addresses:
-                description: addresses are the first NIC's IPs and the VM's internal
+                description: addresses are the IPs of every NIC, and the VM's internal
                   DNS names.
                 items:
                   description: MachineAddress contains information for the node's

@@ -229,8 +229,8 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       gcpMetadata:
-                        description: gcpMetadata is the VM's metadata, beside the
-                          bootstrap data. Edits apply in place.
+                        description: 'gcpMetadata is the VM''s metadata, beside the
+                          bootstrap data: at most 256 entries. Edits apply in place.'
                         items:
                           description: MetadataItem is one entry of a VM's metadata.
                           properties:
@@ -420,7 +420,7 @@ spec:
                               type: string
                             scopes:
                               description: scopes are the OAuth scopes of the VM's
-                                tokens.
+                                tokens, as URLs or gcloud's short names.
                               items:
                                 type: string
                               type: array
@@ -464,8 +464,8 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       targetPools:
-                        description: targetPools are existing pools of the VM's region
-                          that it joins. Edits apply in place.
+                        description: 'targetPools are existing pools of the VM''s
+                          region that it joins: at most 64. Edits apply in place.'
                         items:
                           type: string
                         type: array
@@ -499,7 +499,8 @@ spec:
                   - type: string
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
-                description: capacity is a Node's CPUs, memory, GPUs and boot disk.
+                description: 'capacity is a Node''s CPUs, memory, GPUs and boot disk:
+                  the least of each among the fallbacks.'
                 type: object
               conditions:
                 description: conditions holds CapacityKnown.

@@ -59,7 +59,7 @@ func (fs *Findings) checkScopes(path string, scopes []string) {
 		if scope == "" {
 			fs.Errorf(path, "has an empty entry; remove it")
 		} else if scopeAliases[scope] == "" && !fullScope.MatchString(scope) {
-			fs.Errorf(path, "%s is not a scope: use a URL like %scloud-platform, or one of gcloud's short names, of which the nearest is %s",
+			fs.Errorf(path, "%s is not a scope: use a URL like %scloud-platform, or a short name of gcloud's, of which the nearest is %s",
 				quote(scope), scopePrefix, nearest(scope, slices.Sorted(maps.Keys(scopeAliases))))
 		}
 	}

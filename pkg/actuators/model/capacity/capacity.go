@@ -39,8 +39,8 @@ func Of(spec *gcpprovider.Spec, machineType *compute.MachineType, imageGB int64,
 			continue // It is never built.
 		}
 		gpuType, gpus := gpusOf(spec, fallback)
-		node.CPUs, node.MemoryMiB, node.GPUs = min(node.CPUs, fallback.GuestCpus), min(node.MemoryMiB, fallback.MemoryMb), min(node.GPUs, gpus)
-		node.MachineType = ""
+		node.CPUs, node.MemoryMiB = min(node.CPUs, fallback.GuestCpus), min(node.MemoryMiB, fallback.MemoryMb)
+		node.GPUs, node.MachineType = min(node.GPUs, gpus), ""
 		if gpuType != node.GPUType {
 			node.GPUType = ""
 		}

@@ -25,7 +25,8 @@ func TestLabelsAreThoseOfARealNode(t *testing.T) {
 		// From the Machine.
 		"interruptible": "", "cluster-api/accelerator": "nvidia-tesla-t4",
 	}
-	spec := decode[gcpprovider.Spec](t, "machineType: n1-standard-4, zone: us-central1-ai1a, preemptible: true, gpus: [{type: nvidia-tesla-t4}]")
+	spec := decode[gcpprovider.Spec](t,
+		"machineType: n1-standard-4, zone: us-central1-ai1a, preemptible: true, gpus: [{type: nvidia-tesla-t4}]")
 	if diff := cmp.Diff(want, capacity.Labels(spec, capacity.Of(spec, &compute.MachineType{}, 0), true, "interruptible")); diff != "" {
 		t.Error(diff)
 	}
@@ -38,7 +39,10 @@ func TestSetLabelsTellsTheUsersFromEarlierPredictions(t *testing.T) {
 		{"none", "", "", "cluster-api/accelerator=new,kubernetes.io/os=linux"},
 		{"the user's", "z=1, flag,cluster-api/accelerator=mine", "", "z=1,flag,cluster-api/accelerator=mine,kubernetes.io/os=linux"},
 		{"edited", "cluster-api/accelerator=mine", "cluster-api/accelerator=old", "cluster-api/accelerator=mine,kubernetes.io/os=linux"},
-		{"outdated", "spot=,cluster-api/accelerator=old", "cluster-api/accelerator=old,spot=", "cluster-api/accelerator=new,kubernetes.io/os=linux"},
+		{
+			"outdated", "spot=,cluster-api/accelerator=old", "cluster-api/accelerator=old,spot=",
+			"cluster-api/accelerator=new,kubernetes.io/os=linux",
+		},
 		{
 			"wrong facts", "kubernetes.io/os=a,kubernetes.io/os=b,node.kubernetes.io/instance-type=c", "",
 			"kubernetes.io/os=linux,cluster-api/accelerator=new",

@@ -24,7 +24,8 @@ func TestWhatForcesTheMaintenancePolicy(t *testing.T) {
 			z3-highmem-88 z3-highmem-176 z3-highmem-88-highlssd z3-highmem-176-standardlssd z3-highmem-192-highlssd-metal
 			z4d-highmem-192-highlssd z4d-highmem-384-standardlssd z4m-highmem-192 a2-highgpu-1g g4-standard-48 ct6e-standard-4t`,
 		"MIGRATE": "z3-highmem-8-highlssd z3-highmem-44-highlssd z3-highmem-14-standardlssd z3-highmem-88-standardlssd",
-		"":        "e2-small n2-standard-4 c4-standard-288-lssd h3-standard-88 z4d-highmem-96-highlssd z4d-highmem-192-standardlssd z4m-highmem-48",
+		"": `e2-small n2-standard-4 c4-standard-288-lssd h3-standard-88
+			z4d-highmem-96-highlssd z4d-highmem-192-standardlssd z4m-highmem-48`,
 	} {
 		for machineType := range strings.FieldsSeq(machineTypes) {
 			check(machineType, translationInput(t, "machineType: "+machineType), want)

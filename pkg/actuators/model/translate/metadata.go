@@ -117,7 +117,8 @@ func checkMetadata(in Input, items []*compute.MetadataItems) (fs gcpprovider.Fin
 		total += len(item.Key) + len(ptr.Deref(item.Value, ""))
 	}
 	if total > gcpprovider.MaxMetadataTotal {
-		fs.Errorf("gcpMetadata", "makes %d bytes of metadata with the user data; Google allows at most %d", total, gcpprovider.MaxMetadataTotal)
+		fs.Errorf("gcpMetadata", "makes %d bytes of metadata with the user data; Google allows at most %d",
+			total, gcpprovider.MaxMetadataTotal)
 	}
 	return fs
 }
