@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -58,6 +59,9 @@ const (
 	Created Origin = "Created"
 	// Acquired means that somebody else made the resource.
 	Acquired Origin = "Acquired"
+	// None is saved after an insert has failed for certain. The object then has no resource, but the record stays, so that
+	// its revisions never start again and no older copy can pass for the newest.
+	None Origin = "None"
 )
 
 // Global is the Location of a resource that is in no region.
@@ -101,18 +105,23 @@ func ParseResource(value string) (*Resource, error) {
 		return nil, fmt.Errorf("it has version %d, and this controller reads version %d", r.Version, ResourceVersion)
 	}
 	validLocation := names.ValidProject(r.Project) && locationPattern.MatchString(r.Location.Location+" "+r.Feature+" "+r.Name)
-	validOrigin := r.Origin == Created || r.Origin == Acquired || r.Origin == Intended && uuid.Validate(r.Request) == nil
+	validOrigin := slices.Contains([]Origin{Created, Acquired, None}, r.Origin) || r.Origin == Intended && uuid.Validate(r.Request) == nil
 	if r.Object == "" || !validLocation || !validOrigin || r.Made < 0 || r.Token != "" && !tokenPattern.MatchString(r.Token) {
 		return nil, errors.New("its object, location, origin or token is malformed")
 	}
 	return &r, nil
 }
 
-// Encode returns the value for Annotation, which is "" for a nil record.
-func (r *Resource) Encode() string {
-	if r == nil {
-		return ""
+// Held returns the record if it tells of a resource or of an intended one, and otherwise nil.
+func (r *Resource) Held() *Resource {
+	if r == nil || r.Origin == None {
+		return nil
 	}
+	return r
+}
+
+// Encode returns the value for Annotation.
+func (r *Resource) Encode() string {
 	// Strings, numbers and times always encode.
 	encoded, _ := json.Marshal(r)
 	return string(encoded)

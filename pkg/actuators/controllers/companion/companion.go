@@ -31,7 +31,7 @@ func (c *companion) deleting() bool { return c.object.GetDeletionTimestamp() != 
 
 // step returns a *condition.Problem for a wait that only a change in the cluster can end.
 func (c *companion) step(ctx context.Context) (resource.Status, error) {
-	record, err := kinds.RecordOf(c.object, c.state.record)
+	record, text, err := kinds.NewestRecord(c.object, c.state.record)
 	if err != nil {
 		if c.deleting() && c.abandoned(ctx) {
 			return resource.Status{Phase: resource.Gone}, nil
@@ -39,14 +39,16 @@ func (c *companion) step(ctx context.Context) (resource.Status, error) {
 		return resource.Status{}, err
 	}
 	c.owner = &resource.Owner{
-		Name: c.key.String(), UID: string(c.object.GetUID()), Record: record,
-		Save: c.saveRecord, SignIn: c.signIn,
+		Name: c.key.String(), UID: string(c.object.GetUID()), Stored: record, SignIn: c.signIn,
+		Save: func(ctx context.Context, record *records.Resource) error {
+			return c.saveRecord(ctx, record, record.Encode())
+		},
 		OnRecreate: func(message string) { c.event(corev1.EventTypeWarning, cnrm.ReasonUpdating, "Create", message) },
 		OnRepair:   func(message string) { c.event(corev1.EventTypeNormal, cnrm.ReasonUpdating, "Repair", message) },
 	}
 	// This puts back what `kubectl replace` took away: the record, and the finalizer that makes a deletion wait.
 	if record != nil {
-		if err := c.saveRecord(ctx, record); err != nil {
+		if err := c.saveRecord(ctx, record, text); err != nil {
 			return resource.Status{}, err
 		}
 		// Even an object that needs no cloud now keeps the credentials in memory, in case it goes together with its Secret.
@@ -65,7 +67,7 @@ func (c *companion) step(ctx context.Context) (resource.Status, error) {
 
 // apply resolves the spec, and has the engine work towards it.
 func (c *companion) apply(ctx context.Context) (resource.Status, error) {
-	kind, record := c.reconciler.kind, c.owner.Record
+	kind, record := c.reconciler.kind, c.owner.Record()
 	_, policyErr := kinds.DeletionPolicy(c.object)
 	interval, intervalErr := kinds.Interval(c.object)
 	if err := cmp.Or(policyErr, intervalErr); err != nil {
@@ -125,14 +127,14 @@ func (c *companion) maxAge(ctx context.Context, interval time.Duration) time.Dur
 // delete reads no spec and resolves no reference, so a broken object can still be deleted.
 func (c *companion) delete(ctx context.Context) (resource.Status, error) {
 	gone := resource.Status{Phase: resource.Gone}
-	if c.owner.Record == nil || c.abandoned(ctx) {
+	if c.owner.Record() == nil || c.abandoned(ctx) {
 		return gone, nil
 	}
 	policy, err := kinds.DeletionPolicy(c.object)
 	if err != nil {
 		return resource.Status{}, err
 	}
-	if other, err := c.conflictingOwner(ctx, c.owner.Record.Location); err != nil {
+	if other, err := c.conflictingOwner(ctx, c.owner.Record().Location); err != nil {
 		return resource.Status{}, err
 	} else if other != nil {
 		return gone, nil
@@ -156,7 +158,7 @@ func (c *companion) abandoned(ctx context.Context) bool {
 	abandoned := c.object.GetAnnotations()[cnrm.DeletionPolicyAnnotation] == cnrm.DeletionPolicyAbandon ||
 		c.reconciler.shared.cluster.isUninstalling(ctx, c.reconciler.kind.CRD)
 	if abandoned && c.owner != nil {
-		c.reconciler.log.Info("Leaving the resource", "object", c.key, "resource", c.reconciler.kind.Describe(c.owner.Record.Location),
+		c.reconciler.log.Info("Leaving the resource", "object", c.key, "resource", c.reconciler.kind.Describe(c.owner.Record().Location),
 			"because", "it is abandoned, or its CRD is being deleted")
 	}
 	return abandoned
@@ -169,7 +171,7 @@ func (c *companion) users(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	err = c.reconciler.eachChild(ctx, c.object, func(other *reconciler, child kinds.Object) {
-		if record, _ := kinds.RecordOf(child); record != nil {
+		if record := kinds.RecordOf(child); record != nil {
 			users = append(users, other.kind.Kind+" "+record.Object)
 		}
 	})

@@ -47,7 +47,7 @@ func (h *holders) release(key client.ObjectKey) {
 func (r *reconciler) shortNames(o client.Object) []string {
 	object := o.(kinds.Object)
 	shortNames := []string{r.kind.Place(object).ShortName}
-	if record, _ := kinds.RecordOf(object); record != nil && names.LastSegment(record.Name) != shortNames[0] {
+	if record := kinds.RecordOf(object); record != nil && names.LastSegment(record.Name) != shortNames[0] {
 		shortNames = append(shortNames, names.LastSegment(record.Name))
 	}
 	return shortNames
@@ -75,10 +75,10 @@ func (c *companion) hasPriority(ctx context.Context, other kinds.Object, where r
 	if deleting && !controllerutil.ContainsFinalizer(other, finalizer) {
 		return false
 	}
-	if record, _ := kinds.RecordOf(other); record != nil {
-		return record.Identity() == where.Identity() && (c.owner.Record == nil || older(other, c.object))
+	if record := kinds.RecordOf(other); record != nil {
+		return record.Identity() == where.Identity() && (c.owner.Record() == nil || older(other, c.object))
 	}
-	if deleting || c.owner.Record != nil || !older(other, c.object) {
+	if deleting || c.owner.Record() != nil || !older(other, c.object) {
 		return false
 	}
 	named, err := c.reconciler.kind.Locate(ctx, kinds.NewReferences(c.reconciler.shared.cluster, other, nil), other)

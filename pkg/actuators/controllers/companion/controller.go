@@ -142,7 +142,7 @@ func (r *reconciler) warnIfStranded(key client.ObjectKey, s *state) {
 		return
 	}
 	record, _ := records.ParseResource(s.record)
-	if record == nil || record.Origin == records.Acquired {
+	if record.Held() == nil || record.Origin == records.Acquired {
 		return
 	}
 	gone, what := r.kind.New(), r.kind.Describe(record.Location)

@@ -49,7 +49,7 @@ func (c *companion) cannotDelete(ctx context.Context, cause *condition.Problem) 
 	return condition.Problemf(cause.Reason,
 		"%s is not deleted yet. %s Or delete the resource yourself, and let this object go with: "+
 			"kubectl annotate --overwrite -n %s %s %s %s=%s",
-		r.kind.Describe(c.owner.Record.Location), advice,
+		r.kind.Describe(c.owner.Record().Location), advice,
 		c.key.Namespace, strings.ToLower(r.kind.Kind), c.key.Name, cnrm.DeletionPolicyAnnotation, cnrm.DeletionPolicyAbandon)
 }
 

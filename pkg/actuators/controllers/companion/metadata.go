@@ -20,28 +20,26 @@ const (
 	defenderFinalizer = "cnrm.cloud.google.com/deletion-defender"
 )
 
-// saveRecord writes the record together with the finalizer, or removes the record if it is nil.
-func (c *companion) saveRecord(ctx context.Context, record *records.Resource) error {
-	if record != nil {
+// saveRecord writes the record, whose encoding is text, together with the finalizer. It writes nothing if the object has both.
+func (c *companion) saveRecord(ctx context.Context, record *records.Resource, text string) error {
+	held := record.Held() != nil
+	if held {
 		// Another object may have taken the same resource so recently that the cache does not show it.
 		other, taken := c.reconciler.holders.take(record.Location, c.key)
-		if taken && c.owner.Record == nil {
+		if taken && c.owner.Record() == nil {
 			return c.conflict(other, record.Location)
 		}
 	}
-	encoded := record.Encode()
-	annotations := map[string]string{}
-	maps.Copy(annotations, c.object.GetAnnotations())
-	annotations[records.Annotation] = encoded
-	switch {
-	case record == nil:
-		delete(annotations, records.Annotation)
-	case record.Origin != records.Intended && record.Feature == "" && annotations[cnrm.ProjectAnnotation] == "":
-		annotations[cnrm.ProjectAnnotation] = record.Project
-	}
-	needsFinalizer := record != nil && !c.deleting() && !controllerutil.ContainsFinalizer(c.object, finalizer)
-	if needsFinalizer || !maps.Equal(annotations, c.object.GetAnnotations()) {
-		patch := c.lockedPatch()
+	old := c.object.GetAnnotations()
+	needsProject := held && record.Origin != records.Intended && record.Feature == "" && old[cnrm.ProjectAnnotation] == ""
+	needsFinalizer := held && !c.deleting() && !controllerutil.ContainsFinalizer(c.object, finalizer)
+	if needsProject || needsFinalizer || old[records.Annotation] != text {
+		patch, annotations := c.lockedPatch(), map[string]string{}
+		maps.Copy(annotations, old)
+		annotations[records.Annotation] = text
+		if needsProject {
+			annotations[cnrm.ProjectAnnotation] = record.Project
+		}
 		c.object.SetAnnotations(annotations)
 		if needsFinalizer {
 			controllerutil.AddFinalizer(c.object, finalizer)
@@ -50,8 +48,8 @@ func (c *companion) saveRecord(ctx context.Context, record *records.Resource) er
 			return err
 		}
 	}
-	c.state.record = encoded
-	if record == nil {
+	c.state.record = text
+	if !held {
 		c.reconciler.holders.release(c.key)
 	}
 	return nil

@@ -61,7 +61,7 @@ func (c *companion) readyCondition(result resource.Status, old cnrm.Condition) c
 	if result.Phase == resource.Ready {
 		ready.Status, sentences = string(metav1.ConditionTrue), []string{"The resource is up to date."}
 		policy := c.object.GetAnnotations()[cnrm.DeletionPolicyAnnotation]
-		if c.owner.Record.Origin == records.Acquired && policy != cnrm.DeletionPolicyDelete {
+		if c.owner.Record().Origin == records.Acquired && policy != cnrm.DeletionPolicyDelete {
 			sentences = append(sentences, "It existed before, so it will outlive this object.")
 		}
 	}

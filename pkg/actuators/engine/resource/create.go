@@ -37,17 +37,17 @@ func (c *creation) insertMayArrive() bool { return time.Since(c.lastUncertainSen
 // awaitInsert returns the status for as long as an insert that got no answer may still create the absent resource.
 func (r *reconcile) awaitInsert(delay time.Duration) Status {
 	const format = "A request to create %s, first made at %s, got no answer and may still take effect. Waiting up to %s to be sure."
-	since := cmp.Or(r.owner.Record.Unsettled, r.owner.Record.Since)
+	since := cmp.Or(r.owner.Record().Unsettled, r.owner.Record().Since)
 	return Status{Phase: Working, Message: fmt.Sprintf(format, r.what, since.Format(time.RFC3339), uncertaintyWindow), After: delay}
 }
 
 // create handles a resource that is absent. It saves the intent, if the record has none yet, and sends the insert.
 func (r *reconcile) create(ctx context.Context, goal Goal) (Status, error) {
-	if isUnsettled(r.owner.Record) {
+	if isUnsettled(r.owner.Record()) {
 		r.life.reads.discard()
 		return r.awaitInsert(maxDelay), nil
 	}
-	if previous := r.owner.Record; !isIntent(previous) {
+	if previous := r.owner.Record(); !isIntent(previous) {
 		intent := r.newRecord(goal)
 		intent.Origin, intent.Token, intent.Applied = records.Intended, records.TokenFor(r.owner.UID), goal.Desired.Hash
 		intent.Request, intent.Since = newRequestID(r.owner), time.Now().UTC().Truncate(time.Second)
@@ -62,7 +62,7 @@ func (r *reconcile) create(ctx context.Context, goal Goal) (Status, error) {
 	}
 
 	// A repeat has the same request id. Even if Google has forgotten that, an insert fails while the name is taken.
-	intent, first := *r.owner.Record, r.life.creation.unsent
+	intent, first := *r.owner.Record(), r.life.creation.unsent
 	r.life.creation.unsent = false
 	var id uint64
 	r.life.startWrite(func(ctx context.Context) (err error) {
@@ -74,7 +74,7 @@ func (r *reconcile) create(ctx context.Context, goal Goal) (Status, error) {
 			return
 		}
 		intent.Origin, intent.ID, intent.Made, intent.Request, intent.Since = records.Created, id, intent.Made+1, "", time.Time{}
-		r.life.unsaved, r.life.creation = &recordChange{&intent}, creation{succeededAt: time.Now()}
+		r.life.unsaved, r.life.creation = &intent, creation{succeededAt: time.Now()}
 		r.life.retry.last = nil
 		r.life.log.Info("Created the resource", "resource", r.what, "id", id)
 	})
@@ -91,20 +91,16 @@ func (r *reconcile) insertFailed(intent records.Resource, first bool, failure *c
 		if failure.OperationFailed && !life.creation.insertMayArrive() {
 			// Google would answer this request id with the same failure for as long as it remembers it.
 			intent.Request = newRequestID(r.owner)
-			life.unsaved = &recordChange{&intent}
+			life.unsaved = &intent
 		}
 		failure = &cloud.Error{Class: cloud.Transient, Code: failure.Code, Message: failure.Message}
 	case failure.OperationFailed && life.creation.insertMayArrive():
 		// Google may yet run another copy of this request, so the intent and its request id must stay.
 	case failure.OperationFailed, first && !failure.Uncertain && !failure.Retryable():
 		// Nothing was made. Without the intent, the owner can be corrected or deleted at once.
-		life.unsaved = &recordChange{life.creation.previous}
-		if life.creation.previous == nil && intent.Revision > 1 {
-			// The record before the intent is no longer known. Dropping the intent would restart the revisions, and an
-			// older copy of the record could then pass for the newest.
-			intent.Request = newRequestID(r.owner)
-			life.unsaved, life.creation.unsent = &recordChange{&intent}, true
-		}
+		life.unsaved = cmp.Or(life.creation.previous, &records.Resource{
+			Object: intent.Object, Location: intent.Location, Origin: records.None, Token: intent.Token, Made: intent.Made,
+		})
 	case failure.Uncertain:
 		life.creation.lastUncertainSend = time.Now()
 	default:

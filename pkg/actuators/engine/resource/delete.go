@@ -29,7 +29,7 @@ type deletion struct {
 
 // Delete takes the next step towards the owner having no resource. It needs only the record and credentials.
 func (l *Lifecycle) Delete(ctx context.Context, owner *Owner, options DeleteOptions) (Status, error) {
-	record := owner.Record
+	record := owner.Record()
 	switch {
 	case record == nil || l.deletion.done || isIntent(record) && l.creation.unsent:
 		return Status{Phase: Gone}, nil
@@ -67,7 +67,7 @@ func (l *Lifecycle) Delete(ctx context.Context, owner *Owner, options DeleteOpti
 
 func (r *reconcile) deleteIfOurs(ctx context.Context, found *kinds.Resource, options DeleteOptions, delay time.Duration) (Status, error) {
 	life := r.life
-	askedFor := options.IncludeAcquired && isRecorded(r.owner.Record, found)
+	askedFor := options.IncludeAcquired && isRecorded(r.owner.Record(), found)
 	switch origin, known := r.originOf(found); {
 	case !known:
 		return Status{}, nil
@@ -87,7 +87,7 @@ func (r *reconcile) deleteIfOurs(ctx context.Context, found *kinds.Resource, opt
 	life.log.Info("Deleting the resource", "resource", r.what, "id", found.ID)
 	life.startWrite(func(ctx context.Context) error { return r.api.Delete(ctx, r.client, r.where, found) }, func(err error) {
 		// With the name free, an insert that is still on its way would create the resource again.
-		life.deletion.done = err == nil && !isUnsettled(r.owner.Record)
+		life.deletion.done = err == nil && !isUnsettled(r.owner.Record())
 		if err == nil {
 			life.log.Info("Deleted the resource", "resource", r.what, "id", found.ID)
 			return

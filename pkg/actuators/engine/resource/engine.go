@@ -11,6 +11,7 @@
 package resource
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -46,8 +47,8 @@ type Lifecycle struct {
 
 	// call is the cloud call that is under way, or that has ended since the last reconcile.
 	call *call
-	// unsaved is a change to the record that a call's result demands. It is kept until it has been saved.
-	unsaved *recordChange
+	// unsaved is the record that a call's result demands. It is kept until it has been saved.
+	unsaved *records.Resource
 
 	goal     goalKey
 	reads    reads
@@ -62,9 +63,6 @@ type call struct {
 	// onDone runs in the next reconcile after the task has ended.
 	onDone func(error)
 }
-
-// recordChange holds the record to save, or nil to remove it.
-type recordChange struct{ record *records.Resource }
 
 // Start returns the life cycle of the owner with that name. wake asks for a reconcile, and must not block.
 func (e *Engine) Start(name string, log logr.Logger, wake func()) *Lifecycle {
@@ -92,9 +90,9 @@ func (l *Lifecycle) Resume(ctx context.Context, owner *Owner) (bool, error) {
 		l.call = nil
 		onDone(result.Err)
 	}
-	record := owner.Record
-	if l.unsaved != nil {
-		record = l.unsaved.record
+	record := cmp.Or(l.unsaved, owner.Stored)
+	if record == nil {
+		return true, nil
 	}
 	if isUnsettled(record) && !l.creation.insertMayArrive() {
 		record = new(*record)

@@ -38,7 +38,7 @@ func resume(
 	life := resource.New(t.Context(), emptyCloud{}).Start("ns/a", logr.Discard(), func() { wakes <- struct{}{} })
 	time.Sleep(time.Hour)
 	owner := &resource.Owner{
-		Name: "ns/a", UID: "uid", Record: record,
+		Name: "ns/a", UID: "uid", Stored: record,
 		Save:   func(_ context.Context, record *records.Resource) error { return save(record) },
 		SignIn: func(context.Context) (*cloud.Client, error) { return nil, nil },
 	}
@@ -83,7 +83,20 @@ func TestAFailedInsertDoesNotDropARecordThatHasAHistory(t *testing.T) {
 			saved = record
 			return nil
 		}, func(context.Context) error { return &cloud.Error{Class: cloud.Transient, OperationFailed: true} })
-		if err != nil || saved == nil || saved.Revision != 4 || saved.Made != 1 || saved.Request == "used" {
+		if err != nil || saved == nil || saved.Revision != 4 || saved.Made != 1 || saved.Origin != records.None {
+			t.Errorf("got %+v, %v", saved, err)
+		}
+	})
+}
+
+func TestAFailedFirstInsertLeavesARecordOfNoResource(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var saved *records.Resource
+		_, _, err := resume(t, nil, func(record *records.Resource) error {
+			saved = record
+			return nil
+		}, func(context.Context) error { return &cloud.Error{Class: cloud.Invalid} })
+		if err != nil || saved == nil || saved.Revision != 2 || saved.Held() != nil {
 			t.Errorf("got %+v, %v", saved, err)
 		}
 	})

@@ -45,7 +45,7 @@ type update struct {
 // Ensure takes the next step towards the goal. An error is one of the Owner's own.
 func (l *Lifecycle) Ensure(ctx context.Context, owner *Owner, goal Goal) (Status, error) {
 	// After a restart, any recent list will do for a resource that is as it was left.
-	unchanged := owner.Record != nil && owner.Record.Applied == goal.Desired.Hash
+	unchanged := owner.Record() != nil && owner.Record().Applied == goal.Desired.Hash
 	l.setGoal(goalKey{location: goal.Location, hash: goal.Desired.Hash}, !unchanged)
 	if status, waiting := l.backingOff(); waiting {
 		return status, nil
@@ -66,13 +66,13 @@ func (l *Lifecycle) Ensure(ctx context.Context, owner *Owner, goal Goal) (Status
 		return l.retry.recordSilentFailure(), nil
 	case seen.err != nil:
 		return l.retry.recordFailure("reading "+r.what, seen.err), nil
-	case seen.resource == nil && isIntent(owner.Record):
+	case seen.resource == nil && isIntent(owner.Record()):
 		return r.create(ctx, goal)
 	case r.needsConfirming(seen):
 		return r.startGet(), nil
 	case r.notYetVisible(seen):
 		return r.awaitVisibility(), nil
-	case goal.ObserveOnly && isRecorded(owner.Record, seen.resource):
+	case goal.ObserveOnly && isRecorded(owner.Record(), seen.resource):
 		return Status{Phase: Ready, After: nextRead}.observing(seen.resource), nil
 	case goal.ObserveOnly:
 		return Status{Phase: Lost, Message: r.what + " no longer exists.", After: nextRead}.observing(nil), nil
@@ -106,7 +106,7 @@ func (r *reconcile) converge(ctx context.Context, goal Goal, seen observation) (
 	if !known {
 		return Status{}, nil
 	}
-	record, isNew := r.recordFor(found, origin, goal), !isRecorded(r.owner.Record, found)
+	record, isNew := r.recordFor(found, origin, goal), !isRecorded(r.owner.Record(), found)
 	history := life.historyOf(record, goal)
 	if history == kinds.NeverApplied && r.where.Beta && !seen.direct {
 		return r.startGet(), nil // A list does not show all of this resource.

@@ -15,11 +15,11 @@ import (
 type Owner struct {
 	// Name is namespace/name.
 	Name, UID string
-	// Record is nil if the owner has no resource. The engine keeps it current.
-	Record *records.Resource
+	// Stored is nil if the owner has never had a record. The engine keeps it current.
+	Stored *records.Resource
 
-	// Save stores the record on the object, or removes it if it is nil. It must fail if the object has changed since it
-	// was read, so that nothing is created from a stale copy.
+	// Save stores the record on the object. It must fail if the object has changed since it was read, so
+	// that nothing is created from a stale copy.
 	Save func(context.Context, *records.Resource) error
 	// SignIn is called only when the cloud is needed.
 	SignIn func(context.Context) (*cloud.Client, error)
@@ -27,25 +27,24 @@ type Owner struct {
 	OnRecreate, OnRepair func(message string)
 }
 
+// Record returns nil if the owner has no resource, and has asked for none.
+func (o *Owner) Record() *records.Resource { return o.Stored.Held() }
+
 // save gives a changed record the next revision, and stores it.
 func (o *Owner) save(ctx context.Context, record *records.Resource) error {
-	if record != nil {
-		record = new(*record)
-		record.Version, record.Revision = records.ResourceVersion, 0
-		if o.Record != nil {
-			record.Revision = o.Record.Revision
-		}
+	record = new(*record)
+	record.Version, record.Revision = records.ResourceVersion, 0
+	if o.Stored != nil {
+		record.Revision = o.Stored.Revision
 	}
-	if reflect.DeepEqual(record, o.Record) {
+	if reflect.DeepEqual(record, o.Stored) {
 		return nil
 	}
-	if record != nil {
-		record.Revision++
-	}
+	record.Revision++
 	if err := o.Save(ctx, record); err != nil {
 		return err
 	}
-	o.Record = record
+	o.Stored = record
 	return nil
 }
 

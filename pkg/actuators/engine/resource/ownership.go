@@ -29,19 +29,19 @@ func isUnsettled(record *records.Resource) bool { return record != nil && !recor
 // marked reports whether one of the owner's inserts put that mark there. The mark of an earlier resource does not
 // count: on this one, it is a copy that somebody else made.
 func (o *Owner) marked(mark records.Mark) bool {
-	if o.Record == nil {
+	if o.Stored == nil {
 		return mark.Token == records.TokenFor(o.UID)
 	}
 	// The tokens differ after a restore, which changes the UID.
-	ours := mark.Token != "" && (mark.Token == o.Record.Token || mark.Token == records.TokenFor(o.UID))
-	return ours && mark.Serial >= o.Record.Made
+	ours := mark.Token != "" && (mark.Token == o.Stored.Token || mark.Token == records.TokenFor(o.UID))
+	return ours && mark.Serial >= o.Stored.Made
 }
 
 // originOf decides who made a resource. There are three proofs that the owner did: the id in its record, its mark,
 // and the operation of its insert. The time of creation is none. If the last proof has to be asked for, originOf starts
 // that call and returns false.
 func (r *reconcile) originOf(found *kinds.Resource) (records.Origin, bool) {
-	record, proof := r.owner.Record, r.life.creation.proof
+	record, proof := r.owner.Record(), r.life.creation.proof
 	switch {
 	case isRecorded(record, found):
 		return record.Origin, true
@@ -75,7 +75,7 @@ func (r *reconcile) askForOperation(found *kinds.Resource, request string) {
 
 // recordFor returns the record as it should be, now that the origin of the resource is known.
 func (r *reconcile) recordFor(found *kinds.Resource, origin records.Origin, goal Goal) *records.Resource {
-	old := r.owner.Record
+	old := r.owner.Record()
 	if isRecorded(old, found) {
 		return new(*old)
 	}
@@ -96,7 +96,7 @@ func (r *reconcile) recordFor(found *kinds.Resource, origin records.Origin, goal
 // newRecord keeps only what identifies the owner's marks, and what tells of an earlier insert.
 func (r *reconcile) newRecord(goal Goal) *records.Resource {
 	record := &records.Resource{Object: r.owner.Name, Location: r.where, Links: goal.Links}
-	if old := r.owner.Record; old != nil {
+	if old := r.owner.Stored; old != nil {
 		record.Token, record.Made, record.Unsettled = old.Token, old.Made, old.Unsettled
 	}
 	return record

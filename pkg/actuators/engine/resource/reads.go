@@ -84,7 +84,7 @@ func (r *reconcile) startGet() Status {
 // needsConfirming reports whether a list shows anything but what the record says. A list may lag, so only a get
 // may overrule a record.
 func (r *reconcile) needsConfirming(seen observation) bool {
-	return !seen.direct && r.owner.Record != nil && !isRecorded(r.owner.Record, seen.resource)
+	return !seen.direct && r.owner.Record() != nil && !isRecorded(r.owner.Record(), seen.resource)
 }
 
 // notYetVisible reports whether a resource that seems absent was inserted too recently to believe that.

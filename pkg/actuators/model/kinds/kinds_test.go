@@ -164,7 +164,7 @@ func TestTheNewestCopyOfTheRecordCounts(t *testing.T) {
 		o := object(t, Address, "")
 		o.SetAnnotations(map[string]string{records.Annotation: row.annotation})
 		o.CommonStatus().Record = row.status
-		found, err := RecordOf(o, row.memory)
+		found, _, err := NewestRecord(o, row.memory)
 		revision := cmp.Or(found, &records.Resource{}).Revision
 		if err != nil {
 			revision = damaged

@@ -22,13 +22,18 @@ func IsReady(o Object) bool {
 	return status.Ready().Status == string(metav1.ConditionTrue) && status.ObservedGeneration >= o.GetGeneration()
 }
 
-// RecordOf returns the record of an object's cloud resource, or nil if it has none.
+// RecordOf returns the record of an object's cloud resource, or nil if it has none or that is damaged.
+func RecordOf(o Object) *records.Resource {
+	record, _, _ := NewestRecord(o)
+	return record.Held()
+}
+
+// NewestRecord returns an object's record and its text, or nil if it has never had one.
 //
 // The record is kept twice, since a restore drops the status and `kubectl replace` drops or reverts the annotation.
 // The newest copy counts, among those and any others that the caller has. A copy that names another object is ignored.
 // If the annotation is damaged and no copy can stand in for it, the error is a *condition.Problem.
-func RecordOf(o Object, otherCopies ...string) (*records.Resource, error) {
-	var newest *records.Resource
+func NewestRecord(o Object, otherCopies ...string) (newest *records.Resource, text string, _ error) {
 	var damage error
 	copies := append([]string{o.GetAnnotations()[records.Annotation], o.CommonStatus().Record}, otherCopies...)
 	for i, value := range slices.Compact(copies) {
@@ -42,15 +47,15 @@ func RecordOf(o Object, otherCopies ...string) (*records.Resource, error) {
 		case err != nil:
 			// Only the annotation is worth reporting, since users cannot mend the other copies.
 		case record.Object == o.GetNamespace()+"/"+o.GetName() && (newest == nil || record.Revision > newest.Revision):
-			newest = record
+			newest, text = record, value
 		}
 	}
 	if newest == nil && damage != nil {
-		return nil, condition.Problemf(cnrm.ReasonUpdateFailed,
+		return nil, "", condition.Problemf(cnrm.ReasonUpdateFailed,
 			"The annotation %s cannot be read: %v. Nothing is created, changed or deleted until it is restored from a backup or removed.",
 			records.Annotation, damage)
 	}
-	return newest, nil
+	return newest, text, nil
 }
 
 // DeletionPolicy returns the value of the annotation: "abandon", "delete", or "" for the default.

@@ -240,7 +240,7 @@ func SubnetworkOf(o *computev1.ComputeAddress) string {
 
 // linkedPath falls back on the spec for an object without a record, such as one that Config Connector reconciles.
 func linkedPath(o Object, field string, ref *computev1.Reference, kind referentKind) string {
-	if record, _ := RecordOf(o); record != nil {
+	if record := RecordOf(o); record != nil {
 		return record.Links[field].Path
 	}
 	if ref != nil && kind.pattern.MatchString(names.Path(ref.External)) {
