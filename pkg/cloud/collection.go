@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"google.golang.org/api/compute/v1"
 )
@@ -83,10 +84,16 @@ func (col *Collection[T]) Delete(ctx context.Context, c *Client, key ResourceKey
 
 // InsertedBy reports whether Google lists an operation that shows that requestID made the resource with that id.
 func (col *Collection[T]) InsertedBy(ctx context.Context, c *Client, key ResourceKey, id uint64, requestID string) (bool, error) {
-	operations, err := listAll[compute.Operation](ctx, c, operationsOn(key.location(), col.Segment, key.Name))
+	operations, err := c.operationsOn(ctx, key.location(), col.Segment, key.Name)
 	return slices.ContainsFunc(operations, func(op *compute.Operation) bool {
 		return op.ClientOperationId == requestID && op.TargetId == id && op.Error == nil
 	}), err
+}
+
+// LacksPermission reports whether a call was denied for want of a permission whose name ends in that way. Other denials,
+// such as those of billing or of a service perimeter, say nothing about the role.
+func LacksPermission(err error, permission string) bool {
+	return isClass(err, Denied) && strings.Contains(Classify(err).Message, permission)
 }
 
 // Update is a method that changes a resource in place, with a request of type Body.

@@ -99,7 +99,9 @@ func (c *Client) WriteFeature(ctx context.Context, key FeatureKey, write Feature
 func (c *Client) FeatureWriteSucceeded(ctx context.Context, key FeatureKey, requestID string) (bool, error) {
 	invalid := gkehub.MembershipFeatureSpec{Mesh: &gkehub.ServiceMeshMembershipSpec{Management: "MANAGEMENT_MANUAL"}}
 	failure := Classify(c.WriteFeature(ctx, key, FeatureWrite{Membership: "not a membership", Entry: invalid, RequestID: requestID}))
-	if failure == nil || failure.OperationFailed || failure.Class == Invalid {
+	// Any other refusal may have come before Google looked at the request id.
+	badBody := failure != nil && slices.Contains([]string{"invalidargument", "invalid", "badrequest"}, normalize(failure.Code))
+	if failure == nil || failure.OperationFailed || badBody && failure.Class == Invalid {
 		return failure == nil, nil
 	}
 	return false, failure

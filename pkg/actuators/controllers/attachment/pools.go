@@ -99,7 +99,7 @@ func (q *request) tierOf(ctx context.Context, address *computev1.ComputeAddress)
 	}
 	path := names.Path(address.Status.SelfLink)
 	switch answer, current := q.lookUp(ctx, kinds.Address, path); {
-	case answer.err != nil && cloud.Classify(answer.err).Retryable():
+	case answer.err != nil && !cloud.LacksPermission(answer.err, "addresses.get"):
 		return "", remedy.Explain("looking up "+path, answer.err)
 	case !current:
 		return "", lookingUp(path)

@@ -143,10 +143,9 @@ func (q *request) checkMeaning(ctx context.Context, nic infrav1.NetworkInterface
 		case answer.found != nil:
 			return condition.Problemf(condition.ReasonCompanionInvalid,
 				"%s. %s For the second, delete or rename the object.", both, rewrite)
-		case answer.err != nil && cloud.Classify(answer.err).Class == cloud.Denied:
+		case cloud.LacksPermission(answer.err, "subnetworks.get"):
 			return condition.Problemf(condition.ReasonCompanionInvalid,
-				"%s if that exists. %s Or let the machine's credentials find out, with compute.subnetworks.get. Google said: %s.",
-				both, rewrite, remedy.Quote(cloud.Classify(answer.err)))
+				"%s if that exists. %s Or let the machine's credentials find out, with compute.subnetworks.get.", both, rewrite)
 		case answer.err != nil:
 			return remedy.Explain("looking up "+namesake, answer.err)
 		case !current:

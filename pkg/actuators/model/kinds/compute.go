@@ -78,7 +78,7 @@ func (a computeAPI[T]) InsertedBy(
 ) (bool, error) {
 	ours, err := a.collection(where).InsertedBy(ctx, c, resourceKey(where), found.ID, requestID)
 	// A role need not allow listing operations. The mark is then the only proof.
-	if failure := cloud.Classify(err); failure != nil && failure.Class == cloud.Denied && failure.Code != cloud.CodeBadCredentials {
+	if cloud.LacksPermission(err, "Operations.list") {
 		return false, nil
 	}
 	return ours, err
