@@ -128,11 +128,6 @@ func (c *Client) sortOperations(ctx context.Context, list rawRequest, wanted map
 	return nil
 }
 
-func operationsOn(where location, segment, name string) rawRequest {
-	filter := url.Values{"filter": {"targetLink eq .*/" + segment + "/" + regexp.QuoteMeta(name)}}
-	return rawRequest{method: operationsIn(where).list.filtered(), where: where, path: "operations", query: filter}
-}
-
 func (c *Client) getOperation(ctx context.Context, where location, name string) (*compute.Operation, error) {
 	get := rawRequest{method: operationsIn(where).get, where: where, path: "operations/" + url.PathEscape(name)}
 	return send[compute.Operation](ctx, c, get)
