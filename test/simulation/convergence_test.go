@@ -125,7 +125,14 @@ func (w *world) followRemedy(m *trackedMachine) {
 // machineProblem says how a machine differs from the state in which it should come to rest, or returns "".
 func (w *world) machineProblem(m *trackedMachine) string {
 	seen, vms := m.status, w.vmsOf(m)
+	if m.untraceable() {
+		vms = slices.DeleteFunc(vms, func(vm emulator.VM) bool {
+			return seen.providerID != providerID(vm.Zone, vm.Name) && (seen.providerID != "" || vm.Zone != m.manifest.zone)
+		})
+	}
 	switch {
+	case m.untraceable() && !seen.deleting && seen.reason == condition.ReasonResourceInUse && len(w.vmsOf(m)) > len(vms):
+		return "" // The VM that it cannot find has its address.
 	case seen.deleting && seen.reason == condition.ReasonPaused && m.manifest.paused,
 		seen.deleting && seen.reason == condition.ReasonDeletionProtected && m.manifest.protected && len(vms) > 0:
 		return ""

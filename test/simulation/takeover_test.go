@@ -131,7 +131,9 @@ func TestLoadBalancersAreRepairedAtTakeoverAndLater(t *testing.T) {
 		vm := w.awaitRunning(m)
 		requireRepair := func(what string) {
 			w.t.Helper()
-			w.check(w.within(12*time.Minute, func() bool { return w.drift(m, vm) == "" }), "%s: it %s", what, w.drift(m, vm))
+			if !w.within(12*time.Minute, func() bool { return w.drift(m, vm) == "" }) {
+				w.t.Fatalf("%s: it %s", what, w.drift(m, vm))
+			}
 			w.awaitApplied(m, condition.ReasonUpToDate)
 		}
 		requireRepair("takeover")

@@ -65,6 +65,7 @@ func (r *reconcile) specClient(ctx context.Context) (*cloud.Client, error) {
 func (r *reconcile) anyClient(ctx context.Context, use secretUse, name string) (*cloud.Client, error) {
 	client, err := r.client(ctx, use, name)
 	if err == nil {
+		r.engine.config.Secrets.Release(ownersCredentials.by(r.machine.Key))
 		return client, nil
 	}
 	if other := r.specCredentialsName(); other != "" && other != name {
