@@ -31,7 +31,7 @@ const (
 type offering struct {
 	project, zone, machineType string
 	interruptible              bool
-	// extras tells apart VMs of one type that need different hardware or reservations.
+	// extras tells apart VMs of one type that need different hardware, disks, placement or reservations.
 	extras string
 	// quotaUse is set only in the key of a quota error. Disks and addresses have quotas of their own, so that error
 	// applies only to VMs that ask for the same.
@@ -53,7 +53,10 @@ func (r *reconcile) choices(where names.Instance) []*choice {
 	if r.machine.Spec == nil {
 		return nil
 	}
-	extras := r.hashes["gpus"] + "/" + r.hashes["confidentialCompute"] + "/" + r.hashes["reservation"]
+	extras := r.hashes["gpus"] + "/" + r.hashes["confidentialCompute"] + "/" + r.hashes["reservation"] + "/" + r.hashes["resource-policies"]
+	for _, disk := range r.machine.Spec.Disks {
+		extras += "/" + disk.Type
+	}
 	var choices []*choice
 	add := func(fallback string, spec *gcpprovider.Spec) {
 		stock := offering{where.Project, where.Zone, spec.MachineType, gcpprovider.Interruptible(spec), extras, ""}

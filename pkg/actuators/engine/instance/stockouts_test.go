@@ -44,16 +44,38 @@ func TestAQuotaErrorHoldsBackOnlyMachinesThatUseTheSameQuota(t *testing.T) {
 	}
 }
 
+// A zone can run out of a disk type, or of room in a placement, while it has the machine type.
+func TestAStockoutHoldsBackOnlyMachinesThatNeedTheSame(t *testing.T) {
+	for name, need := range map[string]func(*gcpprovider.Spec){
+		"disk type": func(spec *gcpprovider.Spec) { spec.Disks[0].Type = "pd-ssd" },
+		"placement": func(spec *gcpprovider.Spec) { spec.ResourcePolicies = []string{"compact"} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			withFixture(t, func(f *fixture) {
+				f.google.Inject(emulator.Stockout(emulator.Match{Name: "special"}))
+				special := f.create("special")
+				need(special.Spec)
+				f.run(15 * time.Second)
+				special.require(instance.Pending, condition.ReasonStockout)
+
+				plain := f.create("plain")
+				f.run(25 * time.Second)
+				plain.require(instance.Exists, condition.ReasonRunning)
+			})
+		})
+	}
+}
+
 func TestAProbeThatMeetsAQuotaPassesItsTurnOn(t *testing.T) {
 	withFixture(t, func(f *fixture) {
 		stockout := f.google.Inject(emulator.Stockout(emulator.Match{}))
 		big := f.create("big")
-		big.Spec.Disks[0].Type = "pd-ssd"
+		big.Spec.Disks[0].SizeGB = 2000
 		f.run(25 * time.Second)
 		big.require(instance.Pending, condition.ReasonStockout)
 
 		f.google.Clear(stockout)
-		f.google.Inject(emulator.QuotaExceeded(emulator.Match{Name: "big"}, "SSD_TOTAL_GB", 1))
+		f.google.Inject(emulator.QuotaExceeded(emulator.Match{Name: "big"}, "DISKS_TOTAL_GB", 1))
 		// The next probe is then under way.
 		f.run(25 * time.Second)
 		small := f.create("small")
