@@ -21,6 +21,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/catalogue"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
@@ -29,7 +30,10 @@ import (
 const providerIDIndex = "gce-actuator.providerID"
 
 // machineReconciler reconciles GCEMachines.
-type machineReconciler struct{ base }
+type machineReconciler struct {
+	base
+	offerings *catalogue.Lookups[catalogue.Offering, []string]
+}
 
 func addMachines(ctx context.Context, mgr manager.Manager, options Options) error {
 	err := mgr.GetFieldIndexer().IndexField(ctx, &infrav1.GCEMachine{}, providerIDIndex, func(object client.Object) []string {
@@ -47,6 +51,7 @@ func addMachines(ctx context.Context, mgr manager.Manager, options Options) erro
 	})
 	infrastructureOf := util.MachineToInfrastructureMapFunc(infrav1.GroupVersion.WithKind(machineKind))
 	r := &machineReconciler{}
+	r.offerings = catalogue.New[catalogue.Offering](ctx, machineKind, options.Secrets, r.waker.Wake)
 	controller := setUp(&r.base, mgr, options, &infrav1.GCEMachine{}, builder.WithPredicates(cancelInsert)).
 		Watches(&clusterv1.Machine{}, handler.EnqueueRequestsFromMapFunc(infrastructureOf),
 			builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{})))
@@ -59,6 +64,7 @@ func (r *machineReconciler) Reconcile(ctx context.Context, request reconcile.Req
 		return finish(0, err)
 	} else if !ours {
 		r.Instances.Forget(keyOf(request.NamespacedName))
+		r.offerings.Forget(request.NamespacedName)
 		return finish(0, nil)
 	}
 	scope, err := r.scopeOf(ctx, &object)
@@ -67,6 +73,7 @@ func (r *machineReconciler) Reconcile(ctx context.Context, request reconcile.Req
 		return finish(0, err)
 	case isPaused(scope.cluster, &object):
 		r.Instances.Suspend(keyOf(request.NamespacedName))
+		r.offerings.Forget(request.NamespacedName)
 		next := object.DeepCopy()
 		return finish(0, r.publish(ctx, &object, next, &next.Status.Conditions, pausedCondition(true)))
 	case object.DeletionTimestamp != nil:
@@ -80,7 +87,14 @@ func (r *machineReconciler) ensure(ctx context.Context, object *infrav1.GCEMachi
 		// Cluster API would link this Machine to the original's Node.
 		return 0, r.patch(ctx, object, func(next *infrav1.GCEMachine) { next.Spec.ProviderID = "" })
 	}
-	if waitingFor := scope.waitingFor(object); waitingFor != nil {
+	waitingFor := scope.waitingFor(object)
+	if waitingFor == nil {
+		done, problem, err := scope.narrowZones(ctx, object, r.client, r.offerings)
+		if waitingFor = problem; !done && problem == nil {
+			return 0, err
+		}
+	}
+	if waitingFor != nil {
 		r.Instances.CancelUnsentInsert(keyOf(client.ObjectKeyFromObject(object)))
 		if left := graceLeft(object); scope.machine == nil && left > 0 {
 			return left, nil

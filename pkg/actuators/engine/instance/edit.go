@@ -121,13 +121,7 @@ func (e *edit) tags(ctx context.Context, current *compute.Instance) error {
 
 func (e *edit) metadata(ctx context.Context, current *compute.Instance) error {
 	old := ptr.Deref(current.Metadata, compute.Metadata{})
-	unmanaged := func(item *compute.MetadataItems) bool { return !slices.Contains(e.managed.Metadata, item.Key) }
-	items := slices.DeleteFunc(translate.Metadata(e.input), unmanaged)
-	for _, item := range old.Items {
-		if unmanaged(item) {
-			items = append(items, item)
-		}
-	}
+	items := translate.EditMetadata(e.input, e.managed.Metadata, old.Items)
 	if maps.Equal(metadataValues(items), metadataValues(old.Items)) {
 		return nil
 	}

@@ -150,13 +150,15 @@ func (u *update) startEdit(ctx context.Context, r *reconcile, client *cloud.Clie
 		return err
 	}
 	wanted := r.wantedEntries()
-	// If the spec no longer overrides the user data, the VM gets that of the Secret back.
-	if key := translate.Metadata(input)[0].Key; slices.Contains(without(r.record.Managed.Metadata, wanted.Metadata), key) {
+	if translate.RestoresUserData(input, r.record.Managed.Metadata) {
 		script, err := r.userData(ctx)
 		if err != nil {
 			return err
 		}
 		input.UserData = string(script)
+		if problem := invalidSpec(translate.CheckMetadata(input)); problem != nil {
+			return problem
+		}
 	}
 
 	// The intent is saved first, so that a crash cannot leave an entry on the VM that the record does not list.
