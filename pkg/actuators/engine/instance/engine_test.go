@@ -2,6 +2,7 @@ package instance_test
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
@@ -285,4 +287,21 @@ func TestDeletionWaitsForARelabelledVM(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAVMWhoseSpecIsFarTooLargeIsAdoptedWithASmallRecord(t *testing.T) {
+	withFixture(t, func(f *fixture) {
+		f.must(f.google.Seed(emulator.Foreign{Project: project, Zone: zone, Name: "ash"}))
+		m := f.create("ash")
+		m.ProviderID = "gce://" + project + "/" + zone + "/ash"
+		for i := range 12_000 {
+			m.Spec.Metadata = append(m.Spec.Metadata, infrav1.MetadataItem{Key: fmt.Sprint("a-rather-long-metadata-key-", i)})
+		}
+		m.Findings = gcpprovider.Validate(m.Spec)
+		f.run(time.Minute)
+		m.require(instance.Exists, condition.ReasonRunning)
+		if len(m.Record) > 64<<10 {
+			f.Errorf("the record has %d bytes", len(m.Record))
+		}
+	})
 }

@@ -19,6 +19,9 @@ import (
 // unapplied is the hash of a field whose state in the cloud is not known.
 const unapplied = "?"
 
+// No valid spec has a longer list, or a longer key, label or tag in one.
+const mostEntries, longestEntry = 256, 128
+
 // update is the phase of a machine that has its VM. It applies the edits that a live VM can take.
 type update struct {
 	job   *job[editResult]
@@ -249,11 +252,18 @@ func (r *reconcile) wantedEntries() records.Managed {
 	if spec == nil {
 		return records.Managed{}
 	}
-	wanted := records.Managed{Labels: slices.Sorted(maps.Keys(spec.Labels)), Tags: union(spec.Tags, nil)}
-	// The spec of an adopted VM may be invalid, but its record must not be.
-	wanted.TargetPools = slices.DeleteFunc(union(spec.TargetPools, nil), func(pool string) bool { return !names.Valid(pool) })
+	var keys []string
 	for _, entry := range spec.Metadata {
-		wanted.Metadata = union(wanted.Metadata, []string{entry.Key})
+		keys = append(keys, entry.Key)
+	}
+	// The spec of an adopted VM may be invalid, but its record must be valid, and small enough to save.
+	bounded := func(items []string) []string {
+		items = slices.DeleteFunc(union(items, nil), func(item string) bool { return len(item) > longestEntry })
+		return items[:min(len(items), mostEntries)]
+	}
+	pools := slices.DeleteFunc(slices.Clone(spec.TargetPools), func(pool string) bool { return !names.Valid(pool) })
+	wanted := records.Managed{
+		Labels: bounded(slices.Collect(maps.Keys(spec.Labels))), Tags: bounded(spec.Tags), Metadata: bounded(keys), TargetPools: bounded(pools),
 	}
 	if r.hashes[drift.LoadBalancer] != "" && names.Valid(r.machine.InstanceGroup) {
 		wanted.InstanceGroups = []string{r.machine.InstanceGroup}
