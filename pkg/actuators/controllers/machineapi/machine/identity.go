@@ -8,10 +8,12 @@ import (
 	machinecontroller "github.com/openshift/machine-api-operator/pkg/controller/machine"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/capacity"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
@@ -42,14 +44,24 @@ func metadataAndSpecOnly(machine *machinev1.Machine) *machinev1.Machine {
 
 // publishIdentity writes the record, providerID and labels in one patch, if any of them has changed.
 func (a *actuator) publishIdentity(ctx context.Context, machine *machinev1.Machine, status *instance.Status) error {
+	accelerator, err := a.acceleratorLabel(ctx, machine, status)
+	if err != nil {
+		return err
+	}
+	edit := func(next *machinev1.Machine) {
+		setIdentity(next, status)
+		if accelerator != "" {
+			next.Spec.Labels = labels.Merge(labels.Set{capacity.AcceleratorLabel: accelerator}, next.Spec.Labels)
+		}
+	}
 	next := metadataAndSpecOnly(machine).DeepCopy()
-	setIdentity(next, status)
+	edit(next)
 	if maps.Equal(next.Annotations, machine.Annotations) && maps.Equal(next.Labels, machine.Labels) &&
 		maps.Equal(next.Spec.Labels, machine.Spec.Labels) && ptr.Equal(next.Spec.ProviderID, machine.Spec.ProviderID) {
 		return nil
 	}
 	first := !provisioned(machine)
-	if err := a.patchLocked(ctx, machine, func(next *machinev1.Machine) { setIdentity(next, status) }); err != nil {
+	if err := a.patchLocked(ctx, machine, edit); err != nil {
 		return err
 	}
 	if first && status.Outcome == instance.Exists {
@@ -60,6 +72,19 @@ func (a *actuator) publishIdentity(ctx context.Context, machine *machinev1.Machi
 		}
 	}
 	return nil
+}
+
+// acceleratorLabel returns the value that tells the autoscaler to wait for the GPUs of a new Node, or "".
+// A Node that the autoscaler does not manage must not have one: while its GPUs are missing, no GPU group would grow.
+func (a *actuator) acceleratorLabel(ctx context.Context, machine *machinev1.Machine, status *instance.Status) (string, error) {
+	if status.Outcome != instance.Exists || status.VM.Accelerator == "" || provisioned(machine) {
+		return "", nil
+	}
+	set, err := a.setOf(ctx, machine)
+	if set == nil || set.Annotations[minSizeAnnotation] == "" {
+		return "", err
+	}
+	return capacity.AcceleratorValue(set.Annotations, status.VM.Accelerator), nil
 }
 
 func setIdentity(machine *machinev1.Machine, status *instance.Status) {
