@@ -21,6 +21,7 @@ var (
 	instancesSetLabels   = declare("instances.setLabels", writes, "compute.instances.setLabels")
 	instancesSetTags     = declare("instances.setTags", writes, "compute.instances.setTags")
 	instancesSetMetadata = declare("instances.setMetadata", writes, "compute.instances.setMetadata")
+	instancesProtect     = declare("instances.setDeletionProtection", writes, "compute.instances.setDeletionProtection")
 	instancesUpdate      = declare("instances.update", writes, "compute.instances.update")
 	instancesGetConsole  = declare("instances.getSerialPortOutput", reads, "compute.instances.getSerialPortOutput")
 )
@@ -96,9 +97,23 @@ func (c *Client) SetInstanceMetadata(ctx context.Context, key names.Instance, id
 	return c.writeAndWait(ctx, instancesSetMetadata, locationOf(key), sending(set))
 }
 
-// SetDeletionProtection turns a VM's protection on or off, and waits. It uses instances.update,
-// which OpenShift's stock role allows, and forbids that call to restart the VM.
+// SetDeletionProtection turns a VM's protection on or off, and waits. OpenShift's stock role lacks the call that
+// is made for this, so after a denial it updates the whole VM.
 func (c *Client) SetDeletionProtection(ctx context.Context, key names.Instance, id uint64, protect bool) error {
+	set := c.api().Instances.SetDeletionProtection(key.Project, key.Zone, decimal(id)).DeletionProtection(protect)
+	denial := c.writeAndWait(ctx, instancesProtect, locationOf(key), sending(set))
+	if failure := Classify(denial); failure == nil || failure.Class != Denied || failure.Code == CodeBadCredentials {
+		return denial
+	}
+	err := c.updateProtection(ctx, key, id, protect)
+	if failure := Classify(err); failure != nil && (failure.Class == Denied || failure.Class == Invalid) {
+		return denial // It names the permission that makes the update needless.
+	}
+	return err
+}
+
+// updateProtection uses instances.update, and forbids that call to restart the VM.
+func (c *Client) updateProtection(ctx context.Context, key names.Instance, id uint64, protect bool) error {
 	// The update replaces the whole VM, and the generated type would drop its false and unknown fields.
 	request := rawRequest{method: instancesGet, where: locationOf(key), path: "instances/" + decimal(id)}
 	instance, err := send[map[string]json.RawMessage](ctx, c, request)

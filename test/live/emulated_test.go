@@ -1,6 +1,7 @@
 package live
 
 import (
+	"maps"
 	"net/http"
 	"reflect"
 	"sync"
@@ -83,7 +84,9 @@ func TestEveryFactHasAProbeThatTellsItsAnswersApart(t *testing.T) {
 }
 
 func TestAssumptionsHoldInTheEmulator(t *testing.T) {
-	for name, check := range assumptions {
+	checks := maps.Clone(assumptions)
+	maps.Copy(checks, unwitnessed)
+	for name, check := range checks {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				s, _ := emulated(t, emulator.Facts{})

@@ -103,14 +103,18 @@ func TestLive(t *testing.T) {
 	var scopes atomic.Int32
 	newScope := func(t *testing.T) scope { return s.scope(t, fmt.Sprint(scopes.Add(1))) }
 
-	t.Run("premises", func(t *testing.T) {
-		for name, check := range assumptions {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				check(newScope(t))
-			})
+	runAll := func(checks map[string]func(scope)) func(*testing.T) {
+		return func(t *testing.T) {
+			for name, check := range checks {
+				t.Run(name, func(t *testing.T) {
+					t.Parallel()
+					check(newScope(t))
+				})
+			}
 		}
-	})
+	}
+	t.Run("unwitnessed", runAll(unwitnessed))
+	t.Run("premises", runAll(assumptions))
 	t.Run("facts", func(t *testing.T) {
 		for _, name := range slices.Sorted(maps.Keys(probes)) {
 			t.Run(name, func(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -155,33 +154,6 @@ var probes = map[string]func(scope) bool{
 
 // assumptions check the behaviour without which the controller does not work.
 var assumptions = map[string]func(scope){
-	"instances are addressable by id": func(s scope) {
-		vm := s.create(s.newVM("vm"))
-		id := strconv.FormatUint(vm.Id, 10)
-		vm.Labels["edited"] = "yes"
-		s.must(s.do(s.api.Instances.SetLabels(s.project, s.zone, id,
-			&compute.InstancesSetLabelsRequest{Labels: vm.Labels, LabelFingerprint: vm.LabelFingerprint})))
-		s.must(s.do(s.api.Instances.SetTags(s.project, s.zone, id,
-			&compute.Tags{Items: []string{s.names + "tag"}, Fingerprint: vm.Tags.Fingerprint})))
-		s.must(s.do(s.api.Instances.SetMetadata(s.project, s.zone, id,
-			&compute.Metadata{Items: []*compute.MetadataItems{{Key: "edited", Value: new("yes")}}, Fingerprint: vm.Metadata.Fingerprint})))
-		for _, protect := range []bool{true, false} {
-			vm = s.get(id)
-			vm.DeletionProtection = protect
-			s.must(s.do(s.api.Instances.Update(s.project, s.zone, id, vm).MostDisruptiveAllowedAction("REFRESH")))
-			vm = s.get(vm.Name)
-			if vm.DeletionProtection != protect || vm.Labels["edited"] == "" || len(vm.Tags.Items) != 1 || len(vm.Metadata.Items) != 1 {
-				s.t.Fatalf("the edits by id did not all arrive: %+v", vm)
-			}
-		}
-		s.must(s.do(s.api.Instances.Delete(s.project, s.zone, id)))
-
-		s.create(s.newVM("vm"))
-		if err := s.do(s.api.Instances.Delete(s.project, s.zone, id)); !isNotFound(err) {
-			s.t.Errorf("deleting the old id, once another VM has the name, gave %v and not 404", err)
-		}
-		s.get(vm.Name)
-	},
 	"lists can put the newest first": func(s scope) {
 		// Sorting by name, in either direction, gives another order than sorting by age.
 		want := []string{s.names + "b", s.names + "c", s.names + "a"}

@@ -17,7 +17,7 @@ var (
 		"instances.setLabels", "instances.setMetadata", "machineTypes.get", "zoneOperations",
 	}
 	networkTags     = feature{"instances.setTags"}
-	protection      = feature{"instances.update"}
+	protection      = feature{"instances.setDeletionProtection", "instances.update"}
 	targetPools     = feature{"targetPools"}
 	backendServices = feature{"instanceGroups", "regionBackendServices"}
 	imageByName     = feature{"images.get"}
