@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -11,7 +12,11 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/cli/plan"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
 	"github.com/gceactuator/gce-actuator/internal/terminal"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
+
+// stockAccount matches the address that cloud-credential-operator makes up for the request openshift-machine-api-gcp.
+var stockAccount = regexp.MustCompile(`-openshift-m-[a-z0-9]{5}@`)
 
 type iamFlags struct {
 	manifestFlags
@@ -34,6 +39,7 @@ Nothing is run.`,
 	command.Flags().StringVar(&flags.Project, "project", "", "the credentials' project, for specs without a projectID")
 	command.Flags().StringVar(&flags.ServiceAccount, "service-account", "",
 		"the controller's, by `EMAIL`: also print the commands that grant it the roles")
+	command.Flags().StringVar(&flags.QuotaProject, "quota-project", "", "the credentials' quota_project_id: add a role for using it")
 	command.Flags().BoolVar(&flags.Diagnosis, "diagnosis", false, "add a role for those who run gcectl explain and audit")
 	return command
 }
@@ -41,6 +47,9 @@ Nothing is run.`,
 func (f *iamFlags) run(command *cobra.Command, args []string) error {
 	if err := checkProjectFlag(f.Project); err != nil {
 		return err
+	}
+	if f.QuotaProject != "" && !names.ValidProject(f.QuotaProject) {
+		return fmt.Errorf("--quota-project: %q is not a project id", f.QuotaProject)
 	}
 	set, err := f.read(command, args)
 	if err != nil {
@@ -56,6 +65,10 @@ func (f *iamFlags) run(command *cobra.Command, args []string) error {
 	}
 	if slices.ContainsFunc(roles, func(role iam.Role) bool { return role.Project == plan.PlaceholderProject }) {
 		fmt.Fprintln(command.ErrOrStderr(), placeholderNote)
+	}
+	if stockAccount.MatchString(f.ServiceAccount) {
+		fmt.Fprintf(command.ErrOrStderr(), "%s looks like OpenShift's stock account, from which cloud-credential-operator removes "+
+			"further roles. Create an account of its own, and name its Secret in credentialsSecret.\n", f.ServiceAccount)
 	}
 	return printResult(command, f.outputFlag, roles, func(screen *terminal.Screen) { iam.WriteCommands(screen, roles) })
 }

@@ -53,11 +53,13 @@ func (p project) enforceGeneratedRoles(manifests string, projects ...string) map
 	return roles
 }
 
-func (p project) requireNoDenial() {
+// requireNoDenial fails the test if a call was denied, unless its method is among the expected ones.
+func (p project) requireNoDenial(expected ...string) {
 	p.T.Helper()
 	p.awaitMetrics("gce_actuator_orphan_sweep_complete 1", `method="instances.delete",result="OK"`)
 	for line := range strings.Lines(p.metrics()) {
-		if strings.Contains(line, `result="Denied"`) {
+		isOf := func(method string) bool { return strings.Contains(line, `method="`+method+`"`) }
+		if strings.Contains(line, `result="Denied"`) && !slices.ContainsFunc(expected, isOf) {
 			p.T.Errorf("a call was denied: %s", line)
 		}
 	}
@@ -82,8 +84,9 @@ func (p project) fullFeatured() (*machinev1.Machine, *machinev1.MachineSet) {
 	return machine, p.MachineSet("plain", 1, func(spec *harness.Spec) { spec.Disks[0].Image = "own-image" })
 }
 
-// runLifeCycle takes the objects through creation, edits, a restart and deletion.
-func (p project) runLifeCycle(machine *machinev1.Machine, set *machinev1.MachineSet) {
+// runLifeCycle takes the objects through creation, edits, a restart and deletion. protectionCall is the method that must
+// lift deletion protection.
+func (p project) runLifeCycle(machine *machinev1.Machine, set *machinev1.MachineSet, protectionCall string) {
 	p.T.Helper()
 	// A lost reply makes the controller look for its operation.
 	p.Inject(emulator.Fault{Match: emulator.Match{Method: "instances.insert"}, Effect: emulator.LoseReply, Times: 1})
@@ -95,14 +98,13 @@ func (p project) runLifeCycle(machine *machinev1.Machine, set *machinev1.Machine
 		spec.Metadata = []*machinev1.GCPMetadata{{Key: "note", Value: new("edited")}}
 	})
 	p.Eventually("the edits", func() error {
-		return checkContains(fmt.Sprint(p.Writes()), "setTags", "setLabels", "setMetadata", "instances.update",
+		return checkContains(fmt.Sprint(p.Writes()), "setTags", "setLabels", "setMetadata", protectionCall,
 			"targetPools.addInstance", "regionBackendServices.patch")
 	})
 	p.Must(p.Client.Delete(p.Context(), set, client.PropagationPolicy(metav1.DeletePropagationForeground)))
 	p.Delete(machine)
 	p.AwaitGone(set, machine)
 	p.RequireEmptyCloud()
-	p.requireNoDenial()
 }
 
 func TestLifeCycleUnderTheGeneratedRoles(t *testing.T) {
@@ -111,18 +113,17 @@ func TestLifeCycleUnderTheGeneratedRoles(t *testing.T) {
 	manifests := p.manifests(machine, set)
 	roles := p.enforceGeneratedRoles(manifests, p.ID, p.ID+"-host", p.ID+"-images")
 	requireEqual(t, "the host's role", roles[p.ID+"-host"], []string{"compute.subnetworks.use", "compute.subnetworks.useExternalIp"})
-	for project, permissions := range roles {
-		for _, permission := range permissions {
-			if !slices.Contains(emulator.StockRole(), permission) {
-				t.Errorf("%s in %s is beyond OpenShift's stock role", permission, project)
-			}
-		}
-	}
+	// The next test shows that the controller does without these two.
+	inStockRole := func(permission string) bool { return slices.Contains(emulator.StockRole(), permission) }
+	requireEqual(t, "permissions beyond OpenShift's stock role",
+		slices.DeleteFunc(slices.Concat(slices.Collect(maps.Values(roles))...), inStockRole),
+		[]string{"compute.instanceGroups.use", "compute.instances.setDeletionProtection"})
 	all := decode[[]iam.Role](t, p.iam(manifests, "-o", "json"))
 	keys := all[len(all)-1]
 	requireEqual(t, "the role for the key", append([]string{keys.Project}, keys.Permissions...),
 		[]string{p.ID + "-keys", "cloudkms.cryptoKeyVersions.useToDecrypt", "cloudkms.cryptoKeyVersions.useToEncrypt"})
-	p.runLifeCycle(machine, set)
+	p.runLifeCycle(machine, set, "instances.setDeletionProtection")
+	p.requireNoDenial()
 }
 
 func TestLifeCycleUnderTheStockRole(t *testing.T) {
@@ -130,7 +131,9 @@ func TestLifeCycleUnderTheStockRole(t *testing.T) {
 	for _, suffix := range []string{"", "-host", "-images"} {
 		p.Cloud.SetRole(p.ID+suffix, emulator.StockRole())
 	}
-	p.runLifeCycle(p.fullFeatured())
+	machine, set := p.fullFeatured()
+	p.runLifeCycle(machine, set, "instances.update")
+	p.requireNoDenial("instances.setDeletionProtection")
 }
 
 func TestAPlainWorkerNeedsLittle(t *testing.T) {

@@ -16,6 +16,8 @@ import (
 type Options struct {
 	// Project is that of the credentials, and ServiceAccount the controller's. Both may be empty.
 	Project, ServiceAccount string
+	// QuotaProject is the quota_project_id of the credentials, if they have one.
+	QuotaProject string
 	// Diagnosis adds a role for gcectl's own reads.
 	Diagnosis bool
 }
@@ -46,8 +48,9 @@ var (
 	imagesRole     = roleKind{2, "gceActuatorImages", "gce-actuator: use of images", ""}
 	accountsRole   = roleKind{3, "gceActuatorServiceAccounts", "gce-actuator: use of service accounts", ""}
 	companionsRole = roleKind{4, "gceActuatorCompanions", "gce-actuator: companions", ""}
-	keysRole       = roleKind{5, "gceActuatorDiskKeys", "gce-actuator: disk encryption", "the account that encrypts the disks"}
-	diagnosisRole  = roleKind{6, "gceActuatorDiagnosis", "gce-actuator: explain and audit", "those who run gcectl explain and audit"}
+	quotaRole      = roleKind{5, "gceActuatorQuota", "gce-actuator: use of the quota project", ""}
+	keysRole       = roleKind{6, "gceActuatorDiskKeys", "gce-actuator: disk encryption", "the account that encrypts the disks"}
+	diagnosisRole  = roleKind{7, "gceActuatorDiagnosis", "gce-actuator: explain and audit", "those who run gcectl explain and audit"}
 )
 
 type roleKey struct {
@@ -71,6 +74,9 @@ func Roles(set *manifest.Set, options Options) ([]Role, manifest.Diagnostics) {
 		n.addCompanions(entries)
 		n.addMachines(entries)
 	}
+	if len(n.roles) > 0 && n.QuotaProject != "" {
+		n.grant(quotaRole, n.QuotaProject, "serviceusage.services.use")
+	}
 
 	roles := make([]Role, 0, len(n.roles))
 	byKindAndProject := func(a, b roleKey) int { return cmp.Or(a.order-b.order, cmp.Compare(a.project, b.project)) }
@@ -91,6 +97,9 @@ func (n *needs) grant(kind roleKind, project string, permissions ...string) *Rol
 		role = &Role{Project: project, ID: kind.id, Title: kind.title, For: cmp.Or(kind.grantee, "the controller's service account")}
 		if kind.grantee == "" && n.ServiceAccount != "" {
 			role.Members = []string{"serviceAccount:" + n.ServiceAccount}
+		}
+		if kind == machinesRole || kind == companionsRole {
+			role.Notes = []string{"On OpenShift, grant it to an account of its own: the stock one loses any further role."}
 		}
 		n.roles[key] = role
 	}

@@ -19,6 +19,11 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
+// controlPlanePermissions adds one that Google lists for giving a backend service a group, although not for our patch.
+func controlPlanePermissions() []string {
+	return append(backendServices.permissions(), "compute.instanceGroups.use")
+}
+
 func (n *needs) addMachines(entries []plan.Entry) {
 	for _, doc := range lint.Run(n.set).Accepted {
 		if strings.HasPrefix(doc.Kind, "GCECluster") {
@@ -53,7 +58,7 @@ func (n *needs) addGCECluster(doc *manifest.Document) {
 	}
 	role := n.grant(machinesRole, cmp.Or(doc.Text(prefix+"projectID"), n.Project), zonesOfRegion.permissions()...)
 	if doc.Text(prefix+"controlPlaneLoadBalancer.backendService") != "" {
-		role.Permissions = append(role.Permissions, backendServices.permissions()...)
+		role.Permissions = append(role.Permissions, controlPlanePermissions()...)
 	}
 	if doc.Has(prefix + "controlPlaneLoadBalancer.targetPools") {
 		role.Permissions = append(role.Permissions, targetPools.permissions()...)
@@ -109,7 +114,7 @@ func (n *needs) addVM(in translate.Input, controlPlane bool) {
 	need(vm.Tags != nil, networkTags.permissions()...)
 	need(vm.DeletionProtection, protection.permissions()...)
 	need(len(in.Spec.TargetPools) > 0, targetPools.permissions()...)
-	need(controlPlane, backendServices.permissions()...)
+	need(controlPlane, controlPlanePermissions()...)
 	need(len(vm.ResourcePolicies) > 0, "compute.resourcePolicies.use")
 	if vm.Params != nil {
 		need(true, "compute.instances.createTagBinding", "compute.disks.createTagBinding")
@@ -135,6 +140,9 @@ func (n *needs) addVM(in translate.Input, controlPlane bool) {
 			need(access.NatIP != "", "compute.addresses.use")
 		}
 	}
+	// These reads find an address's tier, and a cloud subnetwork that has the same name as a companion.
+	need(in.Spec.ExternalAddress != nil, "compute.addresses.get")
+	need(len(in.References.Subnetworks) > 0, "compute.subnetworks.get")
 	if n.Diagnosis {
 		n.grant(diagnosisRole, in.Project, diagnosis.permissions()...)
 	}
