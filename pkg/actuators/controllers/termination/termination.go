@@ -26,6 +26,9 @@ const reasonRequested = "TerminationRequested"
 // requestTimeout keeps one hung request from using up the 30 seconds that a notice gives.
 const requestTimeout = 5 * time.Second
 
+// shutdownTime is how long the handler goes on after it is told to stop. The pod's grace period is 30 seconds.
+const shutdownTime = 20 * time.Second
+
 // Metadata reads the VM's metadata server, as cloud.google.com/go/compute/metadata does.
 type Metadata interface {
 	GetWithContext(ctx context.Context, path string) (string, error)
@@ -45,15 +48,21 @@ type Handler struct {
 	Interval time.Duration
 }
 
-// Run returns once the Node is marked, or ctx has ended. It retries after every error, because a
-// handler that is restarting may miss the notice.
+// Run returns once the Node is marked, or ctx has ended and there is no notice. It retries after every error,
+// because a handler that is restarting may miss the notice.
 func (h *Handler) Run(ctx context.Context) {
+	// Google shuts the guest down as it gives notice, so the end of ctx may be the first sign of one.
+	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownTime, cancel) })()
 	if wait.PollUntilContextCancel(ctx, h.Interval, true, h.preempted) != nil {
-		return
+		if preempted, _ := h.preempted(late); !preempted {
+			return
+		}
 	}
 	klog.InfoS("The VM is being preempted", "node", h.NodeName)
-	// The only possible error is the end of ctx.
-	_ = wait.PollUntilContextCancel(ctx, min(h.Interval, time.Second), true, h.markNode)
+	// The only possible error is that time has run out.
+	_ = wait.PollUntilContextCancel(late, min(h.Interval, time.Second), true, h.markNode)
 }
 
 func (h *Handler) preempted(ctx context.Context) (bool, error) {

@@ -49,7 +49,8 @@ func TestNoticeIsReportedDespiteErrors(t *testing.T) {
 func TestNodeIsLeftAloneWithoutNotice(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		handler, metadata, _ := newHandler(t)
-		metadata.GetWithContext(gomock.Any(), gomock.Any()).Return("FALSE", nil).Times(13)
+		const polls, lastLook = 13, 1
+		metadata.GetWithContext(gomock.Any(), gomock.Any()).Return("FALSE", nil).Times(polls + lastLook)
 		ctx, cancel := context.WithTimeout(t.Context(), 62*time.Second)
 		defer cancel()
 		handler.Run(ctx)
