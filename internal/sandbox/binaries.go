@@ -19,6 +19,12 @@ const (
 	envtestKubernetes = "1.34.1"
 )
 
+// FetchBinaries installs what a sandbox needs, for one that is to start without a network.
+func FetchBinaries(ctx context.Context, progress io.Writer) error {
+	_, err := findBinaries(ctx, progress)
+	return err
+}
+
 // findBinaries returns a folder with etcd and kube-apiserver, installing them on first use.
 func findBinaries(ctx context.Context, progress io.Writer) (string, error) {
 	if folder := os.Getenv("KUBEBUILDER_ASSETS"); folder != "" {

@@ -34,11 +34,12 @@ const (
 )
 
 func (s *Sandbox) startClusterAPI(ctx context.Context) error {
-	binary, err := GoTool(ctx, clusterAPIModule)
+	// Asking for the package, and not the module, downloads it if need be.
+	source, err := runGo(ctx, "list", "-mod=readonly", "-find", "-f", "{{.Dir}}", clusterAPIModule)
 	if err != nil {
 		return err
 	}
-	source, err := runGo(ctx, "list", "-mod=readonly", "-m", "-f", "{{.Dir}}", clusterAPIModule)
+	binary, err := buildClusterAPI(ctx, source)
 	if err != nil {
 		return err
 	}
@@ -50,7 +51,9 @@ func (s *Sandbox) startClusterAPI(ctx context.Context) error {
 		return err
 	}
 
-	webhooks := envtest.WebhookInstallOptions{Paths: []string{filepath.Join(source, "config", "webhook", "manifests.yaml")}}
+	webhooks := envtest.WebhookInstallOptions{
+		Paths: []string{filepath.Join(source, "config", "webhook", "manifests.yaml")}, LocalServingHost: "127.0.0.1",
+	}
 	s.onStop(func() { _ = webhooks.Cleanup() }) // It only removes a temporary folder.
 	if err := webhooks.Install(s.Config); err != nil {
 		return err

@@ -65,7 +65,7 @@ func (c *Controller) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.sandbox.AwaitReady(ctx, c.Name, c.Process, c.HealthURL+"/readyz")
+	return c.sandbox.AwaitReady(ctx, c.Name, c.Process, c.HealthURL+"/readyz?synced")
 }
 
 // AwaitReady waits until the named process answers url with 200.
