@@ -52,7 +52,7 @@ spec:
           livenessProbe:
             httpGet: {path: /healthz, port: health}
           readinessProbe:
-            httpGet: {path: /readyz, port: health}
+            httpGet: {path: "/readyz?synced", port: health}
           resources:
             requests: {cpu: 50m, memory: 128Mi}
           securityContext:

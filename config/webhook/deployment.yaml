@@ -45,7 +45,7 @@ spec:
           livenessProbe:
             httpGet: {path: /healthz, port: health}
           readinessProbe:
-            httpGet: {path: /readyz, port: health}
+            httpGet: {path: "/readyz?synced", port: health}
           resources:
             requests: {cpu: 10m, memory: 64Mi}
           securityContext:

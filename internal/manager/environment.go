@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
@@ -21,6 +22,8 @@ type environment struct {
 	*settings
 	manager  ctrlmanager.Manager
 	activity *metrics.Activity
+	// syncChecks pass once the controllers have what they need to start work.
+	syncChecks []healthz.Checker
 
 	cloudClients   func() *cloud.Clients
 	secrets        func() (*credentials.Source, error)

@@ -34,6 +34,7 @@ type settings struct {
 	companionSecret string
 	webhookAddress  string
 	webhookCertDir  string
+	followProxy     bool
 
 	trustedHosts     list
 	trustedFiles     list
@@ -58,6 +59,8 @@ func declareFlags(flags *flag.FlagSet) *settings {
 		"How long the other replicas wait for a silent leader.")
 	flags.StringVar(&s.computeEndpoint, "compute-endpoint", "", "`URL` of the Compute Engine API, if not Google's.")
 	flags.StringVar(&s.hubEndpoint, "gkehub-endpoint", "", "`URL` of the GKE Hub API, if not Google's.")
+	flags.BoolVar(&s.followProxy, "follow-cluster-proxy", false,
+		"Use OpenShift's cluster-wide proxy, and exit, to be restarted, when it or the mounted trust bundle changes.")
 	flags.DurationVar(&s.inventoryPeriod, "inventory-period", 30*time.Second,
 		"Time between two lists of a zone's VMs, which is how soon a stopped or deleted one is noticed.")
 	flags.Var(&s.trustedHosts, "credentials-allow-hosts",

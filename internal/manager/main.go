@@ -1,11 +1,13 @@
 package manager
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"os"
 
+	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -52,14 +54,30 @@ func Main(args []string) int {
 	}
 	// Background work, such as a write to the cloud, takes its logger from this context.
 	ctx := klog.NewContext(signals.SetupSignalHandler(), klog.NewKlogr())
-	manager, err := build(ctx, cluster, settings)
-	if err == nil {
-		klog.InfoS("Starting", "version", version.String(), "controllers", settings.controllers.String(), "namespace", settings.namespace)
-		err = manager.Start(ctx)
-	}
-	if err != nil {
+	if err := run(ctx, cluster, settings); err != nil {
 		klog.ErrorS(err, "The controller stopped")
 		return 1
 	}
 	return 0
+}
+
+func run(ctx context.Context, cluster *rest.Config, s *settings) error {
+	var health probes
+	if err := health.serve(s.healthAddress); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if s.followProxy {
+		if err := followClusterProxy(ctx, cluster, stop); err != nil {
+			return err
+		}
+	}
+	env, err := build(ctx, cluster, s)
+	if err != nil {
+		return err
+	}
+	health.checks.Store(&env.syncChecks)
+	klog.InfoS("Starting", "version", version.String(), "controllers", s.controllers.String(), "namespace", s.namespace)
+	return env.manager.Start(ctx)
 }

@@ -15,7 +15,6 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -26,7 +25,7 @@ import (
 // machineAPILease is also machine-api-provider-gcp's lease, so the two never act at once.
 const machineAPILease = "cluster-api-provider-gcp-leader"
 
-func build(ctx context.Context, cluster *rest.Config, s *settings) (ctrlmanager.Manager, error) {
+func build(ctx context.Context, cluster *rest.Config, s *settings) (*environment, error) {
 	options, err := managerOptions(s)
 	if err != nil {
 		return nil, err
@@ -38,23 +37,20 @@ func build(ctx context.Context, cluster *rest.Config, s *settings) (ctrlmanager.
 	if err != nil {
 		return nil, err
 	}
-	if err := manager.AddHealthzCheck("ping", healthz.Ping); err != nil {
-		return nil, err
-	}
 
 	env := newEnvironment(ctx, manager, s)
 	for _, controller := range controllers {
 		if !s.enabled(controller.name) {
 			continue
 		}
-		if err := awaitCaches(ctx, manager, controller.name, controller.needs); err != nil {
+		if err := awaitCaches(ctx, env, controller.name, controller.needs); err != nil {
 			return nil, fmt.Errorf("controller %s: %w", controller.name, err)
 		}
 		if err := controller.add(ctx, env); err != nil {
 			return nil, fmt.Errorf("controller %s: %w", controller.name, err)
 		}
 	}
-	return manager, addMonitoring(env)
+	return env, addMonitoring(env)
 }
 
 func managerOptions(s *settings) (ctrlmanager.Options, error) {
@@ -69,7 +65,6 @@ func managerOptions(s *settings) (ctrlmanager.Options, error) {
 		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}}},
 
 		Metrics:                 metricsserver.Options{BindAddress: s.metricsAddress},
-		HealthProbeBindAddress:  s.healthAddress,
 		GracefulShutdownTimeout: new(10 * time.Second),
 
 		LeaderElection:                s.leaderElect,
@@ -110,20 +105,20 @@ func leaseName(s *settings) string {
 	return "gce-actuator-" + strings.Join(s.controllers, "-")
 }
 
-// awaitCaches makes readiness depend on the caches of these kinds. They start with the manager, so that a replica
+// awaitCaches makes /readyz?synced depend on the caches of these kinds. They start with the manager, so that a replica
 // has them filled before it becomes the leader.
-func awaitCaches(ctx context.Context, manager ctrlmanager.Manager, name string, kinds []client.Object) error {
+func awaitCaches(ctx context.Context, env *environment, name string, kinds []client.Object) error {
 	informers := make([]cache.Informer, len(kinds))
 	for i, kind := range kinds {
 		var err error
-		informers[i], err = manager.GetCache().GetInformer(ctx, kind, cache.BlockUntilSynced(false))
+		informers[i], err = env.manager.GetCache().GetInformer(ctx, kind, cache.BlockUntilSynced(false))
 		if meta.IsNoMatchError(err) {
 			return fmt.Errorf("%w: install its CRD, or leave %s out of --controllers", err, name)
 		} else if err != nil {
 			return err
 		}
 	}
-	return manager.AddReadyzCheck(name, func(*http.Request) error {
+	env.syncChecks = append(env.syncChecks, func(*http.Request) error {
 		for i, informer := range informers {
 			if !informer.HasSynced() {
 				return fmt.Errorf("the cache of %T has not synced", kinds[i])
@@ -131,4 +126,5 @@ func awaitCaches(ctx context.Context, manager ctrlmanager.Manager, name string, 
 		}
 		return nil
 	})
+	return nil
 }

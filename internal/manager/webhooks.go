@@ -16,7 +16,8 @@ import (
 func addWebhooks(_ context.Context, env *environment) error {
 	server := env.manager.GetWebhookServer()
 	server.Register(webhook.Path, webhook.Handler())
-	return env.manager.AddReadyzCheck("webhook-server", server.StartedChecker())
+	env.syncChecks = append(env.syncChecks, server.StartedChecker())
+	return nil
 }
 
 func webhookServer(address, folder string) (ctrlwebhook.Server, error) {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -164,12 +165,16 @@ func TestNotReadyUntilCachesHaveSynced(t *testing.T) {
 	defer process.Kill()
 
 	p.Must(p.AwaitReady(t.Context(), name, process, "http://"+health+"/healthz"))
-	response, err := http.Get("http://" + health + "/readyz")
-	p.Must(err)
-	response.Body.Close()
-	requireEqual(t, "/readyz without the right to list Machines", response.StatusCode, http.StatusInternalServerError)
+	p.Eventually("a refused list", func() error { return refused(errors.New(p.Log(name)), "is forbidden") })
+	// OpenShift restarts the controller if /readyz fails.
+	for path, want := range map[string]int{"/readyz": http.StatusOK, "/readyz?synced": http.StatusInternalServerError} {
+		response, err := http.Get("http://" + health + path)
+		p.Must(err)
+		response.Body.Close()
+		requireEqual(t, path+" without the right to list Machines", response.StatusCode, want)
+	}
 
 	_, err = p.ServiceAccount(t.Context(), p.Namespace, name, harness.DefaultRBAC)
 	p.Must(err)
-	p.Must(p.AwaitReady(t.Context(), name, process, "http://"+health+"/readyz"))
+	p.Must(p.AwaitReady(t.Context(), name, process, "http://"+health+"/readyz?synced"))
 }

@@ -44,7 +44,7 @@ spec:
         livenessProbe:
           httpGet: {path: /healthz, port: healthz}
         readinessProbe:
-          httpGet: {path: /readyz, port: healthz}
+          httpGet: {path: "/readyz?synced", port: healthz}
         resources:
           requests: {cpu: 10m, memory: 64Mi}
         securityContext:
