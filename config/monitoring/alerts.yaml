@@ -54,7 +54,7 @@ spec:
             runbook_url: "https://github.com/gceactuator/gce-actuator/blob/main/docs/monitoring.md#gcecloudthrottled"
         - alert: GCECloudFailing
           expr: |
-            sum by (namespace, result) (rate(gce_actuator_cloud_calls_total{result=~"Transient|Denied"}[10m]))
+            sum by (namespace, result) (rate(gce_actuator_cloud_calls_total{result=~"Transient|Denied|Blocked"}[10m]))
               / on (namespace) group_left sum by (namespace) (rate(gce_actuator_cloud_calls_total[10m])) > 0.2
           for: 15m
           labels:
