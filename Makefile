@@ -7,7 +7,7 @@ TESTFLAGS ?=
 PACKAGES ?= ./...
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-unit test-race test-upgrade vet lint generate verify-generated vendor clean
+.PHONY: help build demo test test-unit test-race test-upgrade test-image vet lint generate verify-generated vendor clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z][a-z-]*:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -36,8 +36,11 @@ test-race: ## Run the tests of pkg/ and 50 simulated histories under the race de
 test-upgrade: ## Hand work over from the last release, built from git history, to the present controller
 	go test -tags upgrade -vet=off -timeout 20m $(TESTFLAGS) ./test/upgrade
 
+test-image: ## Start the released image with runc, as OpenShift and our manifests start it (needs root)
+	go test -tags container -vet=off -count=1 -timeout 20m $(TESTFLAGS) ./test/container
+
 vet: ## Run go vet
-	go vet -tags conformance,live,upgrade $(PACKAGES)
+	go vet -tags conformance,container,live,upgrade $(PACKAGES)
 
 lint: ## Run golangci-lint, fetching it if need be
 	hack/golangci-lint.sh run $(PACKAGES)

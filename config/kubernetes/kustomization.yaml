@@ -6,6 +6,8 @@ resources:
   - ../machineapi
   - ../manager
   - ../termination-handler
+components:
+  - user
 patches:
   - target: {kind: Deployment, name: gce-actuator}
     patch: |

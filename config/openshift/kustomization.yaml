@@ -5,6 +5,9 @@ kind: Kustomization
 resources:
   - ../manager
   - ../companions
+  - networkpolicy.yaml
+components:
+  - pod
 patches:
   - target: {kind: Deployment, name: gce-actuator}
     patch: |

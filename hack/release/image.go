@@ -65,7 +65,11 @@ func (r *release) imageOf(built build) (v1.Image, error) {
 	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
 		OS: built.os, Architecture: built.arch, RootFS: v1.RootFS{Type: "layers"},
 		Config: v1.Config{
-			User:       "65532:65532",
+			// OpenShift's termination handler gets no user from the operator, and must read the kubelet's key.
+			// Every other pod is given a user that is not root.
+			User: "0:0",
+			// The second folder is where OpenShift mounts the cluster's trust bundle.
+			Env:        []string{"SSL_CERT_DIR=/etc/ssl/certs:/etc/pki/ca-trust/extracted/pem"},
 			Entrypoint: []string{"/machine-controller-manager"},
 			Labels:     map[string]string{"org.opencontainers.image.version": r.version, "org.opencontainers.image.licenses": "Apache-2.0"},
 		},

@@ -109,7 +109,7 @@ func checkImage(t *testing.T, dist string) {
 	if err := validate.Image(built); err != nil {
 		t.Error(err)
 	}
-	if config := must(built.ConfigFile())(t); config.Config.User != "65532:65532" || config.Architecture != runtime.GOARCH {
+	if config := must(built.ConfigFile())(t); config.Config.User != "0:0" || config.Architecture != runtime.GOARCH {
 		t.Errorf("user %q on %s", config.Config.User, config.Architecture)
 	}
 

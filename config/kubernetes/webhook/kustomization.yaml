@@ -1,0 +1,8 @@
+# The optional admission webhook for plain Kubernetes; docs/checking-manifests.md says where its certificate comes from.
+# Set the image with: kustomize edit set image gce-actuator=...
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../../webhook
+components:
+  - ../user
