@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
@@ -24,6 +25,10 @@ func (p project) applyFolder(folder fs.FS, pattern string) []*object {
 	p.Must(err)
 	for _, o := range objects {
 		o.SetNamespace(p.Namespace)
+		if text(o, "spec.projectRef.name") != "" {
+			// The samples name projects of their own, which tests must not share.
+			p.Must(unstructured.SetNestedField(o.Object, p.ID, "spec", "projectRef", "name"))
+		}
 		p.Must(p.Client.Create(p.Context(), o, client.FieldValidation("Strict")))
 	}
 	return objects
