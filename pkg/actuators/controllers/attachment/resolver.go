@@ -185,6 +185,9 @@ func (q *request) resolvePolicies(ctx context.Context, policies []string) error 
 				names.LastSegment(q.resolved.InstancePolicies[0]), name)
 		default:
 			q.resolved.InstancePolicies = []string{path}
+			if placement := policy.Spec.GroupPlacementPolicy; placement != nil {
+				q.resolved.MaxDistance = placement.MaxDistance
+			}
 		}
 		stop()
 	}
