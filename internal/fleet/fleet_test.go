@@ -19,6 +19,7 @@ func TestWait(t *testing.T) {
 	}
 	running, deleting := vm("True", condition.ReasonRunning), Object{Deleted: time.Unix(1, 0)}
 	paused := append(vm("True", condition.ReasonRunning), Condition{Type: "Paused", Status: "True"})
+	unchecked := []Condition{{Type: "InstanceExists", Status: "Unknown", Reason: "Why"}}
 	draining := []Condition{{Type: "Drained", Status: "False"}}
 	for name, c := range map[string]struct {
 		machine Machine
@@ -37,7 +38,7 @@ func TestWait(t *testing.T) {
 		"handed over":             {Machine{HandedOver: true}, "problem OtherAuthority"},
 		"handed over and joined":  {Machine{HandedOver: true, Node: "n"}, "ready"},
 		"handed over and deleted": {Machine{Object: deleting, HandedOver: true, Node: "n"}, "problem OtherAuthority"},
-		"the reconcile fails":     {Machine{Conditions: []Condition{{Type: "InstanceExists", Status: "Unknown", Reason: "Why"}}}, "problem Why"},
+		"the reconcile fails":     {Machine{Conditions: unchecked}, "problem Why"},
 		"draining comes first":    {Machine{Object: deleting, Conditions: draining, Hooks: []string{"h"}}, "routine Draining"},
 		"hook":                    {Machine{Object: deleting, Hooks: []string{"h"}}, "problem LifecycleHook"},
 		"deletion is blocked":     {Machine{Object: deleting, Conditions: vm("False", condition.ReasonThrottled)}, "problem Throttled"},

@@ -25,7 +25,8 @@ func TestCommandsGrantToWhoeverWasDenied(t *testing.T) {
 		{withKey(""), keyDenied,
 			onKey + "service-$(gcloud projects describe shop '--format=value(projectNumber)')@compute-system.iam.gserviceaccount.com"},
 		{withKey(", kmsKeyServiceAccount: keys@shop.iam.gserviceaccount.com"), keyDenied, onKey + "keys@shop.iam.gserviceaccount.com"},
-		{small, "Compute Engine System service account " + agent + " needs to have [compute.instances.start,compute.instances.stop] permissions",
+		{small, "Compute Engine System service account " + agent +
+			" needs to have [compute.instances.start,compute.instances.stop] permissions",
 			"gcloud iam roles create gceActuator_compute_instances_start --project=shop " +
 				"--permissions=compute.instances.start,compute.instances.stop\n" +
 				"gcloud projects add-iam-policy-binding shop --member=serviceAccount:" + agent +

@@ -26,7 +26,8 @@ func TestStepsSuitTheStateOfTheMachine(t *testing.T) {
 		m.Annotations = map[string]string{"machine.openshift.io/instance-state": "SUSPENDED"}
 	}
 	late := func(m *machinev1.Machine) {
-		m.Status.Conditions = append(m.Status.Conditions, machinev1.Condition{Type: "NodeApprovable", Status: "False", Reason: "ApprovalNeeded"})
+		notice := machinev1.Condition{Type: "NodeApprovable", Status: "False", Reason: "ApprovalNeeded"}
+		m.Status.Conditions = append(m.Status.Conditions, notice)
 	}
 	for _, c := range []struct {
 		reason string

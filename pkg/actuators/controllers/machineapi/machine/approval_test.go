@@ -15,6 +15,11 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
+const (
+	paused = "gce-actuator.dev/paused"
+	role   = "machine.openshift.io/cluster-api-machine-role"
+)
+
 // createInSet creates a set's Machine that is two minutes short of its deadline.
 func (f *fixture) createInSet(edits ...func(*machinev1.Machine)) {
 	set := &machinev1.MachineSet{ObjectMeta: metav1.ObjectMeta{Namespace: ash.Namespace, Name: "set", UID: "set"}}
@@ -57,13 +62,13 @@ func TestAMachineThatOutlastsAutomaticApproval(t *testing.T) {
 		"in no set":         {fault: stockout, edit: func(m machine) { m.OwnerReferences = nil }, want: "by hand"},
 		"of an earlier set": {fault: stockout, edit: func(m machine) { m.OwnerReferences[0].UID = "old" }, want: "by hand"},
 		"taken out of it":   {fault: stockout, edit: func(m machine) { delete(m.Labels, "set") }, want: "by hand"},
-		"paused":            {fault: stockout, edit: func(m machine) { m.Annotations["gce-actuator.dev/paused"] = "true" }, want: "by hand"},
+		"paused":            {fault: stockout, edit: func(m machine) { m.Annotations[paused] = "true" }, want: "by hand"},
 		"record unreadable": {fault: stockout, edit: func(m machine) { m.Annotations[records.Annotation] = "{" }, want: "by hand"},
 		"in a control plane's set": {
 			fault: stockout, edit: func(m machine) { m.OwnerReferences[0].Kind = "ControlPlaneMachineSet" }, want: "by hand",
 		},
 		"a master in a set": {
-			fault: stockout, edit: func(m machine) { m.Labels["machine.openshift.io/cluster-api-machine-role"] = "master" }, want: "by hand",
+			fault: stockout, edit: func(m machine) { m.Labels[role] = "master" }, want: "by hand",
 		},
 		"insert unsettled": {fault: emulator.Outage(emulator.Match{Method: "instances.insert"}), want: "by hand"},
 		"with a VM":        {fault: emulator.Stockout(emulator.Match{Zone: "us-east1-b"}), want: "by hand"},
@@ -108,11 +113,11 @@ func TestTheNoticeOfApprovalGoesWhenTheNodeJoins(t *testing.T) {
 func TestAMachineIsNotReplacedOnTheStrengthOfAStaleCopy(t *testing.T) {
 	withFixture(t, func(f *fixture) {
 		f.becomeOpenShift()
-		f.createInSet(func(m *machinev1.Machine) { m.Annotations["gce-actuator.dev/paused"] = "true" })
+		f.createInSet(func(m *machinev1.Machine) { m.Annotations[paused] = "true" })
 		f.run(3 * time.Minute)
 		pause := func(value string) error {
 			stored := f.machine()
-			stored.Annotations["gce-actuator.dev/paused"] = value
+			stored.Annotations[paused] = value
 			return f.kube.Update(f.Context(), stored)
 		}
 		f.must(pause("false"))

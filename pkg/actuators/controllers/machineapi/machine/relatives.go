@@ -47,7 +47,8 @@ func (a *actuator) setsCredentials(ctx context.Context, machine *machinev1.Machi
 	if set == nil {
 		return "", err
 	}
-	if spec := machines.DescribeMachine(&machinev1.Machine{Spec: set.Spec.Template.Spec}).Spec; spec != nil && spec.CredentialsSecret != nil {
+	spec := machines.DescribeMachine(&machinev1.Machine{Spec: set.Spec.Template.Spec}).Spec
+	if spec != nil && spec.CredentialsSecret != nil {
 		return spec.CredentialsSecret.Name, nil
 	}
 	return "", nil
