@@ -90,7 +90,8 @@ func (w *world) inUse(name string) bool {
 // needsAddress reports whether a machine of that name has the address on its VM, or may still get a VM with it.
 func (w *world) needsAddress(machine, address, ip string) bool {
 	return slices.ContainsFunc(w.machines, func(m *trackedMachine) bool {
-		if !m.alive() || m.name != machine {
+		// A machine that has lost its record does not know of its VM. That VM still keeps others from the address.
+		if !m.alive() || m.name != machine || m.recordLost && m.status.providerID == "" {
 			return false
 		}
 		if vms := w.vmsOf(m); len(vms) > 0 {
@@ -106,7 +107,7 @@ func (w *world) hadNamesake(name string) bool {
 
 // checkAddress runs when a machine first shows its VM.
 func (w *world) checkAddress(m *trackedMachine, vm emulator.VM) {
-	if m.manifest.address == "" || vm.Status != "RUNNING" {
+	if m.manifest.address == "" || vm.Status != "RUNNING" || m.recordLost {
 		return
 	}
 	for name, held := range w.addressStates {
@@ -117,10 +118,12 @@ func (w *world) checkAddress(m *trackedMachine, vm emulator.VM) {
 	w.violate(oneHolder, "the VM of %s has address %q, which is not claimed for it: %v", m, vm.ExternalIP, w.addressStates)
 }
 
-// addressesTaken reports whether other machines hold every address that this one could use.
+// addressesTaken reports whether other machines, or VMs that were left, hold every address that this one could use.
 func (w *world) addressesTaken(m *trackedMachine) bool {
 	for name, held := range w.addressStates {
-		if (m.manifest.address == addressPool || m.manifest.address == name) && (held.claimedBy == m.name || !w.inUse(held.claimedBy)) {
+		onVM := slices.ContainsFunc(w.cloud.VMs(project), func(vm emulator.VM) bool { return vm.ExternalIP == held.ip })
+		free := !onVM && (held.claimedBy == m.name || !w.inUse(held.claimedBy))
+		if free && (m.manifest.address == addressPool || m.manifest.address == name) {
 			return false
 		}
 	}

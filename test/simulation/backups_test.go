@@ -36,7 +36,8 @@ func (w *world) read(m *trackedMachine, file export, how string) client.Object {
 	w.locked(func() {
 		m.manifest, m.manifests = file.manifest, append(m.manifests, file.manifest)
 		record := object.GetAnnotations()[records.Annotation]
-		if record != m.status.record {
+		// Until an inherited VM is adopted, the providerID is all that there is of a record.
+		if seen, _ := w.api.read(object); record != m.status.record || record == "" && seen.providerID != m.status.providerID {
 			m.recordLost, m.tokenLost = true, m.tokenLost || record == ""
 			m.insertLost = m.insertLost || time.Now().Before(w.lastArrival) || time.Since(m.insertSentAt) < time.Second
 		}

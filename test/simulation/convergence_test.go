@@ -110,6 +110,14 @@ func (w *world) followRemedy(m *trackedMachine) {
 	if seen.reason == condition.ReasonDeletionProtected && m.recordLost && !m.manifest.protected && len(vms) > 0 {
 		w.deleteVMFromOutside(m, vms[0])
 	}
+	for _, vm := range w.cloud.VMs(project) {
+		var owner *trackedMachine
+		w.locked(func() { owner = w.machineOf(vm.Labels) })
+		left := owner != nil && (!owner.alive() || owner == m && m.untraceable())
+		if left && seen.reason == condition.ReasonResourceInUse && strings.Contains(seen.message, "'"+vm.ExternalIP+"'") {
+			w.deleteVMFromOutside(owner, vm)
+		}
+	}
 	if seen.reason != condition.ReasonInstanceConflict {
 		return
 	}
@@ -125,14 +133,12 @@ func (w *world) followRemedy(m *trackedMachine) {
 // machineProblem says how a machine differs from the state in which it should come to rest, or returns "".
 func (w *world) machineProblem(m *trackedMachine) string {
 	seen, vms := m.status, w.vmsOf(m)
-	if m.untraceable() {
+	if m.untraceable() && !seen.deleting {
 		vms = slices.DeleteFunc(vms, func(vm emulator.VM) bool {
 			return seen.providerID != providerID(vm.Zone, vm.Name) && (seen.providerID != "" || vm.Zone != m.manifest.zone)
 		})
 	}
 	switch {
-	case m.untraceable() && !seen.deleting && seen.reason == condition.ReasonResourceInUse && len(w.vmsOf(m)) > len(vms):
-		return "" // The VM that it cannot find has its address.
 	case seen.deleting && seen.reason == condition.ReasonPaused && m.manifest.paused,
 		seen.deleting && seen.reason == condition.ReasonDeletionProtected && m.manifest.protected && len(vms) > 0:
 		return ""
@@ -145,9 +151,10 @@ func (w *world) machineProblem(m *trackedMachine) string {
 		return ""
 	case len(vms) == 0 && m.vmLost && seen.reason == condition.ReasonInstanceConflict && w.nameTaken(m):
 		return ""
-	case len(vms) == 0 && seen.providerID == "" && seen.reason == condition.ReasonPaused && m.manifest.paused,
+	case seen.providerID == "" && seen.reason == condition.ReasonPaused && m.manifest.paused &&
+		(len(vms) == 0 || m.recordLost || vms[0].Spot && vms[0].Status == "TERMINATED"),
 		len(vms) == 0 && seen.providerID == "" && seen.reason == condition.ReasonInstanceConflict && w.nameTaken(m),
-		len(vms) == 0 && seen.providerID == "" && seen.reason == condition.ReasonAddressUnavailable && w.addressesTaken(m):
+		(len(vms) == 0 || m.tokenLost) && seen.providerID == "" && seen.reason == condition.ReasonAddressUnavailable && w.addressesTaken(m):
 		return ""
 	case len(vms) == 0:
 		return "has no VM"
@@ -163,7 +170,7 @@ func (w *world) machineProblem(m *trackedMachine) string {
 		return "does not show that its VM is " + vm.Status
 	case m.manifest.invalid || m.manifest.paused:
 		return ""
-	case seen.applied == condition.ReasonInstanceDiffers && m.adopts() && w.drift(m, vm) != "",
+	case seen.applied == condition.ReasonInstanceDiffers && m.adopts() && (w.drift(m, vm) != "" || w.hasOldEntries(m, vm)),
 		seen.applied == condition.ReasonProtectionLifted && m.adopts() && m.manifest.protected &&
 		!w.cloud.Instance(project, vm.Zone, vm.Name).DeletionProtection:
 		return "" // Adoption writes nothing, so what was asked for before it is only reported.
@@ -198,17 +205,24 @@ func (w *world) drift(m *trackedMachine, vm emulator.VM) string {
 			pools = append(pools, pool.Name)
 		}
 	}
-	tags := strings.Join(slices.DeleteFunc(found.Tags.Items, func(tag string) bool { return !slices.Contains(colours, tag) }), ",")
+	// Without the record, nothing shows that a label or a tag was once the spec's, so it stays.
+	tags := strings.Join(slices.DeleteFunc(found.Tags.Items, func(tag string) bool {
+		return !slices.Contains(colours, tag) || m.recordLost && tag != m.manifest.colour
+	}), ",")
 	switch wanted := m.manifest; {
 	case m.recordLost && wanted.colour == "":
-		// Without the record, nothing shows that a label or a tag was once the spec's.
-		return w.loadBalancerDrift(m, vm, pools)
 	case found.Labels["colour"] != wanted.colour || tags != wanted.colour || entry != wanted.colour:
 		return fmt.Sprintf("wants colour %q, and has label %q, tags %q and metadata %q", wanted.colour, found.Labels["colour"], tags, entry)
 	case found.DeletionProtection != wanted.protected:
 		return fmt.Sprintf("has deletion protection %v", found.DeletionProtection)
 	}
 	return w.loadBalancerDrift(m, vm, pools)
+}
+
+func (w *world) hasOldEntries(m *trackedMachine, vm emulator.VM) bool {
+	found := w.cloud.Instance(project, vm.Zone, vm.Name)
+	return found.DeletionProtection && !m.manifest.protected ||
+		slices.ContainsFunc(found.Tags.Items, func(tag string) bool { return tag != m.manifest.colour })
 }
 
 func (w *world) loadBalancerDrift(m *trackedMachine, vm emulator.VM, pools []string) string {
