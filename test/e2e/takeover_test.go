@@ -96,7 +96,8 @@ func TestTakeoverWritesOnlyToRepairLoadBalancers(t *testing.T) {
 	}
 	// The control-plane VM was in none of its load balancers.
 	want := []string{
-		"instanceGroups.addInstances", "instanceGroups.insert", "instances.delete", "regionBackendServices.patch", "targetPools.addInstance",
+		"instanceGroups.addInstances", "instanceGroups.insert", "instances.delete",
+		"regionBackendServices.patch", "targetPools.addInstance",
 	}
 	requireEqual(t, "the writes", slices.Sorted(slices.Values(p.Writes()[built:])), want)
 	requireEqual(t, "the backends", backends(p), []string{"test-master-us-central1-a/old-master"})

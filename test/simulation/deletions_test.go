@@ -20,7 +20,8 @@ import (
 
 func TestMachinesAreDeletedWithTheLastCredentials(t *testing.T) {
 	onBothAPIs(t, setup{}, func(w *world) {
-		running, preempted := w.create("ash", defaultManifest), w.create("birch", with(func(wanted *machineManifest) { wanted.spot = true }))
+		running := w.create("ash", defaultManifest)
+		preempted := w.create("birch", with(func(wanted *machineManifest) { wanted.spot = true }))
 		w.awaitRunning(running)
 		w.stop(preempted, w.awaitRunning(preempted))
 		w.awaitFailed(preempted)

@@ -208,7 +208,8 @@ func (p *project) warnings() (warnings []string) {
 	p.Must(p.Client.List(p.Context(), &events, client.InNamespace(p.Namespace), client.MatchingFields{"type": corev1.EventTypeWarning}))
 	for _, event := range events.Items {
 		// The release does not send these beside each problem's own event.
-		if event.InvolvedObject.Kind == "Machine" && slices.Contains([]string{"FailedCreate", "FailedUpdate", "FailedDelete"}, event.Reason) {
+		if event.InvolvedObject.Kind == "Machine" &&
+			slices.Contains([]string{"FailedCreate", "FailedUpdate", "FailedDelete"}, event.Reason) {
 			continue
 		}
 		warnings = append(warnings, event.InvolvedObject.Kind+"/"+event.InvolvedObject.Name+" "+event.Reason)

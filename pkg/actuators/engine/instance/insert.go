@@ -69,8 +69,8 @@ type insert struct {
 	copies    int
 	nameTaken bool
 	// inUse is set if Google refused because something is in use. Its user may be a VM of this name, which Google checks later.
-	inUse bool
-	result    insertResult
+	inUse  bool
+	result insertResult
 }
 
 type insertResult struct {

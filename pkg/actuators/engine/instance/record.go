@@ -27,7 +27,8 @@ type recordCopy struct {
 // SaveRefused reports whether the API server has refused a write for a cause that a retry does not mend, such as a
 // webhook's denial or the size of the object.
 func SaveRefused(err error) bool {
-	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
+		apierrors.IsRequestEntityTooLargeError(err)
 }
 
 func (r *reconcile) loadRecord(ctx context.Context) error {

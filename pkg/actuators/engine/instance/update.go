@@ -263,7 +263,8 @@ func (r *reconcile) wantedEntries() records.Managed {
 	}
 	pools := slices.DeleteFunc(slices.Clone(spec.TargetPools), func(pool string) bool { return !names.Valid(pool) })
 	wanted := records.Managed{
-		Labels: bounded(slices.Collect(maps.Keys(spec.Labels))), Tags: bounded(spec.Tags), Metadata: bounded(keys), TargetPools: bounded(pools),
+		Labels: bounded(slices.Collect(maps.Keys(spec.Labels))), Tags: bounded(spec.Tags),
+		Metadata: bounded(keys), TargetPools: bounded(pools),
 	}
 	if r.hashes[drift.LoadBalancer] != "" && names.Valid(r.machine.InstanceGroup) {
 		wanted.InstanceGroups = []string{r.machine.InstanceGroup}

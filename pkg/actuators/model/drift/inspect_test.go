@@ -20,7 +20,8 @@ func TestInspectNamesEachDifference(t *testing.T) {
 		"networkInterfaces": [{"network": "n", "subnetwork": "s"}], "onHostMaintenance": "Terminate", "restartPolicy": "Always",
 		"serviceAccounts": [{"email": "w@test-project.iam.gserviceaccount.com", "scopes": ["https://www.googleapis.com/auth/compute"]}],
 		"gpus": [{"type": "nvidia-tesla-t4", "count": 1}], "labels": {"team": "a"}, "tags": ["node"],
-		"gcpMetadata": [{"key": "password", "value": "hunter2"}]}`), map[string]string{gcpprovider.AnnotationPrefix + "reservation": "none"})
+		"gcpMetadata": [{"key": "password", "value": "hunter2"}]}`),
+		map[string]string{gcpprovider.AnnotationPrefix + "reservation": "none"})
 	if len(findings.Errors()) > 0 {
 		t.Fatal(findings)
 	}
@@ -45,11 +46,13 @@ func TestInspectNamesEachDifference(t *testing.T) {
 		"[disks (the VM has 1, disk 0 has 32 GB)]":              func(v *vm) { v.Disks, v.Disks[0].DiskSizeGb = v.Disks[:1], 32 },
 		"[disks (autoDelete is true on disk 1)]":                func(v *vm) { v.Disks[1].AutoDelete = true },
 		"[networkInterfaces (interface 0 is on other)]":         func(v *vm) { v.NetworkInterfaces[0].Subnetwork = "subnetworks/other" },
-		"[networkInterfaces (publicIP is true on interface 0)]": func(v *vm) { v.NetworkInterfaces[0].AccessConfigs = []*compute.AccessConfig{{}} },
-		"[canIPForward (true on the VM)]":                       func(v *vm) { v.CanIpForward = true },
-		"[serviceAccounts (the VM has other scopes)]":           func(v *vm) { v.ServiceAccounts[0].Scopes = nil },
-		"[serviceAccounts (the VM has 0)]":                      func(v *vm) { v.ServiceAccounts = nil },
-		"[gpus (the VM has [])]":                                func(v *vm) { v.GuestAccelerators = nil },
+		"[networkInterfaces (publicIP is true on interface 0)]": func(v *vm) {
+			v.NetworkInterfaces[0].AccessConfigs = []*compute.AccessConfig{{}}
+		},
+		"[canIPForward (true on the VM)]":             func(v *vm) { v.CanIpForward = true },
+		"[serviceAccounts (the VM has other scopes)]": func(v *vm) { v.ServiceAccounts[0].Scopes = nil },
+		"[serviceAccounts (the VM has 0)]":            func(v *vm) { v.ServiceAccounts = nil },
+		"[gpus (the VM has [])]":                      func(v *vm) { v.GuestAccelerators = nil },
 		"[shieldedInstanceConfig (secure boot is true)]": func(v *vm) {
 			v.ShieldedInstanceConfig = &compute.ShieldedInstanceConfig{EnableSecureBoot: true}
 		},
