@@ -42,7 +42,8 @@ func buildClusterAPI(ctx context.Context, source string) (string, error) {
 	requirements, modErr := os.ReadFile(ours)
 	sums, sumErr := os.ReadFile(filepath.Join(filepath.Dir(ours), "go.sum"))
 	requirements = fmt.Appendf(requirements, "\nreplace %s => %q\n", clusterAPIModule, module)
-	err = errors.Join(modErr, sumErr, os.WriteFile(modFile, requirements, 0o644), os.WriteFile(filepath.Join(folder, "go.sum"), sums, 0o644))
+	err = errors.Join(modErr, sumErr,
+		os.WriteFile(modFile, requirements, 0o644), os.WriteFile(filepath.Join(folder, "go.sum"), sums, 0o644))
 	if err != nil {
 		return "", err
 	}

@@ -17,7 +17,7 @@ func TestProtectionIsSetByUpdateOnlyIfItsOwnCallIsDenied(t *testing.T) {
 				for _, protect := range []bool{true, false} {
 					r.ok(r.client.SetDeletionProtection(r.ctx, keyOf("vm"), id, protect))
 					writes := r.google.Writes(project)
-					if got := writes[len(writes)-1].Method; got != want || r.google.Instance(project, zone, "vm").DeletionProtection != protect {
+					if writes[len(writes)-1].Method != want || r.google.Instance(project, zone, "vm").DeletionProtection != protect {
 						r.Errorf("protection was to be %v, and the writes are %v", protect, writes)
 					}
 				}
@@ -42,7 +42,8 @@ func TestARefusedUpdateOfProtectionNamesThePermissionThatAvoidsIt(t *testing.T) 
 			Error: &emulator.Error{Status: 400, Reason: "invalid", Message: "The update needs a restart."},
 		})
 		failure := cloud.Classify(r.client.SetDeletionProtection(r.ctx, keyOf("vm"), id, true))
-		if failure == nil || failure.Class != cloud.Denied || !strings.Contains(failure.Message, "compute.instances.setDeletionProtection") {
+		const permission = "compute.instances.setDeletionProtection"
+		if failure == nil || failure.Class != cloud.Denied || !strings.Contains(failure.Message, permission) {
 			r.Errorf("got %+v", failure)
 		}
 	})

@@ -58,7 +58,8 @@ func TestEveryPortIsReachableOnOpenShift(t *testing.T) {
 		policies := rendered[networkingv1.NetworkPolicy](t, folder, "NetworkPolicy")
 		for _, deployment := range rendered[appsv1.Deployment](t, folder, "Deployment") {
 			for _, port := range deployment.Spec.Template.Spec.Containers[0].Ports {
-				if !slices.ContainsFunc(policies, func(policy networkingv1.NetworkPolicy) bool { return admits(t, policy, deployment, port) }) {
+				opens := func(policy networkingv1.NetworkPolicy) bool { return admits(t, policy, deployment, port) }
+				if !slices.ContainsFunc(policies, opens) {
 					t.Errorf("no policy opens port %s of %s", port.Name, deployment.Name)
 				}
 			}
