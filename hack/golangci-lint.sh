@@ -5,6 +5,9 @@ version=2.12.2
 prefix=${XDG_CACHE_HOME:-$HOME/.cache}/gce-actuator/lint
 linter=$prefix/bin/golangci-lint
 
+# Cached findings hold absolute paths, so a cache shared between checkouts reports on the wrong files.
+export GOLANGCI_LINT_CACHE="${GOLANGCI_LINT_CACHE:-$prefix-cache/$(pwd -P | cksum | cut -d ' ' -f 1)}"
+
 # conda-forge's build calls itself "devel", so its package record is asked instead.
 installed() {
 	[ -x "$linter" ] || return 1
