@@ -102,6 +102,8 @@ func checkMetadata(in Input, items []*compute.MetadataItems) (fs gcpprovider.Fin
 	case !in.sendsBinary():
 	case in.Windows:
 		fs.Errorf(path, "%s, and Windows runs its script as it is; store it as UTF-8, without compression", binary)
+	case strings.HasPrefix(in.UserData, "\xff\xfe"), strings.HasPrefix(in.UserData, "\xfe\xff"):
+		fs.Errorf(path, "the user data is UTF-16, which neither cloud-init nor Ignition reads; store it as UTF-8")
 	case isJSON(in.UserData):
 		fs.Errorf(path, "%s, and Ignition on Compute Engine reads nothing else; store it as UTF-8, without compression", binary)
 	case ptr.Deref(items[indexOfKey(items, encodingKey)].Value, "") != "base64":

@@ -26,6 +26,7 @@ func TestUserDataIsEncodedOnlyIfItIsNotText(t *testing.T) {
 		{"\xe9", "{key: user-data, value: mine}", "user-data=mine", ""},
 		{"\xe9", "{key: user-data-encoding, value: gzip}", "", "gcpMetadata"},
 		{"{\"ignition\": \"\xe9\"}", "", "", "userDataSecret"},
+		{"\xff\xfe{\x00", "", "", "userDataSecret"},
 		{strings.Repeat("\xff", 192<<10), "", "user-data=" + strings.Repeat("/", 256<<10) + " user-data-encoding=base64", ""},
 		{strings.Repeat("\xff", 192<<10+1), "", "", "userDataSecret"},
 	} {
