@@ -11,6 +11,7 @@ resources:
 - crd/infrastructure.gce-actuator.dev_gcemachines.yaml
 - crd/infrastructure.gce-actuator.dev_gcemachinetemplates.yaml
 - admission/immutable-templates.yaml
+- admission/keep-finalizer.yaml
 - rbac/role.yaml
 - rbac/aggregated.yaml
 - rbac/bindings.yaml

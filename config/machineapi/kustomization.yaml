@@ -4,6 +4,7 @@ resources:
   - crd/machines.yaml
   - crd/machinesets.yaml
   - crd/machinehealthchecks.yaml
+  - admission
   - rbac/roles.yaml
   - rbac/bindings.yaml
   - healthcheck/interruptible.yaml

@@ -5,6 +5,7 @@ kind: Kustomization
 resources:
   - ../manager
   - ../companions
+  - ../machineapi/admission
   - networkpolicy.yaml
 components:
   - pod

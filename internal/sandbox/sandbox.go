@@ -134,8 +134,10 @@ func (s *Sandbox) start(ctx context.Context, binaries string, options Options) e
 		return err
 	}
 
-	if err := s.createAll(ctx, config.FS, "companions/admission/*.yaml"); err != nil {
-		return err
+	for _, folder := range []string{"machineapi", "companions"} {
+		if err := s.createAll(ctx, config.FS, folder+"/admission/keep-finalizer.yaml"); err != nil {
+			return err
+		}
 	}
 
 	if !options.Bare {

@@ -67,6 +67,22 @@ func TestAMachineThatWasReplacedWhileTheControllerWasDownTakesItsVMWithIt(t *tes
 	p.RequireEmptyCloud()
 }
 
+func TestAReplaceCannotCutADeletionShort(t *testing.T) {
+	t.Parallel()
+	p := env.Project(t)
+	machine := p.Machine("going", func(spec *harness.Spec) { spec.DeletionProtection = true })
+	p.Run(machine)
+	p.Delete(machine)
+	awaitReason(p, machine, "InstanceReady", "DeletionProtected")
+	clean := p.Machine("going")
+	clean.ResourceVersion = machine.ResourceVersion
+	p.Must(refused(p.Client.Update(p.Context(), clean), "would leave its VM"))
+
+	p.EditSpec(machine, func(spec *harness.Spec) { spec.DeletionProtection = false })
+	p.AwaitGone(machine)
+	p.RequireEmptyCloud()
+}
+
 func TestAMachineWithNoRoomForItsRecordSaysSoAndCanBeDeleted(t *testing.T) {
 	t.Parallel()
 	p := env.Project(t)
