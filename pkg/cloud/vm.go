@@ -11,9 +11,9 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
-// Metadata is left out: user data would be nearly all of each reply.
+// The items of the metadata are left out: user data would be nearly all of each reply.
 const (
-	vmFields = "name,id,creationTimestamp,status,labels,tags(items),machineType,deletionProtection," +
+	vmFields = "name,id,creationTimestamp,status,labels,tags(items),metadata(fingerprint),machineType,deletionProtection," +
 		"scheduling(preemptible,provisioningModel),guestAccelerators(acceleratorType)," +
 		"networkInterfaces(networkIP,ipv6Address,accessConfigs(natIP),ipv6AccessConfigs(externalIpv6))"
 	vmListFields = "nextPageToken,items(" + vmFields + ")"
@@ -30,8 +30,11 @@ type VM struct {
 	Tags    []string
 	// MachineType and Accelerator are short names. The latter is that of the attached or built-in GPUs, if any.
 	MachineType, Accelerator string
-	Interruptible            bool
-	DeletionProtection       bool
+	// MetadataFingerprint changes whenever the metadata does.
+	MetadataFingerprint string
+
+	Interruptible      bool
+	DeletionProtection bool
 	// InternalIP is the first interface's IPv4 address.
 	InternalIP string
 	// Addresses are those of all interfaces, in the order in which Google's cloud provider puts them on a Node.
@@ -64,6 +67,9 @@ func summarize(instance *compute.Instance) *VM {
 	}
 	if scheduling := instance.Scheduling; scheduling != nil {
 		vm.Interruptible = scheduling.Preemptible || scheduling.ProvisioningModel == "SPOT"
+	}
+	if instance.Metadata != nil {
+		vm.MetadataFingerprint = instance.Metadata.Fingerprint
 	}
 	if instance.Tags != nil {
 		vm.Tags = instance.Tags.Items
@@ -101,6 +107,7 @@ func (v *VM) equal(other *VM) bool {
 	}
 	return v.ID == other.ID && v.Status == other.Status && v.MachineType == other.MachineType && v.Accelerator == other.Accelerator &&
 		v.Interruptible == other.Interruptible && v.DeletionProtection == other.DeletionProtection &&
+		v.MetadataFingerprint == other.MetadataFingerprint &&
 		slices.Equal(v.Addresses, other.Addresses) && slices.Equal(v.Tags, other.Tags) && maps.Equal(v.Labels, other.Labels)
 }
 

@@ -121,6 +121,17 @@ func TestFallbackShowsAndIsNoEdit(t *testing.T) {
 	})
 }
 
+func TestEditingTheSpecToTheFallbackThatWasBuiltNeedsNoNewMachine(t *testing.T) {
+	onBothAPIs(t, setup{}, func(w *world) {
+		w.inject(usualTypeStockout)
+		m := w.create("ash", withFallback)
+		w.awaitRunning(m)
+		w.edit(m, func(wanted *machineManifest) { wanted.machineType, wanted.fallback = fallbackType, "" })
+		w.sleep(time.Minute)
+		w.check(w.status(m).applied == condition.ReasonUpToDate && w.status(m).message == "", "it shows %+v", w.status(m))
+	})
+}
+
 func TestFallbackKeepsTheArchitecture(t *testing.T) {
 	onBothAPIs(t, setup{}, func(w *world) {
 		w.inject(usualTypeStockout)

@@ -125,6 +125,23 @@ func TestALabelThatSomeoneRemovesIsReported(t *testing.T) {
 	})
 }
 
+func TestMetadataThatSomeoneChangesIsReported(t *testing.T) {
+	onBothAPIs(t, setup{}, func(w *world) {
+		m := w.create("ash", with(func(wanted *machineManifest) { wanted.colour = "red" }))
+		w.awaitRunning(m)
+		for _, step := range []struct {
+			colour string
+			want   condition.Reason
+		}{{"blue", condition.ReasonInstanceDiffers}, {"red", condition.ReasonUpToDate}} {
+			metadata := w.cloud.Instance(project, zoneA, "ash").Metadata
+			metadata.Items = []*compute.MetadataItems{{Key: "colour", Value: &step.colour}}
+			_, err := w.compute().Instances.SetMetadata(project, zoneA, "ash", metadata).Do()
+			w.must(err)
+			w.awaitApplied(m, step.want)
+		}
+	})
+}
+
 func TestLoadBalancersAreRepairedAtTakeoverAndLater(t *testing.T) {
 	onBothAPIs(t, setup{}, func(w *world) {
 		m := w.inherit("ash", with(func(wanted *machineManifest) { wanted.pools, wanted.controlPlane = []string{"east"}, true }))

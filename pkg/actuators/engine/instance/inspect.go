@@ -21,28 +21,32 @@ const recheckPeriod = 10 * time.Minute
 // differences remain, and when the inventory shows one. It only reports, since whoever changed the VM may have had a reason.
 type inspection struct {
 	job *job[[]drift.Mismatch]
-	// of describes the spec and the VM that the job is about.
-	of string
+	// subject describes the spec and the VM that the job is about.
+	subject string
+	// metadata is the fingerprint of the metadata that was last compared, or first seen.
+	metadata string
 }
 
 // step returns the differences. known is false while the VM is being read.
 func (in *inspection) step(r *reconcile, client *cloud.Client, vm *cloud.VM) (found []drift.Mismatch, known bool) {
 	record, spec := &r.record, r.machine.Spec
-	// An edit of the machine type is reported already.
-	otherType := record.Fallback != "" || record.Applied["machineType"] != r.hashes["machineType"]
-	if !record.Uninspected && len(record.Differs) == 0 && !drift.Glance(spec, vm, otherType) {
+	// A fallback, or an edit of the machine type, is reported already.
+	skipType := record.Fallback != "" || record.Applied["machineType"] != r.hashes["machineType"]
+	newMetadata := len(spec.Metadata) > 0 && cmp.Or(in.metadata, vm.MetadataFingerprint) != vm.MetadataFingerprint
+	if !record.Uninspected && len(record.Differs) == 0 && !newMetadata && !drift.Glance(spec, vm, skipType) {
 		in.reset()
+		in.metadata = vm.MetadataFingerprint
 		return nil, true
 	}
 	if record.Fallback == "" {
 		record.Fallback = fallbackOf(spec, vm)
 	}
 
-	of := fmt.Sprint(r.state.specHash, vm.MachineType, vm.Labels, vm.Tags)
-	if in.job == nil || in.of != of || in.dueAt().IsZero() {
+	subject := fmt.Sprint(r.state.specHash, vm.MachineType, vm.Labels, vm.Tags, vm.MetadataFingerprint)
+	if in.job == nil || in.subject != subject || in.dueAt().IsZero() {
 		in.job.cancel()
 		where, fallback := record.Location(), record.Fallback != ""
-		in.of, in.job = of, startJob(r.state, func(ctx context.Context, progress *progress) []drift.Mismatch {
+		in.subject, in.job = subject, startJob(r.state, func(ctx context.Context, progress *progress) []drift.Mismatch {
 			for {
 				instance, err := client.Instance(ctx, where)
 				if err == nil && instance != nil && instance.Id == vm.ID {
@@ -73,12 +77,15 @@ func (in *inspection) step(r *reconcile, client *cloud.Client, vm *cloud.VM) (fo
 		}
 	}
 	record.Uninspected, record.Differs = false, differs
+	if !slices.Contains(differs, drift.Metadata) {
+		in.metadata = vm.MetadataFingerprint
+	}
 	return *result, true
 }
 
 func (in *inspection) reset() {
 	in.job.cancel()
-	*in = inspection{}
+	in.job = nil
 }
 
 // dueAt is when the VM is read again, or zero.
@@ -117,7 +124,7 @@ func differing(found []drift.Mismatch, edited []string) *condition.Problem {
 	if list == "" {
 		return nil
 	}
-	advice := "Make the spec match the VM, or edit that field to have it applied."
+	advice := "Change the VM or the spec to match the other; any edit of that field applies its entries again, but removes no others."
 	if reason == condition.ReasonNeedsNewMachine {
 		advice = "Make the spec match the VM, or replace the Machine."
 	}

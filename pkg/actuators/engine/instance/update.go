@@ -11,6 +11,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
@@ -31,8 +32,8 @@ type update struct {
 	editUncertainUntil time.Time
 	provisional        map[string]string
 
-	inspection inspection
-	membership membership
+	inspection    inspection
+	loadBalancers loadBalancerCheck
 }
 
 // resumeUpdate is for a VM that an earlier process looked after. That process may have been in the middle of an edit.
@@ -52,7 +53,7 @@ func (u *update) step(ctx context.Context, r *reconcile, client *cloud.Client, v
 	}
 	faults := r.machine.Findings.Errors()
 	if len(faults) == 0 {
-		u.membership.step(r, client, vm)
+		u.loadBalancers.step(r, client, vm)
 	}
 	if err := u.finishEdit(ctx, r, client); err != nil {
 		return nil, false, err
@@ -64,6 +65,7 @@ func (u *update) step(ctx context.Context, r *reconcile, client *cloud.Client, v
 		return condition.Problemf(condition.ReasonInvalidSpec, "No edit is applied until the spec is valid: %s", faults), true, nil
 	}
 
+	r.acceptEditsThatMatch(vm)
 	var pending, differs *condition.Problem
 	inPlace, fixed := u.editedFields(r, client)
 	switch {
@@ -74,7 +76,7 @@ func (u *update) step(ctx context.Context, r *reconcile, client *cloud.Client, v
 		}
 		updating := condition.Problemf(condition.ReasonUpdating, "Applying %s.", strings.Join(inPlace, ", "))
 		pending = cmp.Or(pending, u.retry.problem, updating)
-	case u.membership.job != nil && r.record.Uninspected:
+	case u.loadBalancers.job != nil && r.record.Uninspected:
 		return nil, false, nil
 	default:
 		found, known := u.inspection.step(r, client, vm)
@@ -88,7 +90,7 @@ func (u *update) step(ctx context.Context, r *reconcile, client *cloud.Client, v
 	var replace, lifted *condition.Problem
 	if len(fixed) > 0 {
 		replace = condition.Problemf(condition.ReasonNeedsNewMachine, "Edits to %s cannot be applied to an existing VM, "+
-			"and need a new Machine. Replace this one, or undo them.", strings.Join(fixed, ", "))
+			"and need a new Machine. Delete this Machine and make another, or undo them.", strings.Join(fixed, ", "))
 	}
 	if vm := r.state.watch.latest().VM; pending == nil && vm != nil && r.machine.Spec.DeletionProtection && !vm.DeletionProtection {
 		lifted = condition.Problemf(condition.ReasonProtectionLifted, "deletionProtection is true, but the VM is not protected, "+
@@ -100,6 +102,23 @@ func (u *update) step(ctx context.Context, r *reconcile, client *cloud.Client, v
 		return nil, false, err
 	}
 	return joinProblems(replace, pending, ambiguous, differs, lifted), true, nil
+}
+
+// acceptEditsThatMatch counts as applied a machine type or provisioning model that was edited to what the VM has, as after
+// a fallback or a resize by hand.
+func (r *reconcile) acceptEditsThatMatch(vm *cloud.VM) {
+	spec := r.machine.Spec
+	sameType, sameModel := spec.MachineType == vm.MachineType, gcpprovider.Interruptible(spec) == vm.Interruptible
+	if sameType {
+		setHash(&r.record, "machineType", r.hashes["machineType"])
+	}
+	if sameModel && !vm.Interruptible {
+		setHash(&r.record, "provisioningModel", r.hashes["provisioningModel"])
+		setHash(&r.record, "preemptible", r.hashes["preemptible"])
+	}
+	if sameType && sameModel {
+		r.record.Fallback = ""
+	}
 }
 
 // joinProblems returns one problem with the reason of the first and the messages of all, or nil if all are nil.
@@ -118,7 +137,8 @@ func joinProblems(problems ...*condition.Problem) (joined *condition.Problem) {
 
 // withRecheck adds the times at which an edit or a check is due again.
 func (u *update) withRecheck(r *reconcile, status Status) Status {
-	return status.recheckBy(u.editUncertainUntil).recheckBy(u.retry.at).recheckBy(u.inspection.dueAt()).recheckBy(u.membership.dueAt(r))
+	status = status.recheckBy(u.editUncertainUntil).recheckBy(u.retry.at)
+	return status.recheckBy(u.inspection.dueAt()).recheckBy(u.loadBalancers.dueAt(r))
 }
 
 func (u *update) editedFields(r *reconcile, client *cloud.Client) (inPlace, fixed []string) {
@@ -199,7 +219,7 @@ func (u *update) finishEdit(ctx context.Context, r *reconcile, client *cloud.Cli
 		}
 		setHash(&r.record, field, hash)
 		if field == drift.TargetPools || field == drift.LoadBalancer {
-			u.membership.checkedAt = time.Now()
+			u.loadBalancers.checkedAt = time.Now()
 		}
 		if entries := entriesOf(&r.record.Managed, field); entries != nil {
 			*entries = *entriesOf(&result.wanted, field)

@@ -32,7 +32,7 @@ func (m Mismatch) String() string { return m.Field + " (" + m.Detail + ")" }
 // Glance reports whether the few fields that the inventory has of a VM differ from its spec.
 func Glance(spec *gcpprovider.Spec, vm *cloud.VM, fallback bool) bool {
 	return len(wrongLabels(spec, vm.Labels)) > 0 || len(missing(spec.Tags, vm.Tags)) > 0 ||
-		!fallback && !sameMachineType(spec.MachineType, vm.MachineType)
+		vm.DeletionProtection && !spec.DeletionProtection || !fallback && !sameMachineType(spec.MachineType, vm.MachineType)
 }
 
 // Inspect compares a real VM with a spec, and returns at most one Mismatch for each field. What the spec leaves to

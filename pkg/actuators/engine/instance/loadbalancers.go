@@ -10,8 +10,8 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
-// membership checks that the VM is still in its load balancers. Like OpenShift's own provider, the engine puts it back.
-type membership struct {
+// loadBalancerCheck notices that the VM has left its load balancers. Like OpenShift's own provider, the engine puts it back.
+type loadBalancerCheck struct {
 	// job returns the fields whose load balancers the VM has left.
 	job *job[[]string]
 	// checkedAt is when the VM was last seen in them, or put there.
@@ -19,7 +19,7 @@ type membership struct {
 }
 
 // step marks as unapplied each field whose load balancer the VM has left, so that an edit follows.
-func (b *membership) step(r *reconcile, client *cloud.Client, vm *cloud.VM) {
+func (b *loadBalancerCheck) step(r *reconcile, client *cloud.Client, vm *cloud.VM) {
 	if b.job != nil {
 		left := b.job.result()
 		if left == nil {
@@ -64,7 +64,7 @@ func (b *membership) step(r *reconcile, client *cloud.Client, vm *cloud.VM) {
 }
 
 // dueAt is when the next check is due even if nothing else happens, or zero.
-func (b *membership) dueAt(r *reconcile) time.Time {
+func (b *loadBalancerCheck) dueAt(r *reconcile) time.Time {
 	if due := b.checkedAt.Add(recheckPeriod); b.job == nil && due.After(time.Now()) &&
 		(r.applied(drift.TargetPools) || r.applied(drift.LoadBalancer)) {
 		return due
