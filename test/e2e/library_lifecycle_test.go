@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"testing"
+	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -85,6 +87,27 @@ func TestARestoredMachineGetsItsNodeBack(t *testing.T) {
 	p.Restart()
 	p.Run(restored)
 	requireEqual(t, "the Node", restored.Status.NodeRef, machine.Status.NodeRef)
+}
+
+func TestAMachineFromACleanManifestGetsTheNodeOfTheVMThatItAdopts(t *testing.T) {
+	t.Parallel()
+	p := env.Project(t)
+	machine := p.Machine("readopted")
+	p.Run(machine)
+	backUpAndLose(p, machine)
+	vm := p.VM(machine.Name)
+	delete(vm.Labels, "gce-actuator-owner")
+	_, err := p.Compute().Instances.SetLabels(p.ID, harness.Zone, vm.Name,
+		&compute.InstancesSetLabelsRequest{Labels: vm.Labels, LabelFingerprint: vm.LabelFingerprint}).Do()
+	p.Must(err)
+	// Kubernetes keeps a creation time only to the second.
+	time.Sleep(time.Second)
+	p.Restart()
+
+	clean := p.Machine(machine.Name)
+	p.Create(clean)
+	p.Await(clean, "its addresses", func() bool { return len(clean.Status.Addresses) > 0 })
+	requireEqual(t, "the Node", clean.Status.NodeRef, machine.Status.NodeRef)
 }
 
 func TestARestoredMachineIsDrainedEvenIfItIsDeletedAtOnce(t *testing.T) {

@@ -44,6 +44,8 @@ func (a *actuator) relink(ctx context.Context, machine *machinev1.Machine, statu
 	if machine.Status.NodeRef != nil || status.Outcome != instance.Exists {
 		return nil
 	}
+	// A clean manifest shows nothing of its VM, but the VM is older than the Machine.
+	wasRestored = wasRestored || len(machine.Status.Addresses) == 0 && status.VM.Created.Before(machine.CreationTimestamp.Time)
 	ready := conditions.Get(machine, condition.InstanceReady)
 	if wasRestored || ready != nil && ready.Status == corev1.ConditionTrue && time.Since(ready.LastTransitionTime.Time) > nodelinkGrace {
 		machine.Status.NodeRef, err = a.findNode(ctx, machine, status.Addresses(), wasRestored)
