@@ -9,6 +9,7 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 
@@ -70,6 +71,12 @@ func TestMachinesFollowTheirOwnerToARenamedSecret(t *testing.T) {
 		w.start()
 		w.sleep(time.Minute)
 		w.check(w.status(m).reason == condition.ReasonRunning, "it shows %s", w.status(m).reason)
+
+		// The namespace is deleted.
+		for _, object := range []client.Object{renamed, set, cluster} {
+			w.must(client.IgnoreNotFound(w.kube.Delete(w.ctx, object)))
+		}
+		w.sleep(time.Second)
 		w.delete(m)
 		w.awaitGone(m)
 	})

@@ -301,6 +301,7 @@ func (w *world) inject(fault emulator.Fault) (endFault func()) {
 // startOutage takes something that the controller needs away for a while.
 func (h *history) startOutage() bool {
 	var repair func()
+	h.locked(func() { h.outageStarted = true })
 	switch h.random.IntN(6) {
 	case 0:
 		repair = h.inject(emulator.Outage(emulator.Match{}))

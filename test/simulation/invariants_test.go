@@ -42,6 +42,8 @@ type machineObserver struct {
 	built map[uint64]bool
 	// stockoutInjected is set once a stockout or a quota error has been injected.
 	stockoutInjected bool
+	// outageStarted is set once credentials or a permission may have been missing.
+	outageStarted bool
 	// apiWrites counts the controller's changes to objects.
 	apiWrites int
 	// counts says how often each move, fault and condition reason has occurred.

@@ -25,6 +25,7 @@ func (w *world) rotateKey() {
 	w.locked(func() {
 		w.logLocked(user, "rotates the key")
 		w.count("key rotation")
+		w.outageStarted = true
 	})
 	stored := w.secret(credentialsSecret)
 	w.update(stored, func() { stored.Data = w.secret(credentialsSecret).Data })

@@ -108,3 +108,71 @@ func TestDeletionNamesTheVMThatItLeaves(t *testing.T) {
 		w.requireEvent(m, "InstanceLeft", "instances/ash", "label")
 	})
 }
+
+func TestDeletionNamesAVMThatHasTakenTheName(t *testing.T) {
+	onBothAPIs(t, setup{}, func(w *world) {
+		m := w.create("ash", defaultManifest)
+		w.deleteVMFromOutside(m, w.awaitRunning(m))
+		w.sleep(time.Minute)
+		w.createForeignVM(zoneA, "ash", nil)
+		w.delete(m)
+		w.awaitGone(m)
+		w.requireEvent(m, "InstanceLeft", "instances/ash", "same name")
+	})
+}
+
+func TestAnOldExportOfAMachineThatHasGoneGetsANewVM(t *testing.T) {
+	onBothAPIs(t, setup{}, func(w *world) {
+		w.inject(once(usualTypeStockout))
+		first := w.create("ash", defaultManifest)
+		w.awaitReason(first, condition.ReasonStockout)
+		w.sleep(time.Second)
+		file := w.exportMachine(first)
+		w.awaitRunning(first)
+		w.delete(first)
+		w.awaitGone(first)
+
+		second := w.trackMachine("ash", defaultManifest, "creates from that export")
+		w.submit(file.object, second)
+		w.awaitRunning(second)
+	})
+}
+
+func TestTheStatusShowsInWhichRegionToLook(t *testing.T) {
+	onBothAPIs(t, setup{}, func(w *world) {
+		m := w.create("ash", defaultManifest)
+		w.awaitRunning(m)
+		w.sleep(time.Minute)
+		w.crash()
+		w.replace(m, export{w.api.blank(m.name), with(func(wanted *machineManifest) { wanted.zone = "europe-west1-b" })})
+		w.start()
+		w.requireRunningIn(m, zoneA)
+	})
+}
+
+func TestARestoredMachineThatNeverAskedForAVMWaitsForItsOldOne(t *testing.T) {
+	script(t, setup{}, func(w *world) {
+		m := w.create("ash", defaultManifest)
+		vm := w.awaitRunning(m)
+		w.dropSecret(userDataSecret)
+		w.restoreFrom(m, w.originalFile(m))
+		w.awaitReason(m, condition.ReasonSecretMissing)
+		w.delete(m)
+		w.awaitReason(m, condition.ReasonInstanceConflict, "instances/ash")
+		w.removeOwnerLabel(vm)
+		w.awaitGone(m)
+		w.check(len(w.vmsOf(m)) == 0, "the VM is left")
+	})
+}
+
+func TestRemovingTheFinalizerDuringADeletionNamesTheVM(t *testing.T) {
+	onBothAPIs(t, setup{}, func(w *world) {
+		m := w.create("ash", with(func(wanted *machineManifest) { wanted.protected = true }))
+		w.awaitRunning(m)
+		w.delete(m)
+		w.awaitReason(m, condition.ReasonDeletionProtected)
+		w.forceDelete(m)
+		w.sleep(time.Second)
+		w.requireEvent(m, "InstanceLeft", "instances/ash")
+	})
+}

@@ -20,6 +20,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 const (
@@ -63,7 +64,7 @@ func (machineAPI) blank(name string) client.Object {
 func providerSpec(m *trackedMachine) *machinev1.GCPMachineProviderSpec {
 	wanted, mark := m.manifest, func() map[string]string { return map[string]string{idLabel: m.id} }
 	spec := &machinev1.GCPMachineProviderSpec{
-		Region: region, Zone: wanted.zone, MachineType: wanted.machineType, Labels: mark(),
+		Region: names.RegionOf(wanted.zone), Zone: wanted.zone, MachineType: wanted.machineType, Labels: mark(),
 		Disks:              []*machinev1.GCPDisk{{Boot: true, AutoDelete: true, SizeGB: 64, Type: "pd-ssd", Image: image, Labels: mark()}},
 		NetworkInterfaces:  []*machinev1.GCPNetworkInterface{{Network: "main", Subnetwork: "nodes", PublicIP: wanted.address != ""}},
 		CredentialsSecret:  &corev1.LocalObjectReference{Name: credentialsSecret},

@@ -166,9 +166,7 @@ func (m *trackedMachine) alive() bool { return m.goneAt.IsZero() }
 // untraceable reports whether a user has left the controller no way to find a VM of the machine.
 func (m *trackedMachine) untraceable() bool {
 	moved := m.everAskedFor(func(wanted machineManifest) bool { return wanted.zone != m.manifest.zone })
-	// Without its record, it is a new machine until an insert of its own runs into the VM.
-	likeNew := !strings.Contains(m.status.record, `"vm"`) && m.status.providerID == "" && len(m.status.addresses) == 0
-	return m.insertLost || m.tokenLost && (moved || likeNew)
+	return m.insertLost || m.tokenLost && moved
 }
 
 // mayLeak reports whether its VM may outlive it.
@@ -176,7 +174,9 @@ func (w *world) mayLeak(m *trackedMachine) bool {
 	toldSo := slices.ContainsFunc(w.events, func(event fakekube.Event) bool {
 		return event.Object == m.name && strings.Contains(event.Message, "could not be confirmed")
 	})
-	return m.forceDeleted || m.untraceable() || m.recordLost && toldSo
+	// A machine that shows no sign of ever having asked for a VM can go without credentials.
+	blind := m.tokenLost && w.outageStarted && !strings.Contains(m.status.record, `"vm"`) && m.status.providerID == ""
+	return m.forceDeleted || m.untraceable() || blind || m.recordLost && toldSo
 }
 
 // adopts reports whether it can have had to take over a VM as it found it.

@@ -34,6 +34,17 @@ func TestAVMPreemptedDuringItsInsertMakesWayForTheFallback(t *testing.T) {
 	}
 }
 
+func TestTheNextAttemptUsesTheDiskThatAPreemptedVMHasKept(t *testing.T) {
+	onBothAPIs(t, setup{}, func(w *world) {
+		w.inject(emulator.PreemptedAtStart(emulator.Match{}))
+		wanted := spotOrStandard
+		wanted.keepDisk = true
+		w.awaitRunning(w.create("ash", wanted))
+		disks := w.cloud.Disks(project)
+		w.check(len(disks) == 2, "want the boot disk and the kept one, got %v", disks)
+	})
+}
+
 func TestAMachineThatGivesUpLeavesNoPreemptedVM(t *testing.T) {
 	onBothAPIs(t, setup{}, func(w *world) {
 		w.inject(emulator.PreemptedAtStart(emulator.Match{}))

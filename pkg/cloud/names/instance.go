@@ -34,6 +34,19 @@ func (i Instance) DNSNames() []string {
 	return []string{i.Name + "." + i.Zone + suffix, i.Name + suffix, i.Name}
 }
 
+// ParseZonalDNSName returns the VM whose first name in DNSNames that is, and whether there is one.
+func ParseZonalDNSName(name string) (Instance, bool) {
+	labels := strings.Split(strings.TrimSuffix(name, ".internal"), ".")
+	if len(labels) < 4 || labels[2] != "c" {
+		return Instance{}, false
+	}
+	instance := Instance{Name: labels[0], Zone: labels[1], Project: labels[3]}
+	if domain := labels[4:]; len(domain) > 0 {
+		instance.Project = strings.Join(domain, ".") + ":" + instance.Project
+	}
+	return instance, instance.Valid()
+}
+
 // ParseProviderID returns the VM that a providerID names, and whether it names a valid one.
 func ParseProviderID(id string) (Instance, bool) {
 	path, ok := strings.CutPrefix(id, providerIDScheme)

@@ -47,3 +47,14 @@ func TestProviderIDs(t *testing.T) {
 		}
 	}
 }
+
+func TestAZonalDNSNameGivesItsVMBack(t *testing.T) {
+	for _, project := range []string{"nodes", "corp.example:nodes"} {
+		want := names.Instance{Project: project, Zone: "us-central1-a", Name: "c"}
+		for i, name := range want.DNSNames() {
+			if got, ok := names.ParseZonalDNSName(name); ok != (i == 0) || ok && got != want {
+				t.Errorf("%s: got %v, %v", name, got, ok)
+			}
+		}
+	}
+}

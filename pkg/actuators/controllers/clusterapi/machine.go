@@ -63,7 +63,10 @@ func (r *machineReconciler) Reconcile(ctx context.Context, request reconcile.Req
 	if ours, err := r.load(ctx, request.NamespacedName, &object); err != nil {
 		return finish(0, err)
 	} else if !ours {
-		r.Instances.Forget(keyOf(request.NamespacedName))
+		if left := r.Instances.Forget(keyOf(request.NamespacedName)); left != nil && object.UID == "" {
+			object.ObjectMeta = metav1.ObjectMeta{Namespace: request.Namespace, Name: request.Name, UID: left.UID}
+			r.events.Event(&object, corev1.EventTypeWarning, "InstanceLeft", left.Message)
+		}
 		r.offerings.Forget(request.NamespacedName)
 		return finish(0, nil)
 	}

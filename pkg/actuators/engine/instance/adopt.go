@@ -64,7 +64,7 @@ func (r *reconcile) offerToken(ctx context.Context, vm *cloud.VM, refusal error)
 			return err
 		}
 	}
-	return condition.Problemf(problem.Reason, "%s To have it adopted all the same, give it the label %s=%s.",
+	return condition.Problemf(problem.Reason, "%s Delete the Machine or, to have the VM adopted all the same, give it the label %s=%s.",
 		problem.Message, records.OwnerLabel, r.record.Token)
 }
 
@@ -108,14 +108,16 @@ func (r *reconcile) checkAdoption(ctx context.Context, where names.Instance, vm 
 		}
 		m.Shown.ExistedBy = cmp.Or(created, m.Shown.ExistedBy)
 	}
+	// This comes first, so that nobody is told to relabel a VM that another machine is using.
+	if claimed, err := m.Claimed(ctx, where.ProviderID()); err != nil {
+		return err
+	} else if claimed {
+		return machines.Conflict(where, "another Machine claims it")
+	}
 	if problem := m.CheckAdoption(where, vm); problem != nil {
 		return problem
 	}
-	claimed, err := m.Claimed(ctx, where.ProviderID())
-	if err == nil && claimed {
-		return machines.Conflict(where, "another Machine claims it")
-	}
-	return err
+	return nil
 }
 
 // locateUnrecorded points the working record at the place where a VM may be, and returns the client for it.

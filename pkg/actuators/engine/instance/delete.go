@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
@@ -29,13 +30,18 @@ type deletion struct {
 	edit    *job[editResult]
 
 	read    directRead
-	removal *job[*condition.Problem]
+	removal *job[removalResult]
 	// failedDeletes counts the delete operations that failed, since each uses up a request id.
 	failedDeletes atomic.Int64
 	retry         retry
 	done          bool
 	// left names a VM that the deletion leaves, and says why.
 	left string
+}
+
+type removalResult struct {
+	problem *condition.Problem
+	left    string
 }
 
 // beginDeletion stops the work of earlier phases, and takes over the jobs that may still change the cloud.
@@ -114,12 +120,12 @@ func (d *deletion) settleInsert(ctx context.Context, r *reconcile) (Status, erro
 func (d *deletion) findUnrecorded(ctx context.Context, r *reconcile) (Status, error) {
 	// An idle record proves that this controller made no VM, and the object shows that no other did.
 	neverHadVM := !r.machine.HadVM() && (r.stored != "" || r.state.untouched)
-	if neverHadVM && r.record.VM == "" {
-		return d.finish(r, "no VM was asked for")
-	}
+	neverAsked := neverHadVM && r.record.VM == ""
 	client, err := r.locateUnrecorded(ctx)
 	problem := condition.AsProblem(err)
 	switch {
+	case problem != nil && neverAsked:
+		return d.finish(r, "no VM was asked for")
 	case problem != nil && neverHadVM:
 		return d.finishUnseen(r, problem.Reason)
 	case problem != nil && problem.Reason == condition.ReasonProjectUnknown && !r.machine.HadVM():
@@ -140,8 +146,13 @@ func (d *deletion) findUnrecorded(ctx context.Context, r *reconcile) (Status, er
 		return Status{Outcome: Deleting}, nil
 	case read.err == nil && read.vm == nil:
 		return d.finish(r, "there is no VM")
+	case read.err == nil && neverAsked:
+		// It can be this machine's only if the machine was restored without its record.
+		return d.leaveOrWait(ctx, r, read.vm, machines.Conflict(read.where, "this Machine never asked for a VM"))
 	case read.err == nil:
 		return d.adoptAndRemove(ctx, r, read.vm)
+	case neverAsked && !read.err.Retryable():
+		return d.finish(r, "no VM was asked for")
 	case noSuchPlace(read.err) && !r.machine.HadVM():
 		return d.finish(r, "the project or zone does not exist")
 	case read.err.Class == cloud.Denied && neverHadVM:
@@ -171,7 +182,8 @@ func (d *deletion) leaveOrWait(ctx context.Context, r *reconcile, vm *cloud.VM, 
 	err := r.checkMayBeOwn(ctx, r.record.Location(), vm)
 	if doubt := condition.AsProblem(err); doubt != nil {
 		d.retry.recordFailure(r, doubt)
-		return d.retry.status(Deleting), nil
+		// With the place on record, the VM is adopted and deleted once its label has been removed.
+		return d.retry.status(Deleting), r.save(ctx)
 	}
 	if err != nil {
 		return Status{}, err
@@ -192,10 +204,11 @@ func (d *deletion) removeVM(ctx context.Context, r *reconcile) (Status, error) {
 			return d.removalStatus(), nil
 		}
 		d.removal = nil
-		if *result == nil {
+		if result.problem == nil {
+			d.left = result.left
 			return d.finish(r, "the VM is gone")
 		}
-		d.retry.recordFailure(r, *result)
+		d.retry.recordFailure(r, result.problem)
 	}
 	if r.machine.Paused {
 		return notReady(Deleting, paused), nil
@@ -225,7 +238,10 @@ func (d *deletion) removeVM(ctx context.Context, r *reconcile) (Status, error) {
 	if d.retry.problem == nil {
 		r.log("Deleting the VM", "id", r.record.InstanceID)
 	}
-	d.removal = startJob(r.state, removal.run)
+	d.removal = startJob(r.state, func(ctx context.Context, progress *progress) removalResult {
+		problem := removal.run(ctx, progress)
+		return removalResult{problem: problem, left: removal.left}
+	})
 	return d.removalStatus(), nil
 }
 

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
@@ -106,18 +108,28 @@ func (e *Engine) Suspend(key machines.Key) {
 	}
 }
 
-// Forget drops all that is kept for a machine that has gone.
-func (e *Engine) Forget(key machines.Key) {
+// Abandoned is the VM of a machine that has gone without its finalizer. Users remove that to keep a VM, so it is not deleted.
+type Abandoned struct {
+	// UID is the machine's.
+	UID types.UID
+	// Deleting is set if the engine had begun the deletion.
+	Deleting bool
+	Message  string
+}
+
+// Forget drops all that is kept for a machine that has gone. It returns the VM that is left, if it knows of one.
+func (e *Engine) Forget(key machines.Key) (left *Abandoned) {
 	e.mu.Lock()
 	s := e.states[key]
 	e.mu.Unlock()
 	if s != nil {
-		s.logAbandonedVM()
+		left = s.abandoned()
 	}
 	e.Suspend(key)
 	for _, use := range secretUses {
 		e.config.Secrets.Release(use.by(key))
 	}
+	return left
 }
 
 // stateFor returns the machine's state. It forgets that of an earlier machine with the same name.

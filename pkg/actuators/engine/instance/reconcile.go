@@ -84,6 +84,10 @@ func (r *reconcile) step(ctx context.Context) (Status, error) {
 		}
 	}
 	s.search = nil
+	if r.record.State == records.Idle && r.record.UID != string(r.machine.UID) && !r.deleted && !r.machine.HadVM() {
+		// The object that this one was restored from may have used the request ids and disk names that follow from the token.
+		r.record.Token, r.record.Attempt = "", 0
+	}
 	if r.record.State != records.Built {
 		r.record.UID = string(r.machine.UID)
 	}

@@ -29,6 +29,9 @@ type removal struct {
 	// specProtects is set if the spec asks for deletion protection, and liftProtection if it did and no longer does.
 	specProtects, liftProtection bool
 	failedDeletes                *atomic.Int64
+
+	// left is set by run if another VM has taken the name.
+	left string
 }
 
 // run returns nil once the VM is proved to be gone.
@@ -61,6 +64,7 @@ func (r *removal) run(ctx context.Context, progress *progress) *condition.Proble
 			records.OwnerLabel, where, r.record.Token)
 	case !r.record.Owns(vm.ID, vm.Labels):
 		klog.FromContext(ctx).Info("Leaving a VM that is not this machine's", "vm", where.String(), "id", vm.ID)
+		r.left = fmt.Sprintf("This Machine's VM was already gone. VM %s (id %d) is another of the same name, and is left.", where, vm.ID)
 		return nil
 	case vm.DeletionProtection && !r.liftProtection:
 		return r.protected()

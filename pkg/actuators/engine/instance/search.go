@@ -33,8 +33,9 @@ func (r *reconcile) recordMayBeOld() bool {
 	if r.deleted && r.stored == "" && r.state.untouched && !r.machine.HadVM() {
 		return false
 	}
-	// If the spec was never edited, any VM is where the next insert runs into it.
-	return r.machine.HadVM() || r.machine.Generation > 1 || r.stored != "" && r.record.UID != string(r.machine.UID)
+	// A spec that was never edited has had one zone. If there is a VM, the next insert fails on its name, and so finds it.
+	edited, restored := r.machine.Generation > 1, r.stored != "" && r.record.UID != string(r.machine.UID)
+	return r.machine.HadVM() || edited || restored
 }
 
 // step returns nil once the search has ended. If it found the machine's VM, the record then says so.
@@ -69,8 +70,8 @@ func (s *search) step(ctx context.Context, r *reconcile) (*Status, error) {
 	return nil, err
 }
 
-// withoutSearch returns nil if the machine can do without the search that err prevents. One that shows no sign of a restore or
-// of a VM must be able to go whatever its credentials.
+// withoutSearch is for a search that failed with err. It returns nil if the machine can go on all the same: one that shows
+// no sign of a restore or of a VM must be deletable whatever its credentials.
 func (r *reconcile) withoutSearch(err error) error {
 	restored := r.record.UID != "" && r.record.UID != string(r.machine.UID)
 	if condition.AsProblem(err) != nil && r.deleted && !restored && !r.machine.HadVM() {
@@ -79,15 +80,18 @@ func (r *reconcile) withoutSearch(err error) error {
 	return err
 }
 
-// knownPlaces returns where the record and the spec would have the VM, and the client to look with.
+// knownPlaces returns where the record, the status and the spec would have the VM, and the client to look with.
 func (r *reconcile) knownPlaces(ctx context.Context) (client *cloud.Client, places []names.Instance, err error) {
 	spec := r.machine.Spec
 	inSpec := spec != nil && names.Valid(spec.Zone) && names.Valid(r.machine.VMName)
+	if shown := r.machine.Shown.Location; shown.Name != "" && shown.Name == r.machine.VMName {
+		places = append(places, shown)
+	}
 	switch {
 	case r.record.VM != "":
 		places = append(places, r.record.Location())
 		client, err = r.recordedClient(ctx)
-	case inSpec:
+	case inSpec || len(places) > 0:
 		client, err = r.specClient(ctx)
 	}
 	if err == nil && inSpec {
@@ -135,10 +139,12 @@ func (r *reconcile) takeOwnVM(ctx context.Context, found []readResult) error {
 	var doubt error
 	for _, read := range found {
 		where, vm := read.where, read.vm
+		// The cluster's label is weak evidence, and counts only if there is no record to contradict it.
+		candidate := r.record.Owns(vm.ID, vm.Labels) || r.machine.Shows(vm) || r.stored == "" && r.machine.InCluster(vm)
 		switch {
 		case r.record.State == records.Sent && where == r.record.Location() && !r.machine.HadVM():
 			continue // The attempt deals with this one.
-		case !r.record.Owns(vm.ID, vm.Labels) && !r.machine.Shows(vm) && (r.stored != "" || !r.machine.InCluster(vm)):
+		case !candidate:
 			continue
 		case inTransition(vm):
 			doubt = condition.Problemf(condition.ReasonStarting, "VM %s, which may be this Machine's, is %s.", where, vm.Status)
@@ -176,6 +182,6 @@ func (r *reconcile) checkMayBeOwn(ctx context.Context, where names.Instance, vm 
 		return r.checkAdoption(ctx, where, vm)
 	}
 	return condition.Problemf(condition.ReasonInstanceConflict, "VM %s may be this Machine's, but its label %s matches no record here. "+
-		"To have it deleted, run: gcloud compute instances remove-labels %s --labels %s. To keep it, remove this Machine's finalizer.",
+		"To have it deleted, run: gcloud compute instances remove-labels %s --labels %s; to keep it, remove this Machine's finalizer.",
 		where, records.OwnerLabel, gcloudArguments(where), records.OwnerLabel)
 }

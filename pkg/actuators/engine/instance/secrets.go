@@ -80,9 +80,9 @@ func (r *reconcile) anyClient(ctx context.Context, use secretUse, name string) (
 			}
 		}
 	}
-	if r.deleted {
-		secrets, secret := r.engine.config.Secrets, types.NamespacedName{Namespace: r.machine.Namespace, Name: name}
-		if client, _ := secrets.LastClient(ctx, secret, use.by(r.machine.Key), r.state.onDependencyChange); client != nil {
+	// The owner's and the spec's come first: if the machine has moved on to one of them, the older key may be revoked.
+	for _, use := range []secretUse{ownersCredentials, specCredentials, use} {
+		if client := r.engine.config.Secrets.LastClientOf(use.by(r.machine.Key)); client != nil && r.deleted {
 			return client, nil
 		}
 	}

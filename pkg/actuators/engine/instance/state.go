@@ -2,6 +2,7 @@ package instance
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"sync/atomic"
 	"time"
@@ -70,12 +71,15 @@ func (s *state) cancelUnsentInsert() {
 	}
 }
 
-// logAbandonedVM names the VM of a machine that has gone without its finalizer, when there is no object left to say so.
-func (s *state) logAbandonedVM() {
+// abandoned returns nil unless the machine, which has gone, may still have a VM.
+func (s *state) abandoned() *Abandoned {
 	record, err := records.ParseInstance(s.record.latest)
-	if err == nil && record.State != records.Idle && s.lost != condition.ReasonInstanceLost && (s.deletion == nil || !s.deletion.done) {
-		klog.FromContext(s.ctx).Info("The machine has gone without its finalizer, so its VM is left", "vm", record.Location().String())
+	if err != nil || record.State == records.Idle || s.lost == condition.ReasonInstanceLost || s.deletion != nil && s.deletion.done {
+		return nil
 	}
+	klog.FromContext(s.ctx).Info("The machine has gone without its finalizer, so its VM is left", "vm", record.Location().String())
+	return &Abandoned{UID: s.uid, Deleting: s.deletion != nil, Message: fmt.Sprintf(
+		"The Machine went without its finalizer, so VM %s may be left. Delete it yourself, or restore the Machine.", record.Location())}
 }
 
 // retry is a phase's last failure, and when to try again. The zero value means that nothing has failed.

@@ -16,6 +16,8 @@ import (
 type Shown struct {
 	// InternalIPs are those in the status of the object or its owner.
 	InternalIPs []string
+	// Location is where the DNS names in that status put the VM, or zero.
+	Location names.Instance
 	// ExistedBy is a time, to the second, by which the VM existed. It is zero if none is known.
 	ExistedBy time.Time
 }
@@ -83,8 +85,8 @@ func (d *Description) CheckAdoption(where names.Instance, vm *cloud.VM) *conditi
 	case token != "" && likely:
 		return condition.Problemf(condition.ReasonInstanceConflict,
 			"VM %s has a label %s that matches no record on this Machine, so it is left alone. "+
-				"If it is this Machine's VM, remove that label from it, and it is adopted. "+
-				"Otherwise delete it, or give the Machine another name.", where, records.OwnerLabel)
+				"If it is this Machine's VM, remove that label from it with gcloud compute instances remove-labels, and it is adopted; "+
+				"otherwise delete it, or give the Machine another name.", where, records.OwnerLabel)
 	case token != "":
 		return Conflict(where, "its label "+records.OwnerLabel+" shows that it was made for another Machine")
 	case !likely:

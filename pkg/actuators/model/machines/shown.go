@@ -12,6 +12,7 @@ import (
 
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // readObject fills in what both APIs keep in an object's metadata.
@@ -25,12 +26,18 @@ func (d *Description) readObject(object metav1.Object) {
 	}
 }
 
+func (s *Shown) add(kind corev1.NodeAddressType, address string) {
+	if kind == corev1.NodeInternalIP {
+		s.InternalIPs = append(s.InternalIPs, address)
+	} else if where, ok := names.ParseZonalDNSName(address); ok {
+		s.Location = where
+	}
+}
+
 func shownByMachine(machine *machinev1.Machine) Shown {
 	var shown Shown
 	for _, address := range machine.Status.Addresses {
-		if address.Type == corev1.NodeInternalIP {
-			shown.InternalIPs = append(shown.InternalIPs, address.Address)
-		}
+		shown.add(address.Type, address.Address)
 	}
 	if len(machine.Status.Addresses) == 0 && ptr.Deref(machine.Status.Phase, "") != machinev1.PhaseProvisioning {
 		// If it has a providerID, it was created with that.
@@ -54,9 +61,7 @@ func shownByGCEMachine(object *infrav1.GCEMachine, owner *clusterv1.Machine) Sho
 		addresses = owner.Status.Addresses
 	}
 	for _, address := range addresses {
-		if address.Type == clusterv1.MachineInternalIP {
-			shown.InternalIPs = append(shown.InternalIPs, address.Address)
-		}
+		shown.add(corev1.NodeAddressType(address.Type), address.Address)
 	}
 	switch ready := meta.FindStatusCondition(object.Status.Conditions, clusterv1.ReadyCondition); {
 	case ready != nil && ready.Status == metav1.ConditionTrue:

@@ -70,12 +70,20 @@ func (s *Source) Client(ctx context.Context, name types.NamespacedName, user str
 // It is for deletions: when a namespace is deleted, its Secrets go first. That client is kept only while the Secret is held.
 func (s *Source) LastClient(ctx context.Context, name types.NamespacedName, user string, wake func()) (*cloud.Client, error) {
 	signedIn, err := s.Client(ctx, name, user, wake)
-	if err != nil && name.Name != "" {
-		if last := s.hold(name, user, wake).lastClient.Load(); last != nil {
-			return last, nil
-		}
+	if last := s.LastClientOf(user); err != nil && last != nil {
+		return last, nil
 	}
 	return signedIn, err
+}
+
+// LastClientOf returns the client that last signed in with the Secret that a user holds, or nil.
+func (s *Source) LastClientOf(user string) *cloud.Client {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if held := s.held[s.users[user]]; held != nil {
+		return held.lastClient.Load()
+	}
+	return nil
 }
 
 // signIn starts again if the Secret changes meanwhile. Otherwise a slow caller could put an old key back.

@@ -10,6 +10,7 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -73,7 +74,11 @@ func (c *libraryClient) Get(ctx context.Context, name client.ObjectKey, object c
 	// This read starts a reconcile, and is the only call we get for a Machine that is gone, failed or handed over.
 	switch {
 	case apierrors.IsNotFound(err):
-		c.actuator.instances.Forget(keyOf(name))
+		// reportLeftVM sees to a Machine that went before its drain had ended.
+		if left := c.actuator.instances.Forget(keyOf(name)); left != nil && left.Deleting {
+			gone := &machinev1.Machine{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name, UID: left.UID}}
+			c.actuator.events.Event(gone, corev1.EventTypeWarning, "InstanceLeft", left.Message)
+		}
 		c.actuator.failureCounters.forget(name)
 		c.actuator.results.forget(name)
 	case c.actuator.handedOver(machine), failed(machine) && machine.DeletionTimestamp == nil:
