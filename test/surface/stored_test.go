@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -52,8 +51,14 @@ func TestStoredObjectsOpenWhole(t *testing.T) {
 				restore(p, object)
 			}
 
+			rebuilt := len(p.Cloud.Writes(p.ID))
 			p.StartReplica()
 			requireMachinesKnowTheirVMs(p)
+			for _, write := range p.Cloud.Writes(p.ID)[rebuilt:] {
+				if write.Zone != "" {
+					t.Errorf("%s was sent for %s", write.Method, write.Name)
+				}
+			}
 			// Only what a record shows to be ours is deleted.
 			p.Delete(managed...)
 			p.AwaitGone(managed...)
@@ -79,6 +84,7 @@ func rebuildInCloud(p *harness.Project, object *unstructured.Unstructured) bool 
 			MachineType: object.GetLabels()["machine.openshift.io/instance-type"],
 			Labels:      labels.Merge(inSpec, labels.Set{ownerLabel: recorded(object, "token")}),
 		}))
+		joinLoadBalancers(p, object)
 		return true
 	case "ComputeAddress":
 		op, err := p.Compute().Addresses.Insert(p.ID, recorded(object, "location"), &compute.Address{Name: recorded(object, "name")}).Do()
@@ -91,6 +97,37 @@ func rebuildInCloud(p *harness.Project, object *unstructured.Unstructured) bool 
 		return true
 	}
 	return false
+}
+
+// joinLoadBalancers puts a rebuilt VM where its record has it, so that the controller finds nothing to repair.
+func joinLoadBalancers(p *harness.Project, machine *unstructured.Unstructured) {
+	zone, api := recorded(machine, "zone"), p.Compute()
+	region, inZone := zone[:strings.LastIndex(zone, "-")], "projects/"+p.ID+"/zones/"+zone
+	vm := []*compute.InstanceReference{{Instance: inZone + "/instances/" + recorded(machine, "vm")}}
+	done := func(op *compute.Operation, err error) {
+		p.Must(err)
+		if op.Zone != "" {
+			_, err = api.ZoneOperations.Wait(p.ID, zone, op.Name).Do()
+		} else {
+			_, err = api.RegionOperations.Wait(p.ID, region, op.Name).Do()
+		}
+		p.Must(err)
+	}
+
+	pools, _, _ := unstructured.NestedStringSlice(machine.Object, "spec", "providerSpec", "value", "targetPools")
+	for _, pool := range pools {
+		done(api.TargetPools.AddInstance(p.ID, region, pool, &compute.TargetPoolsAddInstanceRequest{Instances: vm}).Do())
+	}
+	if !strings.Contains(machine.GetAnnotations()[recordAnnotation], `"loadBalancer"`) {
+		return
+	}
+	group, name, _ := strings.Cut(recorded(machine, "loadBalancer"), "/")
+	done(api.InstanceGroups.Insert(p.ID, zone, &compute.InstanceGroup{Name: group}).Do())
+	done(api.InstanceGroups.AddInstances(p.ID, zone, group, &compute.InstanceGroupsAddInstancesRequest{Instances: vm}).Do())
+	service, err := api.RegionBackendServices.Get(p.ID, region, name).Do()
+	p.Must(err)
+	service.Backends = append(service.Backends, &compute.Backend{Group: inZone + "/instanceGroups/" + group})
+	done(api.RegionBackendServices.Patch(p.ID, region, name, service).Do())
 }
 
 func restore(p *harness.Project, stored *unstructured.Unstructured) {
@@ -109,18 +146,10 @@ func restore(p *harness.Project, stored *unstructured.Unstructured) {
 func requireMachinesKnowTheirVMs(p *harness.Project) {
 	for _, machine := range p.Machines() {
 		p.EditStatus(&machine, func() { machine.Status.Conditions = nil })
-		// A rebuilt VM has yet to join its target pools.
-		p.Await(&machine, "the condition SpecApplied", func() bool {
-			return !slices.Contains([]string{"", "Updating"}, harness.Condition(&machine, "SpecApplied").Reason)
-		})
+		p.Await(&machine, "the condition SpecApplied", func() bool { return harness.Condition(&machine, "SpecApplied").Reason != "" })
 		applied := harness.Condition(&machine, "SpecApplied")
 		if applied.Reason != "UpToDate" || harness.Phase(&machine) != machinev1.PhaseRunning {
 			p.T.Errorf("Machine %s is %s, with %+v", machine.Name, harness.Phase(&machine), applied)
-		}
-	}
-	for _, write := range p.Cloud.Writes(p.ID) {
-		if write.Zone != "" {
-			p.T.Errorf("%s was sent for %s", write.Method, write.Name)
 		}
 	}
 }
