@@ -128,6 +128,7 @@ func TestTemplatesPublishTheirCapacity(t *testing.T) {
 func TestTheAPIServerRefusesWhatCannotWork(t *testing.T) {
 	t.Parallel()
 	f := describeCluster(env.EmptyProject(t))
+	f.infra.Spec.ProjectID = f.ID
 	template := f.template("fixed", "e2-small")
 	f.Create(f.infra, template)
 	refused := func(err error, words string) {

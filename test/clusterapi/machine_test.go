@@ -59,14 +59,15 @@ func TestEachWaitIsNamedAndEndsByItself(t *testing.T) {
 func TestAZoneOnceChosenStays(t *testing.T) {
 	t.Parallel()
 	f := startCluster(env.Project(t), func(spec *infrav1.GCEClusterSpec) { spec.Zones = []string{"us-central1-b"} })
-	stockout := f.Inject(emulator.Stockout(emulator.Match{}))
+	// The insert may have reached Google, so the machine can no longer move.
+	unanswered := f.Inject(emulator.Fault{Match: emulator.Match{Method: "instances.insert"}, Effect: emulator.LoseReply})
 	machine, infra := f.machine("settled")
 	f.Create(infra, machine)
-	f.awaitReady(infra, "Stockout")
+	f.AwaitHits(unanswered, 1)
 
 	f.Edit(f.infra, func() { f.infra.Spec.Zones = []string{"us-central1-c"} })
 	f.Await(f.cluster, "the new failure domain", func() bool { return f.cluster.Status.FailureDomains[0].Name == "us-central1-c" })
-	f.Cloud.Clear(stockout)
+	f.Cloud.Clear(unanswered)
 	f.Restart()
 	f.awaitReady(infra, "InstanceRunning")
 	zone, applied := path.Base(f.VM("settled").Zone), condition(infra.Status.Conditions, "SpecApplied")

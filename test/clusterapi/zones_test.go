@@ -4,8 +4,11 @@ import (
 	"slices"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
+	"github.com/gceactuator/gce-actuator/internal/emulator"
+	"github.com/gceactuator/gce-actuator/internal/sandbox"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
@@ -73,5 +76,62 @@ func TestATemplatesCapacityIsTrueOfItsFallbacks(t *testing.T) {
 	f.awaitReason(template, &template.Status.Conditions, "CapacityKnown", "Known")
 	if capacity := template.Status.Capacity; capacity.Cpu().String() != "2" || capacity.Memory().String() != "16Gi" {
 		t.Errorf("the template offers %s CPUs and %s", capacity.Cpu(), capacity.Memory())
+	}
+}
+
+func TestAnAutoscaledDeploymentStaysInItsZoneWhileThatIsAllowed(t *testing.T) {
+	t.Parallel()
+	allow := func(zones ...string) func(*infrav1.GCEClusterSpec) {
+		return func(spec *infrav1.GCEClusterSpec) { spec.Zones = zones }
+	}
+	f := startCluster(env.Project(t), allow("us-central1-a"))
+	deployment := f.deployment("autoscaled", "small", 1)
+	deployment.Annotations = map[string]string{clusterv1.AutoscalerMinSizeAnnotation: "0", clusterv1.AutoscalerMaxSizeAnnotation: "9"}
+	f.Create(f.template("small", "e2-standard-2"), deployment)
+	f.awaitFleet(1, "e2-standard-2")
+
+	// Among these, the deployment's name hashes to another zone.
+	f.Edit(f.infra, func() { allow("us-central1-a", "us-central1-b", "us-central1-c")(&f.infra.Spec) })
+	f.Await(f.infra, "three zones", func() bool { return len(f.infra.Status.FailureDomains) == 3 })
+	f.Edit(deployment, func() { deployment.Spec.Replicas = new(int32(2)) })
+	if zones := zonesOf(f.awaitFleet(2, "e2-standard-2")); len(zones) != 1 {
+		t.Errorf("the machines are in %v", zones)
+	}
+}
+
+func TestAMachineWithoutAVMLeavesAZoneThatIsNoLongerAllowed(t *testing.T) {
+	t.Parallel()
+	f := startCluster(env.Project(t), func(spec *infrav1.GCEClusterSpec) { spec.Zones = []string{"us-central1-a"} })
+	f.Inject(emulator.Stockout(emulator.Match{Zone: "us-central1-a"}))
+	machine, infra := f.machine("waits")
+	f.Create(infra, machine)
+	f.awaitReady(infra, "Stockout")
+	f.Edit(f.infra, func() { f.infra.Spec.Zones = []string{"us-central1-b"} })
+	f.Await(infra, "a VM in the new zone", func() bool { return infra.Status.FailureDomain == "us-central1-b" })
+}
+
+func TestOtherCredentialsDoNotMoveAClusterToAnotherProject(t *testing.T) {
+	t.Parallel()
+	f := startCluster(env.Project(t))
+	machine, first := f.machine("first")
+	f.Create(first, machine)
+	f.awaitReady(first, "InstanceRunning")
+
+	key := emulator.ServiceAccountKey(f.CloudURL, f.ID+"-ops", sandbox.Account)
+	f.Create(&corev1.Secret{ObjectMeta: f.meta("ops"), Data: map[string][]byte{"service_account.json": key}})
+	f.Edit(f.infra, func() { f.infra.Spec.CredentialsSecret.Name = "ops" })
+	machine, second := f.machine("second")
+	f.Create(second, machine)
+	f.Await(second, "a VM or a refusal", func() bool {
+		return second.Spec.ProviderID != "" || condition(second.Status.Conditions, "Ready").Reason == "ProjectUnknown"
+	})
+	if second.Spec.ProviderID != "" {
+		t.Fatalf("the VM is %s", second.Spec.ProviderID)
+	}
+
+	f.Edit(f.infra, func() { f.infra.Spec.ProjectID = f.ID })
+	f.awaitReady(second, "InstanceRunning")
+	if vms := f.VMNames(); len(vms) != 2 {
+		t.Errorf("the cluster's project has %v", vms)
 	}
 }

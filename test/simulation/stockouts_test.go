@@ -200,6 +200,17 @@ func TestWhoFailsFast(t *testing.T) {
 	}
 }
 
+func TestAMachineDoesNotGiveUpOnAStockoutThatEndedBeforeItWasMade(t *testing.T) {
+	onBothAPIs(t, setup{}, func(w *world) {
+		w.inject(once(usualTypeStockout))
+		w.awaitReason(w.create("ash", defaultManifest), condition.ReasonStockout)
+		w.sleep(2 * time.Second)
+		m := w.create("birch", with(func(wanted *machineManifest) { wanted.onStockout = "Fail" }))
+		w.sleep(2 * time.Minute)
+		w.check(w.status(m).reason == condition.ReasonRunning, "it shows %+v", w.status(m))
+	})
+}
+
 func (w *world) autoscale(minimum, replicas int32) {
 	set := autoscaledMachineSet()
 	w.update(set, func() {

@@ -127,8 +127,8 @@ spec:
                 - name
                 type: object
               network:
-                description: network is the existing network of machines that name
-                  none.
+                description: network fills in what a machine's first interface leaves
+                  unset.
                 properties:
                   network:
                     description: network is the VPC network's name.
@@ -149,8 +149,8 @@ spec:
                 pattern: ^([a-z0-9][-.a-z0-9]*:)?[a-z0-9][-a-z0-9]*$
                 type: string
               region:
-                description: region is the region of the cluster's VMs. A GCECluster
-                  must have one.
+                description: region is the region of the cluster's zones and load
+                  balancer. A GCECluster must have one.
                 maxLength: 63
                 pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                 type: string
@@ -172,9 +172,9 @@ spec:
               message: region is immutable; make a new cluster
               rule: '!has(self.region) || !has(oldSelf.region) || self.region == oldSelf.region'
             - fieldPath: .projectID
-              message: projectID is immutable; make a new cluster
-              rule: has(self.projectID) == has(oldSelf.projectID) && (!has(self.projectID)
-                || self.projectID == oldSelf.projectID)
+              message: projectID is immutable once set; make a new cluster
+              rule: '!has(oldSelf.projectID) || has(self.projectID) && self.projectID
+                == oldSelf.projectID'
             - fieldPath: .zones
               message: every zone must be in the region
               rule: '!has(self.zones) || !has(self.region) || self.zones.all(z, z.startsWith(self.region

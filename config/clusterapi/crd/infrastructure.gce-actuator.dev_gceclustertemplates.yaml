@@ -141,8 +141,8 @@ spec:
                         - name
                         type: object
                       network:
-                        description: network is the existing network of machines that
-                          name none.
+                        description: network fills in what a machine's first interface
+                          leaves unset.
                         properties:
                           network:
                             description: network is the VPC network's name.
@@ -163,8 +163,8 @@ spec:
                         pattern: ^([a-z0-9][-.a-z0-9]*:)?[a-z0-9][-a-z0-9]*$
                         type: string
                       region:
-                        description: region is the region of the cluster's VMs. A
-                          GCECluster must have one.
+                        description: region is the region of the cluster's zones and
+                          load balancer. A GCECluster must have one.
                         maxLength: 63
                         pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                         type: string

@@ -39,6 +39,9 @@ func addMachines(ctx context.Context, mgr manager.Manager, options Options) erro
 	err := mgr.GetFieldIndexer().IndexField(ctx, &infrav1.GCEMachine{}, providerIDIndex, func(object client.Object) []string {
 		return []string{object.(*infrav1.GCEMachine).Spec.ProviderID}
 	})
+	if err == nil {
+		err = mgr.GetFieldIndexer().IndexField(ctx, &infrav1.GCEMachine{}, projectIndex, projectKeys)
+	}
 	if err != nil {
 		return fmt.Errorf("indexing GCEMachines: %w", err)
 	}

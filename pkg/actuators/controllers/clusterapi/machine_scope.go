@@ -1,7 +1,6 @@
 package clusterapi
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -85,15 +84,13 @@ func (s machineScope) waitingFor(object *infrav1.GCEMachine) *condition.Problem 
 	return nil
 }
 
-// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machinesets,verbs=get;list;watch
-
 // narrowZones leaves the zones that suit a machine which has yet to get one. Until it is done, the machine must
 // wait, for the problem if there is one.
 func (s *machineScope) narrowZones(ctx context.Context, object *infrav1.GCEMachine, reader client.Reader,
 	offerings *catalogue.Lookups[catalogue.Offering, []string],
 ) (done bool, problem *condition.Problem, err error) {
 	name, zones := client.ObjectKeyFromObject(object), s.zones()
-	placed := s.machine.Spec.FailureDomain != "" || object.Spec.Zone != "" || machines.IdentifyGCEMachine(object).DefaultZone(nil) != ""
+	placed := s.machine.Spec.FailureDomain != "" || object.Spec.Zone != "" || machines.IdentifyGCEMachine(object).KeptZone(zones) != ""
 	if placed || len(zones) < 2 {
 		offerings.Forget(name)
 		return true, nil, nil
@@ -113,26 +110,11 @@ func (s *machineScope) narrowZones(ctx context.Context, object *infrav1.GCEMachi
 	}
 	s.suitable = offered.Value
 
-	// The autoscaler expects a group's next Node to have the labels of one that it has, the zone's included.
-	group, err := autoscaledGroup(ctx, reader, s.machine)
-	if group != "" {
-		s.suitable = []string{machines.ZoneFor(group, s.zones())}
+	zone, err := autoscaledZone(ctx, reader, s.machine, s.zones())
+	if zone != "" {
+		s.suitable = []string{zone}
 	}
 	return err == nil, nil, err
-}
-
-// autoscaledGroup returns the name of the MachineDeployment or MachineSet that the autoscaler scales, or "".
-func autoscaledGroup(ctx context.Context, reader client.Reader, machine *clusterv1.Machine) (string, error) {
-	name := client.ObjectKey{Namespace: machine.Namespace, Name: ownerName(machine, "MachineSet")}
-	if name.Name == "" {
-		return "", nil
-	}
-	// Cluster API copies a MachineDeployment's annotations to its sets.
-	var set clusterv1.MachineSet
-	if err := reader.Get(ctx, name, &set); err != nil || set.Annotations[clusterv1.AutoscalerMaxSizeAnnotation] == "" {
-		return "", err
-	}
-	return cmp.Or(ownerName(&set, "MachineDeployment"), set.Name), nil
 }
 
 func keyOf(name types.NamespacedName) machines.Key {
@@ -155,6 +137,9 @@ func (r *machineReconciler) forEngine(object *infrav1.GCEMachine, scope machineS
 		return slices.ContainsFunc(holders.Items, func(other infrav1.GCEMachine) bool {
 			return client.ObjectKeyFromObject(&other) != name && !machines.IdentifyGCEMachine(&other).CopiedProviderID()
 		}), err
+	}
+	if usesClustersProject(object) && scope.defaults.ProjectID == "" {
+		hooks.CheckProject = func(ctx context.Context, project string) error { return checkProject(ctx, r.client, object, project) }
 	}
 	return &instance.Machine{Description: machines.DescribeGCEMachine(object, owners), Hooks: hooks}
 }

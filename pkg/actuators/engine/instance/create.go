@@ -34,6 +34,8 @@ type creation struct {
 	soldOut, unusableFallbacks map[string]*condition.Problem
 	// waited is set while the machine waits because none of its choices could be had.
 	waited bool
+	// unconfirmed is set while it waits on a refusal from before it was created.
+	unconfirmed bool
 }
 
 func (c *creation) inserting() bool { return c != nil && c.attempt.insert != nil }
@@ -148,6 +150,9 @@ func (c *creation) nextAttempt(ctx context.Context, r *reconcile) (Status, error
 		return Status{}, err
 	}
 	where, err := r.specLocation(client)
+	if err == nil && r.machine.CheckProject != nil {
+		err = r.machine.CheckProject(ctx, where.Project)
+	}
 	if err != nil {
 		return Status{}, err
 	}
@@ -256,7 +261,7 @@ func (c *creation) noteRefusal(r *reconcile, choice *choice, problem *condition.
 	default:
 		c.retry.recordFailure(r, problem)
 	}
-	r.count(problem.Reason, choice.offering.zone)
+	r.count(problem.Reason, choice.stockKey.zone)
 }
 
 func (c *creation) giveUp(r *reconcile, problem *condition.Problem) {

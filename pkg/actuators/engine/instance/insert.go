@@ -335,5 +335,5 @@ func insertProblem(choice *choice, failure *cloud.Error) *condition.Problem {
 			return refusedField(part.field, failure)
 		}
 	}
-	return remedy.Explain(fmt.Sprintf("creating a VM of type %s in %s", choice.offering.machineType, choice.offering.zone), failure)
+	return remedy.Explain(fmt.Sprintf("creating a VM of type %s in %s", choice.stockKey.machineType, choice.stockKey.zone), failure)
 }

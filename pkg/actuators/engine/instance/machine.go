@@ -27,6 +27,8 @@ type Hooks struct {
 	Claimed func(ctx context.Context, providerID string) (bool, error)
 	// Autoscaled, if set, reports whether an autoscaler added the object and would look elsewhere once it fails.
 	Autoscaled func(ctx context.Context) (bool, error)
+	// CheckProject, if set, returns a Problem if a new VM must not be built in that project.
+	CheckProject func(ctx context.Context, project string) error
 	// NodeCreated, if set, returns when the machine's Node was created, or zero if it has none.
 	NodeCreated func(ctx context.Context) (time.Time, error)
 	// OwnersCredentials, if set, names the credentials Secret that the object's set or cluster gives to new machines, or "".

@@ -85,11 +85,11 @@ func (c *creation) lookUpCatalogue(r *reconcile, client *cloud.Client, q *reques
 			return false, nil
 		}
 	}
-	if entry == nil || entry.client != client || entry.offering != choice.offering {
+	if entry == nil || entry.client != client || entry.offering != choice.stockKey {
 		input, specType := q.input, r.machine.Spec.MachineType
 		c.lookup = startJob(r.state, func(ctx context.Context, progress *progress) catalogueEntry {
 			for {
-				entry := catalogueEntry{client: client, offering: choice.offering}
+				entry := catalogueEntry{client: client, offering: choice.stockKey}
 				if retryable := entry.read(ctx, input, specType); !retryable || !progress.reportAndBackOff(ctx, entry.problem) {
 					return entry
 				}

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
@@ -43,11 +43,11 @@ type choice struct {
 	// fallback is "" for the spec itself.
 	fallback string
 	spec     *gcpprovider.Spec
-	// A stockout is remembered under offering, and a quota error under quota.
-	offering, quota offering
+	// A stockout is remembered under stockKey, and a quota error under quotaKey.
+	stockKey, quotaKey offering
 }
 
-func (c *choice) keys() []offering { return []offering{c.offering, c.quota} }
+func (c *choice) keys() []offering { return []offering{c.stockKey, c.quotaKey} }
 
 func (r *reconcile) choices(where names.Instance) []*choice {
 	if r.machine.Spec == nil {
@@ -62,7 +62,7 @@ func (r *reconcile) choices(where names.Instance) []*choice {
 		stock := offering{where.Project, where.Zone, spec.MachineType, gcpprovider.Interruptible(spec), extras, ""}
 		quota := stock
 		quota.quotaUse = r.hashes["disks"] + "/" + r.hashes["networkInterfaces"] + "/" + r.hashes["external-address"]
-		choices = append(choices, &choice{fallback: fallback, spec: spec, offering: stock, quota: quota})
+		choices = append(choices, &choice{fallback: fallback, spec: spec, stockKey: stock, quotaKey: quota})
 	}
 	add("", r.machine.Spec)
 	for _, fallback := range r.machine.Spec.Fallback {
@@ -75,7 +75,9 @@ func (r *reconcile) choices(where names.Instance) []*choice {
 func (c *creation) choose(r *reconcile, where names.Instance) (*choice, time.Time) {
 	var first *condition.Problem
 	notes, retryAt := "", time.Now().Add(probeInterval)
-	choices, preferredIsOut := r.choices(where), true
+	// The first choice may always be probed.
+	choices, mayProbe := r.choices(where), true
+	c.unconfirmed = false
 	for _, choice := range choices {
 		if unusable := c.unusableFallbacks[choice.fallback]; unusable != nil {
 			notes += " Fallback " + choice.fallback + " cannot be used: " + unusable.Message
@@ -85,18 +87,20 @@ func (c *creation) choose(r *reconcile, where names.Instance) (*choice, time.Tim
 		problem := c.soldOut[choice.fallback]
 		// Stockouts often end together. So a machine that has waited turns to a fallback only right after a refusal of the
 		// choice before it, and only then is a fallback probed.
-		if problem == nil && (preferredIsOut || !c.waited) {
+		if problem == nil && (mayProbe || !c.waited) {
 			var nextProbe time.Time
-			problem, nextProbe = r.engine.stockouts.admit(choice, r.state, preferredIsOut)
+			problem, nextProbe = r.engine.stockouts.admit(choice, r.state, mayProbe)
 			if problem == nil {
-				c.waited = false
+				c.waited, c.unconfirmed = false, false
 				return choice, time.Time{}
 			}
 			if nextProbe.After(time.Now()) && nextProbe.Before(retryAt) {
 				retryAt = nextProbe
 			}
 		}
-		preferredIsOut = c.soldOut[choice.fallback] != nil || r.engine.stockouts.justRefused(choice)
+		refusedAt := r.engine.stockouts.lastRefusal(choice)
+		mayProbe = c.soldOut[choice.fallback] != nil || time.Since(refusedAt) < recentRefusal
+		c.unconfirmed = c.unconfirmed || c.soldOut[choice.fallback] == nil && refusedAt.Before(r.machine.Created)
 		r.engine.stockouts.subscribe(choice, r.state, choice != choices[len(choices)-1])
 		first = cmp.Or(first, problem)
 		if choice.fallback != "" {
@@ -124,9 +128,16 @@ func (c *creation) waitOrGiveUp(ctx context.Context, r *reconcile, retryAt time.
 		return status, nil
 	case time.Now().Before(deadline):
 		return status.recheckBy(deadline), nil
+	case c.unconfirmed:
+		// The stockout may have ended before this machine was created. The next probe tells.
+		return status.recheckBy(time.Now().Add(recentRefusal)), nil
+	}
+	option := "on-stockout"
+	if m.Kind == machines.KindGCEMachine {
+		option = "onStockout"
 	}
 	c.giveUp(r, condition.Problemf(problem.Reason, "%s This Machine has given up, so that another can be tried. "+
-		"With on-stockout set to Wait, new Machines keep waiting.", problem.Message))
+		"With %s set to Wait, new Machines keep waiting.", problem.Message, option))
 	return notReady(Failed, c.failure), nil
 }
 
@@ -167,12 +178,16 @@ func (s *stockouts) admit(wanted *choice, asker *state, mayProbe bool) (problem 
 	return nil, time.Time{}
 }
 
-func (s *stockouts) justRefused(wanted *choice) bool {
+// lastRefusal returns when Google last refused the choice, or zero.
+func (s *stockouts) lastRefusal(wanted *choice) (last time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.ContainsFunc(wanted.keys(), func(key offering) bool {
-		return s.known[key] != nil && time.Since(s.known[key].refusedAt) < recentRefusal
-	})
+	for _, key := range wanted.keys() {
+		if known := s.known[key]; known != nil && known.refusedAt.After(last) {
+			last = known.refusedAt
+		}
+	}
+	return last
 }
 
 // subscribe has the machine woken when a probe of the choice succeeds.
@@ -187,7 +202,7 @@ func (s *stockouts) subscribe(wanted *choice, waiter *state, hasFallback bool) {
 }
 
 func (s *stockouts) note(failed *choice, problem *condition.Problem) {
-	key, otherKey := failed.offering, failed.quota
+	key, otherKey := failed.stockKey, failed.quotaKey
 	if problem.Reason == condition.ReasonQuotaExceeded {
 		key, otherKey = otherKey, key
 	}

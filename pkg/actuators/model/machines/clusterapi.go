@@ -75,10 +75,20 @@ func DescribeGCEMachine(object *infrav1.GCEMachine, owners Owners) *Description 
 // DefaultZone returns the zone for a machine that names none: the one already chosen, or else one of zones.
 // A hash of the name spreads machines out, and gives the same answer until the record holds it.
 func (d *Description) DefaultZone(zones []string) string {
-	if zone := d.chosenZone(); zone != "" || len(zones) == 0 {
+	if zone := d.KeptZone(zones); zone != "" || len(zones) == 0 {
 		return zone
 	}
 	return ZoneFor(d.Name, zones)
+}
+
+// KeptZone returns the zone already chosen, or "". A machine with no VM and no insert under way keeps it only while it is allowed.
+func (d *Description) KeptZone(allowed []string) string {
+	zone, record := d.chosenZone(), d.OwnRecord()
+	mayMove := record != nil && record.State == records.Idle && d.ProviderID == ""
+	if mayMove && len(allowed) > 0 && !slices.Contains(allowed, zone) {
+		return ""
+	}
+	return zone
 }
 
 // ZoneFor picks one of the zones, always the same for a name.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // Placement is what a GCEMachine's spec takes from its Machine and its cluster.
@@ -30,7 +31,26 @@ func Resolve(machine *infrav1.GCEMachineSpec, place Placement) (*gcpprovider.Spe
 	if machine.Zone != "" && machine.Zone != spec.Zone {
 		findings.Warnf("zone", "%.80q is overridden by the Machine's failure domain %.80q; remove one of the two", machine.Zone, spec.Zone)
 	}
+	if place.ControlPlane {
+		findings = append(findings, checkLoadBalancer(spec, place.Cluster)...)
+	}
 	return spec, findings
+}
+
+// checkLoadBalancer keeps a control-plane VM from joining a load balancer of the same name in another project or region.
+func checkLoadBalancer(spec *gcpprovider.Spec, cluster infrav1.GCEClusterSpec) (findings gcpprovider.Findings) {
+	if balancer := cluster.ControlPlaneLoadBalancer; balancer.BackendService == "" && len(balancer.TargetPools) == 0 {
+		return nil
+	}
+	if cluster.Region != "" && spec.Zone != "" && names.RegionOf(spec.Zone) != cluster.Region {
+		findings.Errorf("zone", "%.80q is not in %s, where the control plane's load balancer is; choose a zone of that region",
+			spec.Zone, cluster.Region)
+	}
+	if cluster.ProjectID != "" && spec.ProjectID != cluster.ProjectID {
+		findings.Errorf("projectID", "%.80q is not %s, where the control plane's load balancer is; remove it",
+			spec.ProjectID, cluster.ProjectID)
+	}
+	return findings
 }
 
 func (p Placement) apply(spec *gcpprovider.Spec) {
@@ -40,16 +60,28 @@ func (p Placement) apply(spec *gcpprovider.Spec) {
 	if len(spec.NetworkInterfaces) == 0 {
 		spec.NetworkInterfaces = []infrav1.NetworkInterface{{}}
 	}
-	if nic := &spec.NetworkInterfaces[0]; nic.Network == "" && nic.Subnetwork == "" {
-		shared := p.Cluster.Network
-		nic.Network, nic.Subnetwork, nic.ProjectID = shared.Network, shared.Subnetwork, cmp.Or(nic.ProjectID, shared.ProjectID)
-	}
+	inheritNetwork(&spec.NetworkInterfaces[0].NetworkReference, p.Cluster.Network, spec.ProjectID)
 	if p.ControlPlane {
 		for _, pool := range p.Cluster.ControlPlaneLoadBalancer.TargetPools {
 			if !slices.Contains(spec.TargetPools, pool) {
 				spec.TargetPools = append(spec.TargetPools, pool)
 			}
 		}
+	}
+}
+
+// inheritNetwork fills in what an interface leaves unset. project is the VM's.
+func inheritNetwork(nic *infrav1.NetworkReference, shared infrav1.NetworkReference, project string) {
+	if nic.Network == "" && nic.Subnetwork == "" {
+		nic.Network, nic.Subnetwork, nic.ProjectID = shared.Network, shared.Subnetwork, cmp.Or(nic.ProjectID, shared.ProjectID)
+		return
+	}
+	// The VM's own project is not written out, since that would count as an edit of a VM that an earlier release built.
+	if nic.ProjectID == "" && shared.ProjectID != project {
+		nic.ProjectID = shared.ProjectID
+	}
+	if nic.Subnetwork == "" && nic.Network == shared.Network && cmp.Or(nic.ProjectID, project) == cmp.Or(shared.ProjectID, project) {
+		nic.Subnetwork = shared.Subnetwork
 	}
 }
 

@@ -32,10 +32,46 @@ func TestTheClusterFillsOnlyWhatIsUnset(t *testing.T) {
 	own.ProjectID, own.Zone, own.TargetPools = "own", "us-east1-c", []string{"api", "web"}
 	own.CredentialsSecret = &infrav1.LocalReference{Name: "own-key"}
 	own.NetworkInterfaces = []infrav1.NetworkInterface{{NetworkReference: infrav1.NetworkReference{Subnetwork: "own"}}}
-	spec, findings = Resolve(own, Placement{Cluster: cluster, DefaultZone: "us-east1-b", ControlPlane: true})
+	spec, findings = Resolve(own, Placement{Cluster: cluster, DefaultZone: "us-east1-b"})
 	if len(findings) > 0 || spec.ProjectID != "own" || spec.Zone != "us-east1-c" || spec.CredentialsSecret.Name != "own-key" ||
-		spec.NetworkInterfaces[0].NetworkReference != (infrav1.NetworkReference{Subnetwork: "own"}) || len(spec.TargetPools) != 2 {
+		spec.NetworkInterfaces[0].NetworkReference != (infrav1.NetworkReference{Subnetwork: "own", ProjectID: "host"}) ||
+		len(spec.TargetPools) != 2 {
 		t.Errorf("own values: %+v, %v", spec, findings)
+	}
+}
+
+func TestAnInterfaceStaysInTheClustersSharedVPC(t *testing.T) {
+	type network = infrav1.NetworkReference
+	for written, want := range map[network]network{
+		{Subnetwork: "gpu"}:                     {Subnetwork: "gpu", ProjectID: "host"},
+		{Network: "net"}:                        {Network: "net", Subnetwork: "sub", ProjectID: "host"},
+		{Network: "other"}:                      {Network: "other", ProjectID: "host"},
+		{Network: "net", ProjectID: "shared"}:   {Network: "net", ProjectID: "shared"},
+		{Subnetwork: "gpu", ProjectID: "other"}: {Subnetwork: "gpu", ProjectID: "other"},
+	} {
+		machine := worker()
+		machine.NetworkInterfaces = []infrav1.NetworkInterface{{NetworkReference: written}}
+		spec, _ := Resolve(machine, Placement{Cluster: cluster, DefaultZone: "us-east1-b"})
+		if got := spec.NetworkInterfaces[0].NetworkReference; got != want {
+			t.Errorf("%+v: got %+v, want %+v", written, got, want)
+		}
+	}
+}
+
+func TestAControlPlaneMachineMustBeWhereItsLoadBalancerIs(t *testing.T) {
+	for _, c := range []struct{ project, zone, wrong string }{
+		{"shared", "us-east1-c", ""}, {"", "europe-west1-b", "zone"}, {"own", "us-east1-c", "projectID"},
+	} {
+		machine := worker()
+		machine.ProjectID, machine.Zone, machine.TargetPools = c.project, c.zone, []string{"web", "api"}
+		spec, findings := Resolve(machine, Placement{Cluster: cluster, ControlPlane: true})
+		wrong := ""
+		for _, fault := range findings.Errors() {
+			wrong += fault.Path
+		}
+		if wrong != c.wrong || len(spec.TargetPools) != 2 {
+			t.Errorf("%+v: got %v and the pools %v", c, findings, spec.TargetPools)
+		}
 	}
 }
 

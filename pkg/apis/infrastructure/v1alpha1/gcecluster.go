@@ -27,7 +27,7 @@ type GCECluster struct {
 	// +required
 	// +kubebuilder:validation:XValidation:rule="has(self.region)",message="a GCECluster needs a region, such as us-central1",fieldPath=".region"
 	// +kubebuilder:validation:XValidation:rule="!has(self.region) || !has(oldSelf.region) || self.region == oldSelf.region",message="region is immutable; make a new cluster",fieldPath=".region"
-	// +kubebuilder:validation:XValidation:rule="has(self.projectID) == has(oldSelf.projectID) && (!has(self.projectID) || self.projectID == oldSelf.projectID)",message="projectID is immutable; make a new cluster",fieldPath=".projectID"
+	// +kubebuilder:validation:XValidation:rule="!has(oldSelf.projectID) || has(self.projectID) && self.projectID == oldSelf.projectID",message="projectID is immutable once set; make a new cluster",fieldPath=".projectID"
 	// +kubebuilder:validation:XValidation:rule="!has(self.zones) || !has(self.region) || self.zones.all(z, z.startsWith(self.region + '-'))",message="every zone must be in the region",fieldPath=".zones"
 	Spec GCEClusterSpec `json:"spec"`
 	// +optional
@@ -42,7 +42,7 @@ type GCEClusterSpec struct {
 	// +kubebuilder:validation:Pattern=`^([a-z0-9][-.a-z0-9]*:)?[a-z0-9][-a-z0-9]*$`
 	ProjectID string `json:"projectID,omitempty"`
 
-	// region is the region of the cluster's VMs. A GCECluster must have one.
+	// region is the region of the cluster's zones and load balancer. A GCECluster must have one.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z]([-a-z0-9]*[a-z0-9])?$`
@@ -55,7 +55,7 @@ type GCEClusterSpec struct {
 	// +kubebuilder:validation:items:MaxLength=63
 	Zones []string `json:"zones,omitempty"`
 
-	// network is the existing network of machines that name none.
+	// network fills in what a machine's first interface leaves unset.
 	// +optional
 	Network NetworkReference `json:"network,omitempty,omitzero"`
 
