@@ -80,7 +80,7 @@ func (r *Resolver) claimNeedless(ctx context.Context, address *computev1.Compute
 	switch machine := r.findMachine(ctx, holder); {
 	case machine == nil:
 		return false
-	case machine.started():
+	case machine.hasOrIsGettingVM():
 		// The spec may have been edited since the insert, so only the VM counts.
 		ip, _ := netip.ParseAddr(ipOf(address))
 		return machine.outside(netip.PrefixFrom(ip, ip.BitLen()))

@@ -59,8 +59,8 @@ func (m *machineView) addIP(address string) {
 	}
 }
 
-// started reports whether the machine has had a VM, or is getting one.
-func (m *machineView) started() bool {
+// hasOrIsGettingVM is also true of a machine whose VM has been lost since.
+func (m *machineView) hasOrIsGettingVM() bool {
 	if m.ProviderID != "" {
 		return true
 	}

@@ -42,7 +42,13 @@ func (r *Resolver) ExpectsChange(ctx context.Context, o kinds.Object) bool {
 		return false
 	}
 	holder, claimed := claimOf(address)
-	return claimed && r.looksGone(ctx, holder) == usedBy(address, holder.Name)
+	if !claimed {
+		return false
+	}
+	holderExists, onVM := !r.looksGone(ctx, holder), usedBy(address, holder.Name)
+	aboutToGain := holderExists && !onVM
+	aboutToLose := !holderExists && onVM
+	return aboutToGain || aboutToLose
 }
 
 // OnDeleted registers a function to call for each machine that is deleted. The Resolver must come from AddResolver.
@@ -61,7 +67,7 @@ func (r *Resolver) machinesUsing(ctx context.Context, namespace string, matches 
 	var users []string
 	for _, machine := range all {
 		// If a spec cannot be decoded, Google still refuses to delete what its VM uses.
-		if machine.spec != nil && matches(machine) && machine.started() {
+		if machine.spec != nil && matches(machine) && machine.hasOrIsGettingVM() {
 			users = append(users, machine.Kind+" "+machine.Name)
 		}
 	}
