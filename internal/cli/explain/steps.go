@@ -78,6 +78,8 @@ func (b *builder) machineSteps(ctx context.Context) []Step {
 	switch reason := condition.Reason(b.Cause.Reason); reason {
 	case condition.ReasonStockout, condition.ReasonQuotaExceeded:
 		return b.stockoutSteps(reason)
+	case condition.ReasonSubnetworkFull:
+		return b.fullSubnetworkSteps()
 	case condition.ReasonSecretMissing, condition.ReasonCredentialsInvalid:
 		if steps := b.secretSteps(ctx); steps != nil {
 			return steps

@@ -34,10 +34,31 @@ func (b *builder) stockoutSteps(reason condition.Reason) []Step {
 	if strings.HasSuffix(quota, "_CPUS") {
 		steps = append(steps, b.fallbackSteps()...)
 	}
-	if b.machine.Failed() {
-		return append(steps, b.replaceStep("This one has given up, so delete"))
+	return append(steps, b.retrySteps()...)
+}
+
+func (b *builder) fullSubnetworkSteps() []Step {
+	if !condition.GaveUp(b.Cause.Message) {
+		return lastSentence(b.Cause.Message)
 	}
-	return append(steps, Step{Text: "It is tried again about twice a minute, and goes on by itself as soon as Google allows."})
+	return append(oneStep("Expand the subnetwork's range, or free addresses in it."), b.retrySteps()...)
+}
+
+// retrySteps say whether a machine that lacks capacity is tried again.
+func (b *builder) retrySteps() []Step {
+	switch {
+	case b.Kind == machines.KindGCEMachine && condition.GaveUp(b.Cause.Message):
+		return []Step{
+			step("This one has given up, and is tried again only after an edit or a restart of the controller. To have it keep trying:",
+				b.patch(b.Ref, `{"spec":{"onStockout":"`+infrav1.StockoutWait+`"}}`)),
+			b.replaceStep("Or delete"),
+		}
+	case b.machine.Failed():
+		return []Step{b.replaceStep("This one has given up, so delete")}
+	case b.desc.Spec != nil && b.desc.Spec.OnStockout == infrav1.StockoutFail:
+		return oneStep("It is set to fail in a stockout, so it gives up once it is 30 seconds old and has no fallback left.")
+	}
+	return oneStep("It is tried again about twice a minute, and goes on by itself as soon as Google allows.")
 }
 
 func (b *builder) reservationStep() Step {

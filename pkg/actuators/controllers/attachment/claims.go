@@ -73,20 +73,25 @@ func wants(spec *infrav1.InstanceSpec, address *computev1.ComputeAddress) bool {
 }
 
 // claimNeedless reports whether the holder exists, but neither has the address nor will get it.
-func (r *Resolver) claimNeedless(ctx context.Context, address *computev1.ComputeAddress, holder claimant) bool {
+func (r *Resolver) claimNeedless(ctx context.Context, address *computev1.ComputeAddress, holder claimant) (bool, error) {
 	if usedBy(address, holder.Name) {
-		return false
+		return false, nil
 	}
 	switch machine := r.findMachine(ctx, holder); {
 	case machine == nil:
-		return false
+		return false, nil
 	case machine.hasOrIsGettingVM():
 		// The spec may have been edited since the insert, so only the VM counts.
 		ip, _ := netip.ParseAddr(ipOf(address))
-		return machine.outside(netip.PrefixFrom(ip, ip.BitLen()))
-	default:
-		return machine.failed || usedByAnother(address, holder.Name) || machine.spec != nil && !wants(machine.spec, address)
+		return machine.outside(netip.PrefixFrom(ip, ip.BitLen())), nil
+	case usedByAnother(address, holder.Name), machine.spec != nil && !wants(machine.spec, address):
+		return true, nil
+	case machine.failed:
+		// The cache may not show yet that a GCEMachine is trying again.
+		latest, err := readView(ctx, r.live, holder)
+		return latest != nil && latest.failed && !latest.hasOrIsGettingVM(), client.IgnoreNotFound(err)
 	}
+	return false, nil
 }
 
 // lostClaim returns the claim of the machine that asked for the address and has it on its VM, or "". `kubectl replace`
@@ -153,8 +158,11 @@ func (r *Resolver) correctClaims(ctx context.Context, namespace string) error {
 	errs := []error{err}
 	for _, address := range addresses {
 		holder, claimed := claimOf(address)
-		if claimed && !r.claimExpired(ctx, address) && !r.claimNeedless(ctx, address, holder) {
-			continue
+		if claimed && !r.claimExpired(ctx, address) {
+			if needless, err := r.claimNeedless(ctx, address, holder); !needless {
+				errs = append(errs, err)
+				continue
+			}
 		}
 		if claim := r.lostClaim(ctx, address); claimed || claim != "" {
 			errs = append(errs, client.IgnoreNotFound(r.setClaim(ctx, address, claim)))

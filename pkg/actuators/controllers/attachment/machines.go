@@ -24,7 +24,7 @@ type machineView struct {
 	spec *infrav1.InstanceSpec
 	// ips are those that the status shows of the VM.
 	ips []netip.Addr
-	// failed is set if no VM will be made from the present spec.
+	// failed is set if the status says that the machine has stopped trying to get a VM.
 	failed bool
 }
 
@@ -43,8 +43,9 @@ func viewOfMachine(machine *machinev1.Machine) *machineView {
 func viewOfGCEMachine(machine *infrav1.GCEMachine) *machineView {
 	view := &machineView{Description: machines.IdentifyGCEMachine(machine), spec: &machine.Spec.InstanceSpec}
 	if ready := meta.FindStatusCondition(machine.Status.Conditions, condition.InstanceReady); ready != nil {
-		view.failed = ready.ObservedGeneration == machine.Generation &&
-			slices.Contains([]condition.Reason{condition.ReasonInvalidSpec, condition.ReasonRequestRefused}, condition.Reason(ready.Reason))
+		reason := condition.Reason(ready.Reason)
+		deadEnd := reason == condition.ReasonInvalidSpec || reason == condition.ReasonRequestRefused || condition.GaveUp(ready.Message)
+		view.failed = deadEnd && ready.ObservedGeneration == machine.Generation
 	}
 	for _, address := range machine.Status.Addresses {
 		view.addIP(address.Address)
@@ -103,15 +104,22 @@ func (r *Resolver) isGone(ctx context.Context, c claimant) bool {
 
 // findMachine returns nil unless the cache shows the machine.
 func (r *Resolver) findMachine(ctx context.Context, c claimant) *machineView {
-	if object, err := readMachine(ctx, r.client, c); err == nil {
-		switch machine := object.(type) {
-		case *machinev1.Machine:
-			return viewOfMachine(machine)
-		case *infrav1.GCEMachine:
-			return viewOfGCEMachine(machine)
-		}
+	machine, _ := readView(ctx, r.client, c)
+	return machine
+}
+
+func readView(ctx context.Context, reader client.Reader, c claimant) (*machineView, error) {
+	object, err := readMachine(ctx, reader, c)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	switch machine := object.(type) {
+	case *machinev1.Machine:
+		return viewOfMachine(machine), nil
+	case *infrav1.GCEMachine:
+		return viewOfGCEMachine(machine), nil
+	}
+	return nil, nil
 }
 
 // listMachines returns the machines of both APIs, as far as those can be read.

@@ -29,6 +29,11 @@ func (q *request) resolveAddresses(ctx context.Context) error {
 	if q.spec.InternalAddress == nil && q.spec.ExternalAddress == nil {
 		return nil
 	}
+	// A machine that tries again must first say so, or its new claim could be released as that of a failed one.
+	// The change to its status brings the next reconcile.
+	if machine := q.findMachine(ctx, q.claimant()); machine != nil && machine.failed {
+		return condition.Problemf(condition.ReasonCreating, "Trying again to create the VM.")
+	}
 	stop := q.watch(kinds.Address.Kind, "")
 	defer q.lock(q.machine.Namespace)()
 	addresses, err := q.addresses(ctx, q.machine.Namespace)

@@ -246,3 +246,14 @@ func TestAddressesThatAreNotToBeHadStayUnclaimed(t *testing.T) {
 		})
 	}
 }
+
+func TestAMachineClaimsNothingWhileItsStatusSaysThatItHasFailed(t *testing.T) {
+	machine, address := &infrav1.GCEMachine{ObjectMeta: inTeam("a")}, readyAddress(1)
+	machine.Status.Conditions = []metav1.Condition{{Type: condition.InstanceReady, Reason: string(condition.ReasonRequestRefused)}}
+	cluster := clusterWith(t, machine, address)
+	_, err := attachment.NewResolver(cluster).Resolve(t.Context(), claimant("GCEMachine", "a"), fromPool)
+	requireWait(t, err, condition.ReasonCreating, "again")
+	if must(t, cluster.Get(t.Context(), client.ObjectKeyFromObject(address), address)); len(address.Annotations) > 0 {
+		t.Errorf("the address has %v", address.Annotations)
+	}
+}

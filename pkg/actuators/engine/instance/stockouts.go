@@ -136,8 +136,8 @@ func (c *creation) waitOrGiveUp(ctx context.Context, r *reconcile, retryAt time.
 	if m.Kind == machines.KindGCEMachine {
 		option = "onStockout"
 	}
-	c.giveUp(r, condition.Problemf(problem.Reason, "%s This Machine has given up, so that another can be tried. "+
-		"With %s set to Wait, new Machines keep waiting.", problem.Message, option))
+	c.giveUp(r, condition.Problemf(problem.Reason, "%s %s With %s set to Wait, new Machines keep waiting.",
+		problem.Message, condition.GaveUpNotice, option))
 	return notReady(Failed, c.failure), nil
 }
 
