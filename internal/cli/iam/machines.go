@@ -143,6 +143,10 @@ func (n *needs) addVM(in translate.Input, controlPlane bool) {
 	// These reads find an address's tier, and a cloud subnetwork that has the same name as a companion.
 	need(in.Spec.ExternalAddress != nil, "compute.addresses.get")
 	need(len(in.References.Subnetworks) > 0, "compute.subnetworks.get")
+	// This one finds the network of an internal address.
+	if nics := vm.NetworkInterfaces; len(nics) > 0 && nics[0].NetworkIP != "" && nics[0].Subnetwork == "" {
+		n.grantOn(nics[0].Network, in.Project, machinesRole, sharedVPCRole, "compute.subnetworks.get")
+	}
 	if n.Diagnosis {
 		n.grant(diagnosisRole, in.Project, diagnosis.permissions()...)
 	}

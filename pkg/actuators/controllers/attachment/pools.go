@@ -31,7 +31,8 @@ func (q *request) resolveAddresses(ctx context.Context) error {
 	}
 	// A machine that tries again must first say so, or its new claim could be released as that of a failed one.
 	// The change to its status brings the next reconcile.
-	if machine := q.findMachine(ctx, q.claimant()); machine != nil && machine.failed {
+	machine := q.findMachine(ctx, q.claimant())
+	if machine != nil && machine.failed {
 		return condition.Problemf(condition.ReasonCreating, "Trying again to create the VM.")
 	}
 	stop := q.watch(kinds.Address.Kind, "")
@@ -40,10 +41,21 @@ func (q *request) resolveAddresses(ctx context.Context) error {
 	if err != nil {
 		return q.unreadable(kinds.Address.Kind, "", err)
 	}
+	if machine != nil && !machine.hasOrIsGettingVM() {
+		if released, err := q.releaseUnfit(ctx, addresses); err != nil {
+			return err
+		} else if released {
+			// That change is on its way to Notify, which wakes the machine.
+			return condition.Problemf(condition.ReasonCreating, "Releasing an address that no longer fits.")
+		}
+	}
 	// Both are chosen before either is claimed, so that a machine that must wait holds nothing.
 	var internal, external *computev1.ComputeAddress
 	if q.spec.InternalAddress != nil {
 		if internal, err = q.choose(ctx, addresses, q.spec.InternalAddress, internalType); err != nil {
+			return err
+		}
+		if err := q.joinSubnetworkOf(ctx, internal); err != nil {
 			return err
 		}
 		q.resolved.InternalIP = ipOf(internal)
@@ -62,6 +74,23 @@ func (q *request) resolveAddresses(ctx context.Context) error {
 		q.resolved.ExternalNetworkTier, err = q.tierOf(ctx, external)
 	}
 	return err
+}
+
+// releaseUnfit gives up the addresses that an edit has put out of the machine's reach, also if it must then wait for others.
+func (q *request) releaseUnfit(ctx context.Context, all []*computev1.ComputeAddress) (released bool, err error) {
+	for _, address := range all {
+		if !q.holds(address) || usedBy(address, q.machine.Name) {
+			continue
+		}
+		// An address that cannot be judged yet is kept. If it is still wanted, choose reports the error.
+		if why, _ := q.incompatibility(ctx, address, typeOf(address)); why != "" {
+			if err := q.setClaim(ctx, address, ""); err != nil {
+				return false, claimProblem(address, err)
+			}
+			released = true
+		}
+	}
+	return released, nil
 }
 
 // claimOnly claims the chosen addresses, which may be nil, and first releases any others that the machine holds in vain.
@@ -143,7 +172,9 @@ func (q *request) choose(
 	if i < 0 {
 		return nil, q.unreadable(kinds.Address.Kind, source.Name, apierrors.NewNotFound(schema.GroupResource{}, source.Name))
 	}
-	if why := q.incompatibility(addresses[i], addressType); why != "" {
+	if why, err := q.incompatibility(ctx, addresses[i], addressType); err != nil {
+		return nil, err
+	} else if why != "" {
 		return nil, condition.Problemf(condition.ReasonCompanionInvalid,
 			"ComputeAddress %s does not fit: %s. Name another.", source.Name, why)
 	}
@@ -159,11 +190,16 @@ func (q *request) chooseFromPool(
 	}
 	var fitting []*computev1.ComputeAddress
 	var incompatibility string
+	var undecided error
 	for _, address := range addresses {
 		if !selector.Matches(labels.Set(address.Labels)) {
 			continue
 		}
-		switch why := q.incompatibility(address, addressType); {
+		switch why, err := q.incompatibility(ctx, address, addressType); {
+		case err != nil && q.holds(address):
+			return nil, err
+		case err != nil:
+			undecided = cmp.Or(undecided, err)
 		case why != "":
 			incompatibility = cmp.Or(incompatibility, fmt.Sprintf(" %s has the labels, but %s.", address.Name, why))
 		case q.keeps(address):
@@ -171,12 +207,6 @@ func (q *request) chooseFromPool(
 		default:
 			fitting = append(fitting, address)
 		}
-	}
-	kind := strings.ToLower(addressType)
-	if len(fitting) == 0 {
-		return nil, condition.Problemf(condition.ReasonAddressUnavailable,
-			"The pool %q has no %s address for this machine.%s Create a ComputeAddress with those labels in namespace %s.",
-			pool, kind, incompatibility, q.machine.Namespace)
 	}
 	// Unclaimed addresses come first, since checking a claim costs a read of its machine.
 	for _, wantClaimed := range []bool{false, true} {
@@ -186,41 +216,19 @@ func (q *request) chooseFromPool(
 			}
 		}
 	}
+	if undecided != nil {
+		return nil, undecided
+	}
+	kind := strings.ToLower(addressType)
+	if len(fitting) == 0 {
+		return nil, condition.Problemf(condition.ReasonAddressUnavailable,
+			"The pool %q has no %s address for this machine.%s Create a ComputeAddress with those labels in namespace %s.",
+			pool, kind, incompatibility, q.machine.Namespace)
+	}
 	return nil, condition.Problemf(condition.ReasonAddressUnavailable,
 		"The pool %q has no free %s address: all %d are taken or not Ready. "+
 			"Add a ComputeAddress to it, or delete a machine that holds one.",
 		pool, kind, len(fitting))
-}
-
-// incompatibility says why the machine's first interface could never have the address, or returns "".
-func (q *request) incompatibility(address *computev1.ComputeAddress, addressType string) string {
-	// An address that was acquired may have values that its spec leaves out.
-	spec, purpose := address.Spec, cmp.Or(address.Status.ObservedState.Purpose, address.Spec.Purpose)
-	switch {
-	case cmp.Or(spec.AddressType, externalType) != addressType:
-		return "it is not " + addressType
-	case spec.Location != q.region:
-		return "it is in " + spec.Location + ", and the machine in " + q.region
-	case spec.IPVersion == "IPV6":
-		return "it is IPv6"
-	case purpose != "" && purpose != "GCE_ENDPOINT":
-		return "its purpose is " + purpose
-	}
-	if project := names.Segment(names.Path(address.Status.SelfLink), "projects"); project != "" && project != q.machine.Project {
-		return "it is in project " + project + ", and the machine in " + q.machine.Project
-	}
-	subnetwork := cmp.Or(names.Path(address.Status.ObservedState.Subnetwork), kinds.SubnetworkOf(address))
-	if wanted := q.firstSubnetwork(); subnetwork != "" && wanted != "" && subnetwork != wanted {
-		return "it is in " + subnetwork + ", and the machine in " + wanted
-	}
-	return ""
-}
-
-func (q *request) firstSubnetwork() string {
-	if len(q.spec.NetworkInterfaces) == 0 || q.spec.NetworkInterfaces[0].Subnetwork == "" {
-		return ""
-	}
-	return cmp.Or(q.resolved.Subnetworks[0].Subnetwork, q.cloudSubnetwork(q.spec.NetworkInterfaces[0]))
 }
 
 func (q *request) available(ctx context.Context, address *computev1.ComputeAddress) bool {

@@ -230,14 +230,14 @@ func TestAddressesThatAreNotToBeHadStayUnclaimed(t *testing.T) {
 			byName("ip-1"), condition.ReasonAddressUnavailable, "forwardingRules/web",
 		},
 		"the other address is missing": {
-			func(a *address) { a.Spec.AddressType = "INTERNAL" },
+			referringTo(cnrm.Reference{External: "new"}),
 			withAddresses(&infrav1.AddressSource{Name: "ip-1"}, fromPool.ExternalAddress),
 			condition.ReasonAddressUnavailable, "no external address",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			only := readyAddress(1, c.edit)
-			cluster := clusterWith(t, only)
+			cluster := clusterWith(t, only, subnetworkIn("default", "new"))
 			_, err := attachment.NewResolver(cluster).Resolve(t.Context(), claimant("Machine", "a"), c.spec)
 			requireWait(t, err, c.reason, c.words)
 			if must(t, cluster.Get(t.Context(), client.ObjectKeyFromObject(only), only)); len(only.Annotations) > 0 {

@@ -64,15 +64,16 @@ func (q *request) resolveSubnetworks(ctx context.Context) error {
 		if err := q.checkMeaning(ctx, nic, subnetwork); err != nil {
 			return err
 		}
-		if q.resolved.Subnetworks == nil {
-			q.resolved.Subnetworks = map[int]translate.Subnetwork{}
-		}
-		q.resolved.Subnetworks[i] = translate.Subnetwork{
-			Subnetwork: names.Path(subnetwork.Status.SelfLink),
-			Network:    kinds.NetworkOf(subnetwork),
-		}
+		q.setSubnetwork(i, translate.Subnetwork{Subnetwork: names.Path(subnetwork.Status.SelfLink), Network: kinds.NetworkOf(subnetwork)})
 	}
 	return nil
+}
+
+func (q *request) setSubnetwork(index int, subnetwork translate.Subnetwork) {
+	if q.resolved.Subnetworks == nil {
+		q.resolved.Subnetworks = map[int]translate.Subnetwork{}
+	}
+	q.resolved.Subnetworks[index] = subnetwork
 }
 
 // mayArriveSoon gives the rest of a `kubectl apply` time to arrive, once for each name, so that a conflict of names

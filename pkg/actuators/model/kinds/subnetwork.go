@@ -235,6 +235,11 @@ func rangeNames(ranges []*compute.SubnetworkSecondaryRange) string {
 	return strings.Join(list, ", ")
 }
 
+// NetworkOfResource returns the path of the network of a subnetwork that was read from the cloud.
+func NetworkOfResource(found *Resource) string {
+	return names.Path(bodyOf[compute.Subnetwork](found).Network)
+}
+
 func (subnetworks) Report(object Object, found *Resource) {
 	o, have := object.(*computev1.ComputeSubnetwork), bodyOf[compute.Subnetwork](found)
 	o.Status = computev1.ComputeSubnetworkStatus{
