@@ -16,5 +16,5 @@ rules:
     resources: [machines]
     verbs: [get, list, watch]
   - apiGroups: [infrastructure.gce-actuator.dev]
-    resources: [gcemachines]
+    resources: [gceclusters, gcemachines]
     verbs: [get, list, watch]

@@ -122,7 +122,7 @@ func readView(ctx context.Context, reader client.Reader, c claimant) (*machineVi
 	return nil, nil
 }
 
-// listMachines returns the machines of both APIs, as far as those can be read.
+// listMachines returns the machines of both APIs, as far as those can be read, with what they take from their GCECluster.
 func (r *Resolver) listMachines(ctx context.Context, namespace string) ([]*machineView, error) {
 	var machineList machinev1.MachineList
 	var gceMachineList infrav1.GCEMachineList
@@ -131,12 +131,21 @@ func (r *Resolver) listMachines(ctx context.Context, namespace string) ([]*machi
 			return nil, err
 		}
 	}
+	clusters, err := r.listClusters(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
 	var views []*machineView
 	for i := range machineList.Items {
 		views = append(views, viewOfMachine(&machineList.Items[i]))
 	}
 	for i := range gceMachineList.Items {
-		views = append(views, viewOfGCEMachine(&gceMachineList.Items[i]))
+		machine := &gceMachineList.Items[i]
+		view := viewOfGCEMachine(machine)
+		place := machines.Placement{Cluster: defaultsOf(machine, clusters), DefaultZone: view.DefaultZone(nil)}
+		spec, _ := machines.Resolve(&machine.Spec, place) // A VM still uses its companions after a faulty edit.
+		view.spec = &spec.InstanceSpec
+		views = append(views, view)
 	}
 	return views, nil
 }

@@ -1,0 +1,50 @@
+package attachment
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+)
+
+// listClusters returns a namespace's GCEClusters, which must not be changed, or none if that kind cannot be read.
+func (r *Resolver) listClusters(ctx context.Context, namespace string) ([]infrav1.GCECluster, error) {
+	var list infrav1.GCEClusterList
+	if err := r.client.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil && !unavailable(err) {
+		return nil, err
+	}
+	// The order shows in messages, which should not change by themselves.
+	slices.SortFunc(list.Items, func(a, b infrav1.GCECluster) int { return strings.Compare(a.Name, b.Name) })
+	return list.Items, nil
+}
+
+// ownerName returns the name of the object's owner of that Cluster API kind, or "".
+func ownerName(o metav1.Object, kind string) string {
+	for _, owner := range o.GetOwnerReferences() {
+		if owner.Kind == kind && strings.HasPrefix(owner.APIVersion, clusterv1.GroupVersion.Group+"/") {
+			return owner.Name
+		}
+	}
+	return ""
+}
+
+// clusterNameOf returns the name of a GCECluster's Cluster. The companions' role does not allow reading that.
+func clusterNameOf(cluster *infrav1.GCECluster) string {
+	return cmp.Or(ownerName(cluster, clusterv1.ClusterKind), cluster.Labels[clusterv1.ClusterNameLabel])
+}
+
+// defaultsOf returns the spec of the machine's GCECluster, or an empty one.
+func defaultsOf(machine *infrav1.GCEMachine, clusters []infrav1.GCECluster) infrav1.GCEClusterSpec {
+	for i := range clusters {
+		if name := clusterNameOf(&clusters[i]); name != "" && name == machine.Labels[clusterv1.ClusterNameLabel] {
+			return clusters[i].Spec
+		}
+	}
+	return infrav1.GCEClusterSpec{}
+}
