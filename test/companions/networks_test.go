@@ -37,7 +37,8 @@ func (p project) inNetwork(name, network, address string) *machinev1.Machine {
 func (p project) requireInner(machine *machinev1.Machine, address *object, subnetwork string) {
 	p.T.Helper()
 	p.AwaitPhase(machine, machinev1.PhaseRunning)
-	if nic := p.VM(machine.Name).NetworkInterfaces[0]; nic.NetworkIP != ipOf(address) || !strings.HasSuffix(nic.Subnetwork, "/"+subnetwork) {
+	nic := p.VM(machine.Name).NetworkInterfaces[0]
+	if nic.NetworkIP != ipOf(address) || !strings.HasSuffix(nic.Subnetwork, "/"+subnetwork) {
 		p.T.Errorf("%s has %s in %s, want %s in %s", machine.Name, nic.NetworkIP, nic.Subnetwork, ipOf(address), subnetwork)
 	}
 }

@@ -36,7 +36,9 @@ func TestAMachineThatGaveUpLeavesItsAddressToAnother(t *testing.T) {
 func TestAGCEMachineThatTriesAgainClaimsAgain(t *testing.T) {
 	t.Parallel()
 	for name, revive := range map[string]func(*world, *trackedMachine){
-		"edit":    func(w *world, m *trackedMachine) { w.edit(m, func(wanted *machineManifest) { wanted.onStockout = "Wait" }) },
+		"edit": func(w *world, m *trackedMachine) {
+			w.edit(m, func(wanted *machineManifest) { wanted.onStockout = "Wait" })
+		},
 		"restart": func(w *world, _ *trackedMachine) { w.crash(); w.start() },
 	} {
 		t.Run(name, func(t *testing.T) {
