@@ -59,12 +59,17 @@ func (r *Resolver) claimExpired(ctx context.Context, address *computev1.ComputeA
 	return claimed && kinds.IsReady(address) && !usedBy(address, holder.Name) && r.isGone(ctx, holder)
 }
 
+// sourceFor returns where the spec gets its address of the same type from, or nil.
+func sourceFor(spec *infrav1.InstanceSpec, address *computev1.ComputeAddress) *infrav1.AddressSource {
+	if typeOf(address) == internalType {
+		return spec.InternalAddress
+	}
+	return spec.ExternalAddress
+}
+
 // wants reports whether the spec names the address, or a pool that it is in.
 func wants(spec *infrav1.InstanceSpec, address *computev1.ComputeAddress) bool {
-	source := spec.ExternalAddress
-	if address.Spec.AddressType == internalType {
-		source = spec.InternalAddress
-	}
+	source := sourceFor(spec, address)
 	if source == nil || source.Name != "" {
 		return source != nil && source.Name == address.Name
 	}

@@ -30,8 +30,8 @@ func (q *request) incompatibility(ctx context.Context, address *computev1.Comput
 	case project != "" && project != q.machine.Project:
 		return "it is in project " + project + ", and the machine in " + q.machine.Project, nil
 	}
-	if addressType == externalType {
-		return "", nil
+	if why, err := q.endpointConflict(ctx, address); why != "" || err != nil || addressType == externalType {
+		return why, err
 	}
 	return q.networkMismatch(ctx, address)
 }

@@ -41,6 +41,9 @@ func (q *request) resolveAddresses(ctx context.Context) error {
 	if err != nil {
 		return q.unreadable(kinds.Address.Kind, "", err)
 	}
+	if q.clusters, err = q.listClusters(ctx, q.machine.Namespace); err != nil {
+		return fmt.Errorf("reading GCEClusters: %w", err)
+	}
 	if machine != nil && !machine.hasOrIsGettingVM() {
 		if released, err := q.releaseUnfit(ctx, addresses); err != nil {
 			return err

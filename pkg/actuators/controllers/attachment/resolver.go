@@ -23,6 +23,7 @@ import (
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
@@ -53,8 +54,8 @@ func NewResolver(c client.Client) *Resolver {
 	}
 }
 
-// Notify wakes the machines that wait for a companion that has changed, or for the address of a
-// machine that has been deleted.
+// Notify wakes the machines that wait for a companion that has changed, or for an address that a deleted
+// machine or a changed GCECluster may have let go.
 func (r *Resolver) Notify(changed client.Object) {
 	topic := topic{namespace: changed.GetNamespace()}
 	switch changed.(type) {
@@ -108,6 +109,8 @@ type request struct {
 	spec     *gcpprovider.Spec
 	region   string
 	resolved translate.References
+	// clusters are those of the namespace. They are read only for a machine that wants an address.
+	clusters []infrav1.GCECluster
 }
 
 func (r *Resolver) newRequest(machine machines.Ref, spec *gcpprovider.Spec) *request {

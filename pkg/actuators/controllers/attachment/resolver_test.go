@@ -143,9 +143,12 @@ func TestAStaleCacheDoesNotCauseASecondClaim(t *testing.T) {
 	var stale computev1.ComputeAddressList
 	must(t, cluster.List(t.Context(), &stale))
 	resolver := attachment.NewResolver(interceptor.NewClient(cluster, interceptor.Funcs{
-		List: func(_ context.Context, _ client.WithWatch, list client.ObjectList, _ ...client.ListOption) error {
-			stale.DeepCopyInto(list.(*computev1.ComputeAddressList))
-			return nil
+		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
+			if addresses, ok := list.(*computev1.ComputeAddressList); ok {
+				stale.DeepCopyInto(addresses)
+				return nil
+			}
+			return c.List(ctx, list, options...)
 		},
 	}))
 	for _, want := range [][2]string{{"a", "192.0.2.1"}, {"a", "192.0.2.1"}, {"b", "192.0.2.2"}, {"a", "192.0.2.1"}} {

@@ -12,13 +12,15 @@ import (
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
-// Users names the machines that must go before the companion may.
+// Users names the machines and GCEClusters that must go before the companion may.
 func (r *Resolver) Users(ctx context.Context, o kinds.Object) ([]string, error) {
 	switch o := o.(type) {
 	case *computev1.ComputeAddress:
+		users, err := r.clustersUsing(ctx, o)
 		if holder, claimed := claimOf(o); claimed && !r.isGone(ctx, holder) {
-			return []string{holder.Kind + " " + holder.Name}, nil
+			users = append(users, holder.Kind+" "+holder.Name)
 		}
+		return users, err
 	case *computev1.ComputeResourcePolicy:
 		return r.machinesUsing(ctx, o.Namespace, func(machine *machineView) bool {
 			return slices.Contains(machine.spec.ResourcePolicies, o.Name)
@@ -51,11 +53,14 @@ func (r *Resolver) ExpectsChange(ctx context.Context, o kinds.Object) bool {
 	return aboutToGain || aboutToLose
 }
 
-// OnDeleted registers a function to call for each machine that is deleted. The Resolver must come from AddResolver.
+// OnDeleted registers a function to call for each machine that is deleted. It is also called for each change to a
+// GCECluster, which may have let go of a companion. The Resolver must come from AddResolver.
 func (r *Resolver) OnDeleted(notify func(namespace, claim string)) {
 	r.watcher.Listen(func(o client.Object, deleted bool) {
 		if machine, isMachine := claimantOf(o); deleted && isMachine {
 			notify(machine.Namespace, machine.String())
+		} else if _, isCluster := o.(*infrav1.GCECluster); isCluster {
+			notify(o.GetNamespace(), "GCECluster/"+o.GetName())
 		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -30,7 +31,7 @@ const (
 // itself, and keeps the claims in step with the machines. It watches a kind only once that is
 // installed and permitted, so it needs neither. namespace is the one that the cache is limited to, if it is.
 func AddResolver(mgr manager.Manager, namespace string) (*Resolver, error) {
-	schemes := runtime.NewSchemeBuilder(kinds.AddToScheme, machinev1.Install, infrav1.AddToScheme)
+	schemes := runtime.NewSchemeBuilder(kinds.AddToScheme, machinev1.Install, clusterv1.AddToScheme, infrav1.AddToScheme)
 	if err := schemes.AddToScheme(mgr.GetScheme()); err != nil {
 		return nil, err
 	}

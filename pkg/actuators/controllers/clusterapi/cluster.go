@@ -1,42 +1,47 @@
 package clusterapi
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/catalogue"
-	computev1beta1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
-)
-
-const (
-	defaultAPIPort = 6443
-	// The address is polled and not watched, because a cluster waits for it only once and its kind may not be installed.
-	addressPoll = 2 * time.Second
 )
 
 // clusterReconciler reconciles GCEClusters. They own nothing in the cloud, and so need no finalizer.
 type clusterReconciler struct {
 	base
 	uncached client.Reader
-	zones    *catalogue.Lookups[catalogue.Region, []string]
+	zones    *catalogue.Lookups[regionQuery, region]
+}
+
+// regionQuery is catalogue.Region with the project in its answer, since only the credentials may know that.
+type regionQuery string
+
+type region struct {
+	project string
+	zones   []string
+}
+
+// Run implements catalogue.Query.
+func (q regionQuery) Run(ctx context.Context, client *cloud.Client, project string) catalogue.Answer[region] {
+	answer := catalogue.Region(q).Run(ctx, client, project)
+	return catalogue.Answer[region]{Value: region{project: project, zones: answer.Value}, Problem: answer.Problem}
 }
 
 func addClusters(ctx context.Context, mgr manager.Manager, options Options) error {
 	r := &clusterReconciler{uncached: mgr.GetAPIReader()}
-	r.zones = catalogue.New[catalogue.Region](ctx, clusterKind, options.Secrets, r.waker.Wake)
+	r.zones = catalogue.New[regionQuery](ctx, clusterKind, options.Secrets, r.waker.Wake)
 	controller := setUp(&r.base, mgr, options, &infrav1.GCECluster{})
 	return r.followClusters(controller, func() client.ObjectList { return &infrav1.GCEClusterList{} }).Complete(r)
 }
@@ -73,18 +78,8 @@ func (r *clusterReconciler) reconcile(ctx context.Context, object *infrav1.GCECl
 			"No Cluster owns this object yet. Name it in a Cluster's spec.infrastructureRef."))
 	}
 
-	problem, err := r.completeEndpoint(ctx, next)
-	switch {
-	case err != nil:
-		return 0, err
-	case problem != nil:
-		return addressPoll, report(problem)
-	case next.Spec.ControlPlaneEndpoint != object.Spec.ControlPlaneEndpoint:
-		return 0, r.client.Patch(ctx, next, lockedPatch(object)) // The change causes the next reconcile.
-	}
-
-	zones, err := r.zones.Get(ctx, name, catalogue.Request[catalogue.Region]{
-		Query: catalogue.Region(object.Spec.Region), Secret: secretName(object.Spec.CredentialsSecret), Project: object.Spec.ProjectID,
+	zones, err := r.zones.Get(ctx, name, catalogue.Request[regionQuery]{
+		Query: regionQuery(object.Spec.Region), Secret: secretName(object.Spec.CredentialsSecret), Project: object.Spec.ProjectID,
 	})
 	switch {
 	case zones == nil:
@@ -95,7 +90,18 @@ func (r *clusterReconciler) reconcile(ctx context.Context, object *infrav1.GCECl
 	case zones.Problem != nil:
 		return 0, report(zones.Problem)
 	}
-	domains, problem := failureDomains(object.Spec, zones.Value)
+
+	problem, err := r.completeEndpoint(ctx, next, zones.Value.project)
+	switch {
+	case err != nil:
+		return 0, err
+	case problem != nil:
+		return addressPoll, report(problem)
+	case next.Spec.ControlPlaneEndpoint != object.Spec.ControlPlaneEndpoint:
+		return 0, r.client.Patch(ctx, next, lockedPatch(object)) // The change causes the next reconcile.
+	}
+
+	domains, problem := failureDomains(object.Spec, zones.Value.zones)
 	if problem == nil {
 		next.Status.FailureDomains, next.Status.Initialization.Provisioned = domains, true
 	}
@@ -124,33 +130,4 @@ func failureDomains(spec infrav1.GCEClusterSpec, known []string) ([]clusterv1.Fa
 		domains = append(domains, clusterv1.FailureDomain{Name: zone, ControlPlane: new(true)})
 	}
 	return domains, nil
-}
-
-// completeEndpoint fills in what the endpoint lacks. The contract has it in the spec, and Cluster API
-// reads it only once, so a host that is there is never changed.
-func (r *clusterReconciler) completeEndpoint(ctx context.Context, object *infrav1.GCECluster) (*condition.Problem, error) {
-	endpoint := &object.Spec.ControlPlaneEndpoint
-	if reference := object.Spec.ControlPlaneAddress; endpoint.Host == "" && reference != nil {
-		var address computev1beta1.ComputeAddress
-		err := r.uncached.Get(ctx, client.ObjectKey{Namespace: object.Namespace, Name: reference.Name}, &address)
-		switch {
-		case apierrors.IsNotFound(err):
-			return condition.Problemf(condition.ReasonCompanionNotFound,
-				"controlPlaneAddress: there is no ComputeAddress %q in this namespace. Create it; work then resumes by itself.",
-				reference.Name), nil
-		case meta.IsNoMatchError(err):
-			return condition.Problemf(condition.ReasonCompanionNotFound, "controlPlaneAddress: the kind ComputeAddress is not installed. "+
-				"Install the companions or Config Connector, or set controlPlaneEndpoint."), nil
-		case err != nil:
-			return nil, err
-		case address.Status.Ready().Status != "True" || address.Status.ObservedState.Address == "":
-			return condition.Problemf(condition.ReasonCompanionNotReady,
-				"controlPlaneAddress: ComputeAddress %q has no IP yet; see its Ready condition.", reference.Name), nil
-		}
-		endpoint.Host = address.Status.ObservedState.Address
-	}
-	if endpoint.Host != "" {
-		endpoint.Port = cmp.Or(endpoint.Port, defaultAPIPort)
-	}
-	return nil, nil
 }

@@ -1,0 +1,92 @@
+package attachment
+
+import (
+	"cmp"
+	"context"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
+)
+
+// A GCECluster holds its endpoint's address by its spec, and not by a claim. That works while it is paused or managed by
+// something else, and leaves the claim to a control-plane machine that has the address on its VM.
+
+func namesAddress(cluster *infrav1.GCECluster, address *computev1.ComputeAddress) bool {
+	return cluster.Spec.ControlPlaneAddress != nil && cluster.Spec.ControlPlaneAddress.Name == address.Name
+}
+
+// usesAddress also looks at the IP, which stays in the endpoint when controlPlaneAddress is edited.
+func usesAddress(cluster *infrav1.GCECluster, address *computev1.ComputeAddress) bool {
+	switch host := cluster.Spec.ControlPlaneEndpoint.Host; {
+	case namesAddress(cluster, address):
+		// `kubectl replace` drops the host for a moment, but the Cluster still has it.
+		return host != "" || cluster.Status.Initialization.Provisioned
+	case host == "" || host != ipOf(address):
+		return false
+	case typeOf(address) == externalType:
+		return true
+	}
+	// Another network can have the same internal IP.
+	network, subnetwork := cluster.Spec.Network, cmp.Or(address.Status.ObservedState.Subnetwork, kinds.SubnetworkOf(address))
+	return address.Spec.Location == cluster.Spec.Region &&
+		names.LastSegment(subnetwork) == cmp.Or(network.Subnetwork, network.Network, "default")
+}
+
+// awaitsAddress reports whether the address is yet to become the cluster's endpoint.
+func awaitsAddress(cluster *infrav1.GCECluster, address *computev1.ComputeAddress) bool {
+	return cluster.Spec.ControlPlaneEndpoint.Host == "" && namesAddress(cluster, address) && address.Spec.Location == cluster.Spec.Region
+}
+
+// clustersUsing names the GCEClusters whose endpoint is the address. One that only waits for it does not count, or the
+// two would wait for each other.
+func (r *Resolver) clustersUsing(ctx context.Context, address *computev1.ComputeAddress) ([]string, error) {
+	clusters, err := r.listClusters(ctx, address.Namespace)
+	var users []string
+	for i := range clusters {
+		if usesAddress(&clusters[i], address) {
+			users = append(users, "GCECluster "+clusters[i].Name)
+		}
+	}
+	return users, err
+}
+
+// endpointConflict says why the address is kept for a cluster's endpoint, or returns "".
+func (q *request) endpointConflict(ctx context.Context, address *computev1.ComputeAddress) (string, error) {
+	for i := range q.clusters {
+		cluster := &q.clusters[i]
+		if !usesAddress(cluster, address) && !awaitsAddress(cluster, address) {
+			continue
+		}
+		// A cluster without a load balancer has its endpoint on its one control-plane VM.
+		if source := sourceFor(&q.spec.InstanceSpec, address); source != nil && source.Name == address.Name {
+			if own, err := q.inControlPlaneOf(ctx, cluster); own || err != nil {
+				return "", err
+			}
+		}
+		return "it is the API endpoint of GCECluster " + cluster.Name + ", which only a control-plane machine of that cluster may name", nil
+	}
+	return "", nil
+}
+
+func (q *request) inControlPlaneOf(ctx context.Context, cluster *infrav1.GCECluster) (bool, error) {
+	if q.machine.Kind != machines.KindGCEMachine {
+		return false, nil
+	}
+	machine, owner := &infrav1.GCEMachine{}, &clusterv1.Machine{}
+	err := q.client.Get(ctx, client.ObjectKey{Namespace: q.machine.Namespace, Name: q.machine.Name}, machine)
+	if err != nil || ownerName(machine, "Machine") == "" {
+		return false, err
+	}
+	// This is too rare to be worth a watch.
+	if err := q.live.Get(ctx, client.ObjectKey{Namespace: machine.Namespace, Name: ownerName(machine, "Machine")}, owner); err != nil {
+		return false, err
+	}
+	_, controlPlane := owner.Labels[clusterv1.MachineControlPlaneLabel]
+	return controlPlane && owner.Spec.ClusterName == clusterNameOf(cluster), nil
+}

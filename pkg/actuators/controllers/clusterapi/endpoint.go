@@ -1,0 +1,143 @@
+package clusterapi
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
+	computev1beta1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
+)
+
+const (
+	defaultAPIPort = 6443
+	// The address is polled and not watched, because a cluster waits for it only once and its kind may not be installed.
+	addressPoll = 2 * time.Second
+)
+
+// completeEndpoint fills in what the endpoint lacks. The contract has it in the spec, and Cluster API
+// reads it only once, so a host that is there is never changed.
+func (r *clusterReconciler) completeEndpoint(ctx context.Context, object *infrav1.GCECluster, project string) (*condition.Problem, error) {
+	endpoint := &object.Spec.ControlPlaneEndpoint
+	if endpoint.Host == "" && object.Spec.ControlPlaneAddress != nil {
+		ip, err := r.endpointIP(ctx, object, project)
+		if problem := condition.AsProblem(err); problem != nil {
+			return condition.Problemf(problem.Reason, "controlPlaneAddress: %s", problem.Message), nil
+		} else if err != nil {
+			return nil, err
+		}
+		endpoint.Host = ip
+	}
+	if endpoint.Host != "" {
+		endpoint.Port = cmp.Or(endpoint.Port, defaultAPIPort)
+	}
+	return nil, nil
+}
+
+// endpointIP returns the IP of the cluster's controlPlaneAddress, or a Problem if the cluster cannot have it.
+func (r *clusterReconciler) endpointIP(ctx context.Context, object *infrav1.GCECluster, project string) (string, error) {
+	name, address := object.Spec.ControlPlaneAddress.Name, &computev1beta1.ComputeAddress{}
+	switch err := r.uncached.Get(ctx, client.ObjectKey{Namespace: object.Namespace, Name: name}, address); {
+	case apierrors.IsNotFound(err):
+		return "", condition.Problemf(condition.ReasonCompanionNotFound,
+			"there is no ComputeAddress %q in this namespace. Create it; work then resumes by itself.", name)
+	case meta.IsNoMatchError(err):
+		return "", condition.Problemf(condition.ReasonCompanionNotFound,
+			"the kind ComputeAddress is not installed. Install the companions or Config Connector, or set controlPlaneEndpoint.")
+	case err != nil:
+		return "", err
+	}
+	// Older versions of Config Connector put the IP in the spec.
+	ip := cmp.Or(address.Status.ObservedState.Address, address.Spec.Address)
+	switch why := endpointMisfit(address, object.Spec, project); {
+	case why != "":
+		return "", condition.Problemf(condition.ReasonCompanionInvalid,
+			"ComputeAddress %q does not fit: %s. Name a single address for a load balancer, in project %s and in %s or global, "+
+				"or set controlPlaneEndpoint.host.", name, why, project, object.Spec.Region)
+	case address.DeletionTimestamp != nil && !object.Status.Initialization.Provisioned: // A provisioned cluster holds it.
+		return "", condition.Problemf(condition.ReasonCompanionNotReady,
+			"ComputeAddress %q is being deleted. Name another, or create it again once it has gone.", name)
+	case address.Status.Ready().Status != "True" || ip == "":
+		return "", condition.Problemf(condition.ReasonCompanionNotReady, "ComputeAddress %q has no IP yet; see its Ready condition.", name)
+	}
+	return ip, cmp.Or(r.checkNoWorkerHolds(ctx, object, address), r.checkPortIsFree(ctx, object, ip))
+}
+
+// endpointMisfit says why no load balancer of the cluster could have the address, or returns "".
+func endpointMisfit(address *computev1beta1.ComputeAddress, cluster infrav1.GCEClusterSpec, project string) string {
+	// An address that was acquired may have a purpose that its spec leaves out.
+	spec, purpose := address.Spec, cmp.Or(address.Status.ObservedState.Purpose, address.Spec.Purpose, "GCE_ENDPOINT")
+	owner := cmp.Or(names.Segment(names.Path(address.Status.SelfLink), "projects"), project)
+	switch {
+	case spec.Location != cluster.Region && spec.Location != records.Global:
+		return "it is in " + spec.Location
+	case purpose != "GCE_ENDPOINT" && purpose != "SHARED_LOADBALANCER_VIP" && !strings.HasPrefix(purpose, "PASSTHROUGH_LOAD_BALANCER_"):
+		return "its purpose is " + purpose
+	case spec.IPVersion != "IPV6" && ptr.Deref(spec.PrefixLength, 0)%32 != 0:
+		return "it is a range"
+	case owner != project && owner != cluster.Network.ProjectID:
+		return "it is in project " + owner
+	}
+	return ""
+}
+
+// checkNoWorkerHolds allows the claim of the cluster's own control plane, and one that sets the address aside.
+func (r *clusterReconciler) checkNoWorkerHolds(ctx context.Context, object *infrav1.GCECluster, address client.Object) error {
+	claim := address.GetAnnotations()[cnrm.ClaimAnnotation]
+	kind, name, _ := strings.Cut(claim, "/")
+	switch kind {
+	case machines.KindMachine:
+	case machines.KindGCEMachine:
+		if own, err := r.inControlPlane(ctx, object, name); own || err != nil {
+			return err
+		}
+	default:
+		return nil
+	}
+	return condition.Problemf(condition.ReasonAddressUnavailable,
+		"ComputeAddress %q is taken by %s. Name another, or delete that machine.", address.GetName(), claim)
+}
+
+func (r *clusterReconciler) inControlPlane(ctx context.Context, object *infrav1.GCECluster, gceMachine string) (bool, error) {
+	machine, err := find[infrav1.GCEMachine](ctx, r.client, object.Namespace, gceMachine)
+	if machine == nil {
+		return false, err
+	}
+	owner, err := find[clusterv1.Machine](ctx, r.client, object.Namespace, ownerName(machine, "Machine"))
+	if owner == nil {
+		return false, err
+	}
+	_, controlPlane := owner.Labels[clusterv1.MachineControlPlaneLabel]
+	return controlPlane && owner.Spec.ClusterName == ownerName(object, clusterv1.ClusterKind), nil
+}
+
+// checkPortIsFree lets clusters share an address only on different ports. Of two that wait for it, the first by name wins.
+func (r *clusterReconciler) checkPortIsFree(ctx context.Context, object *infrav1.GCECluster, ip string) error {
+	var all infrav1.GCEClusterList
+	if err := r.client.List(ctx, &all, client.InNamespace(object.Namespace)); err != nil {
+		return err
+	}
+	address, port := *object.Spec.ControlPlaneAddress, cmp.Or(object.Spec.ControlPlaneEndpoint.Port, defaultAPIPort)
+	for _, other := range all.Items {
+		endpoint, named := other.Spec.ControlPlaneEndpoint, ptr.Deref(other.Spec.ControlPlaneAddress, infrav1.LocalReference{}) == address
+		ahead := endpoint.Host == ip || endpoint.Host == "" && other.Name < object.Name
+		if named && ahead && cmp.Or(endpoint.Port, defaultAPIPort) == port {
+			return condition.Problemf(condition.ReasonAddressUnavailable,
+				"port %d of ComputeAddress %q is taken by GCECluster %s. Name another address, or set another controlPlaneEndpoint.port.",
+				port, address.Name, other.Name)
+		}
+	}
+	return nil
+}

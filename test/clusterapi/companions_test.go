@@ -1,0 +1,198 @@
+package clusterapi
+
+import (
+	"strings"
+	"testing"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
+	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
+	computev1beta1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/test/harness"
+)
+
+func TestWithCompanions(t *testing.T) {
+	t.Parallel()
+	both := options("companions/crd/*.yaml")
+	both.Controllers = append(both.Controllers, "companions")
+	both.Args = []string{"--companion-credentials-secret=gcp-cloud-credentials"}
+	both.RBAC = append(both.RBAC, "companions/rbac/user.yaml", "companions/rbac/roles.yaml")
+	withCompanions := harness.Start(t, both)
+	for name, test := range map[string]func(*fixture){
+		"workers do not get the endpoint's address":   workersDoNotGetTheEndpoint,
+		"a control-plane machine may name it":         aControlPlaneMachineMayNameTheEndpoint,
+		"the endpoint's address outlasts the cluster": theEndpointOutlastsTheCluster,
+		"an unfit address is refused":                 anUnfitEndpointIsRefused,
+		"a taken address is refused":                  aTakenEndpointIsRefused,
+		"an inherited subnetwork is in use":           anInheritedSubnetworkIsInUse,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(describeCluster(withCompanions.Project(t)))
+		})
+	}
+}
+
+// address reserves an address in the pool role=public.
+func (f *fixture) address(name string, spec computev1beta1.ComputeAddressSpec) *computev1beta1.ComputeAddress {
+	f.T.Helper()
+	address := &computev1beta1.ComputeAddress{ObjectMeta: f.meta(name), Spec: spec}
+	address.Labels = map[string]string{"role": "public"}
+	f.Create(address)
+	f.awaitCompanion(address, cnrm.ReasonUpToDate, "")
+	return address
+}
+
+var regional = computev1beta1.ComputeAddressSpec{Location: harness.Region}
+
+func (f *fixture) awaitCompanion(o kinds.Object, reason, words string) {
+	f.T.Helper()
+	f.Await(o, reason+" with "+words, func() bool {
+		ready := o.CommonStatus().Ready()
+		return ready.Reason == reason && strings.Contains(ready.Message, words)
+	})
+}
+
+func (f *fixture) createWithAddress(name string) {
+	f.T.Helper()
+	f.infra.Spec.ControlPlaneEndpoint, f.infra.Spec.ControlPlaneAddress = clusterv1.APIEndpoint{}, &infrav1.LocalReference{Name: name}
+	f.create()
+}
+
+func (f *fixture) awaitRefusal(reason, words string) {
+	f.T.Helper()
+	f.Await(f.infra, reason+" with "+words+", or an endpoint", func() bool {
+		ready := condition(f.infra.Status.Conditions, "Ready")
+		return f.infra.Spec.ControlPlaneEndpoint.Host != "" ||
+			ready.Reason == reason && strings.HasPrefix(ready.Message, "controlPlaneAddress: ") && strings.Contains(ready.Message, words)
+	})
+	if host := f.infra.Spec.ControlPlaneEndpoint.Host; host != "" {
+		f.T.Fatalf("the endpoint is %s, want %s with %q", host, reason, words)
+	}
+}
+
+func (f *fixture) createAsking(name string, source infrav1.AddressSource, labels map[string]string) *infrav1.GCEMachine {
+	f.T.Helper()
+	machine, infra := f.machine(name)
+	machine.Labels, infra.Spec.ExternalAddress = labels, &source
+	f.Create(infra, machine)
+	return infra
+}
+
+func (f *fixture) requireOn(infra *infrav1.GCEMachine, address *computev1beta1.ComputeAddress) {
+	f.T.Helper()
+	f.awaitReady(infra, "InstanceRunning")
+	if got := f.VM(infra.Name).NetworkInterfaces[0].AccessConfigs[0].NatIP; got != address.Status.ObservedState.Address {
+		f.T.Fatalf("%s has %s, want the %s of %s", infra.Name, got, address.Status.ObservedState.Address, address.Name)
+	}
+}
+
+func workersDoNotGetTheEndpoint(f *fixture) {
+	api, spare := f.address("api", regional), f.address("spare", regional)
+	f.createWithAddress("api")
+	f.requireOn(f.createAsking("drawer", infrav1.AddressSource{Pool: "role=public"}, nil), spare)
+	namer := f.createAsking("namer", infrav1.AddressSource{Name: "api"}, nil)
+	if ready := f.awaitReady(namer, "CompanionInvalid"); !strings.Contains(ready.Message, "GCECluster shop") {
+		f.T.Errorf("Ready says %q", ready.Message)
+	}
+	f.Edit(f.infra, func() {
+		f.infra.Spec.ControlPlaneAddress, f.infra.Spec.ControlPlaneEndpoint.Host = nil, "api.shop.invalid"
+	})
+	f.requireOn(namer, api)
+}
+
+func aControlPlaneMachineMayNameTheEndpoint(f *fixture) {
+	api := f.address("api", regional)
+	f.createWithAddress("api")
+	f.requireOn(f.createAsking("only", infrav1.AddressSource{Name: "api"}, map[string]string{clusterv1.MachineControlPlaneLabel: ""}), api)
+	// This is what kubectl replace does.
+	f.Edit(f.infra, func() { f.infra.Spec.ControlPlaneEndpoint = clusterv1.APIEndpoint{} })
+	f.Await(f.infra, "its endpoint again", func() bool {
+		return f.infra.Spec.ControlPlaneEndpoint.Host == api.Status.ObservedState.Address
+	})
+}
+
+func theEndpointOutlastsTheCluster(f *fixture) {
+	api := f.address("api", regional)
+	f.createWithAddress("api")
+	f.awaitProvisioned()
+	f.Delete(api)
+	f.awaitCompanion(api, cnrm.ReasonDeleting, "GCECluster shop")
+	// The endpoint keeps its IP through this edit.
+	f.Edit(f.infra, func() { f.infra.Spec.ControlPlaneAddress = nil })
+	f.Reconcile(api)
+	if left := f.Cloud.Addresses(f.ID); len(left) != 1 {
+		f.T.Fatalf("the cloud has %d addresses", len(left))
+	}
+	f.Delete(f.cluster)
+	f.AwaitGone(f.infra, api)
+	if left := f.Cloud.Addresses(f.ID); len(left) > 0 {
+		f.T.Errorf("the cloud still has %s", left[0].Name)
+	}
+}
+
+func anUnfitEndpointIsRefused(f *fixture) {
+	network := &computev1beta1.Reference{Reference: cnrm.Reference{External: "shop-network"}}
+	f.address("east", computev1beta1.ComputeAddressSpec{Location: "us-east1"})
+	f.address("range", computev1beta1.ComputeAddressSpec{
+		Location: "global", AddressType: "INTERNAL", Purpose: "VPC_PEERING", PrefixLength: new(int64(16)), NetworkRef: network,
+	})
+	foreign := &computev1beta1.ComputeAddress{ObjectMeta: f.meta("foreign"), Spec: regional}
+	foreign.Annotations = map[string]string{cnrm.ProjectAnnotation: f.ID + "-other"}
+	f.Create(foreign)
+	global := f.address("global", computev1beta1.ComputeAddressSpec{Location: "global"})
+
+	f.createWithAddress("east")
+	f.awaitRefusal("CompanionInvalid", "us-east1")
+	for name, words := range map[string]string{"range": "VPC_PEERING", "foreign": "project " + f.ID + "-other"} {
+		f.Edit(f.infra, func() { f.infra.Spec.ControlPlaneAddress.Name = name })
+		f.awaitRefusal("CompanionInvalid", words)
+	}
+	f.Edit(f.infra, func() { f.infra.Spec.ControlPlaneAddress.Name = "global" })
+	f.awaitProvisioned()
+	if got := f.cluster.Spec.ControlPlaneEndpoint.Host; got != global.Status.ObservedState.Address {
+		f.T.Errorf("the endpoint is %s", got)
+	}
+}
+
+func aTakenEndpointIsRefused(f *fixture) {
+	claimed, leaving, shared := f.address("claimed", regional), f.address("leaving", regional), f.address("shared", regional)
+	_, worker := f.machine("worker")
+	worker.Spec.ExternalAddress = &infrav1.AddressSource{Name: "claimed"}
+	other := f.infra.DeepCopy()
+	other.Name, other.Spec.ControlPlaneEndpoint.Host = "other", shared.Status.ObservedState.Address
+	other.Spec.ControlPlaneAddress = &infrav1.LocalReference{Name: "shared"}
+	f.Create(worker, other)
+	f.Edit(claimed, func() { claimed.Annotations[cnrm.ClaimAnnotation] = "GCEMachine/worker" })
+	f.Edit(leaving, func() { leaving.Finalizers = append(leaving.Finalizers, "example.com/hold") })
+	f.Delete(leaving)
+
+	f.createWithAddress("claimed")
+	f.awaitRefusal("AddressUnavailable", "GCEMachine/worker")
+	f.Edit(f.infra, func() { f.infra.Spec.ControlPlaneAddress.Name = "leaving" })
+	f.awaitRefusal("CompanionNotReady", "being deleted")
+	f.Edit(f.infra, func() { f.infra.Spec.ControlPlaneAddress.Name = "shared" })
+	f.awaitRefusal("AddressUnavailable", "GCECluster other")
+	f.Edit(f.infra, func() { f.infra.Spec.ControlPlaneEndpoint.Port = 7443 })
+	f.awaitProvisioned()
+}
+
+func anInheritedSubnetworkIsInUse(f *fixture) {
+	subnetwork := &computev1beta1.ComputeSubnetwork{ObjectMeta: f.meta("shop-nodes")}
+	subnetwork.Spec.Region, subnetwork.Spec.IPCIDRRange, subnetwork.Spec.NetworkRef.External = harness.Region, "10.7.0.0/24", "shop-network"
+	f.Create(subnetwork)
+	f.create()
+	machine, infra := f.machine("heir")
+	f.Create(infra, machine)
+	f.awaitReady(infra, "InstanceRunning")
+
+	f.Delete(subnetwork)
+	f.awaitCompanion(subnetwork, cnrm.ReasonDeleting, "GCEMachine heir")
+	if sent := f.Cloud.Calls(f.ID)["subnetworks.delete"]; sent > 0 {
+		f.T.Errorf("%d deletes were sent", sent)
+	}
+	f.Delete(f.cluster)
+	f.AwaitGone(infra, subnetwork)
+}
