@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"slices"
@@ -34,11 +35,34 @@ func (conn *connection) hubURL(path string) string {
 	return conn.hubBase + "v1beta/" + (&url.URL{Path: path}).EscapedPath()
 }
 
+// Feature is a GKE Hub feature as it was read.
+type Feature struct {
+	gkehub.Feature
+	// Entries is MembershipSpecs as Google sent it. A write replaces a whole entry, and the client's types would drop an
+	// explicit false and any field that is newer than they are.
+	Entries map[string]json.RawMessage
+}
+
+// featureEntries is the part of a feature that is written.
+type featureEntries struct {
+	MembershipSpecs map[string]json.RawMessage `json:"membershipSpecs"`
+}
+
+// UnmarshalJSON fills in both forms of the entries.
+func (f *Feature) UnmarshalJSON(data []byte) error {
+	var raw featureEntries
+	if err := json.Unmarshal(data, &raw); err != nil {
+		return err
+	}
+	f.Entries = raw.MembershipSpecs
+	return json.Unmarshal(data, &f.Feature)
+}
+
 // Feature reads a feature with the entries of its memberships, except those in locations that cannot be reached: see
 // CheckReached. It returns nil only if Google says that this very feature does not exist.
-func (c *Client) Feature(ctx context.Context, key FeatureKey) (*gkehub.Feature, error) {
-	feature, err := call(ctx, c, featuresGet, key.location(), func(ctx context.Context, conn *connection) (*gkehub.Feature, error) {
-		feature := &gkehub.Feature{}
+func (c *Client) Feature(ctx context.Context, key FeatureKey) (*Feature, error) {
+	feature, err := call(ctx, c, featuresGet, key.location(), func(ctx context.Context, conn *connection) (*Feature, error) {
+		feature := &Feature{}
 		return feature, conn.doJSON(ctx, http.MethodGet, conn.hubURL(key.String())+"?returnPartialSuccess=true", nil, feature)
 	})
 	if isMissing(err, "/features/"+key.Name) {
@@ -48,20 +72,19 @@ func (c *Client) Feature(ctx context.Context, key FeatureKey) (*gkehub.Feature, 
 }
 
 // CheckReached returns an error if the feature may lack entries of that location's memberships.
-func CheckReached(feature *gkehub.Feature, location string) error {
+func CheckReached(feature *Feature, location string) error {
 	if slices.ContainsFunc(feature.Unreachable, func(unreachable string) bool { return names.LastSegment(unreachable) == location }) {
 		return &Error{Class: Transient, Code: codeUnreachable, Message: "GKE Hub cannot reach " + location}
 	}
 	return nil
 }
 
-// FeatureWrite replaces one membership's entry in a feature. An empty entry removes it.
+// FeatureWrite replaces one membership's entry in a feature.
 type FeatureWrite struct {
 	Membership string
-	Entry      gkehub.MembershipFeatureSpec
 	RequestID  string
-	// Prepare, if set, runs when it is this write's turn, and may change the entry. If it fails, the write is not sent.
-	Prepare func(context.Context, *gkehub.MembershipFeatureSpec) error
+	// Entry runs when it is this write's turn. If it fails, the write is not sent. If it is nil, the entry is removed.
+	Entry func(context.Context) (json.RawMessage, error)
 }
 
 // WriteFeature sends only that one entry, and waits. Google refuses overlapping writes to a feature, so callers take turns.
@@ -71,8 +94,10 @@ func (c *Client) WriteFeature(ctx context.Context, key FeatureKey, write Feature
 		return err
 	}
 	defer unlock()
-	if write.Prepare != nil {
-		if failure := Classify(write.Prepare(ctx, &write.Entry)); failure != nil {
+	entry := json.RawMessage("{}")
+	if write.Entry != nil {
+		entry, err = write.Entry(ctx)
+		if failure := Classify(err); failure != nil {
 			return &Error{Class: failure.Class, Code: failure.Code, Message: failure.Message}
 		}
 	}
@@ -81,7 +106,7 @@ func (c *Client) WriteFeature(ctx context.Context, key FeatureKey, write Feature
 	if write.RequestID != "" {
 		query.Set("requestId", write.RequestID)
 	}
-	patch := &gkehub.Feature{MembershipSpecs: map[string]gkehub.MembershipFeatureSpec{write.Membership: write.Entry}}
+	patch := &featureEntries{MembershipSpecs: map[string]json.RawMessage{write.Membership: entry}}
 	op, err := call(ctx, c, featuresPatch, key.location(), func(ctx context.Context, conn *connection) (*gkehub.Operation, error) {
 		op := &gkehub.Operation{}
 		return op, conn.doJSON(ctx, http.MethodPatch, conn.hubURL(key.String())+"?"+query.Encode(), patch, op)
@@ -97,7 +122,9 @@ func (c *Client) WriteFeature(ctx context.Context, key FeatureKey, write Feature
 // GKE Hub's operations do not show their request ids, but a repeated id is answered with the first request's operation.
 // So the id is repeated with a body that cannot be accepted as a new request, and which therefore changes nothing.
 func (c *Client) FeatureWriteSucceeded(ctx context.Context, key FeatureKey, requestID string) (bool, error) {
-	invalid := gkehub.MembershipFeatureSpec{Mesh: &gkehub.ServiceMeshMembershipSpec{Management: "MANAGEMENT_MANUAL"}}
+	invalid := func(context.Context) (json.RawMessage, error) {
+		return json.Marshal(gkehub.MembershipFeatureSpec{Mesh: &gkehub.ServiceMeshMembershipSpec{Management: "MANAGEMENT_MANUAL"}})
+	}
 	failure := Classify(c.WriteFeature(ctx, key, FeatureWrite{Membership: "not a membership", Entry: invalid, RequestID: requestID}))
 	// Any other refusal may have come before Google looked at the request id.
 	badBody := failure != nil && slices.Contains([]string{"invalidargument", "invalid", "badrequest"}, normalize(failure.Code))

@@ -50,9 +50,9 @@ var (
 		},
 		drift: func(p project, name string) {
 			p.outside(http.MethodPost, "regions/us-central1/addresses/"+name+"/setLabels",
-				"labels: {stray: x}, "+p.fingerprint(addressKind, name, "labelFingerprint"))
+				"labels: {managed-by-cnrm: 'false', stray: x}, "+p.fingerprint(addressKind, name, "labelFingerprint"))
 		},
-		repaired: `"labels":{"managed-by-cnrm":"true"}`,
+		repaired: `"labels":{"managed-by-cnrm":"true","stray":"x"}`,
 		edits: []edit{
 			{"metadata: {labels: {team: a, example.com/local: B}}", []string{"addresses.setLabels"},
 				[]string{`"labels":{"managed-by-cnrm":"true","team":"a"}`}},

@@ -86,8 +86,9 @@ spec:
                 - EXTERNAL
                 type: string
               logConfig:
-                description: LogConfig turns flow logs on. If absent, they are turned
-                  off.
+                description: |-
+                  LogConfig turns flow logs on, and removing it turns them off. A field that was never set keeps the value of flow logs
+                  that are on already.
                 properties:
                   aggregationInterval:
                     description: AggregationInterval is the time that one log entry

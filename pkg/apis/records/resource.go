@@ -46,6 +46,9 @@ type Resource struct {
 	Links map[string]Link `json:"links,omitempty"`
 	// Applied is the hash of the desired resource, as of the last time that the cloud matched it.
 	Applied string `json:"applied,omitempty"`
+	// Managed holds the paths of the fields that the object has set, and clears if its spec drops them. It is nil, and not
+	// empty, in a record from a release that did not list them, and for a kind that has no such fields.
+	Managed []string `json:"managed,omitzero"`
 }
 
 // Origin says how an object came by its cloud resource.

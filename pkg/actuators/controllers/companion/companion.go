@@ -95,6 +95,9 @@ func (c *companion) apply(ctx context.Context) (resource.Status, error) {
 		return resource.Status{}, err
 	}
 	c.notes = refs.Assumptions()
+	if err := c.owner.CompleteRecord(ctx, desired); err != nil {
+		return resource.Status{}, err
+	}
 
 	applied := record != nil && record.Origin != records.Intended && record.Applied == desired.Hash
 	wasReady := applied && kinds.IsReady(c.object)

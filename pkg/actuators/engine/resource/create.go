@@ -51,6 +51,7 @@ func (r *reconcile) create(ctx context.Context, goal Goal) (Status, error) {
 		intent := r.newRecord(goal)
 		intent.Origin, intent.Token, intent.Applied = records.Intended, records.TokenFor(r.owner.UID), goal.Desired.Hash
 		intent.Request, intent.Since = newRequestID(r.owner), time.Now().UTC().Truncate(time.Second)
+		intent.Managed = goal.Desired.Fields.Set
 		if err := r.owner.save(ctx, intent); err != nil {
 			return Status{}, err
 		}
@@ -58,6 +59,13 @@ func (r *reconcile) create(ctx context.Context, goal Goal) (Status, error) {
 		r.life.log.Info("Creating the resource", "resource", r.what, "requestID", intent.Request)
 		if previous != nil {
 			r.owner.OnRecreate(r.what + " was deleted behind the controller's back, and is being made again.")
+		}
+	} else if !fieldsUnknown(previous, goal.Desired) {
+		// The spec may have been edited since the last send, and either insert may be the one that counts.
+		intent := *previous
+		intent.Managed = goal.Desired.Fields.AddedTo(previous.Managed)
+		if err := r.owner.save(ctx, &intent); err != nil {
+			return Status{}, err
 		}
 	}
 

@@ -1,7 +1,9 @@
 package resource
 
 import (
+	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
@@ -31,6 +33,8 @@ type Goal struct {
 type goalKey struct {
 	location records.Location
 	hash     string
+	// fields tells a spec that spells a default out from one that does not.
+	fields   string
 	deletion bool
 }
 
@@ -46,7 +50,7 @@ type update struct {
 func (l *Lifecycle) Ensure(ctx context.Context, owner *Owner, goal Goal) (Status, error) {
 	// After a restart, any recent list will do for a resource that is as it was left.
 	unchanged := owner.Record() != nil && owner.Record().Applied == goal.Desired.Hash
-	l.setGoal(goalKey{location: goal.Location, hash: goal.Desired.Hash}, !unchanged)
+	l.setGoal(goalKey{location: goal.Location, hash: goal.Desired.Hash, fields: strings.Join(goal.Desired.Fields.Set, " ")}, !unchanged)
 	if status, waiting := l.backingOff(); waiting {
 		return status, nil
 	}
@@ -111,14 +115,25 @@ func (r *reconcile) converge(ctx context.Context, goal Goal, seen observation) (
 	if history == kinds.NeverApplied && r.where.Beta && !seen.direct {
 		return r.startGet(), nil // A list does not show all of this resource.
 	}
+	var removed []string
+	if !life.update.appliedAll { // After that write, a removed field that shows has Google's default.
+		removed = goal.Desired.Fields.Removed(record.Managed)
+	}
+	if len(removed) > 0 && !seen.direct {
+		return r.startGet(), nil // A list may not show a field yet, which would then be forgotten and never cleared.
+	}
 
-	step, mismatch := goal.Desired.Next(found, history)
+	step, mismatch := goal.Desired.Next(found, history, removed)
+	mismatch = cmp.Or(mismatch, checkFieldsKnown(record, goal.Desired, found))
 	if mismatch != nil && isNew && origin == records.Acquired {
 		// Somebody else's resource is acquired only if it can be made to match.
 		return life.retry.recordFailure("", mismatch).observing(nil), nil
 	}
 	if mismatch == nil && step == nil && found.Busy == "" {
-		record.Applied = goal.Desired.Hash
+		record.Applied, record.Managed = goal.Desired.Hash, goal.Desired.Fields.Set
+	} else if mismatch == nil {
+		// The fields are saved before they are written, so that none is left behind after a crash.
+		record.Managed = goal.Desired.Fields.AddedTo(record.Managed)
 	}
 	if err := r.owner.save(ctx, record); err != nil {
 		return Status{}, err

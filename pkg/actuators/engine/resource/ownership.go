@@ -84,7 +84,7 @@ func (r *reconcile) recordFor(found *kinds.Resource, origin records.Origin, goal
 	if origin == records.Created {
 		record.Token, record.Made = cmp.Or(found.Mark.Token, record.Token), max(record.Made, found.Mark.Serial)+1
 		if isIntent(old) {
-			record.Applied = old.Applied
+			record.Applied, record.Managed = old.Applied, old.Managed
 		}
 	} else if isIntent(old) && !r.life.creation.unsent && r.life.creation.insertMayArrive() {
 		// Our insert would still succeed if this resource were deleted before it arrives.

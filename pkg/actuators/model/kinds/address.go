@@ -121,9 +121,23 @@ func (addresses) Build(ctx context.Context, refs *References, o Object, where re
 			"is in %s, but spec.location is %s. An address must be in its subnetwork's region.",
 			region, where.Location)
 	}
-	return addressAPI.desire(where, address, func(have *compute.Address, _ History) (*Step, error) {
-		return nextAddressStep(where, address, have)
+	fields := Fields{Set: labelPaths(address.Labels), Surplus: func(found *Resource) []string {
+		paths := without(labelPaths(bodyOf[compute.Address](found).Labels), labelPaths(address.Labels))
+		// Google's own services put these there.
+		return slices.DeleteFunc(paths, func(path string) bool { return strings.HasPrefix(path, labelPath("goog-")) })
+	}}
+	return addressAPI.desire(where, address, fields, func(have *compute.Address, _ History, removed []string) (*Step, error) {
+		return nextAddressStep(where, address, have, removed)
 	}), nil
+}
+
+func labelPath(key string) string { return "labels." + key }
+
+func labelPaths(labels map[string]string) (paths []string) {
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		paths = append(paths, labelPath(key))
+	}
+	return paths
 }
 
 func addressLabels(objectLabels map[string]string) (map[string]string, error) {
@@ -147,7 +161,7 @@ func addressLabels(objectLabels map[string]string) (map[string]string, error) {
 	return labels, nil
 }
 
-func nextAddressStep(where records.Location, want, have *compute.Address) (*Step, error) {
+func nextAddressStep(where records.Location, want, have *compute.Address, removed []string) (*Step, error) {
 	if err := checkImmutable(
 		immutable{"spec.addressType", cmp.Or(want.AddressType, externalType), cmp.Or(have.AddressType, externalType)},
 		immutable{"spec.ipVersion", cmp.Or(want.IpVersion, ipVersion(want.Address)), cmp.Or(have.IpVersion, ipVersion(have.Address))},
@@ -164,7 +178,7 @@ func nextAddressStep(where records.Location, want, have *compute.Address) (*Step
 	}
 	labels := maps.Clone(want.Labels)
 	for key, value := range have.Labels {
-		if _, ours := labels[key]; !ours && strings.HasPrefix(key, "goog-") { // Google's own services put these there.
+		if _, ours := labels[key]; !ours && !slices.Contains(removed, labelPath(key)) {
 			labels[key] = value
 		}
 	}

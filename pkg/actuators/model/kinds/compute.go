@@ -89,13 +89,16 @@ func (a computeAPI[T]) Delete(ctx context.Context, c *cloud.Client, where record
 }
 
 // desire returns the Desired for the body of an insert. next compares that body with Google's.
-func (a computeAPI[T]) desire(where records.Location, want *T, next func(have *T, history History) (*Step, error)) *Desired {
+func (a computeAPI[T]) desire(
+	where records.Location, want *T, fields Fields, next func(have *T, history History, removed []string) (*Step, error),
+) *Desired {
 	hash := hashOf(want)
 	// A manifest that was exported from the cloud has a mark in its description.
 	_, _, description := a.header(want)
 	*description, _ = records.CutMark(*description)
 	return &Desired{
 		Hash:    hash,
+		Fields:  fields,
 		Request: func() ([]byte, error) { return json.Marshal(want) },
 		Insert: func(ctx context.Context, c *cloud.Client, mark records.Mark, requestID string) (uint64, error) {
 			marked := *want
@@ -103,7 +106,9 @@ func (a computeAPI[T]) desire(where records.Location, want *T, next func(have *T
 			*description = mark.AppendTo(*description)
 			return a.collection(where).Insert(ctx, c, resourceKey(where), &marked, requestID)
 		},
-		Next: func(found *Resource, history History) (*Step, error) { return next(bodyOf[T](found), history) },
+		Next: func(found *Resource, history History, removed []string) (*Step, error) {
+			return next(bodyOf[T](found), history, removed)
+		},
 	}
 }
 

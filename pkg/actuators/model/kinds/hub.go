@@ -1,7 +1,6 @@
 package kinds
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,15 +14,6 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
-
-// featureEntry is one membership's part of a feature.
-type featureEntry struct {
-	// Key is the membership's path. Google returns it with the project's number.
-	Key  string
-	Spec gkehub.MembershipFeatureSpec
-	// installed is the version of Config Sync that the cluster reports, if any.
-	installed string
-}
 
 func featureKey(where records.Location) cloud.FeatureKey {
 	return cloud.FeatureKey{Project: where.Project, Location: where.Location, Name: where.Feature}
@@ -46,14 +36,15 @@ func (hubAPI) List(ctx context.Context, c *cloud.Client, where records.Location)
 	return entriesOf(feature), nil
 }
 
-func entriesOf(feature *gkehub.Feature) map[string]*Resource {
+func entriesOf(feature *cloud.Feature) map[string]*Resource {
 	entries := map[string]*Resource{}
 	for key, spec := range feature.MembershipSpecs {
 		// A removed entry may stay behind, empty.
 		if spec.Configmanagement == nil && spec.Mesh == nil {
 			continue
 		}
-		found := &Resource{body: &featureEntry{Key: key, Spec: spec, installed: installedVersion(feature.MembershipStates[key])}}
+		installed := installedVersion(feature.MembershipStates[key])
+		found := &Resource{body: &featureEntry{Key: key, Spec: spec, raw: feature.Entries[key], installed: installed}}
 		if state := feature.MembershipStates[key].State; state != nil && (state.Code == "ERROR" || state.Code == "WARNING") {
 			found.Remark = "The cluster reports " + state.Code + ": " + state.Description
 		}
@@ -101,61 +92,55 @@ func (hubAPI) Delete(ctx context.Context, c *cloud.Client, where records.Locatio
 
 func (e *featureEntry) desire(where records.Location) *Desired {
 	return &Desired{
-		Hash: hashOf(e),
+		Hash:   hashOf(e),
+		Fields: Fields{Set: e.fields(), Surplus: func(found *Resource) []string { return e.surplus(bodyOf[featureEntry](found)) }},
 		Request: func() ([]byte, error) {
 			return json.Marshal(&gkehub.Feature{MembershipSpecs: map[string]gkehub.MembershipFeatureSpec{e.Key: e.Spec}})
 		},
 		Insert: func(ctx context.Context, c *cloud.Client, _ records.Mark, requestID string) (uint64, error) {
 			// GKE Hub has no insert, only a write that overwrites. So look again, after the wait for other writes.
-			stillAbsent := func(ctx context.Context, entry *gkehub.MembershipFeatureSpec) error {
+			stillAbsent := func(ctx context.Context) (json.RawMessage, error) {
 				found, installed, err := readEntry(ctx, c, where)
 				if found != nil {
-					return &cloud.Error{Class: cloud.AlreadyExists, Message: "the entry exists already"}
+					return nil, &cloud.Error{Class: cloud.AlreadyExists, Message: "the entry exists already"}
 				}
-				*entry = e.replacing(&featureEntry{installed: installed})
-				return err
+				return e.replacing(&featureEntry{installed: installed}, nil).JSON(), err
 			}
-			write := cloud.FeatureWrite{Membership: e.Key, RequestID: requestID, Prepare: stillAbsent}
+			write := cloud.FeatureWrite{Membership: e.Key, RequestID: requestID, Entry: stillAbsent}
 			return 0, withHubHint(c.WriteFeature(ctx, featureKey(where), write))
 		},
-		Next: func(found *Resource, history History) (*Step, error) {
-			return e.nextStep(where, bodyOf[featureEntry](found), history), nil
+		Next: func(found *Resource, history History, removed []string) (*Step, error) {
+			if history != Unchanged {
+				removed = slices.Concat(removed, e.emptied())
+			}
+			return e.nextStep(where, bodyOf[featureEntry](found), removed), nil
 		},
 	}
 }
 
-func (e *featureEntry) nextStep(where records.Location, have *featureEntry, history History) *Step {
-	// Only fields that the spec sets are compared, so only the history shows that one was removed.
-	action := "applying the edit"
+func (e *featureEntry) nextStep(where records.Location, have *featureEntry, removed []string) *Step {
+	var action string
 	if path := subset.Difference(comparedPart(e.Spec), comparedPart(have.Spec)); path != "" {
 		action = "setting " + path[1:]
-	} else if history != Edited {
+	} else if path := e.clearing(have, removed); path != "" {
+		action = "clearing " + path
+	} else {
 		return nil
 	}
 	return &Step{Action: action, AppliesAll: true, Send: func(ctx context.Context, c *cloud.Client) error {
-		return withHubHint(c.WriteFeature(ctx, featureKey(where), cloud.FeatureWrite{Membership: have.Key, Entry: e.replacing(have)}))
+		// The write repeats other people's values, so those are read after the wait for other writes.
+		edited := func(ctx context.Context) (json.RawMessage, error) {
+			found, _, err := readEntry(ctx, c, where)
+			switch {
+			case err != nil:
+				return nil, err
+			case found == nil:
+				return nil, &cloud.Error{Class: cloud.Stale, Message: "the entry has been removed meanwhile"}
+			}
+			return e.replacing(bodyOf[featureEntry](found), removed).JSON(), nil
+		}
+		return withHubHint(c.WriteFeature(ctx, featureKey(where), cloud.FeatureWrite{Membership: have.Key, Entry: edited}))
 	}}
-}
-
-// replacing returns the entry to write over another. A write replaces the whole entry, and Google takes a missing version
-// as the latest. So the present version is sent again, as are the settings that the CRD has no field for.
-func (e *featureEntry) replacing(have *featureEntry) gkehub.MembershipFeatureSpec {
-	spec := e.Spec
-	if spec.Configmanagement == nil {
-		return spec
-	}
-	want, old := *spec.Configmanagement, cmp.Or(have.Spec.Configmanagement, &gkehub.ConfigManagementMembershipSpec{})
-	want.Cluster = old.Cluster
-	if want.Management != "MANAGEMENT_AUTOMATIC" {
-		want.Version = cmp.Or(want.Version, old.Version, have.installed)
-	}
-	if want.ConfigSync != nil && old.ConfigSync != nil {
-		want.ConfigSync = new(*want.ConfigSync)
-		want.ConfigSync.DeploymentOverrides = old.ConfigSync.DeploymentOverrides
-		want.ConfigSync.MetricsGcpServiceAccountEmail = old.ConfigSync.MetricsGcpServiceAccountEmail
-	}
-	spec.Configmanagement = &want
-	return spec
 }
 
 // comparedPart returns a copy without binauthz, which Google drops, and with the backends in one order.
@@ -182,9 +167,9 @@ func withHubHint(err error) error {
 	said := strings.NewReplacer(" ", "", "_", "").Replace(strings.ToLower(refusal.Message))
 	for _, retired := range []struct{ word, hint string }{
 		{"policycontroller", "Policy Controller is now a fleet feature of its own, policycontroller: " +
-			"configure it there and remove spec.configmanagement.policyController"},
+			"configure it there and remove spec.configmanagement.policyController, or set enabled: false in it"},
 		{"hierarchycontroller", "Hierarchy Controller was replaced by the open-source Hierarchical Namespace Controller: " +
-			"remove spec.configmanagement.hierarchyController"},
+			"remove spec.configmanagement.hierarchyController, or set enabled: false in it"},
 		{"automatic", "newer versions upgrade only by hand: remove management, and set version"},
 		{"version", "set spec.configmanagement.version to a supported version"},
 		{"controlplane", "spec.mesh.management has replaced spec.mesh.controlPlane"},

@@ -129,7 +129,7 @@ func TestTheNextStep(t *testing.T) {
 			decoded(t, policyAPI, `{"name":"x","groupPlacementPolicy":{}}`), Unchanged, "",
 		},
 	} {
-		step, err := desired(t, row.kind, row.spec).Next(row.have, row.history)
+		step, err := desired(t, row.kind, row.spec).Next(row.have, row.history, nil)
 		got := cmp.Or(step, &Step{}).Action
 		if err != nil {
 			got = condition.AsProblem(err).Field

@@ -1,10 +1,13 @@
 package kinds
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
 	gkehub "google.golang.org/api/gkehub/v1beta"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/subset"
 )
 
 func TestTheVersionThatIsSent(t *testing.T) {
@@ -20,15 +23,16 @@ func TestTheVersionThatIsSent(t *testing.T) {
 		{config{Management: "MANAGEMENT_AUTOMATIC"}, "1.20.1", "1.19.0", ""},
 	} {
 		const key = "projects/1/locations/global/memberships/m"
-		found := entriesOf(&gkehub.Feature{
+		found := entryIn(t, subset.TreeOf(&gkehub.Feature{
 			MembershipSpecs: map[string]gkehub.MembershipFeatureSpec{key: {Configmanagement: &config{Version: row.entry}}},
 			MembershipStates: map[string]gkehub.MembershipFeatureState{
 				key: {Configmanagement: &gkehub.ConfigManagementMembershipState{MembershipSpec: &config{Version: row.installed}}},
 			},
-		})[withoutProject(key)]
+		}).JSON())
 		want := &featureEntry{Spec: gkehub.MembershipFeatureSpec{Configmanagement: new(row.spec)}}
-		if got := want.replacing(bodyOf[featureEntry](found)).Configmanagement.Version; got != row.want {
-			t.Errorf("%+v: got %q", row, got)
+		var sent gkehub.MembershipFeatureSpec
+		if err := json.Unmarshal(want.replacing(found, nil).JSON(), &sent); err != nil || sent.Configmanagement.Version != row.want {
+			t.Errorf("%+v: got %+v, %v", row, sent.Configmanagement, err)
 		}
 		if want.Spec.Configmanagement.Version != row.spec.Version {
 			t.Errorf("%+v: the spec was changed", row)

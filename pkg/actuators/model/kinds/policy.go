@@ -104,7 +104,7 @@ func (policies) Build(_ context.Context, _ *References, object Object, where rec
 	if group := o.Spec.DiskConsistencyGroupPolicy; group != nil && group.Enabled {
 		policy.DiskConsistencyGroup = &compute.ResourcePolicyDiskConsistencyGroupPolicy{}
 	}
-	return policyAPI.desire(where, policy, func(have *resourcePolicy, history History) (*Step, error) {
+	return policyAPI.desire(where, policy, Fields{}, func(have *resourcePolicy, history History, _ []string) (*Step, error) {
 		return nil, checkPolicy(policy, have, history)
 	}), nil
 }

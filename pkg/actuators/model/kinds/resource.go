@@ -51,14 +51,15 @@ func bodyOf[T any](r *Resource) *T {
 // Desired is a cloud resource as a spec wants it.
 type Desired struct {
 	// Hash changes with the spec. It is stored in records, so it must stay the same from one release to the next.
-	Hash string
+	Hash   string
+	Fields Fields
 	// Request returns the body of the insert, without the mark.
 	Request func() ([]byte, error)
 	// Insert creates the resource, waits for it, and returns its id.
 	Insert func(ctx context.Context, c *cloud.Client, mark records.Mark, requestID string) (uint64, error)
 	// Next returns the one write that brings a resource closer, or nil if it matches. It returns a *condition.Problem
-	// if no write can.
-	Next func(*Resource, History) (*Step, error)
+	// if no write can. removed holds the fields that an earlier spec set, and that are yet to be cleared.
+	Next func(found *Resource, history History, removed []string) (*Step, error)
 }
 
 func hashOf[T any](want *T) string {

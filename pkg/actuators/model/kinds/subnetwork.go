@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"net/netip"
 	"slices"
 	"strings"
@@ -89,9 +88,15 @@ func (subnetworks) Build(ctx context.Context, refs *References, o Object, where 
 		subnetwork.SecondaryIpRanges = append(subnetwork.SecondaryIpRanges,
 			&compute.SubnetworkSecondaryRange{RangeName: secondary.RangeName, IpCidrRange: secondary.IPCIDRRange})
 	}
-	return subnetworkAPI.desire(where, subnetwork, func(have *compute.Subnetwork, history History) (*Step, error) {
-		return nextSubnetworkStep(where, subnetwork, have, history)
-	}), checkRangesApart(subnetwork)
+	fields := Fields{Set: flowLogFields(spec.LogConfig), Surplus: func(found *Resource) []string {
+		return without(flowLogDifferences(subnetwork.LogConfig, bodyOf[compute.Subnetwork](found).LogConfig), flowLogFields(spec.LogConfig))
+	}}
+	next := func(have *compute.Subnetwork, history History, removed []string) (*Step, error) {
+		want := *subnetwork
+		want.LogConfig = flowLogsOver(spec.LogConfig, have.LogConfig, removed)
+		return nextSubnetworkStep(where, &want, have, history)
+	}
+	return subnetworkAPI.desire(where, subnetwork, fields, next), checkRangesApart(subnetwork)
 }
 
 func checkRangesApart(subnetwork *compute.Subnetwork) error {
@@ -106,33 +111,6 @@ func checkRangesApart(subnetwork *compute.Subnetwork) error {
 		seen = append(seen, prefix)
 	}
 	return nil
-}
-
-// flowLogs sends every default, because the CRD's differ from Google's.
-func flowLogs(spec *computev1.LogConfig) *compute.SubnetworkLogConfig {
-	if spec == nil {
-		return nil
-	}
-	return &compute.SubnetworkLogConfig{
-		Enable:              true,
-		AggregationInterval: cmp.Or(spec.AggregationInterval, "INTERVAL_5_SEC"),
-		FlowSampling:        *cmp.Or(spec.FlowSampling, new(0.5)),
-		Metadata:            cmp.Or(spec.Metadata, "INCLUDE_ALL_METADATA"),
-		MetadataFields:      slices.Sorted(slices.Values(spec.MetadataFields)),
-		FilterExpr:          cmp.Or(spec.FilterExpr, "true"),
-		ForceSendFields:     []string{"FlowSampling", "MetadataFields"},
-	}
-}
-
-func sameFlowLogs(want, have *compute.SubnetworkLogConfig) bool {
-	if enabled := have != nil && have.Enable; want == nil || !enabled {
-		return want == nil && !enabled
-	}
-	return want.AggregationInterval == have.AggregationInterval &&
-		math.Abs(want.FlowSampling-have.FlowSampling) < 1e-6 && // Google keeps 32 bits of it.
-		want.Metadata == have.Metadata &&
-		slices.Equal(want.MetadataFields, slices.Sorted(slices.Values(have.MetadataFields))) &&
-		want.FilterExpr == cmp.Or(have.FilterExpr, "true")
 }
 
 func subnetworkPurpose(purpose string) string {
@@ -191,9 +169,8 @@ func nextSubnetworkStep(where records.Location, want, have *compute.Subnetwork, 
 			PrivateIpGoogleAccess: want.PrivateIpGoogleAccess, ForceSendFields: []string{"PrivateIpGoogleAccess"},
 		}
 		return updateStep("setting privateIpGoogleAccess", setGoogleAccess, where, have.Id, request), nil
-	case !sameFlowLogs(want.LogConfig, have.LogConfig):
-		off := &compute.SubnetworkLogConfig{ForceSendFields: []string{"Enable"}}
-		return patch("setting the flow logs", &compute.Subnetwork{LogConfig: cmp.Or(want.LogConfig, off)})
+	case len(flowLogDifferences(want.LogConfig, have.LogConfig)) > 0:
+		return patch("setting the flow logs", &compute.Subnetwork{LogConfig: want.LogConfig})
 	case differs(want.StackType, cmp.Or(have.StackType, "IPV4_ONLY")),
 		differs(want.PrivateIpv6GoogleAccess, cmp.Or(have.PrivateIpv6GoogleAccess, "DISABLE_GOOGLE_ACCESS")):
 		return patch("setting the IPv6 fields", &compute.Subnetwork{

@@ -73,7 +73,8 @@ type ComputeSubnetworkSpec struct {
 	// +kubebuilder:validation:MaxItems=1000
 	// +optional
 	SecondaryIPRange []SecondaryRange `json:"secondaryIpRange,omitzero"`
-	// LogConfig turns flow logs on. If absent, they are turned off.
+	// LogConfig turns flow logs on, and removing it turns them off. A field that was never set keeps the value of flow logs
+	// that are on already.
 	LogConfig *LogConfig `json:"logConfig,omitempty"`
 	// PrivateIPGoogleAccess lets VMs with no external IP reach Google's APIs. If absent, the cloud's value stays.
 	PrivateIPGoogleAccess *bool `json:"privateIpGoogleAccess,omitempty"`
