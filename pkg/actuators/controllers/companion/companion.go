@@ -41,6 +41,9 @@ func (c *companion) step(ctx context.Context) (resource.Status, error) {
 	c.owner = &resource.Owner{
 		Name: c.key.String(), UID: string(c.object.GetUID()), Stored: record, SignIn: c.signIn,
 		Save: func(ctx context.Context, record *records.Resource) error {
+			if err := c.checkNotHeld(ctx, record); err != nil {
+				return err
+			}
 			return c.saveRecord(ctx, record, record.Encode())
 		},
 		OnRecreate: func(message string) { c.event(corev1.EventTypeWarning, cnrm.ReasonUpdating, "Create", message) },
@@ -83,6 +86,11 @@ func (c *companion) apply(ctx context.Context) (resource.Status, error) {
 			"This object holds or has asked for %s, but now names %s. The annotation %s, the location and the name are immutable: "+
 				"undo the edit, or delete this object and apply it again.",
 			kind.Describe(record.Location), kind.Describe(where), cnrm.ProjectAnnotation)
+	}
+	if stray, err := c.strayReference(ctx, refs, where); err != nil {
+		return resource.Status{}, err
+	} else if stray != nil {
+		return resource.Status{}, stray.Problem
 	}
 	if other, err := c.conflictingOwner(ctx, where); err != nil {
 		return resource.Status{}, err

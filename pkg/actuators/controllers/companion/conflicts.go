@@ -23,13 +23,15 @@ type holders struct {
 	byObject   map[client.ObjectKey]records.Location
 }
 
-// take gives the resource to the object, unless another has it.
-func (h *holders) take(where records.Location, key client.ObjectKey) (other client.ObjectKey, taken bool) {
+// take gives the resource to the object, unless another has it under either spelling of its project.
+func (h *holders) take(where, respelt records.Location, key client.ObjectKey) (other client.ObjectKey, taken bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	where = where.Identity()
-	if holder, held := h.byResource[where]; held {
-		return holder, holder != key
+	for _, spelling := range []records.Location{where, respelt.Identity()} {
+		if holder, held := h.byResource[spelling]; held {
+			return holder, holder != key
+		}
 	}
 	delete(h.byResource, h.byObject[key])
 	h.byResource[where], h.byObject[key] = key, where
@@ -56,33 +58,72 @@ func (r *reconciler) shortNames(o client.Object) []string {
 // conflictingOwner returns the object that has a better right to the resource than this one, or nil.
 func (c *companion) conflictingOwner(ctx context.Context, where records.Location) (*client.ObjectKey, error) {
 	candidates, err := c.reconciler.list(ctx, client.MatchingFields{shortNameIndex: names.LastSegment(where.Name)})
+	if err != nil {
+		return nil, err
+	}
 	var best kinds.Object
 	for _, other := range candidates {
-		if other.GetUID() != c.object.GetUID() && c.hasPriority(ctx, other, where) && (best == nil || older(other, best)) {
+		if other.GetUID() == c.object.GetUID() || isReleased(other) {
+			continue
+		}
+		if first, err := c.hasPriority(ctx, other, where); err != nil {
+			return nil, err
+		} else if first && (best == nil || older(other, best)) {
 			best = other
 		}
 	}
 	if best == nil {
-		return nil, err
+		return nil, nil
 	}
 	return new(client.ObjectKeyFromObject(best)), nil
 }
 
+func isReleased(o kinds.Object) bool {
+	return o.GetDeletionTimestamp() != nil && !controllerutil.ContainsFinalizer(o, finalizer)
+}
+
 // hasPriority reports whether the other object comes before this one for the resource. An object that holds the
 // resource comes before one that only names it, and between equals the older comes first.
-func (c *companion) hasPriority(ctx context.Context, other kinds.Object, where records.Location) bool {
-	deleting := other.GetDeletionTimestamp() != nil
-	if deleting && !controllerutil.ContainsFinalizer(other, finalizer) {
-		return false
-	}
+func (c *companion) hasPriority(ctx context.Context, other kinds.Object, where records.Location) (bool, error) {
+	own := c.owner.Record()
 	if record := kinds.RecordOf(other); record != nil {
-		return record.Identity() == where.Identity() && (c.owner.Record() == nil || older(other, c.object))
+		if own != nil && !older(other, c.object) {
+			return false, nil
+		}
+		same, err := c.sameLocation(ctx, where, record.Location)
+		return same || sameID(own, record), err
 	}
-	if deleting || c.owner.Record() != nil || !older(other, c.object) {
-		return false
+	if other.GetDeletionTimestamp() != nil || own != nil {
+		return false, nil
 	}
-	named, err := c.reconciler.kind.Locate(ctx, kinds.NewReferences(c.reconciler.shared.cluster, other, nil), other)
-	return err == nil && named.Identity() == where.Identity()
+	refs := kinds.NewReferences(c.reconciler.shared.cluster, other, nil)
+	named, err := c.reconciler.kind.Locate(ctx, refs, other)
+	// This is asked of a younger object too. That may have just taken the resource, and holders must know both spellings.
+	same := false
+	if err == nil {
+		if same, err = c.sameLocation(ctx, where, named); err != nil {
+			return false, err
+		}
+	}
+	if !same || !older(other, c.object) {
+		return false, nil
+	}
+	stray, err := c.strayReference(ctx, refs, named)
+	return stray == nil, err
+}
+
+// checkNotHeld refuses to acquire a resource that another object holds under the other spelling of its project.
+func (c *companion) checkNotHeld(ctx context.Context, record *records.Resource) error {
+	if own := c.owner.Record(); record.Origin != records.Acquired || own != nil && own.ID == record.ID {
+		return nil
+	}
+	candidates, err := c.reconciler.list(ctx, client.MatchingFields{shortNameIndex: names.LastSegment(record.Name)})
+	for _, other := range candidates {
+		if !isReleased(other) && sameID(record, kinds.RecordOf(other)) {
+			return c.conflict(client.ObjectKeyFromObject(other), record.Location)
+		}
+	}
+	return err
 }
 
 func older(a, b client.Object) bool {

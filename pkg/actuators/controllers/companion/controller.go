@@ -2,6 +2,7 @@ package companion
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -75,6 +76,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 	c := &companion{reconciler: r, state: r.stateFor(object), key: key, object: object}
 	status, err := c.step(ctx)
+	if unanswered, ok := errors.AsType[*resource.UnansweredError](err); ok {
+		status, err = unanswered.Status, nil
+	}
 	if problem := condition.AsProblem(err); problem != nil {
 		status.Phase, status.Reason, status.Message = resource.Blocked, problem.Reason, problem.Message
 		status.After, err = c.state.blocked.Next(), nil

@@ -25,7 +25,7 @@ func (c *companion) saveRecord(ctx context.Context, record *records.Resource, te
 	held := record.Held() != nil
 	if held {
 		// Another object may have taken the same resource so recently that the cache does not show it.
-		other, taken := c.reconciler.holders.take(record.Location, c.key)
+		other, taken := c.reconciler.holders.take(record.Location, c.reconciler.engine.Respelt(record.Location), c.key)
 		if taken && c.owner.Record() == nil {
 			return c.conflict(other, record.Location)
 		}

@@ -23,6 +23,8 @@ type DeleteOptions struct {
 
 type deletion struct {
 	done bool
+	// nothingToShare is set once the resource's feature or project is found missing, so that no other owner can have it.
+	nothingToShare bool
 	// poll spaces out the reads while the deletion waits.
 	poll async.Poll
 }

@@ -25,14 +25,16 @@ import (
 
 // Engine is what the life cycles of one kind of resource share.
 type Engine struct {
-	ctx   context.Context
-	api   kinds.API
-	lists *listCache
+	ctx      context.Context
+	api      kinds.API
+	lists    *listCache
+	projects *projectAnswers
 }
 
 // New returns an Engine whose background work ends with ctx.
 func New(ctx context.Context, api kinds.API) *Engine {
-	return &Engine{ctx: ctx, api: api, lists: &listCache{ctx: ctx, api: api, scopes: map[records.Location]*sharedList{}}}
+	lists := &listCache{ctx: ctx, api: api, scopes: map[records.Location]*sharedList{}}
+	return &Engine{ctx: ctx, api: api, lists: lists, projects: newProjectAnswers()}
 }
 
 // Lifecycle is the state of one resource between reconciles, which must not overlap. Losing it costs calls and time,

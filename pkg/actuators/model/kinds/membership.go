@@ -78,33 +78,26 @@ func (memberships) Locate(ctx context.Context, refs *References, o Object) (reco
 	where := records.Location{
 		Project: names.LastSegment(project), Location: spec.Location, Feature: impliedFeature(spec), Name: withoutProject(membership),
 	}
+	otherFeature := fieldProblem(cnrm.ReasonDependencyInvalid, "spec.featureRef",
+		"is %s, but the rest of the spec is for %s. Make them agree.", feature, featureKey(where))
+	otherFleet := fieldProblem(cnrm.ReasonDependencyInvalid, membershipField,
+		"is %s, but a membership is in its fleet's project, %s. Make them agree.", membership, where.Project)
 	switch {
-	case withoutProject(feature) != withoutProject(featureKey(where).String()) || otherProject(feature, where.Project):
-		return where, fieldProblem(cnrm.ReasonDependencyInvalid, "spec.featureRef",
-			"is %s, but the rest of the spec is for %s. Make them agree.", feature, featureKey(where))
-	case otherProject(membership, where.Project):
-		return where, fieldProblem(cnrm.ReasonDependencyInvalid, membershipField,
-			"is %s, but a membership is in its fleet's project, %s. Make them agree.",
-			membership, where.Project)
+	case withoutProject(feature) != withoutProject(featureKey(where).String()):
+		return where, otherFeature
 	case spec.MembershipLocation != "" && names.Segment(membership, "locations") != spec.MembershipLocation:
 		return where, fieldProblem(cnrm.ReasonDependencyInvalid, membershipField,
 			"is %s, but spec.membershipLocation is %s. Make them agree.",
 			membership, spec.MembershipLocation)
 	}
-	return where, nil
+	return where, cmp.Or(
+		refs.requireProject(feature, where.Project, otherFeature), refs.requireProject(membership, where.Project, otherFleet))
 }
 
 // withoutProject drops the part of a path that can be spelt as an id or as a number.
 func withoutProject(path string) string {
 	_, rest, _ := strings.Cut(strings.TrimPrefix(path, "projects/"), "/")
 	return rest
-}
-
-// otherProject returns false when it cannot tell, because one project is given as an id and the other as a number.
-func otherProject(path, project string) bool {
-	isNumber := func(project string) bool { return strings.Trim(project, "0123456789") == "" }
-	named := names.Segment(path, "projects")
-	return named != project && isNumber(named) == isNumber(project)
 }
 
 func (memberships) Build(ctx context.Context, refs *References, o Object, where records.Location) (*Desired, error) {

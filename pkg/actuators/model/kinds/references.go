@@ -32,6 +32,8 @@ type References struct {
 	// Immutable holds the immutable references that have been resolved, by field.
 	Immutable map[string]records.Link
 	mutable   map[string]records.Link
+	// Unverified must be checked before anything is written.
+	Unverified []Unverified
 
 	scope  Scope
 	object Object
