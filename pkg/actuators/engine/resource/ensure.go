@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
@@ -136,6 +137,8 @@ func (r *reconcile) converge(ctx context.Context, goal Goal, seen observation) (
 		record.Managed = goal.Desired.Fields.AddedTo(record.Managed)
 	}
 	if err := r.owner.save(ctx, record); err != nil {
+		// If another owner has the resource, that may delete it before it lets go. This read would still show it.
+		life.reads.needsGet = condition.AsProblem(err) != nil
 		return Status{}, err
 	}
 	if isNew {
