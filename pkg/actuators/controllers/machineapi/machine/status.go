@@ -45,7 +45,7 @@ func setStatus(machine *machinev1.Machine, status *instance.Status) (changed boo
 			newReasons = append(newReasons, found)
 		}
 		if !conditions.IsEquivalentTo(old, next) {
-			conditions.Set(machine, next)
+			setCondition(machine, next)
 			changed = true
 		}
 	}
@@ -133,4 +133,16 @@ func setProviderStatus(machine *machinev1.Machine, status *instance.Status) (cha
 		machine.Status.ProviderStatus = &runtime.RawExtension{Raw: raw}
 	}
 	return changed
+}
+
+// setCondition keeps the time of the last transition if only the message is new. The library would restart it, and
+// users could not tell how long a problem has lasted.
+func setCondition(machine *machinev1.Machine, next *machinev1.Condition) {
+	for i, old := range machine.Status.Conditions {
+		if old.Type == next.Type && old.Status == next.Status && old.Reason == next.Reason {
+			machine.Status.Conditions[i].Message, machine.Status.Conditions[i].Severity = next.Message, next.Severity
+			return
+		}
+	}
+	conditions.Set(machine, next)
 }
