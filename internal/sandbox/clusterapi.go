@@ -79,11 +79,6 @@ func (s *Sandbox) startClusterAPI(ctx context.Context) error {
 	return s.startControlPlaneProvider()
 }
 
-// GoTool builds one of go.mod's tools, unless Go has it cached, and returns the path of its binary.
-func GoTool(ctx context.Context, name string) (string, error) {
-	return runGo(ctx, "tool", "-n", name)
-}
-
 func runGo(ctx context.Context, args ...string) (string, error) {
 	var stderr bytes.Buffer
 	command := exec.CommandContext(ctx, "go", args...)

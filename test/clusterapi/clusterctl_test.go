@@ -19,7 +19,6 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/cli/convert"
 	"github.com/gceactuator/gce-actuator/internal/lint"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/internal/sandbox"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
@@ -29,8 +28,7 @@ const provider = "--infrastructure=gce-actuator:v0.1.0"
 // clusterctl runs the real program, with a local repository of our provider and with its version check off.
 func (f *fixture) clusterctl(args ...string) string {
 	f.T.Helper()
-	binary, err := sandbox.GoTool(f.Context(), "sigs.k8s.io/cluster-api/cmd/clusterctl")
-	f.Must(err)
+	binary := harness.Tool(f.T, "sigs.k8s.io/cluster-api/cmd/clusterctl")
 	home := f.T.TempDir()
 	release, err := clusterctlrepo.Write(home, "v0.1.0", "example.com/gce-actuator:v0.1.0")
 	f.Must(err)

@@ -34,7 +34,14 @@ func Binary(t testing.TB, name string) string {
 	if err := checkDiscoveryInChildren(); err != nil {
 		t.Fatal(err)
 	}
-	path, err := build(name)
+	return Tool(t, "./cmd/"+name)
+}
+
+// Tool builds a main package, such as one of go.mod's tools, and returns the path of its binary. `go tool` would
+// ignore -trimpath, and so compile every dependency a second time.
+func Tool(t testing.TB, mainPackage string) string {
+	t.Helper()
+	path, err := build(mainPackage)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,12 +54,13 @@ var checkDiscoveryInChildren = sync.OnceValue(func() error {
 	return errors.Join(err, os.Setenv(discovery.DirVariable, folder), os.Setenv(emulator.CheckDiscoveryVariable, "1"))
 })
 
-// builds maps a command's name to the func() (string, error) that builds it once.
+// builds maps a main package to the func() (string, error) that builds it once.
 var builds sync.Map
 
 // build shares one folder among all test packages, where `go build` links only what has changed.
-func build(name string) (string, error) {
-	once, _ := builds.LoadOrStore(name, sync.OnceValues(func() (string, error) {
+func build(mainPackage string) (string, error) {
+	once, _ := builds.LoadOrStore(mainPackage, sync.OnceValues(func() (string, error) {
+		name := filepath.Base(mainPackage)
 		path := filepath.Join(Root(), "bin", "test", name)
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return "", err
@@ -63,7 +71,7 @@ func build(name string) (string, error) {
 		}
 		defer lock.Close()
 		// Leaving out debugging information halves the time to link.
-		command := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, "./cmd/"+name)
+		command := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, mainPackage)
 		command.Dir = Root()
 		if output, err := command.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("building %s: %w\n%s", name, err, output)

@@ -111,7 +111,7 @@ func Start(t testing.TB, options Options) *Env {
 }
 
 func start(ctx context.Context, options Options) (*Env, error) {
-	binary, err := build(controllerBinary)
+	binary, err := build("./cmd/" + controllerBinary)
 	if err != nil {
 		return nil, err
 	}
