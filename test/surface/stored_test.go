@@ -18,6 +18,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
+	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 
@@ -54,6 +55,7 @@ func TestStoredObjectsOpenWhole(t *testing.T) {
 			rebuilt := len(p.Cloud.Writes(p.ID))
 			p.StartReplica()
 			requireMachinesKnowTheirVMs(p)
+			requireAddressesReady(p)
 			for _, write := range p.Cloud.Writes(p.ID)[rebuilt:] {
 				if write.Zone != "" {
 					t.Errorf("%s was sent for %s", write.Method, write.Name)
@@ -73,7 +75,7 @@ func recorded(object client.Object, field string) string {
 	return regexp.MustCompile(`"` + field + `":"([^"]*)"`).FindStringSubmatch(object.GetAnnotations()[recordAnnotation])[1]
 }
 
-// rebuildInCloud makes the VM or address that an object records, and reports whether there is one.
+// rebuildInCloud makes the VM or address that an object records, and reports whether the object is of such a kind.
 func rebuildInCloud(p *harness.Project, object *unstructured.Unstructured) bool {
 	switch object.GetKind() {
 	case "Machine":
@@ -87,6 +89,9 @@ func rebuildInCloud(p *harness.Project, object *unstructured.Unstructured) bool 
 		joinLoadBalancers(p, object)
 		return true
 	case "ComputeAddress":
+		if recorded(object, "origin") == "None" {
+			return true // Its insert was refused, so it is the controller that makes the address.
+		}
 		op, err := p.Compute().Addresses.Insert(p.ID, recorded(object, "location"), &compute.Address{Name: recorded(object, "name")}).Do()
 		p.Must(err)
 		// The emulator picks the id.
@@ -151,5 +156,15 @@ func requireMachinesKnowTheirVMs(p *harness.Project) {
 		if applied.Reason != "UpToDate" || harness.Phase(&machine) != machinev1.PhaseRunning {
 			p.T.Errorf("Machine %s is %s, with %+v", machine.Name, harness.Phase(&machine), applied)
 		}
+	}
+}
+
+// The stored conditions are dropped first, so that Ready is the present controller's judgement of the record.
+func requireAddressesReady(p *harness.Project) {
+	var addresses computev1.ComputeAddressList
+	p.Must(p.Client.List(p.Context(), &addresses, client.InNamespace(p.Namespace)))
+	for _, address := range addresses.Items {
+		p.EditStatus(&address, func() { address.Status.Conditions = nil })
+		p.Await(&address, "Ready", func() bool { return address.Status.Ready().Status == "True" })
 	}
 }
