@@ -305,7 +305,7 @@ func TestWaitsAreNamedAndEnd(t *testing.T) {
 				p.AwaitCalls("addresses.list", 1)
 			})
 			p.Must(p.patch(o, "metadata: {labels: {team: a}}"))
-			p.awaitCloud(addressKind, "frozen", "team", "!stray")
+			p.awaitCloud(addressKind, "frozen", `"labels":{"managed-by-cnrm":"true","stray":"x","team":"a"}`)
 			p.Must(p.patch(polled, "metadata: {annotations: {"+cnrm.IntervalAnnotation+": '-1'}}"))
 			p.await(polled, cnrm.ReasonUpdateFailed, cnrm.IntervalAnnotation)
 		}},

@@ -66,9 +66,12 @@ func TestCRDsHaveTheSpecifiedFieldsAndNoOthers(t *testing.T) {
 			want[field] = cells[2]
 		}
 	}
+	// Config Connector lacks these, and each kind's status.record. The companions' manual lists them.
+	for _, field := range []string{"networkTier", "purpose", "subnetwork"} {
+		want["ComputeAddress status.observedState."+field] = "string"
+	}
 	got := map[string]string{}
 	for _, crd := range shippedCRDs(t) {
-		// This is the one field that Config Connector lacks.
 		want[crd.Spec.Names.Kind+" status.record"] = "string"
 		for _, part := range []string{"spec", "status"} {
 			collectFields(got, crd.Spec.Names.Kind+" "+part, crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties[part])
