@@ -172,7 +172,7 @@ func (w *world) machineProblem(m *trackedMachine) string {
 		return ""
 	case seen.applied == condition.ReasonInstanceDiffers && m.adopts() && (w.drift(m, vm) != "" || w.hasOldEntries(m, vm)),
 		seen.applied == condition.ReasonProtectionLifted && m.adopts() && m.manifest.protected &&
-		!w.cloud.Instance(project, vm.Zone, vm.Name).DeletionProtection:
+			!w.cloud.Instance(project, vm.Zone, vm.Name).DeletionProtection:
 		return "" // Adoption writes nothing, so what was asked for before it is only reported.
 	case seen.applied != condition.ReasonUpToDate && seen.applied != condition.ReasonNeedsNewMachine:
 		return "has edits outstanding"

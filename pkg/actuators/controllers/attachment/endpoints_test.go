@@ -39,7 +39,7 @@ func TestWhichClustersHoldUpADeletion(t *testing.T) {
 		address := readyAddress(1, func(a *computev1.ComputeAddress) {
 			if c.subnetwork != "" {
 				a.Spec.AddressType = "INTERNAL"
-				a.Status.ObservedState.Subnetwork = "projects/p/regions/us-central1/subnetworks/"+c.subnetwork
+				a.Status.ObservedState.Subnetwork = "projects/p/regions/us-central1/subnetworks/" + c.subnetwork
 			}
 		})
 		users, err := attachment.NewResolver(clusterWith(t, cluster)).Users(t.Context(), address)

@@ -76,7 +76,8 @@ func TestTheEntryThatIsSent(t *testing.T) {
 		"a removed version stays":           {config("version: v"), config(""), config("version: v"), config("version: v")},
 		"an empty list is set": {
 			"", config("policyController: {exemptableNamespaces: []}"),
-			config("policyController: {exemptableNamespaces: [a], mutationEnabled: true}"), config("policyController: {mutationEnabled: true}"),
+			config("policyController: {exemptableNamespaces: [a], mutationEnabled: true}"),
+			config("policyController: {mutationEnabled: true}"),
 		},
 	} {
 		entry := entryFor(t, row.spec)
