@@ -54,6 +54,26 @@ func TestAMachineThatGivesUpLeavesNoPreemptedVM(t *testing.T) {
 	})
 }
 
+// The VM may have run for days, and its disks may hold data.
+func TestAPreemptedVMIsKeptIfNoOperationSaysThatItsInsertFailed(t *testing.T) {
+	onBothAPIs(t, setup{}, func(w *world) {
+		m := w.create("ash", spotOrStandard)
+		w.awaitCalls("instances.insert", 1)
+		backup := w.exportMachine(m)
+		vm := w.awaitRunning(m)
+		w.crash()
+		w.stop(m, vm)
+		w.sleep(time.Hour)
+		w.locked(w.forgetOperations)
+		w.cloud.ForgetOperations(project)
+		w.restoreFrom(m, backup)
+		w.start()
+		w.awaitReason(m, condition.ReasonPreempted)
+		vms := w.vmsOf(m)
+		w.check(len(vms) == 1 && vms[0].ID == vm.ID, "it has the VMs %v", vms)
+	})
+}
+
 // A fallback may be built only by a machine whose own first choice was refused, so the stockout ends between two rounds.
 func TestReplicasGetTheirFirstChoiceWhenAStockoutOfBothEnds(t *testing.T) {
 	t.Parallel()

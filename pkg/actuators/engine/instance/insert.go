@@ -298,9 +298,13 @@ func (i *insert) findLostInsert(ctx context.Context, progress *progress) insertS
 		return i.accept(op)
 	case ours && inTransition(vm):
 		// An insert that is about to fail also shows its VM for a while.
-	case ours && vm.Interruptible && vm.Stopped():
-		// No operation says that it ever ran.
+	case ours && vm.Interruptible && vm.Stopped() && op != nil:
+		// Every copy of the request has failed, so the VM never ran.
 		i.removeRemnant(ctx, progress, vm.ID)
+	case ours && vm.Interruptible && vm.Stopped() && mayStillArrive:
+		// The list of operations may lag. If none shows, the VM may have run, and so it is kept.
+		progress.report(condition.Problemf(condition.ReasonInsertUnsettled, "VM %s is stopped, and no operation shows whether "+
+			"it ever ran. Work resumes by itself when one does, or after five minutes.", where))
 	case ours:
 		i.result = insertResult{built: true, id: vm.ID, vm: vm}
 		return insertSettled
