@@ -38,7 +38,7 @@ func (b *loadBalancerCheck) step(r *reconcile, client *cloud.Client, vm *cloud.V
 
 	// Any reconcile brings a check, but no more often than the inventory is read.
 	pools, group := r.applied(drift.TargetPools), r.applied(drift.LoadBalancer)
-	if !pools && !group || vm.Status != "RUNNING" || time.Since(b.checkedAt) < client.InventoryPeriod() {
+	if !pools && !group || inTransition(vm) || time.Since(b.checkedAt) < client.InventoryPeriod() {
 		return
 	}
 	where, managed, service := r.record.Location(), r.record.Managed, r.machine.BackendService

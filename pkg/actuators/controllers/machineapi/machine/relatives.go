@@ -22,8 +22,8 @@ func (a *actuator) nodeCreated(ctx context.Context, machine *machinev1.Machine) 
 	if err := a.uncached.Get(ctx, client.ObjectKey{Name: cmp.Or(linked, machine.Name)}, &node); err != nil {
 		return time.Time{}, client.IgnoreNotFound(err)
 	}
-	if linked == "" && node.Spec.ProviderID != ptr.Deref(machine.Spec.ProviderID, "") {
-		return time.Time{}, nil
+	if id := node.Spec.ProviderID; id != ptr.Deref(machine.Spec.ProviderID, "") && (linked == "" || id != "") {
+		return time.Time{}, nil // This is the Node of another VM, such as an earlier one of the same name.
 	}
 	return node.CreationTimestamp.Time, nil
 }
