@@ -97,7 +97,9 @@ func (w *world) needsAddress(machine, address, ip string) bool {
 		if vms := w.vmsOf(m); len(vms) > 0 {
 			return slices.ContainsFunc(vms, func(vm emulator.VM) bool { return vm.ExternalIP == ip })
 		}
-		return !m.status.failed && (m.manifest.address == addressPool || m.manifest.address == address)
+		// Google gives no address to a second VM, and a machine that was removed by force may have left one with it.
+		onAnotherVM := slices.ContainsFunc(w.cloud.VMs(project), func(vm emulator.VM) bool { return vm.ExternalIP == ip })
+		return !m.status.failed && !onAnotherVM && (m.manifest.address == addressPool || m.manifest.address == address)
 	})
 }
 
@@ -107,8 +109,8 @@ func (w *world) hadNamesake(name string) bool {
 
 // checkAddress runs when a machine first shows its VM.
 func (w *world) checkAddress(m *trackedMachine, vm emulator.VM) {
-	if m.manifest.address == "" || vm.Status != "RUNNING" || m.recordLost {
-		return
+	if m.manifest.address == "" || vm.Status != "RUNNING" || m.adopts() {
+		return // An adopted VM is taken as it is.
 	}
 	for name, held := range w.addressStates {
 		if held.ip == vm.ExternalIP && held.claimedBy == m.name && (m.manifest.address == addressPool || m.manifest.address == name) {

@@ -170,20 +170,27 @@ func (w *world) machineProblem(m *trackedMachine) string {
 		return "does not show that its VM is " + vm.Status
 	case m.manifest.invalid || m.manifest.paused:
 		return ""
-	case seen.applied == condition.ReasonInstanceDiffers && m.adopts() && (w.drift(m, vm) != "" || w.hasOldEntries(m, vm)),
+	case seen.applied == condition.ReasonInstanceDiffers && m.adopts() &&
+		(w.drift(m, vm) != "" || w.hasOldEntries(m, vm) || vm.Labels[idLabel] != m.id),
 		seen.applied == condition.ReasonProtectionLifted && m.adopts() && m.manifest.protected &&
 			!w.cloud.Instance(project, vm.Zone, vm.Name).DeletionProtection:
 		return "" // Adoption writes nothing, so what was asked for before it is only reported.
 	case seen.applied != condition.ReasonUpToDate && seen.applied != condition.ReasonNeedsNewMachine:
 		return "has edits outstanding"
-	case seen.applied == condition.ReasonNeedsNewMachine && !m.everAskedFor(func(old machineManifest) bool {
-		return old.zone != m.manifest.zone || old.machineType != m.manifest.machineType
-	}):
+	case seen.applied == condition.ReasonNeedsNewMachine && !m.everAskedFor(m.differsInFixedFields) &&
+		(m.builtFrom == nil || !m.differsInFixedFields(*m.builtFrom)):
 		return "asks for a new machine though nothing fixed was edited"
 	case seen.applied == condition.ReasonNeedsNewMachine && m.adopts():
 		return ""
 	}
 	return w.drift(m, vm)
+}
+
+// differsInFixedFields compares the fields that cannot change on a VM.
+func (m *trackedMachine) differsInFixedFields(other machineManifest) bool {
+	own := m.manifest
+	return other.zone != own.zone || other.machineType != own.machineType || other.spot != own.spot || other.keepDisk != own.keepDisk ||
+		other.address != own.address
 }
 
 func (w *world) nameTaken(m *trackedMachine) bool {

@@ -231,10 +231,8 @@ func (h *history) recreateOne() bool {
 	return true
 }
 
-// forceDeleteOne leaves out two kinds of machine. The next machine of that name would rightly adopt an inherited VM, which
-// has no token. And it would be refused an address that the old VM still uses.
 func (h *history) forceDeleteOne() bool {
-	m := h.chooseMachine(func(m *trackedMachine) bool { return m.inherited == nil && m.manifest.address == "" })
+	m := h.chooseMachine(anyMachine)
 	if m == nil {
 		return false
 	}

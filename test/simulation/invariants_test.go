@@ -67,15 +67,24 @@ func (o *machineObserver) count(what string) {
 }
 
 func (o *machineObserver) machineOf(labels map[string]string) *trackedMachine {
+	return o.machineAt(labels, time.Now())
+}
+
+// machineAt returns the machine that had whatever bears those labels at that time.
+func (o *machineObserver) machineAt(labels map[string]string, at time.Time) *trackedMachine {
 	if index := slices.IndexFunc(o.machines, func(other *trackedMachine) bool { return other.id == labels[idLabel] }); index >= 0 {
-		return o.machines[index]
+		m := o.machines[index]
+		for m.heir != nil && !at.Before(m.passedOnAt) {
+			m = m.heir
+		}
+		return m
 	}
 	return nil
 }
 
 // vmsOf returns the VMs that were made for a machine and exist now.
 func (w *world) vmsOf(m *trackedMachine) []emulator.VM {
-	return slices.DeleteFunc(w.cloud.VMs(project), func(vm emulator.VM) bool { return vm.Labels[idLabel] != m.id })
+	return slices.DeleteFunc(w.cloud.VMs(project), func(vm emulator.VM) bool { return w.machineOf(vm.Labels) != m })
 }
 
 // noteBuilt must run before operations expire.
@@ -119,6 +128,7 @@ func (w *world) observe(change fakekube.Change) {
 	}
 	before := m.status
 	m.status = now
+	w.noteHeir(m)
 	if change.By == controller {
 		w.logLocked(controller, "%s", describeChange(m, before, now))
 	}
@@ -192,8 +202,9 @@ func (w *world) checkFailure(m *trackedMachine) {
 	})
 	gaveUp := failsFast && w.stockoutInjected && m.status.outOfResources && time.Since(m.createdAt) >= failFastAge
 	invalid := m.everAskedFor(func(wanted machineManifest) bool { return wanted.invalid || wanted.machineType == unknownType })
-	// Without the record, the VM that a preempted insert has left looks like one that has run.
-	remnant := m.recordLost && slices.ContainsFunc(w.vmsOf(m), func(vm emulator.VM) bool { return vm.Spot && vm.Status == "TERMINATED" })
+	// Without the record or the operation, the VM that a preempted insert has left looks like one that has run.
+	remnant := (m.recordLost || m.operationsExpired) &&
+		slices.ContainsFunc(w.vmsOf(m), func(vm emulator.VM) bool { return vm.Spot && vm.Status == "TERMINATED" })
 	if !m.vmLost && !remnant && !gaveUp && (!invalid || m.status.providerID != "") {
 		w.violate(noFalseFailure, "%s failed with %s: %s", m, m.status.reason, m.status.message)
 	}
@@ -215,7 +226,7 @@ func (w *world) audit() {
 		if !strings.HasPrefix(write.Method, "instances.") {
 			continue
 		}
-		m := w.machineOf(write.Labels)
+		m := w.machineAt(write.Labels, write.Time)
 		switch {
 		case m == nil:
 			w.violate(onlyOurs, "%s on %s, which is somebody else's", write.Method, write.Name)
@@ -226,7 +237,7 @@ func (w *world) audit() {
 			if w.built[write.ID] {
 				builds[m]++
 			}
-		case write.Method == "instances.delete" && !m.status.deleting && (w.built[write.ID] && !m.vmLostUnseen || m.inherited != nil):
+		case write.Method == "instances.delete" && !m.status.deleting && (w.built[write.ID] || m.inherited != nil || m.heir != nil):
 			w.violate(onlyOurs, "the VM of %s was deleted, which nobody asked for", m)
 		case write.Method == "instances.start", write.Method == "instances.stop":
 			w.violate(onlyAsAsked, "%s on %s", write.Method, m)
@@ -274,7 +285,7 @@ func (w *world) checkDisks() {
 	}
 	for _, disk := range w.cloud.Disks(project) {
 		for _, link := range disk.Users {
-			if vm, ok := users[path.Base(disk.Zone)+"/"+path.Base(link)]; ok && vm.Labels[idLabel] != disk.Labels[idLabel] {
+			if vm, ok := users[path.Base(disk.Zone)+"/"+path.Base(link)]; ok && w.machineOf(vm.Labels) != w.machineOf(disk.Labels) {
 				w.violate(noOldDisk, "VM %s of %s has disk %s of %s", vm.Name, vm.Labels[idLabel], disk.Name, disk.Labels[idLabel])
 			}
 		}

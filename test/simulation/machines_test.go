@@ -147,6 +147,11 @@ type trackedMachine struct {
 	vmLostUnseen, operationsExpired bool
 	// inherited is the VM that another controller made for it, if any.
 	inherited *emulator.VM
+	// heir is the later machine of its name that adopted that VM at passedOnAt, after this one had left it.
+	heir       *trackedMachine
+	passedOnAt time.Time
+	// builtFrom is, for such an heir, the manifest that the VM was made from.
+	builtFrom *machineManifest
 
 	// exports holds every state that its object has been in.
 	exports []export

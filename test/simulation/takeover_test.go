@@ -1,6 +1,8 @@
 package simulation
 
 import (
+	"cmp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -49,6 +51,22 @@ func (w *world) inherit(name string, wanted machineManifest, edits ...func(*comp
 	// Kubernetes keeps times to the second, and no VM is replaced faster than that.
 	w.sleep(time.Second)
 	return m
+}
+
+// noteHeir passes a VM on to the machine whose record has taken it, if it may: the VM has no token but the cluster's
+// label, and the earlier machine of that name is gone. The caller holds the lock.
+func (w *world) noteHeir(m *trackedMachine) {
+	for _, earlier := range w.machines {
+		vm := earlier.inherited
+		if vm == nil || earlier.alive() || earlier.name != m.name || !strings.Contains(m.status.record, strconv.FormatUint(vm.ID, 10)) {
+			continue
+		}
+		if found := w.cloud.Instance(project, vm.Zone, vm.Name); found != nil && found.Id == vm.ID && found.Labels[records.OwnerLabel] == "" {
+			m.inherited, earlier.inherited, earlier.heir, earlier.passedOnAt = vm, nil, m, time.Now()
+			m.builtFrom = cmp.Or(earlier.builtFrom, &earlier.manifests[0])
+			w.logLocked(controller, "adopts the VM of %s for %s", earlier, m)
+		}
+	}
 }
 
 // inheritOneWithANamesake replaces a VM before the controller has seen it.
@@ -174,5 +192,46 @@ func TestLoadBalancersAreRepairedAtTakeoverAndLater(t *testing.T) {
 			w.await("the damage to show", func() bool { return w.drift(m, vm) != "" })
 			requireRepair(damage.what)
 		}
+	})
+}
+
+func TestAStoppedVMIsPutInItsLoadBalancersAtTakeover(t *testing.T) {
+	onBothAPIs(t, setup{}, func(w *world) {
+		w.crash()
+		m := w.inherit("ash", with(func(wanted *machineManifest) { wanted.pools, wanted.controlPlane = []string{"east"}, true }))
+		w.stop(m, *m.inherited)
+		w.sleep(2 * time.Minute)
+		w.start()
+		w.await("the repair", func() bool { return w.drift(m, *m.inherited) == "" })
+	})
+}
+
+func TestTheNodeOfAnEarlierVMSaysNothingAboutANewOne(t *testing.T) {
+	script(t, setup{}, func(w *world) {
+		earlier := w.inherit("ash", defaultManifest)
+		w.deleteVMFromOutside(earlier, w.awaitRunning(earlier))
+		w.forceDelete(earlier)
+		w.sleep(time.Minute)
+
+		m := w.create("ash", with(func(wanted *machineManifest) { wanted.zone = zoneB }))
+		w.awaitRunning(m)
+		w.sleep(time.Minute)
+		w.crash()
+		w.replace(m, w.exportMachine(m).withoutAnnotations())
+		w.start()
+		w.requireRunningIn(m, zoneB)
+	})
+}
+
+func TestAMachineAdoptsTheUnclaimedVMOfItsNameAndSaysHowItDiffers(t *testing.T) {
+	onBothAPIs(t, setup{}, func(w *world) {
+		earlier := w.inherit("ash", defaultManifest)
+		vm := w.awaitRunning(earlier)
+		w.forceDelete(earlier)
+
+		m := w.create("ash", with(func(wanted *machineManifest) { wanted.spot = true }))
+		w.awaitApplied(m, condition.ReasonNeedsNewMachine, "provisioningModel")
+		vms := w.cloud.VMs(project)
+		w.check(len(vms) == 1 && vms[0].ID == vm.ID, "the project has the VMs %v", vms)
 	})
 }
