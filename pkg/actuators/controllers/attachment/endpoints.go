@@ -22,7 +22,7 @@ func namesAddress(cluster *infrav1.GCECluster, address *computev1.ComputeAddress
 }
 
 // usesAddress also looks at the IP, which stays in the endpoint when controlPlaneAddress is edited.
-func usesAddress(cluster *infrav1.GCECluster, address *computev1.ComputeAddress) bool {
+func (r *Resolver) usesAddress(ctx context.Context, cluster *infrav1.GCECluster, address *computev1.ComputeAddress) bool {
 	switch host := cluster.Spec.ControlPlaneEndpoint.Host; {
 	case namesAddress(cluster, address):
 		// `kubectl replace` drops the host for a moment, but the Cluster still has it.
@@ -32,10 +32,28 @@ func usesAddress(cluster *infrav1.GCECluster, address *computev1.ComputeAddress)
 	case typeOf(address) == externalType:
 		return true
 	}
-	// Another network can have the same internal IP.
-	network, subnetwork := cluster.Spec.Network, cmp.Or(address.Status.ObservedState.Subnetwork, kinds.SubnetworkOf(address))
-	return address.Spec.Location == cluster.Spec.Region &&
-		names.LastSegment(subnetwork) == cmp.Or(network.Subnetwork, network.Network, "default")
+	return !r.inAnotherNetwork(ctx, address, cluster.Spec.Network)
+}
+
+// inAnotherNetwork reports whether ComputeSubnetworks show that an internal address is outside a network, where the same
+// IP is another host. If they do not show it, the answer is no: holding an address in vain costs less than losing an endpoint.
+func (r *Resolver) inAnotherNetwork(ctx context.Context, address *computev1.ComputeAddress, network infrav1.NetworkReference) bool {
+	var objects computev1.ComputeSubnetworkList
+	if r.client.List(ctx, &objects, client.InNamespace(address.Namespace), client.UnsafeDisableDeepCopy) != nil {
+		return false
+	}
+	subnetwork := cmp.Or(names.Path(address.Status.ObservedState.Subnetwork), kinds.SubnetworkOf(address))
+	ofAddress, ofCluster := "", network.Network
+	for i := range objects.Items {
+		o := &objects.Items[i]
+		if subnetwork != "" && names.Path(o.Status.SelfLink) == subnetwork {
+			ofAddress = names.LastSegment(kinds.NetworkOf(o))
+		}
+		if o.Name == network.Subnetwork {
+			ofCluster = cmp.Or(names.LastSegment(kinds.NetworkOf(o)), ofCluster)
+		}
+	}
+	return ofAddress != "" && ofCluster != "" && ofAddress != ofCluster
 }
 
 // awaitsAddress reports whether the address is yet to become the cluster's endpoint.
@@ -49,7 +67,7 @@ func (r *Resolver) clustersUsing(ctx context.Context, address *computev1.Compute
 	clusters, err := r.listClusters(ctx, address.Namespace)
 	var users []string
 	for i := range clusters {
-		if usesAddress(&clusters[i], address) {
+		if r.usesAddress(ctx, &clusters[i], address) {
 			users = append(users, "GCECluster "+clusters[i].Name)
 		}
 	}
@@ -60,7 +78,7 @@ func (r *Resolver) clustersUsing(ctx context.Context, address *computev1.Compute
 func (q *request) endpointConflict(ctx context.Context, address *computev1.ComputeAddress) (string, error) {
 	for i := range q.clusters {
 		cluster := &q.clusters[i]
-		if !usesAddress(cluster, address) && !awaitsAddress(cluster, address) {
+		if !q.usesAddress(ctx, cluster, address) && !awaitsAddress(cluster, address) {
 			continue
 		}
 		// A cluster without a load balancer has its endpoint on its one control-plane VM.

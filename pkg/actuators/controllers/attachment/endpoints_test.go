@@ -17,18 +17,28 @@ import (
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
+// renamedSubnetwork returns an object whose cloud resource has another name.
+func renamedSubnetwork(network, name string) *computev1.ComputeSubnetwork {
+	o := &computev1.ComputeSubnetwork{ObjectMeta: inTeam(name)}
+	o.Spec.NetworkRef.External = "projects/p/global/networks/" + network
+	o.Status.SelfLink = "https://www.googleapis.com/compute/v1/projects/p/regions/us-central1/subnetworks/prod-" + name
+	return o
+}
+
 func TestWhichClustersHoldUpADeletion(t *testing.T) {
 	for name, c := range map[string]struct {
 		named, host, subnetwork string
 		provisioned, want       bool
 	}{
-		"waiting for it":                  {named: "ip-1"},
-		"replaced without its host":       {named: "ip-1", provisioned: true, want: true},
-		"behind a DNS name":               {named: "ip-1", host: "api.invalid", want: true},
-		"with its IP":                     {named: "ip-2", host: "192.0.2.1", want: true},
-		"with another IP":                 {named: "ip-2", host: "192.0.2.2"},
-		"with its internal IP":            {host: "192.0.2.1", subnetwork: "nodes", want: true},
-		"with the same IP somewhere else": {host: "192.0.2.1", subnetwork: "other"},
+		"waiting for it":                      {named: "ip-1"},
+		"replaced without its host":           {named: "ip-1", provisioned: true, want: true},
+		"behind a DNS name":                   {named: "ip-1", host: "api.invalid", want: true},
+		"with its IP":                         {named: "ip-2", host: "192.0.2.1", want: true},
+		"with another IP":                     {named: "ip-2", host: "192.0.2.2"},
+		"with its internal IP":                {host: "192.0.2.1", subnetwork: "prod-nodes", want: true},
+		"with its IP in a second subnetwork":  {host: "192.0.2.1", subnetwork: "prod-balancers", want: true},
+		"with its IP in an unknown network":   {host: "192.0.2.1", subnetwork: "unknown", want: true},
+		"with the same IP in another network": {host: "192.0.2.1", subnetwork: "prod-other"},
 	} {
 		cluster := &infrav1.GCECluster{ObjectMeta: inTeam("shop")}
 		cluster.Spec.Region, cluster.Spec.Network.Subnetwork, cluster.Spec.ControlPlaneEndpoint.Host = "us-central1", "nodes", c.host
@@ -42,7 +52,8 @@ func TestWhichClustersHoldUpADeletion(t *testing.T) {
 				a.Status.ObservedState.Subnetwork = "projects/p/regions/us-central1/subnetworks/" + c.subnetwork
 			}
 		})
-		users, err := attachment.NewResolver(clusterWith(t, cluster)).Users(t.Context(), address)
+		users, err := attachment.NewResolver(clusterWith(t, cluster,
+			renamedSubnetwork("shop", "nodes"), renamedSubnetwork("shop", "balancers"), renamedSubnetwork("lab", "other"))).Users(t.Context(), address)
 		if err != nil || slices.Contains(users, "GCECluster shop") != c.want {
 			t.Errorf("%s: the users are %v (%v)", name, users, err)
 		}
