@@ -163,8 +163,11 @@ func aTakenEndpointIsRefused(f *fixture) {
 	worker.Spec.ExternalAddress = &infrav1.AddressSource{Name: "claimed"}
 	other := f.infra.DeepCopy()
 	other.Name, other.Spec.ControlPlaneEndpoint.Host = "other", shared.Status.ObservedState.Address
-	other.Spec.ControlPlaneAddress = &infrav1.LocalReference{Name: "shared"}
-	f.Create(worker, other)
+	// This one can never have the address, so it is in nobody's way.
+	abroad := f.infra.DeepCopy()
+	abroad.Name, abroad.Spec.Region, abroad.Spec.ControlPlaneEndpoint = "abroad", "europe-west1", clusterv1.APIEndpoint{Port: 7443}
+	abroad.Spec.ControlPlaneAddress = &infrav1.LocalReference{Name: "shared"}
+	f.Create(worker, other, abroad)
 	f.Edit(claimed, func() { claimed.Annotations[cnrm.ClaimAnnotation] = "GCEMachine/worker" })
 	f.Edit(leaving, func() { leaving.Finalizers = append(leaving.Finalizers, "example.com/hold") })
 	f.Delete(leaving)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -23,6 +24,8 @@ type clusterReconciler struct {
 	base
 	uncached client.Reader
 	zones    *catalogue.Lookups[regionQuery, region]
+	// choosing is held from the check that an endpoint is free until it has been written.
+	choosing sync.Mutex
 }
 
 // regionQuery is catalogue.Region with the project in its answer, since only the credentials may know that.
@@ -91,6 +94,10 @@ func (r *clusterReconciler) reconcile(ctx context.Context, object *infrav1.GCECl
 		return 0, report(zones.Problem)
 	}
 
+	if next.Spec.ControlPlaneEndpoint.Host == "" {
+		r.choosing.Lock()
+		defer r.choosing.Unlock()
+	}
 	problem, err := r.completeEndpoint(ctx, next, zones.Value.project)
 	switch {
 	case err != nil:

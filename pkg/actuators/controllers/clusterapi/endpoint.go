@@ -65,14 +65,14 @@ func (r *clusterReconciler) endpointIP(ctx context.Context, object *infrav1.GCEC
 	case why != "":
 		return "", condition.Problemf(condition.ReasonCompanionInvalid,
 			"ComputeAddress %q does not fit: %s. Name a single address for a load balancer, in project %s and in %s or global, "+
-				"or set controlPlaneEndpoint.host.", name, why, project, object.Spec.Region)
+				"or remove controlPlaneAddress and set controlPlaneEndpoint.host.", name, why, project, object.Spec.Region)
 	case address.DeletionTimestamp != nil && !object.Status.Initialization.Provisioned: // A provisioned cluster holds it.
 		return "", condition.Problemf(condition.ReasonCompanionNotReady,
 			"ComputeAddress %q is being deleted. Name another, or create it again once it has gone.", name)
 	case address.Status.Ready().Status != "True" || ip == "":
 		return "", condition.Problemf(condition.ReasonCompanionNotReady, "ComputeAddress %q has no IP yet; see its Ready condition.", name)
 	}
-	return ip, cmp.Or(r.checkNoWorkerHolds(ctx, object, address), r.checkPortIsFree(ctx, object, ip))
+	return ip, cmp.Or(r.checkNoWorkerHolds(ctx, object, address), r.checkPortIsFree(ctx, object, address, ip))
 }
 
 // endpointMisfit says why no load balancer of the cluster could have the address, or returns "".
@@ -85,7 +85,7 @@ func endpointMisfit(address *computev1beta1.ComputeAddress, cluster infrav1.GCEC
 		return "it is in " + spec.Location
 	case purpose != "GCE_ENDPOINT" && purpose != "SHARED_LOADBALANCER_VIP" && !strings.HasPrefix(purpose, "PASSTHROUGH_LOAD_BALANCER_"):
 		return "its purpose is " + purpose
-	case spec.IPVersion != "IPV6" && ptr.Deref(spec.PrefixLength, 0)%32 != 0:
+	case spec.IPVersion != "IPV6" && cmp.Or(ptr.Deref(spec.PrefixLength, 0), 32) != 32:
 		return "it is a range"
 	case owner != project && owner != cluster.Network.ProjectID:
 		return "it is in project " + owner
@@ -123,17 +123,20 @@ func (r *clusterReconciler) inControlPlane(ctx context.Context, object *infrav1.
 	return controlPlane && owner.Spec.ClusterName == ownerName(object, clusterv1.ClusterKind), nil
 }
 
-// checkPortIsFree lets clusters share an address only on different ports. Of two that wait for it, the first by name wins.
-func (r *clusterReconciler) checkPortIsFree(ctx context.Context, object *infrav1.GCECluster, ip string) error {
+// checkPortIsFree lets clusters share an address only on different ports. The cache may not show that another has just taken it.
+func (r *clusterReconciler) checkPortIsFree(
+	ctx context.Context, object *infrav1.GCECluster, address *computev1beta1.ComputeAddress, ip string,
+) error {
 	var all infrav1.GCEClusterList
-	if err := r.client.List(ctx, &all, client.InNamespace(object.Namespace)); err != nil {
+	if err := r.uncached.List(ctx, &all, client.InNamespace(object.Namespace)); err != nil {
 		return err
 	}
-	address, port := *object.Spec.ControlPlaneAddress, cmp.Or(object.Spec.ControlPlaneEndpoint.Port, defaultAPIPort)
+	port := cmp.Or(object.Spec.ControlPlaneEndpoint.Port, defaultAPIPort)
 	for _, other := range all.Items {
-		endpoint, named := other.Spec.ControlPlaneEndpoint, ptr.Deref(other.Spec.ControlPlaneAddress, infrav1.LocalReference{}) == address
-		ahead := endpoint.Host == ip || endpoint.Host == "" && other.Name < object.Name
-		if named && ahead && cmp.Or(endpoint.Port, defaultAPIPort) == port {
+		endpoint, named := other.Spec.ControlPlaneEndpoint, ptr.Deref(other.Spec.ControlPlaneAddress, infrav1.LocalReference{}).Name
+		// Another network can have the same internal IP.
+		same := named == address.Name || address.Spec.AddressType != "INTERNAL" || other.Spec.Network == object.Spec.Network
+		if other.UID != object.UID && same && endpoint.Host == ip && cmp.Or(endpoint.Port, defaultAPIPort) == port {
 			return condition.Problemf(condition.ReasonAddressUnavailable,
 				"port %d of ComputeAddress %q is taken by GCECluster %s. Name another address, or set another controlPlaneEndpoint.port.",
 				port, address.Name, other.Name)
