@@ -171,8 +171,8 @@ func nextAddressStep(where records.Location, want, have *compute.Address, remove
 		immutable{"spec.networkTier", want.NetworkTier, cmp.Or(have.NetworkTier, "PREMIUM")},
 		immutable{"spec.prefixLength", nonZero(want.PrefixLength), nonZero(have.PrefixLength)},
 		immutable{"spec.purpose", want.Purpose, have.Purpose},
-		immutable{networkField, want.Network, names.Path(have.Network)},
-		immutable{subnetworkField, want.Subnetwork, names.Path(have.Subnetwork)},
+		immutableLink(networkField, want.Network, have.Network),
+		immutableLink(subnetworkField, want.Subnetwork, have.Subnetwork),
 	); err != nil {
 		return nil, err
 	}

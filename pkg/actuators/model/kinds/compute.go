@@ -9,6 +9,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // computeAPI is the API of any kind of Compute Engine resource.
@@ -128,6 +129,15 @@ func fieldProblem(reason condition.Reason, field, format string, args ...any) er
 
 // immutable is a value that Google cannot change, as the spec has it and as the cloud has it.
 type immutable struct{ path, want, have string }
+
+// immutableLink is an immutable reference. Google's links have a project's id, which cannot be compared with a number.
+func immutableLink(field, want, link string) immutable {
+	have := names.Path(link)
+	if have != "" && isNumber(names.Segment(want, "projects")) && withoutProject(want) == withoutProject(have) {
+		want = have
+	}
+	return immutable{field, want, have}
+}
 
 const immutableRemedy = "Nothing was recreated: replace this object with one that matches, or with one of another name."
 

@@ -97,6 +97,9 @@ func TestTheNextStep(t *testing.T) {
 	subnetwork := func(cidr, fields string) *Resource {
 		return decoded(t, subnetworkAPI, `{"network":"projects/p/global/networks/vpc","ipCidrRange":"`+cidr+`"`+fields+"}")
 	}
+	inNetwork := func(path string) string {
+		return "region: r, ipCidrRange: 10.0.0.0/22, networkRef: {external: " + path + "}"
+	}
 	secondary := `,"secondaryIpRanges":[{"rangeName":"old","ipCidrRange":"10.1.0.0/24"}]`
 	for _, row := range []struct {
 		kind    *Kind
@@ -114,6 +117,8 @@ func TestTheNextStep(t *testing.T) {
 		{Address, regional + ", description: mine", address(`"description":"` + mark + `"`), Unchanged, "spec.description"},
 		{Address, regional + ", networkTier: STANDARD", address(labelled), NeverApplied, "spec.networkTier"},
 		{Subnetwork, ranged, subnetwork("10.0.0.0/22", secondary), Unchanged, ""},
+		{Subnetwork, inNetwork("projects/123456/global/networks/vpc"), subnetwork("10.0.0.0/22", ""), Unchanged, ""},
+		{Subnetwork, inNetwork("projects/123456/global/networks/lab"), subnetwork("10.0.0.0/22", ""), Unchanged, "spec.networkRef"},
 		{Subnetwork, ranged, subnetwork("10.0.0.0/24", ""), Edited, "expanding the range to 10.0.0.0/22"},
 		{Subnetwork, ranged, subnetwork("10.0.0.0/20", ""), Edited, "spec.ipCidrRange"},
 		{Subnetwork, ranged + ", secondaryIpRange: []", subnetwork("10.0.0.0/24", secondary), Edited, "removing the secondary ranges old"},

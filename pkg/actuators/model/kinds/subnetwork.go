@@ -122,7 +122,7 @@ func subnetworkPurpose(purpose string) string {
 
 func checkSubnetworkCanChange(want, have *compute.Subnetwork) error {
 	if err := checkImmutable(
-		immutable{networkField, want.Network, names.Path(have.Network)},
+		immutableLink(networkField, want.Network, have.Network),
 		immutable{"spec.purpose", subnetworkPurpose(want.Purpose), subnetworkPurpose(have.Purpose)},
 		immutable{"spec.description", want.Description, have.Description},
 		immutable{"spec.ipv6AccessType", want.Ipv6AccessType, cmp.Or(have.Ipv6AccessType, want.Ipv6AccessType)},
