@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -33,13 +34,13 @@ const (
 	clusterctlLabel = "clusterctl.cluster.x-k8s.io"
 )
 
-func (s *Sandbox) startClusterAPI(ctx context.Context) error {
+func (s *Sandbox) startClusterAPI(ctx context.Context, progress io.Writer) error {
 	// Asking for the package, and not the module, downloads it if need be.
 	source, err := runGo(ctx, "list", "-mod=readonly", "-find", "-f", "{{.Dir}}", clusterAPIModule)
 	if err != nil {
 		return err
 	}
-	binary, err := buildClusterAPI(ctx, source)
+	binary, err := buildClusterAPI(ctx, source, progress)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -14,7 +15,7 @@ import (
 
 // buildClusterAPI builds Cluster API's manager from the module at source, with one change: its webhooks listen on
 // loopback, for which it has no flag. The folder is kept, so that Go builds it only once.
-func buildClusterAPI(ctx context.Context, source string) (string, error) {
+func buildClusterAPI(ctx context.Context, source string, progress io.Writer) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
@@ -23,6 +24,9 @@ func buildClusterAPI(ctx context.Context, source string) (string, error) {
 	module, binary := filepath.Join(folder, "module"), filepath.Join(folder, ClusterAPI)
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return "", err
+	}
+	if _, err := os.Stat(binary); err != nil {
+		fmt.Fprintf(progress, "Building Cluster API's manager into %s (a few minutes, only this once).\n", folder)
 	}
 	lock := flock.New(folder + ".lock")
 	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {

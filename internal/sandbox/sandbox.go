@@ -48,7 +48,7 @@ type Options struct {
 	ClusterAPI bool
 	// Bare leaves out the garbage collector and the kubelet, whose work would distort a measurement.
 	Bare bool
-	// Progress receives messages about downloads.
+	// Progress receives messages about downloads and builds.
 	Progress io.Writer
 }
 
@@ -150,7 +150,7 @@ func (s *Sandbox) start(ctx context.Context, binaries string, options Options) e
 	}
 
 	if options.ClusterAPI {
-		if err := s.startClusterAPI(ctx); err != nil {
+		if err := s.startClusterAPI(ctx, options.Progress); err != nil {
 			return fmt.Errorf("--cluster-api: %w", err)
 		}
 	}
