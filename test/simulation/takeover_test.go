@@ -61,7 +61,8 @@ func (w *world) noteHeir(m *trackedMachine) {
 		if vm == nil || earlier.alive() || earlier.name != m.name || !strings.Contains(m.status.record, strconv.FormatUint(vm.ID, 10)) {
 			continue
 		}
-		if found := w.cloud.Instance(project, vm.Zone, vm.Name); found != nil && found.Id == vm.ID && found.Labels[records.OwnerLabel] == "" {
+		found := w.cloud.Instance(project, vm.Zone, vm.Name)
+		if found != nil && found.Id == vm.ID && found.Labels[records.OwnerLabel] == "" {
 			m.inherited, earlier.inherited, earlier.heir, earlier.passedOnAt = vm, nil, m, time.Now()
 			m.builtFrom = cmp.Or(earlier.builtFrom, &earlier.manifests[0])
 			w.logLocked(controller, "adopts the VM of %s for %s", earlier, m)

@@ -52,8 +52,9 @@ func TestWhichClustersHoldUpADeletion(t *testing.T) {
 				a.Status.ObservedState.Subnetwork = "projects/p/regions/us-central1/subnetworks/" + c.subnetwork
 			}
 		})
-		users, err := attachment.NewResolver(clusterWith(t, cluster,
-			renamedSubnetwork("shop", "nodes"), renamedSubnetwork("shop", "balancers"), renamedSubnetwork("lab", "other"))).Users(t.Context(), address)
+		objects := clusterWith(t, cluster,
+			renamedSubnetwork("shop", "nodes"), renamedSubnetwork("shop", "balancers"), renamedSubnetwork("lab", "other"))
+		users, err := attachment.NewResolver(objects).Users(t.Context(), address)
 		if err != nil || slices.Contains(users, "GCECluster shop") != c.want {
 			t.Errorf("%s: the users are %v (%v)", name, users, err)
 		}
