@@ -33,6 +33,7 @@ import (
 //  8. It keeps its failure counters, which are labelled by Machine, in controller-runtime's registry.
 //  9. It does nothing for a Machine without the cluster's label or a provider spec, even a deleted one.
 // 10. It calls Update only to change the finalizers, and Patch only to annotate a Machine that it is about to fail.
+// 11. It times a change of phase whenever its patch of the status returns no error.
 
 // libraryManager gives the library's controllers our client.
 type libraryManager struct {
@@ -153,6 +154,7 @@ func (s *libraryStatus) Patch(ctx context.Context, object client.Object, patch c
 	if err := s.SubResourceWriter.Patch(ctx, machine, lockedPatch(data), opts...); err != nil {
 		return ignoreConflictOrNotFound(err)
 	}
+	timePhase(&stored, machine)
 	s.actuator.reportProblems(machine, newReasons)
 	// The reply has replaced the Machine, and the library may have yet to validate it.
 	addPlaceholders(machine)

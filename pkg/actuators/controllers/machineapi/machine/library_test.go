@@ -201,3 +201,38 @@ func TestTheFailureCountersOfAMachineGoWithIt(t *testing.T) {
 		}
 	})
 }
+
+// Fact 11.
+func TestAPhaseIsTimedOnlyWhenItHasBeenWritten(t *testing.T) {
+	withFixture(t, func(f *fixture) {
+		f.createProvisioned()
+		before := f.transitionsTo(machinev1.PhaseRunning)
+		linkNode(f)
+		f.afterGet = func(client.Object) error {
+			f.afterGet = nil
+			touched := f.machine()
+			touched.Labels["touched"] = "yes"
+			return f.kube.Update(f.Context(), touched)
+		}
+		f.reconcile(f.machines)
+		f.require(machinev1.PhaseProvisioned, condition.ReasonRunning)
+		f.run(5 * time.Second)
+		f.require(machinev1.PhaseRunning, condition.ReasonRunning)
+		if got := f.transitionsTo(machinev1.PhaseRunning) - before; got != 1 {
+			f.Errorf("got %d transitions to Running", got)
+		}
+	})
+}
+
+func (f *fixture) transitionsTo(phase string) (count uint64) {
+	families, err := metrics.Registry.Gather()
+	f.must(err)
+	for _, family := range families {
+		for _, series := range family.GetMetric() {
+			if family.GetName() == "mapi_machine_phase_transition_seconds" && series.GetLabel()[0].GetValue() == phase {
+				count += series.GetHistogram().GetSampleCount()
+			}
+		}
+	}
+	return count
+}
