@@ -104,10 +104,10 @@ func (w *world) converge() bool {
 	return false
 }
 
-// followRemedy does what a machine that has lost its record asks of the user, who knows whose VM it is.
+// followRemedy does what a machine asks of the user if it has lost its record, or has taken another's VM.
 func (w *world) followRemedy(m *trackedMachine) {
 	seen, vms := w.status(m), w.vmsOf(m)
-	if seen.reason == condition.ReasonDeletionProtected && m.recordLost && !m.manifest.protected && len(vms) > 0 {
+	if seen.reason == condition.ReasonDeletionProtected && (m.recordLost || m.builtFrom != nil) && !m.manifest.protected && len(vms) > 0 {
 		w.deleteVMFromOutside(m, vms[0])
 	}
 	for _, vm := range w.cloud.VMs(project) {
