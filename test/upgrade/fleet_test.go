@@ -39,6 +39,8 @@ func TestUpgradeOfAFleetAtRest(t *testing.T) {
 	resized := p.Machine("resized")
 	p.EditSpec(resized, func(spec *harness.Spec) { spec.MachineType = "n2-standard-8" })
 	p.awaitCondition(find(objects, "resized"), "SpecApplied", "False NeedsNewMachine")
+	// The event is sent later than the condition, and would die with the release.
+	p.Await(resized, "the release's warning", func() bool { return slices.Contains(p.warnings(), "Machine/resized NeedsNewMachine") })
 
 	p.release.Kill()
 	resources, writes, states, warnings := p.resources(), len(p.Writes()), p.states(objects), p.warnings()
