@@ -94,7 +94,7 @@ func (r *clusterReconciler) reconcile(ctx context.Context, object *infrav1.GCECl
 		return 0, report(zones.Problem)
 	}
 
-	if next.Spec.ControlPlaneEndpoint.Host == "" {
+	if awaitsAddress(next) {
 		r.choosing.Lock()
 		defer r.choosing.Unlock()
 	}

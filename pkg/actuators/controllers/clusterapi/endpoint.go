@@ -27,11 +27,16 @@ const (
 	addressPoll = 2 * time.Second
 )
 
+// awaitsAddress reports whether the endpoint is yet to get its host from controlPlaneAddress.
+func awaitsAddress(object *infrav1.GCECluster) bool {
+	return object.Spec.ControlPlaneEndpoint.Host == "" && object.Spec.ControlPlaneAddress != nil
+}
+
 // completeEndpoint fills in what the endpoint lacks. The contract has it in the spec, and Cluster API
 // reads it only once, so a host that is there is never changed.
 func (r *clusterReconciler) completeEndpoint(ctx context.Context, object *infrav1.GCECluster, project string) (*condition.Problem, error) {
 	endpoint := &object.Spec.ControlPlaneEndpoint
-	if endpoint.Host == "" && object.Spec.ControlPlaneAddress != nil {
+	if awaitsAddress(object) {
 		ip, err := r.endpointIP(ctx, object, project)
 		if problem := condition.AsProblem(err); problem != nil {
 			return condition.Problemf(problem.Reason, "controlPlaneAddress: %s", problem.Message), nil
@@ -72,7 +77,10 @@ func (r *clusterReconciler) endpointIP(ctx context.Context, object *infrav1.GCEC
 	case address.Status.Ready().Status != "True" || ip == "":
 		return "", condition.Problemf(condition.ReasonCompanionNotReady, "ComputeAddress %q has no IP yet; see its Ready condition.", name)
 	}
-	return ip, cmp.Or(r.checkNoWorkerHolds(ctx, object, address), r.checkPortIsFree(ctx, object, address, ip))
+	if err := r.checkNoWorkerHolds(ctx, object, address); err != nil {
+		return "", err
+	}
+	return ip, r.checkPortIsFree(ctx, object, address, ip)
 }
 
 // endpointMisfit says why no load balancer of the cluster could have the address, or returns "".

@@ -289,6 +289,7 @@ func (i *insert) findLostInsert(ctx context.Context, progress *progress) insertS
 
 	vm, err := i.client.ReadVM(ctx, where)
 	ours := vm != nil && vm.Labels[records.OwnerLabel] == i.record.Token
+	preempted := ours && vm.Interruptible && vm.Stopped()
 	unread := op != nil && (i.operation == nil || op.Name != i.operation.Name)
 	switch {
 	case err != nil:
@@ -298,10 +299,10 @@ func (i *insert) findLostInsert(ctx context.Context, progress *progress) insertS
 		return i.accept(op)
 	case ours && inTransition(vm):
 		// An insert that is about to fail also shows its VM for a while.
-	case ours && vm.Interruptible && vm.Stopped() && op != nil:
+	case preempted && op != nil:
 		// Every copy of the request has failed, so the VM never ran.
 		i.removeRemnant(ctx, progress, vm.ID)
-	case ours && vm.Interruptible && vm.Stopped() && mayStillArrive:
+	case preempted && mayStillArrive:
 		// The list of operations may lag. If none shows, the VM may have run, and so it is kept.
 		progress.report(condition.Problemf(condition.ReasonInsertUnsettled, "VM %s is stopped, and no operation shows whether "+
 			"it ever ran. Work resumes by itself when one does, or after five minutes.", where))
