@@ -98,9 +98,12 @@ func (w *world) needsAddress(machine, address, ip string) bool {
 			return slices.ContainsFunc(vms, func(vm emulator.VM) bool { return vm.ExternalIP == ip })
 		}
 		// Google gives no address to a second VM, and a machine that was removed by force may have left one with it.
-		onAnotherVM := slices.ContainsFunc(w.cloud.VMs(project), func(vm emulator.VM) bool { return vm.ExternalIP == ip })
-		return !m.status.failed && !onAnotherVM && (m.manifest.address == addressPool || m.manifest.address == address)
+		return !m.status.failed && !w.onAVM(ip) && (m.manifest.address == addressPool || m.manifest.address == address)
 	})
+}
+
+func (w *world) onAVM(ip string) bool {
+	return slices.ContainsFunc(w.cloud.VMs(project), func(vm emulator.VM) bool { return vm.ExternalIP == ip })
 }
 
 func (w *world) hadNamesake(name string) bool {
@@ -123,8 +126,7 @@ func (w *world) checkAddress(m *trackedMachine, vm emulator.VM) {
 // addressesTaken reports whether other machines, or VMs that were left, hold every address that this one could use.
 func (w *world) addressesTaken(m *trackedMachine) bool {
 	for name, held := range w.addressStates {
-		onVM := slices.ContainsFunc(w.cloud.VMs(project), func(vm emulator.VM) bool { return vm.ExternalIP == held.ip })
-		free := !onVM && (held.claimedBy == m.name || !w.inUse(held.claimedBy))
+		free := !w.onAVM(held.ip) && (held.claimedBy == m.name || !w.inUse(held.claimedBy))
 		if free && (m.manifest.address == addressPool || m.manifest.address == name) {
 			return false
 		}

@@ -247,7 +247,7 @@ func (w *world) audit() {
 		if m.inherited != nil {
 			builds[m]++
 		}
-		noTraceLeft := m.vmLostUnseen && m.operationsExpired || m.vmLost && m.recordLost
+		noTraceLeft := m.vmLostUnseen && m.operationsExpired || m.vmDeleted && m.recordLost
 		if !m.untraceable() && (len(w.vmsOf(m)) > 1 || builds[m] > 1 && !noTraceLeft) {
 			w.violate(oneVM, "%s has had %d VMs", m, builds[m])
 		}

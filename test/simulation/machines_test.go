@@ -140,8 +140,8 @@ type trackedMachine struct {
 	goneAt       time.Time
 	forceDeleted bool
 	restoring    bool
-	// vmLost says that its VM was preempted, or deleted from outside.
-	vmLost bool
+	// vmLost says that its VM was preempted or deleted from outside, and vmDeleted that it was deleted.
+	vmLost, vmDeleted bool
 	// vmLostUnseen says that its VM was deleted before the object showed it, and operationsExpired that operations
 	// expired before then too. With both, no trace of that VM may be left.
 	vmLostUnseen, operationsExpired bool
@@ -324,7 +324,7 @@ func (w *world) livingMachines() []*trackedMachine {
 
 func (w *world) deleteVMFromOutside(m *trackedMachine, vm emulator.VM) {
 	w.locked(func() {
-		m.vmLost, m.vmLostUnseen = true, m.vmLostUnseen || m.status.providerID == ""
+		m.vmLost, m.vmDeleted, m.vmLostUnseen = true, true, m.vmLostUnseen || m.status.providerID == ""
 		w.logLocked("outside", "deletes VM %s", vm.Name)
 	})
 	w.must(w.cloud.DeleteVM(project, vm.Zone, vm.Name))
@@ -333,7 +333,7 @@ func (w *world) deleteVMFromOutside(m *trackedMachine, vm emulator.VM) {
 // stop stops a running VM from outside, or has Google preempt it.
 func (w *world) stop(m *trackedMachine, vm emulator.VM) {
 	w.locked(func() {
-		m.vmLost, m.vmLostUnseen = m.vmLost || vm.Spot, m.vmLostUnseen || vm.Spot && m.status.providerID == ""
+		m.vmLost = m.vmLost || vm.Spot
 		w.logLocked("outside", "stops or preempts VM %s", vm.Name)
 	})
 	if vm.Spot {
