@@ -90,12 +90,23 @@ func (s *Sandbox) AwaitReady(ctx context.Context, name string, process *Process,
 	return err
 }
 
-// FreeAddress returns a loopback host:port on which nothing listens at the moment.
+// FreeAddress returns a loopback host:port on which nothing listens. It leaves a connection there in TIME_WAIT, so that
+// for a minute the kernel gives the port only to a process that asks for it by number.
 func FreeAddress() (string, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
 	}
 	defer listener.Close()
-	return listener.Addr().String(), nil
+	address := listener.Addr().String()
+	dialled, err := net.Dial("tcp", address)
+	if err != nil {
+		return "", err
+	}
+	defer dialled.Close()
+	accepted, err := listener.Accept()
+	if err != nil {
+		return "", err
+	}
+	return address, accepted.Close() // The side that closes first is the one that waits.
 }
