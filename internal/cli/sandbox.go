@@ -25,7 +25,7 @@ func newSandboxCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "sandbox [flags] [-- COMMAND [ARG...]]",
 		Short: "Run a local cluster and an emulated cloud, with the controller between them",
-		Long: `Starts etcd, kube-apiserver, the Compute Engine emulator and the controllers, all on loopback.
+		Long: `Starts a Kubernetes control plane, the Compute Engine emulator and the controllers, all on loopback.
 Your own kubeconfig and cloud are never touched, and nothing is kept.
 
 Alone, it prints how to reach the sandbox and runs until interrupted. Given a command, it runs
@@ -67,7 +67,7 @@ func withSandbox(command *cobra.Command, clusterAPI bool, use func(context.Conte
 	if err != nil {
 		return err
 	}
-	options := sandbox.Options{Cloud: sandbox.DefaultCloud(), ClusterAPI: clusterAPI, Progress: command.ErrOrStderr()}
+	options := sandbox.Options{Cloud: sandbox.DefaultCloud(), Workloads: true, ClusterAPI: clusterAPI, Progress: command.ErrOrStderr()}
 	controllers := []string{"machine", "machineset", "companions", "machineset-replicas", "nodelink", "machinehealthcheck"}
 	if clusterAPI {
 		controllers = append(controllers, "clusterapi")

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -47,6 +48,8 @@ type kubelet struct {
 	vms map[string]*nodeVM
 	// names maps every Node name that was ever used to its last providerID.
 	names map[string]string
+	// up holds the names of the Nodes whose VM is running.
+	up atomic.Pointer[sets.Set[string]]
 }
 
 func newKubelet(kube client.Client, cloud *emulator.Server) *kubelet {
@@ -54,16 +57,13 @@ func newKubelet(kube client.Client, cloud *emulator.Server) *kubelet {
 }
 
 func (k *kubelet) run(ctx context.Context) {
-	for tick := 0; ; tick++ {
+	for {
 		due := k.observe()
 		workqueue.ParallelizeUntil(ctx, 8, len(due), func(i int) {
 			if err := k.report(ctx, due[i]); err != nil && ctx.Err() == nil {
 				klog.ErrorS(err, "Reporting a Node will be retried", "node", due[i].node)
 			}
 		})
-		if tick%5 == 0 {
-			k.finishPods(ctx)
-		}
 		select {
 		case <-ctx.Done():
 			return
@@ -95,8 +95,12 @@ func (k *kubelet) observe() []*nodeVM {
 	}
 
 	var due []*nodeVM
+	up := sets.New[string]()
 	for id, m := range k.vms {
 		m.gone = !present.Has(id)
+		if !m.gone && running(m.VM) {
+			up.Insert(m.node)
+		}
 		switch {
 		case m.gone && !m.registered:
 			delete(k.vms, id)
@@ -104,6 +108,7 @@ func (k *kubelet) observe() []*nodeVM {
 			due = append(due, m)
 		}
 	}
+	k.up.Store(&up)
 	return due
 }
 
@@ -158,16 +163,8 @@ func (k *kubelet) report(ctx context.Context, m *nodeVM) error {
 	return nil
 }
 
-// finishPods completes the deletion of evicted pods. Otherwise a drain would never end.
-func (k *kubelet) finishPods(ctx context.Context) {
-	var pods corev1.PodList
-	if err := k.client.List(ctx, &pods); err != nil {
-		return // The next round tries again.
-	}
-	for _, pod := range pods.Items {
-		_, ours := k.names[pod.Spec.NodeName]
-		if ours && pod.DeletionTimestamp != nil {
-			_ = k.client.Delete(ctx, &pod, client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID})
-		}
-	}
+// isUp reports whether the Node's VM is running.
+func (k *kubelet) isUp(node string) bool {
+	up := k.up.Load()
+	return up != nil && up.Has(node)
 }

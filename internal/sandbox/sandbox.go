@@ -17,6 +17,7 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -46,6 +47,8 @@ type Options struct {
 	CRDs []string
 	// ClusterAPI adds Cluster API's own manager, and the CRDs of both it and our provider.
 	ClusterAPI bool
+	// Workloads adds kube-scheduler and kube-controller-manager, if they came with kube-apiserver.
+	Workloads bool
 	// Bare leaves out the garbage collector and the kubelet, whose work would distort a measurement.
 	Bare bool
 	// Progress receives messages about downloads and builds.
@@ -63,6 +66,8 @@ type Sandbox struct {
 	// Cloud is the emulator, served at CloudURL.
 	Cloud    *emulator.Server
 	CloudURL string
+	// RunsWorkloads is set if Options.Workloads could be met.
+	RunsWorkloads bool
 
 	janitor *janitor
 	plane   *envtest.Environment
@@ -146,7 +151,16 @@ func (s *Sandbox) start(ctx context.Context, binaries string, options Options) e
 			return err
 		}
 		s.Go(collector.run)
-		s.Go(newKubelet(s.Client, s.Cloud).run)
+		kubelet := newKubelet(s.Client, s.Cloud)
+		s.Go(kubelet.run)
+		if err := s.RunPods(metav1.NamespaceAll, kubelet.isUp); err != nil {
+			return err
+		}
+	}
+	if options.Workloads {
+		if err := s.startWorkloads(binaries, options.Progress); err != nil {
+			return err
+		}
 	}
 
 	if options.ClusterAPI {

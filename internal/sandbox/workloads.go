@@ -1,0 +1,46 @@
+package sandbox
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const (
+	scheduler         = "kube-scheduler"
+	controllerManager = "kube-controller-manager"
+)
+
+// workloadControllers are the parts of kube-controller-manager that make pods, count them for disruption budgets,
+// and taint Nodes by their conditions.
+var workloadControllers = []string{
+	"deployment-controller", "replicaset-controller", "statefulset-controller", "daemonset-controller", "job-controller",
+	"disruption-controller", "node-lifecycle-controller", "taint-eviction-controller", "pod-garbage-collector-controller",
+}
+
+// startWorkloads starts the real kube-scheduler and kube-controller-manager, which listen on no port.
+func (s *Sandbox) startWorkloads(binaries string, progress io.Writer) error {
+	for _, name := range []string{scheduler, controllerManager} {
+		if _, err := os.Stat(filepath.Join(binaries, name)); err != nil {
+			fmt.Fprintf(progress, "There is no %s in %s, so Deployments get no pods. See docs/sandbox.md.\n", name, binaries)
+			return nil
+		}
+	}
+	for name, flags := range map[string][]string{
+		scheduler: nil,
+		controllerManager: {
+			"--controllers=" + strings.Join(workloadControllers, ","),
+			// The simulated kubelet sends no heartbeats, and itself marks the Node of a stopped VM.
+			"--node-monitor-grace-period=87600h", "--node-monitor-period=1s",
+		},
+	} {
+		flags = append(flags, "--kubeconfig="+s.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=200")
+		if _, err := s.StartProcess(name, filepath.Join(binaries, name), flags, nil); err != nil {
+			return err
+		}
+	}
+	s.RunsWorkloads = true
+	return nil
+}
