@@ -37,7 +37,7 @@ rules:
     verbs: [get, list, watch, update, patch, delete]
   - apiGroups: [""]
     resources: [pods]
-    verbs: [get, list, delete]
+    verbs: [list]
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]

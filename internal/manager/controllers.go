@@ -17,6 +17,7 @@ import (
 	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/clusterapi"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/drain"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/machine"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/machineset"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
@@ -67,7 +68,17 @@ func addMachines(ctx context.Context, env *environment) error {
 	if err != nil {
 		return err
 	}
-	return machine.Add(ctx, env.manager, machine.Options{Instances: instances, Gate: env.gate, Workers: env.workers})
+	machines, err := machine.Add(ctx, env.manager, machine.Options{Instances: instances, Gate: env.gate, Workers: env.workers})
+	if err != nil {
+		return err
+	}
+	evict, err := drain.NewEvictor(env.manager.GetConfig(), env.manager.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	return drain.Add(env.manager, drain.Options{
+		Machines: machines, Evict: evict, Workers: env.workers, Limit: env.maxDrains, OnDrained: env.activity.Drained,
+	})
 }
 
 func addMachineSets(ctx context.Context, env *environment) error {

@@ -20,6 +20,7 @@ type settings struct {
 	controllers     list
 	namespace       string
 	workers         int
+	maxDrains       int
 	healthAddress   string
 	metricsAddress  string
 	leaderElect     bool
@@ -50,6 +51,8 @@ func declareFlags(flags *flag.FlagSet) *settings {
 		"Comma-separated `names` of the controllers to run, from: "+strings.Join(Controllers(), ", ")+".")
 	flags.StringVar(&s.namespace, "namespace", "", "Namespace to watch. Empty means all of them.")
 	flags.IntVar(&s.workers, "max-concurrent-reconciles", 10, "Number of objects that each controller works on at once.")
+	flags.IntVar(&s.maxDrains, "max-concurrent-drains", 0,
+		"With machine: number of Nodes whose evicted pods may be stopping at once, or 0 for no limit.")
 	flags.StringVar(&s.healthAddress, "health-addr", ":9440", "Address for /healthz and /readyz, or 0 for none.")
 	flags.StringVar(&s.metricsAddress, "metrics-bind-address", ":8081", "Address for /metrics, or 0 for none.")
 	flags.BoolVar(&s.leaderElect, "leader-elect", false, "Act only while holding a lease, so that several replicas can run.")
@@ -105,6 +108,9 @@ func (s *settings) complete(arguments []string) error {
 	s.controllers = slices.Compact(s.controllers)
 	if s.workers < 1 {
 		return fmt.Errorf("--max-concurrent-reconciles is %d; it must be at least 1", s.workers)
+	}
+	if s.maxDrains < 0 {
+		return fmt.Errorf("--max-concurrent-drains is %d; it must be a number of Nodes, or 0 for no limit", s.maxDrains)
 	}
 	if s.leaderElect && s.leaseDuration < time.Second {
 		return fmt.Errorf("--leader-elect-lease-duration is %s; it must be at least 1s", s.leaseDuration)

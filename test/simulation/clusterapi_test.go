@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"context"
 	"encoding/json"
 	"strings"
 
@@ -50,8 +49,8 @@ func (clusterAPI) install(w *world) {
 	}))
 }
 
-func (clusterAPI) addControllers(ctx context.Context, mgr manager.Manager, config instance.Config) error {
-	return clusterapi.Add(ctx, mgr, clusterapi.Options{Instances: instance.New(ctx, config), Secrets: config.Secrets, Workers: workers})
+func (clusterAPI) addControllers(p *process, mgr manager.Manager, config instance.Config) error {
+	return clusterapi.Add(p.ctx, mgr, clusterapi.Options{Instances: instance.New(p.ctx, config), Secrets: config.Secrets, Workers: workers})
 }
 
 func (clusterAPI) clusterLabel() string {

@@ -70,7 +70,7 @@ func (w *world) endFaults() {
 	w.putSecret(userDataSecret)
 	w.start()
 	var arrival time.Time
-	w.locked(func() { w.intercept, w.plannedFault, arrival = nil, nil, w.lastArrival })
+	w.locked(func() { w.intercept, w.plannedFault, w.budgetClosed, arrival = nil, nil, false, w.lastArrival })
 	w.sleep(time.Until(arrival))
 }
 
@@ -140,7 +140,8 @@ func (w *world) machineProblem(m *trackedMachine) string {
 	}
 	switch {
 	case seen.deleting && seen.reason == condition.ReasonPaused && m.manifest.paused,
-		seen.deleting && seen.reason == condition.ReasonDeletionProtected && m.manifest.protected && len(vms) > 0:
+		seen.deleting && seen.reason == condition.ReasonDeletionProtected && m.manifest.protected && len(vms) > 0,
+		seen.deleting && seen.drain == condition.ReasonControlPlaneCordoned && w.otherControlPlaneCordoned(m.name):
 		return ""
 	case seen.deleting:
 		return "is not gone"

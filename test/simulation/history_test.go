@@ -22,7 +22,7 @@ const shortestRequestIDLife = 10 * time.Minute
 func randomMachineSetup(seed uint64) setup {
 	random := rand.New(rand.NewPCG(seed, machineSetupStream))
 	either := func() bool { return chance(random, 0.5) }
-	return setup{
+	drawn := setup{
 		seed:      seed,
 		api:       pick[api](random, machineAPI{}, machineAPI{}, clusterAPI{}),
 		addresses: chance(random, 0.2),
@@ -46,6 +46,8 @@ func randomMachineSetup(seed uint64) setup {
 			DeletedVMsLeavePools:        either(),
 		},
 	}
+	drawn.drains, drawn.maxDrains = drawn.api == machineAPI{} && chance(random, 0.7), pick(random, 0, 0, 1)
+	return drawn
 }
 
 // history draws what users and the cloud do.
@@ -91,7 +93,11 @@ func playMachineHistory(w *world) {
 	h := &history{w, rand.New(rand.NewPCG(w.seed, machineMoveStream))}
 	w.log("setup", "%s, %+v, %+v, %+v", w.api, w.latencies, w.limits, w.facts)
 	w.setFaultRates(randomFaultRates(h.random))
-	playMoves(h, h, machineMoves, w.randomKeyRotation())
+	rotateKey, changeWorkload := w.randomKeyRotation(), w.randomWorkload()
+	playMoves(h, h, machineMoves, func() {
+		rotateKey()
+		changeWorkload()
+	})
 	w.finish()
 }
 
@@ -140,6 +146,8 @@ func (h *history) randomManifest() machineManifest {
 	if h.addresses && chance(r, 0.8) {
 		wanted.address = pick(r, addressPool, addressPool, addressNames[0])
 	}
+	// Nodes of the control plane must often meet, for their rule to be tested.
+	wanted.controlPlane = wanted.controlPlane || h.drains && h.seed%4 == 0
 	if chance(r, 0.03) {
 		wanted.machineType = unknownType
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/test/simulation/internal/fakekube"
 )
@@ -16,18 +18,21 @@ import (
 type invariant string
 
 const (
-	oneVM          invariant = "one VM per machine"
-	builtFirst     invariant = "providerID only for a built VM"
-	noEarlyRelease invariant = "no finalizer freed early"
-	noLeak         invariant = "no leak"
-	noOldDisk      invariant = "no old disk"
-	onlyOurs       invariant = "only what is ours"
-	oneHolder      invariant = "no address held twice"
-	onlyAsAsked    invariant = "only what was asked for"
-	noFalseFailure invariant = "no failure from a temporary fault"
-	converges      invariant = "convergence"
-	staysQuiet     invariant = "quiet at rest"
-	noPanic        invariant = "no panic"
+	oneVM           invariant = "one VM per machine"
+	builtFirst      invariant = "providerID only for a built VM"
+	noEarlyRelease  invariant = "no finalizer freed early"
+	noLeak          invariant = "no leak"
+	noOldDisk       invariant = "no old disk"
+	onlyOurs        invariant = "only what is ours"
+	oneHolder       invariant = "no address held twice"
+	onlyAsAsked     invariant = "only what was asked for"
+	noFalseFailure  invariant = "no failure from a temporary fault"
+	budgetsHold     invariant = "no VM deleted under a budget"
+	drainedFirst    invariant = "drained before deletion"
+	oneControlPlane invariant = "one control-plane Node at a time"
+	converges       invariant = "convergence"
+	staysQuiet      invariant = "quiet at rest"
+	noPanic         invariant = "no panic"
 )
 
 // keptLabel marks a disk that is meant to outlive its VM.
@@ -111,6 +116,10 @@ func (w *world) observe(change fakekube.Change) {
 		return
 	}
 	object := change.Latest()
+	if node, isNode := object.(*corev1.Node); isNode {
+		w.observeNode(change, node)
+		return
+	}
 	now, isMachine := w.api.read(object)
 	if !isMachine {
 		w.observeAddress(change)
@@ -147,6 +156,9 @@ func (w *world) observe(change fakekube.Change) {
 	if now.reason != before.reason && now.reason != "" {
 		w.count(string(now.reason))
 	}
+	if now.drain != before.drain && now.drain != "" {
+		w.count(string(now.drain))
+	}
 }
 
 func describeChange(m *trackedMachine, before, now machineStatus) string {
@@ -154,6 +166,7 @@ func describeChange(m *trackedMachine, before, now machineStatus) string {
 	for _, field := range [][3]string{
 		{"phase", before.phase, now.phase}, {"providerID", before.providerID, now.providerID},
 		{"ready", string(before.reason), string(now.reason)}, {"applied", string(before.applied), string(now.applied)},
+		{"drain", string(before.drain), string(now.drain)},
 		{"message", before.message, now.message}, {"record", briefRecord(before.record), briefRecord(now.record)},
 	} {
 		if field[1] != field[2] {
@@ -239,6 +252,8 @@ func (w *world) audit() {
 			}
 		case write.Method == "instances.delete" && !m.status.deleting && (w.built[write.ID] || m.inherited != nil || m.heir != nil):
 			w.violate(onlyOurs, "the VM of %s was deleted, which nobody asked for", m)
+		case write.Method == "instances.delete":
+			w.checkDrained(write)
 		case write.Method == "instances.start", write.Method == "instances.stop":
 			w.violate(onlyAsAsked, "%s on %s", write.Method, m)
 		}

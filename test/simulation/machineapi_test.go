@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"context"
 	"encoding/json"
 	"maps"
 
@@ -16,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/drain"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/machine"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
@@ -30,7 +30,7 @@ const (
 	workers       = 3
 )
 
-// machineAPI runs the actuator under machine-api-operator's Machine and drain controllers.
+// machineAPI runs the actuator under machine-api-operator's Machine controller, and the drain.
 type machineAPI struct{}
 
 func (machineAPI) String() string { return "Machine API" }
@@ -46,13 +46,17 @@ func autoscaledMachineSet() *machinev1.MachineSet {
 	}
 }
 
-func (machineAPI) addControllers(ctx context.Context, mgr manager.Manager, config instance.Config) error {
+func (machineAPI) addControllers(p *process, mgr manager.Manager, config instance.Config) error {
 	gate := featuregate.NewFeatureGate()
 	migration := featuregate.Feature(features.FeatureGateMachineAPIMigration)
 	if err := gate.Add(map[featuregate.Feature]featuregate.FeatureSpec{migration: {}}); err != nil {
 		return err
 	}
-	return machine.Add(ctx, mgr, machine.Options{Instances: instance.New(ctx, config), Gate: gate, Workers: workers})
+	machines, err := machine.Add(p.ctx, mgr, machine.Options{Instances: instance.New(p.ctx, config), Gate: gate, Workers: workers})
+	if err != nil {
+		return err
+	}
+	return drain.Add(mgr, drain.Options{Machines: machines, Evict: p.evict, Workers: workers, Limit: p.world.maxDrains})
 }
 
 func (machineAPI) clusterLabel() string { return records.ClusterLabel(clusterID) }
@@ -112,14 +116,16 @@ func rawSpec(spec any) *runtime.RawExtension {
 	return &runtime.RawExtension{Raw: raw}
 }
 
-func (machineAPI) setSpec(_ *world, object client.Object, m *trackedMachine) {
+func (machineAPI) setSpec(w *world, object client.Object, m *trackedMachine) {
 	stored, wanted := object.(*machinev1.Machine), m.manifest
 	metav1.SetMetaDataLabel(&stored.ObjectMeta, idLabel, m.id)
 	metav1.SetMetaDataLabel(&stored.ObjectMeta, machinev1.MachineClusterIDLabel, clusterID)
 	if wanted.controlPlane {
 		stored.Labels["machine.openshift.io/cluster-api-machine-role"] = "master"
 	}
-	annotate(stored, machinecontroller.ExcludeNodeDrainingAnnotation, "true")
+	if !w.drains {
+		annotate(stored, machinecontroller.ExcludeNodeDrainingAnnotation, "true")
+	}
 	options := optionAnnotations(wanted)
 	for _, key := range []string{fallbackKey, onStockoutKey, pausedKey, addressKey} {
 		annotate(stored, key, options[key])
@@ -162,6 +168,8 @@ func (machineAPI) read(object client.Object) (machineStatus, bool) {
 			seen.reason, seen.message = condition.Reason(c.Reason), c.Message
 		case condition.SpecApplied:
 			seen.applied, seen.appliedMessage = condition.Reason(c.Reason), c.Message
+		case machinev1.MachineDrained:
+			seen.drain, seen.drainMessage = condition.Reason(c.Reason), c.Message
 		default:
 		}
 	}
@@ -176,4 +184,8 @@ func (a machineAPI) join(w *world, name string) {
 			stored.Status.NodeRef = &corev1.ObjectReference{Kind: "Node", Name: name}
 		}
 	})
+	// A Node that joins after the deletion is not drained, by any provider.
+	if w.drains && stored.Status.NodeRef != nil && stored.DeletionTimestamp == nil {
+		w.registerNode(stored)
+	}
 }

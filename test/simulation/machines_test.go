@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -101,6 +100,9 @@ type machineStatus struct {
 	// applied and appliedMessage are those of the condition SpecApplied.
 	applied        condition.Reason
 	appliedMessage string
+	// drain and drainMessage are those of the condition Drained.
+	drain        condition.Reason
+	drainMessage string
 
 	phase  string
 	record string
@@ -114,7 +116,7 @@ type machineStatus struct {
 type api interface {
 	// install creates what the cluster has before any machine.
 	install(w *world)
-	addControllers(ctx context.Context, mgr manager.Manager, config instance.Config) error
+	addControllers(p *process, mgr manager.Manager, config instance.Config) error
 	clusterLabel() string
 	blank(name string) client.Object
 	// setSpec writes a machine's manifest into its object.

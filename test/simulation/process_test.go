@@ -86,7 +86,7 @@ func (p *process) addMachineControllers(mgr *fakekube.Manager, secrets *credenti
 		}
 		config.Companions = resolver
 	}
-	return p.world.api.addControllers(p.ctx, mgr, config)
+	return p.world.api.addControllers(p, mgr, config)
 }
 
 func (p *process) addCompanionControllers(mgr *fakekube.Manager, secrets *credentials.Source) error {

@@ -25,6 +25,7 @@ func TestRandomHistories(t *testing.T) {
 			"InstanceRunning", "InstanceStopped", "InstancePreempted", "InstanceLost", "InstanceConflict", "InsertUnsettled", "Stockout",
 			"QuotaExceeded", "DeletionProtected", "SecretMissing", "CredentialsInvalid", "PermissionDenied", "InvalidSpec", "Paused",
 			"AddressUnavailable", "claim", "key rotation",
+			"eviction", "refused eviction", "Draining", "DrainQueued", "ControlPlaneCordoned", "DisruptionBudget", "DrainError",
 		}))
 	})
 	t.Run("companions", func(t *testing.T) {

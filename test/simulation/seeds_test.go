@@ -15,6 +15,7 @@ const (
 	keyRotationStream
 	companionSetupStream
 	companionMoveStream
+	workloadStream
 )
 
 // seededRandom gives random numbers that depend only on the seed, a subject and the virtual time. The order in which

@@ -45,6 +45,9 @@ type setup struct {
 	facts     emulator.Facts
 	// addresses gives the cluster ComputeAddresses, and the controller its resolver.
 	addresses bool
+	// drains gives the Machine API's VMs their Nodes, which are drained. maxDrains is --max-concurrent-drains.
+	drains    bool
+	maxDrains int
 	// checkDiscovery is too slow for random histories.
 	checkDiscovery bool
 }
@@ -72,10 +75,13 @@ type world struct {
 	lastArrival time.Time
 	// delays holds the delay of each delayed write, by when it reaches the cloud.
 	delays map[int64]time.Duration
+	// lags holds, by kind, how far caches are behind, where a script has fixed that.
+	lags map[string]time.Duration
 	// plannedFault, if set, strikes the next writes to the resource that it names.
 	plannedFault *emulator.Fault
 
 	machineObserver
+	nodeObserver
 	companionObserver
 	events     []fakekube.Event
 	trace      []string
@@ -96,7 +102,7 @@ func run(t *testing.T, s setup, play func(*world)) (trace []string) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, end := context.WithCancel(context.Background())
 		w := &world{setup: s, t: t, ctx: ctx, began: time.Now(), seeded: &seededRandom{seed: s.seed}}
-		w.delays, w.companionObserver = map[int64]time.Duration{}, newCompanionObserver()
+		w.delays, w.lags, w.companionObserver = map[int64]time.Duration{}, map[string]time.Duration{}, newCompanionObserver()
 		w.cloud = emulator.New(emulator.Config{
 			Latencies: s.latencies, Limits: s.limits, Facts: s.facts,
 			RequireToken: true, CheckDiscovery: s.checkDiscovery, Decide: w.cloudFault,
@@ -129,6 +135,10 @@ func run(t *testing.T, s setup, play func(*world)) (trace []string) {
 			w.installCompanions()
 		} else {
 			w.api.install(w)
+		}
+		if s.drains {
+			w.nodes = map[string]*trackedNode{}
+			w.runKubelets()
 		}
 		w.start()
 		play(w)

@@ -28,7 +28,6 @@ var routineFormats = []string{
 	"%v: machine is paused",
 	"%s: waiting for node to be drained",
 	"%v: not deleting machine: lifecycle blocked",
-	"%v: not draining machine: lifecycle blocked",
 	// MachineSets.
 	"%v: machine set is paused",
 	"Creating machine %d of %d",

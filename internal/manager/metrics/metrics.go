@@ -5,6 +5,7 @@ package metrics
 import (
 	"regexp"
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -22,6 +23,7 @@ type Activity struct {
 	calls         *prometheus.CounterVec
 	callDuration  *prometheus.HistogramVec
 	provisionTime *prometheus.HistogramVec
+	drainTime     prometheus.Histogram
 	failures      *prometheus.CounterVec
 	stockouts     *prometheus.CounterVec
 	preemptions   *prometheus.CounterVec
@@ -49,6 +51,10 @@ func NewActivity(registry prometheus.Registerer) *Activity {
 			0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60),
 		provisionTime: histogram("provision_duration_seconds", "Time from a Machine's creation to its VM's, all waits included.", "zone",
 			5, 10, 15, 20, 30, 45, 60, 120, 300, 900, 3600),
+		drainTime: promauto.With(registry).NewHistogram(prometheus.HistogramOpts{
+			Name: prefix + "drain_duration_seconds", Help: "Time from a Node's first eviction until it was empty.",
+			Buckets: []float64{1, 5, 10, 20, 30, 60, 120, 300, 900, 3600, 4 * 3600},
+		}),
 		failures:    counter("failures_total", "Attempts at a VM that failed, and VMs that vanished.", "reason", "zone"),
 		stockouts:   counter("stockouts_total", "Failures for a zone's lack of capacity.", "zone"),
 		preemptions: counter("preemptions_total", "Spot and preemptible VMs that were found stopped.", "zone"),
@@ -87,6 +93,9 @@ func (a *Activity) Event(event instance.Event) {
 		a.failures.WithLabelValues(string(event.Reason), zone).Inc()
 	}
 }
+
+// Drained is drain.Options's OnDrained.
+func (a *Activity) Drained(took time.Duration) { a.drainTime.Observe(took.Seconds()) }
 
 // Sweep records the result of a sweep for orphans.
 func (a *Activity) Sweep(result *orphans.Result, withDisks bool) {

@@ -61,7 +61,8 @@ const (
 // Routine reports whether the reason describes ordinary progress, which nobody need look into.
 func (r Reason) Routine() bool {
 	switch r {
-	case ReasonCreating, ReasonStarting, ReasonRunning, ReasonUpdating, ReasonUpToDate, ReasonUnderstood, ReasonDeleting:
+	case ReasonCreating, ReasonStarting, ReasonRunning, ReasonUpdating, ReasonUpToDate, ReasonUnderstood, ReasonDeleting,
+		ReasonDraining, ReasonDrainQueued:
 		return true
 	default:
 		return false

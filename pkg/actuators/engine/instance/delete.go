@@ -221,6 +221,12 @@ func (d *deletion) removeVM(ctx context.Context, r *reconcile) (Status, error) {
 		return Status{}, err
 	}
 
+	if r.machine.MayDelete != nil {
+		if allowed, err := r.machine.MayDelete(ctx); !allowed {
+			return Status{Outcome: Deleting}, err
+		}
+	}
+
 	removal := &removal{client: client, record: r.record, lastSeen: r.state.watch.latest().VM, failedDeletes: &d.failedDeletes}
 	if spec := r.machine.Spec; spec != nil {
 		// We lift only protection that the spec once asked for, so the record must remember that it did.

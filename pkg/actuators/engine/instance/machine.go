@@ -31,6 +31,8 @@ type Hooks struct {
 	CheckProject func(ctx context.Context, project string) error
 	// NodeCreated, if set, returns when the machine's Node was created, or zero if it has none.
 	NodeCreated func(ctx context.Context) (time.Time, error)
+	// MayDelete, if set, runs before the VM is deleted. If it returns false, it must see to another reconcile.
+	MayDelete func(ctx context.Context) (bool, error)
 	// OwnersCredentials, if set, names the credentials Secret that the object's set or cluster gives to new machines, or "".
 	OwnersCredentials func(ctx context.Context) (string, error)
 	// ClusterDefaults, if set, returns the labels and tags for every VM of the cluster.

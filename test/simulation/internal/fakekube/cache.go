@@ -29,6 +29,9 @@ type laggingCache struct {
 	mu      sync.Mutex
 	kinds   map[schema.GroupVersionKind]objects
 	pending map[schema.GroupVersionKind][]delivery
+	// revisions holds that of each kind's last delivery, and firstRevision the store's when the cache was filled.
+	revisions     map[schema.GroupVersionKind]int
+	firstRevision int
 }
 
 type index struct {
@@ -37,9 +40,10 @@ type index struct {
 }
 
 type delivery struct {
-	due  time.Time
-	key  client.ObjectKey
-	next *version
+	due      time.Time
+	key      client.ObjectKey
+	next     *version
+	revision int
 }
 
 type handler struct {
@@ -58,6 +62,7 @@ func (s *Store) newCache(ctx context.Context, lag func(kind, name string) time.D
 	c := &laggingCache{
 		store: s, lag: lag, indexes: map[index]client.IndexerFunc{}, handlers: map[schema.GroupVersionKind][]handler{},
 		kinds: map[schema.GroupVersionKind]objects{}, pending: map[schema.GroupVersionKind][]delivery{},
+		revisions: map[schema.GroupVersionKind]int{},
 	}
 	c.reader = &storeClient{store: s, cache: c}
 	s.mu.Lock()
@@ -65,7 +70,7 @@ func (s *Store) newCache(ctx context.Context, lag func(kind, name string) time.D
 	for kind, all := range s.kinds {
 		c.kinds[kind] = maps.Clone(all)
 	}
-	s.caches = append(s.caches, c)
+	s.caches, c.firstRevision = append(s.caches, c), s.revision
 	context.AfterFunc(ctx, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -74,17 +79,18 @@ func (s *Store) newCache(ctx context.Context, lag func(kind, name string) time.D
 	return c
 }
 
-func (c *laggingCache) view(kind schema.GroupVersionKind, read func(objects)) {
+func (c *laggingCache) view(kind schema.GroupVersionKind, read func(objects)) (revision int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	read(c.kinds[kind])
+	return max(c.firstRevision, c.revisions[kind])
 }
 
-func (c *laggingCache) enqueue(kind schema.GroupVersionKind, key client.ObjectKey, next *version) {
+func (c *laggingCache) enqueue(kind schema.GroupVersionKind, key client.ObjectKey, next *version, revision int) {
 	lag := c.lag(kind.Kind, key.Name)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.pending[kind] = append(c.pending[kind], delivery{time.Now().Add(lag), key, next})
+	c.pending[kind] = append(c.pending[kind], delivery{time.Now().Add(lag), key, next, revision})
 	time.AfterFunc(lag, func() {
 		c.delivering.Lock()
 		defer c.delivering.Unlock()
@@ -110,7 +116,7 @@ func (c *laggingCache) deliverNext(kind schema.GroupVersionKind) bool {
 	} else {
 		c.kinds[kind][key] = next
 	}
-	c.pending[kind] = queue[1:]
+	c.pending[kind], c.revisions[kind] = queue[1:], queue[0].revision
 	c.mu.Unlock()
 
 	for _, h := range c.handlers[kind] {

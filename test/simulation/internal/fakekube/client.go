@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -28,7 +31,7 @@ type Request struct {
 type Network func(ctx context.Context, request Request, send func() error) error
 
 type source interface {
-	view(kind schema.GroupVersionKind, read func(objects))
+	view(kind schema.GroupVersionKind, read func(objects)) (revision int)
 }
 
 // storeClient panics on the methods that no controller here uses.
@@ -39,6 +42,8 @@ type storeClient struct {
 	network Network
 	// cache, if set, answers reads.
 	cache *laggingCache
+	// serverCache, if set, answers the lists that it is recent enough for, as kube-apiserver's watch cache does.
+	serverCache *laggingCache
 }
 
 // Client returns a client that reaches the store at once and without fail.
@@ -93,7 +98,11 @@ func (c *storeClient) List(ctx context.Context, list client.ObjectList, options 
 	kind.Kind = strings.TrimSuffix(kind.Kind, "List")
 	return c.read(ctx, Request{Verb: "list", Kind: kind.Kind}, func(from source) error {
 		var found []*version
-		from.view(kind, func(all objects) { found = sorted(all) })
+		if wanted.Raw != nil && wanted.Raw.ResourceVersion != "" && c.serverCache != nil &&
+			c.serverCache.view(kind, func(objects) {}) >= must(strconv.Atoi(wanted.Raw.ResourceVersion)) {
+			from = c.serverCache
+		}
+		list.SetResourceVersion(strconv.Itoa(from.view(kind, func(all objects) { found = sorted(all) })))
 		var items []runtime.Object
 		for _, item := range found {
 			if c.selects(wanted, kind, item.object) {
@@ -108,6 +117,9 @@ func (c *storeClient) selects(wanted *client.ListOptions, kind schema.GroupVersi
 	if wanted.Namespace != "" && wanted.Namespace != object.GetNamespace() ||
 		wanted.LabelSelector != nil && !wanted.LabelSelector.Matches(labels.Set(object.GetLabels())) {
 		return false
+	}
+	if pod, isPod := object.(*corev1.Pod); isPod && wanted.FieldSelector != nil {
+		return wanted.FieldSelector.Matches(fields.Set{"spec.nodeName": pod.Spec.NodeName})
 	}
 	if wanted.FieldSelector != nil {
 		for _, field := range wanted.FieldSelector.Requirements() {

@@ -116,7 +116,7 @@ func (m *Manager) GetClient() client.Client {
 
 // GetAPIReader returns a reader that asks the store.
 func (m *Manager) GetAPIReader() client.Reader {
-	return &storeClient{store: m.store, name: m.process.Name, network: m.process.Network}
+	return &storeClient{store: m.store, name: m.process.Name, network: m.process.Network, serverCache: m.cache}
 }
 
 // GetCache returns the process's cache.
@@ -128,7 +128,7 @@ func (m *Manager) GetFieldIndexer() client.FieldIndexer { return m.cache }
 // GetScheme returns the store's scheme.
 func (m *Manager) GetScheme() *runtime.Scheme { return m.store.scheme }
 
-// GetConfig returns nil: there is no server to dial, so nothing can drain a Node.
+// GetConfig returns nil: there is no server to dial.
 func (m *Manager) GetConfig() *rest.Config { return nil }
 
 // GetLogger returns a logger that writes nothing.

@@ -189,7 +189,7 @@ func (s *Store) write(by string, object client.Object, status bool, propose func
 	switch {
 	case reflect.DeepEqual(next, old.tree):
 		old.copyTo(object)
-	case old.object.GetDeletionTimestamp() != nil && len(finalizers) == 0:
+	case old.object.GetDeletionTimestamp() != nil && old.object.GetDeletionGracePeriodSeconds() == nil && len(finalizers) == 0:
 		s.commit(by, kind, key, nil)
 	default:
 		s.commit(by, kind, key, next).copyTo(object)
@@ -208,6 +208,22 @@ func (s *Store) delete(by string, object client.Object, force bool) error {
 		s.commit(by, kind, key, nil)
 	case old.object.GetDeletionTimestamp() == nil:
 		metadata := tree{"deletionTimestamp": now(), "generation": float64(old.object.GetGeneration() + 1)}
+		s.commit(by, kind, key, merged(old.tree, tree{"metadata": metadata}))
+	}
+	return nil
+}
+
+// Terminate starts a pod's graceful deletion, or shortens it. The pod stays until it is removed.
+func (s *Store) Terminate(by string, pod client.Object, grace time.Duration) error {
+	kind, key := s.kindOf(pod), client.ObjectKeyFromObject(pod)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old := s.kinds[kind][key]
+	if old == nil {
+		return apierrors.NewNotFound(resourceOf(kind), key.Name)
+	}
+	if end := time.Now().Add(grace); old.object.GetDeletionTimestamp() == nil || end.Before(old.object.GetDeletionTimestamp().Time) {
+		metadata := tree{"deletionTimestamp": end.UTC().Format(time.RFC3339), "deletionGracePeriodSeconds": grace.Seconds()}
 		s.commit(by, kind, key, merged(old.tree, tree{"metadata": metadata}))
 	}
 	return nil
@@ -237,13 +253,14 @@ func (s *Store) commit(by string, kind schema.GroupVersionKind, key client.Objec
 	}
 	s.onChange(change)
 	for _, cache := range s.caches {
-		cache.enqueue(kind, key, stored)
+		cache.enqueue(kind, key, stored, s.revision)
 	}
 	return stored
 }
 
-func (s *Store) view(kind schema.GroupVersionKind, read func(objects)) {
+func (s *Store) view(kind schema.GroupVersionKind, read func(objects)) (revision int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	read(s.kinds[kind])
+	return s.revision
 }

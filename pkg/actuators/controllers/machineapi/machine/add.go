@@ -1,5 +1,5 @@
-// Package machine is the actuator for OpenShift's Machine API. machine-api-operator's controller owns the phases, the
-// drain and the hooks. This package translates between its Actuator interface and the instance engine.
+// Package machine is the actuator for OpenShift's Machine API. machine-api-operator's controller owns the phases and
+// the hooks. This package translates between its Actuator interface and the instance engine.
 package machine
 
 import (
@@ -10,7 +10,6 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	"github.com/openshift/api/features"
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	machinecontroller "github.com/openshift/machine-api-operator/pkg/controller/machine"
 	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
@@ -35,12 +34,13 @@ type Options struct {
 	Workers int
 }
 
-// Add adds machine-api-operator's Machine and drain controllers, with this actuator, to mgr.
-func Add(ctx context.Context, mgr manager.Manager, options Options) error {
+// Add adds machine-api-operator's Machine controller, with this actuator, to mgr. No Machine's deletion ends until
+// a drain controller has been added too.
+func Add(ctx context.Context, mgr manager.Manager, options Options) (*ForDrain, error) {
 	// A scheme is not safe for concurrent writes, so it is changed only if it must be.
 	if scheme := mgr.GetScheme(); !scheme.Recognizes(configv1.GroupVersion.WithKind("Infrastructure")) {
 		if err := configv1.Install(scheme); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	err := mgr.GetFieldIndexer().IndexField(ctx, &machinev1.Machine{}, providerIDIndex, func(object client.Object) []string {
@@ -50,12 +50,12 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 		return nil
 	})
 	if err != nil {
-		return fmt.Errorf("indexing Machines: %w", err)
+		return nil, fmt.Errorf("indexing Machines: %w", err)
 	}
 
 	counters, err := findFailureCounters()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	a := &actuator{
 		instances:       options.Instances,
@@ -69,7 +69,7 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 	}
 	informer, err := mgr.GetCache().GetInformer(ctx, &machinev1.Machine{})
 	if err != nil {
-		return fmt.Errorf("watching Machines: %w", err)
+		return nil, fmt.Errorf("watching Machines: %w", err)
 	}
 	if _, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
 		AddFunc:    a.onChange,
@@ -81,15 +81,15 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 			}
 		},
 	}); err != nil {
-		return fmt.Errorf("watching Machines: %w", err)
+		return nil, fmt.Errorf("watching Machines: %w", err)
 	}
 
-	return machinecontroller.AddWithActuatorOpts(&libraryManager{Manager: mgr, actuator: a}, a, controller.Options{
+	return &ForDrain{a}, addLibrary(mgr, a, options.Gate, controller.Options{
 		MaxConcurrentReconciles: options.Workers,
 		// Only the API server's errors reach the queue, so retries can be quick.
 		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](20*time.Millisecond, 30*time.Second),
 		NewQueue:    a.queue.create,
-	}, options.Gate)
+	})
 }
 
 // onChange runs on the informer, for what cannot wait until the Machine's turn in the queue.

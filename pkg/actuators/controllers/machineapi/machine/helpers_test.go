@@ -31,6 +31,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/internal/emulator/emulatortest"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/drain"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/machine"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance/instancetest"
@@ -49,7 +50,7 @@ const (
 
 var ash = client.ObjectKey{Namespace: "own", Name: "ash"}
 
-// fixture holds the library's real controllers, with the actuator. The tests call their Reconcile methods directly.
+// fixture holds the library's real Machine controller, with the actuator, and the drain. The tests call their Reconcile methods directly.
 type fixture struct {
 	*testing.T
 	google          *emulatortest.Cloud
@@ -111,10 +112,12 @@ func withFixture(t *testing.T, test func(*fixture)) {
 		observed := interceptor.NewClient(kube, interceptor.Funcs{Get: f.get, SubResourcePatch: f.patch})
 		f.events = record.NewFakeRecorder(1000)
 		mgr := &fakeManager{cache: f.informers, client: observed, events: f.events}
-		f.must(machine.Add(t.Context(), mgr, machine.Options{Instances: engine, Gate: gate}))
-		if len(mgr.controllers) != 2 {
-			t.Fatalf("the library added %d controllers", len(mgr.controllers))
+		machines, err := machine.Add(t.Context(), mgr, machine.Options{Instances: engine, Gate: gate})
+		f.must(err)
+		if len(mgr.controllers) != 1 {
+			t.Fatalf("got %d of the library's controllers", len(mgr.controllers))
 		}
+		f.must(drain.Add(mgr, drain.Options{Machines: machines}))
 		f.machines, f.drain = mgr.controllers[0], mgr.controllers[1]
 		test(f)
 	})

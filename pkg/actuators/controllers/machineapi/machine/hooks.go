@@ -37,6 +37,7 @@ func (a *actuator) forEngine(machine *machinev1.Machine) *instance.Machine {
 		}), err
 	}
 	hooks.NodeCreated = func(ctx context.Context) (time.Time, error) { return a.nodeCreated(ctx, machine) }
+	hooks.MayDelete = func(ctx context.Context) (bool, error) { return a.confirmDrained(ctx, machine) }
 	hooks.OwnersCredentials = func(ctx context.Context) (string, error) { return a.setsCredentials(ctx, machine) }
 	hooks.Autoscaled = func(ctx context.Context) (bool, error) { return a.autoscaled(ctx, machine) }
 	return &instance.Machine{Description: describe(machine), Hooks: hooks}

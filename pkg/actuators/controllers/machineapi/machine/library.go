@@ -3,55 +3,80 @@ package machine
 import (
 	"context"
 	"encoding/json"
-	"reflect"
+	"fmt"
 	"strconv"
 	"sync"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
+	machinecontroller "github.com/openshift/machine-api-operator/pkg/controller/machine"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/component-base/featuregate"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 )
 
-// "The library" is machine-api-operator's Machine and drain controllers, which run unchanged. This file wraps the
-// manager and client that they use, and queue.go the queue. The wrappers rely on these facts, and the tests check each:
+// "The library" is machine-api-operator's Machine controller, which runs unchanged. This file wraps the
+// manager and client that it uses, and queue.go the queue. The wrappers rely on these facts, and the tests check each:
 //
-//  1. The library asks the manager for one client for each controller, the Machine controller's first.
+//  1. The library adds two controllers to the manager: the Machine controller, and then a drain controller, which we drop.
 //  2. For a live Machine it calls Exists, then Create or Update, then patches the status, all with the same object.
 //     The exception is that it patches nothing after Create succeeds.
 //  3. It fails a Machine for good if Exists is false for one that is provisioned, or if Create reports an invalid
 //     configuration. It does not call the actuator for a failed Machine until that is deleted.
-//  4. For a deleted Machine it calls Delete, then Exists, and removes the finalizer only if that is false.
+//  4. For a deleted Machine it waits until Drained is true. It calls Delete, then Exists, and removes the finalizer if that is false.
 //  5. It patches the status even if nothing has changed, and none of its patches has an optimistic lock.
-//  6. It takes the Node to drain and delete from status.nodeRef, and its client reads that Node only to delete it.
+//  6. It takes the Node to delete from status.nodeRef, and reads that Node only to delete it.
 //  7. It waits by requeueing after 30 seconds, so a wake-up must go straight to its queue.
 //  8. It keeps its failure counters, which are labelled by Machine, in controller-runtime's registry.
 //  9. It does nothing for a Machine without the cluster's label or a provider spec, even a deleted one.
 // 10. It calls Update only to change the finalizers, and Patch only to annotate a Machine that it is about to fail.
 // 11. It times a change of phase whenever its patch of the status returns no error.
 
-// libraryManager gives the library's controllers our client.
+// addLibrary adds the library's Machine controller to mgr.
+func addLibrary(mgr manager.Manager, a *actuator, gate featuregate.MutableFeatureGate, options controller.Options) error {
+	wrapped := &libraryManager{Manager: mgr, actuator: a}
+	if err := machinecontroller.AddWithActuatorOpts(wrapped, a, options, gate); err != nil {
+		return err
+	}
+	if len(wrapped.controllers) != 2 {
+		return fmt.Errorf("machine-api-operator added %d controllers, where two were expected", len(wrapped.controllers))
+	}
+	return mgr.Add(wrapped.controllers[0])
+}
+
+// libraryManager gives the library our client, and collects its controllers without adding them.
 type libraryManager struct {
 	manager.Manager
-	actuator *actuator
-	clients  int
+	actuator    *actuator
+	controllers []manager.Runnable
+}
+
+func (m *libraryManager) Add(controller manager.Runnable) error {
+	m.controllers = append(m.controllers, controller)
+	return nil
+}
+
+// GetControllerOptions leaves the name of the library's drain controller free for ours.
+func (m *libraryManager) GetControllerOptions() config.Controller {
+	options := m.Manager.GetControllerOptions()
+	options.SkipNameValidation = new(true)
+	return options
 }
 
 func (m *libraryManager) GetClient() client.Client {
-	m.clients++
-	return &libraryClient{Client: m.actuator.client, actuator: m.actuator, machineController: m.clients == 1}
+	return &libraryClient{Client: m.actuator.client, actuator: m.actuator}
 }
 
 type libraryClient struct {
 	client.Client
 	actuator *actuator
-	// machineController is false for the drain controller, whose reconciles can overlap the actuator's.
-	machineController bool
 }
 
 func (c *libraryClient) Get(ctx context.Context, name client.ObjectKey, object client.Object, options ...client.GetOption) error {
@@ -66,12 +91,6 @@ func (c *libraryClient) Get(ctx context.Context, name client.ObjectKey, object c
 		return err
 	}
 	hideOthersNode(machine)
-	if !c.machineController {
-		if err != nil {
-			return err
-		}
-		return c.actuator.relinkForDrain(ctx, machine)
-	}
 	// This read starts a reconcile, and is the only call we get for a Machine that is gone, failed or handed over.
 	switch {
 	case apierrors.IsNotFound(err):
@@ -130,8 +149,7 @@ type libraryStatus struct {
 	actuator *actuator
 }
 
-// Patch replaces the library's patch with one that also has the engine's status, and sends nothing if that is empty.
-// It drops the patch of a stale reconcile, which could write one Machine's status onto the next of that name.
+// Patch replaces the library's patch with one that also has the engine's status.
 func (s *libraryStatus) Patch(ctx context.Context, object client.Object, patch client.Patch, opts ...client.SubResourcePatchOption) error {
 	machine, ok := object.(*machinev1.Machine)
 	if !ok {
@@ -140,21 +158,9 @@ func (s *libraryStatus) Patch(ctx context.Context, object client.Object, patch c
 	status := s.actuator.results.take(machine)
 	s.actuator.countProblem(machine, &status)
 	_, newReasons := setStatus(machine, &status)
-	var stored machinev1.Machine
-	if err := s.actuator.client.Get(ctx, client.ObjectKeyFromObject(machine), &stored); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	if stored.ResourceVersion != machine.ResourceVersion || reflect.DeepEqual(stored.Status, machine.Status) {
-		return nil
-	}
-	data, err := client.MergeFrom(&machinev1.Machine{Status: stored.Status}).Data(&machinev1.Machine{Status: machine.Status})
-	if err != nil || string(data) == "{}" {
+	if saved, err := s.actuator.saveStatus(ctx, machine); !saved {
 		return err
 	}
-	if err := s.SubResourceWriter.Patch(ctx, machine, lockedPatch(data), opts...); err != nil {
-		return ignoreConflictOrNotFound(err)
-	}
-	timePhase(&stored, machine)
 	s.actuator.reportProblems(machine, newReasons)
 	// The reply has replaced the Machine, and the library may have yet to validate it.
 	addPlaceholders(machine)

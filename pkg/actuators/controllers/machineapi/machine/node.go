@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
@@ -48,23 +47,9 @@ func (a *actuator) relink(ctx context.Context, machine *machinev1.Machine, statu
 	wasRestored = wasRestored || len(machine.Status.Addresses) == 0 && status.VM.Created.Before(machine.CreationTimestamp.Time)
 	ready := conditions.Get(machine, condition.InstanceReady)
 	if wasRestored || ready != nil && ready.Status == corev1.ConditionTrue && time.Since(ready.LastTransitionTime.Time) > nodelinkGrace {
-		machine.Status.NodeRef, err = a.findNode(ctx, machine, status.Addresses(), wasRestored)
+		machine.Status.NodeRef, err = a.findNode(ctx, machine, wasRestored)
 	}
 	return err
-}
-
-// relinkForDrain gives a Machine that is about to be drained its Node, in memory. The drain saves that with its result.
-func (a *actuator) relinkForDrain(ctx context.Context, machine *machinev1.Machine) (err error) {
-	due := ptr.Deref(machine.Status.Phase, "") == machinev1.PhaseDeleting && !drained(machine)
-	if due && machine.Status.NodeRef == nil && mayHaveNode(machine) {
-		machine.Status.NodeRef, err = a.findNode(ctx, machine, machine.Status.Addresses, restored(machine))
-	}
-	return err
-}
-
-func drained(machine *machinev1.Machine) bool {
-	found := conditions.Get(machine, machinev1.MachineDrained)
-	return found != nil && found.Status == corev1.ConditionTrue
 }
 
 func mayHaveNode(machine *machinev1.Machine) bool {
@@ -80,19 +65,19 @@ func hideOthersNode(machine *machinev1.Machine) {
 
 // findNode returns the Node that nodelink has matched to a Machine of this name, or nil. Nodes are not cached, so it
 // tries the names that a VM's Node usually has. With thorough, it then lists all Nodes.
-func (a *actuator) findNode(
-	ctx context.Context, machine *machinev1.Machine, addresses []corev1.NodeAddress, thorough bool,
-) (*corev1.ObjectReference, error) {
-	providerID := ptr.Deref(machine.Spec.ProviderID, "")
+func (a *actuator) findNode(ctx context.Context, machine *machinev1.Machine, thorough bool) (*corev1.ObjectReference, error) {
+	description := machines.IdentifyMachine(machine)
+	vm, known := description.OwnProviderID()
+	if record := description.OwnRecord(); !known && record != nil && record.State == records.Built {
+		vm, known = record.Location(), true
+	}
 	matches := func(node corev1.Node) bool {
 		return node.Annotations[machineAnnotation] == client.ObjectKeyFromObject(machine).String() &&
-			(providerID == "" || node.Spec.ProviderID == "" || node.Spec.ProviderID == providerID)
+			(!known || node.Spec.ProviderID == "" || node.Spec.ProviderID == vm.ProviderID())
 	}
 	nodeNames := []string{machine.Name}
-	for _, address := range addresses {
-		if address.Type == corev1.NodeInternalDNS && address.Address != machine.Name {
-			nodeNames = append(nodeNames, address.Address)
-		}
+	if known {
+		nodeNames = vm.DNSNames()
 	}
 	for _, name := range nodeNames {
 		var node corev1.Node

@@ -3,6 +3,7 @@ package machine
 import (
 	"context"
 	"encoding/json"
+	"reflect"
 	"slices"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
@@ -31,6 +33,27 @@ func (a *actuator) publishStatus(ctx context.Context, machine *machinev1.Machine
 	*machine = *next
 	a.reportProblems(machine, newReasons)
 	return nil
+}
+
+// saveStatus writes what has changed in the Machine's status, and reports whether it wrote anything. It drops the write
+// of a stale reconcile, which could put one Machine's status onto the next of that name.
+func (a *actuator) saveStatus(ctx context.Context, machine *machinev1.Machine) (bool, error) {
+	var stored machinev1.Machine
+	if err := a.client.Get(ctx, client.ObjectKeyFromObject(machine), &stored); err != nil {
+		return false, client.IgnoreNotFound(err)
+	}
+	if stored.ResourceVersion != machine.ResourceVersion || reflect.DeepEqual(stored.Status, machine.Status) {
+		return false, nil
+	}
+	data, err := client.MergeFrom(&machinev1.Machine{Status: stored.Status}).Data(&machinev1.Machine{Status: machine.Status})
+	if err != nil || string(data) == "{}" {
+		return false, err
+	}
+	if err := a.client.Status().Patch(ctx, machine, lockedPatch(data)); err != nil {
+		return false, ignoreConflictOrNotFound(err)
+	}
+	timePhase(&stored, machine)
+	return true, nil
 }
 
 // setStatus puts the engine's status in the Machine. It returns the conditions whose reason has changed.

@@ -1,0 +1,60 @@
+package drain
+
+import (
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const (
+	// batchGap is the longest pause between two deletions that still belong together. It also gives the scheduler time to
+	// see the last cordon.
+	batchGap = time.Second
+	// maxBatchWait keeps a steady stream of deletions, or a Machine that never gets its turn, from holding up every drain.
+	maxBatchWait = 30 * time.Second
+	batchPoll    = batchGap / 2
+)
+
+// batch holds evictions back until the Nodes that are deleted together are all cordoned. Otherwise the scheduler would move
+// pods from one of them to the next. A scale-down deletes its Machines one by one, so nothing but a pause marks its end.
+type batch struct {
+	mu sync.Mutex
+	// uncordoned has the time at which each Machine was added, until its drain has taken a first step.
+	uncordoned map[types.NamespacedName]time.Time
+	// changed is when a Machine was last added or removed.
+	changed time.Time
+}
+
+func newBatch() *batch { return &batch{uncordoned: map[types.NamespacedName]time.Time{}} }
+
+func (b *batch) add(machine types.NamespacedName) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.changed = time.Now()
+	b.uncordoned[machine] = b.changed
+}
+
+func (b *batch) remove(machine types.NamespacedName) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if _, present := b.uncordoned[machine]; present {
+		b.changed = time.Now()
+		delete(b.uncordoned, machine)
+	}
+}
+
+// isComplete reports whether a drain that began at that time may evict.
+func (b *batch) isComplete(began time.Time) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if time.Since(began) >= maxBatchWait {
+		return true
+	}
+	for _, added := range b.uncordoned {
+		if time.Since(added) < maxBatchWait {
+			return false
+		}
+	}
+	return time.Since(b.changed) >= batchGap
+}

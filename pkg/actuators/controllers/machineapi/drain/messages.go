@@ -1,0 +1,99 @@
+package drain
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+)
+
+// A message names this many pods for each cause, and this many causes.
+const maxPodsNamed, maxCauses = 5, 6
+
+const resumes = "; the drain then goes on by itself."
+
+func explainError(node string, err error) *condition.Problem {
+	if other, ok := errors.AsType[*otherCordoned](err); ok {
+		return condition.Problemf(condition.ReasonControlPlaneCordoned, "Node %s waits, because control-plane Node %s is cordoned. "+
+			"Wait until that one has been deleted, or uncordon it if it is to stay"+resumes, node, other.node)
+	}
+	return condition.Problemf(condition.ReasonDrainError, "Node %s cannot be drained: %s. Correct that"+resumes, node, brief(err.Error()))
+}
+
+func explainQueue(node string, limit int, pods []corev1.Pod) *condition.Problem {
+	names := make([]string, len(pods))
+	for i, pod := range pods {
+		names[i] = pod.Namespace + "/" + pod.Name
+	}
+	return condition.Problemf(condition.ReasonDrainQueued, "Node %s is cordoned, and waits its turn to evict %s. "+
+		"Wait, or raise --max-concurrent-drains from %d.", node, podList(names), limit)
+}
+
+// explainPods names the pods by what keeps them. The worst cause gives the reason and the remedy.
+func explainPods(node string, states []podState) *condition.Problem {
+	states = slices.SortedFunc(slices.Values(states), func(a, b podState) int {
+		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.cause, b.cause))
+	})
+	sentences := []string{"Node " + node + " is being drained."}
+	for rest := states; len(rest) > 0; {
+		if len(sentences) > maxCauses {
+			sentences = append(sentences, fmt.Sprintf("Other pods remain too: %d.", len(rest)))
+			break
+		}
+		var names []string
+		first := rest[0]
+		for ; len(rest) > 0 && rest[0].kind == first.kind && rest[0].cause == first.cause; rest = rest[1:] {
+			names = append(names, rest[0].name)
+		}
+		sentences = append(sentences, first.sentence(podList(names)))
+	}
+
+	reason, remedy := condition.ReasonDraining, "Wait for them to go."
+	switch states[0].kind {
+	case held:
+		reason, remedy = condition.ReasonDisruptionBudget, condition.BudgetRemedy
+	case failed:
+		reason, remedy = condition.ReasonDrainError, "Correct that"+resumes
+	case stuck:
+		reason, remedy = condition.ReasonPodStuck, "Check the kubelet, and the owner of any finalizer"+resumes
+	default:
+	}
+	return &condition.Problem{Reason: reason, Message: strings.Join(append(sentences, remedy), " ")}
+}
+
+// sentence describes pods that share this state.
+func (s podState) sentence(pods string) string {
+	switch {
+	case s.kind == held:
+		return condition.BudgetHolds(s.cause, pods)
+	case s.kind == failed:
+		return "The eviction of " + pods + " failed: " + brief(s.cause) + "."
+	case s.kind == stuck && s.cause != "":
+		return "Past the grace period, with finalizers (" + brief(s.cause) + "): " + pods + "."
+	case s.kind == stuck:
+		return "Past the grace period: " + pods + "."
+	case s.kind == stopping:
+		return "Stopping: " + pods + "."
+	}
+	return "Still to be evicted: " + pods + "."
+}
+
+// podList returns text like "pods a/b, c/d and 3 more".
+func podList(names []string) string {
+	slices.Sort(names)
+	switch {
+	case len(names) == 1:
+		return "pod " + names[0]
+	case len(names) > maxPodsNamed:
+		return fmt.Sprintf("pods %s and %d more", strings.Join(names[:maxPodsNamed], ", "), len(names)-maxPodsNamed)
+	}
+	return "pods " + strings.Join(names, ", ")
+}
+
+// brief limits the words of others, such as a webhook's.
+func brief(words string) string { return fmt.Sprintf("%.400s", strings.TrimSuffix(words, ".")) }
