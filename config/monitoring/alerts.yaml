@@ -22,7 +22,7 @@ spec:
         - alert: GCEMachinesSlow
           expr: |
             max by (namespace, kind, reason) (gce_actuator_oldest_wait_seconds{
-              reason=~"Failed|NotSeen|Creating|InstanceStarting|WaitingFor.*|Deleting|Draining|LifecycleHook"
+              reason=~"Failed|NotSeen|Creating|InstanceStarting|WaitingFor.*|Deleting|LifecycleHook"
             }) > 30 * 60
           for: 5m
           labels:
@@ -31,6 +31,18 @@ spec:
             summary: "A Machine has been in {{ $labels.reason }} for over half an hour."
             description: "gcectl status lists it, and gcectl explain NAME says what to do."
             runbook_url: "https://github.com/gceactuator/gce-actuator/blob/main/docs/gcectl.md#causes"
+        - alert: GCEDrainStuck
+          # The reason is left out, because a drain that goes from one to another is no less stuck.
+          expr: |
+            max by (namespace, kind) (gce_actuator_oldest_drain_seconds{reason!~"Draining|DrainQueued"}) > 10 * 60
+              or max by (namespace, kind) (gce_actuator_oldest_drain_seconds) > 30 * 60
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: "A Node's drain does not end."
+            description: "Its VM is still billed. gcectl status names the pods and what holds them, and gcectl explain NAME says what to do."
+            runbook_url: "https://github.com/gceactuator/gce-actuator/blob/main/docs/monitoring.md#gcedrainstuck"
         - alert: GCECompanionsNotReady
           expr: |
             sum by (namespace, kind, reason) (gce_actuator_companions{reason!="Ready"}) > 0

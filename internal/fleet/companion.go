@@ -24,7 +24,7 @@ func (c *Companion) Wait() *Wait {
 	case "True":
 		return nil
 	case "":
-		return &Wait{ReasonNotSeen, "No controller has taken it up yet."}
+		return &Wait{Reason: ReasonNotSeen, Message: "No controller has taken it up yet."}
 	}
 	return c.Ready.wait()
 }

@@ -21,6 +21,7 @@ func TestWait(t *testing.T) {
 	paused := append(vm("True", condition.ReasonRunning), Condition{Type: "Paused", Status: "True"})
 	unchecked := []Condition{{Type: "InstanceExists", Status: "Unknown", Reason: "Why"}}
 	draining := []Condition{{Type: "Drained", Status: "False"}}
+	held := []Condition{{Type: "Drained", Status: "False", Reason: string(condition.ReasonDisruptionBudget)}}
 	for name, c := range map[string]struct {
 		machine Machine
 		want    string
@@ -40,6 +41,7 @@ func TestWait(t *testing.T) {
 		"handed over and deleted": {Machine{Object: deleting, HandedOver: true, Node: "n"}, "problem OtherAuthority"},
 		"the reconcile fails":     {Machine{Conditions: unchecked}, "problem Why"},
 		"draining comes first":    {Machine{Object: deleting, Conditions: draining, Hooks: []string{"h"}}, "routine Draining"},
+		"a budget holds it":       {Machine{Object: deleting, Conditions: held}, "problem Draining"},
 		"hook":                    {Machine{Object: deleting, Hooks: []string{"h"}}, "problem LifecycleHook"},
 		"deletion is blocked":     {Machine{Object: deleting, Conditions: vm("False", condition.ReasonThrottled)}, "problem Throttled"},
 		"problem before delete":   {Machine{Object: deleting, Conditions: vm("False", condition.ReasonStockout)}, "routine Deleting"},

@@ -83,13 +83,17 @@ const (
 type Wait struct {
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
+	// Drain is, with ReasonDraining, the reason for which the drain has not ended.
+	Drain condition.Reason `json:"drain,omitempty"`
 }
 
 // Routine reports whether the wait is ordinary progress, which needs no attention.
 func (w *Wait) Routine() bool {
+	if w.Drain != "" {
+		return w.Drain.Routine()
+	}
 	// The prefix covers the wait for a Node, and a GCEMachine's waits for other Cluster API objects.
-	return condition.Reason(w.Reason).Routine() || strings.HasPrefix(w.Reason, "WaitingFor") ||
-		w.Reason == ReasonNotSeen || w.Reason == ReasonDraining
+	return condition.Reason(w.Reason).Routine() || strings.HasPrefix(w.Reason, "WaitingFor") || w.Reason == ReasonNotSeen
 }
 
 func (c Condition) wait() *Wait { return &Wait{Reason: c.Reason, Message: c.Message} }
@@ -101,44 +105,38 @@ func (m *Machine) Wait() *Wait {
 	case m.HandedOver && m.Node != "" && !m.Deleting():
 		return nil
 	case m.HandedOver:
-		return &Wait{ReasonOtherAuthority, "Cluster API is in charge of this Machine (status.authoritativeAPI)."}
+		return &Wait{Reason: ReasonOtherAuthority, Message: "Cluster API is in charge of this Machine (status.authoritativeAPI)."}
 	case m.condition("Paused").Status == "True" && (m.Deleting() || m.awaitsNode):
-		return &Wait{string(condition.ReasonPaused), m.condition("Paused").Message + " Remove that to go on."}
+		return &Wait{Reason: string(condition.ReasonPaused), Message: m.condition("Paused").Message + " Remove that to go on."}
 	case m.Deleting():
 		return m.deletionWait()
 	case m.Failed() && m.Problem(m.readiness) == nil:
-		return &Wait{ReasonFailed, m.Failure}
+		return &Wait{Reason: ReasonFailed, Message: m.Failure}
 	case vm.Reason != "" && vm.Status != "True":
 		return vm.wait()
 	case m.awaitsNode && (vm.Status == "True" || m.VMState == "RUNNING"):
 		message := "The VM runs, but no Node has joined for it. " + m.condition(condition.NodeApprovable).Message
-		return &Wait{ReasonWaitingForNode, strings.TrimSpace(message)}
+		return &Wait{Reason: ReasonWaitingForNode, Message: strings.TrimSpace(message)}
 	case vm.Reason == "" && m.condition("InstanceExists").Status == "Unknown":
 		return m.condition("InstanceExists").wait()
 	case vm.Reason == "" && m.Phase == "":
-		return &Wait{ReasonNotSeen, "No controller has taken it up yet."}
+		return &Wait{Reason: ReasonNotSeen, Message: "No controller has taken it up yet."}
 	case vm.Reason == "" && m.awaitsNode:
-		return &Wait{string(condition.ReasonCreating), "There is no word of the VM yet."}
+		return &Wait{Reason: string(condition.ReasonCreating), Message: "There is no word of the VM yet."}
 	}
 	return nil
 }
 
 func (m *Machine) deletionWait() *Wait {
-	drained, problem := m.condition("Drained"), m.Problem(m.readiness)
-	switch ownerDeleting := m.condition(ownerPrefix + "Deleting"); {
-	case drained.Status == "False":
-		return &Wait{ReasonDraining, drained.Message}
-	case m.Kind == machines.KindMachine && m.Node != "" && drained.Status == "" && m.condition("Drainable").Status == "True":
-		// The Machine API reports a drain only once it has succeeded.
-		return &Wait{ReasonDraining, "Node " + m.Node + " has not been drained yet."}
-	case ownerDeleting.Reason == "DrainingNode":
-		return &Wait{ReasonDraining, ownerDeleting.Message}
+	switch drain, problem := m.Drain(), m.Problem(m.readiness); {
+	case drain != nil:
+		return &Wait{Reason: ReasonDraining, Message: drain.Message, Drain: drain.Reason}
 	case len(m.Hooks) > 0:
-		return &Wait{ReasonLifecycleHook, "Deletion waits for lifecycle hooks: " + strings.Join(m.Hooks, ", ") + "."}
+		return &Wait{Reason: ReasonLifecycleHook, Message: "Deletion waits for lifecycle hooks: " + strings.Join(m.Hooks, ", ") + "."}
 	case problem != nil && blocksDeletion[condition.Reason(problem.Reason)]:
 		return problem
 	}
-	return &Wait{string(condition.ReasonDeleting), "It is being deleted."}
+	return &Wait{Reason: string(condition.ReasonDeleting), Message: "It is being deleted."}
 }
 
 // blocksDeletion holds the reasons that can hold up a deletion. Any other reason is left over from before the deletion.

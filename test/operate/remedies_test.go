@@ -62,22 +62,6 @@ func TestExplainImmutableSecret(t *testing.T) {
 	p.AwaitPhase(machine, machinev1.PhaseRunning)
 }
 
-// The library reports a drain only once it has succeeded.
-func TestExplainADrainThatDoesNotEnd(t *testing.T) {
-	p := newProject(t)
-	machine := p.Machine("busy")
-	machine.Spec.LifecycleHooks.PreTerminate = []machinev1.LifecycleHook{{Name: "Later", Owner: "test"}}
-	p.Run(machine)
-	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: "slow", Finalizers: []string{"example.com/slow"}},
-		Spec:       corev1.PodSpec{NodeName: machine.Status.NodeRef.Name, Containers: []corev1.Container{{Name: "main", Image: "none"}}},
-	}
-	p.Create(pod)
-	p.Delete(machine)
-	p.Await(pod, "an eviction", func() bool { return pod.DeletionTimestamp != nil })
-	requireText(t, strings.Join(p.explain(machine.Name, "Draining").Commands, "\n"), "poddisruptionbudgets")
-}
-
 func TestExplainMasksSecretsInTheConsole(t *testing.T) {
 	p := newProject(t)
 	// A Node of that name is in the way, so none joins for the VM.

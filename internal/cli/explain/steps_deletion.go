@@ -50,9 +50,3 @@ func (b *builder) protectionSteps() []Step {
 	}
 	return []Step{step(text, b.patch(b.Ref, patch)), {"If a webhook refuses that edit, lift it on the VM.", onVM}}
 }
-
-func (b *builder) drainSteps() []Step {
-	return oneStep("The Node is being drained. If that lasts, a disruption budget probably forbids an eviction: "+
-		"find it, and scale its workload up or relax it. A control-plane Node also waits while another is cordoned.",
-		b.command("get", "poddisruptionbudgets", "-A"))
-}

@@ -22,6 +22,10 @@ var (
 		"Companion objects, by kind and by the reason for which they wait, or Ready.", []string{"kind", "reason"}, nil)
 	oldestWait = prometheus.NewDesc(prefix+"oldest_wait_seconds",
 		"Longest time for which a Machine has waited for that reason.", []string{"kind", "reason"}, nil)
+	drains = prometheus.NewDesc(prefix+"drains",
+		"Drains in progress, by the Machine's kind and by the reason for which they have not ended.", []string{"kind", "reason"}, nil)
+	oldestDrain = prometheus.NewDesc(prefix+"oldest_drain_seconds",
+		"Age of the oldest drain that has that reason now.", []string{"kind", "reason"}, nil)
 )
 
 // ObjectCounts counts Machines and companions at each scrape.
@@ -40,6 +44,8 @@ func (c *ObjectCounts) Describe(descriptions chan<- *prometheus.Desc) {
 	descriptions <- machines
 	descriptions <- companions
 	descriptions <- oldestWait
+	descriptions <- drains
+	descriptions <- oldestDrain
 }
 
 // Collect implements prometheus.Collector.
@@ -64,6 +70,15 @@ func (c *ObjectCounts) Collect(samples chan<- prometheus.Metric) {
 		if wait != nil {
 			oldest := series{oldestWait, m.Kind, reason}
 			values[oldest] = max(values[oldest], time.Since(m.WaitingSince()).Seconds())
+		}
+		// These two are there even without a drain, so that graphs show zero and not a gap.
+		values[series{drains, m.Kind, fleet.ReasonDraining}] += 0
+		values[series{oldestDrain, m.Kind, fleet.ReasonDraining}] += 0
+		if drain := m.Drain(); drain != nil {
+			cause := c.reasons.value(string(drain.Reason))
+			values[series{drains, m.Kind, cause}]++
+			oldest := series{oldestDrain, m.Kind, cause}
+			values[oldest] = max(values[oldest], time.Since(drain.Since).Seconds())
 		}
 	}
 	for _, companion := range current.Companions {

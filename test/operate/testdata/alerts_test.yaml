@@ -12,6 +12,8 @@ tests:
       - {series: 'gce_actuator_machines{kind="Machine", reason="Stockout"}', values: 5x10 stale}
       - {series: 'gce_actuator_oldest_wait_seconds{kind="Machine", reason="WaitingForNode"}', values: 240x200}
       - {series: 'gce_actuator_oldest_wait_seconds{kind="Machine", reason="Paused"}', values: 9000+60x200}
+      - {series: 'gce_actuator_oldest_drain_seconds{kind="Machine", reason="Draining"}', values: 1200x200}
+      - {series: 'gce_actuator_oldest_drain_seconds{kind="Machine", reason="DisruptionBudget"}', values: 300x200}
       - {series: 'gce_actuator_companions{kind="ComputeAddress", reason="Ready"}', values: 12x200}
       - {series: 'gce_actuator_cloud_calls_total{method="instances.list", result="OK"}', values: 0+100x200}
       - {series: 'gce_actuator_cloud_calls_total{method="instances.get", result="NotFound"}', values: 0+100x200}
@@ -30,6 +32,8 @@ tests:
     input_series:
       - {series: 'gce_actuator_machines{namespace="n", kind="Machine", reason="QuotaExceeded"}', values: 3x200}
       - {series: 'gce_actuator_oldest_wait_seconds{namespace="n", kind="Machine", reason="WaitingForNode"}', values: 0+60x200}
+      - {series: 'gce_actuator_oldest_drain_seconds{namespace="n", kind="Machine", reason="DisruptionBudget"}', values: 0+60x200}
+      - {series: 'gce_actuator_oldest_drain_seconds{namespace="n", kind="GCEMachine", reason="Draining"}', values: 0+60x200}
       - {series: 'gce_actuator_companions{namespace="n", kind="ComputeSubnetwork", reason="UpdateFailed"}', values: 1x200}
       - {series: 'gce_actuator_cloud_calls_total{namespace="n", method="instances.list", result="OK"}', values: 0+50x200}
       - {series: 'gce_actuator_cloud_calls_total{namespace="n", method="instances.insert", result="Throttled"}', values: 0+10x200}
@@ -59,6 +63,20 @@ tests:
               summary: A Machine has been in WaitingForNode for over half an hour.
               description: gcectl status lists it, and gcectl explain NAME says what to do.
               runbook_url: https://github.com/gceactuator/gce-actuator/blob/main/docs/gcectl.md#causes
+      - {alertname: GCEDrainStuck, eval_time: 15m}
+      - alertname: GCEDrainStuck
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", kind: Machine}
+            exp_annotations: &drain
+              summary: A Node's drain does not end.
+              description: Its VM is still billed. gcectl status names the pods and what holds them, and gcectl explain NAME says what to do.
+              runbook_url: https://github.com/gceactuator/gce-actuator/blob/main/docs/monitoring.md#gcedrainstuck
+      - alertname: GCEDrainStuck
+        eval_time: 37m
+        exp_alerts:
+          - {exp_labels: {severity: warning, namespace: "n", kind: Machine}, exp_annotations: *drain}
+          - {exp_labels: {severity: warning, namespace: "n", kind: GCEMachine}, exp_annotations: *drain}
       - alertname: GCECompanionsNotReady
         eval_time: 31m
         exp_alerts:
