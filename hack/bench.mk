@@ -1,7 +1,7 @@
 .PHONY: bench
 
 # docs/performance.md explains these.
-SCENARIO ?= fleet
+SCENARIO ?= fleet,drain
 N ?= 0
 PEER_BIN ?=
 PROFILE ?=

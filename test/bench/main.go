@@ -28,12 +28,12 @@ type settings struct {
 func main() {
 	var s settings
 	known := strings.Join(slices.Sorted(maps.Keys(scenarios)), ", ")
-	names := flag.String("scenarios", "fleet", "Comma-separated scenarios to run, from: "+known+".")
+	names := flag.String("scenarios", "fleet,drain", "Comma-separated scenarios to run, from: "+known+".")
 	flag.StringVar(&s.controller, "controller", "bin/machine-controller-manager", "The controller to measure.")
-	flag.StringVar(&s.peer, "peer", "", "Another drop-in controller, to compare with in the scenario fleet.")
+	flag.StringVar(&s.peer, "peer", "", "Another drop-in controller, to compare with in the scenarios fleet and drain.")
 	flag.StringVar(&s.gcectl, "gcectl", "bin/gcectl", "The gcectl that serves the emulator.")
 	flag.IntVar(&s.size, "n", 0, "Number of objects, if not the scenario's own.")
-	flag.DurationVar(&s.patience, "patience", 20*time.Minute, "How long one stage may take.")
+	flag.DurationVar(&s.patience, "patience", 40*time.Minute, "How long one stage may take.")
 	flag.StringVar(&s.profiles, "profiles", "", "Existing folder for the API server's profiles and the controllers' logs.")
 	flag.Parse()
 

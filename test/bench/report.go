@@ -57,6 +57,9 @@ func printHeading(s setup) {
 	if s.foreignVMs > 0 {
 		fmt.Printf(", %d KiB of user data, %d foreign VMs", s.userData>>10, s.foreignVMs)
 	}
+	if s.otherPods > 0 {
+		fmt.Printf(", %d other pods", s.otherPods)
+	}
 	if limits := s.limits; limits.CallsPerMinute > 0 {
 		fmt.Printf(", %d calls a minute, %d operations in flight", limits.CallsPerMinute, limits.OperationsInFlight)
 	}
@@ -120,7 +123,9 @@ func printGrowth(few, many results) {
 
 func printComparison(a, b results) {
 	for _, f := range a.stages {
-		compare(f.stage.name, f.last, b.stage(f.stage).last, seconds)
+		if f.last > 0 {
+			compare(f.stage.name, f.last, b.stage(f.stage).last, seconds)
+		}
 	}
 	first, second := a.total(), b.total()
 	count := func(n int) string { return fmt.Sprint(n) }

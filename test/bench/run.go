@@ -20,7 +20,9 @@ type setup struct {
 	// userData is the size of the user data, in bytes.
 	userData   int
 	foreignVMs int
-	limits     emulator.Limits
+	// otherPods run on Nodes that are not the benchmark's.
+	otherPods int
+	limits    emulator.Limits
 }
 
 type run struct {

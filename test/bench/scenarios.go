@@ -10,12 +10,14 @@ import (
 )
 
 var scenarios = map[string]func(context.Context, settings) error{
-	"fleet":      fleetScenario,
-	"quota":      quotaScenario,
-	"scale":      scaleScenario,
-	"resync":     resyncScenario,
-	"clusterapi": callsScenario(gceMachines),
-	"companions": callsScenario(addresses),
+	"fleet":       fleetScenario,
+	"drain":       drainScenario,
+	"drain-scale": drainScaleScenario,
+	"quota":       quotaScenario,
+	"scale":       scaleScenario,
+	"resync":      resyncScenario,
+	"clusterapi":  callsScenario(gceMachines),
+	"companions":  callsScenario(addresses),
 }
 
 // standard returns the setup of a run with OpenShift's settings.
@@ -43,6 +45,51 @@ func fleetScenario(ctx context.Context, s settings) error {
 		return err
 	}
 	printRatios(ours, peer, wide)
+	return nil
+}
+
+// busy returns the setup of a run whose Nodes have pods.
+func (s settings) busy(size int) setup {
+	plan := s.standard(size)
+	plan.objects += heldNodes
+	return plan
+}
+
+func drainScenario(ctx context.Context, s settings) error {
+	plan := s.busy(100)
+	ours, err := plan.measure(ctx, create, join, populate, drain, unblock)
+	if err != nil || s.peer == "" {
+		return err
+	}
+	// The peer is not unblocked, since by then its retries are up to 1,000 s apart.
+	plan.title, plan.binary = "peer", s.peer
+	peer, err := plan.measure(ctx, create, join, populate, drain)
+	if err != nil {
+		return err
+	}
+	printHeader("figure", "ours", "peer", "peer/ours")
+	compare(drain.name, ours.stage(drain).last, peer.stage(drain).last, seconds)
+	return nil
+}
+
+func drainScaleScenario(ctx context.Context, s settings) error {
+	large := s.busy(1000)
+	large.otherPods = 50_000
+	small := large
+	small.objects = max((large.objects-heldNodes)/10, 1) + heldNodes
+	return compareSizes(ctx, small, large, create, join, populate, drain)
+}
+
+func compareSizes(ctx context.Context, small, large setup, stages ...*stage) error {
+	few, err := small.measure(ctx, stages...)
+	if err != nil {
+		return err
+	}
+	many, err := large.measure(ctx, stages...)
+	if err != nil {
+		return err
+	}
+	printGrowth(few, many)
 	return nil
 }
 
@@ -78,16 +125,7 @@ func scaleScenario(ctx context.Context, s settings) error {
 	large.userData, large.foreignVMs = 200<<10, 20_000
 	small := large
 	small.objects = max(large.objects/10, 1)
-	few, err := small.measure(ctx, create, join, touch, restart, newcomer, remove)
-	if err != nil {
-		return err
-	}
-	many, err := large.measure(ctx, create, join, touch, restart, newcomer, remove)
-	if err != nil {
-		return err
-	}
-	printGrowth(few, many)
-	return nil
+	return compareSizes(ctx, small, large, create, join, touch, restart, newcomer, remove)
 }
 
 func resyncScenario(ctx context.Context, s settings) error {

@@ -65,14 +65,16 @@ var restart = &stage{"restart", func(ctx context.Context, r *run) (timing, error
 }}
 
 var remove = &stage{"delete", func(ctx context.Context, r *run) (timing, error) {
-	times, err := r.drive(ctx, deleted, func(ctx context.Context, i int) error {
-		return r.cluster.send(ctx, http.MethodDelete, r.kind.path(objectName(i)), "", nil)
-	})
+	times, err := r.drive(ctx, deleted, r.deleteObject)
 	if err != nil {
 		return times, err
 	}
 	return times, r.requireInCloud(ctx, 0)
 }}
+
+func (r *run) deleteObject(ctx context.Context, i int) error {
+	return r.cluster.send(ctx, http.MethodDelete, r.kind.path(objectName(i)), "", nil)
+}
 
 // newcomer creates one object just as a restarted controller has begun on all the others.
 var newcomer = &stage{"newcomer", func(ctx context.Context, r *run) (timing, error) {
@@ -119,7 +121,11 @@ func (r *run) drive(ctx context.Context, goal milestone, act func(context.Contex
 	if err != nil {
 		return timing{}, err
 	}
-	return timing{median: times[len(times)/2].Sub(start), last: times[len(times)-1].Sub(start)}, nil
+	return timingOf(times, start), nil
+}
+
+func timingOf(times []time.Time, start time.Time) timing {
+	return timing{median: times[len(times)/2].Sub(start), last: times[len(times)-1].Sub(start)}
 }
 
 // timeReconciles waits until the controller has reconciled each object and is idle again.
