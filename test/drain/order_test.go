@@ -117,6 +117,8 @@ func TestACopyNeverDrainsTheOriginalsNode(t *testing.T) {
 	copied := original.DeepCopy()
 	copied.Name, copied.ResourceVersion = "copy", ""
 	p.Create(copied)
+	// With this phase, the drain reads the copy before the Machine controller has had to correct it.
+	original.Status.Phase = new(machinev1.PhaseDeleting)
 	p.EditStatus(copied, func() { copied.Status = original.Status })
 	p.Delete(copied)
 	p.Restart()
