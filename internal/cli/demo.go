@@ -38,7 +38,7 @@ func newClusterAPIDemoCommand() *cobra.Command {
 }
 
 func runTour(command *cobra.Command, tour demo.Tour, oneLine bool) error {
-	return withSandbox(command, tour.NeedsClusterAPI, func(ctx context.Context, box *sandbox.Sandbox) error {
+	return withSandbox(command, sandboxSettings{clusterAPI: tour.NeedsClusterAPI}, func(ctx context.Context, box *sandbox.Sandbox) error {
 		err := tour.Run(ctx, box, command.OutOrStdout(), oneLine)
 		if err != nil && ctx.Err() != nil {
 			return interrupted

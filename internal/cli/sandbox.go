@@ -21,6 +21,11 @@ import (
 
 const sandboxControllerCommand = "sandbox-controller"
 
+type sandboxSettings struct {
+	clusterAPI bool
+	maxDrains  uint
+}
+
 func newSandboxCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "sandbox [flags] [-- COMMAND [ARG...]]",
@@ -35,10 +40,13 @@ that with KUBECONFIG and GCE_EMULATOR_URL set, and kubectl and gcectl on the PAT
   gcectl sandbox -- kubectl get secrets`,
 	}
 	command.Flags().SetInterspersed(false)
-	clusterAPI := command.Flags().Bool("cluster-api", false,
+	var settings sandboxSettings
+	command.Flags().BoolVar(&settings.clusterAPI, "cluster-api", false,
 		"Also run Cluster API's manager and our provider for it (needs Go and a checkout of this project).")
+	command.Flags().UintVar(&settings.maxDrains, "max-concurrent-drains", 0,
+		"Number of Nodes whose evicted pods may be stopping at once, or 0 for no limit.")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		return withSandbox(command, *clusterAPI, func(ctx context.Context, box *sandbox.Sandbox) error {
+		return withSandbox(command, settings, func(ctx context.Context, box *sandbox.Sandbox) error {
 			if len(args) > 0 {
 				return runInSandbox(command, box, args)
 			}
@@ -62,14 +70,14 @@ func newSandboxControllerCommand() *cobra.Command {
 }
 
 // withSandbox calls use with a running sandbox. The context ends on an interrupt, or when the controller exits.
-func withSandbox(command *cobra.Command, clusterAPI bool, use func(context.Context, *sandbox.Sandbox) error) error {
+func withSandbox(command *cobra.Command, settings sandboxSettings, use func(context.Context, *sandbox.Sandbox) error) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	options := sandbox.Options{Cloud: sandbox.DefaultCloud(), Workloads: true, ClusterAPI: clusterAPI, Progress: command.ErrOrStderr()}
+	options := sandbox.Options{Cloud: sandbox.DefaultCloud(), Workloads: true, ClusterAPI: settings.clusterAPI, Progress: command.ErrOrStderr()}
 	controllers := []string{"machine", "machineset", "companions", "machineset-replicas", "nodelink", "machinehealthcheck"}
-	if clusterAPI {
+	if settings.clusterAPI {
 		controllers = append(controllers, "clusterapi")
 	}
 
@@ -87,8 +95,8 @@ func withSandbox(command *cobra.Command, clusterAPI bool, use func(context.Conte
 	if err := os.Symlink(self, filepath.Join(box.Dir, "bin", "gcectl")); err != nil {
 		return startFailure(ctx, err)
 	}
-	controller, err := box.StartController(ctx, "controller", box.Kubeconfig,
-		[]string{self, sandboxControllerCommand}, "--controllers="+strings.Join(controllers, ","))
+	controller, err := box.StartController(ctx, "controller", box.Kubeconfig, []string{self, sandboxControllerCommand},
+		"--controllers="+strings.Join(controllers, ","), fmt.Sprint("--max-concurrent-drains=", settings.maxDrains))
 	if err != nil {
 		return startFailure(ctx, err)
 	}

@@ -156,6 +156,9 @@ func (k *kubelet) report(ctx context.Context, m *nodeVM) error {
 			Status:     corev1.NodeStatus{Conditions: nodeConditions(ready)},
 		}, patch)
 	}
+	if err == nil && m.ready && !ready {
+		err = markPodsUnready(ctx, k.client, m.node)
+	}
 	if client.IgnoreNotFound(err) != nil {
 		return err
 	}

@@ -98,6 +98,23 @@ func TestSandboxRunsACommand(t *testing.T) {
 	}
 }
 
+func TestSandboxLimitsDrains(t *testing.T) {
+	t.Parallel()
+	command, _ := gcectl(t, "sandbox", "--max-concurrent-drains=1", "--", "sh", "-ec", `
+		kubectl apply --filename="$0"
+		kubectl scale machineset demo-workers --replicas=2
+		kubectl wait machineset demo-workers --for=jsonpath='{.status.readyReplicas}'=2 --timeout=2m
+		for node in $(kubectl get nodes --output=jsonpath='{.items[*].metadata.name}'); do
+			echo "{apiVersion: v1, kind: Pod, metadata: {name: $node}, spec: {nodeName: $node, terminationGracePeriodSeconds: 600,
+				containers: [{name: main, image: none, lifecycle: {preStop: {sleep: {seconds: 600}}}}]}}" | tr -d '\t' | kubectl apply --filename=-
+			kubectl delete machine "$node" --wait=false
+			kubectl wait machine "$node" --for=condition=Drained=false --timeout=2m
+		done
+		gcectl status`, filepath.Join(harness.Root(), "config/samples/machines/machineset.yaml"))
+	output, _ := command.CombinedOutput()
+	requireMentions(t, "the output", strings.Join(strings.Fields(string(output)), " "), "Stopping: pod", "waits its turn")
+}
+
 func TestSandboxLeavesNothingWhenKilled(t *testing.T) {
 	t.Parallel()
 	p := env.EmptyProject(t)

@@ -70,7 +70,9 @@ containers: [{name: main, image: none, lifecycle: {preStop: {sleep: {seconds: 36
 	p.Delete(machine)
 	p.Await(machine, "the drain", func() bool { return harness.Condition(machine, "Drained").Reason == "Draining" })
 	p.runStep(p.explain(machine.Name, "Draining", p.Namespace+"/slow", "Wait: each pod"), t.TempDir())
-	if status := p.gcectl("status"); strings.Contains(status, "run gcectl explain") {
+	status := p.gcectl("status")
+	requireText(t, status, p.Namespace+"/slow")
+	if strings.Contains(status, "run gcectl explain") {
 		t.Errorf("it is shown as a problem:\n%s", status)
 	}
 }

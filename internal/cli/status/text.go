@@ -73,13 +73,18 @@ func (t Text) readiness(set Set) terminal.Cell {
 }
 
 func waitCell(wait *fleet.Wait) terminal.Cell {
-	switch {
-	case wait == nil:
+	if wait == nil {
 		return terminal.Cell{Text: "Ready", Style: terminal.Green}
-	case wait.Routine():
-		return terminal.Cell{Text: wait.Reason, Style: terminal.Yellow}
 	}
-	return terminal.Cell{Text: wait.Reason + ": " + strings.Join(strings.Fields(wait.Message), " "), Style: terminal.Red}
+	cell := terminal.Cell{Text: wait.Reason, Style: terminal.Red}
+	if wait.Routine() {
+		cell.Style = terminal.Yellow
+	}
+	// Even an ordinary drain can last for hours, and its message names the pods.
+	if !wait.Routine() || wait.Drain != "" {
+		cell.Text += ": " + strings.Join(strings.Fields(wait.Message), " ")
+	}
+	return cell
 }
 
 func (r Report) summary() string {
