@@ -1,9 +1,12 @@
 package drain
 
 import (
+	"errors"
+	"strings"
 	"testing"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
@@ -77,4 +80,34 @@ func TestExcludingAMachineEndsABlockedDrain(t *testing.T) {
 	p.awaitDrained(machine, "DisruptionBudget")
 	p.Edit(machine, func() { machine.Annotations[excludeAnnotation] = "" })
 	p.AwaitGone(machine)
+}
+
+func TestAPodThatComesAfterTheLastRoundIsLeftOnlyIfItsBudgetAllows(t *testing.T) {
+	p := newProject(t)
+	machine := p.kept("ignored")
+	budget := p.budget("guarded", "guarded", 1)
+	p.Create(budget)
+	// afterEviction adds a pod once the last has been evicted, and only then lets that one go.
+	afterEviction := func(last *corev1.Pod, name string, edits ...func(*corev1.Pod)) *corev1.Pod {
+		p.awaitEviction(last)
+		p.awaitLooks(2) // Timestamps are whole seconds.
+		next := p.pod(name, machine, edits...)
+		p.release(last)
+		return next
+	}
+	first := p.pod("first", machine, lingering)
+	p.Delete(machine)
+	guarded := afterEviction(afterEviction(first, "second", lingering), "guarded", lingering)
+	p.awaitDrained(machine, "DisruptionBudget", "/guarded")
+
+	p.Delete(budget)
+	last := afterEviction(guarded, "last")
+	p.awaitDrained(machine, "")
+	p.requireNotEvicted(last)
+	p.Eventually("a warning", func() error {
+		if got := p.Kubectl("", "get", "events", "--field-selector=type=Warning,reason=DrainLeftPods"); !strings.Contains(got, "/last") {
+			return errors.New(got)
+		}
+		return nil
+	})
 }

@@ -50,6 +50,25 @@ func TestHooksAndTheDrainComeBeforeTheDeletion(t *testing.T) {
 	p.RequireEmptyCloud()
 }
 
+func TestAHookThatComesInMidDrainStopsItAndItsReport(t *testing.T) {
+	p := newProject(t)
+	machine := p.running(1)[0]
+	pod, budget := p.pod("web", machine), p.budget("web", "web", 1)
+	p.Create(budget)
+	p.Delete(machine)
+	p.awaitDrained(machine, "DisruptionBudget")
+
+	p.Edit(machine, func() { machine.Spec.LifecycleHooks.PreDrain = hook })
+	p.Await(machine, "the hook as the only cause", func() bool {
+		return harness.Condition(machine, "Drained").Type == "" && harness.Condition(machine, "Drainable").Reason == "HookPresent"
+	})
+	p.Delete(budget)
+	p.Reconcile(machine)
+	p.requireNotEvicted(pod)
+	p.Edit(machine, func() { machine.Spec.LifecycleHooks.PreDrain = nil })
+	p.AwaitGone(pod, machine)
+}
+
 func TestAnExcludedMachineIsNotDrainedWhateverItsHooks(t *testing.T) {
 	p := newProject(t)
 	machine := p.kept("excluded")

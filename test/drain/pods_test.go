@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -142,10 +143,11 @@ func TestAnUnreachableNodeIsNotWaitedForButBudgetsApply(t *testing.T) {
 		t.Errorf("got a grace period of %d", grace)
 	}
 	p.awaitLooks(2)
-	p.awaitDrained(machine, "DisruptionBudget", "/held")
+	p.awaitDrained(machine, "DisruptionBudget", "unreachable", "/held")
 	p.requireNotEvicted(held)
 
-	p.Delete(forHeld)
+	// This is the remedy that the manual gives for a pod that is down already.
+	p.Edit(forHeld, func() { forHeld.Spec.UnhealthyPodEvictionPolicy = new(policyv1.AlwaysAllow) })
 	p.awaitDrained(machine, "")
 	for _, pod := range []*corev1.Pod{early, late, held} {
 		p.awaitEviction(pod) // No kubelet has confirmed its end.
@@ -162,7 +164,7 @@ func TestAPodInATerminatingNamespaceIsWaitedFor(t *testing.T) {
 	allow := p.refuse("DELETE", "pods", pod.Name, "false", func() error { return p.Client.Delete(p.Context(), pod, client.DryRunAll) })
 	p.Delete(namespace)
 	p.Delete(machine)
-	p.awaitDrained(machine, "DrainError", "closing/web", "namespace is being deleted")
+	p.awaitDrained(machine, "Draining", "namespace that is being deleted: pod closing/web")
 	allow()
 	p.AwaitGone(pod, machine)
 }

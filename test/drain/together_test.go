@@ -30,7 +30,14 @@ func TestOneWorkerDrainsManyNodesSideBySide(t *testing.T) {
 		p.release(pod)
 		p.AwaitGone(machines[i])
 	}
-	p.AwaitMetric(len(machines), "gce_actuator_drain_duration_seconds_count")
+	// An empty Node would only hide how long real drains take.
+	empty := p.machine("empty")
+	p.Run(empty)
+	p.Delete(empty)
+	p.AwaitGone(empty)
+	if count := p.Metric("gce_actuator_drain_duration_seconds_count"); count != len(machines) {
+		t.Errorf("%d drains were timed", count)
+	}
 }
 
 func TestNoPodMovesToAnotherDoomedNode(t *testing.T) {

@@ -57,6 +57,11 @@ func (w *world) cordoned(m *trackedMachine) (cordoned bool) {
 	return cordoned
 }
 
+func (w *world) setCordon(m *trackedMachine, cordoned bool) {
+	node := nodeNamed(m.name)
+	w.update(node, func() { node.Spec.Unschedulable = cordoned })
+}
+
 // lives returns how long each pod that was put back had run when it was evicted.
 func (w *world) lives() (lives []time.Duration) {
 	w.locked(func() {
@@ -105,6 +110,20 @@ func TestAWorkloadThatIgnoresTheCordonDoesNotHoldTheDrain(t *testing.T) {
 	})
 }
 
+func TestABudgetProtectsAPodThatIsPutBackAfterTheLastRound(t *testing.T) {
+	script(t, withDrains, func(w *world) {
+		m := w.joined(1, defaultManifest)[0]
+		w.schedule(m, podManifest{putBack: true, budgeted: true, stopTime: 3 * time.Second})
+		w.delete(m)
+		w.await("the eviction of the second pod", func() bool { return len(w.lives()) == 1 })
+		w.setBudget(true)
+		w.awaitDrain(m, condition.ReasonDisruptionBudget, "pod-3")
+		w.sleep(time.Hour)
+		w.setBudget(false)
+		w.awaitGone(m)
+	})
+}
+
 // The scheduler may bind a pod just after the cordon.
 func TestABudgetProtectsAPodThatArrivesDuringTheDrain(t *testing.T) {
 	script(t, withDrains, func(w *world) {
@@ -149,6 +168,56 @@ func TestAPodThatOutstaysItsGraceIsNamedAndFreesItsSlot(t *testing.T) {
 		w.awaitGone(both[1])
 		w.check(w.look(stuck).goneAt.IsZero(), "the second Node waited for the stuck pod")
 	})
+}
+
+func TestADrainThatOnlyWaitsForASlotStopsBlamingItsBudget(t *testing.T) {
+	script(t, setup{drains: true, maxDrains: 1}, func(w *world) {
+		both := w.joined(2, defaultManifest)
+		w.setBudget(true)
+		held, slow := w.schedule(both[0], budgetedPod), w.schedule(both[1], podManifest{stopTime: time.Minute})
+		w.delete(both[0])
+		w.awaitDrain(both[0], condition.ReasonDisruptionBudget)
+		w.delete(both[1])
+		w.awaitEviction(slow)
+		w.sleep(20 * time.Second)
+		w.check(w.status(both[0]).drain == condition.ReasonDisruptionBudget, "got %s", w.status(both[0]).drainMessage)
+		w.setBudget(false)
+		w.awaitDrain(both[0], condition.ReasonDrainQueued, held.name)
+		w.awaitEviction(held)
+		w.check(!w.look(slow).goneAt.IsZero(), "the pods of two Nodes were stopping at once")
+	})
+}
+
+func TestADrainThatCannotGoOnFreesItsSlot(t *testing.T) {
+	for name, obstruct := range map[string]func(w *world, first, second *trackedMachine){
+		"the other control-plane Node has taken its place": func(w *world, first, second *trackedMachine) {
+			w.setCordon(second, true)
+			w.setCordon(first, false)
+		},
+		"its Node cannot be read": func(w *world, first, second *trackedMachine) {
+			w.setCordon(second, true)
+			w.locked(func() {
+				w.intercept = func(request fakekube.Request, send func() error) error {
+					if request.Kind == "Node" && request.Name == first.name && w.look(w.pods[1]).evictedAt.IsZero() {
+						return apierrors.NewServiceUnavailable("down")
+					}
+					return send()
+				}
+			})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			script(t, setup{drains: true, maxDrains: 1}, func(w *world) {
+				both := w.joined(2, ofControlPlane)
+				first, second := w.schedule(both[0], slowPod), w.schedule(both[1], slowPod)
+				w.delete(both[0])
+				w.awaitEviction(first)
+				obstruct(w, both[0], both[1])
+				w.delete(both[1])
+				w.awaitEviction(second)
+			})
+		})
+	}
 }
 
 func TestTheLimitHoldsAcrossRestarts(t *testing.T) {
@@ -305,8 +374,7 @@ func TestANodeThatIsUncordonedInMidDrainIsDrainedAfresh(t *testing.T) {
 		w.schedule(m, budgetedPod)
 		w.delete(m)
 		w.sleep(time.Hour)
-		node := nodeNamed(m.name)
-		w.update(node, func() { node.Spec.Unschedulable = false })
+		w.setCordon(m, false)
 		pod := w.schedule(m, slowPod)
 		waited := timed(func() { w.awaitEviction(pod) })
 		w.check(waited < 10*time.Second && w.cordoned(m), "the new pod was evicted after %v", waited)

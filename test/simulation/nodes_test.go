@@ -56,6 +56,8 @@ type trackedPod struct {
 	// replacement is set if it was put back.
 	replacement                  bool
 	createdAt, evictedAt, goneAt time.Time
+	// allowedAt is when a dry run first showed that it may be evicted.
+	allowedAt time.Time
 }
 
 // nodeObserver holds what the checks know of Nodes and pods. It is guarded by world.mu.
@@ -144,12 +146,15 @@ func (w *world) evict(eviction *policyv1.Eviction) error {
 	}
 	var replacement *trackedPod
 	var refusal error
+	dryRun := len(eviction.DeleteOptions.DryRun) > 0
 	w.locked(func() {
 		switch pod := w.pods[slices.IndexFunc(w.pods, func(pod *trackedPod) bool { return pod.name == stored.Name })]; {
 		case !pod.evictedAt.IsZero():
 		case pod.budgeted && w.budgetClosed:
 			w.count("refused eviction")
 			refusal = budgetRefusal()
+		case dryRun:
+			pod.allowedAt = cmp.Or(pod.allowedAt, time.Now())
 		default:
 			w.count("eviction")
 			w.logLocked(controller, "evicts %s", pod.name)
@@ -159,7 +164,7 @@ func (w *world) evict(eviction *policyv1.Eviction) error {
 			}
 		}
 	})
-	if refusal != nil {
+	if refusal != nil || dryRun {
 		return refusal
 	}
 	grace := time.Duration(ptr.Deref(eviction.DeleteOptions.GracePeriodSeconds, int64(podGrace.Seconds()))) * time.Second
@@ -265,8 +270,8 @@ func (w *world) checkDrained(deletion emulator.Write) {
 		before := func(event time.Time) bool { return !event.IsZero() && !event.After(deletion.Time) }
 		switch {
 		case pod.node.vm.ID != deletion.ID, !before(pod.createdAt), before(pod.goneAt):
-		case pod.replacement:
-			// Its owner has ignored the cordon, and would do so for ever.
+		case pod.replacement && (!pod.budgeted || before(pod.allowedAt) || before(pod.evictedAt)):
+			// Its owner has ignored the cordon, and would do so for ever. Only a budget can keep the VM for it.
 		case pod.budgeted && !before(pod.evictedAt):
 			w.violate(budgetsHold, "VM %s was deleted under %s, which a budget protects", deletion.Name, pod.name)
 		case !before(pod.evictedAt), !before(pod.node.downAt):

@@ -11,7 +11,7 @@ const (
 	// batchGap is the longest pause between two deletions that still belong together. It also gives the scheduler time to
 	// see the last cordon.
 	batchGap = time.Second
-	// maxBatchWait keeps a steady stream of deletions, or a Machine that never gets its turn, from holding up every drain.
+	// maxBatchWait keeps a steady stream of deletions, or a Machine whose drain never starts, from holding up every drain.
 	maxBatchWait = 30 * time.Second
 	batchPoll    = batchGap / 2
 )
@@ -20,38 +20,38 @@ const (
 // pods from one of them to the next. A scale-down deletes its Machines one by one, so nothing but a pause marks its end.
 type batch struct {
 	mu sync.Mutex
-	// uncordoned has the time at which each Machine was added, until its drain has taken a first step.
-	uncordoned map[types.NamespacedName]time.Time
+	// pending holds the Machines whose drain has yet to take a first step, with the time at which each was added.
+	pending map[types.NamespacedName]time.Time
 	// changed is when a Machine was last added or removed.
 	changed time.Time
 }
 
-func newBatch() *batch { return &batch{uncordoned: map[types.NamespacedName]time.Time{}} }
+func newBatch() *batch { return &batch{pending: map[types.NamespacedName]time.Time{}} }
 
 func (b *batch) add(machine types.NamespacedName) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.changed = time.Now()
-	b.uncordoned[machine] = b.changed
+	b.pending[machine] = b.changed
 }
 
 func (b *batch) remove(machine types.NamespacedName) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if _, present := b.uncordoned[machine]; present {
+	if _, present := b.pending[machine]; present {
 		b.changed = time.Now()
-		delete(b.uncordoned, machine)
+		delete(b.pending, machine)
 	}
 }
 
-// isComplete reports whether a drain that began at that time may evict.
-func (b *batch) isComplete(began time.Time) bool {
+// isComplete reports whether a drain whose Node was cordoned at that time may evict.
+func (b *batch) isComplete(cordonedAt time.Time) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if time.Since(began) >= maxBatchWait {
+	if time.Since(cordonedAt) >= maxBatchWait {
 		return true
 	}
-	for _, added := range b.uncordoned {
+	for _, added := range b.pending {
 		if time.Since(added) < maxBatchWait {
 			return false
 		}

@@ -48,7 +48,7 @@ type Options struct {
 	Workers  int
 	// Limit is the number of Nodes whose pods may be stopping at once, or 0 for any number.
 	Limit int
-	// OnDrained, if set, gets the duration of each drain that has emptied a Node.
+	// OnDrained, if set, gets the duration of each drain that had pods to evict.
 	OnDrained func(time.Duration)
 }
 
@@ -94,7 +94,7 @@ func Add(mgr manager.Manager, options Options) error {
 
 // onChange runs on the informer, and reports whether a change needs a reconcile.
 func (r *reconciler) onChange(old, machine *machinev1.Machine) bool {
-	if r.awaitsCordon(machine) && (old.UID != machine.UID || !r.awaitsCordon(old)) {
+	if r.isDueForCordon(machine) && (old.UID != machine.UID || !r.isDueForCordon(old)) {
 		r.batch.add(client.ObjectKeyFromObject(machine))
 		return true
 	}
@@ -116,8 +116,8 @@ func isUndrained(machine *machinev1.Machine) bool {
 	return machine.DeletionTimestamp != nil && drainedCondition(machine).Status != corev1.ConditionTrue
 }
 
-// awaitsCordon reports whether nothing but the controller's pace stands between the Machine and its drain.
-func (r *reconciler) awaitsCordon(machine *machinev1.Machine) bool {
+// isDueForCordon reports whether nothing but the controller's pace stands between the Machine and its drain.
+func (r *reconciler) isDueForCordon(machine *machinev1.Machine) bool {
 	return isUndrained(machine) && !isExcluded(machine) && len(machine.Spec.LifecycleHooks.PreDrain) == 0 &&
 		!r.Machines.HandedOver(machine)
 }
@@ -144,15 +144,14 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return untilSaved(r.reportSkipped(ctx, machine))
 	case len(machine.Spec.LifecycleHooks.PreDrain) > 0:
 		r.forget(name)
-		r.events.Event(machine, corev1.EventTypeNormal, "DrainBlocked", "Drain blocked by pre-drain hook")
-		return reconcile.Result{}, nil
+		return untilSaved(r.reportHook(ctx, machine))
 	}
 
 	d := r.drainOf(machine)
-	startedBefore := !d.started.IsZero()
+	startedBefore := !d.firstEvictionAt.IsZero()
 	result := d.step(ctx)
 	r.batch.remove(name)
-	if !startedBefore && !d.started.IsZero() {
+	if !startedBefore && !d.firstEvictionAt.IsZero() {
 		r.events.Event(machine, corev1.EventTypeNormal, "DrainProceeds", "Node drain proceeds")
 	}
 	if result.done {

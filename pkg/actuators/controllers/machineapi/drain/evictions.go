@@ -43,8 +43,9 @@ type podState struct {
 	name string
 	kind stateKind
 	// cause is the budget that holds the pod, the error of its eviction, or the finalizers that it is stuck on.
-	cause      string
-	evictedNow bool
+	cause string
+	// accepted is set if the API server has just accepted its eviction.
+	accepted bool
 }
 
 // The kinds are in the order in which a message names them.
@@ -55,11 +56,18 @@ const (
 	failed
 	stuck
 	stopping
+	// inClosingNamespace is for a pod that cannot be evicted, because it is about to be deleted with its namespace.
+	inClosingNamespace
 	// pending is for a pod whose eviction is not due, or met a passing error.
 	pending
 )
 
 func (s podState) refused() bool { return s.kind == held || s.kind == failed }
+
+func (s podState) blocked() bool { return s.refused() || s.kind == stuck }
+
+// mustStay reports whether the pod has not been told to stop, and nothing has shown that it may be.
+func (s podState) mustStay() bool { return !s.accepted && s.kind != stopping && s.kind != stuck }
 
 // evictAll evicts, all at once, the pods that are due and not yet stopping. It returns the state of each pod.
 func evictAll(ctx context.Context, evict Evictor, pods []corev1.Pod, unreachable bool, due func(corev1.Pod) bool) []podState {
@@ -85,6 +93,21 @@ func evictAll(ctx context.Context, evict Evictor, pods []corev1.Pod, unreachable
 	return states
 }
 
+// dryRun returns the state of each pod, with the answer that its eviction would get. It evicts none.
+func dryRun(ctx context.Context, evict Evictor, pods []corev1.Pod) []podState {
+	ask := func(ctx context.Context, eviction *policyv1.Eviction) error {
+		eviction.DeleteOptions.DryRun = []string{metav1.DryRunAll}
+		return evict(ctx, eviction)
+	}
+	states := evictAll(ctx, ask, pods, false, func(corev1.Pod) bool { return true })
+	for i := range states {
+		if states[i].accepted {
+			states[i].kind = pending
+		}
+	}
+	return states
+}
+
 func evictionOf(pod corev1.Pod, unreachable bool) *policyv1.Eviction {
 	// The list may be old, and a StatefulSet's next pod has the same name on another Node.
 	options := &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))}
@@ -100,14 +123,14 @@ func (s *podState) note(pod corev1.Pod, err error) {
 	_, overloaded := apierrors.SuggestsClientDelay(err)
 	switch {
 	case err == nil:
-		s.kind, s.evictedNow = stopping, true
+		s.kind, s.accepted = stopping, true
 	case hasBudget:
 		// The rest of the message has counts, which would change the condition all the time.
 		s.kind, s.cause = held, pod.Namespace+"/"+cmp.Or(condition.BudgetIn(budget.Message), "(unnamed)")
 	case apierrors.IsNotFound(err), apierrors.IsConflict(err), overloaded && apierrors.IsTooManyRequests(err):
 		// The pod has gone or been replaced, or the API server is busy. The next look settles it.
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-		s.kind, s.cause = failed, "the namespace is being deleted, and its pods go with it"
+		s.kind = inClosingNamespace
 	default:
 		s.kind, s.cause = failed, err.Error()
 	}

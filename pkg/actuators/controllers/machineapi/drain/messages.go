@@ -26,20 +26,19 @@ func explainError(node string, err error) *condition.Problem {
 }
 
 func explainQueue(node string, limit int, pods []corev1.Pod) *condition.Problem {
-	names := make([]string, len(pods))
-	for i, pod := range pods {
-		names[i] = pod.Namespace + "/" + pod.Name
-	}
 	return condition.Problemf(condition.ReasonDrainQueued, "Node %s is cordoned, and waits its turn to evict %s. "+
-		"Wait, or raise --max-concurrent-drains from %d.", node, podList(names), limit)
+		"Wait, or raise --max-concurrent-drains from %d.", node, podList(namesOf(pods)), limit)
 }
 
 // explainPods names the pods by what keeps them. The worst cause gives the reason and the remedy.
-func explainPods(node string, states []podState) *condition.Problem {
+func explainPods(node *corev1.Node, states []podState) *condition.Problem {
 	states = slices.SortedFunc(slices.Values(states), func(a, b podState) int {
 		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.cause, b.cause))
 	})
-	sentences := []string{"Node " + node + " is being drained."}
+	sentences := []string{"Node " + node.Name + " is being drained."}
+	if isUnreachable(node) {
+		sentences[0] = "Node " + node.Name + " is unreachable, and is being drained."
+	}
 	for rest := states; len(rest) > 0; {
 		if len(sentences) > maxCauses {
 			sentences = append(sentences, fmt.Sprintf("Other pods remain too: %d.", len(rest)))
@@ -79,8 +78,18 @@ func (s podState) sentence(pods string) string {
 		return "Past the grace period: " + pods + "."
 	case s.kind == stopping:
 		return "Stopping: " + pods + "."
+	case s.kind == inClosingNamespace:
+		return "In a namespace that is being deleted: " + pods + "."
 	}
 	return "Still to be evicted: " + pods + "."
+}
+
+func namesOf(pods []corev1.Pod) []string {
+	names := make([]string, len(pods))
+	for i, pod := range pods {
+		names[i] = pod.Namespace + "/" + pod.Name
+	}
+	return names
 }
 
 // podList returns text like "pods a/b, c/d and 3 more".

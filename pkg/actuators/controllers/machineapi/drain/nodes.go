@@ -25,15 +25,19 @@ type nodes struct {
 	writer client.Writer
 
 	mu sync.Mutex
-	// claimant is the one control-plane Node that may be cordoned, while claiming is set and until claimEnd. This is a
-	// lock for which no worker waits.
+	// claimant is the only control-plane Node that may be cordoned while claiming is set, and after that until claimEnd.
+	// The others try again later, so that no worker blocks.
 	claimant string
 	claiming bool
 	claimEnd time.Time
 }
 
 // otherCordoned is the error for a control-plane Node that has to wait for another.
-type otherCordoned struct{ node string }
+type otherCordoned struct {
+	node string
+	// confirmed is false if that Node only has the claim, and so may turn out not to be cordoned.
+	confirmed bool
+}
 
 func (e *otherCordoned) Error() string { return "control-plane Node " + e.node + " is cordoned" }
 
@@ -51,7 +55,7 @@ func (n *nodes) cordon(ctx context.Context, node *corev1.Node) error {
 		return n.patch(ctx, node)
 	}
 	if other := n.claim(node.Name); other != "" {
-		return &otherCordoned{other}
+		return &otherCordoned{node: other}
 	}
 	if err := n.requireNoneCordoned(ctx); err != nil {
 		n.endClaim(0)
@@ -108,7 +112,7 @@ func (n *nodes) requireNoneCordoned(ctx context.Context) error {
 			return fmt.Errorf("listing the control-plane Nodes: %w", err)
 		}
 		if at := slices.IndexFunc(list.Items, func(node corev1.Node) bool { return node.Spec.Unschedulable }); at >= 0 {
-			return &otherCordoned{list.Items[at].Name}
+			return &otherCordoned{node: list.Items[at].Name, confirmed: true}
 		}
 	}
 	return nil

@@ -28,6 +28,17 @@ func (r *reconciler) reportSkipped(ctx context.Context, machine *machinev1.Machi
 	return saved, err
 }
 
+// reportHook also removes what an earlier step has said of the drain, which a hook that came later has made untrue.
+func (r *reconciler) reportHook(ctx context.Context, machine *machinev1.Machine) (bool, error) {
+	r.events.Event(machine, corev1.EventTypeNormal, "DrainBlocked", "Drain blocked by pre-drain hook")
+	at := slices.IndexFunc(machine.Status.Conditions, isDrainedCondition)
+	if at < 0 {
+		return true, nil
+	}
+	machine.Status.Conditions = slices.Delete(machine.Status.Conditions, at, at+1)
+	return r.Machines.SaveStatus(ctx, machine)
+}
+
 func (r *reconciler) reportDrained(ctx context.Context, machine *machinev1.Machine, d *drain, result progress) (bool, error) {
 	saved, err := r.saveDrained(ctx, machine, "Drain finished successfully")
 	if !saved {
@@ -35,15 +46,20 @@ func (r *reconciler) reportDrained(ctx context.Context, machine *machinev1.Machi
 	}
 	r.forget(d.name)
 	if !result.nodeMissing {
-		took := time.Since(cmp.Or(d.started, d.began))
-		klog.InfoS("Drained the Node", "machine", klog.KObj(machine), "node", d.node, "took", took.Round(time.Millisecond))
-		if r.OnDrained != nil {
-			r.OnDrained(took)
-		}
+		klog.InfoS("Drained the Node", "machine", klog.KObj(machine), "node", d.node, "podsLeft", namesOf(result.left),
+			"took", time.Since(cmp.Or(d.firstEvictionAt, d.cordonedAt)).Round(time.Millisecond))
+	}
+	if len(result.left) > 0 {
+		r.events.Eventf(machine, corev1.EventTypeWarning, "DrainLeftPods", "Node %s got %s after its cordon, which will go down "+
+			"with the VM. To avoid that, let no workload tolerate the taint %s or set nodeName.",
+			d.node, podList(namesOf(result.left)), corev1.TaintNodeUnschedulable)
 	}
 	// A Node that was empty gets only one event. In a large scale-down, more would overflow the recorder's queue.
-	if !result.nodeMissing && !d.started.IsZero() {
+	if !result.nodeMissing && !d.firstEvictionAt.IsZero() {
 		r.events.Eventf(machine, corev1.EventTypeNormal, "Deleted", "Node %q drained", d.node)
+		if r.OnDrained != nil {
+			r.OnDrained(time.Since(d.firstEvictionAt))
+		}
 	}
 	r.events.Event(machine, corev1.EventTypeNormal, "DrainSucceeded", "Node drain succeeded")
 	return true, nil
@@ -66,7 +82,7 @@ func (r *reconciler) reportProgress(ctx context.Context, machine *machinev1.Mach
 		Status: corev1.ConditionFalse, Reason: string(problem.Reason), Message: problem.Message,
 		Severity: machinev1.ConditionSeverityWarning,
 		// Once evictions have begun this is their start, which the next process takes over.
-		LastTransitionTime: metav1.NewTime(cmp.Or(d.started, shown.LastTransitionTime.Time, d.began)),
+		LastTransitionTime: metav1.NewTime(cmp.Or(d.firstEvictionAt, shown.LastTransitionTime.Time, d.cordonedAt)),
 	}
 	if problem.Reason.Routine() {
 		next.Severity = machinev1.ConditionSeverityInfo
@@ -91,6 +107,8 @@ func (r *reconciler) save(ctx context.Context, machine *machinev1.Machine, drain
 	// Set finds the condition its place, but would replace its time.
 	conditions.Set(machine, drained.DeepCopy())
 	all := machine.Status.Conditions
-	all[slices.IndexFunc(all, func(c machinev1.Condition) bool { return c.Type == drained.Type })] = drained
+	all[slices.IndexFunc(all, isDrainedCondition)] = drained
 	return r.Machines.SaveStatus(ctx, machine)
 }
+
+func isDrainedCondition(c machinev1.Condition) bool { return c.Type == machinev1.MachineDrained }

@@ -60,7 +60,7 @@ func (a *actuator) confirmDrained(ctx context.Context, machine *machinev1.Machin
 	}
 	next := machine.DeepCopy()
 	if next.Status.NodeRef == nil {
-		// Listing all Nodes is too dear for each Machine that is deleted while its new VM boots.
+		// Only a restored Machine searches all Nodes. That would cost too much for each one that is deleted while its VM boots.
 		record := machines.IdentifyMachine(machine).OwnRecord()
 		inherited := record != nil && (record.Uninspected || record.UID != string(machine.UID))
 		node, err := a.findNode(ctx, machine, inherited && restored(machine))
