@@ -75,7 +75,9 @@ func withSandbox(command *cobra.Command, settings sandboxSettings, use func(cont
 	if err != nil {
 		return err
 	}
-	options := sandbox.Options{Cloud: sandbox.DefaultCloud(), Workloads: true, ClusterAPI: settings.clusterAPI, Progress: command.ErrOrStderr()}
+	options := sandbox.Options{
+		Cloud: sandbox.DefaultCloud(), Workloads: true, ClusterAPI: settings.clusterAPI, Progress: command.ErrOrStderr(),
+	}
 	controllers := []string{"machine", "machineset", "companions", "machineset-replicas", "nodelink", "machinehealthcheck"}
 	if settings.clusterAPI {
 		controllers = append(controllers, "clusterapi")

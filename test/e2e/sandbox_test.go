@@ -105,13 +105,16 @@ func TestSandboxLimitsDrains(t *testing.T) {
 		kubectl scale machineset demo-workers --replicas=2
 		kubectl wait machineset demo-workers --for=jsonpath='{.status.readyReplicas}'=2 --timeout=2m
 		for node in $(kubectl get nodes --output=jsonpath='{.items[*].metadata.name}'); do
-			echo "{apiVersion: v1, kind: Pod, metadata: {name: $node}, spec: {nodeName: $node, terminationGracePeriodSeconds: 600,
-				containers: [{name: main, image: none, lifecycle: {preStop: {sleep: {seconds: 600}}}}]}}" | tr -d '\t' | kubectl apply --filename=-
+			echo "{apiVersion: v1, kind: Pod, metadata: {name: $node}, spec: {nodeName: $node, terminationGracePeriodSeconds: 600," \
+				"containers: [{name: main, image: none, lifecycle: {preStop: {sleep: {seconds: 600}}}}]}}" | kubectl apply --filename=-
 			kubectl delete machine "$node" --wait=false
 			kubectl wait machine "$node" --for=condition=Drained=false --timeout=2m
 		done
 		gcectl status`, filepath.Join(harness.Root(), "config/samples/machines/machineset.yaml"))
-	output, _ := command.CombinedOutput()
+	output, err := command.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v:\n%s", err, output)
+	}
 	requireMentions(t, "the output", strings.Join(strings.Fields(string(output)), " "), "Stopping: pod", "waits its turn")
 }
 

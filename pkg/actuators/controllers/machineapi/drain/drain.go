@@ -106,7 +106,7 @@ func (d *drain) step(ctx context.Context) progress {
 		return d.fail(err)
 	case len(remaining.Items) == 0:
 		return progress{done: true}
-	case d.rounds.areOver(remaining.Items) && !slices.ContainsFunc(dryRun(ctx, d.Evict, remaining.Items), podState.mustStay):
+	case d.roundsAreOver(remaining.Items) && !slices.ContainsFunc(dryRun(ctx, d.Evict, remaining.Items), podState.mustStay):
 		return progress{done: true, left: remaining.Items}
 	}
 	d.failures.Reset()
@@ -173,7 +173,7 @@ func (d *drain) waitToEvict(ctx context.Context, node *corev1.Node, pods []corev
 // evict sends the evictions that are due.
 func (d *drain) evict(ctx context.Context, node *corev1.Node, remaining *corev1.PodList) progress {
 	pods := remaining.Items
-	d.rounds.advance(pods)
+	d.advanceRound(pods)
 	states := evictAll(ctx, d.Evict, pods, isUnreachable(node), d.isDue)
 	for i, state := range states {
 		if state.accepted && d.isInRound(pods[i]) {

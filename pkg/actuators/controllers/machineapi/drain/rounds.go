@@ -26,13 +26,13 @@ func (r *rounds) isInRound(pod corev1.Pod) bool {
 	return r.cutoff.IsZero() || !pod.CreationTimestamp.After(r.cutoff)
 }
 
-// areOver reports whether the drain need wait for none of these pods.
-func (r *rounds) areOver(pods []corev1.Pod) bool {
+// roundsAreOver reports whether the drain need wait for none of these pods.
+func (r *rounds) roundsAreOver(pods []corev1.Pod) bool {
 	return r.laterRound && !slices.ContainsFunc(pods, r.isInRound)
 }
 
-// advance starts a round for these pods, unless one is under way.
-func (r *rounds) advance(pods []corev1.Pod) {
+// advanceRound starts a round for these pods, unless one is under way.
+func (r *rounds) advanceRound(pods []corev1.Pod) {
 	switch {
 	case r.firstEvictionAt.IsZero():
 		r.firstEvictionAt, r.cutoff = time.Now(), newestCreation(pods)
