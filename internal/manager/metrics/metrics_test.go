@@ -19,10 +19,14 @@ func TestUsersCannotMultiplySeries(t *testing.T) {
 		}
 	}
 	families, err := registry.Gather()
-	if err != nil || len(families) != 3 {
+	if err != nil || len(families) != 4 {
 		t.Fatalf("got %d metrics and the error %v", len(families), err)
 	}
 	for _, family := range families {
+		// This one has no label, so its one series is there from the start.
+		if family.GetName() == prefix+"drain_duration_seconds" && len(family.GetMetric()) == 1 {
+			continue
+		}
 		total := 0.0
 		for _, series := range family.GetMetric() {
 			total += series.GetCounter().GetValue()
