@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
-	"k8s.io/client-go/util/workqueue"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -66,8 +65,7 @@ func setUp[T client.Object](b *base, mgr manager.Manager, options Options, kind 
 	return builder.ControllerManagedBy(mgr).For(kind, own...).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: options.Workers,
-			// Only errors of the API server are returned, and those seldom last, so retries stay frequent.
-			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](20*time.Millisecond, 30*time.Second),
+			RateLimiter:             async.QuickRetries(),
 		}).
 		WatchesRawSource(&b.waker)
 }

@@ -2,13 +2,12 @@ package resource
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/async"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
@@ -110,11 +109,5 @@ func (l *Lifecycle) leave(what, why string) Status {
 
 // InUse returns the message for a deletion that waits for the resource's users.
 func InUse(users []string) string {
-	const named = 5
-	users = slices.Sorted(slices.Values(users))
-	list := strings.Join(users[:min(len(users), named)], ", ")
-	if len(users) > named {
-		list += fmt.Sprintf(" and %d more", len(users)-named)
-	}
-	return "In use by " + list + ". It is deleted once they have gone."
+	return "In use by " + condition.BriefList(slices.Sorted(slices.Values(users))) + ". It is deleted once they have gone."
 }

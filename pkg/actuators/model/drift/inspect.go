@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
@@ -180,12 +181,12 @@ func (in *inspection) entries() {
 	in.check(DeletionProtection, in.spec.DeletionProtection || !in.have.DeletionProtection, "the VM is protected")
 
 	labels := wrongLabels(in.spec, in.have.Labels)
-	in.check(Labels, len(labels) == 0, "%s missing or changed", brief(labels))
+	in.check(Labels, len(labels) == 0, "%s missing or changed", condition.BriefList(labels))
 
 	tags := ptr.Deref(in.have.Tags, compute.Tags{}).Items
 	lacking, extra := missing(in.spec.Tags, tags), missing(tags, in.spec.Tags)
-	in.check(Tags, len(lacking) == 0, "%s missing", brief(lacking))
-	in.check(Tags, len(extra) == 0 || !in.adopted(), "%s only on the VM", brief(extra))
+	in.check(Tags, len(lacking) == 0, "%s missing", condition.BriefList(lacking))
+	in.check(Tags, len(extra) == 0 || !in.adopted(), "%s only on the VM", condition.BriefList(extra))
 
 	values, wrong := map[string]string{}, map[string]bool{}
 	for _, item := range ptr.Deref(in.have.Metadata, compute.Metadata{}).Items {
@@ -197,7 +198,7 @@ func (in *inspection) entries() {
 		wrong[item.Key] = !gcpprovider.IsUserDataKey(item.Key) && (!found || value != ptr.Deref(item.Value, ""))
 	}
 	maps.DeleteFunc(wrong, func(_ string, isWrong bool) bool { return !isWrong })
-	in.check(Metadata, len(wrong) == 0, "%s missing or changed", brief(slices.Sorted(maps.Keys(wrong))))
+	in.check(Metadata, len(wrong) == 0, "%s missing or changed", condition.BriefList(slices.Sorted(maps.Keys(wrong))))
 }
 
 // wrongLabels leaves out the labels that the controller sets, whatever the spec says.
@@ -219,12 +220,4 @@ func missing(wanted, present []string) (absent []string) {
 		}
 	}
 	return absent
-}
-
-func brief(items []string) string {
-	const most = 5
-	if len(items) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
-	}
-	return strings.Join(items, ", ")
 }

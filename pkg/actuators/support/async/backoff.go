@@ -5,6 +5,9 @@ import (
 	"hash/fnv"
 	"strconv"
 	"time"
+
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
 // The range of the delays between retries.
@@ -38,6 +41,11 @@ func (b *Backoff) Failures() int { return b.failures }
 
 // Reset starts again from the shortest delay.
 func (b *Backoff) Reset() { b.failures = 0 }
+
+// QuickRetries returns the rate limiter for a controller that returns only the API server's errors, which seldom last.
+func QuickRetries() workqueue.TypedRateLimiter[reconcile.Request] {
+	return workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](20*time.Millisecond, 30*time.Second)
+}
 
 // Poll spaces out the checks of something that is awaited. The zero value is ready to use.
 type Poll struct{ since time.Time }

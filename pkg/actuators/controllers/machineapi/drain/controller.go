@@ -12,9 +12,9 @@ import (
 	"github.com/openshift/machine-api-operator/pkg/util/conditions"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -86,8 +86,7 @@ func Add(mgr manager.Manager, options Options) error {
 		WatchesRawSource(&r.waker).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: options.Workers,
-			// Only errors in reading or saving the Machine reach the queue, so retries can be quick.
-			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](20*time.Millisecond, 30*time.Second),
+			RateLimiter:             async.QuickRetries(),
 		}).
 		Complete(r)
 }
@@ -113,7 +112,7 @@ func drainedCondition(machine *machinev1.Machine) *machinev1.Condition {
 
 // isUndrained reports whether the Machine is being deleted, and its drain has not ended.
 func isUndrained(machine *machinev1.Machine) bool {
-	return machine.DeletionTimestamp != nil && drainedCondition(machine).Status != corev1.ConditionTrue
+	return machine.DeletionTimestamp != nil && !conditions.IsTrue(machine, machinev1.MachineDrained)
 }
 
 // isDueForCordon reports whether nothing but the controller's pace stands between the Machine and its drain.
@@ -123,8 +122,7 @@ func (r *reconciler) isDueForCordon(machine *machinev1.Machine) bool {
 }
 
 func isExcluded(machine *machinev1.Machine) bool {
-	_, excluded := machine.Annotations[machinecontroller.ExcludeNodeDrainingAnnotation]
-	return excluded
+	return metav1.HasAnnotation(machine.ObjectMeta, machinecontroller.ExcludeNodeDrainingAnnotation)
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {

@@ -12,8 +12,8 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
-// A message names this many pods for each cause, and this many causes.
-const maxPodsNamed, maxCauses = 5, 6
+// maxCauses is how many causes a message names.
+const maxCauses = 6
 
 const resumes = "; the drain then goes on by itself."
 
@@ -94,14 +94,11 @@ func namesOf(pods []corev1.Pod) []string {
 
 // podList returns text like "pods a/b, c/d and 3 more".
 func podList(names []string) string {
-	slices.Sort(names)
-	switch {
-	case len(names) == 1:
+	if len(names) == 1 {
 		return "pod " + names[0]
-	case len(names) > maxPodsNamed:
-		return fmt.Sprintf("pods %s and %d more", strings.Join(names[:maxPodsNamed], ", "), len(names)-maxPodsNamed)
 	}
-	return "pods " + strings.Join(names, ", ")
+	slices.Sort(names)
+	return "pods " + condition.BriefList(names)
 }
 
 // brief limits the words of others, such as a webhook's.

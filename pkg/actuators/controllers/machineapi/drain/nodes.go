@@ -8,8 +8,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/openshift/machine-api-operator/pkg/util/conditions"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -119,10 +121,7 @@ func (n *nodes) requireNoneCordoned(ctx context.Context) error {
 }
 
 func isControlPlane(node *corev1.Node) bool {
-	return slices.ContainsFunc(controlPlaneLabels, func(label string) bool {
-		_, has := node.Labels[label]
-		return has
-	})
+	return slices.ContainsFunc(controlPlaneLabels, func(label string) bool { return metav1.HasLabel(node.ObjectMeta, label) })
 }
 
 // isUnreachable reports whether the kubelet is silent, and so will never confirm that a pod has stopped.
@@ -136,7 +135,6 @@ func isBeingPreempted(node *corev1.Node) bool {
 }
 
 func hasCondition(node *corev1.Node, conditionType corev1.NodeConditionType, status corev1.ConditionStatus) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == conditionType && c.Status == status
-	})
+	found := conditions.GetNodeCondition(node, conditionType)
+	return found != nil && found.Status == status
 }

@@ -5,22 +5,20 @@ package machine
 import (
 	"context"
 	"fmt"
-	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
 	"github.com/openshift/api/features"
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/component-base/featuregate"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/async"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/fresh"
 )
 
@@ -86,9 +84,8 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) (*ForDrain, 
 
 	return &ForDrain{a}, addLibrary(mgr, a, options.Gate, controller.Options{
 		MaxConcurrentReconciles: options.Workers,
-		// Only the API server's errors reach the queue, so retries can be quick.
-		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](20*time.Millisecond, 30*time.Second),
-		NewQueue:    a.queue.create,
+		RateLimiter:             async.QuickRetries(),
+		NewQueue:                a.queue.create,
 	})
 }
 

@@ -7,7 +7,6 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	machinecontroller "github.com/openshift/machine-api-operator/pkg/controller/machine"
 	"github.com/openshift/machine-api-operator/pkg/util/conditions"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
@@ -27,7 +26,7 @@ func (f ForDrain) Get(ctx context.Context, name types.NamespacedName) (*machinev
 		return nil, err
 	}
 	hideOthersNode(&machine)
-	due := ptr.Deref(machine.Status.Phase, "") == machinev1.PhaseDeleting && !drained(&machine)
+	due := ptr.Deref(machine.Status.Phase, "") == machinev1.PhaseDeleting && !conditions.IsTrue(&machine, machinev1.MachineDrained)
 	if !due || machine.Status.NodeRef != nil || !mayHaveNode(&machine) {
 		return &machine, nil
 	}
@@ -44,11 +43,6 @@ func (f ForDrain) SaveStatus(ctx context.Context, machine *machinev1.Machine) (b
 
 // HandedOver reports whether Cluster API is in charge of the Machine.
 func (f ForDrain) HandedOver(machine *machinev1.Machine) bool { return f.actuator.handedOver(machine) }
-
-func drained(machine *machinev1.Machine) bool {
-	found := conditions.Get(machine, machinev1.MachineDrained)
-	return found != nil && found.Status == corev1.ConditionTrue
-}
 
 // confirmDrained takes back a drain that was skipped for want of a Node, if the VM turns out to have one. That happens when
 // a restored Machine finds its VM only during its deletion, or when the Node joins while a hook holds the deletion up.

@@ -75,7 +75,7 @@ func (a *actuator) countProblem(machine *machinev1.Machine, status *instance.Sta
 func (a *actuator) reportLeftVM(machine *machinev1.Machine) {
 	description, ready := machines.IdentifyMachine(machine), conditions.Get(machine, condition.InstanceReady)
 	lost := ready != nil && ready.Reason == string(condition.ReasonInstanceLost)
-	if lost || drained(machine) || !mayHaveNode(machine) || a.handedOver(machine) {
+	if lost || conditions.IsTrue(machine, machinev1.MachineDrained) || !mayHaveNode(machine) || a.handedOver(machine) {
 		return
 	}
 	vm := machine.Name
