@@ -42,9 +42,10 @@ func (s *Server) Addresses(project string) []*compute.Address {
 
 // requireForAddress adjusts the permissions of a call. Internal addresses have their own for create and delete.
 func (s *Server) requireForAddress(c *call) {
+	own := len(c.permissions) - 1
 	request, inserting := c.body.(*compute.Address)
 	if inserting && request.AddressType == "INTERNAL" {
-		c.permissions[0].name += "Internal"
+		c.permissions[own].name += "Internal"
 		c.requireOnLinks("compute.subnetworks.use", request.Subnetwork)
 		c.requireOnLinks("compute.networks.use", request.Network)
 	}
@@ -52,7 +53,7 @@ func (s *Server) requireForAddress(c *call) {
 		c.require("compute.addresses.setLabels", c.resource())
 	}
 	if a, ok := s.addresses.get(c.target); ok && a.AddressType == "INTERNAL" && strings.HasSuffix(c.Method, ".delete") {
-		c.permissions[0].name += "Internal"
+		c.permissions[own].name += "Internal"
 	}
 }
 
@@ -225,10 +226,10 @@ func (s *Server) checkAddressDelete(a *address) *Error {
 	switch {
 	case a.Status == "RESERVING":
 		return notReady(a.ref)
-	case len(a.Users) > 0 && s.config.Facts.RefuseDeletingUsedAddresses:
+	case len(a.Users) > 0 && (s.config.Facts.RefuseDeletingUsedAddresses || isForwardingRule(a.Users[0])):
 		return inUse("address", a.ref, a.Users[0])
 	}
-	return nil
+	return s.checkUnreferenced("address", a.ref)
 }
 
 // setAddressLabels also serves global addresses, whose request has the same fields.

@@ -2,6 +2,7 @@ package emulator
 
 import (
 	"reflect"
+	"strconv"
 	"strings"
 )
 
@@ -11,9 +12,11 @@ type collection[T resource] struct {
 	store[T]
 	server *Server
 
-	// newDefault makes the resource that Server.Add stores. With autoCreates, so does any call that refers to it.
+	// newDefault makes the resource that Server.Add stores. If autoCreates agrees, so does a call that refers to it.
 	newDefault  func(ref) T
-	autoCreates bool
+	autoCreates func(ref) bool
+	// uses returns the links of the resources that cannot be deleted while this one exists.
+	uses func(T) []string
 	// describe adds to a call what only this kind knows, such as further permissions that the call needs.
 	describe func(*call)
 	// ready runs when an insert succeeds.
@@ -23,6 +26,8 @@ type collection[T resource] struct {
 	// release frees what a resource holds, after it is deleted or its insert fails.
 	release func(T)
 }
+
+func always(ref) bool { return true }
 
 // handle is Server.handle for routes whose target is in this collection.
 func (k *collection[T]) handle(service, path string, routes ...route) {
@@ -50,6 +55,7 @@ func setCommonFields[T resource](item T, created string) {
 	set("id", m.id)
 	set("name", m.ref.name)
 	set("selfLink", m.ref.link())
+	set("selfLinkWithId", m.ref.ref(m.ref.kind, strconv.FormatUint(m.id, 10)).link())
 	set("creationTimestamp", created)
 	if m.ref.zone() != "" {
 		set("zone", m.ref.scopeLink())
@@ -85,18 +91,22 @@ func (k *collection[T]) discard(item T) {
 	}
 }
 
-// setExists implements Server.Add and Server.Remove.
-func (k *collection[T]) setExists(r ref, exists bool) {
-	if exists {
+// setExists implements Server.Add and Server.Remove. It reports false if the kind has no default values.
+func (k *collection[T]) setExists(r ref, exists bool) bool {
+	switch item, found := k.get(r); {
+	case exists && k.newDefault == nil:
+		return false
+	case exists:
 		k.ensure(r)
-	} else if item, found := k.get(r); found {
+	case found:
 		k.discard(item)
 	}
+	return true
 }
 
 // lookUp finds a resource that a call refers to. It creates a missing one if the kind allows that.
 func (k *collection[T]) lookUp(r ref) (item T, err *Error) {
-	if k.autoCreates && k.server.mayAutoCreate(r) {
+	if k.autoCreates != nil && k.server.mayAutoCreate(r) && k.autoCreates(r) {
 		return k.ensure(r), nil
 	}
 	if existing, found := k.get(r); found && !existing.meta().visibleAt.After(k.server.now) {
@@ -200,7 +210,7 @@ func copies[W any, T resource](k *collection[T], project string) []*W {
 	defer k.server.lock()()
 	var all []*W
 	for _, item := range k.all(project) {
-		all = append(all, clone(reflect.ValueOf(item).Elem().Field(0).Addr().Interface().(*W)))
+		all = append(all, clone(wireFields[W](item)))
 	}
 	return all
 }

@@ -122,12 +122,19 @@ func (s *Server) CreateForeignPolicy(project, region string, policy *compute.Res
 
 // DeleteResource deletes a Compute Engine resource as ForeignUser, unless it is in use. The path may be a self link.
 func (s *Server) DeleteResource(path string) error {
+	r, err := parsePath(path)
+	if err == nil {
+		_, err = s.writeAsForeignUser(http.MethodDelete, r.String(), nil)
+	}
+	return err
+}
+
+func parsePath(path string) (ref, error) {
 	r, ok := parseRef(path, "")
 	if !ok {
-		return fmt.Errorf("%q is not the path of a resource, like projects/demo/global/addresses/web", path)
+		return r, fmt.Errorf("%q is not the path of a resource, like projects/demo/global/addresses/web", path)
 	}
-	_, err := s.writeAsForeignUser(http.MethodDelete, r.String(), nil)
-	return err
+	return r, nil
 }
 
 func regionOrGlobal(project, region string) place {
@@ -153,7 +160,10 @@ func (s *Server) writeAsForeignUser(verb, path string, body []byte) (uint64, err
 	if err != nil {
 		return 0, err
 	}
-	op := result.(*operation)
+	op, ok := result.(*operation)
+	if !ok {
+		return 0, fmt.Errorf("%s changes nothing", c.Method)
+	}
 	if op.Error != nil {
 		return 0, errors.New(op.Error.Errors[0].Message)
 	}
@@ -222,6 +232,7 @@ func (s *Server) Seed(f Foreign) error {
 func (s *Server) Add(path string) error { return s.setExists(path, true) }
 
 // Remove is the opposite of Add: from now on the path is not found, whether it existed or not.
+// It takes every kind of resource, even one that is in use.
 func (s *Server) Remove(path string) error { return s.setExists(path, false) }
 
 func (s *Server) setExists(path string, exists bool) error {
@@ -231,11 +242,9 @@ func (s *Server) setExists(path string, exists bool) error {
 		return nil
 	}
 	r, ok := parseRef(path, "")
-	set := map[string]func(ref, bool){
-		"networks": s.networks.setExists, "subnetworks": s.subnetworks.setExists, "images": s.images.setExists,
-		"targetPools": s.targetPools.setExists, "backendServices": s.backendServices.setExists, "features": s.features.setExists,
-	}[r.kind]
-	if !ok || !isKnownScope(r.place) || set == nil {
+	collections := s.userCollections()
+	collections["images"], collections["features"] = &s.images, &s.features
+	if k := collections[r.kind]; !ok || !isKnownScope(r.place) || k == nil || !k.setExists(r, exists) {
 		return fmt.Errorf("%q is not the path of a project, network, subnetwork, image, target pool, backend service or feature, "+
 			"like projects/demo/global/networks/main", path)
 	}
@@ -244,6 +253,5 @@ func (s *Server) setExists(path string, exists bool) error {
 	} else {
 		s.deleted[r] = true
 	}
-	set(r, exists)
 	return nil
 }

@@ -46,6 +46,15 @@ func (c *call) requireOnLinks(permission string, links ...string) {
 	}
 }
 
+// requireByScope is requireOnLinks for a kind whose global and regional resources have different permissions.
+func (c *call) requireByScope(link, ifGlobal, ifRegional string) {
+	if r, _ := parseRef(link, c.Project); r.scope == global {
+		c.requireOnLinks(ifGlobal, link)
+	} else {
+		c.requireOnLinks(ifRegional, link)
+	}
+}
+
 // StockRole returns the permissions that OpenShift gives its machine controller.
 func StockRole() []string {
 	var role []string
@@ -94,6 +103,7 @@ func (s *Server) authorize(c *call) *Error {
 var permissionVerbs = map[string]string{
 	"insert": "create", "patch": "update", "wait": "get", "aggregatedList": "list",
 	"listInstances": "list", "addInstances": "update", "removeInstances": "update",
+	"setNamedPorts": "update", "setBackendService": "update", "setProxyHeader": "update", "getHealth": "get",
 }
 
 // permissionOf returns the permission that the call's method needs on its own resource.

@@ -13,7 +13,7 @@ type image struct {
 }
 
 func (s *Server) serveImages() {
-	s.images = collection[*image]{server: s, autoCreates: true, newDefault: s.newImage}
+	s.images = collection[*image]{server: s, autoCreates: always, newDefault: s.newImage}
 	k := &s.images
 	k.handle("images", inGlobal+"images", k.getRoute(), read("getFromFamily", k.getRoute().serve), read("list", s.listImages))
 	s.handle("imageFamilyViews", inZone+"imageFamilyViews", read("get", s.getImageFamilyView))

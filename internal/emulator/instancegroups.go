@@ -24,19 +24,35 @@ func (s *Server) serveInstanceGroups() {
 				c.requireInstanceUse(request.Instances)
 			}
 		},
-		checkDelete: func(g *instanceGroup) *Error {
-			if service := s.serviceUsing(g); service != nil {
-				return inUse("instance_group", g.ref, service.SelfLink)
-			}
-			return nil
-		},
+		uses:        func(g *instanceGroup) []string { return []string{g.Network} },
+		checkDelete: func(g *instanceGroup) *Error { return s.checkDeletable("instance_group", &g.stored) },
 	}
 	k := &s.instanceGroups
 	k.handle("instanceGroups", inZone+"instanceGroups",
-		k.getRoute(), k.listRoute(), insertRoute(k, s.newInstanceGroup), k.deleteRoute(),
+		k.getRoute(), k.listRoute(), k.aggregatedListRoute(), insertRoute(k, s.newInstanceGroup), k.deleteRoute(),
 		methodRoute(k, "listInstances", s.listGroupMembers).readOnly(),
+		methodRoute(k, "setNamedPorts", s.setNamedPorts),
 		methodRoute(k, "addInstances", s.addToGroup),
 		methodRoute(k, "removeInstances", s.removeFromGroup))
+}
+
+// InstanceGroup is an instance group and the self links of its VMs, in the order in which they joined.
+type InstanceGroup struct {
+	*compute.InstanceGroup
+	Members []string
+}
+
+// InstanceGroups returns the instance groups.
+func (s *Server) InstanceGroups(project string) (groups []InstanceGroup) {
+	defer s.lock()()
+	for _, g := range s.instanceGroups.all(project) {
+		group := InstanceGroup{InstanceGroup: clone(&g.InstanceGroup)}
+		for _, v := range g.members {
+			group.Members = append(group.Members, v.SelfLink)
+		}
+		groups = append(groups, group)
+	}
+	return groups
 }
 
 // GroupMembers returns the names of the VMs in an instance group.
@@ -65,15 +81,44 @@ func (s *Server) leaveInstanceGroups(v *vm) {
 func (s *Server) newInstanceGroup(c *call, r ref, request *compute.InstanceGroup) (*instanceGroup, *Error) {
 	g := s.instanceGroups.identify(&instanceGroup{InstanceGroup: *request}, r)
 	if g.Network != "" {
-		parent, err := s.lookUpNetwork("resource.network", g.Network, c.Project)
-		if err != nil {
+		if _, err := s.networks.resolve("resource.network", &g.Network, c.Project, "networks"); err != nil {
 			return nil, err
 		}
-		g.Network = parent.SelfLink
 	}
 	// The subnetwork is output only: the first member decides it.
-	g.Subnetwork, g.Size, g.Fingerprint, g.ForceSendFields = "", 0, emptyFingerprint, []string{"Size"}
-	return g, nil
+	g.Subnetwork, g.Size, g.Fingerprint, g.ForceSendFields = "", 0, portsFingerprint(g.NamedPorts), []string{"Size"}
+	return g, checkNamedPorts(g.NamedPorts)
+}
+
+func portsFingerprint(ports []*compute.NamedPort) string {
+	if len(ports) == 0 {
+		return emptyFingerprint
+	}
+	return fingerprintOf(hashOf(string(encode(ports, nil))))
+}
+
+func checkNamedPorts(ports []*compute.NamedPort) (err *Error) {
+	for i, port := range ports {
+		field := fmt.Sprintf("resource.namedPorts[%d]", i)
+		err = cmp.Or(err, checkName(field+".name", port.Name), checkBetween(field+".port", port.Port, 1, 65535))
+	}
+	return err
+}
+
+func (s *Server) setNamedPorts(c *call, g *instanceGroup, sent *compute.InstanceGroupsSetNamedPortsRequest) (*operation, *Error) {
+	check := func() *Error {
+		return checkFingerprint("Named ports", cmp.Or(sent.Fingerprint, g.Fingerprint), g.Fingerprint)
+	}
+	if err := cmp.Or(g.checkSettled(), checkNamedPorts(sent.NamedPorts), check()); err != nil {
+		return nil, err
+	}
+	return s.begin(c, work{verb: "compute." + c.Method, target: &g.stored, takes: s.config.Latencies.Operation, commit: func() *Error {
+		err := check()
+		if err == nil {
+			g.NamedPorts, g.Fingerprint = sent.NamedPorts, portsFingerprint(sent.NamedPorts)
+		}
+		return err
+	}}), nil
 }
 
 func (s *Server) listGroupMembers(c *call, g *instanceGroup, request *compute.InstanceGroupsListInstancesRequest) (any, *Error) {
@@ -119,19 +164,17 @@ func (s *Server) addToGroup(c *call, g *instanceGroup, request *compute.Instance
 	if err != nil {
 		return nil, err
 	}
-	balanced := func(g *instanceGroup) bool { return s.instanceGroups.holds(g) && s.serviceUsing(g) != nil }
 	for _, v := range vms {
 		switch nic := v.NetworkInterfaces[0]; {
 		case slices.Contains(g.members, v):
 			return nil, alreadyMember(v.ref, g.ref)
 		case cmp.Or(g.Network, nic.Network) != nic.Network:
 			return nil, newError(http.StatusBadRequest, "wrongNetwork", "The instance '%s' is not in the network of '%s'.", v.ref, g.ref)
-		case len(g.members) > 0 && g.Subnetwork != nic.Subnetwork:
+		case len(g.members) > 0 && g.Subnetwork != nic.Subnetwork, vms[0].NetworkInterfaces[0].Subnetwork != nic.Subnetwork:
 			return nil, newError(http.StatusBadRequest, "wrongSubnetwork",
 				"The instance '%s' is not in the subnetwork of '%s'.", v.ref, g.ref)
-		case balanced(g) && slices.ContainsFunc(v.groups, balanced):
-			return nil, newError(http.StatusBadRequest, "instanceInMultipleLoadBalancedIgs",
-				"The instance '%s' may belong to at most one load-balanced instance group.", v.ref)
+		case s.isBalanced(g) && slices.ContainsFunc(v.groups, s.isBalanced):
+			return nil, inSeveralBalancedGroups(v)
 		}
 	}
 	return s.change(c, "compute.instanceGroups.addInstances", &g.stored, func() {
@@ -178,6 +221,11 @@ func instanceRefs(c *call, instances []*compute.InstanceReference) ([]ref, *Erro
 		refs[i] = r
 	}
 	return refs, nil
+}
+
+func inSeveralBalancedGroups(v *vm) *Error {
+	return newError(http.StatusBadRequest, "instanceInMultipleLoadBalancedIgs",
+		"The instance '%s' may belong to at most one load-balanced instance group.", v.ref)
 }
 
 func alreadyMember(member, of ref) *Error {

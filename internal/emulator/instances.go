@@ -19,6 +19,7 @@ type vm struct {
 	goneAt     time.Time // It is set while the VM is being deleted.
 	preempted  bool
 	seeded     bool
+	unhealthy  bool
 	console    string
 	interned   []unique.Handle[string] // These let VMs share the memory of equal metadata values.
 	onRemoval  cleanups

@@ -198,7 +198,7 @@ func TestAutomaticCreation(t *testing.T) {
 		f.equal("machine type", reasonOf(f.api.MachineTypes.Get(project, zone, "n2-standard-3").Do()), "404 notFound")
 		f.equal("built-in GPUs", must(f.api.MachineTypes.Get(project, zone, "a2-highgpu-2g").Do()).Accelerators[0].GuestAcceleratorCount, 2)
 		f.equal("zones, one of them for AI", len(must(f.api.Regions.Get(project, region).Do()).Zones), 5)
-		f.equal("unknown route", reasonOf(f.api.Firewalls.List(project).Do()), "501 notImplemented")
+		f.equal("unknown route", reasonOf(f.api.UrlMaps.List(project).Do()), "501 notImplemented")
 	})
 	withFixture(t, emulator.Config{Strict: true}, func(f fixture) {
 		for _, path := range []string{"projects/" + project, "projects/os/global/images/linux-x86-64",

@@ -101,7 +101,7 @@ func (v *vm) assignIP(field *string, pool *ipPool, from ref) *Error {
 	case a != nil && len(a.Users) == 0 && oneOf(a.Purpose, "", "GCE_ENDPOINT"):
 		a.Status, a.Users = "IN_USE", []string{v.SelfLink}
 	case !pool.claim(ip):
-		return newError(http.StatusBadRequest, "ipInUseByAnotherResource", "IP '%s' is already being used by another resource.", ip)
+		return ipInUse(ip.String())
 	}
 	pool.holders[ip] = v
 	v.onRemoval = append(v.onRemoval, func() {

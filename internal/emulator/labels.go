@@ -81,12 +81,7 @@ func checkTags(tags *compute.Tags) *Error {
 	if len(tags.Items) > maxTags {
 		return invalid("resource.tags.items", "", "At most %d tags are allowed.", maxTags)
 	}
-	for i, tag := range tags.Items {
-		if err := checkName(fmt.Sprintf("resource.tags.items[%d]", i), tag); err != nil {
-			return err
-		}
-	}
-	return nil
+	return checkNames("resource.tags.items", tags.Items)
 }
 
 func checkMetadata(metadata *compute.Metadata) *Error {

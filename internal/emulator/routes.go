@@ -23,14 +23,20 @@ func (s *Server) serveAllKinds() {
 	s.serveCatalogue()
 	s.serveDisks()
 	s.serveFeatures()
+	s.serveFirewalls()
+	s.serveForwardingRules()
+	s.serveHealthChecks()
 	s.serveImages()
 	s.serveInstanceGroups()
 	s.serveInstances()
+	s.serveNetworkRoutes()
 	s.serveNetworks()
 	s.serveOperations()
 	s.servePolicies()
+	s.serveRouters()
 	s.serveSubnetworks()
 	s.serveTargetPools()
+	s.serveTCPProxies()
 }
 
 // A route serves one method of the API.

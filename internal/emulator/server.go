@@ -30,6 +30,8 @@ type Server struct {
 	queue   []event // It is sorted by time.
 	serials uint64
 
+	generatedRoutes uint64
+
 	instances       collection[*vm]
 	disks           collection[*disk]
 	operations      collection[*operation]
@@ -41,6 +43,12 @@ type Server struct {
 	targetPools     collection[*targetPool]
 	instanceGroups  collection[*instanceGroup]
 	backendServices collection[*backendService]
+	firewalls       collection[*firewall]
+	routers         collection[*router]
+	networkRoutes   collection[*networkRoute]
+	healthChecks    collection[*healthCheck]
+	tcpProxies      collection[*tcpProxy]
+	forwardingRules collection[*forwardingRule]
 	features        collection[*feature]
 	hubOperations   collection[*hubOperation]
 
@@ -94,8 +102,10 @@ func (s *Server) newStored(r ref) stored {
 // newID returns a 19-digit id. As at Google, ids do not show the order of creation.
 func (s *Server) newID() uint64 {
 	s.serials++
-	return 1<<62 | s.serials*0x9E3779B97F4A7C15&(1<<62-1)
+	return idFor(s.serials)
 }
+
+func idFor(serial uint64) uint64 { return 1<<62 | serial*0x9E3779B97F4A7C15&(1<<62-1) }
 
 type reply struct {
 	status int

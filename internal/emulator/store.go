@@ -18,6 +18,8 @@ type stored struct {
 	listedAt  time.Time // Lists omit the resource until then.
 	visibleAt time.Time // Reads of the resource answer 404 until then.
 	busy      bool      // Its insert, or a change that blocks others, is running.
+	changing  bool      // A change is running. It blocks other changes, but not references.
+	generated bool      // Google made it as a part of another resource.
 	keys      []string  // Filters find the resource under these index keys.
 }
 

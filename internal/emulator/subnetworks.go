@@ -32,16 +32,22 @@ func (s *Server) serveSubnetworks() {
 		},
 		describe: func(c *call) {
 			if c.Method == "subnetworks.insert" {
-				c.requireOnLinks("compute.networks.updatePolicy", c.body.(*compute.Subnetwork).Network)
+				c.requireOnLinks(updateNetworkPolicy, c.body.(*compute.Subnetwork).Network)
 			}
 		},
 		checkDelete: func(n *subnetwork) *Error {
 			if n.busy {
 				return notReady(n.ref)
 			}
-			return checkUnused("subnetwork", n.ref, n.users.links())
+			if n.generated {
+				return badRequest("Cannot delete auto subnetwork from an auto subnet mode network.")
+			}
+			return s.checkSubnetworkUnused(n)
 		},
-		release: (*subnetwork).leaveNetwork,
+		release: func(n *subnetwork) {
+			n.leaveNetwork()
+			s.dropGeneratedRoutes(&n.stored)
+		},
 	}
 	k := &s.subnetworks
 	k.handle("subnetworks", inRegion+"subnetworks",
@@ -54,6 +60,10 @@ func (s *Server) serveSubnetworks() {
 // Subnetworks returns the subnetworks, including those that were created automatically.
 func (s *Server) Subnetworks(project string) []*compute.Subnetwork {
 	return copies[compute.Subnetwork](&s.subnetworks, project)
+}
+
+func (s *Server) checkSubnetworkUnused(n *subnetwork) *Error {
+	return cmp.Or(checkUnused("subnetwork", n.ref, n.users.links()), s.checkUnreferenced("subnetwork", n.ref))
 }
 
 func (n *subnetwork) ranges() []netip.Prefix {
@@ -85,6 +95,7 @@ func (s *Server) newSubnetwork(r ref, fields compute.Subnetwork, parent *network
 	n.PrivateIpv6GoogleAccess = cmp.Or(n.PrivateIpv6GoogleAccess, "DISABLE_GOOGLE_ACCESS")
 	n.ForceSendFields = []string{"PrivateIpGoogleAccess"}
 	n.join(parent)
+	s.syncLocalRoutes(n)
 	return n
 }
 
@@ -116,17 +127,19 @@ func (s *Server) subnetworkFor(field string, region place, networkLink, subnetLi
 		if r.scope != region.scope {
 			return nil, invalid(field+".subnetwork", subnetLink, "The subnetwork must be in region %s.", region.region())
 		}
+	} else if parent != nil && parent.inserted && !parent.AutoCreateSubnetworks {
+		return nil, invalid(field+".subnetwork", "", "Subnetwork should be specified for custom subnetmode network.")
 	} else if parent != nil {
 		// The subnetworks of an auto mode network have the network's name.
 		r.project, r.name = parent.ref.project, parent.Name
 	}
 	subnet, exists := s.subnetworks.get(r)
 	switch {
-	case !exists && !s.mayAutoCreate(r):
+	case !exists && (!s.mayAutoCreate(r) || parent != nil && parent.inserted || parent == nil && s.hasInsertedNetwork(r.project)):
 		return nil, notFound(r)
 	case !exists:
 		if parent == nil {
-			parent, err = s.lookUpNetwork(field+".network", "global/networks/default", r.project)
+			parent, err = s.lookUpNetwork(field+".network", defaultNetwork, r.project)
 			if err != nil {
 				return nil, err
 			}
@@ -136,6 +149,7 @@ func (s *Server) subnetworkFor(field string, region place, networkLink, subnetLi
 		s.subnetworks.add(subnet)
 	case parent != nil && subnet.networkGuessed:
 		subnet.join(parent)
+		s.syncLocalRoutes(subnet)
 		subnet.networkGuessed = false
 	case parent != nil && subnet.network != parent:
 		return nil, invalid(field+".subnetwork", r, "The subnetwork does not belong to network '%s'.", parent.ref)
@@ -259,6 +273,8 @@ func (s *Server) buildSubnetwork(c *call, r ref, wanted *compute.Subnetwork) (*s
 	switch proxy := isProxyOnly(wanted.Purpose); {
 	case parent.ref.project != c.Project:
 		return nil, invalid("resource.network", wanted.Network, "The network must be in the subnetwork's project.")
+	case parent.inserted && parent.AutoCreateSubnetworks && primary.Overlaps(autoModeRange):
+		return nil, invalid("resource.ipCidrRange", primary, "In an auto mode network it cannot overlap with %s.", autoModeRange)
 	case proxy != (wanted.Role != ""):
 		return nil, invalid("resource.role", wanted.Role, "A proxy-only subnetwork needs a role, and no other takes one.")
 	case proxy && primary.Bits() > 26:
@@ -292,6 +308,9 @@ func (s *Server) changeSubnetwork(c *call, n *subnetwork, apply func()) *operati
 		commit: func() *Error {
 			apply()
 			idle()
+			if s.subnetworks.holds(n) {
+				s.syncLocalRoutes(n)
+			}
 			n.Fingerprint = s.newFingerprint()
 			return nil
 		}})
@@ -355,15 +374,7 @@ func (s *Server) patchSubnetwork(c *call, n *subnetwork, sent *compute.Subnetwor
 }
 
 func checkPatch(n *subnetwork, wanted *compute.Subnetwork) *Error {
-	changed := func(fields ...string) (names []string) {
-		for _, field := range fields {
-			only, _ := parseMask(field)
-			if string(encode(wanted, only)) != string(encode(&n.Subnetwork, only)) {
-				names = append(names, field)
-			}
-		}
-		return names
-	}
+	changed := func(fields ...string) []string { return changedFields(&n.Subnetwork, wanted, fields...) }
 	if fixed := changed("name", "description", "ipCidrRange", "purpose", "privateIpGoogleAccess"); len(fixed) > 0 {
 		return invalid("resource."+fixed[0], "", "The field cannot be changed by a patch.")
 	}

@@ -14,7 +14,8 @@ type targetPool struct {
 func (s *Server) serveTargetPools() {
 	s.targetPools = collection[*targetPool]{
 		server:      s,
-		autoCreates: true,
+		autoCreates: always,
+		checkDelete: func(p *targetPool) *Error { return s.checkUnreferenced("target_pool", p.ref) },
 		newDefault:  func(r ref) *targetPool { return s.newTargetPool(r, &compute.TargetPool{}) },
 		describe: func(c *call) {
 			if request, ok := c.body.(*compute.TargetPoolsAddInstanceRequest); ok {
