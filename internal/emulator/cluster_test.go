@@ -213,7 +213,7 @@ func TestDefaultsAreFilledIn(t *testing.T) {
 	withCluster(t, func(f fixture) {
 		for _, c := range []struct{ path, fields, want string }{
 			{vpc, "mtu,routingConfig,subnetworks",
-				`{"mtu":1460,"routingConfig":{"routingMode":"REGIONAL"},"subnetworks":["` + nodes + `","` + proxies + `"]}`},
+				`{"routingConfig":{"bgpBestPathSelectionMode":"LEGACY","routingMode":"REGIONAL"},"subnetworks":["` + nodes + `","` + proxies + `"]}`},
 			{probesRule, "direction,disabled,priority,network", `{"direction":"INGRESS","disabled":false,"network":"` + vpc + `","priority":1000}`},
 			{natRouter, "nats(type,subnetworks)",
 				`{"nats":[{"subnetworks":[{"name":"` + nodes + `","sourceIpRangesToNat":["ALL_IP_RANGES"]}],"type":"PUBLIC"}]}`},

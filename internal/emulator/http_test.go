@@ -146,8 +146,8 @@ func TestViolationsAreRecorded(t *testing.T) {
 func TestMalformedRequestsAreAnswered(t *testing.T) {
 	scopes := map[string][]string{
 		"zones/" + zone:     {"instances", "disks", "instanceGroups", "operations", "machineTypes"},
-		"regions/" + region: {"addresses", "subnetworks", "resourcePolicies", "targetPools", "backendServices"},
-		"global":            {"addresses", "networks", "images"},
+		"regions/" + region: {"addresses", "subnetworks", "resourcePolicies", "targetPools", "backendServices", "routers", "forwardingRules"},
+		"global":            {"addresses", "networks", "images", "firewalls", "routes", "healthChecks", "backendServices", "targetTcpProxies"},
 	}
 	var collections []string
 	for _, scope := range []string{"zones/" + zone, "regions/" + region, "global"} {
@@ -157,7 +157,7 @@ func TestMalformedRequestsAreAnswered(t *testing.T) {
 	}
 	collections = append(collections, "/v1/projects/"+project+"/locations/global/features")
 	tails := []string{"", "", "", "/a", "/a", "/a", "/1", "/configmanagement", "/a/setLabels", "/a/setMetadata", "/a/stop",
-		"/a/addInstance", "/a/addInstances", "/a/expandIpCidrRange", "//", "/%2F"}
+		"/a/addInstance", "/a/addInstances", "/a/expandIpCidrRange", "/a/setTarget", "/a/getHealth", "/a/setNamedPorts", "//", "/%2F"}
 	queries := []string{"", "", "", "?updateMask=membershipSpecs", "?filter=disks.boot.x:*", "?filter=disks:*", "?filter=labels=",
 		"?fields=*/*(*)", "?pageToken=IA", "?maxResults=-1"}
 	fields := []string{`"machineType":"zones/` + zone + `/machineTypes/e2-micro"`, `"disks":[null]`, `"disks":[{"boot":true}]`,
@@ -166,11 +166,13 @@ func TestMalformedRequestsAreAnswered(t *testing.T) {
 		`"ipCidrRange":"10.0.0.0/8"`, `"ipCidrRange":"::/0"`,
 		`"addressType":"INTERNAL"`, `"purpose":"VPC_PEERING"`, `"prefixLength":8`, `"address":"::1"`, `"ipVersion":"IPV6"`,
 		`"snapshotSchedulePolicy":{"schedule":{"weeklySchedule":{}}}`,
-		`"instances":[{}]`, `"items":[null]`, `"backends":[{}]`, `"logConfig":null`, `"membershipSpecs":{"x":{}}`, `"labels":7`}
+		`"instances":[{}]`, `"items":[null]`, `"backends":[{}]`, `"logConfig":null`, `"membershipSpecs":{"x":{}}`, `"labels":7`,
+		`"network":"global/networks/a"`, `"autoCreateSubnetworks":true`, `"nats":[{"subnetworks":[{}]}]`, `"allowed":[{"IPProtocol":"6"}]`,
+		`"type":"TCP","tcpHealthCheck":{}`, `"service":"global/backendServices/a"`, `"loadBalancingScheme":"INTERNAL"`, `"Protocol":"TCP"`}
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(from []string) string { return from[random.IntN(len(from))] }
 	f := fixture{T: t, cloud: &emulatortest.Cloud{Server: emulator.New(emulator.Config{}), URL: emulator.InProcessURL}}
-	for range 10_000 {
+	for range 20_000 {
 		body := `{"name":"a"`
 		for range random.IntN(7) {
 			body += "," + pick(fields)

@@ -164,11 +164,12 @@ func (s *Server) addToGroup(c *call, g *instanceGroup, request *compute.Instance
 	if err != nil {
 		return nil, err
 	}
+	inNetwork := cmp.Or(g.Network, s.networkOfBalancer(g))
 	for _, v := range vms {
 		switch nic := v.NetworkInterfaces[0]; {
 		case slices.Contains(g.members, v):
 			return nil, alreadyMember(v.ref, g.ref)
-		case cmp.Or(g.Network, nic.Network) != nic.Network:
+		case cmp.Or(inNetwork, nic.Network) != nic.Network:
 			return nil, newError(http.StatusBadRequest, "wrongNetwork", "The instance '%s' is not in the network of '%s'.", v.ref, g.ref)
 		case len(g.members) > 0 && g.Subnetwork != nic.Subnetwork, vms[0].NetworkInterfaces[0].Subnetwork != nic.Subnetwork:
 			return nil, newError(http.StatusBadRequest, "wrongSubnetwork",
@@ -185,6 +186,16 @@ func (s *Server) addToGroup(c *call, g *instanceGroup, request *compute.Instance
 			}
 		}
 	}), nil
+}
+
+// networkOfBalancer returns the network of a regional backend service that has the group as a backend, or "".
+func (s *Server) networkOfBalancer(g *instanceGroup) (link string) {
+	for _, b := range s.backendServices.all(g.ref.project) {
+		if b.ref.scope != global && !b.seeded && slices.Contains(s.backendServices.uses(b), g.SelfLink) {
+			link = cmp.Or(link, s.networkOf(&b.BackendService))
+		}
+	}
+	return link
 }
 
 func (s *Server) removeFromGroup(c *call, g *instanceGroup, request *compute.InstanceGroupsRemoveInstancesRequest) (*operation, *Error) {

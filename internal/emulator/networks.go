@@ -17,6 +17,9 @@ type network struct {
 	inserted bool
 }
 
+// defaultMTU applies to a network that was made without one, though Google then reads back none.
+const defaultMTU = 1460
+
 // autoModeRange holds the subnetworks of an auto mode network.
 var autoModeRange = netip.MustParsePrefix("10.128.0.0/9")
 
@@ -46,7 +49,8 @@ func (s *Server) Networks(project string) []*compute.Network {
 }
 
 func setNetworkDefaults(n *compute.Network) {
-	n.Mtu, n.RoutingConfig = cmp.Or(n.Mtu, 1460), cmp.Or(n.RoutingConfig, &compute.NetworkRoutingConfig{})
+	n.RoutingConfig = cmp.Or(n.RoutingConfig, &compute.NetworkRoutingConfig{})
+	n.RoutingConfig.BgpBestPathSelectionMode = cmp.Or(n.RoutingConfig.BgpBestPathSelectionMode, "LEGACY")
 	n.RoutingConfig.RoutingMode = cmp.Or(n.RoutingConfig.RoutingMode, "REGIONAL")
 	n.NetworkFirewallPolicyEnforcementOrder = cmp.Or(n.NetworkFirewallPolicyEnforcementOrder, "AFTER_CLASSIC_FIREWALL")
 	alwaysSend(&n.ForceSendFields, "AutoCreateSubnetworks")
@@ -62,7 +66,7 @@ func (s *Server) normalizeNetwork(_ ref, wanted *compute.Network, old *network) 
 	if old != nil {
 		wanted.Subnetworks = slices.Clone(old.Subnetworks)
 	}
-	if old != nil && old.Mtu != wanted.Mtu {
+	if old != nil && cmp.Or(old.Mtu, defaultMTU) != cmp.Or(wanted.Mtu, defaultMTU) {
 		for _, v := range s.instances.all("") {
 			attached := func(nic *compute.NetworkInterface) bool { return nic.Network == old.SelfLink }
 			if v.Status != "TERMINATED" && slices.ContainsFunc(v.NetworkInterfaces, attached) {
@@ -70,7 +74,7 @@ func (s *Server) normalizeNetwork(_ ref, wanted *compute.Network, old *network) 
 			}
 		}
 	}
-	return checkBetween("resource.mtu", wanted.Mtu, 1300, 8896)
+	return checkBetween("resource.mtu", cmp.Or(wanted.Mtu, defaultMTU), 1300, 8896)
 }
 
 // populateNetwork gives an inserted network its route to the internet and, in auto mode, a subnetwork in each region.

@@ -90,13 +90,19 @@ func (s *Server) normalizeRouter(r ref, wanted *compute.Router, old *router) *Er
 			}
 		}
 		gateways = append(gateways, nat)
-		nat.Type = cmp.Or(nat.Type, "PUBLIC")
-		if len(nat.EndpointTypes) == 0 {
-			nat.EndpointTypes = []string{"ENDPOINT_TYPE_VM"}
-		}
-		alwaysSend(&nat.ForceSendFields, "EnableEndpointIndependentMapping")
+		setNATDefaults(nat)
 	}
 	return nil
+}
+
+func setNATDefaults(nat *compute.RouterNat) {
+	nat.Type, nat.EffectiveTcpTimeWaitTimeoutSec = cmp.Or(nat.Type, "PUBLIC"), cmp.Or(nat.TcpTimeWaitTimeoutSec, 120)
+	if nat.NatIpAllocateOption == "AUTO_ONLY" {
+		nat.AutoNetworkTier = cmp.Or(nat.AutoNetworkTier, "PREMIUM")
+	}
+	if len(nat.EndpointTypes) == 0 {
+		nat.EndpointTypes = []string{"ENDPOINT_TYPE_VM"}
+	}
 }
 
 func (s *Server) normalizeNATAddresses(field string, r ref, nat *compute.RouterNat) *Error {
@@ -196,7 +202,7 @@ func checkNATPorts(field string, nat *compute.RouterNat) *Error {
 		return invalid(field+".enableEndpointIndependentMapping", true, "It cannot be combined with dynamic port allocation.")
 	case least < 32 || !isPowerOfTwo(least):
 		return invalid(field+".minPortsPerVm", least, "With dynamic port allocation it must be a power of two, and at least 32.")
-	case most <= least || most > 65536 || !isPowerOfTwo(most):
+	case most <= cmp.Or(nat.MinPortsPerVm, 64) || most > 65536 || !isPowerOfTwo(most):
 		return invalid(field+".maxPortsPerVm", most, "Must be a power of two that is greater than minPortsPerVm, and at most 65536.")
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -40,7 +41,8 @@ func (s *Server) serveSubnetworks() {
 				return notReady(n.ref)
 			}
 			if n.generated {
-				return badRequest("Cannot delete auto subnetwork from an auto subnet mode network.")
+				return newError(http.StatusBadRequest, "invalidResourceUsage",
+					"Invalid resource usage: 'Cannot delete auto subnetwork from an auto subnet mode network.'.")
 			}
 			return s.checkSubnetworkUnused(n)
 		},
