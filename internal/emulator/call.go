@@ -162,6 +162,9 @@ func (s *Server) receive(c *call) *activeFault {
 	if c.route.describe != nil {
 		c.route.describe(c)
 	}
+	if service, isPatch := strings.CutSuffix(c.Method, ".patch"); isPatch && !c.isHub() {
+		c.require("compute."+service+".get", c.resource()) // Google's reference lists it beside update.
+	}
 	active := s.takeFault(c)
 	if active != nil {
 		c.fault = &active.Fault

@@ -343,7 +343,7 @@ func TestGoogleMakesRoutesOfItsOwn(t *testing.T) {
 	})
 }
 
-func TestEachInsertNeedsItsPermissions(t *testing.T) {
+func TestEachWriteNeedsItsPermissions(t *testing.T) {
 	needs := map[string]string{
 		vpc: "networks.create", nodes: "subnetworks.create networks.updatePolicy", proxies: "subnetworks.create networks.updatePolicy",
 		natRouter: "routers.create networks.updatePolicy", probesRule: "firewalls.create networks.updatePolicy",
@@ -370,6 +370,12 @@ func TestEachInsertNeedsItsPermissions(t *testing.T) {
 			}
 			f.cloud.SetRole(project, role)
 			f.build(p)
+		}
+		role := []string{"compute.globalOperations.get"}
+		for _, permission := range []string{"compute.firewalls.update", "compute.networks.updatePolicy", "compute.firewalls.get"} {
+			f.cloud.SetRole(project, role)
+			f.mentions("patch", f.write(http.MethodPatch, probesRule, `"priority":1`), "403 forbidden", "'"+permission+"'")
+			role = append(role, permission)
 		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -57,9 +58,11 @@ func newGcloud(t *testing.T) gcloud {
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// gcloud names the version that it was generated from. All else is checked as it was sent.
 		r.Header.Set("X-Goog-Api-Version", apiVersion)
+		body, _ := io.ReadAll(r.Body) // The emulator refuses a body that was cut short.
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		answer := httptest.NewRecorder()
 		env.Cloud.ServeHTTP(answer, r)
-		t.Logf("    %s %s: %d", r.Method, r.URL.RequestURI(), answer.Code)
+		t.Logf("    %s %s %s: %d", r.Method, r.URL.RequestURI(), body, answer.Code)
 		if answer.Code == http.StatusNotImplemented {
 			t.Errorf("the emulator lacks %s %s", r.Method, r.URL.Path)
 		}
