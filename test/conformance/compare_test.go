@@ -56,7 +56,7 @@ func (f fields) add(at string, value any) {
 // isIdentity reports whether a field may differ between two resources, however they were made.
 func isIdentity(at string) bool {
 	name := path.Base(at)
-	return name == "id" || name == "networkIP" || strings.HasSuffix(name, "Timestamp") ||
+	return name == "id" || name == "selfLinkWithId" || name == "networkIP" || strings.HasSuffix(name, "Timestamp") ||
 		strings.HasSuffix(strings.ToLower(name), "fingerprint")
 }
 
