@@ -28,7 +28,8 @@ func (s *Server) getBackendHealth(c *call, b *backendService, request *compute.R
 	}
 	health := &compute.BackendServiceGroupHealth{Kind: "compute#backendServiceGroupHealth"}
 	for _, v := range g.members {
-		status := &compute.HealthStatus{Instance: v.SelfLink, IpAddress: v.NetworkInterfaces[0].NetworkIP, Port: port, HealthState: "HEALTHY"}
+		ip := v.NetworkInterfaces[0].NetworkIP
+		status := &compute.HealthStatus{Instance: v.SelfLink, IpAddress: ip, Port: port, HealthState: "HEALTHY"}
 		if v.unhealthy || v.Status != "RUNNING" {
 			status.HealthState = "UNHEALTHY"
 		}

@@ -122,7 +122,8 @@ func (s *Server) normalizeBackendService(r ref, b *compute.BackendService, old *
 	case err != nil:
 		return err
 	case passthrough && !oneOf(b.Protocol, "TCP", "UDP", "UNSPECIFIED"), !passthrough && oneOf(b.Protocol, "UDP", "UNSPECIFIED"):
-		return invalid("resource.protocol", b.Protocol, "The protocol is not supported with scheme %s in %s.", b.LoadBalancingScheme, r.scope)
+		return invalid("resource.protocol", b.Protocol,
+			"The protocol is not supported with scheme %s in %s.", b.LoadBalancingScheme, r.scope)
 	case old != nil && old.Protocol != b.Protocol && s.checkUnreferenced("", r) != nil:
 		return invalid("resource.protocol", b.Protocol, "The protocol must suit the proxy or forwarding rule that uses the service.")
 	case b.LoadBalancingScheme == "INTERNAL" && b.PortName != "":
@@ -223,7 +224,8 @@ func normalizeCapacity(field string, r ref, service *compute.BackendService, b *
 	}
 	switch {
 	case !oneOf(b.BalancingMode, mode, "UTILIZATION"):
-		return invalid(field+".balancingMode", b.BalancingMode, "Protocol %s needs balancing mode %s or UTILIZATION.", service.Protocol, mode)
+		return invalid(field+".balancingMode", b.BalancingMode,
+			"Protocol %s needs balancing mode %s or UTILIZATION.", service.Protocol, mode)
 	case others > 0 || capacities > 1 || capacities == 0 && b.BalancingMode == mode:
 		return invalid(field, "", "Balancing mode %s needs exactly one capacity of its own kind, and UTILIZATION takes at most one.", mode)
 	case b.MaxUtilization < 0 || b.MaxUtilization > 1:

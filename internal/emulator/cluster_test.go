@@ -213,8 +213,10 @@ func TestDefaultsAreFilledIn(t *testing.T) {
 	withCluster(t, func(f fixture) {
 		for _, c := range []struct{ path, fields, want string }{
 			{vpc, "mtu,routingConfig,subnetworks",
-				`{"routingConfig":{"bgpBestPathSelectionMode":"LEGACY","routingMode":"REGIONAL"},"subnetworks":["` + nodes + `","` + proxies + `"]}`},
-			{probesRule, "direction,disabled,priority,network", `{"direction":"INGRESS","disabled":false,"network":"` + vpc + `","priority":1000}`},
+				`{"routingConfig":{"bgpBestPathSelectionMode":"LEGACY","routingMode":"REGIONAL"},` +
+					`"subnetworks":["` + nodes + `","` + proxies + `"]}`},
+			{probesRule, "direction,disabled,priority,network",
+				`{"direction":"INGRESS","disabled":false,"network":"` + vpc + `","priority":1000}`},
 			{natRouter, "nats(type,subnetworks)",
 				`{"nats":[{"subnetworks":[{"name":"` + nodes + `","sourceIpRangesToNat":["ALL_IP_RANGES"]}],"type":"PUBLIC"}]}`},
 			{globalCheck, "checkIntervalSec,unhealthyThreshold,httpsHealthCheck/proxyHeader",
@@ -239,7 +241,8 @@ func TestWhatIsReferredToCannotBeDeleted(t *testing.T) {
 			f.mentions(path, f.remove(path), "400 resourceInUseByAnotherResource", "used by '"+inProject+holder+"'")
 		}
 		for path, holder := range map[string]string{
-			globalProxy: globalRule, globalAddress: globalRule, globalService: globalProxy, globalCheck: globalService, group: globalService,
+			globalProxy: globalRule, globalAddress: globalRule, globalService: globalProxy, globalCheck: globalService,
+			group:         globalService,
 			regionalProxy: managedRule, internalAddress: managedRule, proxies: managedRule, managedService: regionalProxy,
 			regionalCheck: managedService, directService: directRule,
 		} {

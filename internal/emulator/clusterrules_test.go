@@ -314,12 +314,14 @@ func TestModesOfNetworks(t *testing.T) {
 				vm.NetworkInterfaces = []*compute.NetworkInterface{{Network: network, Subnetwork: subnetwork}}
 			})
 		}
-		f.equal("custom mode", []string{f.outcome(f.insert(on(vpc, ""))), f.outcome(f.insert(on(vpc, nodes))), f.outcome(f.insert(on("", nodes)))},
+		f.equal("custom mode",
+			[]string{f.outcome(f.insert(on(vpc, ""))), f.outcome(f.insert(on(vpc, nodes))), f.outcome(f.insert(on("", nodes)))},
 			"[400 invalid 404 notFound 404 notFound]")
 		f.ok(f.insert(on("global/networks/auto", "")))
 		f.equal("address", f.get("a").NetworkInterfaces[0].NetworkIP, "10.128.0.2")
 		f.equal("subnetworks", len(f.cloud.Subnetworks(project)), len(must(f.api.Regions.List(project).Do()).Items))
-		f.mentions("a range of auto mode", f.another(nodes, `"network":"global/networks/auto","ipCidrRange":"10.255.0.0/24"`), "10.128.0.0/9")
+		f.mentions("a range of auto mode",
+			f.another(nodes, `"network":"global/networks/auto","ipCidrRange":"10.255.0.0/24"`), "10.128.0.0/9")
 		f.mentions("one subnetwork", f.remove("regions/us-east1/subnetworks/auto"), "400 invalidResourceUsage")
 		f.mentions("with a VM", f.remove("global/networks/auto"), "400 resourceInUseByAnotherResource", "instances/a")
 		f.ok(f.api.Instances.Delete(project, zone, "a").Do())
@@ -392,8 +394,9 @@ func TestCallsOfTheCloudControllerManager(t *testing.T) {
 
 		add := func(n int, vm string) string {
 			return f.outcome(f.api.Routes.Insert(project, &compute.Route{
-				Name: "kubernetes-" + vm, DestRange: fmt.Sprintf("192.168.%d.0/24", n), NextHopInstance: "zones/" + zone + "/instances/" + vm,
-				Network: network, Priority: 1000, Description: "k8s-node-route",
+				Name: "kubernetes-" + vm, DestRange: fmt.Sprintf("192.168.%d.0/24", n),
+				NextHopInstance: "zones/" + zone + "/instances/" + vm,
+				Network:         network, Priority: 1000, Description: "k8s-node-route",
 			}).Do())
 		}
 		f.equal("inserts", []string{add(1, "node-a"), add(1, "node-a"), add(2, "bastion"), add(3, "gone")},

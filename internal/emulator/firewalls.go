@@ -72,7 +72,8 @@ func (s *Server) normalizeFirewall(r ref, f *compute.Firewall, old *firewall) *E
 		// A rule that loses its last source is thereby open to everyone.
 		f.SourceRanges = []string{"0.0.0.0/0"}
 	}
-	err := cmp.Or(checkEnum("resource.direction", f.Direction, "INGRESS", "EGRESS"), checkBetween("resource.priority", f.Priority, 0, 65535),
+	err := cmp.Or(checkEnum("resource.direction", f.Direction, "INGRESS", "EGRESS"),
+		checkBetween("resource.priority", f.Priority, 0, 65535),
 		checkNames("resource.sourceTags", f.SourceTags), checkNames("resource.targetTags", f.TargetTags), checkFirewallRanges(f))
 	for i, allowed := range f.Allowed {
 		err = cmp.Or(err, checkTraffic(fmt.Sprintf("resource.allowed[%d]", i), allowed.IPProtocol, allowed.Ports, len(f.Allowed)))

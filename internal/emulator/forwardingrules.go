@@ -188,7 +188,8 @@ func (s *Server) resolveRuleNetwork(r ref, f *compute.ForwardingRule) *Error {
 		case subnet.ref.scope != r.scope || cmp.Or(f.Network, subnet.Network) != subnet.Network:
 			return invalid("resource.subnetwork", f.Subnetwork, "The subnetwork must be in the forwarding rule's region and network.")
 		case subnet.Purpose != "PRIVATE":
-			return invalid("resource.subnetwork", f.Subnetwork, "A subnetwork with purpose %s cannot hold forwarding rules.", subnet.Purpose)
+			return invalid("resource.subnetwork", f.Subnetwork,
+				"A subnetwork with purpose %s cannot hold forwarding rules.", subnet.Purpose)
 		}
 		f.Network = subnet.Network
 	}

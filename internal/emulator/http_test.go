@@ -145,9 +145,11 @@ func TestViolationsAreRecorded(t *testing.T) {
 // Bad requests get an error, never a panic or a 500.
 func TestMalformedRequestsAreAnswered(t *testing.T) {
 	scopes := map[string][]string{
-		"zones/" + zone:     {"instances", "disks", "instanceGroups", "operations", "machineTypes"},
-		"regions/" + region: {"addresses", "subnetworks", "resourcePolicies", "targetPools", "backendServices", "routers", "forwardingRules"},
-		"global":            {"addresses", "networks", "images", "firewalls", "routes", "healthChecks", "backendServices", "targetTcpProxies"},
+		"zones/" + zone: {"instances", "disks", "instanceGroups", "operations", "machineTypes"},
+		"regions/" + region: {
+			"addresses", "subnetworks", "resourcePolicies", "targetPools", "backendServices", "routers", "forwardingRules",
+		},
+		"global": {"addresses", "networks", "images", "firewalls", "routes", "healthChecks", "backendServices", "targetTcpProxies"},
 	}
 	var collections []string
 	for _, scope := range []string{"zones/" + zone, "regions/" + region, "global"} {

@@ -157,7 +157,8 @@ func (s *Server) normalizeNATSources(field string, r ref, nat *compute.RouterNat
 				"LIST_OF_SECONDARY_IP_RANGES needs names, and no other option takes any.")
 		}
 		for _, name := range source.SecondaryIpRangeNames {
-			if !slices.ContainsFunc(subnet.SecondaryIpRanges, func(r *compute.SubnetworkSecondaryRange) bool { return r.RangeName == name }) {
+			named := func(r *compute.SubnetworkSecondaryRange) bool { return r.RangeName == name }
+			if !slices.ContainsFunc(subnet.SecondaryIpRanges, named) {
 				return invalid(field+".secondaryIpRangeNames", name, "The subnetwork has no such secondary range.")
 			}
 		}
@@ -184,7 +185,7 @@ func natsOverlap(a, b *compute.RouterNat) bool {
 	}
 	for _, x := range a.Subnetworks {
 		for _, y := range b.Subnetworks {
-			shared := slices.ContainsFunc(x.SecondaryIpRangeNames, func(name string) bool { return oneOf(name, y.SecondaryIpRangeNames...) })
+			shared := slices.ContainsFunc(x.SecondaryIpRangeNames, func(n string) bool { return oneOf(n, y.SecondaryIpRangeNames...) })
 			if x.Name == y.Name && (whole(x) || whole(y) || primary(x) && primary(y) || shared) {
 				return true
 			}

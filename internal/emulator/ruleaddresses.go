@@ -78,7 +78,8 @@ func (s *Server) useReservedAddress(f *forwardingRule, a *address) *Error {
 	case a.IpVersion == "IPV6":
 		return notImplemented("IPv6 forwarding rules")
 	case a.ref.place != f.ref.place:
-		return invalid(field, f.IPAddress, "Specified IP address is not allocated to the project or does not belong to the specified scope.")
+		return invalid(field, f.IPAddress,
+			"Specified IP address is not allocated to the project or does not belong to the specified scope.")
 	case internal != (a.AddressType == "INTERNAL"):
 		return invalid(field, f.IPAddress, "An %s address does not suit load balancing scheme %s.", a.AddressType, f.LoadBalancingScheme)
 	case a.Subnetwork != f.Subnetwork:

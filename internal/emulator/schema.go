@@ -104,8 +104,9 @@ func (d schema[T, W]) change(c *call, item T, immutable []string, edit func(curr
 		}
 		return wanted, nil
 	}
-	if _, err := prepare(); cmp.Or(m.checkSettled(), err) != nil {
-		return nil, cmp.Or(m.checkSettled(), err)
+	_, err := prepare()
+	if err := cmp.Or(m.checkSettled(), err); err != nil {
+		return nil, err
 	}
 	m.changing = true
 	settle := func() { m.changing = false }

@@ -34,8 +34,10 @@ func networkSteps(balancerRanges string) []step {
 		makes("routers nats", "nat", " --router=egress"+inRegion,
 			" --auto-allocate-nat-external-ips --nat-all-subnet-ip-ranges --enable-dynamic-port-allocation --min-ports-per-vm=64"),
 		makes("firewall-rules", "within", "",
-			" --network=vpc --allow=all --source-tags=k-control-plane,k-node --source-ranges=10.4.0.0/14 --target-tags=k-control-plane,k-node"),
-		makes("firewall-rules", "api", "", " --network=vpc --allow=tcp:6443 --source-ranges="+balancerRanges+" --target-tags=k-control-plane"),
+			" --network=vpc --allow=all --source-tags=k-control-plane,k-node --source-ranges=10.4.0.0/14"+
+				" --target-tags=k-control-plane,k-node"),
+		makes("firewall-rules", "api", "",
+			" --network=vpc --allow=tcp:6443 --source-ranges="+balancerRanges+" --target-tags=k-control-plane"),
 		makes("firewall-rules", "no-mail", "", " --network=vpc --direction=EGRESS --action=DENY --rules=tcp:25,udp --priority=0"+
 			" --destination-ranges=0.0.0.0/0 --target-tags=k-node"),
 	}
@@ -63,10 +65,13 @@ var (
 	})
 	internalCluster = slices.Concat(networkSteps(probeRanges+",10.0.254.0/23"),
 		backendSteps(inRegion, " --load-balancing-scheme=INTERNAL_MANAGED --health-checks-region="+harness.Region), []step{
-			makes("networks subnets", "proxies", inRegion, " --network=vpc --range=10.0.254.0/23 --purpose=REGIONAL_MANAGED_PROXY --role=ACTIVE"),
-			makes("target-tcp-proxies", "api", inRegion, " --backend-service=api --proxy-header=NONE --backend-service-region="+harness.Region),
+			makes("networks subnets", "proxies", inRegion,
+				" --network=vpc --range=10.0.254.0/23 --purpose=REGIONAL_MANAGED_PROXY --role=ACTIVE"),
+			makes("target-tcp-proxies", "api", inRegion,
+				" --backend-service=api --proxy-header=NONE --backend-service-region="+harness.Region),
 			makes("addresses", "api", inRegion, " --subnet=nodes"),
-			makes("forwarding-rules", "api", inRegion, " --load-balancing-scheme=INTERNAL_MANAGED --network=vpc --subnet=nodes --address=api"+
+			makes("forwarding-rules", "api", inRegion, " --load-balancing-scheme=INTERNAL_MANAGED"+
+				" --network=vpc --subnet=nodes --address=api"+
 				" --ports=6443 --allow-global-access --target-tcp-proxy=api --target-tcp-proxy-region="+harness.Region),
 		})
 )
