@@ -14,6 +14,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
@@ -108,7 +109,7 @@ func (f *Fleet) describeGCEMachine(object *infrav1.GCEMachine, owner *clusterv1.
 		owners.ClusterName = owner.Spec.ClusterName
 	}
 	if cluster := f.gceClusters[types.NamespacedName{Namespace: object.Namespace, Name: owners.ClusterName}]; cluster != nil {
-		owners.Cluster = cluster.Spec
+		owners.Cluster = layout.Of(cluster)
 	}
 	description := machines.DescribeGCEMachine(object, owners)
 	if description.Spec.Zone == "" {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
@@ -61,7 +62,7 @@ func (f *Fleet) Sites() []Site {
 		addMachine(set.Template())
 	}
 	for name, cluster := range f.gceClusters {
-		site := Site{Project: cluster.Spec.ProjectID, ClusterID: machines.ClusterID(name.Namespace, name.Name)}
+		site := Site{Project: cluster.Spec.ProjectID, ClusterID: records.ClusterID(name.Namespace, name.Name)}
 		if secret := cluster.Spec.CredentialsSecret; secret != nil {
 			site.Secret = secretName(name.Namespace, secret.Name)
 		}

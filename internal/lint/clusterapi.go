@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
@@ -66,8 +67,8 @@ func gceMachines(doc *manifest.Document, all *manifest.Set) ([]translate.Input, 
 // input ignores an invalid GCECluster, whose own check reports its faults.
 func (u use) input(machine *infrav1.GCEMachineSpec, zone string) (translate.Input, gcpprovider.Findings) {
 	place := u.place
-	if len(checkClusterSpec(place.Cluster).Errors()) > 0 {
-		place.Cluster, zone = infrav1.GCEClusterSpec{}, ""
+	if len(checkClusterSpec(place.Cluster.GCEClusterSpec).Errors()) > 0 {
+		place.Cluster, zone = layout.Cluster{}, ""
 	}
 	region := cmp.Or(machine.Region, place.Cluster.Region)
 	place.DefaultZone = cmp.Or(zone, cmp.Or(region, "region")+"-zone")
@@ -124,7 +125,8 @@ func checkClusterSpec(cluster infrav1.GCEClusterSpec) gcpprovider.Findings {
 			}
 		}
 	}
-	bare, whole := infrav1.InstanceSpec{Region: cluster.Region}, machines.Placement{Cluster: cluster, ControlPlane: true}
+	bare := infrav1.InstanceSpec{Region: cluster.Region}
+	whole := machines.Placement{Cluster: layout.Cluster{GCEClusterSpec: cluster}, ControlPlane: true}
 	checkAs(bare, whole, "projectID", "projectID")
 	checkAs(bare, whole, "region", "region")
 	checkAs(bare, whole, "credentialsSecret", "credentialsSecret")

@@ -8,8 +8,10 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 // A use is what Cluster API's own objects say about the VMs of a GCEMachine or GCEMachineTemplate.
@@ -79,7 +81,7 @@ func (u *use) setCluster(all *manifest.Set, namespace, clusterName string) {
 	if clusterName == "" {
 		return
 	}
-	u.clusterID = machines.ClusterID(namespace, clusterName)
+	u.clusterID = records.ClusterID(namespace, clusterName)
 	name := clusterName
 	if cluster := all.Find(clusterv1.GroupVersion.Group, clusterv1.ClusterKind, namespace, clusterName); cluster != nil {
 		name = cluster.Text("spec.infrastructureRef.name")
@@ -87,7 +89,8 @@ func (u *use) setCluster(all *manifest.Set, namespace, clusterName string) {
 	if doc := all.Find(infrav1.GroupVersion.Group, "GCECluster", namespace, name); doc != nil {
 		var cluster infrav1.GCECluster
 		doc.Decode(&cluster) // Its own check reports the faults.
-		u.place.Cluster = cluster.Spec
+		cluster.Namespace = namespace
+		u.place.Cluster = layout.Of(&cluster)
 	}
 }
 

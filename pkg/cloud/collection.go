@@ -10,14 +10,19 @@ import (
 	"google.golang.org/api/compute/v1"
 )
 
-// ResourceKey says where a regional or global resource is. An empty Region means global.
+// ResourceKey says where a resource is. With neither a Region nor a Zone, it is global.
 type ResourceKey struct {
-	Project, Region, Name string
+	Project, Region, Zone, Name string
 	// Beta selects the beta API, for a resource with a field that v1 lacks.
 	Beta bool
 }
 
-func (k ResourceKey) location() location { return regional(k.Project, k.Region) }
+func (k ResourceKey) location() location {
+	if k.Zone != "" {
+		return zonal(k.Project, k.Zone)
+	}
+	return regional(k.Project, k.Region)
+}
 
 // Collection reads and writes one kind of Compute Engine resource. Its writes wait for their operation, and address
 // the resource by its numeric id, so they cannot reach another that has taken the name since.
@@ -26,6 +31,8 @@ type Collection[T any] struct {
 	Name, Segment string
 
 	list, get, insert, delete Method
+	// byName is set if Google takes no id in a path. The id is then checked just before each write.
+	byName bool
 }
 
 // Permissions are those that a collection's writes need beside NAME.create and NAME.delete, without "compute." in front.
@@ -78,8 +85,26 @@ func (col *Collection[T]) Insert(ctx context.Context, c *Client, key ResourceKey
 
 // Delete deletes the resource with that id.
 func (col *Collection[T]) Delete(ctx context.Context, c *Client, key ResourceKey, id uint64) error {
-	path := col.Segment + "/" + decimal(id)
+	path, err := col.pathOf(ctx, c, key, id)
+	if err != nil {
+		return err
+	}
 	return sendAndWait(ctx, c, rawRequest{method: col.delete, where: key.location(), verb: http.MethodDelete, path: path})
+}
+
+// pathOf returns the path by which a write reaches the resource with that id.
+func (col *Collection[T]) pathOf(ctx context.Context, c *Client, key ResourceKey, id uint64) (string, error) {
+	if !col.byName {
+		return col.Segment + "/" + decimal(id), nil
+	}
+	path := col.Segment + "/" + url.PathEscape(key.Name)
+	found, err := send[struct {
+		ID uint64 `json:"id,string"`
+	}](ctx, c, rawRequest{method: col.get, where: key.location(), path: path})
+	if err == nil && found.ID != id {
+		err = &Error{Class: NotFound, Message: path + " has been replaced by another of that name"}
+	}
+	return path, err
 }
 
 // InsertedBy reports whether Google lists an operation that shows that requestID made the resource with that id.
@@ -98,21 +123,29 @@ func LacksPermission(err error, permission string) bool {
 
 // Update is a method that changes a resource in place, with a request of type Body.
 type Update[Body any] struct {
-	method                Method
-	verb, segment, suffix string
+	method       Method
+	verb, suffix string
+	pathOf       func(context.Context, *Client, ResourceKey, uint64) (string, error)
 }
 
-// NewUpdate declares the method of a collection with that name, such as setLabels. It is for package-level variables only.
-func NewUpdate[Body, T any](col *Collection[T], name string) Update[Body] {
+// NewUpdate declares the method of a collection with that name, such as setLabels. It needs the permission of that name,
+// unless others are given. It is for package-level variables only.
+func NewUpdate[Body, T any](col *Collection[T], name string, permissions ...string) Update[Body] {
 	verb, suffix, permission := http.MethodPost, "/"+name, name
 	if name == "patch" {
 		verb, suffix, permission = http.MethodPatch, "", "update"
 	}
-	return Update[Body]{declare(col.Name+"."+name, writes, "compute."+col.Name+"."+permission), verb, col.Segment, suffix}
+	if permissions == nil {
+		permissions = []string{col.Name + "." + permission}
+	}
+	return Update[Body]{declare(col.Name+"."+name, writes, computePermissions(permissions...)...), verb, suffix, col.pathOf}
 }
 
 // Send changes the resource with that id.
 func (u Update[Body]) Send(ctx context.Context, c *Client, key ResourceKey, id uint64, body *Body) error {
-	path := u.segment + "/" + decimal(id) + u.suffix
-	return sendAndWait(ctx, c, rawRequest{method: u.method, where: key.location(), verb: u.verb, path: path, body: body})
+	path, err := u.pathOf(ctx, c, key, id)
+	if err != nil {
+		return err
+	}
+	return sendAndWait(ctx, c, rawRequest{method: u.method, where: key.location(), verb: u.verb, path: path + u.suffix, body: body})
 }

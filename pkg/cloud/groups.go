@@ -1,7 +1,9 @@
 package cloud
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -11,49 +13,76 @@ import (
 )
 
 var (
-	instanceGroupsGet             = declare("instanceGroups.get", reads, "compute.instanceGroups.get")
-	instanceGroupsInsert          = declare("instanceGroups.insert", writes, "compute.instanceGroups.create")
 	instanceGroupsListInstances   = declare("instanceGroups.listInstances", reads, "compute.instanceGroups.list")
 	instanceGroupsAddInstances    = declare("instanceGroups.addInstances", writes, "compute.instanceGroups.update", "compute.instances.use")
 	instanceGroupsRemoveInstances = declare("instanceGroups.removeInstances", writes, "compute.instanceGroups.update")
-	backendServicesGet            = declare("regionBackendServices.get", reads, "compute.regionBackendServices.get")
-	backendServicesPatch          = declare("regionBackendServices.patch", writes,
-		"compute.regionBackendServices.update", "compute.healthChecks.useReadOnly", "compute.regionHealthChecks.useReadOnly")
 )
 
-// JoinBackendService returns once the VM is in the instance group of that name in its zone, and the
-// group is a backend of the regional service. A missing group is made on the VM's own network.
-func (c *Client) JoinBackendService(ctx context.Context, key names.Instance, group, service string) error {
+// APIServerPort is the port on which an API server listens unless it is told otherwise.
+const APIServerPort = 6443
+
+// Membership says how a VM is a backend of load balancers.
+type Membership struct {
+	// Group is an instance group in the VM's zone.
+	Group string
+	// ClustersGroup is set if the cluster makes the group. Otherwise a missing one is made on the VM's own network.
+	ClustersGroup bool
+	// Service, if set, is an existing regional backend service, of which the group is made a backend.
+	Service string
+	// Port is where a proxy reaches the VM. If it is zero, a port that the group has is kept, and the default is APIServerPort.
+	Port int64
+}
+
+// String changes with the membership. It is stored in records, so it must stay the same from one release to the next.
+func (m Membership) String() string {
+	if m.Port == 0 {
+		return m.Group + "/" + m.Service
+	}
+	return fmt.Sprintf("%s/%s:%d", m.Group, m.Service, m.Port)
+}
+
+// JoinGroup returns once the VM is in the group, and the group is a backend of the service.
+func (c *Client) JoinGroup(ctx context.Context, key names.Instance, m Membership) error {
 	// Machines made together would otherwise race for the group's name and the service's fingerprint.
-	unlock, err := c.lock(ctx, key.Project+"/"+key.Region()+"/"+service)
+	unlock, err := c.lock(ctx, key.Project+"/"+key.Region()+"/"+cmp.Or(m.Service, m.Group))
 	if err != nil {
 		return err
 	}
 	defer unlock()
 
-	found, err := c.ensureGroup(ctx, key, group)
+	group, err := c.ensureGroup(ctx, key, m)
 	if err != nil {
 		return err
 	}
-	member, err := c.inGroup(ctx, key, group)
+	member, err := c.inGroup(ctx, key, m.Group)
 	if err == nil && !member {
 		body := &compute.InstanceGroupsAddInstancesRequest{Instances: references(key)}
-		add := c.api().InstanceGroups.AddInstances(key.Project, key.Zone, group, body)
+		add := c.api().InstanceGroups.AddInstances(key.Project, key.Zone, m.Group, body)
 		err = c.writeAndWait(ctx, instanceGroupsAddInstances, locationOf(key), sending(add))
 	}
-	if err != nil && !isClass(err, AlreadyExists) {
+	switch {
+	case err != nil && !isClass(err, AlreadyExists):
 		return err
+	case m.Service == "":
+		return nil
 	}
-	return c.addBackend(ctx, key, found.SelfLink, service)
+	return c.addBackend(ctx, key, group, m)
 }
 
-// InBackendService reports whether the VM is where JoinBackendService puts it.
-func (c *Client) InBackendService(ctx context.Context, key names.Instance, group, service string) (bool, error) {
-	if member, err := c.inGroup(ctx, key, group); !member {
+// HasJoined reports whether all is as JoinGroup leaves it.
+func (c *Client) HasJoined(ctx context.Context, key names.Instance, m Membership) (bool, error) {
+	if member, err := c.inGroup(ctx, key, m.Group); !member || m.Service == "" {
+		return member, err
+	}
+	service, err := c.regionalService(ctx, key.Project, key.Region(), m.Service)
+	if err != nil || !hasBackend(service, key.Zone, m.Group) {
 		return false, err
 	}
-	_, isBackend, err := c.readService(ctx, key, group, service)
-	return isBackend, err
+	if !isProxy(service) {
+		return true, nil
+	}
+	group, err := c.getGroup(ctx, key, m.Group)
+	return err == nil && portsFor(service, group, m.Port) == nil, err
 }
 
 // LeaveInstanceGroup returns once the VM is out of the group, or the group is gone.
@@ -70,16 +99,19 @@ func (c *Client) LeaveInstanceGroup(ctx context.Context, key names.Instance, gro
 	return err
 }
 
-func (c *Client) ensureGroup(ctx context.Context, key names.Instance, name string) (*compute.InstanceGroup, error) {
-	get := c.api().InstanceGroups.Get(key.Project, key.Zone, name)
-	group, err := do(ctx, c, instanceGroupsGet, locationOf(key), get)
-	if !isMissing(err, "/instanceGroups/"+name) {
+func (c *Client) getGroup(ctx context.Context, key names.Instance, name string) (*compute.InstanceGroup, error) {
+	return do(ctx, c, InstanceGroups.get, locationOf(key), c.api().InstanceGroups.Get(key.Project, key.Zone, name))
+}
+
+func (c *Client) ensureGroup(ctx context.Context, key names.Instance, m Membership) (*compute.InstanceGroup, error) {
+	group, err := c.getGroup(ctx, key, m.Group)
+	if m.ClustersGroup || !isMissing(err, "/instanceGroups/"+m.Group) {
 		return group, err
 	}
-	if err := c.insertGroup(ctx, key, name); err != nil && !isClass(err, AlreadyExists) {
+	if err := c.insertGroup(ctx, key, m.Group); err != nil && !isClass(err, AlreadyExists) {
 		return nil, err
 	}
-	return do(ctx, c, instanceGroupsGet, locationOf(key), get)
+	return c.getGroup(ctx, key, m.Group)
 }
 
 func (c *Client) insertGroup(ctx context.Context, key names.Instance, name string) error {
@@ -93,7 +125,7 @@ func (c *Client) insertGroup(ctx context.Context, key names.Instance, name strin
 	}
 	first := instance.NetworkInterfaces[0]
 	group := &compute.InstanceGroup{Name: name, Network: first.Network, Subnetwork: first.Subnetwork}
-	return c.writeAndWait(ctx, instanceGroupsInsert, locationOf(key), sending(c.api().InstanceGroups.Insert(key.Project, key.Zone, group)))
+	return c.writeAndWait(ctx, InstanceGroups.insert, locationOf(key), sending(c.api().InstanceGroups.Insert(key.Project, key.Zone, group)))
 }
 
 func (c *Client) inGroup(ctx context.Context, key names.Instance, group string) (bool, error) {
@@ -110,26 +142,19 @@ func (c *Client) inGroup(ctx context.Context, key names.Instance, group string) 
 	return false, nil
 }
 
-// readService also reports whether the service has that group, of the VM's zone, as a backend.
-func (c *Client) readService(ctx context.Context, key names.Instance, group, name string) (*compute.BackendService, bool, error) {
-	service, err := do(ctx, c, backendServicesGet, locationOf(key), c.api().RegionBackendServices.Get(key.Project, key.Region(), name))
-	return service, err == nil && slices.ContainsFunc(service.Backends, func(backend *compute.Backend) bool {
-		return strings.HasSuffix(backend.Group, "/zones/"+key.Zone+"/instanceGroups/"+group)
-	}), err
+// IsGroup reports whether a backend is the instance group of that zone and name.
+func IsGroup(backend *compute.Backend, zone, name string) bool {
+	return strings.HasSuffix(backend.Group, "/zones/"+zone+"/instanceGroups/"+name)
 }
 
-func (c *Client) addBackend(ctx context.Context, key names.Instance, groupLink, name string) error {
-	var service *compute.BackendService
-	isBackend := func() (has bool, err error) {
-		service, has, err = c.readService(ctx, key, names.LastSegment(groupLink), name)
-		return has, err
+// WithNamedPort returns the request that gives a group a named port and keeps its others, or nil if it has that already.
+func WithNamedPort(group *compute.InstanceGroup, name string, port int64) *compute.InstanceGroupsSetNamedPortsRequest {
+	others := slices.DeleteFunc(slices.Clone(group.NamedPorts), func(p *compute.NamedPort) bool { return p.Name == name })
+	isWanted := func(p *compute.NamedPort) bool { return p.Name == name && p.Port == port }
+	if len(group.NamedPorts) == len(others)+1 && slices.ContainsFunc(group.NamedPorts, isWanted) {
+		return nil
 	}
-	add := func(ctx context.Context, conn *connection) (*compute.Operation, error) {
-		patch := &compute.BackendService{
-			Fingerprint: service.Fingerprint,
-			Backends:    append(service.Backends, &compute.Backend{Group: groupLink, BalancingMode: "CONNECTION"}),
-		}
-		return conn.compute.RegionBackendServices.Patch(key.Project, key.Region(), name, patch).Context(ctx).Do()
+	return &compute.InstanceGroupsSetNamedPortsRequest{
+		Fingerprint: group.Fingerprint, NamedPorts: append(others, &compute.NamedPort{Name: name, Port: port}),
 	}
-	return c.writeAndConfirm(ctx, backendServicesPatch, key, isBackend, add)
 }

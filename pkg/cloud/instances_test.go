@@ -140,7 +140,7 @@ func TestLoadBalancersAreJoinedAndLeftUnderTheStockRole(t *testing.T) {
 					if err := r.client.JoinTargetPool(r.ctx, keyOf(name), "pool"); err != nil {
 						r.Error(err)
 					}
-					if err := r.client.JoinBackendService(r.ctx, keyOf(name), "group", "service"); err != nil {
+					if err := r.client.JoinGroup(r.ctx, keyOf(name), cloud.Membership{Group: "group", Service: "service"}); err != nil {
 						r.Error(err)
 					}
 				}

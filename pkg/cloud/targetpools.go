@@ -26,7 +26,7 @@ func (c *Client) JoinTargetPool(ctx context.Context, key names.Instance, pool st
 	body := &compute.TargetPoolsAddInstanceRequest{Instances: references(key)}
 	add := c.api().TargetPools.AddInstance(key.Project, key.Region(), pool, body)
 	joined := func() (bool, error) { return c.InTargetPool(ctx, key, pool) }
-	return c.writeAndConfirm(ctx, targetPoolsAddInstance, key, joined, sending(add))
+	return c.writeAndConfirm(ctx, targetPoolsAddInstance, locationOf(key), joined, sending(add))
 }
 
 // LeaveTargetPool returns once the VM is out of the pool, or the pool is gone.
@@ -37,7 +37,7 @@ func (c *Client) LeaveTargetPool(ctx context.Context, key names.Instance, pool s
 		member, err := c.InTargetPool(ctx, key, pool)
 		return !member, err
 	}
-	err := c.writeAndConfirm(ctx, targetPoolsRemoveInstance, key, left, sending(remove))
+	err := c.writeAndConfirm(ctx, targetPoolsRemoveInstance, locationOf(key), left, sending(remove))
 	if isMissing(err, "/targetPools/"+pool) || isMissing(err, "/instances/"+key.Name) {
 		return nil
 	}
@@ -53,6 +53,12 @@ func (c *Client) InTargetPool(ctx context.Context, key names.Instance, pool stri
 	return slices.ContainsFunc(found.Instances, func(link string) bool { return linksTo(link, key) }), nil
 }
 
+// CheckTargetPool returns an error unless the pool exists.
+func (c *Client) CheckTargetPool(ctx context.Context, key ResourceKey) error {
+	_, err := do(ctx, c, targetPoolsGet, key.location(), c.api().TargetPools.Get(key.Project, key.Region, key.Name))
+	return err
+}
+
 func references(key names.Instance) []*compute.InstanceReference {
 	return []*compute.InstanceReference{{Instance: key.String()}}
 }
@@ -64,13 +70,13 @@ func linksTo(link string, key names.Instance) bool {
 
 // writeAndConfirm makes a regional change unless it is there already, and reads until it is visible. It does not
 // follow the operation, because OpenShift's stock role may not read regional ones.
-func (c *Client) writeAndConfirm(ctx context.Context, method Method, key names.Instance, isVisible func() (bool, error),
+func (c *Client) writeAndConfirm(ctx context.Context, method Method, where location, isVisible func() (bool, error),
 	send func(context.Context, *connection) (*compute.Operation, error),
 ) error {
 	if done, err := isVisible(); done || err != nil {
 		return err
 	}
-	op, err := call(ctx, c, method, locationOf(key), send)
+	op, err := call(ctx, c, method, where, send)
 	if err != nil {
 		return err
 	}

@@ -49,15 +49,18 @@ func (f *fixture) clusterctl(args ...string) string {
 	return string(output)
 }
 
-func TestClusterctlMoveCreatesAndDeletesNoVM(t *testing.T) {
+func TestClusterctlMoveCreatesAndDeletesNothing(t *testing.T) {
 	t.Parallel()
-	from := startCluster(env.Project(t))
+	p := env.Project(t)
+	from := startCluster(p, building(p, ""))
 	from.Create(from.template("small", "e2-standard-2"), from.deployment("moving", "small", 2))
 	before := from.awaitFleet(2, "e2-standard-2")
 	for _, name := range []string{"gcp-cloud-credentials", bootstrapSecret} {
 		secret := &corev1.Secret{ObjectMeta: from.meta(name)}
 		from.Edit(secret, func() { secret.Labels = map[string]string{"clusterctl.cluster.x-k8s.io/move": ""} })
 	}
+
+	writes := from.Writes()
 
 	// The second management cluster lacks even the companions' CRDs, and uses the first one's cloud.
 	second := harness.Start(t, options())
@@ -79,17 +82,19 @@ func TestClusterctlMoveCreatesAndDeletesNoVM(t *testing.T) {
 		}
 		to.Reconcile(&moved)
 	}
-	from.requireWrites("instances.insert", "instances.insert")
+	to.awaitCluster("Ready", "Ready")
+	from.requireWrites(writes...)
 
-	// The VMs are now the second cluster's to delete.
+	// The VMs and the network are now the second cluster's to delete.
 	to.Delete(to.cluster)
 	to.AwaitGone(to.cluster)
-	from.RequireEmptyCloud()
+	from.requireResources()
 }
 
 // generate applies a template, as clusterctl renders it, and waits for its infrastructure.
 func generate(t *testing.T, args ...string) *fixture {
 	f := describeCluster(env.Project(t))
+	addService(f.Project, "api")
 	rendered := f.clusterctl(append([]string{"generate", "cluster", clusterName, provider, "--target-namespace=" + f.Namespace,
 		"--kubernetes-version=v1.34.3", "--control-plane-machine-count=3", "--worker-machine-count=1"}, args...)...)
 	if report := lint.Run(manifest.Parse("rendered", []byte(rendered))); len(report.Diagnostics) > 0 || report.Checked != 3 {
@@ -97,15 +102,27 @@ func generate(t *testing.T, args ...string) *fixture {
 	}
 	f.Kubectl(rendered, "apply", "--validate=strict", "--filename=-")
 	f.awaitProvisioned()
-	if endpoint := f.cluster.Spec.ControlPlaneEndpoint; endpoint.String() != "203.0.113.7:6443" {
-		t.Errorf("the endpoint is %v", endpoint)
-	}
 	return f
+}
+
+func (f *fixture) requireEndpoint(host string) {
+	f.T.Helper()
+	if endpoint := f.cluster.Spec.ControlPlaneEndpoint; endpoint.String() != host+":6443" {
+		f.T.Errorf("the endpoint is %v, want %s", endpoint, host)
+	}
+}
+
+func TestTheTemplateForAnExistingNetworkBuildsNothing(t *testing.T) {
+	t.Parallel()
+	f := generate(t, "--flavor=existing")
+	f.requireEndpoint("203.0.113.7")
+	f.requireWrites()
 }
 
 func TestThePlainTemplateIsAccepted(t *testing.T) {
 	t.Parallel()
 	f := generate(t)
+	f.requireEndpoint(f.Cloud.ForwardingRules(f.ID)[0].IPAddress)
 	// No kubeadm controller runs here, so no Machine is made.
 	workers := f.template("shop-workers", "")
 	f.awaitReason(workers, &workers.Status.Conditions, "CapacityKnown", "Known")
@@ -117,6 +134,7 @@ func TestThePlainTemplateIsAccepted(t *testing.T) {
 func TestAClusterClassRotatesItsTemplates(t *testing.T) {
 	t.Parallel()
 	f := generate(t, "--flavor=topology")
+	f.requireEndpoint("203.0.113.7")
 	awaitTemplate := func(machineType string) (found infrav1.GCEMachineTemplate) {
 		f.Eventually("a control-plane template of type "+machineType, func() error {
 			var templates infrav1.GCEMachineTemplateList

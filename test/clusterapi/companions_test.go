@@ -98,7 +98,7 @@ func workersDoNotGetTheEndpoint(f *fixture) {
 		f.T.Errorf("Ready says %q", ready.Message)
 	}
 	f.Edit(f.infra, func() {
-		f.infra.Spec.ControlPlaneAddress, f.infra.Spec.ControlPlaneEndpoint.Host = nil, "api.shop.invalid"
+		f.infra.Spec.ControlPlaneAddress, f.infra.Spec.ControlPlaneEndpoint = nil, clusterv1.APIEndpoint{}
 	})
 	f.requireOn(namer, api)
 }

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
@@ -76,7 +75,7 @@ func (f *fixture) requireContract(infra *infrav1.GCEMachine) {
 	if item := vm.Metadata.Items[0]; item.Key != "user-data" || *item.Value != bootstrapData || path.Base(nic.Subnetwork) != "shop-nodes" {
 		f.T.Errorf("the VM has metadata %s and subnetwork %s", item.Key, nic.Subnetwork)
 	}
-	if vm.Labels[records.ClusterLabel(machines.ClusterID(f.Namespace, clusterName))] != "owned" {
+	if vm.Labels[records.ClusterLabel(records.ClusterID(f.Namespace, clusterName))] != "owned" {
 		f.T.Errorf("the VM's labels %v do not name the cluster", vm.Labels)
 	}
 	if strings.Contains(f.Log(f.Controller.Name), "s3cret") {

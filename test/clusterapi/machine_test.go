@@ -13,10 +13,10 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	computev1beta1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 
@@ -85,8 +85,9 @@ func TestAZoneOnceChosenStays(t *testing.T) {
 
 func TestControlPlaneMachinesObeyTheirDomainAndJoinTheLoadBalancer(t *testing.T) {
 	t.Parallel()
-	f := startCluster(env.Project(t), func(spec *infrav1.GCEClusterSpec) {
-		spec.ControlPlaneLoadBalancer = infrav1.LoadBalancer{TargetPools: []string{"api"}, BackendService: "api-internal"}
+	p := env.Project(t)
+	f := startCluster(p, func(spec *infrav1.GCEClusterSpec) {
+		spec.ControlPlaneLoadBalancer = infrav1.LoadBalancer{TargetPools: []string{"api"}, BackendService: addService(p, "api-internal")}
 	})
 	const zone = "us-central1-c"
 	master, masterInfra := f.machine("master")
@@ -102,7 +103,7 @@ func TestControlPlaneMachinesObeyTheirDomainAndJoinTheLoadBalancer(t *testing.T)
 		t.Errorf("the VM is in %s with %+v", masterInfra.Status.FailureDomain, understood)
 	}
 
-	group := "control-plane-" + machines.ClusterID(f.Namespace, clusterName) + "-" + zone
+	group := "control-plane-" + records.ClusterID(f.Namespace, clusterName) + "-" + zone
 	requireMembers := func(want ...string) {
 		t.Helper()
 		var pooled []string

@@ -12,7 +12,6 @@ import (
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/clusterapi"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
@@ -54,7 +53,7 @@ func (clusterAPI) addControllers(p *process, mgr manager.Manager, config instanc
 }
 
 func (clusterAPI) clusterLabel() string {
-	return records.ClusterLabel(machines.ClusterID(namespace, clusterID))
+	return records.ClusterLabel(records.ClusterID(namespace, clusterID))
 }
 
 func (clusterAPI) blank(name string) client.Object {

@@ -1,5 +1,5 @@
-# `kubectl replace` drops a machine's finalizer together with its record. One that is being deleted would then go at once,
-# and leave its VM. Removing only the finalizer is still allowed.
+# `kubectl replace` drops an object's finalizer together with its record. One that is being deleted would then go at once,
+# and leave its VM or its network. Removing only the finalizer is still allowed.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -11,7 +11,7 @@ spec:
     - apiGroups: [infrastructure.gce-actuator.dev]
       apiVersions: ["*"]
       operations: [UPDATE]
-      resources: [gcemachines]
+      resources: [gcemachines, gceclusters]
   matchConditions:
   - name: is-being-deleted
     expression: >-
@@ -19,9 +19,9 @@ spec:
       has(oldObject.metadata.annotations) && 'gce-actuator.dev/record' in oldObject.metadata.annotations
   validations:
   - expression: >-
-      has(object.metadata.finalizers) && 'infrastructure.gce-actuator.dev/instance' in object.metadata.finalizers ||
+      has(object.metadata.finalizers) && object.metadata.finalizers.exists(f, f.startsWith('infrastructure.gce-actuator.dev/')) ||
       has(object.metadata.annotations) && 'gce-actuator.dev/record' in object.metadata.annotations
-    message: the machine is being deleted, and replacing it now would leave its VM; use kubectl apply, edit or patch
+    message: the object is being deleted, and replacing it now would leave its VM or its network; use kubectl apply, edit or patch
     reason: Invalid
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -76,9 +76,14 @@ spec:
                     description: spec is each GCECluster's spec, before the class's
                       patches.
                     properties:
+                      adoptExisting:
+                        description: |-
+                          adoptExisting takes over a resource that has the name of one of the cluster's, although the cluster did not make it.
+                          The resource is then changed to match this spec, and deleted with the cluster.
+                        type: boolean
                       controlPlaneAddress:
                         description: controlPlaneAddress names the ComputeAddress,
-                          in this namespace, of the API server's load balancer.
+                          in this namespace, of an existing load balancer.
                         properties:
                           name:
                             description: name is the object's name.
@@ -91,7 +96,7 @@ spec:
                       controlPlaneEndpoint:
                         description: |-
                           controlPlaneEndpoint is where the cluster's API server is reached. If it has no host, the
-                          controller fills it in from controlPlaneAddress, with port 6443 unless a port is given.
+                          controller fills it in from its load balancer or from controlPlaneAddress, with port 6443 unless a port is given.
                         minProperties: 1
                         properties:
                           host:
@@ -109,23 +114,50 @@ spec:
                             type: integer
                         type: object
                       controlPlaneLoadBalancer:
-                        description: controlPlaneLoadBalancer names what control-plane
+                        description: controlPlaneLoadBalancer says what control-plane
                           machines join.
                         properties:
+                          backendPort:
+                            description: 'backendPort is the port on which the API
+                              servers listen. Default: 6443.'
+                            format: int32
+                            maximum: 65535
+                            minimum: 1
+                            type: integer
                           backendService:
                             description: |-
-                              backendService is a regional backend service. Each control-plane VM joins an instance group
+                              backendService is an existing regional backend service. Each control-plane VM joins an instance group
                               of its zone, which is created if missing and added to this service.
                             pattern: ^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$
                             type: string
+                          globalAccess:
+                            description: globalAccess lets clients in other regions
+                              reach an Internal load balancer.
+                            type: boolean
+                          proxyRange:
+                            description: |-
+                              proxyRange is the range of the proxy-only subnetwork that an Internal load balancer needs. With vpc that
+                              subnetwork is built, and the default is 10.0.254.0/23. An existing network must have one already.
+                            maxLength: 18
+                            type: string
                           targetPools:
-                            description: targetPools are joined by each control-plane
-                              VM.
+                            description: targetPools are existing pools that each
+                              control-plane VM joins.
                             items:
                               pattern: ^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$
                               type: string
                             type: array
                             x-kubernetes-list-type: set
+                          type:
+                            description: |-
+                              type is the load balancer to build: a public TCP proxy, one inside the network, or none.
+                              Default: External with vpc, and otherwise None.
+                            enum:
+                            - External
+                            - Internal
+                            - None
+                            maxLength: 8
+                            type: string
                         type: object
                       credentialsSecret:
                         description: |-
@@ -140,9 +172,157 @@ spec:
                         required:
                         - name
                         type: object
+                      firewall:
+                        description: firewall holds the rules for the cluster's VMs.
+                        properties:
+                          builtInRules:
+                            description: |-
+                              builtInRules let the cluster's VMs reach each other, and its load balancer reach the API servers.
+                              Default: Enabled with vpc, and Disabled in an existing network.
+                            enum:
+                            - Enabled
+                            - Disabled
+                            type: string
+                          rules:
+                            description: rules are further rules. One that is removed
+                              from this list is deleted.
+                            items:
+                              description: FirewallRule allows or denies traffic of
+                                the cluster's VMs.
+                              properties:
+                                action:
+                                  description: 'action is what happens to matching
+                                    traffic. Default: Allow.'
+                                  enum:
+                                  - Allow
+                                  - Deny
+                                  maxLength: 5
+                                  type: string
+                                destinationRanges:
+                                  description: destinationRanges are the receivers'
+                                    addresses. An Egress rule needs them.
+                                  items:
+                                    maxLength: 43
+                                    type: string
+                                  maxItems: 256
+                                  type: array
+                                  x-kubernetes-list-type: set
+                                direction:
+                                  description: 'direction is that of the first packet.
+                                    Default: Ingress.'
+                                  enum:
+                                  - Ingress
+                                  - Egress
+                                  maxLength: 7
+                                  type: string
+                                name:
+                                  description: name tells the rule from the cluster's
+                                    others. Its name in the cloud starts with the
+                                    cluster's.
+                                  maxLength: 32
+                                  pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                priority:
+                                  description: 'priority orders the rules, and the
+                                    lowest number wins. Default: 1000, as for the
+                                    built-in rules.'
+                                  format: int32
+                                  maximum: 65535
+                                  minimum: 0
+                                  type: integer
+                                protocols:
+                                  description: protocols are the traffic that the
+                                    rule matches.
+                                  items:
+                                    description: FirewallProtocol is a protocol, or
+                                      some of its ports.
+                                    properties:
+                                      ports:
+                                        description: 'ports are single ports or ranges,
+                                          such as "22" and "30000-32767". Default:
+                                          all.'
+                                        items:
+                                          pattern: ^[0-9]{1,5}(-[0-9]{1,5})?$
+                                          type: string
+                                        maxItems: 100
+                                        type: array
+                                        x-kubernetes-list-type: set
+                                      protocol:
+                                        description: protocol is tcp, udp, icmp, esp,
+                                          ah, ipip, sctp, all, or an IP protocol's
+                                          number.
+                                        pattern: ^(tcp|udp|icmp|esp|ah|ipip|sctp|all|[0-9]{1,3})$
+                                        type: string
+                                    required:
+                                    - protocol
+                                    type: object
+                                  maxItems: 32
+                                  minItems: 1
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                sourceRanges:
+                                  description: sourceRanges are the senders' addresses.
+                                    An Ingress rule needs these or sourceTags.
+                                  items:
+                                    maxLength: 43
+                                    type: string
+                                  maxItems: 256
+                                  type: array
+                                  x-kubernetes-list-type: set
+                                sourceTags:
+                                  description: sourceTags are the senders' network
+                                    tags, for an Ingress rule.
+                                  items:
+                                    pattern: ^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$
+                                    type: string
+                                  maxItems: 30
+                                  type: array
+                                  x-kubernetes-list-type: set
+                                target:
+                                  description: 'target limits the rule to some of
+                                    the cluster''s VMs. Default: all of them.'
+                                  enum:
+                                  - ControlPlane
+                                  - Workers
+                                  type: string
+                                targetTags:
+                                  description: targetTags apply the rule to the network's
+                                    VMs that have one of these tags, in place of target.
+                                  items:
+                                    pattern: ^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$
+                                    type: string
+                                  maxItems: 70
+                                  type: array
+                                  x-kubernetes-list-type: set
+                              required:
+                              - name
+                              - protocols
+                              type: object
+                              x-kubernetes-validations:
+                              - message: Google cannot change a rule's direction or
+                                  action; give the rule a new name
+                                rule: (has(self.direction) && self.direction == 'Egress')
+                                  == (has(oldSelf.direction) && oldSelf.direction
+                                  == 'Egress') && (has(self.action) && self.action
+                                  == 'Deny') == (has(oldSelf.action) && oldSelf.action
+                                  == 'Deny')
+                            maxItems: 50
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          tagPrefix:
+                            description: |-
+                              tagPrefix starts the network tags by which rules find the VMs: PREFIX-control-plane and PREFIX-node.
+                              Default: the start of the names of the cluster's resources.
+                            maxLength: 49
+                            pattern: ^[a-z][-a-z0-9]*$
+                            type: string
+                        type: object
                       network:
-                        description: network fills in what a machine's first interface
-                          leaves unset.
+                        description: |-
+                          network is an existing network, which is never changed or deleted. It fills in what a machine's first
+                          interface leaves unset.
                         properties:
                           network:
                             description: network is the VPC network's name.
@@ -168,6 +348,126 @@ spec:
                         maxLength: 63
                         pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                         type: string
+                      resourceNames:
+                        description: resourceNames gives some of the cluster's resources
+                          other names in the cloud than those that it would choose.
+                        items:
+                          description: ResourceName is the name in the cloud of one
+                            of a cluster's resources.
+                          properties:
+                            name:
+                              description: name is its name.
+                              maxLength: 63
+                              pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            role:
+                              description: 'role says which resource, as in status.resources:
+                                network, firewall/cluster, instanceGroup/us-central1-a.'
+                              maxLength: 80
+                              type: string
+                          required:
+                          - name
+                          - role
+                          type: object
+                        maxItems: 128
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - role
+                        x-kubernetes-list-type: map
+                      vpc:
+                        description: |-
+                          vpc has the cluster build a network of its own. An empty value, {}, gives a subnetwork, Cloud NAT,
+                          firewall rules and an external load balancer.
+                        properties:
+                          autoCreateSubnetworks:
+                            description: autoCreateSubnetworks has Google make a subnetwork
+                              in every region, which machines then use by default.
+                            type: boolean
+                          mtu:
+                            description: 'mtu is the largest packet, in bytes. Default:
+                              Google''s, 1460.'
+                            format: int32
+                            maximum: 8896
+                            minimum: 1300
+                            type: integer
+                          nat:
+                            description: 'nat lets VMs without a public address pull
+                              images, and reach an external endpoint. Default: Enabled.'
+                            enum:
+                            - Enabled
+                            - Disabled
+                            type: string
+                          subnetworks:
+                            description: |-
+                              subnetworks are in the cluster's region. Machines use the first unless they name another.
+                              Default: one named nodes, with the range 10.0.0.0/20.
+                            items:
+                              description: Subnetwork is a subnetwork of the cluster's
+                                VPC.
+                              properties:
+                                ipCidrRange:
+                                  description: ipCidrRange holds the VMs' addresses.
+                                    It can only grow.
+                                  maxLength: 18
+                                  type: string
+                                name:
+                                  description: name is how machines name this subnetwork.
+                                    Its name in the cloud starts with the cluster's.
+                                  maxLength: 32
+                                  pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                secondaryRanges:
+                                  description: secondaryRanges are for the addresses
+                                    of pods or Services.
+                                  items:
+                                    description: SecondaryRange is a further range
+                                      of a subnetwork.
+                                    properties:
+                                      ipCidrRange:
+                                        description: ipCidrRange holds its addresses.
+                                        maxLength: 18
+                                        type: string
+                                      name:
+                                        description: name is the range's name in the
+                                          cloud.
+                                        maxLength: 63
+                                        pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                                        type: string
+                                    required:
+                                    - ipCidrRange
+                                    - name
+                                    type: object
+                                  maxItems: 30
+                                  type: array
+                                  x-kubernetes-list-map-keys:
+                                  - name
+                                  x-kubernetes-list-type: map
+                              required:
+                              - ipCidrRange
+                              - name
+                              type: object
+                            maxItems: 16
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .mtu
+                          message: mtu is immutable; make a new cluster
+                          rule: self.?mtu == oldSelf.?mtu
+                        - fieldPath: .autoCreateSubnetworks
+                          message: autoCreateSubnetworks is immutable; make a new
+                            cluster
+                          rule: self.?autoCreateSubnetworks.orValue(false) == oldSelf.?autoCreateSubnetworks.orValue(false)
+                        - fieldPath: .subnetworks
+                          message: the first subnetwork holds the cluster's VMs, so
+                            it must stay first and keep its name, which is nodes by
+                            default
+                          rule: 'self.?autoCreateSubnetworks.orValue(false) || (has(self.subnetworks)
+                            ? self.subnetworks[0].name : ''nodes'') == (has(oldSelf.subnetworks)
+                            ? oldSelf.subnetworks[0].name : ''nodes'')'
                       zones:
                         description: 'zones limits the failure domains. Default: every
                           zone of the region but its AI zones.'

@@ -22,16 +22,11 @@ metadata:
 spec:
   projectID: "${GCP_PROJECT}"
   region: "${GCP_REGION}"
-  network:
-    network: "${GCP_NETWORK:=default}"
-    subnetwork: "${GCP_SUBNETWORK:=default}"
   credentialsSecret:
     name: "${GCP_CREDENTIALS_SECRET:=gcp-cloud-credentials}"
-  controlPlaneEndpoint:
-    host: "${CONTROL_PLANE_ENDPOINT_HOST}"
-    port: 6443
+  vpc: {}
   controlPlaneLoadBalancer:
-    backendService: "${GCP_BACKEND_SERVICE}"
+    type: "${GCP_LOAD_BALANCER:=External}"
 ---
 apiVersion: controlplane.cluster.x-k8s.io/v1beta2
 kind: KubeadmControlPlane
@@ -80,9 +75,14 @@ spec:
         type: pd-balanced
         image: "${GCP_IMAGE}"
       serviceAccounts:
-      - email: "${GCP_SERVICE_ACCOUNT}"
-        scopes: [https://www.googleapis.com/auth/cloud-platform]
-      tags: ["${CLUSTER_NAME}-control-plane"]
+      - email: "${GCP_SERVICE_ACCOUNT:=default}"
+        scopes:
+        - https://www.googleapis.com/auth/compute # for the cloud controller manager
+        - https://www.googleapis.com/auth/devstorage.read_only
+        - https://www.googleapis.com/auth/logging.write
+        - https://www.googleapis.com/auth/monitoring.write
+      # The cloud controller manager aims a Service's firewall rule at a tag that starts the VMs' names.
+      tags: ["${CLUSTER_NAME}"]
 ---
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: MachineDeployment
@@ -126,9 +126,13 @@ spec:
         type: pd-balanced
         image: "${GCP_IMAGE}"
       serviceAccounts:
-      - email: "${GCP_SERVICE_ACCOUNT}"
-        scopes: [https://www.googleapis.com/auth/cloud-platform]
-      tags: ["${CLUSTER_NAME}-worker"]
+      - email: "${GCP_SERVICE_ACCOUNT:=default}"
+        scopes:
+        - https://www.googleapis.com/auth/devstorage.read_only
+        - https://www.googleapis.com/auth/logging.write
+        - https://www.googleapis.com/auth/monitoring.write
+      # The cloud controller manager aims a Service's firewall rule at a tag that starts the VMs' names.
+      tags: ["${CLUSTER_NAME}"]
 ---
 apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
 kind: KubeadmConfigTemplate

@@ -196,8 +196,8 @@ func changes(m *fleet.Machine, desc *machines.Description, where names.Instance,
 		if pools := desc.Spec.TargetPools; len(pools) > 0 {
 			changes = append(changes, "add the VM to target pools "+strings.Join(pools, ", ")+", where it is missing")
 		}
-		if desc.InstanceGroup != "" {
-			changes = append(changes, "add the VM to instance group "+desc.InstanceGroup+", if it is missing")
+		if desc.Membership.Group != "" {
+			changes = append(changes, "add the VM to instance group "+desc.Membership.Group+", if it is missing")
 		}
 	}
 	return changes

@@ -19,11 +19,23 @@ var (
 	networkTags     = feature{"instances.setTags"}
 	protection      = feature{"instances.setDeletionProtection", "instances.update"}
 	targetPools     = feature{"targetPools"}
-	backendServices = feature{"instanceGroups", "regionBackendServices"}
-	imageByName     = feature{"images.get"}
-	imageByFamily   = feature{"images.getFromFamily"}
-	zonesOfRegion   = feature{"regions.get"}
-	diagnosis       = feature{
+	backendServices = feature{
+		"instanceGroups.get", "instanceGroups.insert", "instanceGroups.listInstances", "instanceGroups.addInstances",
+		"instanceGroups.removeInstances", "instanceGroups.setNamedPorts", "regionBackendServices.get", "regionBackendServices.patch",
+	}
+	ownNetwork       = feature{"networks", "routers", "routes", "subnetworks", "globalOperations", "regionOperations"}
+	firewallRules    = feature{"firewalls", "globalOperations"}
+	externalBalancer = feature{
+		"instanceGroups", "healthChecks", "backendServices", "targetTcpProxies", "globalAddresses", "globalForwardingRules", "globalOperations",
+	}
+	internalBalancer = feature{
+		"instanceGroups", "regionHealthChecks", "regionBackendServices", "regionTargetTcpProxies", "addresses", "forwardingRules",
+		"regionOperations",
+	}
+	imageByName   = feature{"images.get"}
+	imageByFamily = feature{"images.getFromFamily"}
+	zonesOfRegion = feature{"regions.get"}
+	diagnosis     = feature{
 		"instances.get", "instances.aggregatedList", "instances.getSerialPortOutput", "disks.aggregatedList", "zoneOperations.list",
 	}
 )

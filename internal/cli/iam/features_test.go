@@ -9,7 +9,8 @@ import (
 )
 
 func TestFeaturesAndTheTableOfCallsAgree(t *testing.T) {
-	all := slices.Concat(vms, networkTags, protection, targetPools, backendServices, imageByName, imageByFamily, zonesOfRegion, diagnosis)
+	all := slices.Concat(vms, networkTags, protection, targetPools, backendServices, imageByName, imageByFamily, zonesOfRegion, diagnosis,
+		ownNetwork, firewallRules, externalBalancer, internalBalancer)
 	for _, kind := range kinds.All {
 		all = append(all, kind.Methods...)
 	}

@@ -24,6 +24,7 @@ const (
 	ReasonAPIDisabled        Reason = "APIDisabled"
 	ReasonResourceMissing    Reason = "ResourceMissing"
 	ReasonResourceInUse      Reason = "ResourceInUse"
+	ReasonResourceConflict   Reason = "ResourceConflict"
 	ReasonResourceBusy       Reason = "ResourceBusy"
 	ReasonConnectionBlocked  Reason = "ConnectionBlocked"
 	ReasonCloudUnavailable   Reason = "CloudUnavailable"
@@ -67,4 +68,9 @@ func (r Reason) Routine() bool {
 	default:
 		return false
 	}
+}
+
+// Passing reports whether the reason describes trouble at Google that ends without anyone's help.
+func (r Reason) Passing() bool {
+	return r == ReasonCloudUnavailable || r == ReasonThrottled || r == ReasonResourceBusy
 }

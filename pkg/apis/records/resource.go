@@ -104,15 +104,22 @@ func ParseResource(value string) (*Resource, error) {
 	if json.Unmarshal([]byte(value), &r) != nil {
 		return nil, errNotJSON
 	}
+	if err := r.check(); err != nil {
+		return nil, err
+	}
+	return &r, nil
+}
+
+func (r *Resource) check() error {
 	if r.Version != 0 && r.Version != ResourceVersion {
-		return nil, fmt.Errorf("it has version %d, and this controller reads version %d", r.Version, ResourceVersion)
+		return fmt.Errorf("it has version %d, and this controller reads version %d", r.Version, ResourceVersion)
 	}
 	validLocation := names.ValidProject(r.Project) && locationPattern.MatchString(r.Location.Location+" "+r.Feature+" "+r.Name)
 	validOrigin := slices.Contains([]Origin{Created, Acquired, None}, r.Origin) || r.Origin == Intended && uuid.Validate(r.Request) == nil
 	if r.Object == "" || !validLocation || !validOrigin || r.Made < 0 || r.Token != "" && !tokenPattern.MatchString(r.Token) {
-		return nil, errors.New("its object, location, origin or token is malformed")
+		return errors.New("its object, location, origin or token is malformed")
 	}
-	return &r, nil
+	return nil
 }
 
 // Held returns the record if it tells of a resource or of an intended one, and otherwise nil.

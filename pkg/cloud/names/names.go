@@ -54,3 +54,9 @@ func Segment(path, key string) string {
 	}
 	return ""
 }
+
+// WithoutProject drops the part of a path that can be spelt as an id or as a number.
+func WithoutProject(path string) string {
+	_, rest, _ := strings.Cut(strings.TrimPrefix(path, "projects/"), "/")
+	return rest
+}

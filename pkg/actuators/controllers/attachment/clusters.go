@@ -10,6 +10,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
@@ -39,12 +40,12 @@ func clusterNameOf(cluster *infrav1.GCECluster) string {
 	return cmp.Or(ownerName(cluster, clusterv1.ClusterKind), cluster.Labels[clusterv1.ClusterNameLabel])
 }
 
-// defaultsOf returns the spec of the machine's GCECluster, or an empty one.
-func defaultsOf(machine *infrav1.GCEMachine, clusters []infrav1.GCECluster) infrav1.GCEClusterSpec {
+// defaultsOf returns the layout of the machine's GCECluster, or an empty one.
+func defaultsOf(machine *infrav1.GCEMachine, clusters []infrav1.GCECluster) layout.Cluster {
 	for i := range clusters {
 		if name := clusterNameOf(&clusters[i]); name != "" && name == machine.Labels[clusterv1.ClusterNameLabel] {
-			return clusters[i].Spec
+			return layout.Of(&clusters[i])
 		}
 	}
-	return infrav1.GCEClusterSpec{}
+	return layout.Cluster{}
 }

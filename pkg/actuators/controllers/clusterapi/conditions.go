@@ -27,6 +27,9 @@ const (
 	reasonWaitingForInfra         condition.Reason = "WaitingForClusterInfrastructure"
 	reasonWaitingForBootstrapData condition.Reason = "WaitingForBootstrapData"
 	reasonWaitingForFailureDomain condition.Reason = "WaitingForFailureDomain"
+	reasonWaitingForMachines      condition.Reason = "WaitingForMachineDeletion"
+	reasonWaitingForAPIServer     condition.Reason = "WaitingForAPIServer"
+	reasonHealthy                 condition.Reason = "Healthy"
 )
 
 // ownerGrace is how long a new object may lack its owner before a condition says so. That usually saves a write.
@@ -87,4 +90,19 @@ func (b *base) publish(ctx context.Context, old, next client.Object, conditions 
 // lockedPatch fails if the object has changed since old was read.
 func lockedPatch(old client.Object) client.Patch {
 	return client.MergeFromWithOptions(old, client.MergeFromWithOptimisticLock{})
+}
+
+// patch edits an object's metadata and spec, and fails if it has changed since it was read. It keeps the object current.
+func patch[T any, P interface {
+	*T
+	client.Object
+	DeepCopy() *T
+}](ctx context.Context, writer client.Writer, object P, edit func(P)) error {
+	next := P(object.DeepCopy())
+	edit(next)
+	if err := writer.Patch(ctx, next, lockedPatch(object)); err != nil {
+		return err
+	}
+	*object = *next
+	return nil
 }

@@ -12,43 +12,44 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
 	computev1beta1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
-const (
-	defaultAPIPort = 6443
-	// The address is polled and not watched, because a cluster waits for it only once and its kind may not be installed.
-	addressPoll = 2 * time.Second
-)
-
-// awaitsAddress reports whether the endpoint is yet to get its host from controlPlaneAddress.
-func awaitsAddress(object *infrav1.GCECluster) bool {
-	return object.Spec.ControlPlaneEndpoint.Host == "" && object.Spec.ControlPlaneAddress != nil
-}
+// The address is polled and not watched, because a cluster waits for it only once and its kind may not be installed.
+const addressPoll = 2 * time.Second
 
 // completeEndpoint fills in what the endpoint lacks. The contract has it in the spec, and Cluster API
 // reads it only once, so a host that is there is never changed.
-func (r *clusterReconciler) completeEndpoint(ctx context.Context, object *infrav1.GCECluster, project string) (*condition.Problem, error) {
-	endpoint := &object.Spec.ControlPlaneEndpoint
-	if awaitsAddress(object) {
-		ip, err := r.endpointIP(ctx, object, project)
-		if problem := condition.AsProblem(err); problem != nil {
-			return condition.Problemf(problem.Reason, "controlPlaneAddress: %s", problem.Message), nil
-		} else if err != nil {
-			return nil, err
-		}
-		endpoint.Host = ip
+func (r *clusterReconciler) completeEndpoint(ctx context.Context, object *infrav1.GCECluster, project string) error {
+	switch endpoint := object.Spec.ControlPlaneEndpoint; {
+	case endpoint.Host != "" && endpoint.Port == 0:
+		return r.setEndpoint(ctx, object, endpoint.Host)
+	case endpoint.Host != "" || object.Spec.ControlPlaneAddress == nil:
+		return nil
 	}
-	if endpoint.Host != "" {
-		endpoint.Port = cmp.Or(endpoint.Port, defaultAPIPort)
+	r.choosing.Lock()
+	defer r.choosing.Unlock()
+	ip, err := r.endpointIP(ctx, object, project)
+	if problem := condition.AsProblem(err); problem != nil {
+		return condition.Problemf(problem.Reason, "controlPlaneAddress: %s", problem.Message)
+	} else if err != nil {
+		return err
 	}
-	return nil, nil
+	return r.setEndpoint(ctx, object, ip)
+}
+
+func (r *clusterReconciler) setEndpoint(ctx context.Context, object *infrav1.GCECluster, host string) error {
+	return patch(ctx, r.client, object, func(next *infrav1.GCECluster) {
+		next.Spec.ControlPlaneEndpoint = clusterv1.APIEndpoint{Host: host, Port: layout.Of(object).FrontPort()}
+	})
 }
 
 // endpointIP returns the IP of the cluster's controlPlaneAddress, or a Problem if the cluster cannot have it.
@@ -139,12 +140,12 @@ func (r *clusterReconciler) checkPortIsFree(
 	if err := r.uncached.List(ctx, &all, client.InNamespace(object.Namespace)); err != nil {
 		return err
 	}
-	port := cmp.Or(object.Spec.ControlPlaneEndpoint.Port, defaultAPIPort)
+	port := cmp.Or(object.Spec.ControlPlaneEndpoint.Port, cloud.APIServerPort)
 	for _, other := range all.Items {
 		endpoint, named := other.Spec.ControlPlaneEndpoint, ptr.Deref(other.Spec.ControlPlaneAddress, infrav1.LocalReference{}).Name
 		// Another network can have the same internal IP.
 		same := named == address.Name || address.Spec.AddressType != "INTERNAL" || other.Spec.Network == object.Spec.Network
-		if other.UID != object.UID && same && endpoint.Host == ip && cmp.Or(endpoint.Port, defaultAPIPort) == port {
+		if other.UID != object.UID && same && endpoint.Host == ip && cmp.Or(endpoint.Port, cloud.APIServerPort) == port {
 			return condition.Problemf(condition.ReasonAddressUnavailable,
 				"port %d of ComputeAddress %q is taken by GCECluster %s. Name another address, or set another controlPlaneEndpoint.port.",
 				port, address.Name, other.Name)

@@ -91,7 +91,7 @@ func (r *machineReconciler) Reconcile(ctx context.Context, request reconcile.Req
 func (r *machineReconciler) ensure(ctx context.Context, object *infrav1.GCEMachine, scope machineScope) (time.Duration, error) {
 	if machines.IdentifyGCEMachine(object).CopiedProviderID() {
 		// Cluster API would link this Machine to the original's Node.
-		return 0, r.patch(ctx, object, func(next *infrav1.GCEMachine) { next.Spec.ProviderID = "" })
+		return 0, patch(ctx, r.client, object, func(next *infrav1.GCEMachine) { next.Spec.ProviderID = "" })
 	}
 	waitingFor := scope.waitingFor(object)
 	if waitingFor == nil {
@@ -135,20 +135,9 @@ func (r *machineReconciler) delete(ctx context.Context, object *infrav1.GCEMachi
 		if status.Left != "" {
 			r.events.Event(object, corev1.EventTypeWarning, "InstanceLeft", status.Left)
 		}
-		return r.patch(ctx, object, func(next *infrav1.GCEMachine) { controllerutil.RemoveFinalizer(next, machines.GCEMachineFinalizer) })
+		return patch(ctx, r.client, object, func(next *infrav1.GCEMachine) { controllerutil.RemoveFinalizer(next, machines.GCEMachineFinalizer) })
 	}
 	return r.publishStatus(ctx, object, &status)
-}
-
-// patch edits an object's metadata and spec, and fails if it has changed since it was read.
-func (r *machineReconciler) patch(ctx context.Context, object *infrav1.GCEMachine, edit func(*infrav1.GCEMachine)) error {
-	next := object.DeepCopy()
-	edit(next)
-	if err := r.client.Patch(ctx, next, lockedPatch(object)); err != nil {
-		return err
-	}
-	*object = *next
-	return nil
 }
 
 // setRecord stores a record, if there is one, together with the finalizer. The engine saves its record before it
@@ -176,7 +165,7 @@ func (r *machineReconciler) publishIdentity(ctx context.Context, object *infrav1
 		return nil
 	}
 	first := object.Spec.ProviderID == "" && status.Outcome == instance.Exists
-	if err := r.patch(ctx, object, edit); err != nil || !first {
+	if err := patch(ctx, r.client, object, edit); err != nil || !first {
 		return err
 	}
 	r.events.Eventf(object, corev1.EventTypeNormal, "Create", "Created VM %s", status.Location)

@@ -1,6 +1,7 @@
 package clusterapi
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -68,6 +69,9 @@ func (s machineScope) waitingFor(object *infrav1.GCEMachine) *condition.Problem 
 	case object.Spec.ProviderID != "":
 		// The rest is needed only to create the VM, and is missing for a while after a move or a restore.
 		return nil
+	case s.deleting:
+		return condition.Problemf(reasonWaitingForInfra,
+			"GCECluster %q is being deleted, so no VM is made. Delete this Machine, or the Cluster.", s.defaults.Name)
 	case !ptr.Deref(s.cluster.Status.Initialization.InfrastructureProvisioned, false):
 		return condition.Problemf(reasonWaitingForInfra,
 			"The infrastructure of Cluster %q is not provisioned yet; see its InfrastructureReady condition.", s.clusterName)
@@ -75,13 +79,24 @@ func (s machineScope) waitingFor(object *infrav1.GCEMachine) *condition.Problem 
 		return condition.Problemf(reasonWaitingForBootstrapData,
 			"Machine %q has no spec.bootstrap.dataSecretName yet; see its BootstrapConfigReady condition.", s.machine.Name)
 	case s.machine.Spec.FailureDomain != "" || object.Spec.Zone != "":
-		return nil
+		return s.checkBalancerReaches(cmp.Or(s.machine.Spec.FailureDomain, object.Spec.Zone))
 	case machines.IdentifyGCEMachine(object).DefaultZone(s.zones()) == "":
 		return condition.Problemf(reasonWaitingForFailureDomain,
 			"Cluster %q has no failure domains. Set the Machine's failureDomain, this object's zone, or the GCECluster's zones.",
 			s.clusterName)
 	}
 	return nil
+}
+
+// checkBalancerReaches keeps a control-plane VM out of a zone in which the cluster's load balancer has no instance group.
+func (s machineScope) checkBalancerReaches(zone string) *condition.Problem {
+	_, controlPlane := s.machine.Labels[clusterv1.MachineControlPlaneLabel]
+	if !controlPlane || !s.defaults.BuildsBalancer() || slices.Contains(s.clusterScope.zones(), zone) {
+		return nil
+	}
+	return condition.Problemf(reasonWaitingForFailureDomain,
+		"The load balancer of Cluster %q does not reach zone %.80q. Add that to the GCECluster's zones, or choose from %s.",
+		s.clusterName, zone, strings.Join(s.clusterScope.zones(), ", "))
 }
 
 // narrowZones leaves the zones that suit a machine which has yet to get one. Until it is done, the machine must
@@ -126,7 +141,7 @@ func (r *machineReconciler) forEngine(object *infrav1.GCEMachine, scope machineS
 	owners := machines.Owners{Machine: scope.machine, ClusterName: scope.clusterName, Cluster: scope.defaults, Zones: scope.zones()}
 	hooks := instance.Hooks{Wake: r.waker.For(name)}
 	hooks.Save = func(ctx context.Context, record string) error {
-		return r.patch(ctx, object, func(next *infrav1.GCEMachine) { setRecord(next, record) })
+		return patch(ctx, r.client, object, func(next *infrav1.GCEMachine) { setRecord(next, record) })
 	}
 	hooks.OwnersCredentials = func(context.Context) (string, error) {
 		return ptr.Deref(scope.defaults.CredentialsSecret, infrav1.LocalReference{}).Name, nil

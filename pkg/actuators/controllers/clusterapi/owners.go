@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
@@ -69,7 +70,9 @@ type clusterScope struct {
 	// cluster is nil if it is not there.
 	cluster *clusterv1.Cluster
 	// defaults is empty if the Cluster's infrastructure is another provider's.
-	defaults infrav1.GCEClusterSpec
+	defaults layout.Cluster
+	// deleting is set if the GCECluster is being deleted.
+	deleting bool
 	// complete is false while the Cluster, or a GCECluster that it names, is not there.
 	complete bool
 }
@@ -84,7 +87,8 @@ func (b *base) findCluster(ctx context.Context, namespace, clusterName string) (
 	if infrastructure == nil {
 		return clusterScope{cluster: cluster, complete: name == ""}, err
 	}
-	return clusterScope{cluster: cluster, defaults: infrastructure.Spec, complete: true}, nil
+	deleting := infrastructure.DeletionTimestamp != nil
+	return clusterScope{cluster: cluster, defaults: layout.Of(infrastructure), deleting: deleting, complete: true}, nil
 }
 
 // zones returns the sorted zones in which a machine that names none may be put.

@@ -30,7 +30,7 @@ type edit struct {
 	input  translate.Input
 	// The entries that are in managed but not in wanted are to be removed.
 	managed, wanted records.Managed
-	backendService  string
+	membership      cloud.Membership
 	result          editResult
 }
 
@@ -158,10 +158,8 @@ func (e *edit) loadBalancer(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, group := range e.wanted.InstanceGroups {
-		if err := e.client.JoinBackendService(ctx, e.where, group, e.backendService); err != nil {
-			return err
-		}
+	if len(e.wanted.InstanceGroups) == 0 {
+		return nil
 	}
-	return nil
+	return e.client.JoinGroup(ctx, e.where, e.membership)
 }

@@ -41,7 +41,7 @@ func (b *loadBalancerCheck) step(r *reconcile, client *cloud.Client, vm *cloud.V
 	if !pools && !group || inTransition(vm) || time.Since(b.checkedAt) < client.InventoryPeriod() {
 		return
 	}
-	where, managed, service := r.record.Location(), r.record.Managed, r.machine.BackendService
+	where, managed, membership := r.record.Location(), r.record.Managed, r.machine.Membership
 	b.job = startJob(r.state, func(ctx context.Context, progress *progress) (left []string) {
 		// A lasting error counts as having left. The edit then meets it too, and reports it.
 		check := func(field string, member func() (bool, error)) {
@@ -57,7 +57,8 @@ func (b *loadBalancerCheck) step(r *reconcile, client *cloud.Client, vm *cloud.V
 			check(drift.TargetPools, func() (bool, error) { return client.InTargetPool(ctx, where, pool) })
 		}
 		for _, group := range managed.InstanceGroups {
-			check(drift.LoadBalancer, func() (bool, error) { return client.InBackendService(ctx, where, group, service) })
+			membership.Group = group
+			check(drift.LoadBalancer, func() (bool, error) { return client.HasJoined(ctx, where, membership) })
 		}
 		return left
 	})

@@ -143,8 +143,8 @@ func (r *reconcile) noteChanges() {
 			r.record.FieldSet = drift.FieldSet
 		}
 		r.hashes = drift.FieldHashes(m.Spec, r.record.FieldSet)
-		if m.InstanceGroup != "" && m.BackendService != "" {
-			r.hashes[drift.LoadBalancer] = m.InstanceGroup + "/" + m.BackendService
+		if m.Membership.Group != "" {
+			r.hashes[drift.LoadBalancer] = m.Membership.String()
 		}
 		specHash = fmt.Sprint(r.hashes, m.Spec.Fallback, m.Spec.OnStockout, m.Paused)
 	}

@@ -199,7 +199,7 @@ func (u *update) startEdit(ctx context.Context, r *reconcile, client *cloud.Clie
 	r.log("Updating the VM", "fields", fields)
 	edit := &edit{
 		client: client, where: r.record.Location(), id: r.record.InstanceID, fields: fields, hashes: r.hashes,
-		input: input, managed: r.record.Managed, wanted: wanted, backendService: r.machine.BackendService,
+		input: input, managed: r.record.Managed, wanted: wanted, membership: r.machine.Membership,
 	}
 	u.job = startJob(r.state, edit.run)
 	return nil
@@ -286,8 +286,8 @@ func (r *reconcile) wantedEntries() records.Managed {
 		Labels: bounded(slices.Collect(maps.Keys(spec.Labels))), Tags: bounded(spec.Tags),
 		Metadata: bounded(keys), TargetPools: bounded(pools),
 	}
-	if r.hashes[drift.LoadBalancer] != "" && names.Valid(r.machine.InstanceGroup) {
-		wanted.InstanceGroups = []string{r.machine.InstanceGroup}
+	if r.hashes[drift.LoadBalancer] != "" && names.Valid(r.machine.Membership.Group) {
+		wanted.InstanceGroups = []string{r.machine.Membership.Group}
 	}
 	return wanted
 }

@@ -50,7 +50,7 @@ func (r *reconcile) create(ctx context.Context, goal Goal) (Status, error) {
 	if previous := r.owner.Record(); !isIntent(previous) {
 		intent := r.newRecord(goal)
 		intent.Origin, intent.Token, intent.Applied = records.Intended, records.TokenFor(r.owner.UID), goal.Desired.Hash
-		intent.Request, intent.Since = newRequestID(r.owner), time.Now().UTC().Truncate(time.Second)
+		intent.Request, intent.Since = r.newRequestID(), time.Now().UTC().Truncate(time.Second)
 		intent.Managed = goal.Desired.Fields.Set
 		if err := r.owner.save(ctx, intent); err != nil {
 			return Status{}, err
@@ -98,7 +98,7 @@ func (r *reconcile) insertFailed(intent records.Resource, first bool, failure *c
 		life.reads.needsGet = true
 		if failure.OperationFailed && !life.creation.insertMayArrive() {
 			// Google would answer this request id with the same failure for as long as it remembers it.
-			intent.Request = newRequestID(r.owner)
+			intent.Request = r.newRequestID()
 			life.unsaved = &intent
 		}
 		failure = &cloud.Error{Class: cloud.Transient, Code: failure.Code, Message: failure.Message}
@@ -117,7 +117,7 @@ func (r *reconcile) insertFailed(intent records.Resource, first bool, failure *c
 	life.retry.recordFailure("creating "+r.what, failure)
 }
 
-// newRequestID is not random, so that a simulation can be replayed. An owner never needs two ids at one instant.
-func newRequestID(owner *Owner) string {
-	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(owner.UID+"/"+time.Now().UTC().Format(time.RFC3339Nano))).String()
+// newRequestID is not random, so that a simulation can be replayed. A resource never needs two ids at one instant.
+func (r *reconcile) newRequestID() string {
+	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(r.owner.UID+"/"+r.what+"/"+time.Now().UTC().Format(time.RFC3339Nano))).String()
 }

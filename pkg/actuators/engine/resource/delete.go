@@ -16,7 +16,9 @@ import (
 type DeleteOptions struct {
 	// IncludeAcquired also deletes a resource that the owner acquired and did not create.
 	IncludeAcquired bool
-	// Confirm is asked just before the delete is sent. If it returns false, the resource is left.
+	// Search looks for a resource with the owner's mark even if the record tells of none, since that may be an old copy.
+	Search bool
+	// Confirm, if set, is asked just before the delete is sent. If it returns false, the resource is left.
 	Confirm func(context.Context) (bool, error)
 }
 
@@ -31,6 +33,9 @@ type deletion struct {
 // Delete takes the next step towards the owner having no resource. It needs only the record and credentials.
 func (l *Lifecycle) Delete(ctx context.Context, owner *Owner, options DeleteOptions) (Status, error) {
 	record := owner.Record()
+	if options.Search {
+		record = owner.Stored
+	}
 	switch {
 	case record == nil || l.deletion.done || isIntent(record) && l.creation.unsent:
 		return Status{Phase: Gone}, nil
@@ -53,7 +58,7 @@ func (l *Lifecycle) Delete(ctx context.Context, owner *Owner, options DeleteOpti
 		return Status{}, nil
 	case seen.err != nil:
 		return l.retry.recordFailure("reading "+r.what, seen.err), nil
-	case r.needsConfirming(seen):
+	case r.needsConfirming(seen), record.Origin == records.None && !seen.direct:
 		return r.startGet(), nil
 	case r.notYetVisible(seen):
 		return r.awaitVisibility(), nil
@@ -77,12 +82,12 @@ func (r *reconcile) deleteIfOurs(ctx context.Context, found *kinds.Resource, opt
 	case len(found.Users) > 0:
 		return Status{Phase: Working, Message: InUse(found.Users), After: delay}.observing(found), nil
 	}
-	confirmed, err := options.Confirm(ctx)
-	if err != nil {
-		return Status{}, err
-	}
-	if !confirmed {
-		return life.leave(r.what, "its deletion was called off"), nil
+	if options.Confirm != nil {
+		if confirmed, err := options.Confirm(ctx); err != nil {
+			return Status{}, err
+		} else if !confirmed {
+			return life.leave(r.what, "its deletion was called off"), nil
+		}
 	}
 
 	life.log.Info("Deleting the resource", "resource", r.what, "id", found.ID)

@@ -33,7 +33,7 @@ type Engine struct {
 
 // New returns an Engine whose background work ends with ctx.
 func New(ctx context.Context, api kinds.API) *Engine {
-	lists := &listCache{ctx: ctx, api: api, scopes: map[records.Location]*sharedList{}}
+	lists := &listCache{ctx: ctx, api: api, scopes: map[listScope]*sharedList{}}
 	return &Engine{ctx: ctx, api: api, lists: lists, projects: newProjectAnswers()}
 }
 

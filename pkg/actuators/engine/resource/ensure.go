@@ -28,6 +28,8 @@ type Goal struct {
 	WasReady bool
 	// ObserveOnly reads the resource, and neither repairs nor recreates it.
 	ObserveOnly bool
+	// CheckAcquire, if set, returns a *condition.Problem for somebody else's resource that the owner must not acquire.
+	CheckAcquire func(*kinds.Resource) error
 }
 
 // goalKey changes when the owner wants something else.
@@ -112,6 +114,11 @@ func (r *reconcile) converge(ctx context.Context, goal Goal, seen observation) (
 		return Status{}, nil
 	}
 	record, isNew := r.recordFor(found, origin, goal), !isRecorded(r.owner.Record(), found)
+	if isNew && origin == records.Acquired && goal.CheckAcquire != nil {
+		if err := goal.CheckAcquire(found); err != nil {
+			return life.retry.recordFailure("", err).observing(nil), nil
+		}
+	}
 	history := life.historyOf(record, goal)
 	if history == kinds.NeverApplied && r.where.Beta && !seen.direct {
 		return r.startGet(), nil // A list does not show all of this resource.

@@ -18,15 +18,21 @@ import (
 // unusedListLife is how long a list that nobody reads is kept.
 const unusedListLife = time.Hour
 
-// listCache lets all resources in one project and location share each list.
+// listCache lets all resources with the same credentials, project and location share each list.
 type listCache struct {
 	ctx context.Context
 	api kinds.API
 
-	mu sync.Mutex
-	// scopes is keyed by a location without its Name.
-	scopes map[records.Location]*sharedList
+	mu     sync.Mutex
+	scopes map[listScope]*sharedList
 	swept  time.Time
+}
+
+// listScope has the client, so that nobody gets what other credentials have read, or their errors.
+type listScope struct {
+	client *cloud.Client
+	// where has no Name.
+	where records.Location
 }
 
 type sharedList struct {
@@ -42,15 +48,15 @@ type sharedList struct {
 	served float64
 }
 
-func (c *listCache) scopeOf(where records.Location) *sharedList {
+func (c *listCache) scopeOf(client *cloud.Client, where records.Location) *sharedList {
 	if time.Since(c.swept) > unusedListLife {
 		c.swept = time.Now()
-		maps.DeleteFunc(c.scopes, func(_ records.Location, list *sharedList) bool {
+		maps.DeleteFunc(c.scopes, func(_ listScope, list *sharedList) bool {
 			return !list.running && time.Since(list.lastUsed) > unusedListLife
 		})
 	}
-	scope := where.Identity()
-	scope.Name = ""
+	scope := listScope{client, where.Identity()}
+	scope.where.Name = ""
 	if c.scopes[scope] == nil {
 		c.scopes[scope] = &sharedList{waiters: map[*Lifecycle]time.Time{}}
 	}
@@ -59,17 +65,17 @@ func (c *listCache) scopeOf(where records.Location) *sharedList {
 }
 
 // latest returns what the newest list said, or the zero observation.
-func (c *listCache) latest(where records.Location) observation {
+func (c *listCache) latest(client *cloud.Client, where records.Location) observation {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	list := c.scopeOf(where)
+	list := c.scopeOf(client, where)
 	return observation{resource: list.items[where.Name], err: list.err, at: list.at}
 }
 
 // request wakes the waiter once there is a list that began at notBefore or later.
 func (c *listCache) request(client *cloud.Client, where records.Location, notBefore time.Time, waiter *Lifecycle) {
 	c.mu.Lock()
-	list := c.scopeOf(where)
+	list := c.scopeOf(client, where)
 	if !list.at.IsZero() && !list.at.Before(notBefore) {
 		c.mu.Unlock()
 		waiter.wake()

@@ -51,7 +51,7 @@ func (r *reconcile) observe(maxAge time.Duration) (observation, bool) {
 	counts := func(seen observation) bool { return !seen.at.IsZero() && !seen.at.Before(reads.notBefore) }
 
 	// A get that was waited for is used even if a list has begun since. Otherwise frequent lists could starve it.
-	newest := lists.latest(r.where)
+	newest := lists.latest(r.client, r.where)
 	if !reads.lastGet.at.Before(newest.at) || reads.waiting && counts(reads.lastGet) {
 		newest = reads.lastGet
 	}

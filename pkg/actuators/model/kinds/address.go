@@ -42,20 +42,21 @@ var Address = &Kind{
 	Methods:       []string{"addresses", "globalAddresses", "regionOperations", "globalOperations"},
 	// Machines rely on the status to say whether an address is free.
 	Refresh: 30 * time.Second,
-	API:     addressAPI, Translator: addresses{},
+	API:     AddressAPI, Translator: addresses{},
 }
 
-var addressAPI = computeAPI[compute.Address]{
-	regional: cloud.NewCollection[compute.Address]("addresses", "addresses", cloud.Permissions{
+// AddressAPI reaches regional and global addresses.
+var AddressAPI = ComputeAPI[compute.Address]{
+	Regional: cloud.NewCollection[compute.Address]("addresses", "addresses", cloud.Permissions{
 		Insert: []string{"addresses.createInternal", "addresses.setLabels", "subnetworks.use", "networks.use"},
 		Delete: []string{"addresses.deleteInternal"},
 	}),
-	global: cloud.NewCollection[compute.Address]("globalAddresses", "addresses", cloud.Permissions{
+	Global: cloud.NewCollection[compute.Address]("globalAddresses", "addresses", cloud.Permissions{
 		Insert: []string{"globalAddresses.createInternal", "globalAddresses.setLabels", "networks.use"},
 		Delete: []string{"globalAddresses.deleteInternal"},
 	}),
-	header: func(a *compute.Address) (*uint64, *string, *string) { return &a.Id, &a.Name, &a.Description },
-	inspect: func(a *compute.Address, found *Resource) {
+	Header: func(a *compute.Address) (*uint64, *string, *string) { return &a.Id, &a.Name, &a.Description },
+	Inspect: func(a *compute.Address, found *Resource) {
 		if a.Status == "RESERVING" {
 			found.Busy = a.Status
 		}
@@ -66,8 +67,8 @@ var addressAPI = computeAPI[compute.Address]{
 }
 
 var (
-	setLabels       = cloud.NewUpdate[compute.RegionSetLabelsRequest](addressAPI.regional, "setLabels")
-	setGlobalLabels = cloud.NewUpdate[compute.GlobalSetLabelsRequest](addressAPI.global, "setLabels")
+	setLabels       = cloud.NewUpdate[compute.RegionSetLabelsRequest](AddressAPI.Regional, "setLabels")
+	setGlobalLabels = cloud.NewUpdate[compute.GlobalSetLabelsRequest](AddressAPI.Global, "setLabels")
 )
 
 type addresses struct{}
@@ -122,11 +123,11 @@ func (addresses) Build(ctx context.Context, refs *References, o Object, where re
 			region, where.Location)
 	}
 	fields := Fields{Set: labelPaths(address.Labels), Surplus: func(found *Resource) []string {
-		paths := without(labelPaths(bodyOf[compute.Address](found).Labels), labelPaths(address.Labels))
+		paths := without(labelPaths(BodyOf[compute.Address](found).Labels), labelPaths(address.Labels))
 		// Google's own services put these there.
 		return slices.DeleteFunc(paths, func(path string) bool { return strings.HasPrefix(path, labelPath("goog-")) })
 	}}
-	return addressAPI.desire(where, address, fields, func(have *compute.Address, _ History, removed []string) (*Step, error) {
+	return AddressAPI.Desire(where, address, fields, func(have *compute.Address, _ History, removed []string) (*Step, error) {
 		return nextAddressStep(where, address, have, removed)
 	}), nil
 }
@@ -187,10 +188,10 @@ func nextAddressStep(where records.Location, want, have *compute.Address, remove
 	}
 	if where.Location == records.Global {
 		request := &compute.GlobalSetLabelsRequest{Labels: labels, LabelFingerprint: have.LabelFingerprint}
-		return updateStep("setting the labels", setGlobalLabels, where, have.Id, request), nil
+		return UpdateStep("setting the labels", setGlobalLabels, where, have.Id, request), nil
 	}
 	request := &compute.RegionSetLabelsRequest{Labels: labels, LabelFingerprint: have.LabelFingerprint}
-	return updateStep("setting the labels", setLabels, where, have.Id, request), nil
+	return UpdateStep("setting the labels", setLabels, where, have.Id, request), nil
 }
 
 func ipVersion(ip string) string {
@@ -215,7 +216,7 @@ func nonZero(n int64) string {
 }
 
 func (addresses) Report(object Object, found *Resource) {
-	o, have := object.(*computev1.ComputeAddress), bodyOf[compute.Address](found)
+	o, have := object.(*computev1.ComputeAddress), BodyOf[compute.Address](found)
 	o.Status = computev1.ComputeAddressStatus{
 		Status:            o.Status.Status,
 		SelfLink:          have.SelfLink,

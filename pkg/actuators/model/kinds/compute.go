@@ -12,21 +12,29 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
-// computeAPI is the API of any kind of Compute Engine resource.
-type computeAPI[T any] struct {
-	// A kind has one of the two collections, or both.
-	regional, global *cloud.Collection[T]
-	// header returns pointers to the fields that every resource has.
-	header func(*T) (id *uint64, name, description *string)
-	// inspect, if set, fills in the rest of a Resource.
-	inspect func(*T, *Resource)
+// ComputeAPI is the API of any kind of Compute Engine resource.
+type ComputeAPI[T any] struct {
+	// A kind has Zonal, or else one or both of the others.
+	Regional, Global, Zonal *cloud.Collection[T]
+	// Header returns pointers to the fields that every resource has.
+	Header func(*T) (id *uint64, name, description *string)
+	// Inspect, if set, fills in the rest of a Resource.
+	Inspect func(*T, *Resource)
 }
 
-func (a computeAPI[T]) collection(where records.Location) *cloud.Collection[T] {
+func (a ComputeAPI[T]) collection(where records.Location) *cloud.Collection[T] {
 	if where.Location == records.Global {
-		return cmp.Or(a.global, a.regional)
+		return cmp.Or(a.Zonal, a.Global, a.Regional)
 	}
-	return cmp.Or(a.regional, a.global)
+	return cmp.Or(a.Zonal, a.Regional, a.Global)
+}
+
+// Key returns the key by which the cloud client reaches a resource.
+func (a ComputeAPI[T]) Key(where records.Location) cloud.ResourceKey {
+	if a.Zonal != nil {
+		return cloud.ResourceKey{Project: where.Project, Zone: where.Location, Name: where.Name}
+	}
+	return resourceKey(where)
 }
 
 func resourceKey(where records.Location) cloud.ResourceKey {
@@ -38,46 +46,52 @@ func resourceKey(where records.Location) cloud.ResourceKey {
 }
 
 // wrap takes the mark out of the description, so that comparisons see only the user's text.
-func (a computeAPI[T]) wrap(body *T) *Resource {
-	id, _, description := a.header(body)
+func (a ComputeAPI[T]) wrap(body *T) *Resource {
+	id, _, description := a.Header(body)
 	found := &Resource{ID: *id, body: body}
 	*description, found.Mark = records.CutMark(*description)
-	if a.inspect != nil {
-		a.inspect(body, found)
+	if a.Inspect != nil {
+		a.Inspect(body, found)
 	}
 	return found
 }
 
-func (a computeAPI[T]) Describe(where records.Location) string {
-	scope := "regions/" + where.Location
-	if where.Location == records.Global {
-		scope = records.Global
+// Describe implements API.
+func (a ComputeAPI[T]) Describe(where records.Location) string {
+	scope := records.Global
+	if a.Zonal != nil {
+		scope = "zones/" + where.Location
+	} else if where.Location != records.Global {
+		scope = "regions/" + where.Location
 	}
 	return "projects/" + where.Project + "/" + scope + "/" + a.collection(where).Segment + "/" + where.Name
 }
 
-func (a computeAPI[T]) List(ctx context.Context, c *cloud.Client, where records.Location) (map[string]*Resource, error) {
-	items, err := a.collection(where).List(ctx, c, resourceKey(where))
+// List implements API.
+func (a ComputeAPI[T]) List(ctx context.Context, c *cloud.Client, where records.Location) (map[string]*Resource, error) {
+	items, err := a.collection(where).List(ctx, c, a.Key(where))
 	byName := make(map[string]*Resource, len(items))
 	for _, item := range items {
-		_, name, _ := a.header(item)
+		_, name, _ := a.Header(item)
 		byName[*name] = a.wrap(item)
 	}
 	return byName, err
 }
 
-func (a computeAPI[T]) Get(ctx context.Context, c *cloud.Client, where records.Location) (*Resource, error) {
-	body, err := a.collection(where).Get(ctx, c, resourceKey(where))
+// Get implements API.
+func (a ComputeAPI[T]) Get(ctx context.Context, c *cloud.Client, where records.Location) (*Resource, error) {
+	body, err := a.collection(where).Get(ctx, c, a.Key(where))
 	if body == nil {
 		return nil, err
 	}
 	return a.wrap(body), nil
 }
 
-func (a computeAPI[T]) InsertedBy(
+// InsertedBy implements API.
+func (a ComputeAPI[T]) InsertedBy(
 	ctx context.Context, c *cloud.Client, where records.Location, found *Resource, requestID string,
 ) (bool, error) {
-	ours, err := a.collection(where).InsertedBy(ctx, c, resourceKey(where), found.ID, requestID)
+	ours, err := a.collection(where).InsertedBy(ctx, c, a.Key(where), found.ID, requestID)
 	// A role need not allow listing operations. The mark is then the only proof.
 	if cloud.LacksPermission(err, "Operations.list") {
 		return false, nil
@@ -85,17 +99,18 @@ func (a computeAPI[T]) InsertedBy(
 	return ours, err
 }
 
-func (a computeAPI[T]) Delete(ctx context.Context, c *cloud.Client, where records.Location, found *Resource) error {
-	return a.collection(where).Delete(ctx, c, resourceKey(where), found.ID)
+// Delete implements API.
+func (a ComputeAPI[T]) Delete(ctx context.Context, c *cloud.Client, where records.Location, found *Resource) error {
+	return a.collection(where).Delete(ctx, c, a.Key(where), found.ID)
 }
 
-// desire returns the Desired for the body of an insert. next compares that body with Google's.
-func (a computeAPI[T]) desire(
+// Desire returns the Desired for the body of an insert. next compares that body with Google's.
+func (a ComputeAPI[T]) Desire(
 	where records.Location, want *T, fields Fields, next func(have *T, history History, removed []string) (*Step, error),
 ) *Desired {
 	hash := hashOf(want)
 	// A manifest that was exported from the cloud has a mark in its description.
-	_, _, description := a.header(want)
+	_, _, description := a.Header(want)
 	*description, _ = records.CutMark(*description)
 	return &Desired{
 		Hash:    hash,
@@ -103,18 +118,18 @@ func (a computeAPI[T]) desire(
 		Request: func() ([]byte, error) { return json.Marshal(want) },
 		Insert: func(ctx context.Context, c *cloud.Client, mark records.Mark, requestID string) (uint64, error) {
 			marked := *want
-			_, _, description := a.header(&marked)
+			_, _, description := a.Header(&marked)
 			*description = mark.AppendTo(*description)
-			return a.collection(where).Insert(ctx, c, resourceKey(where), &marked, requestID)
+			return a.collection(where).Insert(ctx, c, a.Key(where), &marked, requestID)
 		},
 		Next: func(found *Resource, history History, removed []string) (*Step, error) {
-			return next(bodyOf[T](found), history, removed)
+			return next(BodyOf[T](found), history, removed)
 		},
 	}
 }
 
-// updateStep returns the step that sends one update to the resource with that id.
-func updateStep[Body any](action string, update cloud.Update[Body], where records.Location, id uint64, body *Body) *Step {
+// UpdateStep returns the step that sends one update to the regional or global resource with that id.
+func UpdateStep[Body any](action string, update cloud.Update[Body], where records.Location, id uint64, body *Body) *Step {
 	return &Step{Action: action, Send: func(ctx context.Context, c *cloud.Client) error {
 		return update.Send(ctx, c, resourceKey(where), id, body)
 	}}
@@ -133,7 +148,7 @@ type immutable struct{ path, want, have string }
 // immutableLink is an immutable reference. Google's links have a project's id, which cannot be compared with a number.
 func immutableLink(field, want, link string) immutable {
 	have := names.Path(link)
-	if have != "" && isNumber(names.Segment(want, "projects")) && withoutProject(want) == withoutProject(have) {
+	if have != "" && isNumber(names.Segment(want, "projects")) && names.WithoutProject(want) == names.WithoutProject(have) {
 		want = have
 	}
 	return immutable{field, want, have}

@@ -18,7 +18,7 @@ func entryIn(t *testing.T, reply []byte) *featureEntry {
 	if err := json.Unmarshal(reply, &feature); err != nil {
 		t.Fatal(err)
 	}
-	return bodyOf[featureEntry](entriesOf(&feature)["locations/global/memberships/m"])
+	return BodyOf[featureEntry](entriesOf(&feature)["locations/global/memberships/m"])
 }
 
 func entryFor(t *testing.T, settings string) *featureEntry {

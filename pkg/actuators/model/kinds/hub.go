@@ -48,7 +48,7 @@ func entriesOf(feature *cloud.Feature) map[string]*Resource {
 		if state := feature.MembershipStates[key].State; state != nil && (state.Code == "ERROR" || state.Code == "WARNING") {
 			found.Remark = "The cluster reports " + state.Code + ": " + state.Description
 		}
-		entries[withoutProject(key)] = found
+		entries[names.WithoutProject(key)] = found
 	}
 	return entries
 }
@@ -75,7 +75,7 @@ func readEntry(ctx context.Context, c *cloud.Client, where records.Location) (fo
 		return found, "", nil
 	}
 	for key, state := range feature.MembershipStates {
-		if withoutProject(key) == where.Name {
+		if names.WithoutProject(key) == where.Name {
 			installed = installedVersion(state)
 		}
 	}
@@ -87,13 +87,13 @@ func (hubAPI) InsertedBy(ctx context.Context, c *cloud.Client, where records.Loc
 }
 
 func (hubAPI) Delete(ctx context.Context, c *cloud.Client, where records.Location, found *Resource) error {
-	return c.WriteFeature(ctx, featureKey(where), cloud.FeatureWrite{Membership: bodyOf[featureEntry](found).Key})
+	return c.WriteFeature(ctx, featureKey(where), cloud.FeatureWrite{Membership: BodyOf[featureEntry](found).Key})
 }
 
 func (e *featureEntry) desire(where records.Location) *Desired {
 	return &Desired{
 		Hash:   hashOf(e),
-		Fields: Fields{Set: e.fields(), Surplus: func(found *Resource) []string { return e.surplus(bodyOf[featureEntry](found)) }},
+		Fields: Fields{Set: e.fields(), Surplus: func(found *Resource) []string { return e.surplus(BodyOf[featureEntry](found)) }},
 		Request: func() ([]byte, error) {
 			return json.Marshal(&gkehub.Feature{MembershipSpecs: map[string]gkehub.MembershipFeatureSpec{e.Key: e.Spec}})
 		},
@@ -113,7 +113,7 @@ func (e *featureEntry) desire(where records.Location) *Desired {
 			if history != Unchanged {
 				removed = slices.Concat(removed, e.emptied())
 			}
-			return e.nextStep(where, bodyOf[featureEntry](found), removed), nil
+			return e.nextStep(where, BodyOf[featureEntry](found), removed), nil
 		},
 	}
 }
@@ -137,7 +137,7 @@ func (e *featureEntry) nextStep(where records.Location, have *featureEntry, remo
 			case found == nil:
 				return nil, &cloud.Error{Class: cloud.Stale, Message: "the entry has been removed meanwhile"}
 			}
-			return e.replacing(bodyOf[featureEntry](found), removed).JSON(), nil
+			return e.replacing(BodyOf[featureEntry](found), removed).JSON(), nil
 		}
 		return withHubHint(c.WriteFeature(ctx, featureKey(where), cloud.FeatureWrite{Membership: have.Key, Entry: edited}))
 	}}

@@ -77,7 +77,7 @@ func desired(t *testing.T, kind *Kind, spec string) *Desired {
 	return want
 }
 
-func decoded[T any](t *testing.T, api computeAPI[T], reply string) *Resource {
+func decoded[T any](t *testing.T, api ComputeAPI[T], reply string) *Resource {
 	t.Helper()
 	body := new(T)
 	if err := json.Unmarshal([]byte(reply), body); err != nil {
@@ -93,9 +93,9 @@ func TestTheNextStep(t *testing.T) {
 		ranged   = "region: r, networkRef: {external: vpc}, ipCidrRange: 10.0.0.0/22"
 		mark     = "[gce-actuator-owner=0123456789abcdef-0]"
 	)
-	address := func(fields string) *Resource { return decoded(t, addressAPI, "{"+fields+"}") }
+	address := func(fields string) *Resource { return decoded(t, AddressAPI, "{"+fields+"}") }
 	subnetwork := func(cidr, fields string) *Resource {
-		return decoded(t, subnetworkAPI, `{"network":"projects/p/global/networks/vpc","ipCidrRange":"`+cidr+`"`+fields+"}")
+		return decoded(t, SubnetworkAPI, `{"network":"projects/p/global/networks/vpc","ipCidrRange":"`+cidr+`"`+fields+"}")
 	}
 	inNetwork := func(path string) string {
 		return "region: r, ipCidrRange: 10.0.0.0/22, networkRef: {external: " + path + "}"

@@ -76,14 +76,14 @@ func (memberships) Locate(ctx context.Context, refs *References, o Object) (reco
 	}
 
 	where := records.Location{
-		Project: names.LastSegment(project), Location: spec.Location, Feature: impliedFeature(spec), Name: withoutProject(membership),
+		Project: names.LastSegment(project), Location: spec.Location, Feature: impliedFeature(spec), Name: names.WithoutProject(membership),
 	}
 	otherFeature := fieldProblem(cnrm.ReasonDependencyInvalid, "spec.featureRef",
 		"is %s, but the rest of the spec is for %s. Make them agree.", feature, featureKey(where))
 	otherFleet := fieldProblem(cnrm.ReasonDependencyInvalid, membershipField,
 		"is %s, but a membership is in its fleet's project, %s. Make them agree.", membership, where.Project)
 	switch {
-	case withoutProject(feature) != withoutProject(featureKey(where).String()):
+	case names.WithoutProject(feature) != names.WithoutProject(featureKey(where).String()):
 		return where, otherFeature
 	case spec.MembershipLocation != "" && names.Segment(membership, "locations") != spec.MembershipLocation:
 		return where, fieldProblem(cnrm.ReasonDependencyInvalid, membershipField,
@@ -92,12 +92,6 @@ func (memberships) Locate(ctx context.Context, refs *References, o Object) (reco
 	}
 	return where, cmp.Or(
 		refs.requireProject(feature, where.Project, otherFeature), refs.requireProject(membership, where.Project, otherFleet))
-}
-
-// withoutProject drops the part of a path that can be spelt as an id or as a number.
-func withoutProject(path string) string {
-	_, rest, _ := strings.Cut(strings.TrimPrefix(path, "projects/"), "/")
-	return rest
 }
 
 func (memberships) Build(ctx context.Context, refs *References, o Object, where records.Location) (*Desired, error) {

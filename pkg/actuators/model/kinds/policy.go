@@ -26,10 +26,10 @@ var ResourcePolicy = &Kind{
 	API:     policyAPI, Translator: policies{},
 }
 
-var policyAPI = computeAPI[resourcePolicy]{
-	regional: cloud.NewCollection[resourcePolicy]("resourcePolicies", "resourcePolicies", cloud.Permissions{}),
-	header:   func(p *resourcePolicy) (*uint64, *string, *string) { return &p.ID, &p.Name, &p.Description },
-	inspect: func(p *resourcePolicy, found *Resource) {
+var policyAPI = ComputeAPI[resourcePolicy]{
+	Regional: cloud.NewCollection[resourcePolicy]("resourcePolicies", "resourcePolicies", cloud.Permissions{}),
+	Header:   func(p *resourcePolicy) (*uint64, *string, *string) { return &p.ID, &p.Name, &p.Description },
+	Inspect: func(p *resourcePolicy, found *Resource) {
 		switch p.Status {
 		case "CREATING", "DELETING":
 			found.Busy = p.Status
@@ -104,7 +104,7 @@ func (policies) Build(_ context.Context, _ *References, object Object, where rec
 	if group := o.Spec.DiskConsistencyGroupPolicy; group != nil && group.Enabled {
 		policy.DiskConsistencyGroup = &compute.ResourcePolicyDiskConsistencyGroupPolicy{}
 	}
-	return policyAPI.desire(where, policy, Fields{}, func(have *resourcePolicy, history History, _ []string) (*Step, error) {
+	return policyAPI.Desire(where, policy, Fields{}, func(have *resourcePolicy, history History, _ []string) (*Step, error) {
 		return nil, checkPolicy(policy, have, history)
 	}), nil
 }
@@ -223,6 +223,6 @@ func utcHour(start string) string {
 }
 
 func (policies) Report(o Object, found *Resource) {
-	selfLink := bodyOf[resourcePolicy](found).SelfLink
+	selfLink := BodyOf[resourcePolicy](found).SelfLink
 	o.(*computev1.ComputeResourcePolicy).Status.SelfLink = strings.Replace(selfLink, "/compute/beta/", "/compute/v1/", 1)
 }

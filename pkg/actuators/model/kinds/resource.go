@@ -40,8 +40,8 @@ type Resource struct {
 	body any
 }
 
-// bodyOf returns Google's reply, or an empty one for a nil resource.
-func bodyOf[T any](r *Resource) *T {
+// BodyOf returns Google's reply, or an empty one for a nil resource.
+func BodyOf[T any](r *Resource) *T {
 	if r == nil {
 		return new(T)
 	}

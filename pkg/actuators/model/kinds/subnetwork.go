@@ -28,21 +28,22 @@ var Subnetwork = &Kind{
 		"stackType", "ipv6AccessType", "role",
 	},
 	Methods: []string{"subnetworks", "regionOperations"},
-	API:     subnetworkAPI, Translator: subnetworks{},
+	API:     SubnetworkAPI, Translator: subnetworks{},
 }
 
-var subnetworkAPI = computeAPI[compute.Subnetwork]{
-	regional: cloud.NewCollection[compute.Subnetwork]("subnetworks", "subnetworks", cloud.Permissions{
+// SubnetworkAPI reaches subnetworks.
+var SubnetworkAPI = ComputeAPI[compute.Subnetwork]{
+	Regional: cloud.NewCollection[compute.Subnetwork]("subnetworks", "subnetworks", cloud.Permissions{
 		Insert: []string{"networks.updatePolicy"},
 	}),
-	header: func(s *compute.Subnetwork) (*uint64, *string, *string) { return &s.Id, &s.Name, &s.Description },
+	Header: func(s *compute.Subnetwork) (*uint64, *string, *string) { return &s.Id, &s.Name, &s.Description },
 }
 
 var (
-	patchSubnetwork = cloud.NewUpdate[compute.Subnetwork](subnetworkAPI.regional, "patch")
-	expandRange     = cloud.NewUpdate[compute.SubnetworksExpandIpCidrRangeRequest](subnetworkAPI.regional, "expandIpCidrRange")
+	patchSubnetwork = cloud.NewUpdate[compute.Subnetwork](SubnetworkAPI.Regional, "patch")
+	expandRange     = cloud.NewUpdate[compute.SubnetworksExpandIpCidrRangeRequest](SubnetworkAPI.Regional, "expandIpCidrRange")
 	setGoogleAccess = cloud.NewUpdate[compute.SubnetworksSetPrivateIpGoogleAccessRequest](
-		subnetworkAPI.regional, "setPrivateIpGoogleAccess")
+		SubnetworkAPI.Regional, "setPrivateIpGoogleAccess")
 )
 
 type subnetworks struct{}
@@ -89,14 +90,14 @@ func (subnetworks) Build(ctx context.Context, refs *References, o Object, where 
 			&compute.SubnetworkSecondaryRange{RangeName: secondary.RangeName, IpCidrRange: secondary.IPCIDRRange})
 	}
 	fields := Fields{Set: flowLogFields(spec.LogConfig), Surplus: func(found *Resource) []string {
-		return without(flowLogDifferences(subnetwork.LogConfig, bodyOf[compute.Subnetwork](found).LogConfig), flowLogFields(spec.LogConfig))
+		return without(flowLogDifferences(subnetwork.LogConfig, BodyOf[compute.Subnetwork](found).LogConfig), flowLogFields(spec.LogConfig))
 	}}
 	next := func(have *compute.Subnetwork, history History, removed []string) (*Step, error) {
 		want := *subnetwork
 		want.LogConfig = flowLogsOver(spec.LogConfig, have.LogConfig, removed)
-		return nextSubnetworkStep(where, &want, have, history)
+		return NextSubnetworkStep(where, &want, have, history)
 	}
-	return subnetworkAPI.desire(where, subnetwork, fields, next), checkRangesApart(subnetwork)
+	return SubnetworkAPI.Desire(where, subnetwork, fields, next), checkRangesApart(subnetwork)
 }
 
 func checkRangesApart(subnetwork *compute.Subnetwork) error {
@@ -113,7 +114,8 @@ func checkRangesApart(subnetwork *compute.Subnetwork) error {
 	return nil
 }
 
-func subnetworkPurpose(purpose string) string {
+// SubnetworkPurpose returns the one spelling of a purpose.
+func SubnetworkPurpose(purpose string) string {
 	if purpose == "" || purpose == "PRIVATE_RFC_1918" {
 		return privatePurpose
 	}
@@ -123,7 +125,7 @@ func subnetworkPurpose(purpose string) string {
 func checkSubnetworkCanChange(want, have *compute.Subnetwork) error {
 	if err := checkImmutable(
 		immutableLink(networkField, want.Network, have.Network),
-		immutable{"spec.purpose", subnetworkPurpose(want.Purpose), subnetworkPurpose(have.Purpose)},
+		immutable{"spec.purpose", SubnetworkPurpose(want.Purpose), SubnetworkPurpose(have.Purpose)},
 		immutable{"spec.description", want.Description, have.Description},
 		immutable{"spec.ipv6AccessType", want.Ipv6AccessType, cmp.Or(have.Ipv6AccessType, want.Ipv6AccessType)},
 	); err != nil {
@@ -139,15 +141,15 @@ func checkSubnetworkCanChange(want, have *compute.Subnetwork) error {
 	return nil
 }
 
-// nextSubnetworkStep changes one field, since Google takes no more in a call. Surplus ranges are removed first, to make
+// NextSubnetworkStep changes one field, since Google takes no more in a call. Surplus ranges are removed first, to make
 // room for those that grow or are added.
-func nextSubnetworkStep(where records.Location, want, have *compute.Subnetwork, history History) (*Step, error) {
+func NextSubnetworkStep(where records.Location, want, have *compute.Subnetwork, history History) (*Step, error) {
 	if err := checkSubnetworkCanChange(want, have); err != nil {
 		return nil, err
 	}
 	patch := func(action string, change *compute.Subnetwork) (*Step, error) {
 		change.Fingerprint = have.Fingerprint
-		return updateStep(action, patchSubnetwork, where, have.Id, change), nil
+		return UpdateStep(action, patchSubnetwork, where, have.Id, change), nil
 	}
 	kept, surplus := splitRanges(have.SecondaryIpRanges, want.SecondaryIpRanges)
 	_, missing := splitRanges(want.SecondaryIpRanges, have.SecondaryIpRanges)
@@ -160,7 +162,7 @@ func nextSubnetworkStep(where records.Location, want, have *compute.Subnetwork, 
 			&compute.Subnetwork{SecondaryIpRanges: kept, ForceSendFields: []string{"SecondaryIpRanges"}})
 	case want.IpCidrRange != have.IpCidrRange:
 		request := &compute.SubnetworksExpandIpCidrRangeRequest{IpCidrRange: want.IpCidrRange}
-		return updateStep("expanding the range to "+want.IpCidrRange, expandRange, where, have.Id, request), nil
+		return UpdateStep("expanding the range to "+want.IpCidrRange, expandRange, where, have.Id, request), nil
 	case len(missing) > 0:
 		return patch("adding the secondary ranges "+rangeNames(missing),
 			&compute.Subnetwork{SecondaryIpRanges: slices.Concat(kept, missing)})
@@ -168,7 +170,7 @@ func nextSubnetworkStep(where records.Location, want, have *compute.Subnetwork, 
 		request := &compute.SubnetworksSetPrivateIpGoogleAccessRequest{
 			PrivateIpGoogleAccess: want.PrivateIpGoogleAccess, ForceSendFields: []string{"PrivateIpGoogleAccess"},
 		}
-		return updateStep("setting privateIpGoogleAccess", setGoogleAccess, where, have.Id, request), nil
+		return UpdateStep("setting privateIpGoogleAccess", setGoogleAccess, where, have.Id, request), nil
 	case len(flowLogDifferences(want.LogConfig, have.LogConfig)) > 0:
 		return patch("setting the flow logs", &compute.Subnetwork{LogConfig: want.LogConfig})
 	case differs(want.StackType, cmp.Or(have.StackType, "IPV4_ONLY")),
@@ -214,11 +216,11 @@ func rangeNames(ranges []*compute.SubnetworkSecondaryRange) string {
 
 // NetworkOfResource returns the path of the network of a subnetwork that was read from the cloud.
 func NetworkOfResource(found *Resource) string {
-	return names.Path(bodyOf[compute.Subnetwork](found).Network)
+	return names.Path(BodyOf[compute.Subnetwork](found).Network)
 }
 
 func (subnetworks) Report(object Object, found *Resource) {
-	o, have := object.(*computev1.ComputeSubnetwork), bodyOf[compute.Subnetwork](found)
+	o, have := object.(*computev1.ComputeSubnetwork), BodyOf[compute.Subnetwork](found)
 	o.Status = computev1.ComputeSubnetworkStatus{
 		Status:             o.Status.Status,
 		SelfLink:           have.SelfLink,

@@ -7,6 +7,7 @@ import (
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
@@ -22,7 +23,7 @@ const GCEMachineFinalizer = "infrastructure.gce-actuator.dev/instance"
 type Owners struct {
 	Machine     *clusterv1.Machine
 	ClusterName string
-	Cluster     infrav1.GCEClusterSpec
+	Cluster     layout.Cluster
 	// Zones are the sorted zones for a machine that names none.
 	Zones []string
 }
@@ -42,7 +43,7 @@ func DescribeGCEMachine(object *infrav1.GCEMachine, owners Owners) *Description 
 	d := IdentifyGCEMachine(object)
 	d.readObject(object)
 	d.Shown = shownByGCEMachine(object, owners.Machine)
-	d.ClusterID = ClusterID(object.Namespace, owners.ClusterName)
+	d.ClusterID = records.ClusterID(object.Namespace, owners.ClusterName)
 	d.Provisioned = object.Status.Initialization.Provisioned
 	d.Untouched = !slices.Contains(object.Finalizers, GCEMachineFinalizer)
 	d.Paused = object.Spec.Paused
@@ -61,13 +62,13 @@ func DescribeGCEMachine(object *infrav1.GCEMachine, owners Owners) *Description 
 		d.Spec.UserDataSecret = &infrav1.LocalReference{Name: bootstrapSecret}
 	}
 
-	if service := owners.Cluster.ControlPlaneLoadBalancer.BackendService; place.ControlPlane && service != "" {
+	if place.ControlPlane {
 		zone := d.Spec.Zone
 		// An edit of the zone does not move the VM, so it must not change the VM's group.
 		if chosen := d.chosenZone(); chosen != "" && d.ProviderID != "" {
 			zone = chosen
 		}
-		d.InstanceGroup, d.BackendService = "control-plane-"+d.ClusterID+"-"+zone, service
+		d.Membership = owners.Cluster.Membership(owners.ClusterName, zone)
 	}
 	return d
 }

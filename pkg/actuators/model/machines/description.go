@@ -45,8 +45,8 @@ type Description struct {
 	// UserDataKey is the key to read in the Secret that Spec.UserDataSecret names.
 	UserDataKey string
 	Windows     bool
-	// If both are set, the VM joins this zonal group, and the group joins this regional service.
-	InstanceGroup, BackendService string
+	// Membership has no Group unless the VM is a backend of load balancers.
+	Membership cloud.Membership
 }
 
 // OwnRecord returns the object's record. It returns nil if that is missing, damaged or copied from another object.

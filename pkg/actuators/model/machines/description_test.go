@@ -70,7 +70,7 @@ func TestAControlPlaneMachinesGroupIsInItsVMsZone(t *testing.T) {
 		machine := machineWith(providerSpec, map[string]string{records.Annotation: c.record})
 		machine.Labels = map[string]string{machinev1.MachineClusterIDLabel: "c", "machine.openshift.io/cluster-api-machine-role": c.role}
 		machine.Spec.ProviderID = &c.providerID
-		if got := DescribeMachine(machine).InstanceGroup; got != c.want {
+		if got := DescribeMachine(machine).Membership.Group; got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
 // KindMachine is the kind of Machine API's machines.
@@ -58,7 +59,7 @@ func DescribeMachine(machine *machinev1.Machine) *Description {
 		if record := d.OwnRecord(); record != nil && record.Zone != "" && (d.Provisioned || d.ProviderID != "") {
 			zone = record.Zone
 		}
-		d.InstanceGroup, d.BackendService = d.ClusterID+"-master-"+zone, d.ClusterID+"-api-internal"
+		d.Membership = cloud.Membership{Group: d.ClusterID + "-master-" + zone, Service: d.ClusterID + "-api-internal"}
 	}
 	return d
 }

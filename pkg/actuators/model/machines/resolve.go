@@ -2,10 +2,9 @@ package machines
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
@@ -13,7 +12,7 @@ import (
 
 // Placement is what a GCEMachine's spec takes from its Machine and its cluster.
 type Placement struct {
-	Cluster infrav1.GCEClusterSpec
+	Cluster layout.Cluster
 	// FailureDomain is the Machine's. It overrides the spec's zone, as Cluster API's contract demands.
 	FailureDomain string
 	// DefaultZone is used when neither the Machine nor the spec names a zone.
@@ -38,8 +37,9 @@ func Resolve(machine *infrav1.GCEMachineSpec, place Placement) (*gcpprovider.Spe
 }
 
 // checkLoadBalancer keeps a control-plane VM from joining a load balancer of the same name in another project or region.
-func checkLoadBalancer(spec *gcpprovider.Spec, cluster infrav1.GCEClusterSpec) (findings gcpprovider.Findings) {
-	if balancer := cluster.ControlPlaneLoadBalancer; balancer.BackendService == "" && len(balancer.TargetPools) == 0 {
+func checkLoadBalancer(spec *gcpprovider.Spec, cluster layout.Cluster) (findings gcpprovider.Findings) {
+	balancer := cluster.ControlPlaneLoadBalancer
+	if !cluster.BuildsBalancer() && balancer.BackendService == "" && len(balancer.TargetPools) == 0 {
 		return nil
 	}
 	if cluster.Region != "" && spec.Zone != "" && names.RegionOf(spec.Zone) != cluster.Region {
@@ -60,7 +60,13 @@ func (p Placement) apply(spec *gcpprovider.Spec) {
 	if len(spec.NetworkInterfaces) == 0 {
 		spec.NetworkInterfaces = []infrav1.NetworkInterface{{}}
 	}
-	inheritNetwork(&spec.NetworkInterfaces[0].NetworkReference, p.Cluster.Network, spec.ProjectID)
+	for i := range spec.NetworkInterfaces {
+		p.Cluster.ResolveSubnetwork(&spec.NetworkInterfaces[i].NetworkReference)
+	}
+	inheritNetwork(&spec.NetworkInterfaces[0].NetworkReference, p.Cluster.MachineNetwork(), spec.ProjectID)
+	if tag := p.Cluster.MachineTag(p.ControlPlane); tag != "" && !slices.Contains(spec.Tags, tag) {
+		spec.Tags = append(spec.Tags, tag)
+	}
 	if p.ControlPlane {
 		for _, pool := range p.Cluster.ControlPlaneLoadBalancer.TargetPools {
 			if !slices.Contains(spec.TargetPools, pool) {
@@ -83,11 +89,4 @@ func inheritNetwork(nic *infrav1.NetworkReference, shared infrav1.NetworkReferen
 	if nic.Subnetwork == "" && nic.Network == shared.Network && cmp.Or(nic.ProjectID, project) == cmp.Or(shared.ProjectID, project) {
 		nic.Subnetwork = shared.Subnetwork
 	}
-}
-
-// ClusterID identifies a Cluster in the labels of its VMs, and so must never change. It is a hash because a
-// Cluster's name is unique only in its namespace, and the two names together may not fit in a label.
-func ClusterID(namespace, name string) string {
-	sum := sha256.Sum256([]byte(namespace + "/" + name))
-	return hex.EncodeToString(sum[:8])
 }

@@ -3,7 +3,9 @@ package machines
 import (
 	"testing"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 func worker() *infrav1.GCEMachineSpec {
@@ -13,12 +15,12 @@ func worker() *infrav1.GCEMachineSpec {
 	}}
 }
 
-var cluster = infrav1.GCEClusterSpec{
+var cluster = layout.Cluster{GCEClusterSpec: infrav1.GCEClusterSpec{
 	ProjectID: "shared", Region: "us-east1",
 	Network:                  infrav1.NetworkReference{Network: "net", Subnetwork: "sub", ProjectID: "host"},
 	CredentialsSecret:        &infrav1.LocalReference{Name: "cluster-key"},
 	ControlPlaneLoadBalancer: infrav1.LoadBalancer{TargetPools: []string{"api"}},
-}
+}}
 
 func TestTheClusterFillsOnlyWhatIsUnset(t *testing.T) {
 	spec, findings := Resolve(worker(), Placement{Cluster: cluster, DefaultZone: "us-east1-b"})
@@ -95,7 +97,7 @@ func TestFaultsOfOptionsNameTheField(t *testing.T) {
 
 // Running VMs carry the id in a label.
 func TestClusterIDIsStable(t *testing.T) {
-	if got := ClusterID("team-a", "prod"); got != "687e6377eb6e7c06" {
+	if got := records.ClusterID("team-a", "prod"); got != "687e6377eb6e7c06" {
 		t.Errorf("ClusterID = %s", got)
 	}
 }

@@ -5,7 +5,6 @@ package catalogue
 import (
 	"cmp"
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -50,9 +49,7 @@ type Answer[A any] struct {
 
 // Transient reports whether the answer has a problem that passes without anyone's help.
 func (a *Answer[A]) Transient() bool {
-	return a.Problem != nil && slices.Contains([]condition.Reason{
-		condition.ReasonCloudUnavailable, condition.ReasonThrottled, condition.ReasonQuotaExceeded, condition.ReasonResourceBusy,
-	}, a.Problem.Reason)
+	return a.Problem != nil && (a.Problem.Reason.Passing() || a.Problem.Reason == condition.ReasonQuotaExceeded)
 }
 
 // Lookups keeps one answer up to date for each object of one kind. Calls for one object must not overlap.

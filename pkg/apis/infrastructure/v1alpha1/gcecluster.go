@@ -5,7 +5,10 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
 
-// GCECluster says where a Cluster's VMs live. It creates and deletes nothing in the cloud.
+// ClusterFinalizer holds a GCECluster until what it has in the cloud is gone.
+const ClusterFinalizer = "infrastructure.gce-actuator.dev/cluster"
+
+// GCECluster says where a Cluster's VMs live, and builds the network and the load balancer that it asks for.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:path=gceclusters,categories=cluster-api,shortName=gcec
@@ -17,6 +20,7 @@ import (
 // +kubebuilder:printcolumn:name="Region",type=string,JSONPath=`.spec.region`
 // +kubebuilder:printcolumn:name="Endpoint",type=string,JSONPath=`.spec.controlPlaneEndpoint.host`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?initialization.?provisioned.orValue(false) || !oldSelf.spec.?controlPlaneEndpoint.?host.hasValue() || !self.spec.?controlPlaneEndpoint.?host.hasValue() || self.spec.controlPlaneEndpoint.host == oldSelf.spec.controlPlaneEndpoint.host && self.spec.controlPlaneEndpoint.?port.orValue(6443) == oldSelf.spec.controlPlaneEndpoint.?port.orValue(6443)",message="the endpoint is immutable once the cluster is provisioned, since Cluster API reads it only once; make a new cluster",fieldPath=".spec.controlPlaneEndpoint"
 type GCECluster struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -29,6 +33,14 @@ type GCECluster struct {
 	// +kubebuilder:validation:XValidation:rule="!has(self.region) || !has(oldSelf.region) || self.region == oldSelf.region",message="region is immutable; make a new cluster",fieldPath=".region"
 	// +kubebuilder:validation:XValidation:rule="!has(oldSelf.projectID) || has(self.projectID) && self.projectID == oldSelf.projectID",message="projectID is immutable once set; make a new cluster",fieldPath=".projectID"
 	// +kubebuilder:validation:XValidation:rule="!has(self.zones) || !has(self.region) || self.zones.all(z, z.startsWith(self.region + '-'))",message="every zone must be in the region",fieldPath=".zones"
+	// +kubebuilder:validation:XValidation:rule="has(self.projectID) || !has(self.vpc) && !has(self.firewall) && self.?controlPlaneLoadBalancer.?type.orValue('None') == 'None'",message="a cluster that builds a VPC, firewall rules or a load balancer needs a projectID",fieldPath=".projectID"
+	// +kubebuilder:validation:XValidation:rule="!has(self.vpc) || !has(self.network)",message="vpc builds a network, and network names an existing one; keep one of the two",fieldPath=".vpc"
+	// +kubebuilder:validation:XValidation:rule="has(self.vpc) == has(oldSelf.vpc)",message="vpc cannot be added or removed, since VMs cannot change networks; make a new cluster",fieldPath=".vpc"
+	// +kubebuilder:validation:XValidation:rule="['External', 'Internal'].all(t, (self.?controlPlaneLoadBalancer.?type.orValue(has(self.vpc) ? 'External' : 'None') == t) == (oldSelf.?controlPlaneLoadBalancer.?type.orValue(has(oldSelf.vpc) ? 'External' : 'None') == t))",message="type is immutable, since the endpoint is in the cluster's certificates; make a new cluster",fieldPath=".controlPlaneLoadBalancer.type"
+	// +kubebuilder:validation:XValidation:rule="self.?controlPlaneLoadBalancer.?globalAccess.orValue(false) == oldSelf.?controlPlaneLoadBalancer.?globalAccess.orValue(false)",message="Google cannot change globalAccess; make a new cluster",fieldPath=".controlPlaneLoadBalancer.globalAccess"
+	// +kubebuilder:validation:XValidation:rule="!has(self.controlPlaneAddress) || self.?controlPlaneLoadBalancer.?type.orValue(has(self.vpc) ? 'External' : 'None') == 'None'",message="the cluster's own load balancer reserves its own address; remove controlPlaneAddress, or set controlPlaneLoadBalancer.type to None",fieldPath=".controlPlaneAddress"
+	// +kubebuilder:validation:XValidation:rule="has(self.resourceNames) == has(oldSelf.resourceNames) && (!has(self.resourceNames) || self.resourceNames == oldSelf.resourceNames)",message="resourceNames is immutable; make a new cluster",fieldPath=".resourceNames"
+	// +kubebuilder:validation:XValidation:rule="self.?firewall.?tagPrefix.hasValue() == oldSelf.?firewall.?tagPrefix.hasValue() && (!self.?firewall.?tagPrefix.hasValue() || self.firewall.tagPrefix == oldSelf.firewall.tagPrefix)",message="tagPrefix is immutable, since the VMs would be cut off while their tags change",fieldPath=".firewall.tagPrefix"
 	Spec GCEClusterSpec `json:"spec"`
 	// +optional
 	Status GCEClusterStatus `json:"status,omitempty,omitzero"`
@@ -55,9 +67,19 @@ type GCEClusterSpec struct {
 	// +kubebuilder:validation:items:MaxLength=63
 	Zones []string `json:"zones,omitempty"`
 
-	// network fills in what a machine's first interface leaves unset.
+	// vpc has the cluster build a network of its own. An empty value, {}, gives a subnetwork, Cloud NAT,
+	// firewall rules and an external load balancer.
+	// +optional
+	VPC *VPC `json:"vpc,omitempty"`
+
+	// network is an existing network, which is never changed or deleted. It fills in what a machine's first
+	// interface leaves unset.
 	// +optional
 	Network NetworkReference `json:"network,omitempty,omitzero"`
+
+	// firewall holds the rules for the cluster's VMs.
+	// +optional
+	Firewall Firewall `json:"firewall,omitempty,omitzero"`
 
 	// credentialsSecret names a Secret of this namespace with the key service_account.json.
 	// Default: the controller's own credentials.
@@ -65,28 +87,90 @@ type GCEClusterSpec struct {
 	CredentialsSecret *LocalReference `json:"credentialsSecret,omitempty"`
 
 	// controlPlaneEndpoint is where the cluster's API server is reached. If it has no host, the
-	// controller fills it in from controlPlaneAddress, with port 6443 unless a port is given.
+	// controller fills it in from its load balancer or from controlPlaneAddress, with port 6443 unless a port is given.
 	// +optional
 	ControlPlaneEndpoint clusterv1.APIEndpoint `json:"controlPlaneEndpoint,omitempty,omitzero"`
 
-	// controlPlaneAddress names the ComputeAddress, in this namespace, of the API server's load balancer.
+	// controlPlaneAddress names the ComputeAddress, in this namespace, of an existing load balancer.
 	// +optional
 	ControlPlaneAddress *LocalReference `json:"controlPlaneAddress,omitempty"`
 
-	// controlPlaneLoadBalancer names what control-plane machines join.
+	// controlPlaneLoadBalancer says what control-plane machines join.
 	// +optional
 	ControlPlaneLoadBalancer LoadBalancer `json:"controlPlaneLoadBalancer,omitempty,omitzero"`
+
+	// resourceNames gives some of the cluster's resources other names in the cloud than those that it would choose.
+	// +optional
+	// +listType=map
+	// +listMapKey=role
+	// +kubebuilder:validation:MaxItems=128
+	ResourceNames []ResourceName `json:"resourceNames,omitempty"`
+
+	// adoptExisting takes over a resource that has the name of one of the cluster's, although the cluster did not make it.
+	// The resource is then changed to match this spec, and deleted with the cluster.
+	// +optional
+	AdoptExisting bool `json:"adoptExisting,omitempty"`
 }
 
-// LoadBalancer names the back ends of existing load balancers in the cluster's project and region.
+// ResourceName is the name in the cloud of one of a cluster's resources.
+type ResourceName struct {
+	// role says which resource, as in status.resources: network, firewall/cluster, instanceGroup/us-central1-a.
+	// +required
+	// +kubebuilder:validation:MaxLength=80
+	Role string `json:"role"`
+
+	// name is its name.
+	// +required
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z]([-a-z0-9]*[a-z0-9])?$`
+	Name string `json:"name"`
+}
+
+// LoadBalancerType says which load balancer a cluster builds.
+type LoadBalancerType string
+
+// The types of load balancer.
+const (
+	// ExternalLoadBalancer is a global TCP proxy with a public address.
+	ExternalLoadBalancer LoadBalancerType = "External"
+	// InternalLoadBalancer is a regional TCP proxy with an address in the cluster's subnetwork.
+	InternalLoadBalancer LoadBalancerType = "Internal"
+	// NoLoadBalancer builds none.
+	NoLoadBalancer LoadBalancerType = "None"
+)
+
+// LoadBalancer describes the load balancer that a cluster builds, and names existing ones in its project and region.
 type LoadBalancer struct {
-	// targetPools are joined by each control-plane VM.
+	// type is the load balancer to build: a public TCP proxy, one inside the network, or none.
+	// Default: External with vpc, and otherwise None.
+	// +optional
+	// +kubebuilder:validation:Enum=External;Internal;None
+	// +kubebuilder:validation:MaxLength=8
+	Type LoadBalancerType `json:"type,omitempty"`
+
+	// backendPort is the port on which the API servers listen. Default: 6443.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65535
+	BackendPort int32 `json:"backendPort,omitempty"`
+
+	// proxyRange is the range of the proxy-only subnetwork that an Internal load balancer needs. With vpc that
+	// subnetwork is built, and the default is 10.0.254.0/23. An existing network must have one already.
+	// +optional
+	// +kubebuilder:validation:MaxLength=18
+	ProxyRange string `json:"proxyRange,omitempty"`
+
+	// globalAccess lets clients in other regions reach an Internal load balancer.
+	// +optional
+	GlobalAccess bool `json:"globalAccess,omitempty"`
+
+	// targetPools are existing pools that each control-plane VM joins.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:items:Pattern=`^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$`
 	TargetPools []string `json:"targetPools,omitempty"`
 
-	// backendService is a regional backend service. Each control-plane VM joins an instance group
+	// backendService is an existing regional backend service. Each control-plane VM joins an instance group
 	// of its zone, which is created if missing and added to this service.
 	// +optional
 	// +kubebuilder:validation:Pattern=`^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$`
@@ -95,7 +179,7 @@ type LoadBalancer struct {
 
 // GCEClusterStatus is what Cluster API reads back.
 type GCEClusterStatus struct {
-	// conditions are Ready and Paused.
+	// conditions are Ready and Paused and, where they apply, NetworkReady, FirewallReady, LoadBalancerReady and BackendsHealthy.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -110,7 +194,48 @@ type GCEClusterStatus struct {
 	// +listType=map
 	// +listMapKey=name
 	FailureDomains []clusterv1.FailureDomain `json:"failureDomains,omitempty"`
+
+	// loadBalancerAddress is the IP of the load balancer that the cluster has built.
+	// +optional
+	LoadBalancerAddress string `json:"loadBalancerAddress,omitempty"`
+
+	// resources are the cloud resources that the cluster has, or is making.
+	// +optional
+	// +listType=map
+	// +listMapKey=role
+	Resources []ClusterResource `json:"resources,omitempty"`
 }
+
+// ClusterResource is one of a cluster's cloud resources.
+type ClusterResource struct {
+	// role says what the resource is for.
+	// +required
+	Role string `json:"role"`
+
+	// path names it in the cloud.
+	// +required
+	Path string `json:"path"`
+
+	// ready is set while it matches the spec.
+	// +required
+	Ready bool `json:"ready"`
+
+	// message says what it waits for, or what is wrong.
+	// +optional
+	Message string `json:"message,omitempty"`
+}
+
+// The types of a GCECluster's conditions, beside Cluster API's own.
+const (
+	// NetworkReady is about the cluster's VPC, subnetworks and NAT.
+	NetworkReady = "NetworkReady"
+	// FirewallReady is about its firewall rules.
+	FirewallReady = "FirewallReady"
+	// LoadBalancerReady is about the load balancer that it builds, and the backend service that it names.
+	LoadBalancerReady = "LoadBalancerReady"
+	// BackendsHealthy is true while the load balancer that it builds has an API server to send traffic to.
+	BackendsHealthy = "BackendsHealthy"
+)
 
 // GCEClusterList is a list of GCEClusters.
 // +kubebuilder:object:root=true

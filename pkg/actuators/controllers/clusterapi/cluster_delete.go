@@ -1,0 +1,87 @@
+package clusterapi
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+)
+
+const eventResourceLeft = "ResourceLeft"
+
+func (r *clusterReconciler) delete(ctx context.Context, object *infrav1.GCECluster, owner *clusterv1.Cluster) (time.Duration, error) {
+	if !controllerutil.ContainsFinalizer(object, infrav1.ClusterFinalizer) {
+		return 0, nil
+	}
+	record, err := r.restoreRecord(ctx, object)
+	if err != nil {
+		return 0, err
+	}
+	record.Project = cmp.Or(object.Spec.ProjectID, record.Project)
+	record.ClusterName = cmp.Or(record.ClusterName, ownerName(object, clusterv1.ClusterKind), object.Labels[clusterv1.ClusterNameLabel])
+	ownsNothing := len(record.Resources) == 0 && !layout.Of(object).Builds()
+	// Signing in comes first, so that the credentials are kept while the machines go.
+	engineOwner, signInErr := r.ownerOf(ctx, object, record)
+
+	// `kubectl delete -f` deletes all of a cluster's objects at once, and its Nodes are drained through the load balancer.
+	switch remaining, err := r.machinesOf(ctx, object.Namespace, record.ClusterName); {
+	case err != nil:
+		return 0, err
+	case len(remaining) > 0 && ownsNothing && owner != nil && owner.DeletionTimestamp == nil:
+		return 0, r.releaseIfDeleted(ctx, object) // The object is being replaced, and the machines still need their groups.
+	case len(remaining) > 0:
+		return r.stateOf(object).machines.Next(), condition.Problemf(reasonWaitingForMachines,
+			"Nothing is deleted while the cluster has GCEMachines: %s. Delete Cluster %q, and any of its Machines that are left then.",
+			condition.BriefList(remaining), record.ClusterName)
+	}
+
+	switch problem := condition.AsProblem(signInErr); {
+	case problem != nil && ownsNothing || record.Project == "":
+		r.events.Event(object, corev1.EventTypeWarning, eventResourceLeft,
+			"The control plane's instance groups are left in the cloud, because the cluster's project cannot be reached.")
+		return 0, r.releaseIfDeleted(ctx, object)
+	case problem != nil:
+		return 0, condition.Problemf(problem.Reason, "%s Or delete what status.resources lists yourself, and let this object go with: "+
+			"kubectl annotate -n %s gcecluster %s %s=nobody", problem.Message, object.Namespace, object.Name, clusterv1.ManagedByAnnotation)
+	case signInErr != nil:
+		return 0, signInErr
+	}
+	goal := goalOf(object, object.Status.FailureDomains)
+	goal.Zones = append(goal.Zones, object.Spec.Zones...)
+	status, err := r.stateOf(object).life.Delete(ctx, engineOwner, goal)
+	switch {
+	case err != nil:
+		return 0, err
+	case status.Gone:
+		return 0, r.releaseIfDeleted(ctx, object)
+	}
+	return status.After, r.publishDeletion(ctx, object, status)
+}
+
+func (r *clusterReconciler) machinesOf(ctx context.Context, namespace, clusterName string) ([]string, error) {
+	var list infrav1.GCEMachineList
+	err := r.client.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: clusterName},
+		client.UnsafeDisableDeepCopy)
+	var remaining []string
+	for i := range list.Items {
+		remaining = append(remaining, list.Items[i].Name)
+	}
+	slices.Sort(remaining)
+	return remaining, err
+}
+
+func (r *clusterReconciler) releaseIfDeleted(ctx context.Context, object *infrav1.GCECluster) error {
+	if object.DeletionTimestamp == nil || !controllerutil.ContainsFinalizer(object, infrav1.ClusterFinalizer) {
+		return nil
+	}
+	return patch(ctx, r.client, object, func(next *infrav1.GCECluster) { controllerutil.RemoveFinalizer(next, infrav1.ClusterFinalizer) })
+}

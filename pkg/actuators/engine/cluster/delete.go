@@ -1,0 +1,92 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/resource"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+)
+
+// Delete takes the next step towards the project being as the cluster found it. The cluster's VMs must be gone.
+func (l *Lifecycle) Delete(ctx context.Context, owner *Owner, goal Goal) (Status, error) {
+	r := &reconcile{life: l, owner: owner, goal: goal, client: owner.Client}
+	parts := r.partsToDelete()
+	// A backend service holds on to its groups, and the network is held by its routes and rules.
+	r.status.Existing, r.status.Leftovers = r.leaveExisting(), r.deleteLeftovers()
+	r.status.Gone = r.status.Existing.Phase == resource.Ready && r.status.Leftovers.Phase == resource.Ready
+
+	for _, doomed := range parts {
+		p := r.part(doomed.Role)
+		var holders []string
+		for _, other := range parts {
+			if doomed.Role.Outlives(other.Role) && !r.part(other.Role).gone {
+				holders = append(holders, string(other.Role))
+			}
+		}
+		switch {
+		case p.gone:
+		case len(holders) > 0:
+			p.state = State{resource.Working, condition.ReasonDeleting, "It is deleted after " + condition.BriefList(holders) + "."}
+		case doomed.Role.Zone() != "" && r.status.Existing.Phase != resource.Ready,
+			doomed.Role == layout.Network && r.status.Leftovers.Phase != resource.Ready:
+			p.state = State{resource.Working, condition.ReasonDeleting, "It is deleted once it is free."}
+		default:
+			if err := r.deletePart(ctx, doomed.Role, doomed.Location); err != nil {
+				return Status{}, err
+			}
+		}
+		if !p.gone {
+			r.status.Gone = false
+			r.report(doomed.Role, doomed.Location)
+		}
+	}
+	return r.status, nil
+}
+
+// partsToDelete returns the parts in the record or in the spec.
+func (r *reconcile) partsToDelete() []layout.Part {
+	parts := r.wantedParts()
+	for _, role := range r.recordedRoles() {
+		where := r.owner.Record.Resources[string(role)].Location
+		if i := slices.IndexFunc(parts, func(p layout.Part) bool { return p.Role == role }); i >= 0 {
+			parts[i].Location = where
+		} else {
+			parts = append(parts, layout.Part{Role: role, Location: where})
+		}
+	}
+	// With this order, one reconcile sees a part go and starts on those that it held.
+	slices.Reverse(parts)
+	return parts
+}
+
+func (r *reconcile) deletePart(ctx context.Context, role layout.Role, where records.Location) error {
+	p, owner := r.part(role), r.ownerOf(role, where)
+	if p.gone {
+		return nil
+	}
+	if !p.removing {
+		p.removing, p.state = true, State{resource.Working, condition.ReasonDeleting, "Deleting " + role.Kind().API.Describe(where) + "."}
+	}
+	if idle, err := p.life.Resume(ctx, owner); !idle {
+		return err
+	}
+	record := owner.Record()
+	status, err := p.life.Delete(ctx, owner, resource.DeleteOptions{IncludeAcquired: r.goal.Cluster.AdoptExisting, Search: true})
+	if err != nil {
+		return err
+	}
+	r.note(p, status, condition.ReasonDeleting)
+	// Credentials that may not even read a kind have made none of it.
+	p.gone = status.Phase == resource.Gone || record == nil && isLastingDenial(status.Reason)
+	if p.gone && record != nil && record.Origin == records.Acquired && !r.goal.Cluster.AdoptExisting {
+		r.owner.OnLeave(role.Kind().API.Describe(where) + " is left in the cloud, because it was adopted and adoptExisting is now off.")
+	}
+	return nil
+}
+
+func isLastingDenial(reason condition.Reason) bool {
+	return reason == condition.ReasonPermissionDenied || reason == condition.ReasonAPIDisabled
+}

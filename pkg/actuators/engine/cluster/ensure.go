@@ -1,0 +1,157 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/resource"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+)
+
+// Ensure takes the next step of every part that can take one. An error is one of the Owner's own.
+func (l *Lifecycle) Ensure(ctx context.Context, owner *Owner, goal Goal) (Status, error) {
+	r := &reconcile{life: l, owner: owner, goal: goal, client: owner.Client}
+	wanted := r.wantedParts()
+	for _, want := range wanted {
+		if err := r.ensurePart(ctx, want); err != nil {
+			return Status{}, err
+		}
+		r.report(want.Role, want.Location)
+	}
+	if err := r.removeUnwanted(ctx, wanted); err != nil {
+		return Status{}, err
+	}
+	if err := r.followExisting(ctx); err != nil {
+		return Status{}, err
+	}
+	if address := l.parts[layout.Address]; address != nil && address.state.Phase == resource.Ready {
+		r.status.Address = layout.IPOf(address.found)
+	}
+	r.readHealth(wanted)
+	return r.status, nil
+}
+
+func (r *reconcile) ensurePart(ctx context.Context, want layout.Part) error {
+	if r.part(want.Role).removing {
+		if gone, err := r.removePart(ctx, want.Role); !gone {
+			return err
+		}
+	}
+	p, owner := r.part(want.Role), r.ownerOf(want.Role, want.Location)
+	if idle, err := p.life.Resume(ctx, owner); !idle {
+		return err
+	}
+	record := owner.Record()
+	if record != nil && record.Identity() != want.Location.Identity() {
+		p.state, p.found = State{resource.Blocked, condition.ReasonResourceConflict, "The cluster has " +
+			want.Role.Kind().API.Describe(record.Location) + ", but its spec now names " + want.Path() + ". Undo the edit."}, nil
+		return nil
+	}
+	if !r.hasNeeds(p, want) {
+		return nil
+	}
+	working := condition.ReasonCreating
+	if p.found != nil {
+		working = condition.ReasonUpdating
+	}
+	applied := record != nil && record.Origin != records.Intended && record.Applied == want.Desired.Hash
+	wasReady := p.state.Phase == resource.Ready || p.state.Phase == resource.Unknown && slices.Contains(r.goal.WasReady, want.Role)
+	status, err := p.life.Ensure(ctx, owner, resource.Goal{
+		Location: want.Location, Desired: want.Desired, MaxAge: r.period(), WasReady: applied && wasReady,
+		CheckAcquire: func(found *kinds.Resource) error { return r.checkAdoption(want, found) },
+	})
+	if err == nil && status.Phase == resource.Unknown && !applied && p.state.Phase != resource.Blocked && record != nil {
+		// What was known is about an earlier spec.
+		status.Phase, status.Message = resource.Working, "Reading "+want.Path()+"."
+	}
+	r.note(p, status, working)
+	return err
+}
+
+// hasNeeds reports whether all that a part refers to exists and is the cluster's own. Otherwise it says what is awaited.
+func (r *reconcile) hasNeeds(p *part, want layout.Part) bool {
+	var missing []string
+	news := false
+	for _, role := range want.Needs {
+		if need := r.part(role); need.found == nil {
+			missing, news = append(missing, string(role)), news || need.state.Phase != resource.Unknown
+		}
+	}
+	if news {
+		p.state = State{resource.Working, condition.ReasonCreating, "Waiting for " + condition.BriefList(missing) + "."}
+	}
+	return len(missing) == 0
+}
+
+func (r *reconcile) checkAdoption(want layout.Part, found *kinds.Resource) error {
+	// The prefix has a hash of the object's namespace and name, so such a resource was made for an earlier copy of the object.
+	ownName := strings.HasPrefix(want.Location.Name, r.goal.Cluster.Prefix())
+	switch {
+	case found.Mark.Token != "" && !ownName:
+		return condition.Problemf(condition.ReasonResourceConflict,
+			"%s was made by another object of this controller's, and is left alone. Make the cluster with another name for %s in resourceNames.",
+			want.Path(), want.Role)
+	case !r.goal.Cluster.AdoptExisting:
+		return condition.Problemf(condition.ReasonResourceConflict,
+			"%s exists, but nothing shows that this cluster made it, so it is left alone. If it is this cluster's, as after a restore "+
+				"without annotations, set adoptExisting: true. Otherwise delete it, or give the cluster another name.", want.Path())
+	}
+	return nil
+}
+
+// removeUnwanted deletes the parts that have left the spec.
+func (r *reconcile) removeUnwanted(ctx context.Context, wanted []layout.Part) error {
+	// A rule that has only been renamed must not leave a gap.
+	rulesPending := slices.ContainsFunc(r.status.Parts, func(p PartStatus) bool {
+		return isRule(p.Role) && (p.Phase == resource.Working || p.Phase == resource.Unknown)
+	})
+	isWanted := func(role layout.Role) bool {
+		return slices.ContainsFunc(wanted, func(p layout.Part) bool { return p.Role == role })
+	}
+	for _, role := range r.recordedRoles() {
+		if isWanted(role) {
+			continue
+		}
+		where := r.owner.Record.Resources[string(role)].Location
+		if isRule(role) && rulesPending && !r.part(role).removing {
+			r.part(role).state = State{resource.Working, condition.ReasonUpdating, "It is deleted once the other rules are in place."}
+		} else if gone, err := r.removePart(ctx, role); err != nil {
+			return err
+		} else if gone {
+			continue
+		}
+		r.report(role, where)
+	}
+	for role := range r.life.parts {
+		if !isWanted(role) && r.owner.Record.Resources[string(role)] == nil {
+			r.forgetPart(role)
+		}
+	}
+	return nil
+}
+
+func isRule(role layout.Role) bool { return role.Kind().Condition == infrav1.FirewallReady }
+
+// removePart deletes a part of a cluster that lives on, and then forgets it.
+func (r *reconcile) removePart(ctx context.Context, role layout.Role) (gone bool, err error) {
+	if record := r.owner.Record.Resources[string(role)]; record != nil {
+		if err := r.deletePart(ctx, role, record.Location); err != nil || !r.part(role).gone {
+			return false, err
+		}
+		if err := r.owner.save(ctx, func(c *records.Cluster) { delete(c.Resources, string(role)) }); err != nil {
+			return false, err
+		}
+	}
+	r.forgetPart(role)
+	return true, nil
+}
+
+func (r *reconcile) forgetPart(role layout.Role) {
+	r.part(role).life.Stop()
+	delete(r.life.parts, role)
+}
