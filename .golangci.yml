@@ -80,12 +80,30 @@ linters:
           list-mode: lax
           files:
             - "**/pkg/actuators/engine/**"
+            - "!**/pkg/actuators/engine/cluster/**"
             - "!$test"
           allow:
             - github.com/gceactuator/gce-actuator/pkg/apis
             - github.com/gceactuator/gce-actuator/pkg/cloud
             - github.com/gceactuator/gce-actuator/pkg/actuators/model
             - github.com/gceactuator/gce-actuator/pkg/actuators/support
+          deny:
+            - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
+            - {pkg: k8s.io/client-go, desc: see docs/architecture.md}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: see docs/architecture.md}
+            - {pkg: sigs.k8s.io/cluster-api, desc: see docs/architecture.md}
+            - {pkg: github.com/openshift, desc: see docs/architecture.md}
+        cluster-engine:
+          list-mode: lax
+          files:
+            - "**/pkg/actuators/engine/cluster/**"
+            - "!$test"
+          allow:
+            - github.com/gceactuator/gce-actuator/pkg/apis
+            - github.com/gceactuator/gce-actuator/pkg/cloud
+            - github.com/gceactuator/gce-actuator/pkg/actuators/model
+            - github.com/gceactuator/gce-actuator/pkg/actuators/support
+            - github.com/gceactuator/gce-actuator/pkg/actuators/engine/resource
           deny:
             - {pkg: github.com/gceactuator/gce-actuator, desc: see docs/architecture.md}
             - {pkg: k8s.io/client-go, desc: see docs/architecture.md}
