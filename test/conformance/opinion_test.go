@@ -140,6 +140,7 @@ const (
 
 var (
 	managed  = difference{"labels/managed-by-cnrm", "", "true", "Config Connector's users filter by this label"}
+	marked   = difference{"description", "*", `*\[gce-actuator-owner=*\]`, "the controller marks what it made"}
 	pickedIP = difference{"address", anything, anything, "the cloud picks it"}
 )
 
@@ -215,7 +216,8 @@ func TestSecondOpinionOnCompanions(t *testing.T) {
 				p.Must(runtime.DefaultUnstructuredConverter.FromUnstructured(content, &status))
 				return status.Ready().Reason == cnrm.ReasonUpToDate
 			})
-			compare(t, companionFields(t, g.project, test.kind, test.name), companionFields(t, p.ID, test.kind, test.name), test.expected)
+			compare(t, companionFields(t, g.project, test.kind, test.name), companionFields(t, p.ID, test.kind, test.name),
+				append(test.expected, marked))
 		})
 	}
 }
