@@ -64,13 +64,24 @@ func (s *Server) serveMetadata(r *http.Request) reply {
 
 func (s *Server) metadataValue(instance ref, path string) reply {
 	defer s.lock()()
+	path = strings.TrimPrefix(path, "computeMetadata/v1/")
 	v, exists := s.instances.get(instance)
+	// A program may run on a VM that nobody has made, which then has the project's default account.
+	account := defaultServiceAccount(instance.project)
+	if exists {
+		account = ""
+		if len(v.ServiceAccounts) > 0 {
+			account = v.ServiceAccounts[0].Email
+		}
+	}
 	var value string
-	switch strings.TrimPrefix(path, "computeMetadata/v1/") {
+	switch path {
 	case "project/project-id":
 		value = instance.project
 	case "project/numeric-project-id":
 		value = fmt.Sprint(ProjectNumber(instance.project))
+	case "project/attributes":
+		value = "{}"
 	case "universe/universe-domain":
 		value = "googleapis.com"
 	case "instance/name":
@@ -78,20 +89,51 @@ func (s *Server) metadataValue(instance ref, path string) reply {
 	case "instance/zone":
 		value = fmt.Sprintf("projects/%d/%s", ProjectNumber(instance.project), instance.scope)
 	case "instance/service-accounts/default/email":
-		value = defaultServiceAccount(instance.project)
+		value = account
 	case "instance/service-accounts/default/token":
-		value = string(encode(s.tokenReply(defaultServiceAccount(instance.project)), nil))
-	case "instance/preempted":
-		if exists {
-			value = strings.ToUpper(strconv.FormatBool(v.preempted))
+		if account != "" {
+			value = string(encode(s.tokenReply(account), nil))
 		}
-	case "instance/id":
+	default:
 		if exists {
-			value = fmt.Sprint(v.id)
+			value = v.metadataValue(path)
 		}
 	}
 	if value == "" {
 		return metadataReply(http.StatusNotFound, "Not found\n")
 	}
 	return metadataReply(http.StatusOK, value)
+}
+
+// metadataValue returns what only an existing VM has. A folder is served as if the caller had asked for recursive=true.
+func (v *vm) metadataValue(path string) string {
+	attributes := map[string]string{}
+	if v.Metadata != nil {
+		for _, item := range v.Metadata.Items {
+			if attributes[item.Key] = ""; item.Value != nil {
+				attributes[item.Key] = *item.Value
+			}
+		}
+	}
+	if key, ok := strings.CutPrefix(path, "instance/attributes/"); ok {
+		return attributes[key]
+	}
+	switch path {
+	case "instance/attributes":
+		return string(encode(attributes, nil))
+	case "instance/preempted":
+		return strings.ToUpper(strconv.FormatBool(v.preempted))
+	case "instance/id":
+		return fmt.Sprint(v.id)
+	case "instance/hostname":
+		return cmp.Or(v.Hostname, VM{Project: v.ref.project, Zone: v.ref.zone(), Name: v.Name}.Hostname())
+	case "instance/machine-type":
+		return fmt.Sprintf("projects/%d/machineTypes/%s", ProjectNumber(v.ref.project), lastPart(v.MachineType))
+	case "instance/network-interfaces/0/ip":
+		return v.NetworkInterfaces[0].NetworkIP
+	case "instance/network-interfaces/0/network":
+		network, _ := parseRef(v.NetworkInterfaces[0].Network, "")
+		return fmt.Sprintf("projects/%d/networks/%s", ProjectNumber(network.project), network.name)
+	}
+	return ""
 }

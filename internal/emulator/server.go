@@ -18,6 +18,9 @@ import (
 // InProcessURL is a base URL for clients of Server.Transport. No socket can listen there.
 const InProcessURL = "http://127.0.0.1:0"
 
+// ExternalRange holds every external IPv4 address. RFC 2544 reserves it for tests.
+const ExternalRange = "198.18.0.0/15"
+
 const maxRequestBytes = 8 << 20
 
 // Server is an emulated cloud. Compute Engine is at /compute/v1/, GKE Hub at /v1beta/ and /v1/.
@@ -82,7 +85,7 @@ func New(config Config) *Server {
 		deleted:     map[ref]bool{},
 		requests:    map[requestKey]*operation{},
 		hubRequests: map[requestKey]*hubOperation{},
-		externalIPs: newIPPool(netip.MustParsePrefix("198.18.0.0/15")), // RFC 2544 reserves it for tests.
+		externalIPs: newIPPool(netip.MustParsePrefix(ExternalRange)),
 		roles:       map[string][]string{},
 		revoked:     map[string]bool{},
 		usage:       map[place]*usage{},
