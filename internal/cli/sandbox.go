@@ -17,6 +17,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/manager"
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
+	"github.com/gceactuator/gce-actuator/internal/sandbox/isolation"
 )
 
 const sandboxControllerCommand = "sandbox-controller"
@@ -24,6 +25,7 @@ const sandboxControllerCommand = "sandbox-controller"
 type sandboxSettings struct {
 	clusterAPI bool
 	maxDrains  uint
+	realNodes  *sandbox.RealNodes
 }
 
 func newSandboxCommand() *cobra.Command {
@@ -37,7 +39,8 @@ Alone, it prints how to reach the sandbox and runs until interrupted. Given a co
 that with KUBECONFIG and GCE_EMULATOR_URL set, and kubectl and gcectl on the PATH, and exits with its status.`,
 		Example: `  gcectl sandbox
   gcectl sandbox -- bash
-  gcectl sandbox -- kubectl get secrets`,
+  gcectl sandbox -- kubectl get secrets
+  gcectl sandbox --real-nodes -- bash`,
 	}
 	command.Flags().SetInterspersed(false)
 	var settings sandboxSettings
@@ -45,12 +48,24 @@ that with KUBECONFIG and GCE_EMULATOR_URL set, and kubectl and gcectl on the PAT
 		"Also run Cluster API's manager and our provider for it (needs Go and a checkout of this project).")
 	command.Flags().UintVar(&settings.maxDrains, "max-concurrent-drains", 0,
 		"Number of Nodes whose evicted pods may be stopping at once, or 0 for no limit.")
+	realNodes := command.Flags().Bool("real-nodes", false,
+		"Boot each VM as a real kubeadm node, in namespaces of its own (needs Linux and root; implies --cluster-api).")
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if *realNodes {
+			nodes, err := sandbox.PrepareRealNodes(command.Context(), command.ErrOrStderr())
+			if err != nil {
+				return startFailure(command.Context(), fmt.Errorf("--real-nodes: %w", err))
+			}
+			if nodes.Space == nil {
+				return isolation.Run(func(again *exec.Cmd) error { return runAsShellWould(command, again) })
+			}
+			settings.clusterAPI, settings.realNodes = true, nodes
+		}
 		return withSandbox(command, settings, func(ctx context.Context, box *sandbox.Sandbox) error {
 			if len(args) > 0 {
 				return runInSandbox(command, box, args)
 			}
-			printSandboxUse(command.OutOrStdout(), box)
+			printSandboxUse(command.OutOrStdout(), box, settings)
 			<-ctx.Done()
 			return nil
 		})
@@ -77,6 +92,7 @@ func withSandbox(command *cobra.Command, settings sandboxSettings, use func(cont
 	}
 	options := sandbox.Options{
 		Cloud: sandbox.DefaultCloud(), Workloads: true, ClusterAPI: settings.clusterAPI, Progress: command.ErrOrStderr(),
+		RealNodes: settings.realNodes,
 	}
 	controllers := []string{"machine", "machineset", "companions", "machineset-replicas", "nodelink", "machinehealthcheck"}
 	if settings.clusterAPI {
@@ -128,10 +144,12 @@ func startFailure(ctx context.Context, err error) error {
 	return fmt.Errorf("starting the sandbox: %w", err)
 }
 
-func printSandboxUse(out io.Writer, box *sandbox.Sandbox) {
-	fmt.Fprintf(out, `The sandbox is running. In another terminal:
-
-  export KUBECONFIG=%[1]s
+func printSandboxUse(out io.Writer, box *sandbox.Sandbox, settings sandboxSettings) {
+	fmt.Fprint(out, "The sandbox is running. In another terminal:\n\n")
+	if settings.realNodes != nil {
+		fmt.Fprintf(out, "  sudo nsenter --net --target %s\n", settings.realNodes.Space.HostPID)
+	}
+	fmt.Fprintf(out, `  export KUBECONFIG=%[1]s
   export GCE_EMULATOR_URL=%[2]s
   export PATH=%[3]s:"$PATH"
   kubectl get machines
@@ -142,12 +160,16 @@ Press Ctrl-C to stop it; nothing is kept.
 		sandbox.Namespace, sandbox.Project, box.LogPath("controller"))
 }
 
-// runInSandbox runs the user's command on gcectl's own terminal, and reports its status as a shell would.
+// runInSandbox runs the user's command on gcectl's own terminal.
 func runInSandbox(command *cobra.Command, box *sandbox.Sandbox, args []string) error {
 	child := box.Command(context.WithoutCancel(command.Context()), args[0], args[1:]...)
 	child.Stdin, child.Stdout, child.Stderr = command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr()
 	endWithParent(child)
+	return runAsShellWould(command, child)
+}
 
+// runAsShellWould passes signals on to child, and returns its status as an exitStatus.
+func runAsShellWould(command *cobra.Command, child *exec.Cmd) error {
 	// The command decides what a signal means: an interactive shell keeps running after a Ctrl-C.
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)

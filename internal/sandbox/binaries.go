@@ -8,10 +8,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"time"
 
-	"github.com/gofrs/flock"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/gceactuator/gce-actuator/internal/sandbox/cache"
 )
 
 const (
@@ -34,50 +34,33 @@ func findBinaries(ctx context.Context, progress io.Writer) (string, error) {
 		fmt.Fprintf(progress, "KUBEBUILDER_ASSETS (%s) lacks etcd or kube-apiserver; using the cache folder instead.\n", folder)
 	}
 
-	cache, err := os.UserCacheDir()
+	prefix, err := cache.Folder(ctx, "kubernetes-1.34", func(prefix string) error { return installBinaries(ctx, prefix, progress) })
 	if err != nil {
-		return "", fmt.Errorf("no folder to keep etcd and kube-apiserver in; set KUBEBUILDER_ASSETS or HOME: %w", err)
+		return "", fmt.Errorf("cannot install etcd and kube-apiserver; point KUBEBUILDER_ASSETS at a folder that holds them:\n%w", err)
 	}
-	prefix := filepath.Join(cache, "gce-actuator", "kubernetes-1.34")
 	folder := filepath.Join(prefix, "bin")
-	// The marker is written last, so that an interrupted installation is done again.
-	marker := filepath.Join(prefix, "complete")
-	installed := func() bool {
-		_, err := os.Stat(marker)
-		return err == nil && holdsBinaries(folder)
+	if !holdsBinaries(folder) {
+		return "", fmt.Errorf("%s lacks etcd or kube-apiserver; remove %s to have them installed again", folder, prefix)
 	}
-	if installed() {
-		return folder, nil
-	}
+	return folder, nil
+}
 
-	if err := os.MkdirAll(filepath.Dir(prefix), 0o755); err != nil {
-		return "", err
-	}
-	lock := flock.New(prefix + ".lock")
-	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
-		return "", fmt.Errorf("locking %s: %w", lock.Path(), err)
-	}
-	defer lock.Close()
-	if installed() {
-		return folder, nil
-	}
-
+func installBinaries(ctx context.Context, prefix string, progress io.Writer) error {
 	var failures []error
 	for _, install := range []func(context.Context, string, io.Writer) error{installWithMicromamba, installWithEnvtest} {
 		if err := os.RemoveAll(prefix); err != nil {
-			return "", err
+			return err
 		}
 		err := install(ctx, prefix, progress)
 		if err == nil {
-			return folder, os.WriteFile(marker, nil, 0o644)
+			return nil
 		}
 		if ctx.Err() != nil {
-			return "", ctx.Err()
+			return ctx.Err()
 		}
 		failures = append(failures, err)
 	}
-	return "", fmt.Errorf("cannot install etcd and kube-apiserver; point KUBEBUILDER_ASSETS at a folder that holds them:\n%w",
-		errors.Join(failures...))
+	return errors.Join(failures...)
 }
 
 func holdsBinaries(folder string) bool {

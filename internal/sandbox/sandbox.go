@@ -49,6 +49,8 @@ type Options struct {
 	ClusterAPI bool
 	// Workloads adds kube-scheduler and kube-controller-manager, if they came with kube-apiserver.
 	Workloads bool
+	// RealNodes boots each VM as a real node, where the kubelet would be simulated. With ClusterAPI it adds the kubeadm managers.
+	RealNodes *RealNodes
 	// Bare leaves out the garbage collector and the kubelet, whose work would distort a measurement.
 	Bare bool
 	// Progress receives messages about downloads and builds.
@@ -151,6 +153,12 @@ func (s *Sandbox) start(ctx context.Context, binaries string, options Options) e
 			return err
 		}
 		s.Go(collector.run)
+	}
+	if options.RealNodes != nil {
+		if err := s.startGuests(options.RealNodes); err != nil {
+			return fmt.Errorf("--real-nodes: %w", err)
+		}
+	} else if !options.Bare {
 		kubelet := newKubelet(s.Client, s.Cloud)
 		s.Go(kubelet.run)
 		if err := s.RunPods(metav1.NamespaceAll, kubelet.isUp); err != nil {
@@ -164,7 +172,7 @@ func (s *Sandbox) start(ctx context.Context, binaries string, options Options) e
 	}
 
 	if options.ClusterAPI {
-		if err := s.startClusterAPI(ctx, options.Progress); err != nil {
+		if err := s.startClusterAPI(ctx, options); err != nil {
 			return fmt.Errorf("--cluster-api: %w", err)
 		}
 	}

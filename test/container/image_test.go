@@ -22,15 +22,14 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
+	"github.com/gceactuator/gce-actuator/test/container/kubelet"
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 
 // A cluster is a sandbox whose pods the test starts itself. All use their default ports, so no two tests run at once.
 type cluster struct {
-	*harness.Project
+	*kubelet.Kubelet
 	google *inspectingProxy
-	// Pods run on this Node and VM, whose own files are under nodeRoot.
-	node, vm, nodeRoot string
 }
 
 func newCluster(t *testing.T) *cluster {
@@ -39,7 +38,11 @@ func newCluster(t *testing.T) *cluster {
 	options := harness.Options{NoPeers: true, Sandbox: sandbox.Options{Cloud: cloud, CRDs: []string{"machineapi/crd/*.yaml"}}}
 	p := harness.Start(t, options).EmptyProject(t)
 	p.Namespace, p.ID = sandbox.Namespace, sandbox.Project
-	return &cluster{Project: p, google: startProxy(t, p.Cloud), vm: "master", nodeRoot: t.TempDir()}
+	google := startProxy(t, p.Cloud)
+	return &cluster{google: google, Kubelet: &kubelet.Kubelet{
+		Project: p, Release: release, Runc: "runc", VMName: "master", NodeRoot: t.TempDir(),
+		BlockedHosts: googleHosts, Refusals: google.refusals,
+	}}
 }
 
 func (c *cluster) named(name string) metav1.ObjectMeta {
@@ -63,7 +66,7 @@ func (c *cluster) moveTo(vm string) {
 		c.Must(c.Client.List(c.Context(), &nodes))
 		for _, node := range nodes.Items {
 			if strings.HasSuffix(node.Spec.ProviderID, "/"+vm) {
-				c.node, c.vm = node.Name, vm
+				c.Node, c.VMName = node.Name, vm
 				return nil
 			}
 		}
@@ -71,11 +74,11 @@ func (c *cluster) moveTo(vm string) {
 	})
 }
 
-func (c *cluster) requirePreemptionIsReported(handler *container) {
+func (c *cluster) requirePreemptionIsReported(handler *kubelet.Container) {
 	c.T.Helper()
-	c.Must(c.Cloud.Preempt(c.ID, harness.Zone, c.vm))
-	handler.await("the condition Terminating", func() error {
-		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: c.node}}
+	c.Must(c.Cloud.Preempt(c.ID, harness.Zone, c.VMName))
+	handler.Await("the condition Terminating", func() error {
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: c.Node}}
 		c.Must(c.Get(node))
 		if !slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == "Terminating" }) {
 			return fmt.Errorf("the Node has %v", node.Status.Conditions)
@@ -96,17 +99,17 @@ func TestAsTheOperatorStartsTheController(t *testing.T) {
 		HolderIdentity: new("stock"), LeaseDurationSeconds: new(int32(3600)), RenewTime: new(metav1.NowMicro()),
 	}}
 	c.Create(lease)
-	standby := c.start(c.restricted(pod))
-	standby.awaitProbes()
-	standby.stop()
+	standby := c.Start(c.restricted(pod))
+	standby.AwaitProbes()
+	standby.Stop()
 	c.Delete(lease)
 
-	controller := c.start(c.restricted(pod))
-	controller.awaitProbes()
-	controller.requireNonRoot()
+	controller := c.Start(c.restricted(pod))
+	controller.AwaitProbes()
+	controller.RequireNonRoot()
 	machine := c.spotMachine("worker", "federation")
 	c.Create(machine)
-	controller.await("the phase Provisioned", func() error {
+	controller.Await("the phase Provisioned", func() error {
 		if c.Must(c.Get(machine)); harness.Phase(machine) != machinev1.PhaseProvisioned {
 			return fmt.Errorf("it says %q", harness.Condition(machine, "InstanceReady").Message)
 		}
@@ -119,7 +122,7 @@ func TestAsTheOperatorStartsTheController(t *testing.T) {
 	if text := c.Fetch("http://localhost" + metrics.DefaultMachineMetricsAddress + "/metrics"); !strings.Contains(text, "gce_actuator_") {
 		t.Errorf("the metrics are:\n%s", text)
 	}
-	controller.stop()
+	controller.Stop()
 	if c.Must(c.Get(lease)); ptr.Deref(lease.Spec.HolderIdentity, "") != "" {
 		t.Errorf("%s has kept the lease", *lease.Spec.HolderIdentity)
 	}
@@ -134,9 +137,9 @@ func TestAsTheOperatorStartsTheTerminationHandler(t *testing.T) {
 	c.moveTo("spot")
 	c.writeKubeletsFiles()
 
-	handler := c.start(c.underHandlersConstraint(pod))
+	handler := c.Start(c.underHandlersConstraint(pod))
 	c.requirePreemptionIsReported(handler)
-	handler.stop()
+	handler.Stop()
 }
 
 const address = `
@@ -150,17 +153,17 @@ func TestAsOurManifestForOpenShiftStartsIt(t *testing.T) {
 	c.becomeOpenShift()
 	c.addFederation("companion-credentials")
 	c.Kubectl("", "delete", "validatingadmissionpolicies", "--all") // The sandbox has its own copy of the manifest's.
-	c.Kubectl("", "apply", "--server-side", "--filename="+released("gce-actuator-openshift.yaml"))
+	c.Kubectl("", "apply", "--server-side", "--filename="+release.File("gce-actuator-openshift.yaml"))
 	c.Kubectl("", "wait", "crd", "--all", "--for=condition=Established", "--timeout=2m")
 	c.injectBundle()
 	deployment := &appsv1.Deployment{ObjectMeta: c.named("gce-actuator")}
 	c.Must(c.Get(deployment))
 
-	companions := c.start(c.restricted(deployment.Spec.Template.Spec))
-	companions.awaitProbes()
-	companions.requireNonRoot()
+	companions := c.Start(c.restricted(deployment.Spec.Template.Spec))
+	companions.AwaitProbes()
+	companions.RequireNonRoot()
 	c.Kubectl(address, "apply", "--filename=-")
-	companions.await("the address", func() error {
+	companions.Await("the address", func() error {
 		if len(c.Cloud.Addresses(c.ID)) != 1 {
 			return fmt.Errorf("it says %s", c.Kubectl("", "get", "computeaddress/ingress", "--output=jsonpath={.status.conditions}"))
 		}
@@ -170,16 +173,16 @@ func TestAsOurManifestForOpenShiftStartsIt(t *testing.T) {
 	// The operator replaces its own pods when the proxy or the bundle changes. Nothing replaces ours, so it has to end by itself.
 	proxy := &configv1.Proxy{ObjectMeta: metav1.ObjectMeta{Name: "cluster"}}
 	c.EditStatus(proxy, func() { proxy.Status.NoProxy += ",.example.com" })
-	companions.awaitExit()
-	companions = c.start(c.restricted(deployment.Spec.Template.Spec))
-	companions.awaitProbes()
-	c.Must(os.WriteFile(companions.sources["/etc/pki/ca-trust/extracted/pem"]+"/tls-ca-bundle.pem", []byte("another bundle"), 0o644))
-	companions.awaitExit()
+	companions.AwaitExit()
+	companions = c.Start(c.restricted(deployment.Spec.Template.Spec))
+	companions.AwaitProbes()
+	c.Must(os.WriteFile(companions.Sources["/etc/pki/ca-trust/extracted/pem"]+"/tls-ca-bundle.pem", []byte("another bundle"), 0o644))
+	companions.AwaitExit()
 }
 
 func TestAsOurManifestForKubernetesStartsIt(t *testing.T) {
 	c := newCluster(t)
-	c.Kubectl("", "apply", "--filename="+released("gce-actuator-kubernetes.yaml"))
+	c.Kubectl("", "apply", "--filename="+release.File("gce-actuator-kubernetes.yaml"))
 	deployment, daemons := &appsv1.Deployment{ObjectMeta: c.named("gce-actuator")}, &appsv1.DaemonSet{}
 	daemons.ObjectMeta = c.named("gce-termination-handler")
 	c.Must(c.Get(deployment))
@@ -187,14 +190,14 @@ func TestAsOurManifestForKubernetesStartsIt(t *testing.T) {
 
 	pod := deployment.Spec.Template.Spec
 	pod.Containers[0].Args = append(pod.Containers[0].Args, "--compute-endpoint="+c.CloudURL)
-	controller := c.start(pod)
-	controller.awaitProbes()
-	controller.requireNonRoot()
+	controller := c.Start(pod)
+	controller.AwaitProbes()
+	controller.RequireNonRoot()
 	c.Run(c.spotMachine("spot", "gcp-cloud-credentials"))
-	controller.stop()
+	controller.Stop()
 
 	c.moveTo("spot")
-	handler := c.start(daemons.Spec.Template.Spec)
+	handler := c.Start(daemons.Spec.Template.Spec)
 	c.requirePreemptionIsReported(handler)
-	handler.requireNonRoot()
+	handler.RequireNonRoot()
 }

@@ -30,6 +30,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
+	"github.com/gceactuator/gce-actuator/test/container/kubelet"
 )
 
 const (
@@ -112,7 +113,7 @@ func (c *cluster) runOperator() (controller, handler corev1.PodSpec) {
 	t.Setenv("RELEASE_VERSION", openShiftVersion)
 	images := filepath.Join(t.TempDir(), "images.json")
 	c.Must(os.WriteFile(images,
-		fmt.Appendf(nil, `{"machineAPIOperator": "stock", "kubeRBACProxy": "stock", "clusterAPIControllerGCP": %q}`, image), 0o600))
+		fmt.Appendf(nil, `{"machineAPIOperator": "stock", "kubeRBACProxy": "stock", "clusterAPIControllerGCP": %q}`, kubelet.Image), 0o600))
 	kube, config := kubernetes.NewForConfigOrDie(c.Config), configclient.NewForConfigOrDie(c.Config)
 	kubeInformers, configInformers := informers.NewSharedInformerFactory(kube, 0), configinformers.NewSharedInformerFactory(config, 0)
 	apps, admission, settings := kubeInformers.Apps().V1(), kubeInformers.Admissionregistration().V1(), configInformers.Config().V1()
@@ -172,13 +173,13 @@ func (c *cluster) underHandlersConstraint(pod corev1.PodSpec) corev1.PodSpec {
 func (c *cluster) writeKubeletsFiles() {
 	const pki = "/var/lib/kubelet/pki/"
 	c.Kubectl("", "create", "clusterrolebinding", "kubelets", "--clusterrole=system:node", "--group=system:nodes")
-	kubeconfig := must(clientcmd.LoadFromFile(must(c.AddUser("system:node:"+c.node, "system:nodes"))(c.T)))(c.T)
-	c.Must(os.MkdirAll(c.nodeRoot+pki, 0o755))
+	kubeconfig := must(clientcmd.LoadFromFile(must(c.AddUser("system:node:"+c.Node, "system:nodes"))(c.T)))(c.T)
+	c.Must(os.MkdirAll(c.NodeRoot+pki, 0o755))
 	for _, user := range kubeconfig.AuthInfos {
-		c.Must(os.WriteFile(c.nodeRoot+pki+"kubelet-client-1.pem", append(user.ClientCertificateData, user.ClientKeyData...), 0o600))
-		c.Must(os.Symlink(pki+"kubelet-client-1.pem", c.nodeRoot+pki+"kubelet-client-current.pem"))
+		c.Must(os.WriteFile(c.NodeRoot+pki+"kubelet-client-1.pem", append(user.ClientCertificateData, user.ClientKeyData...), 0o600))
+		c.Must(os.Symlink(pki+"kubelet-client-1.pem", c.NodeRoot+pki+"kubelet-client-current.pem"))
 		user.ClientCertificate, user.ClientKey = pki+"kubelet-client-current.pem", pki+"kubelet-client-current.pem"
 		user.ClientCertificateData, user.ClientKeyData = nil, nil
 	}
-	c.Must(os.WriteFile(c.nodeRoot+"/var/lib/kubelet/kubeconfig", must(clientcmd.Write(*kubeconfig))(c.T), 0o600))
+	c.Must(os.WriteFile(c.NodeRoot+"/var/lib/kubelet/kubeconfig", must(clientcmd.Write(*kubeconfig))(c.T), 0o600))
 }

@@ -1,6 +1,4 @@
-//go:build container
-
-package container
+package kubelet
 
 import (
 	"cmp"
@@ -30,15 +28,15 @@ var defaultCapabilities = []corev1.Capability{
 }
 
 // process works out a container's command, environment, user and capabilities.
-func (c *cluster) process(pod corev1.PodSpec, spec corev1.Container, config imagev1.Config) *specs.Process {
-	t := c.T
+func (k *Kubelet) process(pod corev1.PodSpec, spec corev1.Container, config imagev1.Config) *specs.Process {
+	t := k.T
 	t.Helper()
-	api := must(url.Parse(c.Config.Host))(t)
+	api := must(url.Parse(k.Config.Host))(t)
 	process := &specs.Process{Cwd: "/", Args: slices.Concat(spec.Command, spec.Args), Env: append(config.Env,
 		"KUBERNETES_SERVICE_HOST="+api.Hostname(), "KUBERNETES_SERVICE_PORT="+api.Port(),
-		"GCE_METADATA_HOST="+emulator.MetadataHost(c.CloudURL, c.ID, harness.Zone, c.vm),
+		"GCE_METADATA_HOST="+emulator.MetadataHost(k.CloudURL, k.ID, harness.Zone, k.VMName),
 	)}
-	fields := map[string]string{"spec.nodeName": c.node, "metadata.namespace": c.Namespace}
+	fields := map[string]string{"spec.nodeName": k.Node, "metadata.namespace": k.Namespace}
 	for _, variable := range spec.Env {
 		if from := variable.ValueFrom; from != nil {
 			variable.Value = fields[from.FieldRef.FieldPath]
@@ -69,70 +67,70 @@ func (c *cluster) process(pod corev1.PodSpec, spec corev1.Container, config imag
 }
 
 // mounts prepares the volumes that a container mounts, and those that the kubelet adds.
-func (c *cluster) mounts(pod corev1.PodSpec, spec corev1.Container) []specs.Mount {
+func (k *Kubelet) mounts(pod corev1.PodSpec, spec corev1.Container) []specs.Mount {
 	bind := func(source, destination string) specs.Mount {
 		return specs.Mount{Source: source, Destination: destination, Type: "bind", Options: []string{"rbind", "ro"}}
 	}
 	// Nothing listens at this address, so a call that skips the proxy fails.
-	hosts := c.publish(0o644, map[string]string{"hosts": "127.0.0.1 localhost " + strings.Join(googleHosts, " ") + "\n"})
+	hosts := k.publish(0o644, map[string]string{"hosts": "127.0.0.1 localhost " + strings.Join(k.BlockedHosts, " ") + "\n"})
 	mounts := []specs.Mount{bind(filepath.Join(hosts, "hosts"), "/etc/hosts")}
 	if ptr.Deref(pod.AutomountServiceAccountToken, true) {
-		files := map[string]string{"token": c.token(pod), "ca.crt": string(c.Config.CAData), "namespace": c.Namespace}
-		mounts = append(mounts, bind(c.publish(0o644, files), "/var/run/secrets/kubernetes.io/serviceaccount"))
+		files := map[string]string{"token": k.token(pod), "ca.crt": string(k.Config.CAData), "namespace": k.Namespace}
+		mounts = append(mounts, bind(k.publish(0o644, files), "/var/run/secrets/kubernetes.io/serviceaccount"))
 	}
 	for _, mount := range spec.VolumeMounts {
 		volume := pod.Volumes[slices.IndexFunc(pod.Volumes, func(volume corev1.Volume) bool { return volume.Name == mount.Name })]
-		mounts = append(mounts, bind(c.source(pod, volume), mount.MountPath))
+		mounts = append(mounts, bind(k.source(pod, volume), mount.MountPath))
 	}
 	return mounts
 }
 
 // source returns the folder or file that holds a volume.
-func (c *cluster) source(pod corev1.PodSpec, volume corev1.Volume) string {
-	named := func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: c.Namespace, Name: name} }
+func (k *Kubelet) source(pod corev1.PodSpec, volume corev1.Volume) string {
+	named := func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: k.Namespace, Name: name} }
 	files := map[string]string{}
 	switch {
 	case volume.HostPath != nil:
-		return filepath.Join(c.nodeRoot, volume.HostPath.Path)
+		return filepath.Join(k.NodeRoot, volume.HostPath.Path)
 	case volume.ConfigMap != nil:
 		object := &corev1.ConfigMap{ObjectMeta: named(volume.ConfigMap.Name)}
-		c.Must(c.Get(object))
+		k.Must(k.Get(object))
 		for _, item := range volume.ConfigMap.Items {
 			files[item.Path] = object.Data[item.Key]
 		}
-		return c.publish(*volume.ConfigMap.DefaultMode, files)
+		return k.publish(*volume.ConfigMap.DefaultMode, files)
 	case volume.Secret != nil:
 		// These hold serving certificates, which the controller has no use for.
-		return c.publish(*volume.Secret.DefaultMode, files)
+		return k.publish(*volume.Secret.DefaultMode, files)
 	case volume.Projected != nil:
 		for _, source := range volume.Projected.Sources {
-			files[source.ServiceAccountToken.Path] = c.token(pod, source.ServiceAccountToken.Audience)
+			files[source.ServiceAccountToken.Path] = k.token(pod, source.ServiceAccountToken.Audience)
 		}
-		return c.publish(*volume.Projected.DefaultMode, files)
+		return k.publish(*volume.Projected.DefaultMode, files)
 	}
-	c.T.Fatalf("volume %s is of a kind that these tests cannot mount", volume.Name)
+	k.T.Fatalf("volume %s is of a kind that these tests cannot mount", volume.Name)
 	return ""
 }
 
 // publish lays files out as the kubelet does: each name is a link into a hidden folder.
-func (c *cluster) publish(mode int32, files map[string]string) string {
-	folder := filepath.Join(c.T.TempDir(), "volume")
-	c.Must(os.MkdirAll(filepath.Join(folder, "..1"), 0o755))
-	c.Must(os.Symlink("..1", filepath.Join(folder, "..data")))
+func (k *Kubelet) publish(mode int32, files map[string]string) string {
+	folder := filepath.Join(k.T.TempDir(), "volume")
+	k.Must(os.MkdirAll(filepath.Join(folder, "..1"), 0o755))
+	k.Must(os.Symlink("..1", filepath.Join(folder, "..data")))
 	for name, text := range files {
-		c.Must(os.WriteFile(filepath.Join(folder, "..1", name), []byte(text), os.FileMode(mode)))
-		c.Must(os.Symlink(filepath.Join("..data", name), filepath.Join(folder, name)))
+		k.Must(os.WriteFile(filepath.Join(folder, "..1", name), []byte(text), os.FileMode(mode)))
+		k.Must(os.Symlink(filepath.Join("..data", name), filepath.Join(folder, name)))
 	}
 	return folder
 }
 
 // token returns a token of the pod's service account, which is bound to the pod's Node.
-func (c *cluster) token(pod corev1.PodSpec, audiences ...string) string {
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: pod.ServiceAccountName}}
+func (k *Kubelet) token(pod corev1.PodSpec, audiences ...string) string {
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: k.Namespace, Name: pod.ServiceAccountName}}
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{Audiences: audiences}}
-	if c.node != "" {
-		request.Spec.BoundObjectRef = &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Node", Name: c.node}
+	if k.Node != "" {
+		request.Spec.BoundObjectRef = &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Node", Name: k.Node}
 	}
-	c.Must(c.Client.SubResource("token").Create(c.Context(), account, request))
+	k.Must(k.Client.SubResource("token").Create(k.Context(), account, request))
 	return request.Status.Token
 }
