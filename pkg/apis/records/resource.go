@@ -152,6 +152,17 @@ type Mark struct {
 	Serial int
 }
 
+// Marked reports whether an insert of the owner with this record, which may be nil, and that UID put the mark there. The mark
+// of an earlier resource does not count: on this one, it is a copy that somebody else made.
+func (r *Resource) Marked(mark Mark, uid string) bool {
+	if r == nil {
+		return mark.Token == TokenFor(uid)
+	}
+	// The tokens differ after a restore, which changes the UID.
+	ours := mark.Token != "" && (mark.Token == r.Token || mark.Token == TokenFor(uid))
+	return ours && mark.Serial >= r.Made
+}
+
 var markPattern = regexp.MustCompile(` ?\[` + OwnerLabel + `=([0-9a-f]{16})-(\d{1,9})\]$`)
 
 // AppendTo returns the description with this mark in place of any other. If the mark does not fit in Google's limit,

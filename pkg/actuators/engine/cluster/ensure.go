@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/resource"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
@@ -63,7 +62,7 @@ func (r *reconcile) ensurePart(ctx context.Context, want layout.Part) error {
 	wasReady := p.state.Phase == resource.Ready || p.state.Phase == resource.Unknown && slices.Contains(r.goal.WasReady, want.Role)
 	status, err := p.life.Ensure(ctx, owner, resource.Goal{
 		Location: want.Location, Desired: want.Desired, MaxAge: r.period(), WasReady: applied && wasReady,
-		CheckAcquire: func(found *kinds.Resource) error { return r.checkAdoption(want, found) },
+		CheckAcquire: func(found *kinds.Resource) error { return r.goal.Cluster.CheckAdoption(want, found) },
 	})
 	if err == nil && status.Phase == resource.Unknown && !applied && p.state.Phase != resource.Blocked && record != nil {
 		// What was known is about an earlier spec.
@@ -86,22 +85,6 @@ func (r *reconcile) hasNeeds(p *part, want layout.Part) bool {
 		p.state = State{resource.Working, condition.ReasonCreating, "Waiting for " + condition.BriefList(missing) + "."}
 	}
 	return len(missing) == 0
-}
-
-func (r *reconcile) checkAdoption(want layout.Part, found *kinds.Resource) error {
-	// The prefix has a hash of the object's namespace and name, so such a resource was made for an earlier copy of the object.
-	ownName := strings.HasPrefix(want.Location.Name, r.goal.Cluster.Prefix())
-	switch {
-	case found.Mark.Token != "" && !ownName:
-		return condition.Problemf(condition.ReasonResourceConflict,
-			"%s was made by another object of this controller's, and is left alone. Make the cluster with another name for %s in resourceNames.",
-			want.Path(), want.Role)
-	case !r.goal.Cluster.AdoptExisting:
-		return condition.Problemf(condition.ReasonResourceConflict,
-			"%s exists, but nothing shows that this cluster made it, so it is left alone. If it is this cluster's, as after a restore "+
-				"without annotations, set adoptExisting: true. Otherwise delete it, or give the cluster another name.", want.Path())
-	}
-	return nil
 }
 
 // removeUnwanted deletes the parts that have left the spec.

@@ -50,7 +50,7 @@ func (r *reconcile) deleteLeftovers() State {
 		// The templates give the VMs this tag, and the cloud controller manager takes it unless it is told of another.
 		l.tags = append(l.tags, record.ClusterName)
 	}
-	if len(r.recordedRoles()) == 0 || !cluster.Builds() || cluster.InSharedVPC() || l.network == "" || cluster.VPC != nil && !l.ownNetwork {
+	if len(r.recordedRoles()) == 0 || !cluster.RemovesLeftovers() || cluster.VPC != nil && !l.ownNetwork {
 		return State{Phase: resource.Ready}
 	}
 	return r.cleanUp(&r.life.leftovers, "removing the cloud controller manager's routes and firewall rules", l.delete)

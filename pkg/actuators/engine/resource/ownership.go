@@ -26,17 +26,6 @@ func isIntent(record *records.Resource) bool {
 
 func isUnsettled(record *records.Resource) bool { return record != nil && !record.Unsettled.IsZero() }
 
-// marked reports whether one of the owner's inserts put that mark there. The mark of an earlier resource does not
-// count: on this one, it is a copy that somebody else made.
-func (o *Owner) marked(mark records.Mark) bool {
-	if o.Stored == nil {
-		return mark.Token == records.TokenFor(o.UID)
-	}
-	// The tokens differ after a restore, which changes the UID.
-	ours := mark.Token != "" && (mark.Token == o.Stored.Token || mark.Token == records.TokenFor(o.UID))
-	return ours && mark.Serial >= o.Stored.Made
-}
-
 // originOf decides who made a resource. There are three proofs that the owner did: the id in its record, its mark,
 // and the operation of its insert. The time of creation is none. If the last proof has to be asked for, originOf starts
 // that call and returns false.
@@ -45,7 +34,7 @@ func (r *reconcile) originOf(found *kinds.Resource) (records.Origin, bool) {
 	switch {
 	case isRecorded(record, found):
 		return record.Origin, true
-	case r.owner.marked(found.Mark):
+	case r.owner.Stored.Marked(found.Mark, r.owner.UID):
 		return records.Created, true
 	case !isIntent(record) || r.life.creation.unsent:
 		return records.Acquired, true

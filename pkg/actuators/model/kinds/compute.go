@@ -29,6 +29,9 @@ func (a ComputeAPI[T]) collection(where records.Location) *cloud.Collection[T] {
 	return cmp.Or(a.Zonal, a.Regional, a.Global)
 }
 
+// CollectionName returns the start of the names of the methods that reach a resource, such as globalAddresses.
+func (a ComputeAPI[T]) CollectionName(where records.Location) string { return a.collection(where).Name }
+
 // Key returns the key by which the cloud client reaches a resource.
 func (a ComputeAPI[T]) Key(where records.Location) cloud.ResourceKey {
 	if a.Zonal != nil {
@@ -113,9 +116,10 @@ func (a ComputeAPI[T]) Desire(
 	_, _, description := a.Header(want)
 	*description, _ = records.CutMark(*description)
 	return &Desired{
-		Hash:    hash,
-		Fields:  fields,
-		Request: func() ([]byte, error) { return json.Marshal(want) },
+		Hash:       hash,
+		Fields:     fields,
+		Request:    func() ([]byte, error) { return json.Marshal(want) },
+		AsInserted: func() *Resource { return a.wrap(new(*want)) },
 		Insert: func(ctx context.Context, c *cloud.Client, mark records.Mark, requestID string) (uint64, error) {
 			marked := *want
 			_, _, description := a.Header(&marked)
@@ -130,9 +134,16 @@ func (a ComputeAPI[T]) Desire(
 
 // UpdateStep returns the step that sends one update to the regional or global resource with that id.
 func UpdateStep[Body any](action string, update cloud.Update[Body], where records.Location, id uint64, body *Body) *Step {
-	return &Step{Action: action, Send: func(ctx context.Context, c *cloud.Client) error {
-		return update.Send(ctx, c, resourceKey(where), id, body)
-	}}
+	return UpdateStepAt(action, update, resourceKey(where), id, body)
+}
+
+// UpdateStepAt is UpdateStep for a resource in any scope.
+func UpdateStepAt[Body any](action string, update cloud.Update[Body], key cloud.ResourceKey, id uint64, body *Body) *Step {
+	return &Step{
+		Action:  action,
+		Send:    func(ctx context.Context, c *cloud.Client) error { return update.Send(ctx, c, key, id, body) },
+		Request: func() ([]byte, error) { return json.Marshal(body) },
+	}
 }
 
 // fieldProblem returns a problem whose message starts with the path of the field at fault.

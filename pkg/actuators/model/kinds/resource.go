@@ -55,6 +55,8 @@ type Desired struct {
 	Fields Fields
 	// Request returns the body of the insert, without the mark.
 	Request func() ([]byte, error)
+	// AsInserted returns the resource as the insert describes it, to compare another spec with. It is nil outside Compute Engine.
+	AsInserted func() *Resource
 	// Insert creates the resource, waits for it, and returns its id.
 	Insert func(ctx context.Context, c *cloud.Client, mark records.Mark, requestID string) (uint64, error)
 	// Next returns the one write that brings a resource closer, or nil if it matches. It returns a *condition.Problem
@@ -88,4 +90,6 @@ type Step struct {
 	// AppliesAll is set if the write applies all of the spec at once.
 	AppliesAll bool
 	Send       func(context.Context, *cloud.Client) error
+	// Request returns the body of the write. It is nil outside Compute Engine.
+	Request func() ([]byte, error)
 }

@@ -2,7 +2,6 @@ package layout
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"google.golang.org/api/compute/v1"
@@ -61,9 +60,7 @@ func (c Cluster) group(zone string) Part {
 		if request == nil {
 			return nil, nil
 		}
-		return &kinds.Step{Action: "setting the named port", Send: func(ctx context.Context, client *cloud.Client) error {
-			return cloud.SetNamedPorts.Send(ctx, client, groupAPI.Key(where), have.Id, request)
-		}}, nil
+		return kinds.UpdateStepAt("setting the named port", cloud.SetNamedPorts, groupAPI.Key(where), have.Id, request), nil
 	})
 }
 

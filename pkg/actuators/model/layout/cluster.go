@@ -16,6 +16,9 @@ const (
 	defaultSubnetwork = "nodes"
 	defaultRange      = "10.0.0.0/20"
 	defaultProxyRange = "10.0.254.0/23"
+
+	// A prefix with a name and a hash of these lengths leaves room for a suffix of 32 characters.
+	longestName, hashDigits = 20, 8
 )
 
 // Cluster is a GCECluster's name and spec. The zero value stands for a cluster of another provider's.
@@ -36,7 +39,6 @@ var (
 
 // Prefix starts the names of the cluster's resources, and so must never change. Its hash keeps clusters of one name apart.
 func (c Cluster) Prefix() string {
-	const longestName, hashDigits = 20, 8 // That leaves room for a suffix of 32 characters.
 	name := cmp.Or(startsWithOther.ReplaceAllString(notInName.ReplaceAllString(c.Name, "-"), ""), "cluster")
 	return name[:min(len(name), longestName)] + "-" + records.ClusterID(c.Namespace, c.Name)[:hashDigits]
 }
@@ -83,6 +85,11 @@ func (c Cluster) Builds() bool {
 // InSharedVPC reports whether the cluster's network belongs to another project.
 func (c Cluster) InSharedVPC() bool {
 	return c.Network.ProjectID != "" && c.Network.ProjectID != c.ProjectID
+}
+
+// RemovesLeftovers reports whether the cluster's deletion looks for the routes and rules of its cloud controller manager.
+func (c Cluster) RemovesLeftovers() bool {
+	return c.Builds() && !c.InSharedVPC() && c.NetworkPath() != ""
 }
 
 // FrontPort is the endpoint's port.

@@ -58,9 +58,15 @@ func (r Role) Zone() string {
 	return ""
 }
 
+// API reaches one kind of Compute Engine resource.
+type API interface {
+	kinds.API
+	CollectionName(records.Location) string
+}
+
 // Kind is one kind of a cluster's resources.
 type Kind struct {
-	API kinds.API
+	API API
 	// Condition is the type of the GCECluster's condition that reports on it.
 	Condition string
 	// users are the kinds that refer to this one, and so must be deleted first.
@@ -103,6 +109,9 @@ type Part struct {
 
 // Path names the part in the cloud.
 func (p Part) Path() string { return p.Role.Kind().API.Describe(p.Location) }
+
+// Collection is the start of the names of the methods that reach the part, such as globalAddresses.
+func (p Part) Collection() string { return p.Role.Kind().API.CollectionName(p.Location) }
 
 // Parts returns the cluster's resources, each after those that it needs. zones are where control-plane VMs may be.
 func (c Cluster) Parts(zones []string) []Part {
