@@ -23,8 +23,8 @@ func newPlanCommand() *cobra.Command {
 		Use:   "plan -f FILE|FOLDER|- ...",
 		Short: "Show the requests that manifests would make, without a cluster or a cloud",
 		Long: `Show the insert request that each Machine, MachineSet or ControlPlaneMachineSet would make,
-with user data redacted. Faults go to standard error; an object with an error is not planned,
-and the exit status is then 1.`,
+with user data redacted, and those of all that a GCECluster would build, in order. Faults go to
+standard error; an object with an error is not planned, and the exit status is then 1.`,
 		Example: `  gcectl plan -f machineset.yaml --project my-project -o json
   git show HEAD:machineset.yaml | gcectl plan -f machineset.yaml --against -`,
 		RunE: flags.run,
@@ -48,12 +48,16 @@ func (f *planFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	stderr := command.ErrOrStderr()
-	entries, diagnostics := plan.Run(set, f.project)
+	oldSet := &manifest.Set{}
+	if len(f.against) > 0 {
+		oldSet = manifest.Read(f.against, command.InOrStdin())
+	}
+	entries, diagnostics := plan.RunAfter(set, oldSet, f.project)
 	printDiagnostics(stderr, diagnostics)
 	failed := diagnostics.Count(manifest.Error) > 0
 
 	if len(f.against) > 0 {
-		old, oldDiagnostics := plan.Run(manifest.Read(f.against, command.InOrStdin()), f.project)
+		old, oldDiagnostics := plan.Run(oldSet, f.project)
 		oldErrors := slices.DeleteFunc(oldDiagnostics, func(p manifest.Diagnostic) bool { return p.Severity != manifest.Error })
 		printDiagnostics(stderr, oldErrors)
 		if failed || len(oldErrors) > 0 {
@@ -74,7 +78,7 @@ func (f *planFlags) run(command *cobra.Command, args []string) error {
 	case failed:
 		return exitStatus(1)
 	case len(entries) == 0:
-		fmt.Fprintln(stderr, "Nothing to plan: no complete object of a known kind was found.")
+		fmt.Fprintln(stderr, "Nothing to plan: no complete object was found that asks anything of Google.")
 	case slices.ContainsFunc(entries, func(e plan.Entry) bool { return e.Project == plan.PlaceholderProject }):
 		fmt.Fprintln(stderr, placeholderNote)
 	}

@@ -2,29 +2,14 @@ package lint
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
-
-func checkGCECluster(doc *manifest.Document, _ *manifest.Set) gcpprovider.Findings {
-	var cluster infrav1.GCECluster
-	found := doc.Decode(&cluster)
-	return append(found, manifest.Rebase(checkClusterSpec(cluster.Spec), "spec", "metadata")...)
-}
-
-func checkGCEClusterTemplate(doc *manifest.Document, _ *manifest.Set) gcpprovider.Findings {
-	var template infrav1.GCEClusterTemplate
-	found := doc.Decode(&template)
-	return append(found, manifest.Rebase(checkClusterSpec(template.Spec.Template.Spec), "spec.template.spec", "spec.template.metadata")...)
-}
 
 // gceMachines returns the VMs that a GCEMachine or GCEMachineTemplate asks for, one for each place
 // where the other documents use it, and its faults. A zone that only the controller can choose is
@@ -64,12 +49,8 @@ func gceMachines(doc *manifest.Document, all *manifest.Set) ([]translate.Input, 
 	return inputs, append(found, manifest.Rebase(faults, prefix+"spec", prefix+"metadata")...)
 }
 
-// input ignores an invalid GCECluster, whose own check reports its faults.
 func (u use) input(machine *infrav1.GCEMachineSpec, zone string) (translate.Input, gcpprovider.Findings) {
 	place := u.place
-	if len(checkClusterSpec(place.Cluster.GCEClusterSpec).Errors()) > 0 {
-		place.Cluster, zone = layout.Cluster{}, ""
-	}
 	region := cmp.Or(machine.Region, place.Cluster.Region)
 	place.DefaultZone = cmp.Or(zone, cmp.Or(region, "region")+"-zone")
 	spec, found := machines.Resolve(machine, place)
@@ -109,35 +90,6 @@ func adviseOnGCEMachine(spec *infrav1.GCEMachineSpec, isTemplate bool) gcpprovid
 	}
 	if spec.ExternalAddress != nil && spec.ExternalAddress.Name != "" {
 		found.Warnf("externalAddress.name", oneAddress)
-	}
-	return found
-}
-
-// checkClusterSpec validates each field with the rule for the machine's field that it is the default of.
-func checkClusterSpec(cluster infrav1.GCEClusterSpec) gcpprovider.Findings {
-	var found gcpprovider.Findings
-	checkAs := func(machine infrav1.InstanceSpec, place machines.Placement, from, to string) {
-		_, faults := machines.Resolve(&infrav1.GCEMachineSpec{InstanceSpec: machine}, place)
-		for _, fault := range faults {
-			if rest, ok := strings.CutPrefix(fault.Path, from); ok {
-				fault.Path = to + rest
-				found = append(found, fault)
-			}
-		}
-	}
-	bare := infrav1.InstanceSpec{Region: cluster.Region}
-	whole := machines.Placement{Cluster: layout.Cluster{GCEClusterSpec: cluster}, ControlPlane: true}
-	checkAs(bare, whole, "projectID", "projectID")
-	checkAs(bare, whole, "region", "region")
-	checkAs(bare, whole, "credentialsSecret", "credentialsSecret")
-	checkAs(bare, whole, "networkInterfaces[0]", "network")
-	checkAs(bare, whole, "targetPools", "controlPlaneLoadBalancer.targetPools")
-	for i, zone := range cluster.Zones {
-		checkAs(bare, machines.Placement{DefaultZone: zone}, "zone", fmt.Sprintf("zones[%d]", i))
-	}
-	if service := cluster.ControlPlaneLoadBalancer.BackendService; service != "" {
-		asPool := infrav1.InstanceSpec{TargetPools: []string{service}}
-		checkAs(asPool, machines.Placement{}, "targetPools[0]", "controlPlaneLoadBalancer.backendService")
 	}
 	return found
 }

@@ -8,7 +8,6 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
@@ -86,11 +85,11 @@ func (u *use) setCluster(all *manifest.Set, namespace, clusterName string) {
 	if cluster := all.Find(clusterv1.GroupVersion.Group, clusterv1.ClusterKind, namespace, clusterName); cluster != nil {
 		name = cluster.Text("spec.infrastructureRef.name")
 	}
-	if doc := all.Find(infrav1.GroupVersion.Group, "GCECluster", namespace, name); doc != nil {
-		var cluster infrav1.GCECluster
-		doc.Decode(&cluster) // Its own check reports the faults.
-		cluster.Namespace = namespace
-		u.place.Cluster = layout.Of(&cluster)
+	// The check of an invalid GCECluster reports its faults, which its machines would only repeat.
+	doc := all.Find(infrav1.GroupVersion.Group, gceCluster.Kind, namespace, name)
+	if doc != nil && len(gceCluster.check(doc, all).Errors()) == 0 {
+		u.place.Cluster = Cluster(doc)
+		u.place.Cluster.Namespace = cmp.Or(doc.Namespace, namespace)
 	}
 }
 

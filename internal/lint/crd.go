@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -34,9 +35,14 @@ type crdValidator struct {
 	rules     *cel.Validator
 }
 
-// crdCheck compiles the rules of the kind's CRD on first use.
-func crdCheck(kind schema.GroupVersionKind) check {
-	load := sync.OnceValues(func() (*crdValidator, error) { return loadCRD(kind) })
+// crdLoader compiles the rules of the kind's CRD on first use.
+func crdLoader(kind schema.GroupVersionKind) func() (*crdValidator, error) {
+	return sync.OnceValues(func() (*crdValidator, error) { return loadCRD(kind) })
+}
+
+func crdCheck(kind schema.GroupVersionKind) check { return checkWith(crdLoader(kind)) }
+
+func checkWith(load func() (*crdValidator, error)) check {
 	return func(doc *manifest.Document, _ *manifest.Set) gcpprovider.Findings {
 		crd, err := load()
 		if err != nil {
@@ -73,17 +79,24 @@ func loadCRD(kind schema.GroupVersionKind) (*crdValidator, error) {
 	return &crdValidator{structure, values, cel.NewValidator(structure, true, celconfig.PerCallLimit)}, err
 }
 
-// check takes a document whose values have the right types.
-func (v *crdValidator) check(doc *manifest.Document) gcpprovider.Findings {
-	var object map[string]any
+// stored returns the object as the API server would keep it.
+func (v *crdValidator) stored(doc *manifest.Document) (object map[string]any, err error) {
 	if err := json.Unmarshal(doc.JSON(""), &object); err != nil {
-		return oneError("", "%v", err)
+		return nil, err
 	}
 	delete(object, "status")
 	object["metadata"] = map[string]any{"name": nameOf(doc)}
 	pruning.Prune(object, v.structure, true)
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, v.structure)
+	return object, nil
+}
 
+// check takes a document whose values have the right types.
+func (v *crdValidator) check(doc *manifest.Document) gcpprovider.Findings {
+	object, err := v.stored(doc)
+	if err != nil {
+		return oneError("", "%v", err)
+	}
 	faults := validation.ValidateCustomResource(nil, object, v.values)
 	faults = append(faults, listtype.ValidateListSetsAndMaps(nil, v.structure, object)...)
 	broken, _ := v.rules.Validate(context.Background(), nil, v.structure, object, nil, celconfig.RuntimeCELCostBudget)
@@ -96,6 +109,21 @@ func (v *crdValidator) check(doc *manifest.Document) gcpprovider.Findings {
 	var found gcpprovider.Findings
 	for _, fault := range faults {
 		found.Errorf(fault.Field, "%s", faultText(fault))
+	}
+	return found
+}
+
+// checkEdit takes two valid documents, and returns the rules that an edit from old to doc breaks. status is that of both.
+func (v *crdValidator) checkEdit(doc, old *manifest.Document, status map[string]any) (found gcpprovider.Findings) {
+	object, err := v.stored(doc)
+	before, oldErr := v.stored(old)
+	if err := cmp.Or(err, oldErr); err != nil {
+		return oneError("", "%v", err)
+	}
+	object["status"], before["status"] = status, status
+	broken, _ := v.rules.Validate(context.Background(), nil, v.structure, object, before, celconfig.RuntimeCELCostBudget)
+	for _, fault := range broken {
+		found.Errorf(fault.Field, "%s", fault.Detail)
 	}
 	return found
 }

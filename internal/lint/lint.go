@@ -30,15 +30,26 @@ var knownKinds = append([]knownKind{
 	{machinev1.GroupVersion.WithKind("Machine"), []check{checkMachines}},
 	{machinev1.GroupVersion.WithKind("MachineSet"), []check{checkMachines}},
 	{controlplanev1.GroupVersion.WithKind("ControlPlaneMachineSet"), []check{checkMachines}},
-	clusterAPIKind("GCEMachine", checkMachines),
-	clusterAPIKind("GCEMachineTemplate", checkMachines),
-	clusterAPIKind("GCECluster", checkGCECluster),
-	clusterAPIKind("GCEClusterTemplate", checkGCEClusterTemplate),
+	gceMachineKind("GCEMachine"),
+	gceMachineKind("GCEMachineTemplate"),
+	gceCluster,
+	gceClusterTemplate,
 }, companionKinds()...)
 
-func clusterAPIKind(name string, first check) knownKind {
+func gceMachineKind(name string) knownKind {
 	kind := infrav1.GroupVersion.WithKind(name)
-	return knownKind{kind, []check{first, crdCheck(kind)}}
+	return knownKind{kind, []check{checkMachines, crdCheck(kind)}}
+}
+
+func (k knownKind) check(doc *manifest.Document, all *manifest.Set) (found gcpprovider.Findings) {
+	for _, check := range k.checks {
+		faults := check(doc, all)
+		found = append(found, faults...)
+		if len(faults.Errors()) > 0 {
+			break
+		}
+	}
+	return found
 }
 
 // Report is the outcome of checking a set of manifests.
@@ -95,14 +106,7 @@ func Document(doc *manifest.Document, all *manifest.Set) (found gcpprovider.Find
 	if doc.Name == "" && doc.Text("metadata.generateName") == "" {
 		found.Errorf("metadata.name", "is required")
 	}
-	found = append(found, doc.RepeatedKeys()...)
-	for _, check := range knownKinds[i].checks {
-		faults := check(doc, all)
-		found = append(found, faults...)
-		if len(faults.Errors()) > 0 {
-			break
-		}
-	}
+	found = slices.Concat(found, doc.RepeatedKeys(), knownKinds[i].check(doc, all))
 
 	// A check that looks at several variants of an object finds some faults in each.
 	return gcpprovider.Distinct(found), true

@@ -46,6 +46,8 @@ type Change struct {
 	Old    json.RawMessage `json:"old"`
 	New    json.RawMessage `json:"new"`
 	Effect Effect          `json:"effect"`
+	// Reason says why a change to a GCECluster is refused.
+	Reason string `json:"reason,omitempty"`
 }
 
 // Against returns entries with their actions and changes since old, followed by
@@ -57,28 +59,45 @@ func Against(entries, old []Entry) []Entry {
 		before[identity(entry)] = entry
 	}
 	marked := make([]Entry, 0, len(entries))
+	object := func(e Entry) [4]string { return [4]string{e.Kind, e.Namespace, e.Name} }
+	refused := map[[4]string]bool{}
 	for _, entry := range entries {
-		entry.Action = Added
-		if earlier, ok := before[identity(entry)]; ok {
+		switch earlier, existed := before[identity(entry)]; {
+		case entry.Action != "":
+			// The API server refuses the whole edit, so all that the object has stays.
+			refused[object(entry)] = true
+		case !existed:
+			entry.Action = Added
+		default:
 			kept[identity(entry)] = true
-			entry.Action = Unchanged
-			entry.Changes = changesBetween("", earlier.compared, entry.compared)
-			if entry.Instance != nil {
-				entry.Changes = withoutEquivalents(entry.Changes, earlier, entry)
-			}
-			for i, change := range entry.Changes {
-				entry.Action, entry.Changes[i].Effect = Changed, entry.effect(change)
+			entry.Action, entry.Changes = Unchanged, entry.changesSince(earlier)
+			if len(entry.Changes) > 0 {
+				entry.Action = Changed
 			}
 		}
 		marked = append(marked, entry)
 	}
 	for _, entry := range old {
-		if !kept[identity(entry)] {
+		if !kept[identity(entry)] && !refused[object(entry)] {
 			entry.Action = Removed
 			marked = append(marked, entry)
 		}
 	}
 	return marked
+}
+
+func (e Entry) changesSince(earlier Entry) []Change {
+	changes := changesBetween("", earlier.compared, e.compared)
+	if e.desired != nil {
+		return judgePart(changes, earlier, e)
+	}
+	if e.Instance != nil {
+		changes = withoutEquivalents(changes, earlier, e)
+	}
+	for i, change := range changes {
+		changes[i].Effect = e.effect(change)
+	}
+	return changes
 }
 
 // reencode copies a value into another type by way of JSON. The API types that it is given always encode and fit.

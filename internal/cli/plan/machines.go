@@ -15,13 +15,13 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
-func planMachines(doc *manifest.Document, all *manifest.Set, project string) []Entry {
+func planMachines(doc, earlier *manifest.Document, all *manifest.Set, project string) []Entry {
 	inputs, _ := lint.Machines(doc, all) // Run has the findings already.
 	entries := make([]Entry, len(inputs))
 	for i, in := range inputs {
 		entries[i] = vmEntry(in, project, doc.Kind != "Machine" && doc.Kind != "GCEMachine")
 		if doc.Kind == "GCEMachineTemplate" {
-			entries[i].effect = immutableTemplate(doc, entries[i].effect)
+			entries[i].effect = immutableTemplate(doc, earlier, entries[i].effect)
 		}
 		if doc.Kind == "ControlPlaneMachineSet" {
 			entries[i].variant = in.Spec.Zone

@@ -4,12 +4,14 @@ package plan
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 
 	compute "google.golang.org/api/compute/v1"
 
 	"github.com/gceactuator/gce-actuator/internal/lint"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
@@ -29,6 +31,9 @@ type Entry struct {
 	Instance *compute.Instance `json:"instance,omitempty"`
 	Location string            `json:"location,omitempty"`
 	Request  json.Marshaler    `json:"request,omitempty"`
+	// Role says which of a GCECluster's resources the request makes, and Resource is its path in the cloud.
+	Role     layout.Role `json:"role,omitempty"`
+	Resource string      `json:"resource,omitempty"`
 
 	// Against fills these in.
 	Action  Action   `json:"action,omitempty"`
@@ -42,19 +47,30 @@ type Entry struct {
 	hashes map[string]string
 	// effect says what a change to compared does.
 	effect func(Change) Effect
+	// desired is set, in place of effect, for one of a GCECluster's resources.
+	desired *kinds.Desired
 }
 
 // Run plans the objects that lint accepts, and returns lint's diagnostics too. project is that of the credentials,
 // and may be empty.
 func Run(set *manifest.Set, project string) ([]Entry, manifest.Diagnostics) {
+	return RunAfter(set, &manifest.Set{}, project)
+}
+
+// RunAfter is Run for manifests that replace old ones, whose objects exist.
+func RunAfter(set, old *manifest.Set, project string) ([]Entry, manifest.Diagnostics) {
 	report := lint.Run(set)
 	entries := []Entry{}
 	for _, doc := range report.Accepted {
-		// A GCECluster makes no request of its own. It shows in those of its machines.
-		planned := planMachines(doc, set, project)
+		var planned []Entry
 		var found gcpprovider.Findings
-		if kinds.Named(doc.Kind) != nil {
+		switch earlier := earlierVersion(doc, old); {
+		case kinds.Named(doc.Kind) != nil:
 			planned, found = planCompanion(doc, set, project)
+		case lint.IsCluster(doc):
+			planned, found = planCluster(doc, earlier, project)
+		default:
+			planned = planMachines(doc, earlier, set, project)
 		}
 		report.Diagnostics = append(report.Diagnostics, doc.Locate(found)...)
 		if len(found.Errors()) > 0 {
@@ -67,4 +83,14 @@ func Run(set *manifest.Set, project string) ([]Entry, manifest.Diagnostics) {
 		}
 	}
 	return entries, report.Diagnostics
+}
+
+// earlierVersion returns nil for a new object. Like Against, it matches the namespace exactly.
+func earlierVersion(doc *manifest.Document, old *manifest.Set) *manifest.Document {
+	for _, other := range slices.Backward(old.Documents) {
+		if other.Name == doc.Name && other.Namespace == doc.Namespace && other.GroupKind() == doc.GroupKind() {
+			return other
+		}
+	}
+	return nil
 }

@@ -28,11 +28,20 @@ func WriteText(out io.Writer, entries []Entry) error {
 	for i, entry := range entries {
 		title := terminal.Printable(fmt.Sprintf("%s %s in %s", entry.Kind,
 			path.Join(entry.Namespace, entry.Name), path.Join(entry.Project, cmp.Or(entry.Zone, entry.Location))))
+		if entry.Role != "" {
+			title += terminal.Printable(", " + string(entry.Role))
+		}
 		if entry.Action != "" {
 			fmt.Fprintf(&text, "%s: %s\n", title, entry.Action)
+			if entry.Action == Removed && entry.Resource != "" {
+				fmt.Fprintln(&text, terminal.Printable("  "+entry.Resource+" is deleted"))
+			}
 			for _, change := range entry.Changes {
-				line := fmt.Sprintf("  %s: %s -> %s (%s)",
-					change.Path, valueText(change.Old), valueText(change.New), effectText[change.Effect])
+				effect := effectText[change.Effect]
+				if change.Reason != "" {
+					effect = "refused: " + change.Reason
+				}
+				line := fmt.Sprintf("  %s: %s -> %s (%s)", change.Path, valueText(change.Old), valueText(change.New), effect)
 				fmt.Fprintln(&text, terminal.Printable(line))
 			}
 			continue
