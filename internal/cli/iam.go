@@ -29,8 +29,8 @@ func newIAMCommand() *cobra.Command {
 		Use:   "iam -f FILE|FOLDER|- ...",
 		Short: "Print the least-privilege IAM roles for manifests, without a cluster or a cloud",
 		Long: `Print the gcloud commands that create the custom roles which these manifests need, over their
-whole life: one for each project that holds VMs, a Shared VPC, private images, keys or companions.
-Nothing is run.`,
+whole life: one for each project that holds VMs, a GCECluster's network and load balancer, a Shared
+VPC, private images, keys or companions. Nothing is run.`,
 		Example: `  gcectl iam -f manifests/ --project my-project --service-account machines@my-project.iam.gserviceaccount.com
   kubectl get machinesets,machines -n openshift-machine-api -o yaml | gcectl iam -f -`,
 		RunE: flags.run,

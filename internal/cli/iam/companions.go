@@ -12,19 +12,19 @@ import (
 func (n *needs) addCompanions(entries []plan.Entry) {
 	for _, entry := range entries {
 		if kind := kinds.Named(entry.Kind); kind == kinds.Address {
-			n.addAddress(entry)
+			n.addAddress(companionsRole, entry.Project, entry.Location, entry.Request, true)
 		} else if kind != nil {
 			n.grant(companionsRole, entry.Project, feature(kind.Methods).permissions()...)
 		}
 	}
 }
 
-// addAddress narrows the kind's permissions, which cover addresses of every type, to those of this one.
-func (n *needs) addAddress(entry plan.Entry) {
+// addAddress narrows the kind's permissions, which cover addresses of every type, to those of the one that insert makes.
+func (n *needs) addAddress(role roleKind, project, location string, insert json.Marshaler, labelled bool) {
 	var request struct{ AddressType, Network, Subnetwork string }
-	encoded, _ := json.Marshal(entry.Request) // API types always encode.
+	encoded, _ := json.Marshal(insert) // API types always encode.
 	_ = json.Unmarshal(encoded, &request)
-	global := entry.Location == "global"
+	global := location == "global"
 	inOtherScope := func(collection string) bool { return strings.HasPrefix(collection, "global") != global }
 	permissions := feature(slices.DeleteFunc(slices.Clone(kinds.Address.Methods), inOtherScope)).permissions()
 	references := map[string]string{"compute.networks.use": request.Network, "compute.subnetworks.use": request.Subnetwork}
@@ -35,12 +35,12 @@ func (n *needs) addAddress(entry plan.Entry) {
 		case isReference:
 			// An internal address that names neither is in the default subnetwork.
 			if path != "" || internal && request.Network == "" && permission == "compute.subnetworks.use" {
-				n.grantOn(path, entry.Project, companionsRole, sharedVPCRole, permission)
+				n.grantOn(path, project, role, sharedVPCRole, permission)
 			}
-		case strings.HasSuffix(permission, "Internal") && !internal:
+		case strings.HasSuffix(permission, "Internal") && !internal, strings.HasSuffix(permission, ".setLabels") && !labelled:
 		case slices.Contains(permissions, permission+"Internal") && internal && !global:
 		default:
-			n.grant(companionsRole, entry.Project, permission)
+			n.grant(role, project, permission)
 		}
 	}
 }

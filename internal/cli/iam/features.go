@@ -8,7 +8,8 @@ import (
 )
 
 // A feature lists the calls that one capability makes. Each is a method of cloud.Methods, which has the permissions,
-// or a whole collection. A companion's calls are in its row of kinds.All.
+// or a whole collection. A companion's calls are in its row of kinds.All, and those
+// of a GCECluster's resources follow from its layout.
 type feature []string
 
 var (
@@ -23,15 +24,10 @@ var (
 		"instanceGroups.get", "instanceGroups.insert", "instanceGroups.listInstances", "instanceGroups.addInstances",
 		"instanceGroups.removeInstances", "instanceGroups.setNamedPorts", "regionBackendServices.get", "regionBackendServices.patch",
 	}
-	ownNetwork       = feature{"networks", "routers", "routes", "subnetworks", "globalOperations", "regionOperations"}
-	firewallRules    = feature{"firewalls", "globalOperations"}
-	externalBalancer = feature{
-		"instanceGroups", "healthChecks", "backendServices", "targetTcpProxies", "globalAddresses", "globalForwardingRules", "globalOperations",
-	}
-	internalBalancer = feature{
-		"instanceGroups", "regionHealthChecks", "regionBackendServices", "regionTargetTcpProxies", "addresses", "forwardingRules",
-		"regionOperations",
-	}
+	// unusedGroups removes the instance groups that machines have made for an existing backend service.
+	unusedGroups = feature{"instanceGroups.get", "instanceGroups.delete", "regionBackendServices.get", "zoneOperations"}
+	// leftovers removes a deleted cluster's routes and rules, which its cloud controller manager has made.
+	leftovers     = feature{"firewalls.list", "firewalls.delete", "routes", "instances.get", "globalOperations"}
 	imageByName   = feature{"images.get"}
 	imageByFamily = feature{"images.getFromFamily"}
 	zonesOfRegion = feature{"regions.get"}

@@ -10,7 +10,10 @@ import (
 
 func TestFeaturesAndTheTableOfCallsAgree(t *testing.T) {
 	all := slices.Concat(vms, networkTags, protection, targetPools, backendServices, imageByName, imageByFamily, zonesOfRegion, diagnosis,
-		ownNetwork, firewallRules, externalBalancer, internalBalancer)
+		unusedGroups, leftovers)
+	for _, place := range everywhere() {
+		all = append(all, callsFor(place)...)
+	}
 	for _, kind := range kinds.All {
 		all = append(all, kind.Methods...)
 	}

@@ -44,13 +44,14 @@ type roleKind struct {
 
 var (
 	machinesRole   = roleKind{0, "gceActuatorMachines", "gce-actuator: Machines", ""}
-	sharedVPCRole  = roleKind{1, "gceActuatorSharedVPC", "gce-actuator: use of the Shared VPC", ""}
-	imagesRole     = roleKind{2, "gceActuatorImages", "gce-actuator: use of images", ""}
-	accountsRole   = roleKind{3, "gceActuatorServiceAccounts", "gce-actuator: use of service accounts", ""}
-	companionsRole = roleKind{4, "gceActuatorCompanions", "gce-actuator: companions", ""}
-	quotaRole      = roleKind{5, "gceActuatorQuota", "gce-actuator: use of the quota project", ""}
-	keysRole       = roleKind{6, "gceActuatorDiskKeys", "gce-actuator: disk encryption", "the account that encrypts the disks"}
-	diagnosisRole  = roleKind{7, "gceActuatorDiagnosis", "gce-actuator: explain and audit", "those who run gcectl explain and audit"}
+	clustersRole   = roleKind{1, "gceActuatorClusters", "gce-actuator: networks and load balancers", ""}
+	sharedVPCRole  = roleKind{2, "gceActuatorSharedVPC", "gce-actuator: use of the Shared VPC", ""}
+	imagesRole     = roleKind{3, "gceActuatorImages", "gce-actuator: use of images", ""}
+	accountsRole   = roleKind{4, "gceActuatorServiceAccounts", "gce-actuator: use of service accounts", ""}
+	companionsRole = roleKind{5, "gceActuatorCompanions", "gce-actuator: companions", ""}
+	quotaRole      = roleKind{6, "gceActuatorQuota", "gce-actuator: use of the quota project", ""}
+	keysRole       = roleKind{7, "gceActuatorDiskKeys", "gce-actuator: disk encryption", "the account that encrypts the disks"}
+	diagnosisRole  = roleKind{8, "gceActuatorDiagnosis", "gce-actuator: explain and audit", "those who run gcectl explain and audit"}
 )
 
 type roleKey struct {

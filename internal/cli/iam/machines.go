@@ -26,8 +26,8 @@ func controlPlanePermissions() []string {
 
 func (n *needs) addMachines(entries []plan.Entry) {
 	for _, doc := range lint.Run(n.set).Accepted {
-		if strings.HasPrefix(doc.Kind, "GCECluster") {
-			n.addGCECluster(doc)
+		if lint.IsCluster(doc) {
+			n.addCluster(lint.Cluster(doc))
 		}
 		controlPlane := doc.Kind == "ControlPlaneMachineSet" ||
 			doc.GroupKind().Group == machinev1.GroupName && machines.IsControlPlane(machineLabels(doc))
@@ -49,20 +49,6 @@ func machineLabels(doc *manifest.Document) map[string]string {
 	var labels map[string]string
 	_ = json.Unmarshal(doc.JSON(path), &labels) // This fails only if there are no labels.
 	return labels
-}
-
-func (n *needs) addGCECluster(doc *manifest.Document) {
-	prefix := "spec."
-	if doc.Kind == "GCEClusterTemplate" {
-		prefix = "spec.template.spec."
-	}
-	role := n.grant(machinesRole, cmp.Or(doc.Text(prefix+"projectID"), n.Project), zonesOfRegion.permissions()...)
-	if doc.Text(prefix+"controlPlaneLoadBalancer.backendService") != "" {
-		role.Permissions = append(role.Permissions, controlPlanePermissions()...)
-	}
-	if doc.Has(prefix + "controlPlaneLoadBalancer.targetPools") {
-		role.Permissions = append(role.Permissions, targetPools.permissions()...)
-	}
 }
 
 // clusterTags returns a placeholder if OpenShift's Infrastructure is among the manifests and has tags.
