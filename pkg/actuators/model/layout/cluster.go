@@ -43,12 +43,20 @@ func (c Cluster) Prefix() string {
 	return name[:min(len(name), longestName)] + "-" + records.ClusterID(c.Namespace, c.Name)[:hashDigits]
 }
 
-// NameOf returns the name in the cloud of the resource with that role.
-func (c Cluster) NameOf(role Role) string {
+// givenName returns the name that resourceNames has for a role, or "".
+func (c Cluster) givenName(role Role) string {
 	for _, given := range c.ResourceNames {
 		if Role(given.Role) == role {
 			return given.Name
 		}
+	}
+	return ""
+}
+
+// NameOf returns the name in the cloud of the resource with that role.
+func (c Cluster) NameOf(role Role) string {
+	if given := c.givenName(role); given != "" {
+		return given
 	}
 	switch kind, name := role.split(); kind {
 	case Network, Router:
@@ -172,8 +180,9 @@ func (c Cluster) Tags() []string { return []string{c.MachineTag(true), c.Machine
 func (c Cluster) Membership(clusterName, zone string) cloud.Membership {
 	var m cloud.Membership
 	if balancer := c.ControlPlaneLoadBalancer; balancer.BackendService != "" {
-		m = cloud.Membership{Group: MachinesGroup(c.Namespace, clusterName, zone), Service: balancer.BackendService}
-		m.Port = int64(balancer.BackendPort)
+		// A VM can be in only one load-balanced group, so one that the service has already can be named. It is never deleted.
+		m.Group = cmp.Or(c.givenName(InstanceGroup(zone)), MachinesGroup(c.Namespace, clusterName, zone))
+		m.Service, m.Port = balancer.BackendService, int64(balancer.BackendPort)
 	}
 	if c.BuildsBalancer() {
 		m.Group, m.ClustersGroup = c.NameOf(InstanceGroup(zone)), true

@@ -156,3 +156,12 @@ func TestOnlyAnAdoptedServiceKeepsOtherBackends(t *testing.T) {
 		t.Errorf("our own service gets %+v", merged)
 	}
 }
+
+func TestMachinesJoinAnExistingServiceThroughANamedGroup(t *testing.T) {
+	c := parse(t, "controlPlaneLoadBalancer: {backendService: api}, resourceNames: [{role: instanceGroup/us-east1-b, name: theirs}]")
+	for zone, group := range map[string]string{"us-east1-b": "theirs", "us-east1-c": MachinesGroup("team-a", "prod", "us-east1-c")} {
+		if got, want := c.Membership("prod", zone), (cloud.Membership{Group: group, Service: "api"}); got != want {
+			t.Errorf("in %s: got %+v, want %+v", zone, got, want)
+		}
+	}
+}
