@@ -25,8 +25,10 @@ spec:
   network:
     network: "${GCP_NETWORK:=default}"
     subnetwork: "${GCP_SUBNETWORK:=default}"
-  credentialsSecret:
-    name: "${GCP_CREDENTIALS_SECRET:=gcp-cloud-credentials}"
+  # The credentials are in the Secret ${GCP_CREDENTIALS_SECRET:=gcp-cloud-credentials}.
+  # clusterctl cannot tell an empty variable from an unset one. So the value "#" asks for the controller's own credentials,
+  # by making the next line a comment. Any other value is stripped from the start of that line.
+  ${GCP_CREDENTIALS_SECRET##[^#]*}credentialsSecret: {name: "${GCP_CREDENTIALS_SECRET:=gcp-cloud-credentials}"}
   controlPlaneEndpoint:
     host: "${CONTROL_PLANE_ENDPOINT_HOST}"
     port: 6443
@@ -83,6 +85,25 @@ spec:
       - email: "${GCP_SERVICE_ACCOUNT}"
         scopes: [https://www.googleapis.com/auth/cloud-platform]
       tags: ["${CLUSTER_NAME}-control-plane"]
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: MachineHealthCheck
+metadata:
+  name: "${CLUSTER_NAME}-control-plane"
+spec:
+  clusterName: "${CLUSTER_NAME}"
+  selector:
+    matchLabels:
+      cluster.x-k8s.io/control-plane: ""
+  checks:
+    # This outlasts kubeadm's wait for the load balancer. A Machine finds its Node only once the cloud controller manager
+    # runs, but until then there is no second Machine, and the only one of a working control plane is never replaced.
+    nodeStartupTimeoutSeconds: 1800
+    # Ready=False is left out, since that is the state of every Node until a network plugin is installed.
+    unhealthyNodeConditions:
+    - {type: Ready, status: Unknown, timeoutSeconds: 300}
+    unhealthyMachineConditions:
+    - {type: InfrastructureReady, status: "False", timeoutSeconds: 900}
 ---
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: MachineDeployment

@@ -22,8 +22,10 @@ metadata:
 spec:
   projectID: "${GCP_PROJECT}"
   region: "${GCP_REGION}"
-  credentialsSecret:
-    name: "${GCP_CREDENTIALS_SECRET:=gcp-cloud-credentials}"
+  # The credentials are in the Secret ${GCP_CREDENTIALS_SECRET:=gcp-cloud-credentials}.
+  # clusterctl cannot tell an empty variable from an unset one. So the value "#" asks for the controller's own credentials,
+  # by making the next line a comment. Any other value is stripped from the start of that line.
+  ${GCP_CREDENTIALS_SECRET##[^#]*}credentialsSecret: {name: "${GCP_CREDENTIALS_SECRET:=gcp-cloud-credentials}"}
   vpc: {}
   controlPlaneLoadBalancer:
     type: "${GCP_LOAD_BALANCER:=External}"
@@ -48,12 +50,20 @@ spec:
         - name: cloud-provider
           value: external
     initConfiguration:
+      # A new global load balancer takes minutes to answer, and kubeadm's last steps go through it.
+      timeouts:
+        controlPlaneComponentHealthCheckSeconds: 1200
+        kubernetesAPICallSeconds: 1200
       nodeRegistration:
         name: "{{ v1.local_hostname }}"
         kubeletExtraArgs:
         - name: cloud-provider
           value: external
     joinConfiguration:
+      # With other values than above, Cluster API would replace the first machine at once.
+      timeouts:
+        controlPlaneComponentHealthCheckSeconds: 1200
+        kubernetesAPICallSeconds: 1200
       nodeRegistration:
         name: "{{ v1.local_hostname }}"
         kubeletExtraArgs:
@@ -83,6 +93,25 @@ spec:
         - https://www.googleapis.com/auth/monitoring.write
       # The cloud controller manager aims a Service's firewall rule at a tag that starts the VMs' names.
       tags: ["${CLUSTER_NAME}"]
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: MachineHealthCheck
+metadata:
+  name: "${CLUSTER_NAME}-control-plane"
+spec:
+  clusterName: "${CLUSTER_NAME}"
+  selector:
+    matchLabels:
+      cluster.x-k8s.io/control-plane: ""
+  checks:
+    # This outlasts kubeadm's wait for the load balancer. A Machine finds its Node only once the cloud controller manager
+    # runs, but until then there is no second Machine, and the only one of a working control plane is never replaced.
+    nodeStartupTimeoutSeconds: 1800
+    # Ready=False is left out, since that is the state of every Node until a network plugin is installed.
+    unhealthyNodeConditions:
+    - {type: Ready, status: Unknown, timeoutSeconds: 300}
+    unhealthyMachineConditions:
+    - {type: InfrastructureReady, status: "False", timeoutSeconds: 900}
 ---
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: MachineDeployment
