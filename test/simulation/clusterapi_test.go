@@ -32,6 +32,7 @@ func ownedBy(kind, name string) []metav1.OwnerReference {
 }
 
 func (clusterAPI) install(w *world) {
+	w.must(w.cloud.Add("projects/" + project + "/regions/" + region + "/backendServices/api"))
 	cluster := &clusterv1.Cluster{
 		ObjectMeta: named(clusterID),
 		Spec:       clusterv1.ClusterSpec{InfrastructureRef: infrastructure("GCECluster", clusterID)},
