@@ -24,7 +24,7 @@ func (r *reconcile) readHealth(wanted []layout.Part) {
 	var groups []string
 	for _, part := range wanted {
 		if part.Role.Zone() != "" {
-			groups = append(groups, part.Path())
+			groups = append(groups, part.Link())
 		}
 	}
 	j, client, service, period := &r.life.health, r.client, layout.ServiceKey(wanted[i].Location), r.period()

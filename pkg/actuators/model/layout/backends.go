@@ -10,7 +10,6 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/subset"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
-	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // This file has the back half of the load balancer: the groups of VMs, their health check, and the backend service.
@@ -54,8 +53,13 @@ func (c Cluster) groupZones(zones []string) []string {
 func (c Cluster) group(zone string) Part {
 	role := InstanceGroup(zone)
 	where := c.locate(role, zone)
-	want := &compute.InstanceGroup{Network: c.NetworkPath(), NamedPorts: []*compute.NamedPort{{Name: portName, Port: c.BackendPort()}}}
-	return newPart(role, groupAPI, where, c.needsNetwork(), want, func(have *compute.InstanceGroup) (*kinds.Step, error) {
+	want := &compute.InstanceGroup{NamedPorts: []*compute.NamedPort{{Name: portName, Port: c.BackendPort()}}}
+	var needs []Role
+	if c.isInternal() {
+		// An internal load balancer takes its network from its groups, which are empty at first.
+		want.Network, needs = c.NetworkPath(), c.needsSubnetwork()
+	}
+	return newPart(role, groupAPI, where, needs, want, func(have *compute.InstanceGroup) (*kinds.Step, error) {
 		request := cloud.WithNamedPort(have, portName, c.BackendPort())
 		if request == nil {
 			return nil, nil
@@ -92,7 +96,7 @@ func (c Cluster) backendService(check Part, groups []Part) Part {
 	}
 	needs := []Role{HealthCheck}
 	for _, group := range groups {
-		want.Backends, needs = append(want.Backends, cloud.NewBackend(group.Path(), true)), append(needs, group.Role)
+		want.Backends, needs = append(want.Backends, cloud.NewBackend(group.Link(), true)), append(needs, group.Role)
 	}
 	where := c.locate(BackendService, c.balancerScope())
 	part := newPart(BackendService, serviceAPI, where, needs, want, nil)
@@ -146,7 +150,7 @@ func mergeBackends(want, have []*compute.Backend, keepOthers bool) (merged []*co
 		added := *backend
 		if len(merged) > 0 {
 			added = *merged[0]
-			added.Group, added.CapacityScaler = names.Path(backend.Group), 1
+			added.Group, added.CapacityScaler = backend.Group, 1
 		}
 		merged, changed = append(merged, &added), true
 	}

@@ -95,10 +95,7 @@ func (c Cluster) address() Part {
 	where, want := c.locate(Address, c.balancerScope()), &compute.Address{Address: c.endpointIP(), AddressType: "EXTERNAL"}
 	var needs []Role
 	if c.isInternal() {
-		want.AddressType, want.Subnetwork, needs = "INTERNAL", c.subnetworkPath(), c.needsNetwork()
-		if c.VPC != nil && !c.VPC.AutoCreateSubnetworks {
-			needs = []Role{Subnetwork(c.subnetworks()[0].Name)}
-		}
+		want.AddressType, want.Subnetwork, needs = "INTERNAL", c.subnetworkPath(), c.needsSubnetwork()
 	}
 	return newPart(Address, kinds.AddressAPI, where, needs, want, func(have *compute.Address) (*kinds.Step, error) {
 		return nil, checkFixed(kinds.AddressAPI, where, fixed{"the IP", want.Address, have.Address},

@@ -113,6 +113,9 @@ func (p Part) Path() string { return p.Role.Kind().API.Describe(p.Location) }
 // Collection is the start of the names of the methods that reach the part, such as globalAddresses.
 func (p Part) Collection() string { return p.Role.Kind().API.CollectionName(p.Location) }
 
+// Link is the full URL, which Google demands in a reference to an instance group.
+func (p Part) Link() string { return "https://www.googleapis.com/compute/v1/" + p.Path() }
+
 // Parts returns the cluster's resources, each after those that it needs. zones are where control-plane VMs may be.
 func (c Cluster) Parts(zones []string) []Part {
 	return slices.Concat(c.networkParts(), c.firewallParts(), c.balancerParts(zones))
@@ -128,4 +131,12 @@ func (c Cluster) needsNetwork() []Role {
 		return nil
 	}
 	return []Role{Network}
+}
+
+// needsSubnetwork returns what a part needs that refers to the machines' subnetwork.
+func (c Cluster) needsSubnetwork() []Role {
+	if c.VPC == nil || c.VPC.AutoCreateSubnetworks {
+		return c.needsNetwork()
+	}
+	return []Role{Subnetwork(c.subnetworks()[0].Name)}
 }
