@@ -111,7 +111,7 @@ func (c *cluster) read(ctx context.Context, warnings io.Writer) (*fleet.Fleet, e
 	return f, nil
 }
 
-// suggestNamespaces returns a sentence with the other namespaces that have Machines or sets. It returns "" if it knows of none.
+// suggestNamespaces returns a sentence with the other namespaces that have Machines, sets or GCEClusters, or "".
 func (c *cluster) suggestNamespaces(ctx context.Context) string {
 	if c.namespace == "" {
 		return ""
@@ -126,6 +126,9 @@ func (c *cluster) suggestNamespaces(ctx context.Context) string {
 	}
 	for _, set := range all.Sets {
 		namespaces = append(namespaces, set.Namespace)
+	}
+	for _, cluster := range all.Clusters {
+		namespaces = append(namespaces, cluster.Namespace)
 	}
 	slices.Sort(namespaces)
 	namespaces = slices.DeleteFunc(slices.Compact(namespaces), func(namespace string) bool { return namespace == c.namespace })

@@ -22,14 +22,16 @@ func newExplainCommand() *cobra.Command {
 	var flags explainFlags
 	command := &cobra.Command{
 		Use:   "explain [KIND/]NAME",
-		Short: "Say why a Machine is where it is, and what to do next",
+		Short: "Say why a Machine or a cluster is where it is, and what to do next",
 		Long: `Tell a Machine's story from its conditions, its events, its companions and Google's operations,
 and end with the next thing to do. If its VM runs but no Node has joined, show the end of the
 serial console. It only reads.
 
-NAME may also be a companion's, a Node's, or a set's, which stands for its most troubled Machine.`,
+NAME may also be a companion's, a Node's, or a set's, which stands for its most troubled Machine.
+For a GCECluster, or its Cluster, it names the cloud resource that waits or is blocked.`,
 		Example: `  gcectl explain worker-a-x7k2p -n openshift-machine-api
-  gcectl explain computesubnetwork/workers`,
+  gcectl explain computesubnetwork/workers
+  gcectl explain cluster/shop`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("name one Machine; gcectl status lists those that are not ready")
@@ -40,7 +42,8 @@ NAME may also be a companion's, a Node's, or a set's, which stands for its most 
 	}
 	flags.addTo(command)
 	flags.google.addTo(command)
-	command.Flags().BoolVar(&flags.offline, "no-cloud", false, "read only the cluster, and leave out operations and the console")
+	command.Flags().BoolVar(&flags.offline, "no-cloud", false,
+		"read only the cluster, and leave out operations, the console and a workload cluster's Nodes")
 	command.Flags().IntVar(&flags.consoleLines, "console-lines", 20, "how many `lines` of the serial console to show; 0 for none")
 	command.ValidArgsFunction = flags.completion(func(ctx context.Context, c *cluster) []string {
 		current, err := c.read(ctx, io.Discard)
@@ -63,11 +66,11 @@ func (f *explainFlags) run(command *cobra.Command, args []string) error {
 	}
 	explainer := explain.Explainer{Fleet: current, Cluster: c, Kubectl: kubectlPrefix(command), ConsoleLines: f.consoleLines}
 	if !f.offline {
-		explainer.Google = f.google.access(ctx, c)
+		explainer.Google, explainer.Workload = f.google.access(ctx, c), true
 	}
 	explanation, err := explainer.Explain(ctx, args[0])
 	if errors.Is(err, explain.ErrNotFound) {
-		return fmt.Errorf("no Machine, set or companion is called %q in %s.%s", args[0], c.scope(), c.suggestNamespaces(ctx))
+		return fmt.Errorf("no Machine, set, companion or GCECluster is called %q in %s.%s", args[0], c.scope(), c.suggestNamespaces(ctx))
 	} else if err != nil {
 		return printableError(err)
 	}

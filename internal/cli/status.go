@@ -28,8 +28,8 @@ func newStatusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status",
 		Short: "Show each set of Machines, and whatever is not ready and why",
-		Long: `Show a line for each MachineSet or MachineDeployment, and one for each Machine or companion
-that is not ready, with the reason for which it waits. It reads only the cluster.`,
+		Long: `Show a line for each MachineSet or MachineDeployment, and one for each Machine, companion or
+GCECluster that is not ready, with the reason for which it waits. It reads only the cluster.`,
 		Example: `  gcectl status -n openshift-machine-api
   gcectl status -A --watch`,
 		Args:              cobra.NoArgs,
@@ -37,7 +37,7 @@ that is not ready, with the reason for which it waits. It reads only the cluster
 		RunE:              flags.run,
 	}
 	flags.addTo(command)
-	command.Flags().BoolVar(&flags.all, "all", false, "list ready Machines and companions too")
+	command.Flags().BoolVar(&flags.all, "all", false, "list ready Machines, companions and GCEClusters too")
 	command.Flags().BoolVarP(&flags.watch, "watch", "w", false, "keep showing changes until interrupted")
 	return command
 }
@@ -51,7 +51,7 @@ func (f *statusFlags) run(command *cobra.Command, _ []string) error {
 	if f.watch {
 		return watchFleet(ctx, c, current.Kinds, f.watchPrinter(command.OutOrStdout()))
 	}
-	if f.output == "text" && len(current.Sets)+len(current.Machines)+len(current.Companions) == 0 {
+	if f.output == "text" && len(current.Sets)+len(current.Machines)+len(current.Companions)+len(current.Clusters) == 0 {
 		fmt.Fprintf(command.ErrOrStderr(), "No Machines, sets or companions in %s.%s\n", c.scope(), c.suggestNamespaces(ctx))
 		return nil
 	}

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
@@ -40,11 +38,7 @@ func (f *Fleet) addClusterAPI(objects []runtime.Object) {
 		}
 	}
 
-	f.gceClusters = map[types.NamespacedName]*infrav1.GCECluster{}
-	for _, cluster := range ofType[*infrav1.GCECluster](objects) {
-		name := cmp.Or(cluster.Labels[clusterv1.ClusterNameLabel], cluster.Name)
-		f.gceClusters[types.NamespacedName{Namespace: cluster.Namespace, Name: name}] = cluster
-	}
+	f.addClusters(objects)
 	owners := map[types.NamespacedName]*clusterv1.Machine{}
 	for _, owner := range ofType[*clusterv1.Machine](objects) {
 		if reference := owner.Spec.InfrastructureRef; reference.APIGroup == infrav1.GroupVersion.Group {
@@ -61,12 +55,18 @@ func (f *Fleet) fromClusterAPI(object *infrav1.GCEMachine, owner *clusterv1.Mach
 	m := &Machine{
 		Object:      objectOf(machines.KindGCEMachine, object),
 		VMState:     object.Status.InstanceState,
-		Description: sync.OnceValue(func() *machines.Description { return f.describeGCEMachine(object, owner) }),
+		ClusterName: object.Labels[clusterv1.ClusterNameLabel],
 
 		zone:        object.Status.FailureDomain,
 		machineType: object.Status.MachineType,
 		readiness:   condition.InstanceReady,
 	}
+	if owner != nil {
+		m.ClusterName = owner.Spec.ClusterName
+		_, m.ControlPlane = owner.Labels[clusterv1.MachineControlPlaneLabel]
+	}
+	m.Cluster = f.byClusterName[types.NamespacedName{Namespace: m.Namespace, Name: m.ClusterName}]
+	m.Description = sync.OnceValue(func() *machines.Description { return m.describe(object, owner) })
 	for _, c := range object.Status.Conditions {
 		// Ready only mirrors InstanceReady.
 		if c.Type != clusterv1.ReadyCondition {
@@ -103,13 +103,10 @@ func (f *Fleet) fromClusterAPI(object *infrav1.GCEMachine, owner *clusterv1.Mach
 	return m
 }
 
-func (f *Fleet) describeGCEMachine(object *infrav1.GCEMachine, owner *clusterv1.Machine) *machines.Description {
-	owners := machines.Owners{Machine: owner, ClusterName: object.Labels[clusterv1.ClusterNameLabel]}
-	if owner != nil {
-		owners.ClusterName = owner.Spec.ClusterName
-	}
-	if cluster := f.gceClusters[types.NamespacedName{Namespace: object.Namespace, Name: owners.ClusterName}]; cluster != nil {
-		owners.Cluster = layout.Of(cluster)
+func (m *Machine) describe(object *infrav1.GCEMachine, owner *clusterv1.Machine) *machines.Description {
+	owners := machines.Owners{Machine: owner, ClusterName: m.ClusterName}
+	if m.Cluster != nil {
+		owners.Cluster = m.Cluster.Layout
 	}
 	description := machines.DescribeGCEMachine(object, owners)
 	if description.Spec.Zone == "" {

@@ -7,13 +7,16 @@ import (
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 // Companion is an object of one of the kinds in kinds.All.
 type Companion struct {
 	Object
 	Location string
-	Ready    Condition
+	// CloudName is the name of its resource, and Record the annotation that holds its record.
+	CloudName, Record string
+	Ready             Condition
 	// ClaimedBy is the Kind/name of the Machine that holds an address.
 	ClaimedBy string
 }
@@ -35,6 +38,7 @@ func (f *Fleet) addCompanions(objects []runtime.Object) {
 		since, _ := time.Parse(time.RFC3339, ready.LastTransitionTime) // A missing time becomes the zero time.
 		f.Companions = append(f.Companions, &Companion{
 			Object: objectOf(kind.Kind, object), Location: kind.Place(object).Location,
+			CloudName: kind.Place(object).ShortName, Record: object.GetAnnotations()[records.Annotation],
 			Ready:     Condition{ready.Type, ready.Status, ready.Reason, ready.Message, since},
 			ClaimedBy: object.GetAnnotations()[cnrm.ClaimAnnotation],
 		})

@@ -1,4 +1,4 @@
-// Package fleet reads a cluster's Machines, their sets and their companions into one model,
+// Package fleet reads a cluster's Machines, their sets, their companions and their GCEClusters into one model,
 // whichever API they come from. gcectl and the controller's metrics share it.
 package fleet
 
@@ -33,9 +33,10 @@ var (
 		{&machinev1.Machine{}, &machinev1.MachineList{}},
 		{&machinev1.MachineSet{}, &machinev1.MachineSetList{}},
 	}
-	ClusterAPI = []Kind{
+	GCEClusters = []Kind{{&infrav1.GCECluster{}, &infrav1.GCEClusterList{}}}
+	ClusterAPI  = []Kind{
 		{&infrav1.GCEMachine{}, &infrav1.GCEMachineList{}},
-		{&infrav1.GCECluster{}, &infrav1.GCEClusterList{}},
+		GCEClusters[0],
 		{&clusterv1.Machine{}, &clusterv1.MachineList{}},
 	}
 	// ClusterAPISets is separate because the controller has no permission to read them.
@@ -59,11 +60,12 @@ type Fleet struct {
 	Sets       []*Set
 	Machines   []*Machine
 	Companions []*Companion
+	Clusters   []*Cluster
 	// Kinds are those that could be read. Forbidden holds the errors for the installed kinds that could not.
 	Kinds     []Kind
 	Forbidden []error
 
-	gceClusters map[types.NamespacedName]*infrav1.GCECluster // by their Cluster's name
+	byClusterName map[types.NamespacedName]*Cluster
 }
 
 // Ref names an object.
@@ -80,7 +82,7 @@ func (r Ref) Compare(other Ref) int {
 	return cmp.Or(cmp.Compare(r.Namespace, other.Namespace), cmp.Compare(r.Kind, other.Kind), cmp.Compare(r.Name, other.Name))
 }
 
-// Object holds what sets, Machines and companions have in common.
+// Object holds what the objects of all kinds have in common.
 type Object struct {
 	Ref
 	UID        types.UID
@@ -141,6 +143,7 @@ func (f *Fleet) add(objects []runtime.Object) {
 	f.addCompanions(objects)
 	slices.SortFunc(f.Sets, func(a, b *Set) int { return a.Compare(b.Ref) })
 	slices.SortFunc(f.Machines, func(a, b *Machine) int { return a.Compare(b.Ref) })
+	slices.SortFunc(f.Clusters, func(a, b *Cluster) int { return a.Compare(b.Ref) })
 	slices.SortFunc(f.Companions, func(a, b *Companion) int { return a.Compare(b.Ref) })
 }
 

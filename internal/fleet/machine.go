@@ -21,6 +21,10 @@ type Machine struct {
 	// Owner and OwnerUID are those of a GCEMachine's Cluster API Machine, if it has one.
 	Owner    string
 	OwnerUID types.UID
+	// ClusterName, Cluster and ControlPlane are set for a GCEMachine. Cluster is nil if its Cluster has no GCECluster.
+	ClusterName  string
+	Cluster      *Cluster
+	ControlPlane bool
 	// Hooks names the lifecycle hooks that keep it from being deleted.
 	Hooks []string
 	// Failure is the Machine API's error message.
@@ -61,7 +65,11 @@ func (m *Machine) ZoneAndType() (zone, machineType string) {
 func (m *Machine) Failed() bool { return m.Phase == "Failed" }
 
 func (m *Machine) condition(conditionType string) Condition {
-	for _, condition := range m.Conditions {
+	return findCondition(m.Conditions, conditionType)
+}
+
+func findCondition(conditions []Condition, conditionType string) Condition {
+	for _, condition := range conditions {
 		if condition.Type == conditionType {
 			return condition
 		}
@@ -114,6 +122,9 @@ func (m *Machine) Wait() *Wait {
 		return &Wait{Reason: ReasonFailed, Message: m.Failure}
 	case vm.Reason != "" && vm.Status != "True":
 		return vm.wait()
+	case m.awaitsNode && (vm.Status == "True" || m.VMState == "RUNNING") && m.Kind == machines.KindGCEMachine:
+		// A Node may have joined: Cluster API knows one only by its providerID.
+		return &Wait{Reason: ReasonWaitingForNode, Message: "The VM runs, but Cluster API has found no Node with its providerID."}
 	case m.awaitsNode && (vm.Status == "True" || m.VMState == "RUNNING"):
 		message := "The VM runs, but no Node has joined for it. " + m.condition(condition.NodeApprovable).Message
 		return &Wait{Reason: ReasonWaitingForNode, Message: strings.TrimSpace(message)}

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
-	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
@@ -61,12 +60,8 @@ func (f *Fleet) Sites() []Site {
 	for _, set := range f.Sets {
 		addMachine(set.Template())
 	}
-	for name, cluster := range f.gceClusters {
-		site := Site{Project: cluster.Spec.ProjectID, ClusterID: records.ClusterID(name.Namespace, name.Name)}
-		if secret := cluster.Spec.CredentialsSecret; secret != nil {
-			site.Secret = secretName(name.Namespace, secret.Name)
-		}
-		sites = append(sites, site)
+	for _, cluster := range f.Clusters {
+		sites = append(sites, cluster.Site())
 	}
 	sites = slices.DeleteFunc(sites, func(s Site) bool { return s.ClusterID == "" || s.Project != "" && !names.ValidProject(s.Project) })
 	slices.SortFunc(sites, func(a, b Site) int {

@@ -1,4 +1,4 @@
-// Package explain says why a Machine or a companion is where it is, and what to do next.
+// Package explain says why a Machine, a GCECluster or a companion is where it is, and what to do next.
 package explain
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
@@ -25,6 +26,8 @@ type Explanation struct {
 	Node        string `json:"node,omitempty"`
 
 	Timeline []Moment `json:"timeline"`
+	// Resources are those of a GCECluster that are not ready.
+	Resources []infrav1.ClusterResource `json:"resources,omitempty"`
 	// Console is the end of the serial console of a VM that has not joined.
 	Console []string `json:"console,omitempty"`
 	// Notes hold other useful facts, such as what could not be read.
@@ -55,6 +58,8 @@ type Explainer struct {
 	Cluster client.Reader
 	// Google is nil if the cloud must not be read.
 	Google *fleet.Access
+	// Workload lets it read the Nodes of a Cluster API machine's own cluster.
+	Workload bool
 	// Kubectl is how the commands that it suggests start.
 	Kubectl      []string
 	ConsoleLines int
@@ -88,6 +93,8 @@ func (e Explainer) Explain(ctx context.Context, name string) (*Explanation, erro
 	switch {
 	case found.machine != nil:
 		b.explainMachine(ctx, found.machine)
+	case found.cluster != nil:
+		b.explainCluster(ctx, found.cluster)
 	case found.companion != nil:
 		b.explainCompanion(ctx, found.companion)
 	default:
@@ -117,7 +124,7 @@ func (b *builder) explainMachine(ctx context.Context, m *fleet.Machine) {
 	if warnings := m.Problem(condition.SpecUnderstood); warnings != nil && (b.Cause == nil || b.Cause.Reason != warnings.Reason) {
 		b.note("The spec draws warnings: %s", warnings.Message)
 	}
-	if b.Cause != nil {
+	if b.Cause != nil && !b.traceToCluster(ctx) {
 		b.Next = append(b.machineSteps(ctx), b.approvalSteps()...)
 	}
 }
@@ -142,10 +149,7 @@ func (b *builder) explainSet(ctx context.Context, set *fleet.Set) {
 	waiting := slices.DeleteFunc(slices.Clone(members), func(m *fleet.Machine) bool { return m.Wait() == nil })
 	if len(waiting) > 0 {
 		b.note("%s has %d of %d Machines not ready, and this is one of them.", set.Ref, len(waiting), len(members))
-		// The oldest Machine with a problem is the most useful to explain.
-		slices.SortStableFunc(waiting, func(x, y *fleet.Machine) int { return x.Created.Compare(y.Created) })
-		withProblem := slices.IndexFunc(waiting, func(m *fleet.Machine) bool { return !m.Wait().Routine() })
-		b.explainMachine(ctx, waiting[max(withProblem, 0)])
+		b.explainMachine(ctx, mostTroubled(waiting))
 		return
 	}
 	b.addCreationAndDeletion()

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
@@ -25,6 +26,7 @@ type match struct {
 	machine   *fleet.Machine
 	set       *fleet.Set
 	companion *fleet.Companion
+	cluster   *fleet.Cluster
 }
 
 func allObjects(f *fleet.Fleet) []match {
@@ -47,6 +49,9 @@ func Names(f *fleet.Fleet) []string {
 	for _, candidate := range allObjects(f) {
 		names = append(names, candidate.object.Name)
 	}
+	for _, cluster := range f.Clusters {
+		names = append(names, cluster.Name, cluster.ClusterName)
+	}
 	return names
 }
 
@@ -67,6 +72,14 @@ func find(f *fleet.Fleet, query string) (match, error) {
 		matches = slices.DeleteFunc(allObjects(f), func(m match) bool {
 			return m.machine == nil || !is(machines.KindMachine, m.machine.Owner) && !is("Node", m.machine.Node)
 		})
+	}
+	// Many objects are named after their cluster, which therefore comes last.
+	if len(matches) == 0 {
+		for _, c := range f.Clusters {
+			if is(c.Kind, c.Name) || is(clusterv1.ClusterKind, c.ClusterName) {
+				matches = append(matches, match{object: &c.Object, cluster: c})
+			}
+		}
 	}
 	// An address is often named after its Machine, whose explanation includes it.
 	if slices.ContainsFunc(matches, func(m match) bool { return m.machine != nil }) {

@@ -8,6 +8,7 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/terminal"
@@ -37,7 +38,7 @@ func (b *builder) command(words ...string) string {
 func (b *builder) kubectl(ref fleet.Ref, verb string, rest ...string) string {
 	resource := strings.ToLower(ref.Kind)
 	switch {
-	case b.clusterAPI && strings.HasPrefix(ref.Kind, "Machine"):
+	case b.clusterAPI && strings.HasPrefix(ref.Kind, "Machine"), ref.Kind == clusterv1.ClusterKind:
 		resource += clusterAPIGroup
 	case strings.HasPrefix(ref.Kind, "Machine"):
 		resource += machineAPIGroup
@@ -202,13 +203,16 @@ func (b *builder) approvalSteps() []Step {
 	return oneStep(late.Message, b.command("get", "certificatesigningrequests"), b.command("certificate", "approve", "REQUEST"))
 }
 
+func (b *builder) consoleStep() Step {
+	return Step{"A VM takes a few minutes to boot and join. After that, its console says what it is stuck on: " +
+		"most often user data that is wrong or out of date, or a firewall, route or DNS name between it and the API server.",
+		b.gcloud("get-serial-port-output")}
+}
+
 func (b *builder) joinSteps() []Step {
 	return []Step{
-		{"A VM takes a few minutes to boot and join. After that, its console says what it is stuck on: " +
-			"most often user data that is wrong or out of date, or a firewall, route or DNS name between it and the API server.",
-			b.gcloud("get-serial-port-output")},
-		{"If the kubelet is up, its certificate request may be waiting for approval, in the cluster that it joins.",
-			[]string{b.command("get", "certificatesigningrequests")}},
+		b.consoleStep(),
+		step("If the kubelet is up, its certificate request may be waiting for approval.", b.command("get", "certificatesigningrequests")),
 	}
 }
 

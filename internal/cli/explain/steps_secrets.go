@@ -47,7 +47,7 @@ func (b *builder) fillSecret(ctx context.Context, name, key string) Step {
 	if key == credentials.Key {
 		content = "working Google credentials"
 	}
-	text := "Put " + content + " in a file called " + key + ", and store that in the Secret. The Machine then goes on by itself."
+	text := "Put " + content + " in a file called " + key + ", and store that in the Secret. Work then goes on by itself."
 	store := b.command("-n", b.Namespace, "apply", "--server-side", "--force-conflicts", "--field-manager=gcectl", "-f", "-")
 	var secret corev1.Secret
 	if b.Cluster.Get(ctx, client.ObjectKey{Namespace: b.Namespace, Name: name}, &secret) == nil && ptr.Deref(secret.Immutable, false) {

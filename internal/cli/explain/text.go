@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,6 +29,17 @@ func (e *Explanation) Write(screen *terminal.Screen) {
 			mark = "!"
 		}
 		screen.Paragraph(fmt.Sprintf("%s %6s ago  %-9s  ", mark, terminal.Age(moment.Time), moment.Source), text)
+	}
+	if len(e.Resources) > 0 {
+		screen.Gap()
+		screen.Line(terminal.Bold, "Resources that are not ready")
+		for _, resource := range e.Resources {
+			// The cause is printed in full below.
+			if e.Cause != nil && strings.HasSuffix(e.Cause.Message, resource.Role+": "+resource.Message) {
+				resource.Message = resource.Path
+			}
+			screen.Paragraph("  "+resource.Role+": ", cmp.Or(resource.Message, resource.Path))
+		}
 	}
 	if len(e.Console) > 0 {
 		screen.Gap()

@@ -116,6 +116,7 @@ const (
 	reasonNodeNotReady    = "NodeNotReady"
 	reasonTooFewMachines  = "TooFewMachines"
 	reasonCapacityUnknown = "CapacityUnknown"
+	reasonNoProviderID    = "NodeWithoutProviderID"
 )
 
 // nodeProblem adds the Node to the timeline, and returns why it is not ready, or nil. It skips a Cluster API Machine,

@@ -33,6 +33,9 @@ func (c *Changes) Write(screen *terminal.Screen, report Report) {
 		}
 		delete(previous, ref)
 	}
+	for _, cluster := range report.Clusters {
+		update(cluster.Ref, waitCell(cluster.Wait).Text)
+	}
 	for _, companion := range report.Companions {
 		update(companion.Ref, waitCell(companion.Wait).Text)
 	}

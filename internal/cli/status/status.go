@@ -1,4 +1,4 @@
-// Package status summarizes a fleet: each set, and each Machine or companion that is not ready.
+// Package status summarizes a fleet: each set, and each Machine, companion or GCECluster that is not ready.
 package status
 
 import (
@@ -18,6 +18,7 @@ type Report struct {
 	Sets       []Set       `json:"sets"`
 	Machines   []Machine   `json:"machines"`
 	Companions []Companion `json:"companions"`
+	Clusters   []Cluster   `json:"clusters"`
 	Totals     Totals      `json:"totals"`
 }
 
@@ -27,6 +28,8 @@ type Totals struct {
 	ReadyMachines   int `json:"readyMachines"`
 	Companions      int `json:"companions"`
 	ReadyCompanions int `json:"readyCompanions"`
+	Clusters        int `json:"clusters"`
+	ReadyClusters   int `json:"readyClusters"`
 }
 
 // Set is a MachineSet or a MachineDeployment.
@@ -65,11 +68,20 @@ type Companion struct {
 	Wait     *fleet.Wait `json:"wait,omitempty"`
 }
 
-// Of summarizes f. Ready objects are listed only with all, or if an edit has not reached their VM.
+// Cluster is a GCECluster. One that is ready has a Wait during a repair, or while it has no healthy API server.
+type Cluster struct {
+	fleet.Ref
+	Region  string      `json:"region"`
+	Created time.Time   `json:"created"`
+	Ready   bool        `json:"ready"`
+	Wait    *fleet.Wait `json:"wait,omitempty"`
+}
+
+// Of summarizes f. Ready objects are listed only with all, or if they still wait for something.
 func Of(f *fleet.Fleet, all bool) Report {
 	report := Report{
-		Sets: make([]Set, len(f.Sets)), Machines: []Machine{}, Companions: []Companion{},
-		Totals: Totals{Machines: len(f.Machines), Companions: len(f.Companions)},
+		Sets: make([]Set, len(f.Sets)), Machines: []Machine{}, Companions: []Companion{}, Clusters: []Cluster{},
+		Totals: Totals{Machines: len(f.Machines), Companions: len(f.Companions), Clusters: len(f.Clusters)},
 	}
 	sets := map[fleet.Ref]*Set{}
 	for i, set := range f.Sets {
@@ -104,6 +116,15 @@ func Of(f *fleet.Fleet, all bool) Report {
 		if all || wait != nil {
 			row := Companion{Ref: c.Ref, Location: c.Location, Created: c.Created.UTC(), Ready: wait == nil, Wait: wait}
 			report.Companions = append(report.Companions, row)
+		}
+	}
+	for _, c := range f.Clusters {
+		row := Cluster{Ref: c.Ref, Region: c.Layout.Region, Created: c.Created.UTC(), Ready: c.Ready(), Wait: c.Wait()}
+		if row.Ready {
+			report.Totals.ReadyClusters++
+		}
+		if all || row.Wait != nil {
+			report.Clusters = append(report.Clusters, row)
 		}
 	}
 	return report

@@ -19,7 +19,11 @@ type Text struct {
 
 // Write adds the report to screen.
 func (t Text) Write(screen *terminal.Screen, report Report) {
-	var sets, machines, companions [][]terminal.Cell
+	var clusters, sets, machines, companions [][]terminal.Cell
+	for _, c := range report.Clusters {
+		clusters = append(clusters, slices.Concat(terminal.Text(t.name(c.Ref)...),
+			terminal.Text(c.Region, terminal.Age(c.Created)), []terminal.Cell{waitCell(c.Wait)}))
+	}
 	for _, set := range report.Sets {
 		sets = append(sets, slices.Concat(terminal.Text(t.name(set.Ref)...), []terminal.Cell{t.readiness(set)},
 			terminal.Text(strings.Join(set.Zones, ","), strings.Join(set.MachineTypes, ","), terminal.Age(set.Created), set.waits())))
@@ -32,6 +36,7 @@ func (t Text) Write(screen *terminal.Screen, report Report) {
 		companions = append(companions, slices.Concat(terminal.Text(t.name(c.Ref)...),
 			terminal.Text(c.Location, terminal.Age(c.Created)), []terminal.Cell{waitCell(c.Wait)}))
 	}
+	t.table(screen, clusters, "CLUSTER", "REGION", "AGE", "REASON")
 	t.table(screen, sets, "SET", "READY", "ZONE", "TYPE", "AGE", "WAITING")
 	t.table(screen, machines, "MACHINE", "PHASE", "VM", "ZONE", "TYPE", "AGE", "REASON")
 	t.table(screen, companions, "COMPANION", "LOCATION", "AGE", "REASON")
@@ -92,7 +97,11 @@ func (r Report) summary() string {
 	if r.Totals.Companions > 0 {
 		summary += fmt.Sprintf(", %d of %d companions", r.Totals.ReadyCompanions, r.Totals.Companions)
 	}
-	if slices.ContainsFunc(r.Machines, func(m Machine) bool { return m.Wait != nil && !m.Wait.Routine() }) {
+	if r.Totals.Clusters > 0 {
+		summary += fmt.Sprintf(", %d of %d GCEClusters", r.Totals.ReadyClusters, r.Totals.Clusters)
+	}
+	if slices.ContainsFunc(r.Machines, func(m Machine) bool { return m.Wait != nil && !m.Wait.Routine() }) ||
+		slices.ContainsFunc(r.Clusters, func(c Cluster) bool { return c.Wait != nil && !c.Wait.Routine() }) {
 		return summary + ". For what to do next, run gcectl explain NAME."
 	}
 	return summary + "."

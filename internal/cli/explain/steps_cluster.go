@@ -1,0 +1,227 @@
+package explain
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/gceactuator/gce-actuator/internal/fleet"
+	"github.com/gceactuator/gce-actuator/internal/terminal"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
+)
+
+func (b *builder) clusterSteps(ctx context.Context, c *fleet.Cluster, wait *fleet.Wait) []Step {
+	path, edit := resourceAtFault(c, wait), b.kubectl(c.Ref, "edit")
+	switch reason := condition.Reason(wait.Reason); reason {
+	case condition.ReasonResourceConflict:
+		return b.conflictSteps(c, wait, path)
+	case condition.ReasonResourceInUse:
+		return holderSteps(wait.Message, path)
+	case condition.ReasonResourceMissing:
+		return []Step{
+			{"Create what is missing. Work then resumes by itself.", listMissing(wait.Message)},
+			step("Or correct its name in the spec.", edit),
+		}
+	case condition.ReasonInvalidSpec, condition.ReasonRequestRefused:
+		return oneStep("Correct the spec. gcectl plan -f FILE --against OLD shows what an edit will do, and which ones need a new cluster.", edit)
+	case condition.ReasonPermissionDenied, condition.ReasonAPIDisabled:
+		if steps := b.clusterAccessSteps(ctx, c, wait); steps != nil {
+			return steps
+		}
+	case condition.ReasonSecretMissing, condition.ReasonCredentialsInvalid:
+		if steps := b.clusterSecretSteps(ctx, c); steps != nil {
+			return steps
+		}
+	case condition.ReasonRecordUnreadable:
+		return []Step{
+			step("Restore the annotation "+records.Annotation+" from a backup, or upgrade the controller if a later release wrote it.", edit),
+			step("Or keep a copy and remove it. The cluster then knows its resources by their marks. After a move or a restore, "+
+				"and for what it has adopted, it also needs adoptExisting.", b.kubectl(c.Ref, "annotate", records.Annotation+"-")),
+		}
+	case condition.ReasonPaused:
+		return oneStep("Once whoever paused it has finished, as clusterctl move does, let it go on.",
+			b.patch(clusterRef(c), `{"spec":{"paused":false}}`), b.kubectl(c.Ref, "annotate", clusterv1.PausedAnnotation+"-"))
+	case reasonWaitingForMachines:
+		return b.remainingMachineSteps(c)
+	case reasonWaitingForAPIServer:
+		return b.apiServerSteps(c)
+	case fleet.ReasonNotSeen:
+		return oneStep("If this lasts more than a few seconds, check that the controller runs with clusterapi in --controllers, " +
+			"holds its lease, and has this namespace in --namespace.")
+	default:
+		if reason.Routine() {
+			return oneStep("Wait: this is ordinary progress.")
+		}
+	}
+	return lastSentence(wait.Message)
+}
+
+func clusterRef(c *fleet.Cluster) fleet.Ref {
+	return fleet.Ref{Kind: clusterv1.ClusterKind, Namespace: c.Namespace, Name: c.ClusterName}
+}
+
+// explainCommand returns the command that explains another object of the same cluster.
+func (b *builder) explainCommand(ref fleet.Ref) string {
+	words := []string{"gcectl", "explain", strings.ToLower(ref.Kind) + "/" + ref.Name, "-n", ref.Namespace}
+	return terminal.Command(append(words, b.Kubectl[min(len(b.Kubectl), 1):]...)...)
+}
+
+func (b *builder) conflictSteps(c *fleet.Cluster, wait *fleet.Wait, path string) []Step {
+	look := Step{"See what the resource is, and who made it. The cluster neither changes nor deletes it.", gcloudOn(path, "describe")}
+	if !strings.Contains(wait.Message, "adoptExisting") {
+		look.Text = "See what the resource is."
+		return append([]Step{look}, lastSentence(wait.Message)...)
+	}
+	return []Step{
+		look,
+		step("If it is this cluster's, take it over. That goes for every resource with one of the cluster's names: each is changed "+
+			"to match the spec, and deleted with the cluster.", b.patch(c.Ref, `{"spec":{"adoptExisting":true}}`)),
+		step("If it is somebody else's, make the cluster again under another name, or with another name for it in resourceNames."),
+	}
+}
+
+var resourcePath = regexp.MustCompile(`projects/[-.:a-z0-9]+/(?:global|(?:regions|zones)/[-a-z0-9]+)/[a-zA-Z]+/[-a-z0-9]+`)
+
+// holderSteps prints no command that deletes, since the holder is not known to be the cluster's.
+func holderSteps(message, held string) []Step {
+	const resumes = " The cluster leaves alone what it has not made, and goes on by itself once the resource is free."
+	holders := slices.DeleteFunc(resourcePath.FindAllString(message, -1), func(path string) bool {
+		return names.WithoutProject(path) == names.WithoutProject(held)
+	})
+	if len(holders) == 0 {
+		return oneStep("Delete or move what uses the resource." + resumes)
+	}
+	return []Step{{"Delete or move " + holders[0] + ", once you know what it is for." + resumes, gcloudOn(holders[0], "describe")}}
+}
+
+// listMissing returns the command that lists the resources among which the one in the message was expected.
+func listMissing(message string) []string {
+	found := resourcePath.FindAllString(message, -1)
+	if len(found) == 0 {
+		return nil
+	}
+	missing := found[len(found)-1]
+	if group := gcloudGroup(missing); group != nil {
+		return []string{terminal.Command(append(group, "list", "--project="+names.Segment(missing, "projects"))...)}
+	}
+	return nil
+}
+
+func (b *builder) clusterAccessSteps(ctx context.Context, c *fleet.Cluster, wait *fleet.Wait) []Step {
+	project, account := c.Layout.ProjectID, ""
+	if b.Google != nil {
+		login, _ := b.Google.Login(ctx, c.Site().Secret) // Without a login, the commands have placeholders.
+		project, account = cmp.Or(project, login.Project), login.Account
+	}
+	steps := accessSteps(wait.Message, project, account)
+	if len(steps) < 2 {
+		return steps
+	}
+	// The advice for OpenShift's account does not apply.
+	roles := terminal.Command("gcectl", "iam", "-f", "-", "--project="+cmp.Or(project, projectPlaceholder),
+		"--service-account="+cmp.Or(account, accountPlaceholder))
+	return []Step{steps[0], step("Google names only the first permission that is missing. This prints the roles with all that the "+
+		"GCECluster needs, to which its machines add their own.", b.kubectl(c.Ref, "get", "-o", "yaml")+" | "+roles)}
+}
+
+func (b *builder) clusterSecretSteps(ctx context.Context, c *fleet.Cluster) (steps []Step) {
+	if name := c.Site().Secret.Name; name != "" && !b.namespaceIsTerminating(ctx) {
+		steps = append(steps, b.fillSecret(ctx, name, credentials.Key))
+	}
+	if c.Deleting() {
+		steps = append(steps, step("If no credentials can be had, delete the resources that the first command lists yourself, "+
+			"from the top. Then let the object go, which leaves any others in the cloud.",
+			b.kubectl(c.Ref, "get", "-o", `jsonpath={range .status.resources[*]}{.path}{"\n"}{end}`),
+			b.kubectl(c.Ref, "annotate", clusterv1.ManagedByAnnotation+"=nobody")))
+	}
+	return steps
+}
+
+func (b *builder) remainingMachineSteps(c *fleet.Cluster) []Step {
+	members := b.machinesOf(c)
+	if slices.ContainsFunc(members, func(m *fleet.Machine) bool { return !m.Deleting() }) {
+		ofCluster := "--selector=" + clusterv1.ClusterNameLabel + "=" + c.ClusterName
+		return []Step{
+			step("Delete the Cluster, which deletes its machines and their VMs.",
+				b.kubectl(clusterRef(c), "delete", "--ignore-not-found", "--wait=false")),
+			step("If Machines are left that nothing deletes, delete those too.",
+				b.command("-n", c.Namespace, "delete", "machine"+clusterAPIGroup, ofCluster)),
+		}
+	}
+	if m := mostTroubled(members); m != nil {
+		return oneStep("Its machines are being deleted. If that lasts, see what holds "+m.String()+", which waits as "+m.Wait().Reason+".",
+			b.explainCommand(m.Ref))
+	}
+	return oneStep("Wait: its machines have just gone.")
+}
+
+func (b *builder) apiServerSteps(c *fleet.Cluster) []Step {
+	plane := slices.DeleteFunc(b.machinesOf(c), func(m *fleet.Machine) bool { return !m.ControlPlane })
+	if len(plane) == 0 {
+		return oneStep("The cluster has no control-plane machine. Its control plane provider makes them: see what the Cluster says of that.",
+			b.kubectl(clusterRef(c), "describe"))
+	}
+	var steps []Step
+	if b.machine != nil && b.machine.ControlPlane {
+		steps = append(steps, b.consoleStep())
+	} else {
+		m := cmp.Or(mostTroubled(plane), plane[0])
+		steps = append(steps, step("A control-plane VM takes a few minutes to boot. After that, see what "+m.String()+" is stuck on.",
+			b.explainCommand(m.Ref)))
+	}
+	for _, resource := range c.Resources {
+		if layout.Role(resource.Role) == layout.BackendService {
+			steps = append(steps, Step{"If an API server runs, see how the load balancer reaches it. Its port must be " +
+				"controlPlaneLoadBalancer.backendPort, and /readyz must answer without credentials.", gcloudOn(resource.Path, "get-health")})
+		}
+	}
+	if !c.Layout.HasBuiltInRules() {
+		steps = append(steps, step("The cluster has no built-in firewall rules, so one of yours must let "+
+			strings.Join(c.Layout.BalancerRanges(), ", ")+" reach that port on VMs tagged "+c.Layout.MachineTag(true)+"."))
+	}
+	return steps
+}
+
+// gcloudGroups has gcloud's words for each collection that can be, or hold, one of a cluster's resources.
+var gcloudGroups = map[string]string{
+	"networks": "networks", "subnetworks": "networks subnets", "routers": "routers", "routes": "routes", "firewalls": "firewall-rules",
+	"instances": "instances", "instanceGroups": "instance-groups", "healthChecks": "health-checks", "backendServices": "backend-services",
+	"targetTcpProxies": "target-tcp-proxies", "targetPools": "target-pools", "addresses": "addresses", "forwardingRules": "forwarding-rules",
+}
+
+func collectionOf(path string) string {
+	return names.LastSegment(strings.TrimSuffix(path, "/"+names.LastSegment(path)))
+}
+
+func gcloudGroup(path string) []string {
+	if group := gcloudGroups[collectionOf(path)]; group != "" {
+		return strings.Fields("gcloud compute " + group)
+	}
+	return nil
+}
+
+// gcloudOn returns a command about the resource at path, or none if its kind is not known.
+func gcloudOn(path, verb string) []string {
+	words := gcloudGroup(path)
+	if words == nil || resourcePath.FindString(path) != path {
+		return nil
+	}
+	words = append(words, verb, names.LastSegment(path), "--project="+names.Segment(path, "projects"))
+	switch zone, region := names.Segment(path, "zones"), names.Segment(path, "regions"); {
+	case zone != "":
+		words = append(words, "--zone="+zone)
+	case region != "":
+		words = append(words, "--region="+region)
+	case !slices.Contains([]string{"networks", "routes", "firewalls"}, collectionOf(path)): // These have no flag for their scope.
+		words = append(words, "--global")
+	}
+	return []string{terminal.Command(words...)}
+}
