@@ -4,18 +4,21 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gceactuator/gce-actuator/internal/cli/audit"
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/terminal"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 type auditFlags struct {
 	clusterFlags
 	google      googleFlags
 	site        fleet.Site
+	regions     []string
 	all, strict bool
 }
 
@@ -23,14 +26,17 @@ func newAuditCommand() *cobra.Command {
 	var flags auditFlags
 	command := &cobra.Command{
 		Use:   "audit",
-		Short: "Compare Machines with the cloud: orphans, and what taking over would do",
+		Short: "Compare Machines and GCEClusters with the cloud: orphans, and what taking over would do",
 		Long: `List the cluster's VMs and disks that have no Machine, and say for each Machine that this
 controller does not manage yet whether it would be adopted and what would change.
+Say which of a GCECluster's resources are missing, have drifted or are somebody else's, and list
+those that a deleted GCECluster has left.
 It writes nothing, to the cluster or to the cloud.
 
 Exits with 1 if it could not look everywhere or, with --strict, if anything needs attention.`,
 		Example: `  gcectl audit -n openshift-machine-api
-  gcectl audit --project my-project --cluster-id prod-x7k2p`,
+  gcectl audit --project my-project --cluster-id prod-x7k2p
+  gcectl audit -n shops --project my-project --region us-central1`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              flags.run,
@@ -38,18 +44,22 @@ Exits with 1 if it could not look everywhere or, with --strict, if anything need
 	flags.addTo(command)
 	flags.google.addTo(command)
 	command.Flags().StringVar(&flags.site.Project, "project", "",
-		"also look in this project, with your own credentials; goes with --cluster-id")
+		"also look in this project, with your own credentials; its VMs are found only with --cluster-id")
+	command.Flags().StringSliceVar(&flags.regions, "region", nil, "also look in this region for what deleted GCEClusters have left")
 	command.Flags().StringVar(&flags.site.ClusterID, "cluster-id", "",
 		"the `ID` in the label kubernetes-io-cluster-ID of the VMs to look for in --project")
-	command.Flags().BoolVar(&flags.all, "all", false, "list the Machines that are managed already, too")
+	command.Flags().BoolVar(&flags.all, "all", false, "list the Machines and resources that are managed already, too")
 	command.Flags().BoolVar(&flags.strict, "strict", false,
-		"exit with 1 if there is an orphan, or a Machine that would not be taken over cleanly")
+		"exit with 1 if there is an orphan, a Machine that would not be taken over cleanly, or a GCECluster's resource that is amiss")
 	return command
 }
 
 func (f *auditFlags) run(command *cobra.Command, _ []string) error {
-	if (f.site.Project == "") != (f.site.ClusterID == "") {
-		return errors.New("--project and --cluster-id go together")
+	switch {
+	case f.site.Project == "" && f.site.ClusterID != "", f.site.Project != "" && f.site.ClusterID == "" && len(f.regions) == 0:
+		return errors.New("--project and --cluster-id go together; for what deleted GCEClusters have left, give --project and --region")
+	case slices.ContainsFunc(f.regions, func(region string) bool { return !names.Valid(region) }):
+		return fmt.Errorf("--region: %q is not a list of regions, like us-central1", f.regions)
 	}
 	if err := checkProjectFlag(f.site.Project); err != nil {
 		return err
@@ -60,15 +70,18 @@ func (f *auditFlags) run(command *cobra.Command, _ []string) error {
 		return err
 	}
 	sites := current.Sites()
-	if f.site.Project != "" {
+	if f.site.ClusterID != "" {
 		sites = append(sites, f.site)
 	}
-	if len(sites)+len(current.Machines) == 0 {
+	if len(sites)+len(current.Machines) == 0 && f.site.Project == "" {
 		fmt.Fprintf(command.ErrOrStderr(),
-			"No Machine or set in %s says where to look; name the place with --project and --cluster-id.%s\n",
+			"No Machine, set or GCECluster in %s says where to look; name the place with --project and --cluster-id or --region.%s\n",
 			c.scope(), c.suggestNamespaces(ctx))
 	}
-	report, err := audit.Auditor{Cluster: c, Namespace: c.namespace, Sites: sites, Google: f.google.access(ctx, c)}.Run(ctx)
+	report, err := audit.Auditor{
+		Cluster: c, Namespace: c.namespace, Sites: sites, Google: f.google.access(ctx, c),
+		Clusters: current.Clusters, Project: f.site.Project, Regions: f.regions,
+	}.Run(ctx)
 	if err != nil {
 		return printableError(err)
 	}

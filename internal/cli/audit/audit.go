@@ -1,4 +1,4 @@
-// Package audit compares a cluster's Machines with the cloud, and writes to neither.
+// Package audit compares a cluster's Machines and GCEClusters with the cloud, and writes to neither.
 package audit
 
 import (
@@ -16,15 +16,21 @@ type Report struct {
 	Machines []Machine `json:"machines"`
 	// Unclaimed holds the VMs and disks that have no Machine.
 	Unclaimed []orphans.Resource `json:"unclaimed"`
+	// Clusters has an entry for each resource of each GCECluster. Leaks are in an order in which they could be deleted.
+	Clusters []ClusterResource `json:"clusters"`
+	Leaks    []Leak            `json:"leaks"`
 	// Gaps say what could not be checked.
 	Gaps []string `json:"gaps"`
 	// Notes say what was left out because a permission is missing that the controller does not need.
 	Notes []string `json:"notes"`
 }
 
-// NeedsAttention reports whether there is an orphan, or a Machine that would not be taken over cleanly.
+// NeedsAttention reports whether there is an orphan, a Machine that would not be taken over cleanly, or a resource that is
+// not as its GCECluster wants it.
 func (r *Report) NeedsAttention() bool {
 	return slices.ContainsFunc(r.Machines, func(m Machine) bool { return !m.Verdict.clean() }) ||
+		slices.ContainsFunc(r.Clusters, func(c ClusterResource) bool { return !c.Verdict.clean() }) ||
+		slices.ContainsFunc(r.Leaks, func(l Leak) bool { return !l.Verdict.clean() }) ||
 		slices.ContainsFunc(r.Unclaimed, func(resource orphans.Resource) bool { return resource.Verdict == orphans.Orphaned })
 }
 
@@ -32,13 +38,18 @@ func (r *Report) NeedsAttention() bool {
 type Auditor struct {
 	Namespace string
 	Sites     []fleet.Site
-	Google    *fleet.Access
-	Cluster   client.Reader
+	// Clusters are the namespace's GCEClusters.
+	Clusters []*fleet.Cluster
+	// Project and Regions are further places in which to look for what GCEClusters have left. Both may be empty.
+	Project string
+	Regions []string
+	Google  *fleet.Access
+	Cluster client.Reader
 }
 
 // Run lists each project's VMs and disks, and reads a VM by name only if no list has it.
 func (a Auditor) Run(ctx context.Context) (*Report, error) {
-	report := &Report{Machines: []Machine{}, Gaps: []string{}, Notes: []string{}}
+	report := &Report{Machines: []Machine{}, Clusters: []ClusterResource{}, Leaks: []Leak{}, Gaps: []string{}, Notes: []string{}}
 	readOwners := func(ctx context.Context) ([]*fleet.Machine, error) { return a.possibleOwners(ctx, report) }
 	found, err := orphans.Search{Sites: a.Sites, Access: a.Google, Disks: true, Machines: readOwners}.Run(ctx)
 	if err != nil {
@@ -64,6 +75,15 @@ func (a Auditor) Run(ctx context.Context) (*Report, error) {
 	}
 	if slices.ContainsFunc(report.Machines, func(m Machine) bool { return m.Verdict == Unknown }) {
 		report.Gaps = append(report.Gaps, "the VMs of the Machines marked unknown could not be read")
+	}
+	for _, cluster := range a.Clusters {
+		report.Clusters = append(report.Clusters, checkCluster(ctx, a.Google, cluster)...)
+	}
+	if slices.ContainsFunc(report.Clusters, func(c ClusterResource) bool { return c.Verdict == Unknown }) {
+		report.Gaps = append(report.Gaps, "the GCEClusters' resources that are marked unknown could not be read")
+	}
+	if err := a.findLeaks(ctx, report); err != nil {
+		return nil, err
 	}
 	return report, ctx.Err()
 }

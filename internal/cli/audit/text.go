@@ -11,14 +11,27 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/terminal"
 )
 
-// Write adds the report to screen. Managed Machines are only counted, unless all is set.
+// Write adds the report to screen. Managed Machines and resources are only counted, unless all is set.
 func (r *Report) Write(screen *terminal.Screen, all bool) {
 	r.writeMachines(screen, all)
 	r.writeUnclaimed(screen)
+	r.writeClusters(screen, all)
+	r.writeLeaks(screen)
 	screen.Gap()
 	screen.Line(terminal.Plain, "Machines: "+tally(r.Machines, func(m Machine) string { return string(m.Verdict) })+".")
 	unclaimed := tally(r.Unclaimed, func(u orphans.Resource) string { return string(u.Verdict) + " " + u.Kind })
 	screen.Line(terminal.Plain, "Without a Machine: "+unclaimed+".")
+	if len(r.Clusters)+len(r.Leaks) > 0 {
+		screen.Line(terminal.Plain, "GCEClusters' resources: "+tally(r.Clusters, func(c ClusterResource) string { return string(c.Verdict) })+".")
+		screen.Line(terminal.Plain, "Without a GCECluster: "+tally(r.Leaks, func(l Leak) string { return string(l.Verdict) })+".")
+	}
+	if slices.ContainsFunc(r.Leaks, func(l Leak) bool { return l.Verdict == Orphaned }) {
+		screen.Paragraph("", "A cluster that clusterctl move has taken elsewhere, or that was let go on purpose, leaves orphans that are "+
+			"still in use. Once you have ruled that out, they can be deleted in the order above. Nothing does that for you.")
+	}
+	if slices.ContainsFunc(r.Leaks, func(l Leak) bool { return l.Verdict == Unattributed }) {
+		screen.Paragraph("", "Leave what is unattributed alone until you know whose it is.")
+	}
 	if slices.ContainsFunc(r.Machines, func(m Machine) bool { return m.Verdict == Adopt }) {
 		screen.Paragraph("", "Adopting a Machine adds a record annotation and conditions to it. "+
 			"Beyond that, only what is listed above changes.")
@@ -41,10 +54,7 @@ func (r *Report) writeMachines(screen *terminal.Screen, all bool) {
 		if m.Verdict == Managed && !all {
 			continue
 		}
-		verdict := terminal.Cell{Text: string(m.Verdict), Style: terminal.Green}
-		if !m.Verdict.clean() {
-			verdict.Style = terminal.Red
-		}
+		verdict := m.Verdict.cell()
 		lines := slices.Concat(m.Changes, m.Warnings)
 		if m.Detail != "" || len(lines) == 0 {
 			lines = slices.Insert(lines, 0, cmp.Or(m.Detail, "no change"))
@@ -77,6 +87,38 @@ func (r *Report) writeUnclaimed(screen *terminal.Screen) {
 		rows = append(rows, append(cells, verdict, terminal.Cell{Text: detail}))
 	}
 	screen.WholeTable([]string{"WITHOUT A MACHINE", "PROJECT", "ZONE", "AGE", "VERDICT", "DETAIL"}, rows)
+}
+
+func (r *Report) writeClusters(screen *terminal.Screen, all bool) {
+	var rows [][]terminal.Cell
+	for _, c := range r.Clusters {
+		if c.Verdict == Managed && !all {
+			continue
+		}
+		rows = append(rows, append(terminal.Text(c.Namespace, c.Name, c.Role), c.Verdict.cell(), terminal.Cell{Text: cmp.Or(c.Detail, c.Path)}))
+		if c.Write != nil {
+			rows = append(rows, []terminal.Cell{{}, {}, {}, {}, {Text: string(c.Write)}})
+		}
+	}
+	screen.WholeTable([]string{"NAMESPACE", "GCECLUSTER", "RESOURCE", "VERDICT", "DETAIL"}, rows)
+}
+
+func (r *Report) writeLeaks(screen *terminal.Screen) {
+	var rows [][]terminal.Cell
+	for _, leak := range r.Leaks {
+		rows = append(rows, []terminal.Cell{{Text: leak.Path}, leak.Verdict.cell(), {Text: leak.Detail}})
+	}
+	screen.WholeTable([]string{"WITHOUT A GCECLUSTER", "VERDICT", "DETAIL"}, rows)
+}
+
+func (v Verdict) cell() terminal.Cell {
+	switch {
+	case v == Unattributed:
+		return terminal.Cell{Text: string(v)}
+	case v.clean():
+		return terminal.Cell{Text: string(v), Style: terminal.Green}
+	}
+	return terminal.Cell{Text: string(v), Style: terminal.Red}
 }
 
 // tally returns text like "3 adopt, 1 conflict".

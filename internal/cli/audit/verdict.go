@@ -20,7 +20,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
-// Verdict says what the controller would do with a Machine.
+// Verdict says what the controller would do with a Machine, or with one of a GCECluster's resources.
 type Verdict string
 
 const (
@@ -40,7 +40,7 @@ const (
 )
 
 func (v Verdict) clean() bool {
-	return !slices.Contains([]Verdict{Conflict, Blocked, Fail, Unknown}, v)
+	return !slices.Contains([]Verdict{Conflict, Blocked, Fail, Unknown, Missing, Drifted, Orphaned}, v)
 }
 
 // Machine is the verdict on one Machine.
