@@ -1,54 +1,98 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/internal/cli/convert"
+	"github.com/gceactuator/gce-actuator/internal/cli/convert/capg"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
 )
 
 func newConvertCommand() *cobra.Command {
 	var flags manifestFlags
-	var cluster string
+	var options capg.Options
+	var backTo string
 	command := &cobra.Command{
 		Use:   "convert -f FILE|FOLDER|- ...",
-		Short: "Turn Machine API manifests into Cluster API ones",
+		Short: "Turn manifests for Machine API or CAPG into ours for Cluster API",
 		Long: `Print the Cluster API objects that ask for the same VMs:
 
   MachineSet              a GCEMachineTemplate and a MachineDeployment
   Machine                 a GCEMachine and a Machine
   ControlPlaneMachineSet  a GCEMachineTemplate and a GCECluster with its zones
 
+Or print those that take a running cluster over from cluster-api-provider-gcp (CAPG):
+
+  GCPCluster              a GCECluster
+  GCPMachineTemplate      a GCEMachineTemplate
+  GCPMachine              a GCEMachine
+  what refers to these    the same object, referring to ours
+
 Other kinds are skipped. Faults, and whatever has no counterpart, go to standard error. An object
-with an error is not converted, and the exit status is then 1.`,
+with an error is not converted, nor is the rest of its cluster of CAPG's, and the exit status is
+then 1. Read docs/switching-from-capg.md before you apply anything to a cluster of CAPG's.`,
 		Example: `  gcectl convert -f machineset.yaml
-  kubectl get machinesets -o yaml | gcectl convert --cluster prod -f -`,
+  kubectl get machinesets -o yaml | gcectl convert --cluster prod -f -
+  gcectl convert --cluster prod -f capg.yaml`,
 		RunE: func(command *cobra.Command, args []string) error {
-			if err := convert.CheckClusterName(cluster); cluster != "" && err != nil {
+			if err := convert.CheckClusterName(options.Cluster); options.Cluster != "" && err != nil {
 				return fmt.Errorf("--cluster: %w", err)
 			}
 			set, err := flags.read(command, args)
 			if err != nil {
 				return err
 			}
-			objects, diagnostics := convert.Run(set, cluster)
+			var objects []client.Object
+			var diagnostics manifest.Diagnostics
+			wanted := "Machine, MachineSet or ControlPlaneMachineSet of Machine API, and no GCPCluster, GCPMachineTemplate or GCPMachine"
+			if backTo == "" {
+				objects, diagnostics = convertAll(set, options)
+			} else {
+				objects, diagnostics = convertBack(set, manifest.Read([]string{backTo}, command.InOrStdin()), options.Cluster)
+				wanted = "GCECluster, GCEMachineTemplate or GCEMachine"
+			}
 			printDiagnostics(command.ErrOrStderr(), diagnostics)
 			if err := convert.Write(command.OutOrStdout(), objects); err != nil {
 				return err
 			}
-			if diagnostics.Count(manifest.Error) > 0 {
+			switch {
+			case diagnostics.Count(manifest.Error) > 0:
 				return exitStatus(1)
-			}
-			if len(objects) == 0 {
-				return errors.New("nothing to convert: no Machine, MachineSet or ControlPlaneMachineSet was found")
+			case len(objects) == 0 && options.Cluster != "":
+				return fmt.Errorf("nothing to convert: Cluster %s has no %s in the input", options.Cluster, wanted)
+			case len(objects) == 0:
+				return fmt.Errorf("nothing to convert: the input has no %s", wanted)
 			}
 			return nil
 		},
 	}
 	flags.addFilesTo(command)
-	command.Flags().StringVar(&cluster, "cluster", "", "the `NAME` of the Cluster, if not the one in the objects' cluster label")
+	command.Flags().StringVar(&options.Cluster, "cluster", "",
+		"the `NAME` of the Cluster, if not the one in the objects' cluster label; of several clusters of CAPG's, the one to convert")
+	command.Flags().BoolVar(&options.AdoptNetwork, "adopt-network", false,
+		"take CAPG's network over, and delete it with the cluster, although the input does not show that CAPG made it")
+	command.Flags().StringVar(&backTo, "back-to", "", "hand the cluster back to CAPG, whose objects from before the switch are in this `FILE`")
+	command.MarkFlagsMutuallyExclusive("adopt-network", "back-to")
 	return command
+}
+
+func convertAll(set *manifest.Set, options capg.Options) ([]client.Object, manifest.Diagnostics) {
+	objects, diagnostics := convert.Run(set, options.Cluster)
+	more, found := capg.Run(set, options)
+	// The part of the input that cannot be read may be a part of the cluster.
+	if set.Diagnostics.Count(manifest.Error) > 0 {
+		more = nil
+	}
+	return append(objects, more...), append(diagnostics, found...)
+}
+
+func convertBack(set, saved *manifest.Set, cluster string) ([]client.Object, manifest.Diagnostics) {
+	if unread := slices.Concat(set.Diagnostics, saved.Diagnostics); unread.Count(manifest.Error) > 0 {
+		return nil, unread
+	}
+	return capg.Back(set, saved, cluster)
 }
