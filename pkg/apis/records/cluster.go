@@ -25,8 +25,12 @@ type Cluster struct {
 	// ClusterName is that of the Cluster, which may be gone before the deletion ends.
 	ClusterName string `json:"cluster"`
 	Project     string `json:"project"`
+	// Token is in the mark of all the cluster's resources, so that any older copy of the record still recognises them.
+	Token string `json:"token,omitempty"`
 	// Resources holds the record of each resource, by its role.
 	Resources map[string]*Resource `json:"resources,omitempty"`
+	// Removed holds, for each role that has left Resources, how many resources were made for it. Their marks no longer count.
+	Removed map[string]int `json:"removed,omitempty"`
 	// BackendServices are the existing services of which the cluster's instance groups may be backends.
 	BackendServices []string `json:"backendServices,omitempty"`
 	// MachinesGroups is set if machines may have made instance groups, which stay even when they are no longer backends.
@@ -44,6 +48,9 @@ func ParseCluster(value string) (*Cluster, error) {
 	}
 	if c.Object == "" || !names.ValidProject(c.Project) || slices.ContainsFunc(c.BackendServices, invalidName) {
 		return nil, errors.New("its object, project or a backend service is malformed")
+	}
+	if c.Token != "" && !tokenPattern.MatchString(c.Token) || slices.ContainsFunc(slices.Collect(maps.Values(c.Removed)), negative) {
+		return nil, errors.New("its token or a count of removed resources is malformed")
 	}
 	for _, role := range slices.Sorted(maps.Keys(c.Resources)) {
 		if c.Resources[role] == nil {
@@ -70,11 +77,15 @@ func ClusterOf(namespace, name string, annotations map[string]string) (*Cluster,
 
 func invalidName(name string) bool { return !names.Valid(name) }
 
-// Clone returns a copy whose map and list can be changed. The resources' records are shared, since nobody changes one.
+func negative(n int) bool { return n < 0 }
+
+// Clone returns a copy whose maps and list can be changed. The resources' records are shared, since nobody changes one.
 func (c *Cluster) Clone() *Cluster {
 	clone := *c
 	clone.Resources, clone.BackendServices = map[string]*Resource{}, slices.Clone(c.BackendServices)
+	clone.Removed = map[string]int{}
 	maps.Copy(clone.Resources, c.Resources)
+	maps.Copy(clone.Removed, c.Removed)
 	return &clone
 }
 

@@ -102,12 +102,12 @@ func (r *clusterReconciler) reporting(
 }
 
 func (r *clusterReconciler) ensure(ctx context.Context, object *infrav1.GCECluster, owner *clusterv1.Cluster) (time.Duration, error) {
-	if owner == nil {
-		return 0, condition.Problemf(reasonWaitingForCluster, "No Cluster owns this object yet. Name it in a Cluster's spec.infrastructureRef.")
-	}
 	record, err := r.restoreRecord(ctx, object)
 	if err != nil {
 		return 0, err
+	}
+	if owner == nil {
+		return 0, condition.Problemf(reasonWaitingForCluster, "No Cluster owns this object yet. Name it in a Cluster's spec.infrastructureRef.")
 	}
 	if faults := layout.Of(object).Check().Errors(); len(faults) > 0 {
 		return 0, condition.Problemf(condition.ReasonInvalidSpec, "%s", faults)
@@ -124,6 +124,9 @@ func (r *clusterReconciler) ensure(ctx context.Context, object *infrav1.GCEClust
 		return 0, r.publish(ctx, object, next, &next.Status.Conditions, pausedCondition(false))
 	case zones.Problem != nil:
 		return 0, zones.Problem
+	}
+	if err := r.restoreEndpoint(ctx, object, owner); err != nil {
+		return 0, err
 	}
 	if err := r.completeEndpoint(ctx, object, zones.Value.project); err != nil {
 		return addressPoll, err

@@ -32,6 +32,12 @@ func (r *clusterReconciler) delete(ctx context.Context, object *infrav1.GCEClust
 	// Signing in comes first, so that the credentials are kept while the machines go.
 	engineOwner, signInErr := r.ownerOf(ctx, object, record)
 
+	if ownsNothing && owner != nil && owner.DeletionTimestamp == nil {
+		// The cache may not show yet that the Cluster was deleted together with this object.
+		if owner, err = find[clusterv1.Cluster](ctx, r.uncached, owner.Namespace, owner.Name); err != nil {
+			return 0, err
+		}
+	}
 	// `kubectl delete -f` deletes all of a cluster's objects at once, and its Nodes are drained through the load balancer.
 	switch remaining, err := r.machinesOf(ctx, object.Namespace, record.ClusterName); {
 	case err != nil:

@@ -1,15 +1,21 @@
 package clusterapi
 
 import (
+	"cmp"
 	"context"
+	"net"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/cluster"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/async"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
@@ -66,7 +72,8 @@ func (r *clusterReconciler) restoreRecord(ctx context.Context, object *infrav1.G
 			"The annotation %s cannot be read: %v. Nothing is created, changed or deleted until it is restored from a backup or removed.",
 			records.Annotation, err)
 	case stored == nil && state.record == nil:
-		return &records.Cluster{Version: records.ClusterVersion, Object: client.ObjectKeyFromObject(object).String()}, nil
+		empty := &records.Cluster{Version: records.ClusterVersion, Object: client.ObjectKeyFromObject(object).String()}
+		return empty, r.restoreFinalizer(ctx, object)
 	case stored != nil && (state.record == nil || stored.Revision >= state.record.Revision):
 		state.record = stored
 	}
@@ -76,6 +83,25 @@ func (r *clusterReconciler) restoreRecord(ctx context.Context, object *infrav1.G
 		}
 	}
 	return state.record.Clone(), nil
+}
+
+// restoreFinalizer holds on to an object that has lost its record, if its status shows that it has resources.
+func (r *clusterReconciler) restoreFinalizer(ctx context.Context, object *infrav1.GCECluster) error {
+	built := slices.ContainsFunc(object.Status.Resources, func(resource infrav1.ClusterResource) bool { return resource.Ready })
+	if !built || object.DeletionTimestamp != nil || controllerutil.ContainsFinalizer(object, infrav1.ClusterFinalizer) {
+		return nil
+	}
+	return patch(ctx, r.client, object, func(next *infrav1.GCECluster) { controllerutil.AddFinalizer(next, infrav1.ClusterFinalizer) })
+}
+
+// restoreEndpoint puts back the IP that a replace or a restore has taken out of the spec, so that no other is reserved.
+func (r *clusterReconciler) restoreEndpoint(ctx context.Context, object *infrav1.GCECluster, owner *clusterv1.Cluster) error {
+	host := owner.Spec.ControlPlaneEndpoint.Host
+	inUse := ptr.Deref(owner.Status.Initialization.InfrastructureProvisioned, false) && net.ParseIP(host) != nil
+	if object.Spec.ControlPlaneEndpoint.Host != "" || !layout.Of(object).BuildsBalancer() || !inUse {
+		return nil
+	}
+	return r.setEndpoint(ctx, object, cmp.Or(object.Status.LoadBalancerAddress, host))
 }
 
 // saveRecord stores a record together with the finalizer. The engine saves before it asks for anything in the cloud.

@@ -13,9 +13,16 @@ import (
 // Delete takes the next step towards the project being as the cluster found it. The cluster's VMs must be gone.
 func (l *Lifecycle) Delete(ctx context.Context, owner *Owner, goal Goal) (Status, error) {
 	r := &reconcile{life: l, owner: owner, goal: goal, client: owner.Client}
+	searched, err := r.searchBeforeDeleting(ctx)
+	if err != nil {
+		return Status{}, err
+	}
 	parts := r.partsToDelete()
 	// A backend service holds on to its groups, and the network is held by its routes and rules.
 	r.status.Existing, r.status.Leftovers = r.leaveExisting(), r.deleteLeftovers()
+	if searched.Phase != resource.Ready {
+		r.status.Leftovers = searched
+	}
 	r.status.Gone = r.status.Existing.Phase == resource.Ready && r.status.Leftovers.Phase == resource.Ready
 
 	for _, doomed := range parts {
@@ -46,6 +53,15 @@ func (l *Lifecycle) Delete(ctx context.Context, owner *Owner, goal Goal) (Status
 	return r.status, nil
 }
 
+func (r *reconcile) searchBeforeDeleting(ctx context.Context) (State, error) {
+	result, state, err := r.recordStrays(ctx, "deletion", r.period())
+	if result != nil && result.denied != nil && !r.life.warnedOfSearch {
+		r.life.warnedOfSearch = true
+		r.warnOfSkipping(searching, result.denied)
+	}
+	return state, err
+}
+
 // partsToDelete returns the parts in the record or in the spec.
 func (r *reconcile) partsToDelete() []layout.Part {
 	parts := r.wantedParts()
@@ -74,13 +90,18 @@ func (r *reconcile) deletePart(ctx context.Context, role layout.Role, where reco
 		return err
 	}
 	record := owner.Record()
-	status, err := p.life.Delete(ctx, owner, resource.DeleteOptions{IncludeAcquired: r.goal.Cluster.AdoptExisting, Search: true})
+	options := resource.DeleteOptions{IncludeAcquired: r.goal.Cluster.AdoptExisting, Search: true, AwaitInsert: true}
+	status, err := p.life.Delete(ctx, owner, options)
 	if err != nil {
 		return err
 	}
 	r.note(p, status, condition.ReasonDeleting)
-	// Credentials that may not even read a kind have made none of it.
-	p.gone = status.Phase == resource.Gone || record == nil && isLastingDenial(status.Reason)
+	p.gone = status.Phase == resource.Gone
+	// Credentials that may not even read a kind have made none of it, unless they have changed and the record is old.
+	if record == nil && isLastingDenial(status.Reason) {
+		p.gone = true
+		r.owner.OnLeave("The deletion goes on without looking for " + role.Kind().API.Describe(where) + ". " + status.Message)
+	}
 	if p.gone && record != nil && record.Origin == records.Acquired && !r.goal.Cluster.AdoptExisting {
 		r.owner.OnLeave(role.Kind().API.Describe(where) + " is left in the cloud, because it was adopted and adoptExisting is now off.")
 	}

@@ -57,6 +57,9 @@ type Lifecycle struct {
 
 	existing, detachment, groups, leftovers job[struct{}]
 	health                                  job[[]*compute.HealthStatus]
+	strays                                  job[searchResult]
+	// warnedOfSearch is set once the user has been told that a deletion may not search.
+	warnedOfSearch bool
 }
 
 // Start returns the life cycle of the owner with that name. wake asks for a reconcile, and must not block.

@@ -15,6 +15,10 @@ import (
 // Ensure takes the next step of every part that can take one. An error is one of the Owner's own.
 func (l *Lifecycle) Ensure(ctx context.Context, owner *Owner, goal Goal) (Status, error) {
 	r := &reconcile{life: l, owner: owner, goal: goal, client: owner.Client}
+	// The search is for tidiness, so its failure is not the cluster's.
+	if _, _, err := r.recordStrays(ctx, "upkeep", 4*r.period()); err != nil {
+		return Status{}, err
+	}
 	wanted := r.wantedParts()
 	for _, want := range wanted {
 		if err := r.ensurePart(ctx, want); err != nil {
@@ -91,7 +95,7 @@ func (r *reconcile) hasNeeds(p *part, want layout.Part) bool {
 func (r *reconcile) removeUnwanted(ctx context.Context, wanted []layout.Part) error {
 	// A rule that has only been renamed must not leave a gap.
 	rulesPending := slices.ContainsFunc(r.status.Parts, func(p PartStatus) bool {
-		return isRule(p.Role) && (p.Phase == resource.Working || p.Phase == resource.Unknown)
+		return isRule(p.Role) && (p.Phase == resource.Working || p.Phase == resource.Unknown || p.Reason.Passing())
 	})
 	isWanted := func(role layout.Role) bool {
 		return slices.ContainsFunc(wanted, func(p layout.Part) bool { return p.Role == role })
@@ -126,7 +130,11 @@ func (r *reconcile) removePart(ctx context.Context, role layout.Role) (gone bool
 		if err := r.deletePart(ctx, role, record.Location); err != nil || !r.part(role).gone {
 			return false, err
 		}
-		if err := r.owner.save(ctx, func(c *records.Cluster) { delete(c.Resources, string(role)) }); err != nil {
+		err := r.owner.save(ctx, func(c *records.Cluster) {
+			delete(c.Resources, string(role))
+			c.Removed[string(role)] = record.Made
+		})
+		if err != nil {
 			return false, err
 		}
 	}

@@ -77,12 +77,12 @@ func (r *reconcile) checkExisting() State {
 
 // detach returns the work that takes the cluster's instance groups out of the backend services.
 func (r *reconcile) detach(services []string) func(context.Context) error {
-	client, key, record, namespace := r.client, r.regional(""), r.owner.Record, r.goal.Cluster.Namespace
+	client, key, record, cluster := r.client, r.regional(""), r.owner.Record, r.goal.Cluster
+	// Machines add a group by its name, whatever the record says of it.
 	ours := func(backend *compute.Backend) bool {
 		zone := names.Segment(names.Path(backend.Group), "zones")
-		built := record.Resources[string(layout.InstanceGroup(zone))].Held()
-		return cloud.IsGroup(backend, zone, layout.MachinesGroup(namespace, record.ClusterName, zone)) ||
-			built != nil && cloud.IsGroup(backend, zone, built.Name)
+		return cloud.IsGroup(backend, zone, layout.MachinesGroup(cluster.Namespace, record.ClusterName, zone)) ||
+			cluster.BuildsBalancer() && cloud.IsGroup(backend, zone, cluster.NameOf(layout.InstanceGroup(zone)))
 	}
 	return func(ctx context.Context) error {
 		for _, key.Name = range services {

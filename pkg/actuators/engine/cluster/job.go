@@ -81,10 +81,14 @@ func (r *reconcile) cleanUp(j *job[struct{}], action string, work func(context.C
 		return State{resource.Working, condition.ReasonDeleting, "Now " + action + "."}
 	case givesUp(state):
 		if !givesUp(stateOf(action, before)) {
-			r.owner.OnLeave("The deletion goes on without " + action + ". Google said: " + remedy.Quote(cloud.Classify(result.Err)) + ".")
+			r.warnOfSkipping(action, result.Err)
 		}
 		return State{Phase: resource.Ready}
 	default:
 		return state
 	}
+}
+
+func (r *reconcile) warnOfSkipping(action string, cause error) {
+	r.owner.OnLeave("The deletion goes on without " + action + ". Google said: " + remedy.Quote(cloud.Classify(cause)) + ".")
 }

@@ -43,17 +43,25 @@ func (r *reconcile) deleteLeftovers() State {
 	l := leftovers{
 		client: r.client, project: record.Project, network: cluster.NetworkPath(), clusterName: record.ClusterName, tags: cluster.Tags(),
 	}
-	if network := record.Resources[string(layout.Network)].Held(); network != nil {
-		l.ownNetwork = network.Origin == records.Created || network.Origin == records.Acquired && cluster.AdoptExisting
-	}
-	if l.ownNetwork {
-		// The templates give the VMs this tag, and the cloud controller manager takes it unless it is told of another.
-		l.tags = append(l.tags, record.ClusterName)
-	}
-	if len(r.recordedRoles()) == 0 || !cluster.RemovesLeftovers() || cluster.VPC != nil && !l.ownNetwork {
+	const action = "removing the cloud controller manager's routes and firewall rules"
+	switch {
+	case !cluster.RemovesLeftovers():
 		return State{Phase: resource.Ready}
+	case cluster.VPC == nil:
+		return r.cleanUp(&r.life.leftovers, action, l.delete)
 	}
-	return r.cleanUp(&r.life.leftovers, "removing the cloud controller manager's routes and firewall rules", l.delete)
+	// The templates give the VMs this tag, and the cloud controller manager takes it unless it is told of another.
+	l.ownNetwork, l.tags = true, append(l.tags, record.ClusterName)
+	where := records.Location{Project: record.Project, Location: records.Global, Name: cluster.NameOf(layout.Network)}
+	owner := r.ownerOf(layout.Network, where)
+	return r.cleanUp(&r.life.leftovers, action, func(ctx context.Context) error {
+		// The record may lack the network, or somebody else's may have taken its name.
+		network, err := layout.Network.Kind().API.Get(ctx, l.client, where)
+		if err != nil || !owner.Owns(network, cluster.AdoptExisting) {
+			return err
+		}
+		return l.delete(ctx)
+	})
 }
 
 func (l leftovers) delete(ctx context.Context) error {
@@ -113,7 +121,8 @@ func (l leftovers) isClustersRoute(route *compute.Route) bool {
 func (l leftovers) deleteIfDeadEnd(ctx context.Context, route *compute.Route) error {
 	hop := names.Path(route.NextHopInstance)
 	vm := names.Instance{Project: l.project, Zone: names.Segment(hop, "zones"), Name: names.Segment(hop, "instances")}
-	if !vm.Valid() {
+	// In a Shared VPC's host project, a route may lead to a VM of another project.
+	if !vm.Valid() || names.Segment(hop, "projects") != names.Segment(names.Path(route.Network), "projects") {
 		return nil
 	}
 	if found, err := l.client.Instance(ctx, vm); found != nil || err != nil {

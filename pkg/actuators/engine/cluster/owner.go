@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -26,9 +27,12 @@ type Owner struct {
 	OnLeave func(message string)
 }
 
+func (o *Owner) token() string { return cmp.Or(o.Record.Token, records.TokenFor(o.UID)) }
+
 func (o *Owner) save(ctx context.Context, edit func(*records.Cluster)) error {
 	record := o.Record.Clone()
 	edit(record)
+	record.Token = o.token()
 	record.Revision++
 	if err := o.Save(ctx, record); err != nil {
 		return err
@@ -49,7 +53,7 @@ type Goal struct {
 // Status is the result of a reconcile.
 type Status struct {
 	Parts []PartStatus
-	// Existing is about the user's own load balancers. Leftovers is about what the cloud controller manager has made.
+	// Existing is about the user's own load balancers. Leftovers is about what a deletion looks for beside the parts.
 	Existing, Leftovers State
 	// Address is the IP of the cluster's load balancer, once that is known.
 	Address string

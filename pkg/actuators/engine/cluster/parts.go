@@ -81,24 +81,19 @@ func (r *reconcile) ownerOf(role layout.Role, where records.Location) *resource.
 	owner := r.owner
 	// A record that has been restored may lack a part, whose mark then has the token of the other parts.
 	unrecorded := &records.Resource{
-		Version: records.ResourceVersion, Object: owner.Record.Object, Location: where, Origin: records.None, Token: r.token(),
+		Version: records.ResourceVersion, Object: owner.Record.Object, Location: where, Origin: records.None,
+		Token: owner.token(), Made: owner.Record.Removed[string(role)],
 	}
 	return &resource.Owner{
-		Name: owner.Record.Object, UID: owner.UID, Stored: cmp.Or(owner.Record.Resources[string(role)], unrecorded),
+		Name: owner.Record.Object, UID: owner.UID, Token: owner.token(), Stored: cmp.Or(owner.Record.Resources[string(role)], unrecorded),
 		Save: func(ctx context.Context, record *records.Resource) error {
-			return owner.save(ctx, func(c *records.Cluster) { c.Resources[string(role)] = record })
+			return owner.save(ctx, func(c *records.Cluster) {
+				c.Resources[string(role)] = record
+				delete(c.Removed, string(role))
+			})
 		},
 		SignIn:     func(context.Context) (*cloud.Client, error) { return r.client, nil },
 		OnRecreate: owner.OnRepair,
 		OnRepair:   func(message string) { owner.OnRepair(role.Kind().API.Describe(where) + ": " + message) },
 	}
-}
-
-func (r *reconcile) token() string {
-	for _, role := range r.recordedRoles() {
-		if token := r.owner.Record.Resources[string(role)].Token; token != "" {
-			return token
-		}
-	}
-	return records.TokenFor(r.owner.UID)
 }

@@ -49,7 +49,7 @@ func (r *reconcile) create(ctx context.Context, goal Goal) (Status, error) {
 	}
 	if previous := r.owner.Record(); !isIntent(previous) {
 		intent := r.newRecord(goal)
-		intent.Origin, intent.Token, intent.Applied = records.Intended, records.TokenFor(r.owner.UID), goal.Desired.Hash
+		intent.Origin, intent.Token, intent.Applied = records.Intended, r.owner.token(), goal.Desired.Hash
 		intent.Request, intent.Since = r.newRequestID(), time.Now().UTC().Truncate(time.Second)
 		intent.Managed = goal.Desired.Fields.Set
 		if err := r.owner.save(ctx, intent); err != nil {

@@ -18,6 +18,8 @@ type DeleteOptions struct {
 	IncludeAcquired bool
 	// Search looks for a resource with the owner's mark even if the record tells of none, since that may be an old copy.
 	Search bool
+	// AwaitInsert waits for an unanswered insert even while somebody else's resource has the name, since that may be deleted first.
+	AwaitInsert bool
 	// Confirm, if set, is asked just before the delete is sent. If it returns false, the resource is left.
 	Confirm func(context.Context) (bool, error)
 }
@@ -72,11 +74,14 @@ func (l *Lifecycle) Delete(ctx context.Context, owner *Owner, options DeleteOpti
 }
 
 func (r *reconcile) deleteIfOurs(ctx context.Context, found *kinds.Resource, options DeleteOptions, delay time.Duration) (Status, error) {
-	life := r.life
-	askedFor := options.IncludeAcquired && isRecorded(r.owner.Record(), found)
+	life, record := r.life, r.owner.Record()
+	askedFor := options.IncludeAcquired && isRecorded(record, found)
+	insertPending := (isIntent(record) || isUnsettled(record)) && life.creation.insertMayArrive()
 	switch origin, known := r.originOf(found); {
 	case !known:
 		return Status{}, nil
+	case origin != records.Created && !askedFor && options.AwaitInsert && insertPending:
+		return r.awaitInsert(delay), nil
 	case origin != records.Created && !askedFor:
 		return life.leave(r.what, "somebody else created it"), nil
 	case len(found.Users) > 0:

@@ -15,6 +15,8 @@ import (
 type Owner struct {
 	// Name is namespace/name.
 	Name, UID string
+	// Token, if set, goes into marks in place of the one that is derived from the UID.
+	Token string
 	// Stored is nil if the owner has never had a record. The engine keeps it current.
 	Stored *records.Resource
 

@@ -26,6 +26,26 @@ func isIntent(record *records.Resource) bool {
 
 func isUnsettled(record *records.Resource) bool { return record != nil && !record.Unsettled.IsZero() }
 
+func (o *Owner) token() string { return cmp.Or(o.Token, records.TokenFor(o.UID)) }
+
+// Owns reports whether the record or the mark shows that a resource is the owner's to delete.
+func (o *Owner) Owns(found *kinds.Resource, includeAcquired bool) bool {
+	if record := o.Record(); isRecorded(record, found) {
+		return record.Origin == records.Created || includeAcquired
+	}
+	return found != nil && o.Stored.Marked(found.Mark, o.UID)
+}
+
+// Recover records a resource as created, if it has the owner's mark. The stored record must say where it is, and hold no other.
+func (o *Owner) Recover(ctx context.Context, found *kinds.Resource) error {
+	if !o.Stored.Marked(found.Mark, o.UID) {
+		return nil
+	}
+	record := *o.Stored
+	record.Origin, record.ID, record.Token, record.Made = records.Created, found.ID, found.Mark.Token, found.Mark.Serial+1
+	return o.save(ctx, &record)
+}
+
 // originOf decides who made a resource. There are three proofs that the owner did: the id in its record, its mark,
 // and the operation of its insert. The time of creation is none. If the last proof has to be asked for, originOf starts
 // that call and returns false.
