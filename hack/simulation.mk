@@ -1,6 +1,7 @@
-# As in: make soak HISTORIES=50000 COMPANION_HISTORIES=20000 FIRST_SEED=10001
+# As in: make soak HISTORIES=50000 COMPANION_HISTORIES=20000 CLUSTER_HISTORIES=5000 FIRST_SEED=10001
 HISTORIES ?= 10000
 COMPANION_HISTORIES ?= 4000
+CLUSTER_HISTORIES ?= 1000
 FIRST_SEED ?= 1
 SEED ?= 1
 
@@ -8,9 +9,10 @@ simulate = go test ./test/simulation -count=1 -timeout 0
 
 .PHONY: soak replay
 
-soak: ## Simulate 10,000 histories of machines and 4,000 of companions, and print the seed of any that fails
+soak: ## Simulate 10,000 histories of machines, 4,000 of companions and 1,000 of clusters, and print the seed of any that fails
 	$(simulate) -run '^TestRandomHistories$$/machines' -quiet -histories $(HISTORIES) -first-seed $(FIRST_SEED)
 	$(simulate) -run '^TestRandomHistories$$/companions' -quiet -histories $(COMPANION_HISTORIES) -first-seed $(FIRST_SEED)
+	$(simulate) -run '^TestRandomHistories$$/clusters' -quiet -histories $(CLUSTER_HISTORIES) -first-seed $(FIRST_SEED)
 
-replay: ## Print the traces of one seed's simulated histories: make replay SEED=42 [OF=machines|companions]
+replay: ## Print the traces of one seed's simulated histories: make replay SEED=42 [OF=machines|companions|clusters]
 	$(simulate) -v -run '^TestRandomHistories$$/$(OF)' -seed $(SEED)

@@ -27,6 +27,9 @@ func (w *world) finish() {
 	if w.kind != nil {
 		w.finishCompanions()
 		return
+	} else if w.clusterHistory {
+		w.finishClusters()
+		return
 	}
 	w.endFaults()
 	if !w.awaitQuiet() {

@@ -88,6 +88,7 @@ func (w *world) cloudFault(call emulator.Call) *emulator.Fault {
 			m.insertSentAt = time.Now()
 		}
 	}
+	w.noteCall(call)
 	fault := w.takePlannedFault(call)
 	if fault == nil {
 		fault = w.drawFault(random, call)

@@ -114,6 +114,9 @@ func (w *world) observe(change fakekube.Change) {
 	if w.kind != nil {
 		w.observeCompanion(change)
 		return
+	} else if w.clusterHistory {
+		w.observeCluster(change)
+		return
 	}
 	object := change.Latest()
 	if node, isNode := object.(*corev1.Node); isNode {
@@ -229,6 +232,9 @@ const unknownType = "z9-imaginary-4"
 func (w *world) audit() {
 	if w.kind != nil {
 		w.auditCompanions()
+		return
+	} else if w.clusterHistory {
+		w.auditClusters()
 		return
 	}
 	w.mu.Lock()

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"flag"
 	"maps"
 	"slices"
@@ -9,19 +10,20 @@ import (
 	"testing"
 )
 
-const defaultHistories = 500
+// A history of clusters costs much more than the others.
+const defaultHistories, defaultClusterHistories = 500, 30
 
 var (
-	histories = flag.Int("histories", defaultHistories, "how many seeds to run")
+	histories = flag.Int("histories", 0, "how many seeds to run, in place of each kind's default")
 	firstSeed = flag.Int("first-seed", 1, "the seed of the first history")
 	replay    = flag.Int("seed", -1, "run only the history with this seed, and print its trace")
 	quiet     = flag.Bool("quiet", false, "print no trace for a history that fails")
 )
 
-// Each seed gives one history of machines and one of companions.
+// Each seed gives one history of machines, one of companions and one of clusters.
 func TestRandomHistories(t *testing.T) {
 	t.Run("machines", func(t *testing.T) {
-		runSeeds(t, randomMachineSetup, playMachineHistory, slices.Concat(faultEffects, namesOf(machineMoves), []string{
+		runSeeds(t, defaultHistories, randomMachineSetup, playMachineHistory, slices.Concat(faultEffects, namesOf(machineMoves), []string{
 			"InstanceRunning", "InstanceStopped", "InstancePreempted", "InstanceLost", "InstanceConflict", "InsertUnsettled", "Stockout",
 			"QuotaExceeded", "DeletionProtected", "SecretMissing", "CredentialsInvalid", "PermissionDenied", "InvalidSpec", "Paused",
 			"AddressUnavailable", "claim", "key rotation",
@@ -29,8 +31,13 @@ func TestRandomHistories(t *testing.T) {
 		}))
 	})
 	t.Run("companions", func(t *testing.T) {
-		runSeeds(t, randomCompanionSetup, playCompanionHistory, slices.Concat(faultEffects, namesOf(companionMoves), []string{
+		runSeeds(t, defaultHistories, randomCompanionSetup, playCompanionHistory, slices.Concat(faultEffects, namesOf(companionMoves), []string{
 			"UpToDate", "Updating", "UpdateFailed", "Deleting", "DeleteFailed", "DependencyNotFound", "ManagementConflict",
+		}))
+	})
+	t.Run("clusters", func(t *testing.T) {
+		runSeeds(t, defaultClusterHistories, randomClusterSetup, playClusterHistory, slices.Concat(faultEffects, namesOf(clusterMoves), []string{
+			"Ready", "Creating", "Deleting", "ResourceConflict", "ResourceInUse", "PermissionDenied", "WaitingForMachineDeletion",
 		}))
 	})
 }
@@ -46,8 +53,8 @@ func namesOf[H any](machineMoves []move[H]) (list []string) {
 
 // runSeeds plays a history for each seed. A full run fails unless all that is expected occurs, so that a move or a fault
 // cannot drop out of the histories unnoticed.
-func runSeeds(t *testing.T, setupOf func(seed uint64) setup, play func(*world), expected []string) {
-	first, count := *firstSeed, *histories
+func runSeeds(t *testing.T, fullRun int, setupOf func(seed uint64) setup, play func(*world), expected []string) {
+	first, count := *firstSeed, cmp.Or(*histories, fullRun)
 	if *replay >= 0 {
 		first, count = *replay, 1
 	}
@@ -60,7 +67,7 @@ func runSeeds(t *testing.T, setupOf func(seed uint64) setup, play func(*world), 
 			t.Errorf("%d of %d histories failed. Seeds: %v\nReplay one with: make replay SEED=%d", len(failed), count, failed, failed[0])
 			return
 		}
-		if count < defaultHistories {
+		if count < fullRun {
 			return
 		}
 		t.Logf("occurred: %v", counts)

@@ -16,6 +16,8 @@ const (
 	companionSetupStream
 	companionMoveStream
 	workloadStream
+	clusterSetupStream
+	clusterMoveStream
 )
 
 // seededRandom gives random numbers that depend only on the seed, a subject and the virtual time. The order in which

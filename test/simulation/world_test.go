@@ -39,10 +39,12 @@ type setup struct {
 	seed uint64
 	api  api
 	// kind, if set, makes it a history of companions of that kind, without machines.
-	kind      companionKind
-	latencies emulator.Latencies
-	limits    emulator.Limits
-	facts     emulator.Facts
+	kind companionKind
+	// clusterHistory makes it a history of GCEClusters that build their own infrastructure.
+	clusterHistory bool
+	latencies      emulator.Latencies
+	limits         emulator.Limits
+	facts          emulator.Facts
 	// addresses gives the cluster ComputeAddresses, and the controller its resolver.
 	addresses bool
 	// drains gives the Machine API's VMs their Nodes, which are drained. maxDrains is --max-concurrent-drains.
@@ -83,6 +85,7 @@ type world struct {
 	machineObserver
 	nodeObserver
 	companionObserver
+	clusterObserver
 	events     []fakekube.Event
 	trace      []string
 	violations []string
@@ -91,7 +94,9 @@ type world struct {
 // run plays a history in a synctest bubble of its own, and returns its trace. A violation fails the test.
 func run(t *testing.T, s setup, play func(*world)) (trace []string) {
 	t.Helper()
-	if s.api == nil {
+	if s.clusterHistory {
+		s.api = clusterAPI{}
+	} else if s.api == nil {
 		s.api = machineAPI{}
 	}
 	if s.latencies == (emulator.Latencies{}) {
@@ -103,8 +108,9 @@ func run(t *testing.T, s setup, play func(*world)) (trace []string) {
 		ctx, end := context.WithCancel(context.Background())
 		w := &world{setup: s, t: t, ctx: ctx, began: time.Now(), seeded: &seededRandom{seed: s.seed}}
 		w.delays, w.lags, w.companionObserver = map[int64]time.Duration{}, map[string]time.Duration{}, newCompanionObserver()
+		w.clusterObserver = newClusterObserver()
 		w.cloud = emulator.New(emulator.Config{
-			Latencies: s.latencies, Limits: s.limits, Facts: s.facts,
+			Latencies: s.latencies, Limits: s.limits, Facts: s.facts, Strict: s.clusterHistory,
 			RequireToken: true, CheckDiscovery: s.checkDiscovery, Decide: w.cloudFault,
 		})
 		w.store = fakekube.NewStore(scheme(), w.observe)
@@ -131,9 +137,12 @@ func run(t *testing.T, s setup, play func(*world)) (trace []string) {
 		w.cloud.SetRole(project, w.controllerRole())
 		w.putSecret(credentialsSecret)
 		w.putSecret(userDataSecret)
-		if s.kind != nil {
+		switch {
+		case s.kind != nil:
 			w.installCompanions()
-		} else {
+		case s.clusterHistory:
+			w.installProject()
+		default:
 			w.api.install(w)
 		}
 		if s.drains {
@@ -161,6 +170,8 @@ func script(t *testing.T, s setup, play func(*world)) {
 func (w *world) controllerRole() []string {
 	if w.kind != nil {
 		return companionRole()
+	} else if w.clusterHistory {
+		return nil // Any call is allowed.
 	}
 	return append(emulator.StockRole(), "compute.addresses.use")
 }
