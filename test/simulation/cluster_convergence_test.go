@@ -162,7 +162,7 @@ func (w *world) namedObstacle(c *trackedCluster, all map[string]cloudPart) strin
 		}
 		owner := w.leftBy(part, inserts)
 		if _, original := w.asFound[resource]; named && !original &&
-			(owner == nil || owner == c && c.proofLost() || owner.gone() && w.mayLeave(owner, part, inserts[part.id])) {
+			(owner == nil || owner == c && c.proofLost() || owner.deleted() && w.mayLeave(owner, part, inserts[part.id])) {
 			return resource
 		}
 	}

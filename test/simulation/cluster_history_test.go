@@ -352,7 +352,12 @@ func (h *clusterHistory) addLeftovers(c *trackedCluster) bool {
 	if len(h.machinesOf(c)) == 0 {
 		h.addMachine(c)
 	}
-	return h.within(4*time.Minute, func() bool { return h.runningVM(c) != "" }) && h.playCloudController(c)
+	if !h.within(4*time.Minute, func() bool { return h.runningVM(c) != "" }) {
+		return false
+	}
+	// Nothing is to be removed from a network that has taken the name of the cluster's own.
+	insert, _ := h.cloud.Creator(h.snapshot()[c.network()].id)
+	return (c.manifest.VPC == nil || insert.Caller == c.account()) && h.playCloudController(c)
 }
 
 // addOthersLeftovers makes what looks like the cluster's leftovers, and is not.

@@ -336,7 +336,7 @@ func (w *world) mayLeave(c *trackedCluster, part cloudPart, insert emulator.Writ
 	case c.finalizerRemoved, c.proofLost(), c.forgotToBuild():
 		return true
 	case isLeftover:
-		return warned || c.goneAt.Sub(foreign.createdAt) < w.facts.ListLag+staleTime && w.facts.ListLag > 0
+		return c.gone() && (warned || w.facts.ListLag > 0 && c.deletedAt.Sub(foreign.createdAt) < w.facts.ListLag)
 	case isMachinesGroup(path.Base(part.path)):
 		return warned
 	}

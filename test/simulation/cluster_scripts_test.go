@@ -235,3 +235,18 @@ func TestClusterWarnsOfWhatItMayNotLookFor(t *testing.T) {
 		})
 	})
 }
+
+func TestClusterDeletesAPartThatAppearsAfterItWasLookedFor(t *testing.T) {
+	withCluster(t, networkOnly, func(w *world, c *trackedCluster) {
+		backup, match := w.exportCluster(c), emulator.Match{Name: c.prefix() + "-ssh"}
+		sent := w.planWriteFault(emulator.Fault{Match: match, Effect: emulator.Delay, Delay: 30 * time.Second, Times: 1})
+		w.check(w.addPlainRule(c.network()), "nothing holds the network")
+		w.setRules(c, "ssh")
+		w.await("the insert", sent)
+		backup.Spec = w.exportCluster(c).Spec
+		w.restoreCluster(c, backup)
+		w.deleteCluster(c, 0)
+		w.sleep(20 * time.Minute)
+		w.check(w.snapshot()[c.rule("ssh")].id == 0, "the cluster's own rule holds its network")
+	})
+}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/resource"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
@@ -96,7 +97,7 @@ func (r *reconcile) deletePart(ctx context.Context, role layout.Role, where reco
 		return err
 	}
 	r.note(p, status, condition.ReasonDeleting)
-	p.gone = status.Phase == resource.Gone
+	p.gone, p.goneAt = status.Phase == resource.Gone, time.Now()
 	// Credentials that may not even read a kind have made none of it, unless they have changed and the record is old.
 	if record == nil && isLastingDenial(status.Reason) {
 		p.gone = true

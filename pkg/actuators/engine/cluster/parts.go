@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/resource"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
@@ -24,6 +25,8 @@ type part struct {
 	// removing is set once a deletion has begun, which then goes on even if the part is wanted again.
 	removing bool
 	gone     bool
+	// goneAt is when the deletion ended.
+	goneAt time.Time
 }
 
 func (r *reconcile) part(role layout.Role) *part {

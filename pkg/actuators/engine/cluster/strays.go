@@ -29,6 +29,7 @@ type candidate struct {
 }
 
 type searchResult struct {
+	began      time.Time
 	candidates []candidate
 	// denied is set if the credentials may not list one of the kinds.
 	denied error
@@ -49,18 +50,29 @@ func (r *reconcile) recordStrays(ctx context.Context, purpose string, period tim
 		return nil, State{resource.Blocked, problem.Reason, problem.Message}, nil
 	}
 	for _, c := range result.Value.candidates {
-		if r.owner.Record.Resources[string(c.role)] != nil {
-			continue
-		}
-		if err := r.ownerOf(c.role, c.where).Recover(ctx, c.found); err != nil {
+		if err := r.recordStray(ctx, c, result.Value.began); err != nil {
 			return nil, State{}, err
 		}
 	}
 	return &result.Value, State{Phase: resource.Ready}, nil
 }
 
+func (r *reconcile) recordStray(ctx context.Context, c candidate, seenAfter time.Time) error {
+	owner := r.ownerOf(c.role, c.where)
+	// An insert that the record does not tell of may arrive after its part was found absent.
+	if p := r.life.parts[c.role]; p != nil && p.gone && p.goneAt.Before(seenAfter) && owner.Owns(c.found, false) {
+		r.forgetPart(c.role)
+		r.part(c.role).removing = true
+	}
+	if r.owner.Record.Resources[string(c.role)] != nil {
+		return nil
+	}
+	return owner.Recover(ctx, c.found)
+}
+
 // search lists the kinds of which an edit can add a part.
 func search(ctx context.Context, client *cloud.Client, cluster layout.Cluster) (result searchResult, failure error) {
+	result.began = time.Now()
 	note := func(err error) {
 		if err != nil && isLastingDenial(remedy.Explain("", err).Reason) {
 			result.denied = err
