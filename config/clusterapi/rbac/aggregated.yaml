@@ -2,7 +2,7 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: gce-actuator-clusterapi-aggregated
+  name: gce-actuator-system-clusterapi-aggregated
   labels:
     cluster.x-k8s.io/aggregate-to-manager: "true"
     kubeadm.controlplane.cluster.x-k8s.io/aggregate-to-manager: "true"

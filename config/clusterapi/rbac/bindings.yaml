@@ -4,14 +4,15 @@ metadata:
   name: gce-actuator-clusterapi
   namespace: gce-actuator-system
 ---
+# clusterctl deletes a ClusterRole or its binding only if the name starts with the provider's namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: gce-actuator-clusterapi
+  name: gce-actuator-system-clusterapi
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
-  name: gce-actuator-clusterapi
+  name: gce-actuator-system-clusterapi
 subjects:
 - kind: ServiceAccount
   name: gce-actuator-clusterapi

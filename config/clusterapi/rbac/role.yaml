@@ -2,7 +2,7 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: gce-actuator-clusterapi
+  name: gce-actuator-system-clusterapi
 rules:
 - apiGroups:
   - ""

@@ -23,7 +23,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/fresh"
 )
 
-//go:generate go tool controller-gen rbac:roleName=gce-actuator-clusterapi paths=. output:rbac:dir=../../../../config/clusterapi/rbac
+//go:generate go tool controller-gen rbac:roleName=gce-actuator-system-clusterapi paths=. output:rbac:dir=../../../../config/clusterapi/rbac
 
 // +kubebuilder:rbac:groups=infrastructure.gce-actuator.dev,resources=gceclusters;gcemachines,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=infrastructure.gce-actuator.dev,resources=gcemachinetemplates,verbs=get;list;watch
