@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -19,27 +21,51 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/cli/convert"
 	"github.com/gceactuator/gce-actuator/internal/lint"
 	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/internal/sandbox"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 
-const provider = "--infrastructure=gce-actuator:v0.1.0"
+const (
+	provider    = "--infrastructure=gce-actuator:v0.1.0"
+	coreVersion = "v1.13.0"
+)
 
-// clusterctl runs the real program, with a local repository of our provider and with its version check off.
+// existing returns the arguments for a flavor that uses an existing load balancer.
+func existing(flavor string) []string {
+	return []string{"--flavor=" + flavor, "GCP_SERVICE_ACCOUNT=nodes@shop.iam.gserviceaccount.com", "GCP_BACKEND_SERVICE=api",
+		"CONTROL_PLANE_ENDPOINT_HOST=203.0.113.7"}
+}
+
+// clusterctl runs the real program, with local repositories and with its version check off. An argument of the form
+// GCP_NAME=value or CONTROL_PLANE_NAME=value is a variable.
 func (f *fixture) clusterctl(args ...string) string {
 	f.T.Helper()
 	binary := harness.Tool(f.T, "sigs.k8s.io/cluster-api/cmd/clusterctl")
 	home := f.T.TempDir()
 	release, err := clusterctlrepo.Write(home, "v0.1.0", "example.com/gce-actuator:v0.1.0")
 	f.Must(err)
+	_, err = clusterctlrepo.Write(home, "v0.1.1", "example.com/gce-actuator:v0.1.1")
+	f.Must(err)
+	// Of the core provider, an upgrade reads only which contract it has.
+	core := filepath.Join(home, "cluster-api", coreVersion)
+	f.Must(os.CopyFS(core, fstest.MapFS{"metadata.yaml": {Data: []byte("apiVersion: clusterctl.cluster.x-k8s.io/v1alpha3\n" +
+		"kind: Metadata\nreleaseSeries: [{major: 1, minor: 13, contract: v1beta2}]\n")}}))
 	settings := filepath.Join(home, "clusterctl.yaml")
-	f.Must(os.WriteFile(settings, fmt.Appendf(nil, "providers:\n- {name: gce-actuator, type: InfrastructureProvider, url: %q}\n",
-		filepath.Join(release, "infrastructure-components.yaml")), 0o600))
+	f.Must(os.WriteFile(settings, fmt.Appendf(nil, "providers:\n- {name: gce-actuator, type: InfrastructureProvider, url: %q}\n"+
+		"- {name: cluster-api, type: CoreProvider, url: %q}\n",
+		filepath.Join(release, "infrastructure-components.yaml"), filepath.Join(core, "core-components.yaml")), 0o600))
 
-	command := f.Command(f.Context(), binary, append(args, "--config="+settings)...)
+	command := f.Command(f.Context(), binary)
 	command.Env = append(command.Env, "CLUSTERCTL_DISABLE_VERSIONCHECK=true", "GOPROXY=off", "HOME="+home, "XDG_CONFIG_HOME="+home,
-		"GCP_PROJECT="+f.ID, "GCP_REGION="+harness.Region, "GCP_IMAGE=projects/shop/global/images/family/node",
-		"GCP_SERVICE_ACCOUNT=nodes@shop.iam.gserviceaccount.com", "GCP_BACKEND_SERVICE=api", "CONTROL_PLANE_ENDPOINT_HOST=203.0.113.7")
+		"GCP_PROJECT="+f.ID, "GCP_REGION="+harness.Region, "GCP_IMAGE=projects/shop/global/images/family/node")
+	for _, arg := range append(args, "--config="+settings) {
+		if strings.HasPrefix(arg, "GCP_") || strings.HasPrefix(arg, "CONTROL_PLANE_") {
+			command.Env = append(command.Env, arg)
+		} else {
+			command.Args = append(command.Args, arg)
+		}
+	}
 	var stderr bytes.Buffer
 	command.Stderr = &stderr
 	output, err := command.Output()
@@ -91,12 +117,17 @@ func TestClusterctlMoveCreatesAndDeletesNothing(t *testing.T) {
 	from.requireResources()
 }
 
+func (f *fixture) render(args ...string) string {
+	f.T.Helper()
+	return f.clusterctl(append([]string{"generate", "cluster", clusterName, provider, "--target-namespace=" + f.Namespace,
+		"--kubernetes-version=v1.34.3", "--control-plane-machine-count=3", "--worker-machine-count=1"}, args...)...)
+}
+
 // generate applies a template, as clusterctl renders it, and waits for its infrastructure.
 func generate(t *testing.T, args ...string) *fixture {
 	f := describeCluster(env.Project(t))
 	addService(f.Project, "api")
-	rendered := f.clusterctl(append([]string{"generate", "cluster", clusterName, provider, "--target-namespace=" + f.Namespace,
-		"--kubernetes-version=v1.34.3", "--control-plane-machine-count=3", "--worker-machine-count=1"}, args...)...)
+	rendered := f.render(args...)
 	if report := lint.Run(manifest.Parse("rendered", []byte(rendered))); len(report.Diagnostics) > 0 || report.Checked != 3 {
 		t.Errorf("lint checked %d objects and found %v", report.Checked, report.Diagnostics)
 	}
@@ -114,7 +145,8 @@ func (f *fixture) requireEndpoint(host string) {
 
 func TestTheTemplateForAnExistingNetworkBuildsNothing(t *testing.T) {
 	t.Parallel()
-	f := generate(t, "--flavor=existing")
+	f := generate(t, existing("existing")...)
+	f.requireControlPlaneCheck()
 	f.requireEndpoint("203.0.113.7")
 	f.requireWrites()
 }
@@ -123,6 +155,8 @@ func TestThePlainTemplateIsAccepted(t *testing.T) {
 	t.Parallel()
 	f := generate(t)
 	f.requireEndpoint(f.Cloud.ForwardingRules(f.ID)[0].IPAddress)
+	f.requireControlPlaneCheck()
+	f.requirePatientKubeadm()
 	// No kubeadm controller runs here, so no Machine is made.
 	workers := f.template("shop-workers", "")
 	f.awaitReason(workers, &workers.Status.Conditions, "CapacityKnown", "Known")
@@ -133,7 +167,7 @@ func TestThePlainTemplateIsAccepted(t *testing.T) {
 
 func TestAClusterClassRotatesItsTemplates(t *testing.T) {
 	t.Parallel()
-	f := generate(t, "--flavor=topology")
+	f := generate(t, existing("topology-existing")...)
 	f.requireEndpoint("203.0.113.7")
 	awaitTemplate := func(machineType string) (found infrav1.GCEMachineTemplate) {
 		f.Eventually("a control-plane template of type "+machineType, func() error {
@@ -171,10 +205,48 @@ func TestTheComponentsAreAccepted(t *testing.T) {
 	t.Parallel()
 	f := describeCluster(env.EmptyProject(t))
 	rendered := f.clusterctl("generate", "provider", provider, "--target-namespace="+f.Namespace)
-	if !strings.Contains(rendered, "image: example.com/gce-actuator:v0.1.0") || strings.Contains(rendered, "gce-actuator-system") {
+	if !strings.Contains(rendered, "image: example.com/gce-actuator:v0.1.0") || strings.Contains(rendered, "namespace: gce-actuator-system") {
 		t.Error("the image or the namespace was not put in")
 	}
 	f.Kubectl(rendered, "apply", "--server-side", "--force-conflicts", "--dry-run=server", "--validate=strict", "--filename=-")
+}
+
+// clusterctl init needs cert-manager, so the components and the inventory are applied as it would apply them.
+func TestClusterctlUpgradesAndDeletesTheProvider(t *testing.T) {
+	t.Parallel()
+	const namespace, account = "gce-actuator-system", "system:serviceaccount:gce-actuator-system:gce-actuator-clusterapi"
+	own := harness.Start(t, options())
+	f := describeCluster(own.EmptyProject(t))
+	apply := func(manifests string) {
+		f.T.Helper()
+		objects, err := sandbox.ReadManifests(fstest.MapFS{"all.yaml": {Data: []byte(manifests)}}, "all.yaml")
+		f.Must(err)
+		for _, object := range objects {
+			f.Must(f.Client.Apply(f.Context(), client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("init"), client.ForceOwnership))
+		}
+	}
+	apply(f.clusterctl("generate", "provider", provider))
+	// This installs the inventory's CRD.
+	f.clusterctl("delete", "--all", "--kubeconfig="+own.Kubeconfig)
+	entry := "{apiVersion: clusterctl.cluster.x-k8s.io/v1alpha3, kind: Provider, providerName: %s, type: %s, version: %s, metadata: " +
+		"{namespace: " + namespace + ", name: %s, labels: {clusterctl.cluster.x-k8s.io: '', cluster.x-k8s.io/provider: %[4]s}}}"
+	apply(fmt.Sprintf(entry, "cluster-api", "CoreProvider", coreVersion, "cluster-api"))
+	apply(fmt.Sprintf(entry, "gce-actuator", "InfrastructureProvider", "v0.1.0", clusterctlrepo.Label))
+
+	f.clusterctl("upgrade", "apply", "--infrastructure=gce-actuator:v0.1.1", "--wait-providers=false", "--kubeconfig="+own.Kubeconfig)
+	var deployment appsv1.Deployment
+	f.Must(f.Client.Get(f.Context(), client.ObjectKey{Namespace: namespace, Name: "gce-actuator-clusterapi"}, &deployment))
+	if image := deployment.Spec.Template.Spec.Containers[0].Image; !strings.HasSuffix(image, ":v0.1.1") {
+		t.Errorf("the image is %s", image)
+	}
+	f.Kubectl("", "auth", "can-i", "patch", "gcemachines.infrastructure.gce-actuator.dev", "--as="+account)
+
+	f.clusterctl("delete", "--infrastructure=gce-actuator", "--kubeconfig="+own.Kubeconfig)
+	left := f.Kubectl("", "get", "clusterroles,clusterrolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings",
+		"--output=name", "--selector=cluster.x-k8s.io/provider="+clusterctlrepo.Label)
+	if strings.Contains(left, "/") {
+		t.Errorf("these are left:\n%s", left)
+	}
 }
 
 func TestConversionsAreAccepted(t *testing.T) {

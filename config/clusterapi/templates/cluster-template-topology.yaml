@@ -22,20 +22,16 @@ spec:
       value: "${GCP_PROJECT}"
     - name: region
       value: "${GCP_REGION}"
-    - name: network
-      value: "${GCP_NETWORK:=default}"
-    - name: subnetwork
-      value: "${GCP_SUBNETWORK:=default}"
-    - name: credentialsSecret
-      value: "${GCP_CREDENTIALS_SECRET:=gcp-cloud-credentials}"
-    - name: endpointHost
-      value: "${CONTROL_PLANE_ENDPOINT_HOST}"
-    - name: backendService
-      value: "${GCP_BACKEND_SERVICE}"
+    # The credentials are in the Secret ${GCP_CREDENTIALS_SECRET:=gcp-cloud-credentials}.
+    # clusterctl cannot tell an empty variable from an unset one. So the value "#" asks for the controller's own credentials,
+    # by making the next line a comment. Any other value is stripped from the start of that line.
+    ${GCP_CREDENTIALS_SECRET##[^#]*}- {name: credentialsSecret, value: "${GCP_CREDENTIALS_SECRET:=gcp-cloud-credentials}"}
+    - name: loadBalancer
+      value: "${GCP_LOAD_BALANCER:=External}"
     - name: image
       value: "${GCP_IMAGE}"
     - name: serviceAccount
-      value: "${GCP_SERVICE_ACCOUNT}"
+      value: "${GCP_SERVICE_ACCOUNT:=default}"
     - name: controlPlaneMachineType
       value: "${GCP_CONTROL_PLANE_MACHINE_TYPE:=n2-standard-4}"
     - name: workerMachineType
