@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
@@ -13,13 +15,17 @@ import (
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
 
-func TestWithCompanions(t *testing.T) {
-	t.Parallel()
+func companionOptions() harness.Options {
 	both := options("companions/crd/*.yaml")
 	both.Controllers = append(both.Controllers, "companions")
 	both.Args = []string{"--companion-credentials-secret=gcp-cloud-credentials"}
 	both.RBAC = append(both.RBAC, "companions/rbac/user.yaml", "companions/rbac/roles.yaml")
-	withCompanions := harness.Start(t, both)
+	return both
+}
+
+func TestWithCompanions(t *testing.T) {
+	t.Parallel()
+	withCompanions := harness.Start(t, companionOptions())
 	for name, test := range map[string]func(*fixture){
 		"workers do not get the endpoint's address":   workersDoNotGetTheEndpoint,
 		"a control-plane machine may name it":         aControlPlaneMachineMayNameTheEndpoint,
@@ -198,4 +204,85 @@ func anInheritedSubnetworkIsInUse(f *fixture) {
 	}
 	f.Delete(f.cluster)
 	f.AwaitGone(infra, subnetwork)
+}
+
+// renamedSubnetwork is the cluster's subnetwork, under another name than it has in the cloud.
+func (f *fixture) renamedSubnetwork() *computev1beta1.ComputeSubnetwork {
+	subnetwork := &computev1beta1.ComputeSubnetwork{ObjectMeta: f.meta("shop-nodes")}
+	subnetwork.Spec.Region, subnetwork.Spec.IPCIDRRange, subnetwork.Spec.NetworkRef.External = harness.Region, "10.7.0.0/24", "shop-network"
+	subnetwork.Spec.ResourceID = "nodes-2"
+	return subnetwork
+}
+
+func (f *fixture) requireInRenamedSubnetwork(infra *infrav1.GCEMachine) {
+	f.T.Helper()
+	if got := f.VM(infra.Name).NetworkInterfaces[0].Subnetwork; !strings.HasSuffix(got, "/nodes-2") {
+		f.T.Fatalf("%s is in %s", infra.Name, got)
+	}
+}
+
+// startMove returns a cluster whose machine uses two companions, and the same namespace of a second management cluster.
+func startMove(t *testing.T) (from, to *fixture, move func()) {
+	source, target := harness.Start(t, companionOptions()), harness.Start(t, companionOptions())
+	from = describeCluster(source.Project(t))
+	from.Create(from.renamedSubnetwork())
+	address := from.address("egress", regional)
+	from.create()
+	first := from.createAsking("first", infrav1.AddressSource{Name: "egress"}, nil)
+	from.requireOn(first, address)
+	from.requireInRenamedSubnetwork(first)
+	from.awaitFleet(1, "e2-standard-2")
+	for _, name := range []string{"gcp-cloud-credentials", bootstrapSecret} {
+		secret := &corev1.Secret{ObjectMeta: from.meta(name)}
+		from.Edit(secret, func() { secret.Labels = map[string]string{"clusterctl.cluster.x-k8s.io/move": ""} })
+	}
+	to = describeCluster(&harness.Project{Env: target, T: t, Namespace: from.Namespace, ID: from.ID})
+	to.Create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: to.Namespace}})
+	to.StartReplica("--compute-endpoint=" + source.CloudURL)
+	return from, to, func() {
+		from.clusterctl("move", "--namespace="+from.Namespace, "--kubeconfig="+source.Kubeconfig, "--to-kubeconfig="+target.Kubeconfig)
+	}
+}
+
+func TestClusterctlMoveTakesCompanionsAlong(t *testing.T) {
+	t.Parallel()
+	from, to, move := startMove(t)
+	writes := from.Writes()
+	move()
+	subnetwork, address := to.renamedSubnetwork(), &computev1beta1.ComputeAddress{ObjectMeta: to.meta("egress")}
+	to.Must(to.Get(subnetwork))
+	to.awaitCompanion(subnetwork, cnrm.ReasonUpToDate, "")
+	to.awaitCompanion(address, cnrm.ReasonUpToDate, "")
+	to.awaitFleet(1, "e2-standard-2")
+	from.AwaitGone(from.renamedSubnetwork(), address.DeepCopy())
+	from.requireWrites(writes...)
+	if to.Must(to.Get(address)); address.Annotations[cnrm.ClaimAnnotation] != "GCEMachine/first" {
+		t.Errorf("the address has the annotations %v", address.Annotations)
+	}
+
+	// The resources still count as created, so they go with their objects.
+	to.Delete(to.cluster, subnetwork, address)
+	to.AwaitGone(to.cluster, subnetwork, address)
+	if calls := from.Cloud.Calls(from.ID); calls["subnetworks.delete"] == 0 || len(from.Cloud.Addresses(from.ID)) > 0 {
+		t.Errorf("a resource is left after the calls %v", calls)
+	}
+}
+
+func TestASubnetworkThatAMoveLeavesBehindDoesNotBecomeACloudName(t *testing.T) {
+	t.Parallel()
+	from, to, move := startMove(t)
+	// Config Connector's CRDs lack this label.
+	from.Kubectl("", "label", "crd", "computesubnetworks.compute.cnrm.cloud.google.com", "clusterctl.cluster.x-k8s.io-")
+	move()
+	machine, second := to.machine("second")
+	to.Create(second, machine)
+	to.Await(second, "a VM or a refusal", func() bool {
+		return second.Spec.ProviderID != "" || condition(second.Status.Conditions, "Ready").Reason == "CompanionNotFound"
+	})
+	if ready := condition(second.Status.Conditions, "Ready"); !strings.Contains(ready.Message, "subnetworks/nodes-2") {
+		t.Fatalf("the machine shows %+v", ready)
+	}
+	to.Create(to.renamedSubnetwork())
+	to.awaitReady(second, "InstanceRunning")
+	from.requireInRenamedSubnetwork(second)
 }

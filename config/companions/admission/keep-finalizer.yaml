@@ -1,5 +1,6 @@
 # `kubectl replace` drops an object's finalizer together with its record. The controller puts both back, but an object
-# that is deleted first goes at once, and would leave its cloud resource. Removing only the finalizer is still allowed.
+# that is deleted first goes at once, and would leave its cloud resource. Removing only the finalizer is still allowed,
+# and so is clusterctl move, whose copy holds the resource.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -28,6 +29,7 @@ spec:
     expression: >-
       has(variables.metadata.finalizers) && 'cnrm.cloud.google.com/finalizer' in variables.metadata.finalizers ||
       'gce-actuator.dev/record' in variables.annotations ||
+      'clusterctl.cluster.x-k8s.io/delete-for-move' in variables.annotations ||
       'cnrm.cloud.google.com/deletion-policy' in variables.annotations &&
       variables.annotations['cnrm.cloud.google.com/deletion-policy'] == 'abandon'
   validations:

@@ -42,10 +42,18 @@ func clusterNameOf(cluster *infrav1.GCECluster) string {
 
 // defaultsOf returns the layout of the machine's GCECluster, or an empty one.
 func defaultsOf(machine *infrav1.GCEMachine, clusters []infrav1.GCECluster) layout.Cluster {
-	for i := range clusters {
-		if name := clusterNameOf(&clusters[i]); name != "" && name == machine.Labels[clusterv1.ClusterNameLabel] {
-			return layout.Of(&clusters[i])
-		}
+	if cluster := clusterOf(machine, clusters); cluster != nil {
+		return layout.Of(cluster)
 	}
 	return layout.Cluster{}
+}
+
+// clusterOf returns the machine's GCECluster, or nil.
+func clusterOf(machine metav1.Object, clusters []infrav1.GCECluster) *infrav1.GCECluster {
+	for i := range clusters {
+		if name := clusterNameOf(&clusters[i]); name != "" && name == machine.GetLabels()[clusterv1.ClusterNameLabel] {
+			return &clusters[i]
+		}
+	}
+	return nil
 }

@@ -52,8 +52,13 @@ func (q *request) resolveSubnetworks(ctx context.Context) error {
 		case apierrors.IsNotFound(err) && q.mayArriveSoon(nic.Subnetwork):
 			return condition.Problemf(condition.ReasonCreating,
 				"Waiting a moment, in case a ComputeSubnetwork %s is being applied too.", nic.Subnetwork)
-		case apierrors.IsNotFound(err) || unavailable(err), err == nil && inOtherProject(subnetwork, nic.ProjectID):
+		case apierrors.IsNotFound(err) || unavailable(err):
+			if err := q.checkNeverAnObject(ctx, nic); err != nil {
+				return err
+			}
 			continue // The name is then a cloud name.
+		case err == nil && inOtherProject(subnetwork, nic.ProjectID):
+			continue
 		case err != nil:
 			return q.unreadable(kinds.Subnetwork.Kind, nic.Subnetwork, err)
 		}
@@ -62,6 +67,9 @@ func (q *request) resolveSubnetworks(ctx context.Context) error {
 			return err
 		}
 		if err := q.checkMeaning(ctx, nic, subnetwork); err != nil {
+			return err
+		}
+		if err := q.noteMeaning(ctx, nic, subnetwork); err != nil {
 			return err
 		}
 		q.setSubnetwork(i, translate.Subnetwork{Subnetwork: names.Path(subnetwork.Status.SelfLink), Network: kinds.NetworkOf(subnetwork)})
@@ -116,7 +124,10 @@ func (q *request) reviewSubnetwork(ctx context.Context, nic infrav1.NetworkInter
 	case subnetwork.Spec.Region != q.region:
 		return q.checkRegion(nic, subnetwork)
 	case subnetwork.Status.SelfLink != "":
-		return q.checkMeaning(ctx, nic, subnetwork)
+		if err := q.checkMeaning(ctx, nic, subnetwork); err != nil {
+			return err
+		}
+		return q.noteMeaning(ctx, nic, subnetwork)
 	case ready.Status == "False" && ready.Reason != cnrm.ReasonUpdating:
 		return condition.Problemf(condition.ReasonCompanionInvalid,
 			"The subnetwork %q could be %s, or the one that ComputeSubnetwork %s describes. Correct or delete that object, which is %s: %s",

@@ -68,6 +68,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, nil
 	case err != nil:
 		return reconcile.Result{}, err
+	case isMoved(object):
+		r.forget(key)
+		return reconcile.Result{}, nil
 	case isConnectors(crd):
 		r.forget(key)
 		r.warnIfUnattended(object)

@@ -10,6 +10,7 @@ import (
 // Its metadata.labels, without the keys that contain a slash, are the address's cloud labels.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
+// +kubebuilder:metadata:labels="clusterctl.cluster.x-k8s.io=";"clusterctl.cluster.x-k8s.io/move="
 // +kubebuilder:resource:categories=gcp,shortName=gcpcomputeaddress;gcpcomputeaddresses
 // +kubebuilder:printcolumn:name="Location",type=string,JSONPath=`.spec.location`
 // +kubebuilder:printcolumn:name="Address",type=string,JSONPath=`.status.observedState.address`

@@ -9,6 +9,7 @@ import (
 // ComputeSubnetwork is a regional range of addresses in a VPC network.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
+// +kubebuilder:metadata:labels="clusterctl.cluster.x-k8s.io=";"clusterctl.cluster.x-k8s.io/move="
 // +kubebuilder:resource:categories=gcp,shortName=gcpcomputesubnetwork;gcpcomputesubnetworks
 // +kubebuilder:printcolumn:name="Region",type=string,JSONPath=`.spec.region`
 // +kubebuilder:printcolumn:name="Range",type=string,JSONPath=`.spec.ipCidrRange`

@@ -1,0 +1,62 @@
+package attachment
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
+)
+
+// meaningPrefix and the name of a ComputeSubnetwork make an annotation of a GCECluster, whose value is that object's
+// subnetwork. A move or a restore may leave the object behind, but not the GCECluster.
+const meaningPrefix = "subnetwork.gce-actuator.dev/"
+
+// ownCluster returns the machine's GCECluster, which must not be changed, or nil.
+func (q *request) ownCluster(ctx context.Context) (*infrav1.GCECluster, error) {
+	if q.machine.Kind != machines.KindGCEMachine {
+		return nil, nil
+	}
+	machine, err := readMachine(ctx, q.client, q.claimant())
+	if err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	clusters, err := q.listClusters(ctx, q.machine.Namespace)
+	return clusterOf(machine, clusters), err
+}
+
+// noteMeaning writes down what the interface's subnetwork stands for, if the same name means another in the cloud.
+func (q *request) noteMeaning(ctx context.Context, nic infrav1.NetworkInterface, subnetwork *computev1.ComputeSubnetwork) error {
+	cluster, err := q.ownCluster(ctx)
+	if cluster == nil {
+		return err
+	}
+	key, path := meaningPrefix+nic.Subnetwork, names.Path(subnetwork.Status.SelfLink)
+	if noted := cluster.Annotations[key]; noted == path || noted == "" && path == q.cloudSubnetwork(nic) {
+		return nil
+	}
+	next := cluster.DeepCopy()
+	metav1.SetMetaDataAnnotation(&next.ObjectMeta, key, path)
+	return q.client.Patch(ctx, next, client.MergeFrom(cluster))
+}
+
+// checkNeverAnObject returns a problem if the interface's subnetwork, which is no object's name, has stood for another.
+func (q *request) checkNeverAnObject(ctx context.Context, nic infrav1.NetworkInterface) error {
+	cluster, err := q.ownCluster(ctx)
+	if cluster == nil {
+		return err
+	}
+	key := meaningPrefix + nic.Subnetwork
+	noted, namesake := cluster.Annotations[key], q.cloudSubnetwork(nic)
+	if noted == "" || noted == namesake || nic.ProjectID != "" && nic.ProjectID != names.Segment(noted, "projects") {
+		return nil
+	}
+	return condition.Problemf(condition.ReasonCompanionNotFound,
+		"ComputeSubnetwork %s, which gave this cluster's machines %.200q, is missing or cannot be read. Apply it again or, to use %s "+
+			"instead, remove the annotation %s from GCECluster %s.", nic.Subnetwork, noted, namesake, key, cluster.Name)
+}
