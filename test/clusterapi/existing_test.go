@@ -87,7 +87,9 @@ func TestGroupsFollowTheBackendServiceAndGoWithTheCluster(t *testing.T) {
 func TestAClusterThatBuildsNothingGoesEvenIfItsGroupsCannot(t *testing.T) {
 	t.Parallel()
 	p := env.Project(t)
-	f := startCluster(p, func(spec *infrav1.GCEClusterSpec) { spec.ControlPlaneLoadBalancer.BackendService = addService(p, "api") })
+	f := startCluster(p, func(spec *infrav1.GCEClusterSpec) {
+		spec.ControlPlaneLoadBalancer.BackendService = addService(p, "api")
+	})
 	f.startControlPlaneMachine("master", "us-central1-a")
 	f.Inject(emulator.Deny(emulator.Match{Method: "instanceGroups.delete"}, "compute.instanceGroups.delete"))
 	f.deleteCluster()

@@ -1,14 +1,21 @@
 package clusterapi
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
+	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
+	"github.com/gceactuator/gce-actuator/pkg/apis/cnrm"
+	computev1beta1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
@@ -133,5 +140,117 @@ func TestOtherCredentialsDoNotMoveAClusterToAnotherProject(t *testing.T) {
 	f.awaitReady(second, "InstanceRunning")
 	if vms := f.VMNames(); len(vms) != 2 {
 		t.Errorf("the cluster's project has %v", vms)
+	}
+}
+
+// zonesAsked returns the zones in which a VM of that name was asked for.
+func (f *fixture) zonesAsked(name string) (zones []string) {
+	for _, write := range f.Cloud.Writes(f.ID) {
+		if write.Method == "instances.insert" && write.Name == name && !slices.Contains(zones, write.Zone) {
+			zones = append(zones, write.Zone)
+		}
+	}
+	return zones
+}
+
+func TestAMachineTriesTheOtherZonesThatHaveItsType(t *testing.T) {
+	t.Parallel()
+	f := startCluster(env.Project(t))
+	f.Inject(emulator.Stockout(emulator.Match{Zone: "us-central1-a"}))
+	f.Inject(emulator.Stockout(emulator.Match{Zone: "us-central1-f"}))
+	inB := f.Inject(emulator.Stockout(emulator.Match{Zone: "us-central1-b"}))
+	machine, infra := f.machine("arm")
+	infra.Spec.MachineType, infra.Spec.Disks[0].Image = "t2a-standard-4", "node-aarch64"
+	f.Create(infra, machine)
+	f.Await(infra, "three zones without capacity", func() bool {
+		_, zones, _ := strings.Cut(condition(infra.Status.Conditions, "Ready").Message, "Zones without capacity: ")
+		return strings.Count(zones, "us-central1-") == 3
+	})
+	// The fourth zone lacks the type.
+	if asked := f.zonesAsked("arm"); len(asked) != 3 || slices.Contains(asked, "us-central1-c") {
+		t.Errorf("the VM was asked for in %v", asked)
+	}
+	f.Cloud.Clear(inB)
+	f.awaitReady(infra, "InstanceRunning")
+	if !strings.Contains(infra.Spec.ProviderID, "/us-central1-b/") || condition(infra.Status.Conditions, "SpecApplied").Status != "True" {
+		t.Errorf("the machine is %s, with %+v", infra.Spec.ProviderID, infra.Status)
+	}
+}
+
+func TestAControlPlaneMachineMovesWithinItsLoadBalancersZones(t *testing.T) {
+	t.Parallel()
+	p := env.Project(t)
+	f := startCluster(p, building(p, ""), func(spec *infrav1.GCEClusterSpec) { spec.Zones = []string{"us-central1-a", "us-central1-b"} })
+	first := emulator.Stockout(emulator.Match{})
+	first.Times = 1
+	f.Inject(first)
+	infra := f.startControlPlaneMachine("leader", "")
+	asked := f.zonesAsked("leader")
+	if !slices.Equal(slices.Sorted(slices.Values(asked)), f.infra.Spec.Zones) || infra.Status.FailureDomain != asked[1] {
+		t.Fatalf("the VM was asked for in %v, and is in %s", asked, infra.Status.FailureDomain)
+	}
+	f.awaitEvent("ZonesTried", "could not be had in "+asked[0]+"; the machine is in "+asked[1])
+	group := layout.Of(f.infra).Membership(clusterName, asked[1]).Group
+	f.until("the VM in its zone's group", func() bool { return slices.Contains(f.Cloud.GroupMembers(f.ID, asked[1], group), "leader") })
+}
+
+func TestATiedMachineKeepsItsZoneInAStockout(t *testing.T) {
+	t.Parallel()
+	f := startCluster(env.Project(t))
+	f.Inject(emulator.Stockout(emulator.Match{}))
+	policy := &computev1beta1.ComputeResourcePolicy{ObjectMeta: f.meta("compact")}
+	policy.Spec.Region, policy.Spec.GroupPlacementPolicy = "us-central1", &computev1beta1.GroupPlacementPolicy{Collocation: "COLLOCATED"}
+	f.Create(policy)
+	f.EditStatus(policy, func() {
+		policy.Status.SelfLink = "projects/" + f.ID + "/regions/us-central1/resourcePolicies/compact"
+		policy.Status.Conditions, policy.Status.ObservedGeneration = []cnrm.Condition{{Type: "Ready", Status: "True"}}, policy.Generation
+	})
+	_, err := f.Compute().ResourcePolicies.Insert(f.ID, "us-central1", &compute.ResourcePolicy{Name: "compact",
+		GroupPlacementPolicy: &compute.ResourcePolicyGroupPlacementPolicy{Collocation: "COLLOCATED"}}).Do()
+	f.Must(err)
+
+	for name, tie := range map[string]func(*clusterv1.MachineSpec, *infrav1.GCEMachineSpec){
+		"domain": func(machine *clusterv1.MachineSpec, _ *infrav1.GCEMachineSpec) {
+			machine.FailureDomain = "us-central1-a"
+		},
+		"zone":     func(_ *clusterv1.MachineSpec, spec *infrav1.GCEMachineSpec) { spec.Zone = "us-central1-b" },
+		"reserved": func(_ *clusterv1.MachineSpec, spec *infrav1.GCEMachineSpec) { spec.Reservation = "ours" },
+		"compact": func(_ *clusterv1.MachineSpec, spec *infrav1.GCEMachineSpec) {
+			spec.MachineType, spec.OnHostMaintenance, spec.ResourcePolicies = "c2-standard-4", infrav1.Terminate, []string{"compact"}
+		},
+	} {
+		machine, infra := f.machine(name)
+		infra.Spec.OnStockout = infrav1.StockoutFail
+		tie(&machine.Spec, &infra.Spec)
+		f.Create(infra, machine)
+	}
+	deployment, template := f.deployment("autoscaled", "small", 3), f.template("small", "e2-standard-4")
+	deployment.Annotations = map[string]string{clusterv1.AutoscalerMinSizeAnnotation: "0", clusterv1.AutoscalerMaxSizeAnnotation: "9"}
+	template.Spec.Template.Spec.OnStockout = infrav1.StockoutFail
+	f.Create(template, deployment)
+
+	// A machine gives up only after all that it may try.
+	var list infrav1.GCEMachineList
+	f.Eventually("seven machines that have given up", func() error {
+		f.Must(f.Client.List(f.Context(), &list, client.InNamespace(f.Namespace)))
+		for _, infra := range list.Items {
+			if ready := condition(infra.Status.Conditions, "Ready"); !strings.Contains(ready.Message, "has given up") || len(list.Items) != 7 {
+				return fmt.Errorf("%s shows %+v", infra.Name, ready)
+			}
+		}
+		return nil
+	})
+	groupsZones := map[string]bool{}
+	for _, infra := range list.Items {
+		asked := f.zonesAsked(infra.Name)
+		if message := condition(infra.Status.Conditions, "Ready").Message; len(asked) > 1 || strings.Contains(message, "Zones without") {
+			t.Errorf("%s was asked for in %v, and says %q", infra.Name, asked, message)
+		}
+		if strings.HasPrefix(infra.Name, "autoscaled") && len(asked) > 0 {
+			groupsZones[asked[0]] = true
+		}
+	}
+	if len(groupsZones) != 1 {
+		t.Errorf("the autoscaled group asked in %v", groupsZones)
 	}
 }

@@ -21,6 +21,8 @@ import (
 // clusterAPI runs the infrastructure provider. It plays the part of Cluster API's own controllers.
 type clusterAPI struct{}
 
+var failureDomains = []string{zoneA, zoneB, region + "-c"}
+
 func (clusterAPI) String() string { return "Cluster API" }
 
 func infrastructure(kind, name string) clusterv1.ContractVersionedObjectReference {
@@ -38,7 +40,12 @@ func (clusterAPI) install(w *world) {
 		Spec:       clusterv1.ClusterSpec{InfrastructureRef: infrastructure("GCECluster", clusterID)},
 	}
 	w.must(w.kube.Create(w.ctx, cluster))
-	w.updateStatus(cluster, func() { cluster.Status.Initialization.InfrastructureProvisioned = new(true) })
+	w.updateStatus(cluster, func() {
+		cluster.Status.Initialization.InfrastructureProvisioned = new(true)
+		for _, zone := range failureDomains {
+			cluster.Status.FailureDomains = append(cluster.Status.FailureDomains, clusterv1.FailureDomain{Name: zone})
+		}
+	})
 	w.must(w.kube.Create(w.ctx, &infrav1.GCECluster{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: clusterID, OwnerReferences: ownedBy("Cluster", clusterID)},
 		Spec: infrav1.GCEClusterSpec{

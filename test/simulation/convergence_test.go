@@ -198,7 +198,7 @@ func (m *trackedMachine) differsInFixedFields(other machineManifest) bool {
 }
 
 func (w *world) nameTaken(m *trackedMachine) bool {
-	return w.cloud.Instance(project, zoneA, m.name) != nil || w.cloud.Instance(project, zoneB, m.name) != nil
+	return slices.ContainsFunc(failureDomains, func(zone string) bool { return w.cloud.Instance(project, zone, m.name) != nil })
 }
 
 // drift compares the fields that can be edited in place.

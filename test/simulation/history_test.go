@@ -130,10 +130,18 @@ func (h *history) changeFaultRates() bool {
 	return true
 }
 
+// usualZone leaves the zone to the controller in most histories of Cluster API.
+func (h *history) usualZone() string {
+	if h.api == (clusterAPI{}) && h.seed%4 != 1 {
+		return anyZone
+	}
+	return zoneA
+}
+
 func (h *history) randomManifest() machineManifest {
 	r := h.random
 	wanted := machineManifest{
-		zone: pick(r, zoneA, zoneA, zoneA, zoneB), machineType: usualType, spot: chance(r, 0.3), keepDisk: chance(r, 0.5),
+		zone: pick(r, h.usualZone(), h.usualZone(), h.usualZone(), zoneB), machineType: usualType, spot: chance(r, 0.3), keepDisk: chance(r, 0.5),
 		protected: chance(r, 0.1), colour: pick(r, colours...), controlPlane: chance(r, 0.1), autoscaled: chance(r, 0.2),
 		onStockout: pick(r, "", "", "", "Fail", "Wait"), invalid: chance(r, 0.04),
 	}
@@ -211,7 +219,7 @@ func (h *history) editOne() bool {
 		func(wanted *machineManifest) { wanted.pools = pick(r, targetPoolSets...) },
 		func(wanted *machineManifest) { wanted.protected = !wanted.protected },
 		func(wanted *machineManifest) { wanted.paused = !wanted.paused },
-		func(wanted *machineManifest) { wanted.zone = pick(r, zoneA, zoneB) },
+		func(wanted *machineManifest) { wanted.zone = pick(r, h.usualZone(), zoneB) },
 		func(wanted *machineManifest) { wanted.machineType = pick(r, usualType, fallbackType) },
 		func(wanted *machineManifest) { wanted.invalid = !wanted.invalid },
 	))
@@ -273,6 +281,11 @@ func (h *history) startStockout() bool {
 	fault := pick(h.random, emulator.Stockout(match), emulator.QuotaExceeded(match, "CPUS", 24))
 	fault.Effect = pick(h.random, emulator.FailOperation, emulator.FailOperation, emulator.Refuse)
 	h.after(h.faultDuration(), h.inject(fault))
+	// A move needs a machine that has yet to get its VM.
+	if h.usualZone() == anyZone {
+		h.after(h.faultDuration(), h.inject(emulator.Stockout(emulator.Match{Zone: pick(h.random, failureDomains...)})))
+		h.createOne()
+	}
 	return true
 }
 

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/test/simulation/internal/fakekube"
 )
 
@@ -153,6 +154,9 @@ func (w *world) observe(change fakekube.Change) {
 		}
 		w.after(3*time.Second, func() { w.api.join(w, m.name) })
 	}
+	if change.By == controller && m.manifest.zone == anyZone {
+		w.checkMove(m, before.record, now.record)
+	}
 	if now.failed && !before.failed {
 		w.checkFailure(m)
 	}
@@ -161,6 +165,19 @@ func (w *world) observe(change fakekube.Change) {
 	}
 	if now.drain != before.drain && now.drain != "" {
 		w.count(string(now.drain))
+	}
+}
+
+// checkMove checks that the controller asks for a VM in another zone only once the last attempt has settled.
+func (w *world) checkMove(m *trackedMachine, before, now string) {
+	from, _ := records.ParseInstance(before)
+	to, _ := records.ParseInstance(now)
+	if from == nil || to == nil || from.Name != m.name || from.Zone == "" || from.Zone == to.Zone || to.State != records.Sent {
+		return
+	}
+	w.count("move to another zone")
+	if from.State != records.Idle && !m.recordLost {
+		w.violate(oneVM, "%s moved from %s to %s while its record said %s", m, from.Zone, to.Zone, from.State)
 	}
 }
 
@@ -287,7 +304,8 @@ func (w *world) checkInsert(m *trackedMachine, insert emulator.Write) {
 	}
 	asked := m.everAskedFor(func(wanted machineManifest) bool {
 		spot := insert.ProvisioningModel == "SPOT"
-		if insert.Zone != wanted.zone || wanted.paused || wanted.invalid {
+		inZone := insert.Zone == wanted.zone || wanted.zone == anyZone && slices.Contains(failureDomains, insert.Zone)
+		if !inZone || wanted.paused || wanted.invalid {
 			return false
 		}
 		return insert.MachineType == wanted.machineType && spot == wanted.spot || w.stockoutInjected && wanted.fallback != "" &&

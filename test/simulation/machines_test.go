@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -47,6 +48,7 @@ const idLabel = "simulation-id"
 
 // machineManifest is what a user asks of a machine, in neither API's terms.
 type machineManifest struct {
+	// zone is anyZone for a GCEMachine that leaves it to the controller.
 	zone, machineType string
 	spot, keepDisk    bool
 	protected, paused bool
@@ -65,7 +67,7 @@ type machineManifest struct {
 }
 
 func (w machineManifest) String() string {
-	text := w.machineType + " in " + w.zone
+	text := w.machineType + " in " + cmp.Or(w.zone, "any zone")
 	for _, part := range []struct {
 		set  bool
 		text string
@@ -83,6 +85,7 @@ func (w machineManifest) String() string {
 }
 
 const (
+	anyZone      = ""
 	usualType    = "n2-standard-4"
 	fallbackType = "n2d-standard-4"
 )

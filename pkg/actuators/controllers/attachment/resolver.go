@@ -189,7 +189,7 @@ func (q *request) resolvePolicies(ctx context.Context, policies []string) error 
 		default:
 			q.resolved.InstancePolicies = []string{path}
 			if placement := policy.Spec.GroupPlacementPolicy; placement != nil {
-				q.resolved.MaxDistance = placement.MaxDistance
+				q.resolved.MaxDistance, q.resolved.Collocated = placement.MaxDistance, placement.Collocation == "COLLOCATED"
 			}
 		}
 		stop()

@@ -3,6 +3,7 @@ package clusterapi
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -169,6 +170,10 @@ func (r *machineReconciler) publishIdentity(ctx context.Context, object *infrav1
 		return err
 	}
 	r.events.Eventf(object, corev1.EventTypeNormal, "Create", "Created VM %s", status.Location)
+	if len(status.SoldOutZones) > 0 {
+		r.events.Eventf(object, corev1.EventTypeNormal, "ZonesTried",
+			"The spec's VM could not be had in %s; the machine is in %s", strings.Join(status.SoldOutZones, ", "), status.Location.Zone)
+	}
 	if status.Fallback != "" {
 		r.events.Eventf(object, corev1.EventTypeNormal, "Fallback",
 			"The spec's VM could not be had, so fallback %s was built", status.Fallback)

@@ -16,6 +16,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/catalogue"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
@@ -27,6 +28,8 @@ type machineScope struct {
 	machine *clusterv1.Machine
 	// suitable, if set, narrows the cluster's zones down to those that suit this machine.
 	suitable []string
+	// autoscaled is set if the machine has yet to get its VM, and must get it in its group's zone.
+	autoscaled bool
 }
 
 // zones returns the sorted zones in which the machine may be put if it names none.
@@ -105,8 +108,21 @@ func (s *machineScope) narrowZones(ctx context.Context, object *infrav1.GCEMachi
 	offerings *catalogue.Lookups[catalogue.Offering, []string],
 ) (done bool, problem *condition.Problem, err error) {
 	name, zones := client.ObjectKeyFromObject(object), s.zones()
-	placed := s.machine.Spec.FailureDomain != "" || object.Spec.Zone != "" || machines.IdentifyGCEMachine(object).KeptZone(zones) != ""
-	if placed || len(zones) < 2 {
+	if s.machine.Spec.FailureDomain != "" || object.Spec.Zone != "" || object.Spec.ProviderID != "" || len(zones) < 2 {
+		offerings.Forget(name)
+		return true, nil, nil
+	}
+	known := machines.IdentifyGCEMachine(object)
+	record := known.OwnRecord()
+	mayMove := record == nil || record.State == records.Idle
+	set, err := autoscaledSet(ctx, reader, s.machine)
+	if err != nil && mayMove {
+		return false, nil, err
+	}
+	// An insert that is under way is followed even if the set cannot be read. Its machine then stays where it is.
+	s.autoscaled = set != nil || err != nil
+	// A group may get its bounds while a machine waits in another zone. That machine then joins the others.
+	if !mayMove || set == nil && known.KeptZone(zones) != "" {
 		offerings.Forget(name)
 		return true, nil, nil
 	}
@@ -124,11 +140,11 @@ func (s *machineScope) narrowZones(ctx context.Context, object *infrav1.GCEMachi
 		return false, offered.Problem, nil
 	}
 	s.suitable = offered.Value
-
-	zone, err := autoscaledZone(ctx, reader, s.machine, s.zones())
-	if zone != "" {
-		s.suitable = []string{zone}
+	if set == nil {
+		return true, nil, nil
 	}
+	zone, err := autoscaledZone(ctx, reader, s.machine, set, s.zones())
+	s.suitable = []string{zone}
 	return err == nil, nil, err
 }
 
@@ -138,7 +154,9 @@ func keyOf(name types.NamespacedName) machines.Key {
 
 func (r *machineReconciler) forEngine(object *infrav1.GCEMachine, scope machineScope) *instance.Machine {
 	name := client.ObjectKeyFromObject(object)
-	owners := machines.Owners{Machine: scope.machine, ClusterName: scope.clusterName, Cluster: scope.defaults, Zones: scope.zones()}
+	owners := machines.Owners{
+		Machine: scope.machine, ClusterName: scope.clusterName, Cluster: scope.defaults, Zones: scope.zones(), Autoscaled: scope.autoscaled,
+	}
 	hooks := instance.Hooks{Wake: r.waker.For(name)}
 	hooks.Save = func(ctx context.Context, record string) error {
 		return patch(ctx, r.client, object, func(next *infrav1.GCEMachine) { setRecord(next, record) })

@@ -18,19 +18,26 @@ import (
 
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machinesets,verbs=get;list;watch
 
-// autoscaledZone returns the one zone for a machine of an autoscaled group, or "" for any other machine.
-// The autoscaler expects a group's next Node to have the labels of one that it has, the zone's included.
-func autoscaledZone(ctx context.Context, reader client.Reader, machine *clusterv1.Machine, zones []string) (string, error) {
+// autoscaledSet returns the machine's MachineSet if that has autoscaler bounds, or nil.
+func autoscaledSet(ctx context.Context, reader client.Reader, machine *clusterv1.Machine) (*clusterv1.MachineSet, error) {
 	name := client.ObjectKey{Namespace: machine.Namespace, Name: ownerName(machine, "MachineSet")}
 	if name.Name == "" {
-		return "", nil
+		return nil, nil
 	}
 	// Cluster API copies a MachineDeployment's annotations to its sets.
 	var set clusterv1.MachineSet
 	if err := reader.Get(ctx, name, &set); err != nil || set.Annotations[clusterv1.AutoscalerMaxSizeAnnotation] == "" {
-		return "", err
+		return nil, err
 	}
-	deployment, label := ownerName(&set, "MachineDeployment"), clusterv1.MachineDeploymentNameLabel
+	return &set, nil
+}
+
+// autoscaledZone returns the one zone for a machine of an autoscaled set.
+// The autoscaler expects a group's next Node to have the labels of one that it has, the zone's included.
+func autoscaledZone(ctx context.Context, reader client.Reader, machine *clusterv1.Machine, set *clusterv1.MachineSet,
+	zones []string,
+) (string, error) {
+	deployment, label := ownerName(set, "MachineDeployment"), clusterv1.MachineDeploymentNameLabel
 	if deployment == "" {
 		label = clusterv1.MachineSetNameLabel
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
@@ -30,8 +32,14 @@ type creation struct {
 	retry   retry
 	// failure is set once the machine has given up on its spec.
 	failure *condition.Problem
-	// Both maps are keyed by fallback, with "" for the spec itself. soldOut holds those that have failed in this round.
-	soldOut, unusableFallbacks map[string]*condition.Problem
+	// soldOut holds the choices that have failed in this round, and unusable those that Google refuses for good.
+	soldOut, unusable map[choiceKey]*condition.Problem
+	// home is the zone that the machine tries first, wherever it has moved since.
+	home string
+	// soldOutZones are those in which the spec's own VM could not be had before the present choice.
+	soldOutZones []string
+	// exhausted is set once a round has ended without a VM.
+	exhausted bool
 	// waited is set while the machine waits because none of its choices could be had.
 	waited bool
 	// unconfirmed is set while it waits on a refusal from before it was created.
@@ -83,7 +91,9 @@ func (c *creation) checkInsert(ctx context.Context, r *reconcile) (Status, error
 	}
 	if result.built {
 		c.attempt.recordBuilt(r, result)
-		return r.observe(ctx, result.vm)
+		status, err := r.observe(ctx, result.vm)
+		status.SoldOutZones = c.soldOutZones
+		return status, err
 	}
 
 	problem := result.problem
@@ -156,6 +166,9 @@ func (c *creation) nextAttempt(ctx context.Context, r *reconcile) (Status, error
 	if err != nil {
 		return Status{}, err
 	}
+	if status, err := r.searchBeforeFirstInsert(ctx); status != nil || err != nil {
+		return ptr.Deref(status, Status{}), err
+	}
 	if err := r.checkNameIsFree(ctx, where); err != nil {
 		return Status{}, err
 	}
@@ -163,7 +176,12 @@ func (c *creation) nextAttempt(ctx context.Context, r *reconcile) (Status, error
 	if err != nil {
 		return Status{}, err
 	}
-	choice, retryAt := c.choose(r, where)
+	zones := c.zonesToTry(r, request)
+	if problem := c.refusedEverywhere(zones); problem != nil {
+		c.giveUp(r, problem)
+		return notReady(Failed, c.failure), nil
+	}
+	choice, retryAt := c.choose(r, r.choices(where.Project, zones))
 	if choice == nil {
 		return c.waitOrGiveUp(ctx, r, retryAt)
 	}
@@ -177,6 +195,11 @@ func (c *creation) nextAttempt(ctx context.Context, r *reconcile) (Status, error
 	}
 
 	idle := r.record
+	if choice.zone != where.Zone {
+		r.log("Trying another zone", "zone", choice.zone)
+		where.Zone = choice.zone
+		r.moveTo(choice.zone)
+	}
 	r.record.SetLocation(where)
 	r.record.State, r.record.SentAt = records.Sent, time.Now().Unix()
 	r.record.Credentials, r.record.Fallback = r.specCredentialsName(), choice.fallback
@@ -197,7 +220,7 @@ func (c *creation) resume(ctx context.Context, r *reconcile) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	choices := r.choices(r.record.Location())
+	choices := slices.Concat(r.choices(r.record.Project, []string{r.record.Zone})...)
 	index := slices.IndexFunc(choices, func(choice *choice) bool { return choice.fallback == r.record.Fallback })
 	edited := index < 0 || !maps.Equal(withoutLoadBalancers(r.hashes), r.record.Applied)
 	if edited || r.machine.Paused || r.specProblem() != nil {
@@ -227,7 +250,8 @@ func (c *creation) send(ctx context.Context, r *reconcile, client *cloud.Client,
 	if err := r.save(ctx); err != nil {
 		return Status{}, err
 	}
-	c.lookup = nil
+	// If the record has a new zone, the next reconcile finds that in the spec. It must not take it for an edit.
+	c.lookup, r.state.specHash = nil, r.specHash
 	c.attempt.start(r, client, request, choice)
 	return c.insertStatus(), nil
 }
@@ -245,19 +269,25 @@ func (r *reconcile) checkNameIsFree(ctx context.Context, where names.Instance) e
 	return nil
 }
 
-// noteRefusal decides what follows a failed attempt: the next fallback, a wait, or giving up.
+// noteRefusal decides what follows a failed attempt: the next zone or fallback, a wait, or giving up.
 func (c *creation) noteRefusal(r *reconcile, choice *choice, problem *condition.Problem) {
 	permanent := problem.Reason == condition.ReasonRequestRefused || problem.Reason == condition.ReasonInvalidSpec
 	switch {
-	case permanent && choice.fallback == "":
+	case permanent && choice.fallback == "" && !c.mayWorkElsewhere(r, choice, problem):
 		c.giveUp(r, problem)
+		return
+	case permanent && choice.fallback == "":
+		r.log("Skipping a zone that refuses the VM", "zone", choice.zone, "reason", problem.Reason)
+		c.unusable = with(c.unusable, choice.choiceKey, problem)
 		return
 	case permanent:
 		r.log("Skipping a fallback that cannot be used", "fallback", choice.fallback, "reason", problem.Reason)
-		c.unusableFallbacks = with(c.unusableFallbacks, choice.fallback, problem)
+		c.unusable = with(c.unusable, choice.choiceKey, problem)
 	case problem.Reason == condition.ReasonStockout || problem.Reason == condition.ReasonQuotaExceeded:
-		c.soldOut = with(c.soldOut, choice.fallback, problem)
-		c.retry.problem = problem
+		c.soldOut = with(c.soldOut, choice.choiceKey, problem)
+		if !c.exhausted || len(r.machine.Zones) < 2 {
+			c.retry.problem = problem
+		}
 	default:
 		c.retry.recordFailure(r, problem)
 	}

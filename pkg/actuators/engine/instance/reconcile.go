@@ -27,6 +27,8 @@ type reconcile struct {
 	stored string
 	// hashes has a hash for each field of the spec. It is nil if the spec cannot be decoded.
 	hashes map[string]string
+	// specHash stands for those, and for the options that are no part of the VM.
+	specHash string
 	// These two say what has changed since the last reconcile.
 	specChanged, dependencyChanged bool
 }
@@ -82,8 +84,12 @@ func (r *reconcile) step(ctx context.Context) (Status, error) {
 		if status, err := s.search.step(ctx, r); status != nil || err != nil {
 			return ptr.Deref(status, Status{}), err
 		}
+		s.search = nil
 	}
-	s.search = nil
+	// Creation does the search for a machine that chooses its zone.
+	if !r.machine.Unzoned || r.record.State == records.Built {
+		s.search = nil
+	}
 	if r.record.State == records.Idle && r.record.UID != string(r.machine.UID) && !r.deleted && !r.machine.HadVM() {
 		// The object that this one was restored from may have used the request ids and disk names that follow from the token.
 		r.record.Token, r.record.Attempt = "", 0
@@ -137,19 +143,24 @@ func (r *reconcile) restartAfterPanic() {
 }
 
 func (r *reconcile) noteChanges() {
-	m, specHash := r.machine, ""
-	if m.Spec != nil {
-		if r.record.Applied == nil {
-			r.record.FieldSet = drift.FieldSet
-		}
-		r.hashes = drift.FieldHashes(m.Spec, r.record.FieldSet)
-		if m.Membership.Group != "" {
-			r.hashes[drift.LoadBalancer] = m.Membership.String()
-		}
-		specHash = fmt.Sprint(r.hashes, m.Spec.Fallback, m.Spec.OnStockout, m.Paused)
-	}
-	r.specChanged, r.state.specHash = specHash != r.state.specHash, specHash
+	r.hashSpec()
+	r.specChanged, r.state.specHash = r.specHash != r.state.specHash, r.specHash
 	r.dependencyChanged = r.state.dependencyChanged.Swap(false)
+}
+
+func (r *reconcile) hashSpec() {
+	m := r.machine
+	if m.Spec == nil {
+		return
+	}
+	if r.record.Applied == nil {
+		r.record.FieldSet = drift.FieldSet
+	}
+	r.hashes = drift.FieldHashes(m.Spec, r.record.FieldSet)
+	if m.Membership.Group != "" {
+		r.hashes[drift.LoadBalancer] = m.Membership.String()
+	}
+	r.specHash = fmt.Sprint(r.hashes, m.Spec.Fallback, m.Spec.OnStockout, m.Paused)
 }
 
 func (r *reconcile) count(reason condition.Reason, zone string) {

@@ -33,7 +33,11 @@ func (r *reconcile) recordMayBeOld() bool {
 	if r.deleted && r.stored == "" && r.state.untouched && !r.machine.HadVM() {
 		return false
 	}
-	// A spec that was never edited has had one zone. If there is a VM, the next insert fails on its name, and so finds it.
+	// A machine that chooses its zone may have moved since any record of it was written.
+	if r.machine.Unzoned && (r.record.VM != "" || r.deleted) {
+		return true
+	}
+	// Any other spec that was never edited has had one zone. If there is a VM, the next insert fails on its name, and so finds it.
 	edited, restored := r.machine.Generation > 1, r.stored != "" && r.record.UID != string(r.machine.UID)
 	return r.machine.HadVM() || edited || restored
 }
@@ -137,12 +141,16 @@ func noSuchPlace(failure *cloud.Error) bool {
 // takeOwnVM saves the machine's VM in the record, if it is among those found. It returns a Problem for one that may be.
 func (r *reconcile) takeOwnVM(ctx context.Context, found []readResult) error {
 	var doubt error
+	attemptHasVM := false
 	for _, read := range found {
 		where, vm := read.where, read.vm
-		// The cluster's label is weak evidence, and counts only if there is no record to contradict it.
-		candidate := r.record.Owns(vm.ID, vm.Labels) || r.machine.Shows(vm) || r.stored == "" && r.machine.InCluster(vm)
+		// The cluster's label is weak evidence, and counts only if there is no record to contradict it. It also counts for a
+		// machine that chooses its zone, whose insert would not fail on the name.
+		labelCounts := r.stored == "" || r.machine.Unzoned && (!r.deleted || r.record.VM == "")
+		candidate := r.record.Owns(vm.ID, vm.Labels) || r.machine.Shows(vm) || labelCounts && r.machine.InCluster(vm)
 		switch {
 		case r.record.State == records.Sent && where == r.record.Location() && !r.machine.HadVM():
+			attemptHasVM = r.record.Owns(vm.ID, vm.Labels)
 			continue // The attempt deals with this one.
 		case !candidate:
 			continue
@@ -150,7 +158,10 @@ func (r *reconcile) takeOwnVM(ctx context.Context, found []readResult) error {
 			doubt = condition.Problemf(condition.ReasonStarting, "VM %s, which may be this Machine's, is %s.", where, vm.Status)
 			continue
 		}
-		before := r.record
+		before := *r
+		if r.machine.Unzoned {
+			r.moveTo(where.Zone)
+		}
 		if r.record.VM == "" {
 			r.record.Credentials = r.specCredentialsName()
 		}
@@ -159,11 +170,14 @@ func (r *reconcile) takeOwnVM(ctx context.Context, found []readResult) error {
 		if err == nil {
 			return r.save(ctx)
 		}
-		r.record = before
+		*r = before
 		if condition.AsProblem(err) == nil {
 			return err
 		}
 		doubt = cmp.Or(doubt, r.checkMayBeOwn(ctx, where, vm))
+	}
+	if attemptHasVM {
+		return nil
 	}
 	return doubt
 }

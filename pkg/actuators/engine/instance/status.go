@@ -49,6 +49,8 @@ type Status struct {
 	VM         *cloud.VM
 	// Fallback is the alternative that was built in place of the spec's VM, if any.
 	Fallback string
+	// SoldOutZones are those in which a machine that may move found a stockout. Only the creating process knows them.
+	SoldOutZones []string
 
 	// Left is set if the outcome is Gone, and a VM of the machine's name stays. It names that VM, and says why.
 	Left string

@@ -1,7 +1,6 @@
 package instance
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"sync"
@@ -9,9 +8,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
-	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
-	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 const (
@@ -36,80 +33,6 @@ type offering struct {
 	// quotaUse is set only in the key of a quota error. Disks and addresses have quotas of their own, so that error
 	// applies only to VMs that ask for the same.
 	quotaUse string
-}
-
-// choice is the spec or one of its fallbacks.
-type choice struct {
-	// fallback is "" for the spec itself.
-	fallback string
-	spec     *gcpprovider.Spec
-	// A stockout is remembered under stockKey, and a quota error under quotaKey.
-	stockKey, quotaKey offering
-}
-
-func (c *choice) keys() []offering { return []offering{c.stockKey, c.quotaKey} }
-
-func (r *reconcile) choices(where names.Instance) []*choice {
-	if r.machine.Spec == nil {
-		return nil
-	}
-	extras := r.hashes["gpus"] + "/" + r.hashes["confidentialCompute"] + "/" + r.hashes["reservation"] + "/" + r.hashes["resource-policies"]
-	for _, disk := range r.machine.Spec.Disks {
-		extras += "/" + disk.Type
-	}
-	var choices []*choice
-	add := func(fallback string, spec *gcpprovider.Spec) {
-		stock := offering{where.Project, where.Zone, spec.MachineType, gcpprovider.Interruptible(spec), extras, ""}
-		quota := stock
-		quota.quotaUse = r.hashes["disks"] + "/" + r.hashes["networkInterfaces"] + "/" + r.hashes["external-address"]
-		choices = append(choices, &choice{fallback: fallback, spec: spec, stockKey: stock, quotaKey: quota})
-	}
-	add("", r.machine.Spec)
-	for _, fallback := range r.machine.Spec.Fallback {
-		add(fallback.String(), gcpprovider.WithFallback(r.machine.Spec, fallback))
-	}
-	return choices
-}
-
-// choose returns the first choice that is worth an insert. If there is none, it notes why, and returns when to ask again.
-func (c *creation) choose(r *reconcile, where names.Instance) (*choice, time.Time) {
-	var first *condition.Problem
-	notes, retryAt := "", time.Now().Add(probeInterval)
-	// The first choice may always be probed.
-	choices, mayProbe := r.choices(where), true
-	c.unconfirmed = false
-	for _, choice := range choices {
-		if unusable := c.unusableFallbacks[choice.fallback]; unusable != nil {
-			notes += " Fallback " + choice.fallback + " cannot be used: " + unusable.Message
-			continue
-		}
-		// Each choice is tried once before any is tried again.
-		problem := c.soldOut[choice.fallback]
-		// Stockouts often end together. So a machine that has waited turns to a fallback only right after a refusal of the
-		// choice before it, and only then is a fallback probed.
-		if problem == nil && (mayProbe || !c.waited) {
-			var nextProbe time.Time
-			problem, nextProbe = r.engine.stockouts.admit(choice, r.state, mayProbe)
-			if problem == nil {
-				c.waited, c.unconfirmed = false, false
-				return choice, time.Time{}
-			}
-			if nextProbe.After(time.Now()) && nextProbe.Before(retryAt) {
-				retryAt = nextProbe
-			}
-		}
-		refusedAt := r.engine.stockouts.lastRefusal(choice)
-		mayProbe = c.soldOut[choice.fallback] != nil || time.Since(refusedAt) < recentRefusal
-		c.unconfirmed = c.unconfirmed || c.soldOut[choice.fallback] == nil && refusedAt.Before(r.machine.Created)
-		r.engine.stockouts.subscribe(choice, r.state, choice != choices[len(choices)-1])
-		first = cmp.Or(first, problem)
-		if choice.fallback != "" {
-			notes += " Fallback " + choice.fallback + " cannot be had either."
-		}
-	}
-	c.soldOut, c.waited = nil, true
-	c.retry.problem = &condition.Problem{Reason: first.Reason, Message: first.Message + notes}
-	return nil, retryAt
 }
 
 // waitOrGiveUp deals with a lack of capacity. The machine waits, unless failing gets the user a VM elsewhere sooner.

@@ -11,6 +11,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
 // KindGCEMachine is the kind of our machines under Cluster API.
@@ -26,6 +27,8 @@ type Owners struct {
 	Cluster     layout.Cluster
 	// Zones are the sorted zones for a machine that names none.
 	Zones []string
+	// Autoscaled is set if the machine's group has autoscaler bounds, and so must stay in one zone.
+	Autoscaled bool
 }
 
 // IdentifyGCEMachine returns the part of a GCEMachine's description that says which VM is its own.
@@ -68,9 +71,23 @@ func DescribeGCEMachine(object *infrav1.GCEMachine, owners Owners) *Description 
 		if chosen := d.chosenZone(); chosen != "" && d.ProviderID != "" {
 			zone = chosen
 		}
-		d.Membership = owners.Cluster.Membership(owners.ClusterName, zone)
+		d.membershipIn = func(zone string) cloud.Membership { return owners.Cluster.Membership(owners.ClusterName, zone) }
+		d.Membership = d.membershipIn(zone)
+	}
+
+	d.Unzoned = place.FailureDomain == "" && object.Spec.Zone == ""
+	if d.Unzoned && !d.HadVM() && !owners.Autoscaled && !tiedToZone(d.Spec) {
+		d.Zones = owners.Zones
 	}
 	return d
+}
+
+// tiedToZone reports whether the spec uses something that is in one zone only.
+func tiedToZone(spec *gcpprovider.Spec) bool {
+	reserved := !slices.Contains([]string{"", "any", "none"}, spec.Reservation)
+	// A VM that is preempted while it starts leaves such a disk for the next attempt. A move would leak it.
+	mayLeaveDisk := gcpprovider.Interruptible(spec) && slices.ContainsFunc(spec.Disks, func(disk infrav1.Disk) bool { return !disk.AutoDelete })
+	return reserved || mayLeaveDisk
 }
 
 // DefaultZone returns the zone for a machine that names none: the one already chosen, or else one of zones.
@@ -90,6 +107,24 @@ func (d *Description) KeptZone(allowed []string) string {
 		return ""
 	}
 	return zone
+}
+
+// ZoneOrder returns the machine's Zones in the order in which it tries them: home first, if it is among them. A hash of
+// the name says where the others start, so that the machines that leave a zone spread out.
+func (d *Description) ZoneOrder(home string) []string {
+	var order, others []string
+	for _, zone := range d.Zones {
+		if zone == home {
+			order = append(order, home)
+		} else {
+			others = append(others, zone)
+		}
+	}
+	if len(others) == 0 {
+		return order
+	}
+	start := slices.Index(others, ZoneFor(d.Name, others))
+	return slices.Concat(order, others[start:], others[:start])
 }
 
 // ZoneFor picks one of the zones, always the same for a name.

@@ -47,6 +47,23 @@ type Description struct {
 	Windows     bool
 	// Membership has no Group unless the VM is a backend of load balancers.
 	Membership cloud.Membership
+
+	// Unzoned is set if nothing names a zone. The controller has then chosen Spec.Zone, and may have chosen others before.
+	Unzoned bool
+	// Zones are those among which the machine may move until it has a VM, sorted. They are empty if it is tied to Spec.Zone.
+	Zones []string
+	// membershipIn is set if Membership depends on the zone.
+	membershipIn func(zone string) cloud.Membership
+}
+
+// In returns the description that an Unzoned machine has once its record names that zone.
+func (d *Description) In(zone string) *Description {
+	moved, spec := *d, *d.Spec
+	moved.Spec, spec.Zone = &spec, zone
+	if d.membershipIn != nil {
+		moved.Membership = d.membershipIn(zone)
+	}
+	return &moved
 }
 
 // OwnRecord returns the object's record. It returns nil if that is missing, damaged or copied from another object.

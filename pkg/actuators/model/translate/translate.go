@@ -43,6 +43,8 @@ type References struct {
 	DiskPolicies, InstancePolicies []string
 	// MaxDistance is that of the VM's placement policy, if it has one.
 	MaxDistance int64
+	// Collocated is set if that policy is compact, so that all its VMs must share a zone.
+	Collocated bool
 }
 
 // Subnetwork holds the projects/... paths of a subnetwork and its network.
