@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -253,4 +254,32 @@ func TestATiedMachineKeepsItsZoneInAStockout(t *testing.T) {
 	if len(groupsZones) != 1 {
 		t.Errorf("the autoscaled group asked in %v", groupsZones)
 	}
+}
+
+func TestAWaitingMachineJoinsItsGroupOnceThatIsAutoscaled(t *testing.T) {
+	t.Parallel()
+	f := startCluster(env.Project(t))
+	deployment := f.deployment("late", "small", 1)
+	f.Create(f.template("small", "e2-standard-2"), deployment)
+	zone := f.awaitFleet(1, "e2-standard-2")[0].Status.FailureDomain
+	awaitMessage := func(what string, fits func(string) bool) {
+		f.until(what, func() bool {
+			var list infrav1.GCEMachineList
+			f.Must(f.Client.List(f.Context(), &list, client.InNamespace(f.Namespace)))
+			return slices.ContainsFunc(list.Items, func(m infrav1.GCEMachine) bool { return fits(condition(m.Status.Conditions, "Ready").Message) })
+		})
+	}
+	f.Inject(emulator.Stockout(emulator.Match{}))
+	f.Edit(deployment, func() { deployment.Spec.Replicas = new(int32(2)) })
+	awaitMessage("a wait for four zones", func(message string) bool {
+		_, zones, _ := strings.Cut(message, "Zones without capacity: ")
+		return strings.Count(zones, "us-central1-") == 4
+	})
+	f.Edit(deployment, func() {
+		metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, clusterv1.AutoscalerMinSizeAnnotation, "0")
+		metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, clusterv1.AutoscalerMaxSizeAnnotation, "9")
+	})
+	awaitMessage("a wait for "+zone+" alone", func(message string) bool {
+		return strings.Contains(message, zone) && !strings.Contains(message, "Zones without")
+	})
 }

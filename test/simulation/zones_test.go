@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
@@ -188,5 +190,19 @@ func TestANamesakeInAnotherZoneDoesNotHideTheAttemptsVM(t *testing.T) {
 		w.createForeignVM(other, "ash", map[string]string{w.api.clusterLabel(): "owned", records.OwnerLabel: "0123456789abcdef"})
 		w.start()
 		w.check(w.awaitRunning(m).Zone == home, "it shows %+v", w.status(m))
+	})
+}
+
+func TestAControlPlaneMachineSkipsAZoneThatIsNotForIt(t *testing.T) {
+	onClusterAPI(t, func(w *world) {
+		cluster := &clusterv1.Cluster{ObjectMeta: named(clusterID)}
+		w.updateStatus(cluster, func() { cluster.Status.FailureDomains[1].ControlPlane = new(false) })
+		wanted := unzoned
+		wanted.controlPlane = true
+		w.inject(typeStockout)
+		w.create("ash", wanted)
+		w.sleep(5 * time.Minute)
+		asked := slices.Compact(slices.Sorted(slices.Values(w.zonesAsked(usualType))))
+		w.check(slices.Equal(asked, []string{failureDomains[0], failureDomains[2]}), "it asked in %v", asked)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
@@ -37,7 +38,16 @@ func (s machineScope) zones() []string {
 	if len(s.suitable) > 0 {
 		return s.suitable
 	}
-	return s.clusterScope.zones()
+	zones := s.clusterScope.zones()
+	if s.cluster == nil || s.machine == nil || !util.IsControlPlaneMachine(s.machine) {
+		return zones
+	}
+	// Whoever else manages the infrastructure says in this way which zones its load balancer does not reach.
+	return slices.DeleteFunc(zones, func(zone string) bool {
+		return slices.ContainsFunc(s.cluster.Status.FailureDomains, func(domain clusterv1.FailureDomain) bool {
+			return domain.Name == zone && !ptr.Deref(domain.ControlPlane, true)
+		})
+	})
 }
 
 func (r *machineReconciler) scopeOf(ctx context.Context, object *infrav1.GCEMachine) (machineScope, error) {
