@@ -77,23 +77,23 @@ var clusterMoves = []move[*clusterHistory]{
 	{"slow write", 4, onCluster(true, (*clusterHistory).withSlowWrite)},
 	{"delete", 3, onCluster(true, (*clusterHistory).deleteOne)},
 	{"delete and create again", 2, onCluster(true, (*clusterHistory).recreateOne)},
-	{"pause", 1, onCluster(false, (*clusterHistory).pauseOne)},
+	{"pause", 2, onCluster(false, (*clusterHistory).pauseOne)},
 	{"move", 2, onCluster(true, (*clusterHistory).moveOne)},
 	{"replace", 3, onCluster(true, (*clusterHistory).replaceOne)},
-	{"restore from an older backup", 3, onCluster(true, (*clusterHistory).restoreOne)},
+	{"restore from an older backup", 4, onCluster(true, (*clusterHistory).restoreOne)},
 	{"namesake", 2, onCluster(false, (*clusterHistory).createOneNamesake)},
-	{"namesake in place of ours", 3, onCluster(false, (*clusterHistory).replaceOnePart)},
-	{"change from outside", 2, onCluster(false, (*clusterHistory).changeOnePart)},
-	{"deletion from outside", 2, onCluster(false, (*clusterHistory).deleteOnePart)},
+	{"namesake in place of ours", 4, onCluster(false, (*clusterHistory).replaceOnePart)},
+	{"change from outside", 4, onCluster(false, (*clusterHistory).changeOnePart)},
+	{"deletion from outside", 4, onCluster(false, (*clusterHistory).deleteOnePart)},
 	{"holder", 2, onCluster(false, (*clusterHistory).addHolder)},
-	{"cloud controller manager", 4, onCluster(true, (*clusterHistory).addLeftovers)},
+	{"cloud controller manager", 6, onCluster(true, (*clusterHistory).addLeftovers)},
 	{"another cloud controller manager", 3, onCluster(false, (*clusterHistory).addOthersLeftovers)},
 	{"crash", 5, (*clusterHistory).crashSoon},
 	{"downtime", 2, (*clusterHistory).crashNow},
-	{"change of fault rates", 1, (*clusterHistory).changeFaultRates},
+	{"change of fault rates", 2, (*clusterHistory).changeFaultRates},
 	{"outage", 3, onCluster(false, (*clusterHistory).startOutage)},
-	{"lasting denial", 1, (*clusterHistory).withholdPermission},
-	{"expiry", 1, (*clusterHistory).expireOperations},
+	{"lasting denial", 2, (*clusterHistory).withholdPermission},
+	{"expiry", 2, (*clusterHistory).expireOperations},
 	{"forgotten request ids", 2, func(h *clusterHistory) bool { return (&companionHistory{history: h.history}).forgetRequestIDs() }},
 }
 
@@ -101,7 +101,9 @@ func playClusterHistory(w *world) {
 	h := &clusterHistory{history: &history{w, rand.New(rand.NewPCG(w.seed, clusterMoveStream))}}
 	w.log("setup", "clusters, %+v, %+v, %+v", w.latencies, w.limits, w.facts)
 	w.setFaultRates(randomFaultRates(h.random))
-	h.createOne()
+	if h.createOne(); chance(h.random, 0.5) {
+		h.letBuild(h.focus)
+	}
 	playMoves(h, h.history, clusterMoves, func() {})
 	w.finish()
 }

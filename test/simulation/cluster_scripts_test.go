@@ -250,3 +250,12 @@ func TestClusterDeletesAPartThatAppearsAfterItWasLookedFor(t *testing.T) {
 		w.check(w.snapshot()[c.rule("ssh")].id == 0, "the cluster's own rule holds its network")
 	})
 }
+
+func TestClusterDoesNotTakeTheEndpointOfAnEarlierClusterInTheCache(t *testing.T) {
+	withCluster(t, clusterSpec(false, infrav1.NoLoadBalancer), func(w *world, c *trackedCluster) {
+		w.locked(func() { w.lags["Cluster"] = 30 * time.Second })
+		w.deleteCluster(c, 0)
+		w.await("the cluster to go", func() bool { return len(w.livingClusters()) == 0 })
+		w.createCluster(w.planCluster(c.key, balancerOnly))
+	})
+}

@@ -96,12 +96,24 @@ func (r *clusterReconciler) restoreFinalizer(ctx context.Context, object *infrav
 
 // restoreEndpoint puts back the IP that a replace or a restore has taken out of the spec, so that no other is reserved.
 func (r *clusterReconciler) restoreEndpoint(ctx context.Context, object *infrav1.GCECluster, owner *clusterv1.Cluster) error {
-	host := owner.Spec.ControlPlaneEndpoint.Host
-	inUse := ptr.Deref(owner.Status.Initialization.InfrastructureProvisioned, false) && net.ParseIP(host) != nil
-	if object.Spec.ControlPlaneEndpoint.Host != "" || !layout.Of(object).BuildsBalancer() || !inUse {
+	if object.Spec.ControlPlaneEndpoint.Host != "" || !layout.Of(object).BuildsBalancer() || endpointInUse(owner) == "" {
 		return nil
 	}
-	return r.setEndpoint(ctx, object, cmp.Or(object.Status.LoadBalancerAddress, host))
+	// The cache may still hold an earlier Cluster of that name.
+	owner, err := find[clusterv1.Cluster](ctx, r.uncached, owner.Namespace, owner.Name)
+	if owner == nil || endpointInUse(owner) == "" {
+		return err
+	}
+	return r.setEndpoint(ctx, object, cmp.Or(object.Status.LoadBalancerAddress, endpointInUse(owner)))
+}
+
+// endpointInUse returns the IP by which a provisioned Cluster is reached, or "".
+func endpointInUse(owner *clusterv1.Cluster) string {
+	host := owner.Spec.ControlPlaneEndpoint.Host
+	if !ptr.Deref(owner.Status.Initialization.InfrastructureProvisioned, false) || net.ParseIP(host) == nil {
+		return ""
+	}
+	return host
 }
 
 // saveRecord stores a record together with the finalizer. The engine saves before it asks for anything in the cloud.
