@@ -21,8 +21,10 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/gceactuator/gce-actuator/hack/release/clusterctlrepo"
+	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/internal/sandbox"
 	"github.com/gceactuator/gce-actuator/internal/sandbox/nodeimage"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/credentials"
 	"github.com/gceactuator/gce-actuator/test/container/kubelet"
 	"github.com/gceactuator/gce-actuator/test/harness"
 )
@@ -117,6 +119,9 @@ func (f *fixture) startController() {
 	f.Must(f.Get(deployment))
 	cloud := httptest.NewServer(f.fault.between(f.Cloud))
 	f.T.Cleanup(cloud.Close)
+	// The controller takes tokens only from Google, or from the host of its endpoint.
+	key := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: f.Namespace, Name: "gcp-cloud-credentials"}}
+	f.Edit(key, func() { key.Data[credentials.Key] = emulator.ServiceAccountKey(cloud.URL, f.ID, sandbox.Account) })
 	pod := deployment.Spec.Template.Spec
 	pod.Containers[0].Args = append(pod.Containers[0].Args, "--compute-endpoint="+cloud.URL)
 	runc := filepath.Join(realNodes.Image.Root, "usr/sbin/runc")

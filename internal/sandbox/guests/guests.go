@@ -21,7 +21,11 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/sandbox/vpc"
 )
 
-const pollInterval = 300 * time.Millisecond
+const (
+	pollInterval = 300 * time.Millisecond
+	// cpuWeight keeps a busy host from starving the guests, whose etcd and leader elections would time out.
+	cpuWeight = 5
+)
 
 // A Host runs guests.
 type Host struct {
@@ -47,8 +51,11 @@ func (h *Host) Start() (err error) {
 	if h.network, err = vpc.Start(h.Space, h.Cloud, h.Image); err != nil {
 		return err
 	}
-	if h.Space.CgroupError != nil {
-		return errors.Join(fmt.Errorf("it needs to make cgroups, which a container may forbid: %w", h.Space.CgroupError), h.network.Close())
+	if err = h.Space.CgroupError; err == nil {
+		err = h.Space.Cgroup.SetWeight(cpuWeight)
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("it needs to make cgroups, which a container may forbid: %w", err), h.network.Close())
 	}
 	return nil
 }

@@ -104,6 +104,18 @@ func (c *Cgroup) NewChild(name string, pid int) (*Cgroup, error) {
 	return child, nil
 }
 
+// SetWeight lets c compete for CPU time as that many processes would. A new cgroup counts as one, however many it holds.
+func (c *Cgroup) SetWeight(processes int) error {
+	for _, each := range c.hierarchies {
+		for file, one := range map[string]int{"cpu.shares": 1024, "cpu.weight": 100} {
+			if _, err := os.Stat(filepath.Join(each.folder, file)); err == nil {
+				return os.WriteFile(filepath.Join(each.folder, file), []byte(strconv.Itoa(processes*one)), 0)
+			}
+		}
+	}
+	return nil
+}
+
 // MountOptions returns the option that mounts each of version 1's hierarchies. In version 2 there are none.
 func (c *Cgroup) MountOptions() (options []string) {
 	for _, each := range c.hierarchies {
