@@ -23,9 +23,8 @@ func (b *builder) explainCluster(ctx context.Context, c *fleet.Cluster) {
 	b.addCreationAndDeletion()
 	b.addConditions(c.Conditions)
 	b.addEvents(ctx, c.Name, c.UID)
-	members := b.machinesOf(c)
-	if m := mostTroubled(members); m != nil && !c.Deleting() {
-		b.note("Not all of its %d machines are ready. %s waits as %s: %s", len(members), m.Ref, m.Wait().Reason, b.explainCommand(m.Ref))
+	if m := mostTroubled(b.machinesOf(c)); m != nil && !c.Deleting() {
+		b.note("Among its machines, %s waits as %s. For more: %s", m.Ref, m.Wait().Reason, b.explainCommand(m.Ref))
 	}
 	if b.Cause != nil {
 		b.Next = b.clusterSteps(ctx, c, b.Cause)

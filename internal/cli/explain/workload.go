@@ -17,6 +17,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/terminal"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
 // Cluster API knows a Node only by its providerID, which a cloud controller manager sets. Only the workload cluster can tell
@@ -41,6 +42,9 @@ func (b *builder) explainMissingNode(ctx context.Context) {
 	switch problem := joinProblem(b.machine.Cluster); {
 	case at >= 0:
 		b.explainJoinedNode(&nodes[at], listNodes)
+	case problem != nil && problem.Reason == reasonWaitingForAPIServer && b.membershipProblem() != nil:
+		b.Cause, b.Console = b.membershipProblem(), nil
+		b.Next = b.machineSteps(ctx)
 	case problem != nil:
 		b.blameCluster(ctx, b.machine.Cluster, problem)
 	case err != nil:
@@ -57,6 +61,18 @@ func (b *builder) explainMissingNode(ctx context.Context) {
 			b.Next = append(b.Next, step("Some Nodes there have no providerID. If one is this VM's: "+installCloudController, listNodes))
 		}
 	}
+}
+
+// membershipProblem returns Google's refusal of a write to a control-plane VM, which may be what keeps it out of its load balancer.
+func (b *builder) membershipProblem() *fleet.Wait {
+	refusals := []condition.Reason{
+		condition.ReasonPermissionDenied, condition.ReasonResourceMissing, condition.ReasonResourceInUse, condition.ReasonRequestRefused,
+	}
+	problem := b.machine.Problem(condition.SpecApplied)
+	if problem == nil || !b.machine.ControlPlane || !slices.Contains(refusals, condition.Reason(problem.Reason)) {
+		return nil
+	}
+	return problem
 }
 
 func (b *builder) explainJoinedNode(node *corev1.Node, listNodes string) {
