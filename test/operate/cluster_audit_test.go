@@ -102,7 +102,7 @@ func TestAuditFindsWhatADeletedClusterHasLeft(t *testing.T) {
 	for _, path := range c.Cloud.Resources(c.ID) {
 		want[path] = audit.Orphaned
 	}
-	network, endpoint := c.path(layout.Network), c.path(layout.Address)
+	network, endpoint, group := c.path(layout.Network), c.path(layout.Address), c.path(layout.InstanceGroup(harness.Zone))
 	abandoned := fmt.Sprintf(namedLikeACluster, "abandoned", harness.Region, c.prefix()+"-abandoned")
 	companions := abandoned + fmt.Sprintf(namedLikeACluster, "living", harness.Region, c.prefix()+"-living")
 	c.apply(companions)
@@ -131,14 +131,31 @@ func TestAuditFindsWhatADeletedClusterHasLeft(t *testing.T) {
 	requireText(t, c.gcectl(append(place, "audit")...), network+" orphaned It was made for GCECluster "+c.Namespace+"/shop-infra")
 	requireEqual(t, "the status with --strict", run(t, c.command(append(place, "audit", "--strict")...)).status, 1)
 
+	requireNoOrphan := func(with string) {
+		t.Helper()
+		verdicts := leaks(c.audit(place...))
+		if len(verdicts) != len(want) || slices.Contains(slices.Collect(maps.Values(verdicts)), audit.Orphaned) {
+			t.Errorf("with %s, the verdicts are %v", with, verdicts)
+		}
+	}
 	user := &infrav1.GCECluster{ObjectMeta: c.meta("user"), Spec: infrav1.GCEClusterSpec{
 		ProjectID: c.ID, Region: harness.Region, Network: infrav1.NetworkReference{Network: c.prefix()},
 	}}
 	c.Create(user)
-	if verdicts := leaks(c.audit(place...)); len(verdicts) != len(want) || slices.Contains(slices.Collect(maps.Values(verdicts)), audit.Orphaned) {
-		t.Errorf("with a cluster in the network, the verdicts are %v", verdicts)
-	}
+	requireNoOrphan("another cluster in the network")
 	c.Delete(user)
+
+	_, err := c.Cloud.CreateForeignVM(c.ID, harness.Zone, &compute.Instance{
+		Name: "moved", MachineType: "zones/us-central1-a/machineTypes/e2-small",
+		NetworkInterfaces: []*compute.NetworkInterface{{Subnetwork: "regions/us-central1/subnetworks/" + c.prefix() + "-nodes"}},
+		Disks: []*compute.AttachedDisk{{Boot: true, AutoDelete: true,
+			InitializeParams: &compute.AttachedDiskInitializeParams{SourceImage: harness.NewSpec().Disks[0].Image}}},
+	})
+	c.Must(err)
+	c.Must(c.Cloud.ChangeResource(group, "addInstances",
+		&compute.InstanceGroupsAddInstancesRequest{Instances: []*compute.InstanceReference{{Instance: c.VM("moved").SelfLink}}}))
+	requireNoOrphan("a VM behind the load balancer")
+	c.Must(c.Cloud.DeleteVM(c.ID, harness.Zone, "moved"))
 
 	c.Must(c.Cloud.DeleteResource("projects/" + c.ID + "/global/firewalls/" + c.prefix() + "-unmarked"))
 	for _, leak := range report.Leaks {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
@@ -118,6 +119,8 @@ func (c *claims) attribute(resource marked, all []marked) Leak {
 		leak.Detail = "GCECluster " + user.Namespace + "/" + user.Name + " uses a network or a load balancer that was made with it."
 	case living != nil:
 		leak.Verdict, leak.Detail = Orphaned, "It is in neither the spec nor the record of GCECluster "+leak.MadeFor+"."
+	case hasMembers(maker.Prefix(), all):
+		leak.Detail = "GCECluster " + leak.MadeFor + " does not exist here, but its load balancer still has VMs, as after clusterctl move."
 	default:
 		leak.Verdict, leak.Detail = Orphaned, "It was made for GCECluster "+leak.MadeFor+", which does not exist here."
 	}
@@ -165,4 +168,11 @@ func hasClustersToken(resource marked, living *fleet.Cluster, all []marked) bool
 		}
 	}
 	return slices.ContainsFunc(all, func(other marked) bool { return other.found.Mark.Token == token && companionKind(other) == "" })
+}
+
+// hasMembers reports whether an instance group with that prefix has a VM.
+func hasMembers(prefix string, all []marked) bool {
+	return slices.ContainsFunc(all, func(r marked) bool {
+		return r.Role.Zone() != "" && strings.HasPrefix(r.Location.Name, prefix) && kinds.BodyOf[compute.InstanceGroup](r.found).Size > 0
+	})
 }

@@ -26,8 +26,8 @@ func (r *Report) Write(screen *terminal.Screen, all bool) {
 		screen.Line(terminal.Plain, "Without a GCECluster: "+tally(r.Leaks, func(l Leak) string { return string(l.Verdict) })+".")
 	}
 	if slices.ContainsFunc(r.Leaks, func(l Leak) bool { return l.Verdict == Orphaned }) {
-		screen.Paragraph("", "A cluster that clusterctl move has taken elsewhere, or that was let go on purpose, leaves orphans that are "+
-			"still in use. Once you have ruled that out, they can be deleted in the order above. Nothing does that for you.")
+		screen.Paragraph("", "A cluster that clusterctl move has taken elsewhere, or that was let go on purpose, can leave orphans that "+
+			"are still in use. Once you have ruled that out, they can be deleted in the order above. Nothing does that for you.")
 	}
 	if slices.ContainsFunc(r.Leaks, func(l Leak) bool { return l.Verdict == Unattributed }) {
 		screen.Paragraph("", "Leave what is unattributed alone until you know whose it is.")
