@@ -57,7 +57,8 @@ func TestAuditComparesAClusterWithTheCloud(t *testing.T) {
 	c.Cloud.SetRole(c.ID, nil)
 
 	c.Must(c.Cloud.ChangeResource(c.path(layout.APIServerRule), "patch", &compute.Firewall{SourceRanges: []string{"0.0.0.0/0"}}))
-	c.Must(c.Cloud.ChangeResource(c.path(layout.InstanceGroup(harness.Zone)), "setNamedPorts", &compute.InstanceGroupsSetNamedPortsRequest{}))
+	c.Must(c.Cloud.ChangeResource(c.path(layout.InstanceGroup(harness.Zone)), "setNamedPorts",
+		&compute.InstanceGroupsSetNamedPortsRequest{}))
 	c.Must(c.Cloud.ChangeResource(c.path(layout.Subnetwork("nodes")), "expandIpCidrRange",
 		&compute.SubnetworksExpandIpCidrRangeRequest{IpCidrRange: "10.0.0.0/19"}))
 	c.Must(c.Cloud.DeleteResource(c.path(layout.ForwardingRule)))

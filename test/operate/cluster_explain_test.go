@@ -118,9 +118,10 @@ func TestExplainANodeWithoutAProviderID(t *testing.T) {
 	ran, secret := filepath.Join(t.TempDir(), "ran"), &corev1.Secret{ObjectMeta: c.meta("shop-kubeconfig")}
 	for kubeconfig, note := range map[string]string{
 		"token: [hunter2": "cannot be read",
-		`{current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}], clusters: [{name: c, cluster: {server: "` + c.Config.Host +
-			`"}}], users: [{name: u, user: {password: hunter2, exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, ` +
-			`command: touch, args: ["` + ran + `"]}}}]}`: "runs no program",
+		`{current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}], ` +
+			`clusters: [{name: c, cluster: {server: "` + c.Config.Host +
+			`"}}], users: [{name: u, user: {password: hunter2, exec: {apiVersion: client.authentication.k8s.io/v1, ` +
+			`interactiveMode: Never, command: touch, args: ["` + ran + `"]}}}]}`: "runs no program",
 	} {
 		c.Edit(secret, func() { secret.Data["value"] = []byte(kubeconfig) })
 		output := c.gcectl("explain", vm)

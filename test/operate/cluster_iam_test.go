@@ -23,9 +23,11 @@ func TestClustersUnderTheGeneratedRoles(t *testing.T) {
 		network string
 		host    []string
 	}{
-		"external":         {"vpc: {}, " + rule, "none", nil},
-		"internal":         {"vpc: {}, controlPlaneLoadBalancer: {type: Internal}", "none", nil},
-		"hosted":           {"vpc: {nat: Disabled}, controlPlaneLoadBalancer: {type: None}, controlPlaneEndpoint: {host: api.invalid}", "none", nil},
+		"external": {"vpc: {}, " + rule, "none", nil},
+		"internal": {"vpc: {}, controlPlaneLoadBalancer: {type: Internal}", "none", nil},
+		"hosted": {
+			"vpc: {nat: Disabled}, controlPlaneLoadBalancer: {type: None}, controlPlaneEndpoint: {host: api.invalid}", "none", nil,
+		},
 		"existing network": {"network: {network: theirs, subnetwork: nodes}, controlPlaneLoadBalancer: {type: External}", "", nil},
 		"shared VPC": {
 			"network: {projectID: $P-host, network: theirs, subnetwork: nodes}, controlPlaneLoadBalancer: {type: Internal}", "-host",
@@ -86,11 +88,14 @@ func (c cluster) damageAndAwaitRepair() {
 	damage := func(role layout.Role, method string, body func(path string) json.Marshaler) {
 		if path := c.path(role); path != "" {
 			c.Must(c.Cloud.ChangeResource(path, method, body(path)))
-			part := layout.Of(c.infra).Parts([]string{harness.Zone})
-			repairs = append(repairs, part[slices.IndexFunc(part, func(p layout.Part) bool { return p.Role == role })].Collection()+"."+method)
+			parts := layout.Of(c.infra).Parts([]string{harness.Zone})
+			i := slices.IndexFunc(parts, func(p layout.Part) bool { return p.Role == role })
+			repairs = append(repairs, parts[i].Collection()+"."+method)
 		}
 	}
-	with := func(body json.Marshaler) func(string) json.Marshaler { return func(string) json.Marshaler { return body } }
+	with := func(body json.Marshaler) func(string) json.Marshaler {
+		return func(string) json.Marshaler { return body }
+	}
 	damage(layout.ClusterRule, "patch", with(&compute.Firewall{Disabled: true}))
 	damage(layout.Router, "patch", with(&compute.Router{ForceSendFields: []string{"Nats"}}))
 	damage(layout.Subnetwork("nodes"), "setPrivateIpGoogleAccess",

@@ -57,7 +57,8 @@ func (a Auditor) readClaims(ctx context.Context) (*claims, error) {
 		c.addCluster(cluster)
 	}
 	for _, companion := range c.Companions {
-		c.names, c.tokens = append(c.names, companion.Kind+"/"+companion.CloudName), append(c.tokens, records.TokenFor(string(companion.UID)))
+		c.names = append(c.names, companion.Kind+"/"+companion.CloudName)
+		c.tokens = append(c.tokens, records.TokenFor(string(companion.UID)))
 		if record, err := records.ParseResource(companion.Record); err == nil {
 			c.names, c.tokens = append(c.names, companion.Kind+"/"+record.Name), append(c.tokens, record.Token)
 		}
@@ -86,7 +87,7 @@ func (c *claims) addCluster(cluster *fleet.Cluster) {
 // companionKind returns the kind of companion that could have the resource, or "".
 func companionKind(resource marked) string {
 	for _, kind := range []*kinds.Kind{kinds.Address, kinds.Subnetwork} {
-		if kind.API.Describe(resource.Location) == resource.Path() {
+		if kind.Describe(resource.Location) == resource.Path() {
 			return kind.Kind
 		}
 	}

@@ -22,7 +22,8 @@ func (r *Report) Write(screen *terminal.Screen, all bool) {
 	unclaimed := tally(r.Unclaimed, func(u orphans.Resource) string { return string(u.Verdict) + " " + u.Kind })
 	screen.Line(terminal.Plain, "Without a Machine: "+unclaimed+".")
 	if len(r.Clusters)+len(r.Leaks) > 0 {
-		screen.Line(terminal.Plain, "GCEClusters' resources: "+tally(r.Clusters, func(c ClusterResource) string { return string(c.Verdict) })+".")
+		resources := tally(r.Clusters, func(c ClusterResource) string { return string(c.Verdict) })
+		screen.Line(terminal.Plain, "GCEClusters' resources: "+resources+".")
 		screen.Line(terminal.Plain, "Without a GCECluster: "+tally(r.Leaks, func(l Leak) string { return string(l.Verdict) })+".")
 	}
 	if slices.ContainsFunc(r.Leaks, func(l Leak) bool { return l.Verdict == Orphaned }) {
@@ -95,7 +96,8 @@ func (r *Report) writeClusters(screen *terminal.Screen, all bool) {
 		if c.Verdict == Managed && !all {
 			continue
 		}
-		rows = append(rows, append(terminal.Text(c.Namespace, c.Name, c.Role), c.Verdict.cell(), terminal.Cell{Text: cmp.Or(c.Detail, c.Path)}))
+		detail := terminal.Cell{Text: cmp.Or(c.Detail, c.Path)}
+		rows = append(rows, append(terminal.Text(c.Namespace, c.Name, c.Role), c.Verdict.cell(), detail))
 		if c.Write != nil {
 			rows = append(rows, []terminal.Cell{{}, {}, {}, {}, {Text: string(c.Write)}})
 		}

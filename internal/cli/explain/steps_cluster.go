@@ -31,7 +31,7 @@ func (b *builder) clusterSteps(ctx context.Context, c *fleet.Cluster, wait *flee
 			step("Or correct its name in the spec.", edit),
 		}
 	case condition.ReasonInvalidSpec, condition.ReasonRequestRefused:
-		return oneStep("Correct the spec. gcectl plan -f FILE --against OLD shows what an edit will do, and which ones need a new cluster.", edit)
+		return oneStep("Correct the spec. gcectl plan -f FILE --against OLD shows what an edit will do, or why it is refused.", edit)
 	case condition.ReasonPermissionDenied, condition.ReasonAPIDisabled:
 		if steps := b.clusterAccessSteps(ctx, c, wait); steps != nil {
 			return steps
@@ -42,7 +42,7 @@ func (b *builder) clusterSteps(ctx context.Context, c *fleet.Cluster, wait *flee
 		}
 	case condition.ReasonRecordUnreadable:
 		return []Step{
-			step("Restore the annotation "+records.Annotation+" from a backup, or upgrade the controller if a later release wrote it.", edit),
+			step("Restore the annotation "+records.Annotation+" from a backup, or upgrade if a later release wrote it.", edit),
 			step("Or keep a copy and remove it. The cluster then knows its resources by their marks. After a move or a restore, "+
 				"and for what it has adopted, it also needs adoptExisting.", b.kubectl(c.Ref, "annotate", records.Annotation+"-")),
 		}
@@ -166,7 +166,7 @@ func (b *builder) remainingMachineSteps(c *fleet.Cluster) []Step {
 func (b *builder) apiServerSteps(c *fleet.Cluster) []Step {
 	plane := slices.DeleteFunc(b.machinesOf(c), func(m *fleet.Machine) bool { return !m.ControlPlane })
 	if len(plane) == 0 {
-		return oneStep("The cluster has no control-plane machine. Its control plane provider makes them: see what the Cluster says of that.",
+		return oneStep("The cluster has no control-plane machine. Its control plane provider makes them: see what the Cluster says.",
 			b.kubectl(clusterRef(c), "describe"))
 	}
 	var steps []Step
@@ -180,7 +180,8 @@ func (b *builder) apiServerSteps(c *fleet.Cluster) []Step {
 	for _, resource := range c.Resources {
 		if layout.Role(resource.Role) == layout.BackendService {
 			steps = append(steps, Step{"If an API server runs, see how the load balancer reaches it. Its port must be " +
-				"controlPlaneLoadBalancer.backendPort, and /readyz must answer without credentials.", gcloudOn(resource.Path, "get-health")})
+				"controlPlaneLoadBalancer.backendPort, and /readyz must answer without credentials.",
+				gcloudOn(resource.Path, "get-health")})
 		}
 	}
 	if !c.Layout.HasBuiltInRules() {
@@ -194,7 +195,8 @@ func (b *builder) apiServerSteps(c *fleet.Cluster) []Step {
 var gcloudGroups = map[string]string{
 	"networks": "networks", "subnetworks": "networks subnets", "routers": "routers", "routes": "routes", "firewalls": "firewall-rules",
 	"instances": "instances", "instanceGroups": "instance-groups", "healthChecks": "health-checks", "backendServices": "backend-services",
-	"targetTcpProxies": "target-tcp-proxies", "targetPools": "target-pools", "addresses": "addresses", "forwardingRules": "forwarding-rules",
+	"targetTcpProxies": "target-tcp-proxies", "targetPools": "target-pools", "addresses": "addresses",
+	"forwardingRules": "forwarding-rules",
 }
 
 func collectionOf(path string) string {

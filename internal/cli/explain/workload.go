@@ -88,8 +88,8 @@ func (b *builder) explainJoinedNode(node *corev1.Node, listNodes string) {
 		b.Next = oneStep("If this lasts, see whether Cluster API's own controller can reach the workload cluster.",
 			b.kubectl(b.machineRef(), "describe"))
 	default:
-		b.Cause = &fleet.Wait{Reason: reasonNoProviderID, Message: fmt.Sprintf("Node %s has the providerID %q, where Cluster API looks for %q.",
-			node.Name, node.Spec.ProviderID, b.desc.ProviderID)}
+		const format = "Node %s has the providerID %q, where Cluster API looks for %q."
+		b.Cause = &fleet.Wait{Reason: reasonNoProviderID, Message: fmt.Sprintf(format, node.Name, node.Spec.ProviderID, b.desc.ProviderID)}
 		b.Next = oneStep("A providerID cannot change. If the Node is an earlier VM's, delete it. Otherwise correct the kubelet's "+
 			"--provider-id or the cloud controller manager's project, and replace the Machine.", listNodes)
 	}

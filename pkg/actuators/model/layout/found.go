@@ -22,8 +22,8 @@ func (c Cluster) CheckAdoption(want Part, found *kinds.Resource) error {
 	switch {
 	case found.Mark.Token != "" && !ownName:
 		return condition.Problemf(condition.ReasonResourceConflict,
-			"%s was made by another object of this controller's, and is left alone. Make the cluster with another name for %s in resourceNames.",
-			want.Path(), want.Role)
+			"%s was made by another object of this controller's, and is left alone. "+
+				"Make the cluster with another name for %s in resourceNames.", want.Path(), want.Role)
 	case !c.AdoptExisting:
 		return condition.Problemf(condition.ReasonResourceConflict,
 			"%s exists, but nothing shows that this cluster made it, so it is left alone. If it is this cluster's, as after a restore "+
