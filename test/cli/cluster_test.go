@@ -195,7 +195,7 @@ func TestIAMGrantsAClusterNoMoreThanItBuilds(t *testing.T) {
 	for spec, want := range map[string]string{
 		"zones: [us-central1-a]":                                       everyCluster,
 		"firewall: {builtInRules: Enabled}":                            everyCluster + " " + leftovers,
-		"vpc: {nat: Disabled}, controlPlaneLoadBalancer: {type: None}": everyCluster + " regionOperations subnetworks " + leftovers,
+		"vpc: {nat: Disabled}, controlPlaneLoadBalancer: {type: None}": everyCluster + " regionOperations routers subnetworks " + leftovers,
 		"network: {projectID: host, subnetwork: nodes}, controlPlaneLoadBalancer: {type: External}": everyCluster +
 			" backendServices globalAddresses globalForwardingRules globalOperations healthChecks instanceGroups instances " +
 			"targetTcpProxies zoneOperations",

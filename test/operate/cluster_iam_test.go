@@ -28,7 +28,8 @@ func TestClustersUnderTheGeneratedRoles(t *testing.T) {
 		"hosted": {
 			"vpc: {nat: Disabled}, controlPlaneLoadBalancer: {type: None}, controlPlaneEndpoint: {host: api.invalid}", "none", nil,
 		},
-		"existing network": {"network: {network: theirs, subnetwork: nodes}, controlPlaneLoadBalancer: {type: External}", "", nil},
+		"existing network":    {"network: {network: theirs, subnetwork: nodes}, controlPlaneLoadBalancer: {type: External}", "", nil},
+		"existing subnetwork": {"network: {subnetwork: nodes}, controlPlaneLoadBalancer: {type: Internal}", "", nil},
 		"shared VPC": {
 			"network: {projectID: $P-host, network: theirs, subnetwork: nodes}, controlPlaneLoadBalancer: {type: Internal}", "-host",
 			[]string{"compute.networks.use", "compute.subnetworks.use"},
@@ -59,7 +60,7 @@ func TestClustersUnderTheGeneratedRoles(t *testing.T) {
 			c.apply(machine)
 			c.awaitMachine(vm, "SpecApplied", "UpToDate")
 			c.damageAndAwaitRepair()
-			if cluster := layout.Of(c.infra); cluster.Builds() && !cluster.InSharedVPC() {
+			if cluster := layout.Of(c.infra); cluster.Builds() && !cluster.InSharedVPC() && cluster.NetworkPath() != "" {
 				c.addRule("k8s-fw-a1", `{"kubernetes.io/service-name":"default/web"}`, cluster.NetworkPath(), cluster.MachineTag(false))
 				_, err := c.Cloud.AddRoute(c.ID, &compute.Route{
 					Name: "shop-1f0c2c0e-5d0b-4c58-9c57-0d5e2f1a7b11", Description: "k8s-node-route",

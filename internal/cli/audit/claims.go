@@ -164,7 +164,7 @@ func (c *claims) userOf(prefix string) *fleet.Cluster {
 func hasClustersToken(resource marked, living *fleet.Cluster, all []marked) bool {
 	token := resource.found.Mark.Token
 	if living != nil {
-		if record, _ := living.Record(); slices.Contains(tokensOf(living, record), token) {
+		if record, _ := living.Record(); token == records.TokenFor(string(living.UID)) || record != nil && token == record.Token {
 			return true
 		}
 	}

@@ -106,21 +106,10 @@ func get(ctx context.Context, google *fleet.Access, logins []*fleet.Login, part 
 func (c clusterCheck) owns(role layout.Role, found *kinds.Resource) bool {
 	record := c.record.Resources[string(role)]
 	if record == nil {
-		// A record that has been restored may lack a part, whose mark then has the token of the other parts.
-		return slices.Contains(tokensOf(c.Cluster, c.record), found.Mark.Token)
+		// A record that has been restored may lack a part, whose mark then has the cluster's token.
+		record = &records.Resource{Origin: records.None, Token: c.record.Token, Made: c.record.Removed[string(role)]}
 	}
 	return record.Held() != nil && record.ID == found.ID || record.Marked(found.Mark, string(c.UID))
-}
-
-// tokensOf returns the tokens that a cluster's marks may have. record may be nil.
-func tokensOf(cluster *fleet.Cluster, record *records.Cluster) []string {
-	tokens := []string{records.TokenFor(string(cluster.UID))}
-	for _, resource := range cmp.Or(record, &records.Cluster{}).Resources {
-		if resource.Token != "" {
-			tokens = append(tokens, resource.Token)
-		}
-	}
-	return tokens
 }
 
 func (c clusterCheck) verdictOnUnwanted(role layout.Role) (Verdict, string) {

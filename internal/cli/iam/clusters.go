@@ -23,6 +23,9 @@ func (n *needs) addCluster(cluster layout.Cluster) {
 	// The manifests of a ClusterClass do not show which machines get the cluster's tags.
 	need(cluster.Builds(), machinesRole, networkTags.permissions())
 	need(cluster.RemovesLeftovers(), clustersRole, leftovers.permissions())
+	// A cluster looks for resources of its own that a restore has taken out of its spec and its record.
+	need(cluster.Builds() && !cluster.InSharedVPC(), clustersRole, feature{"firewalls.list"}.permissions())
+	need(cluster.VPC != nil, clustersRole, feature{"subnetworks.list", "routers.list"}.permissions())
 
 	need(n.Diagnosis && balancer.BackendService != "", diagnosisRole, feature{"regionBackendServices.get"}.permissions())
 	need(n.Diagnosis && len(balancer.TargetPools) > 0, diagnosisRole, feature{"targetPools.get"}.permissions())
