@@ -205,7 +205,8 @@ func TestTheComponentsAreAccepted(t *testing.T) {
 	t.Parallel()
 	f := describeCluster(env.EmptyProject(t))
 	rendered := f.clusterctl("generate", "provider", provider, "--target-namespace="+f.Namespace)
-	if !strings.Contains(rendered, "image: example.com/gce-actuator:v0.1.0") || strings.Contains(rendered, "namespace: gce-actuator-system") {
+	if !strings.Contains(rendered, "image: example.com/gce-actuator:v0.1.0") ||
+		strings.Contains(rendered, "namespace: gce-actuator-system") {
 		t.Error("the image or the namespace was not put in")
 	}
 	f.Kubectl(rendered, "apply", "--server-side", "--force-conflicts", "--dry-run=server", "--validate=strict", "--filename=-")
@@ -222,7 +223,8 @@ func TestClusterctlUpgradesAndDeletesTheProvider(t *testing.T) {
 		objects, err := sandbox.ReadManifests(fstest.MapFS{"all.yaml": {Data: []byte(manifests)}}, "all.yaml")
 		f.Must(err)
 		for _, object := range objects {
-			f.Must(f.Client.Apply(f.Context(), client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("init"), client.ForceOwnership))
+			f.Must(f.Client.Apply(f.Context(), client.ApplyConfigurationFromUnstructured(object),
+				client.FieldOwner("init"), client.ForceOwnership))
 		}
 	}
 	apply(f.clusterctl("generate", "provider", provider))

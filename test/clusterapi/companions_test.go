@@ -33,6 +33,7 @@ func TestWithCompanions(t *testing.T) {
 		"an unfit address is refused":                 anUnfitEndpointIsRefused,
 		"a taken address is refused":                  aTakenEndpointIsRefused,
 		"an inherited subnetwork is in use":           anInheritedSubnetworkIsInUse,
+		"a moved original leaves its resource":        aMovedOriginalLeavesItsResource,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -285,4 +286,21 @@ func TestASubnetworkThatAMoveLeavesBehindDoesNotBecomeACloudName(t *testing.T) {
 	to.Create(to.renamedSubnetwork())
 	to.awaitReady(second, "InstanceRunning")
 	from.requireInRenamedSubnetwork(second)
+}
+
+// clusterctl usually removes the finalizer before the controller can act, so this takes its steps slowly.
+func aMovedOriginalLeavesItsResource(f *fixture) {
+	address := f.address("moved", regional)
+	f.Edit(address, func() { address.Annotations = map[string]string{"clusterctl.cluster.x-k8s.io/delete-for-move": ""} })
+	f.Delete(address)
+	// This one's deletion takes as long as the other's would.
+	witness := f.address("witness", regional)
+	f.Delete(witness)
+	f.AwaitGone(witness)
+	if left := f.Cloud.Addresses(f.ID); len(left) != 1 {
+		f.T.Fatalf("the cloud has %d addresses", len(left))
+	}
+	// The admission policy must allow this, although the record has gone with the other annotations.
+	f.Edit(address, func() { address.Finalizers = nil })
+	f.AwaitGone(address)
 }

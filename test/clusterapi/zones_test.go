@@ -235,7 +235,8 @@ func TestATiedMachineKeepsItsZoneInAStockout(t *testing.T) {
 	f.Eventually("seven machines that have given up", func() error {
 		f.Must(f.Client.List(f.Context(), &list, client.InNamespace(f.Namespace)))
 		for _, infra := range list.Items {
-			if ready := condition(infra.Status.Conditions, "Ready"); !strings.Contains(ready.Message, "has given up") || len(list.Items) != 7 {
+			ready := condition(infra.Status.Conditions, "Ready")
+			if !strings.Contains(ready.Message, "has given up") || len(list.Items) != 7 {
 				return fmt.Errorf("%s shows %+v", infra.Name, ready)
 			}
 		}
@@ -266,7 +267,9 @@ func TestAWaitingMachineJoinsItsGroupOnceThatIsAutoscaled(t *testing.T) {
 		f.until(what, func() bool {
 			var list infrav1.GCEMachineList
 			f.Must(f.Client.List(f.Context(), &list, client.InNamespace(f.Namespace)))
-			return slices.ContainsFunc(list.Items, func(m infrav1.GCEMachine) bool { return fits(condition(m.Status.Conditions, "Ready").Message) })
+			return slices.ContainsFunc(list.Items, func(m infrav1.GCEMachine) bool {
+				return fits(condition(m.Status.Conditions, "Ready").Message)
+			})
 		})
 	}
 	f.Inject(emulator.Stockout(emulator.Match{}))

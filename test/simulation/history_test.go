@@ -141,7 +141,8 @@ func (h *history) usualZone() string {
 func (h *history) randomManifest() machineManifest {
 	r := h.random
 	wanted := machineManifest{
-		zone: pick(r, h.usualZone(), h.usualZone(), h.usualZone(), zoneB), machineType: usualType, spot: chance(r, 0.3), keepDisk: chance(r, 0.5),
+		zone: pick(r, h.usualZone(), h.usualZone(), h.usualZone(), zoneB), machineType: usualType,
+		spot: chance(r, 0.3), keepDisk: chance(r, 0.5),
 		protected: chance(r, 0.1), colour: pick(r, colours...), controlPlane: chance(r, 0.1), autoscaled: chance(r, 0.2),
 		onStockout: pick(r, "", "", "", "Fail", "Wait"), invalid: chance(r, 0.04),
 	}

@@ -174,7 +174,8 @@ func TestARestoreFromBeforeAMoveMakesNoSecondVM(t *testing.T) {
 				w.restoreFrom(m, file)
 				w.start()
 				w.sleep(10 * time.Minute)
-				w.check(len(w.cloud.VMs(project)) == 1 && w.status(m).reason == c.want, "%d VMs: %+v", len(w.cloud.VMs(project)), w.status(m))
+				count := len(w.cloud.VMs(project))
+				w.check(count == 1 && w.status(m).reason == c.want, "%d VMs: %+v", count, w.status(m))
 			})
 		})
 	}

@@ -136,7 +136,9 @@ func (r *machineReconciler) delete(ctx context.Context, object *infrav1.GCEMachi
 		if status.Left != "" {
 			r.events.Event(object, corev1.EventTypeWarning, "InstanceLeft", status.Left)
 		}
-		return patch(ctx, r.client, object, func(next *infrav1.GCEMachine) { controllerutil.RemoveFinalizer(next, machines.GCEMachineFinalizer) })
+		return patch(ctx, r.client, object, func(next *infrav1.GCEMachine) {
+			controllerutil.RemoveFinalizer(next, machines.GCEMachineFinalizer)
+		})
 	}
 	return r.publishStatus(ctx, object, &status)
 }

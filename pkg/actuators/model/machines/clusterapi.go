@@ -86,8 +86,8 @@ func DescribeGCEMachine(object *infrav1.GCEMachine, owners Owners) *Description 
 func tiedToZone(spec *gcpprovider.Spec) bool {
 	reserved := !slices.Contains([]string{"", "any", "none"}, spec.Reservation)
 	// A VM that is preempted while it starts leaves such a disk for the next attempt. A move would leak it.
-	mayLeaveDisk := gcpprovider.Interruptible(spec) && slices.ContainsFunc(spec.Disks, func(disk infrav1.Disk) bool { return !disk.AutoDelete })
-	return reserved || mayLeaveDisk
+	keepsDisk := slices.ContainsFunc(spec.Disks, func(disk infrav1.Disk) bool { return !disk.AutoDelete })
+	return reserved || keepsDisk && gcpprovider.Interruptible(spec)
 }
 
 // DefaultZone returns the zone for a machine that names none: the one already chosen, or else one of zones.
