@@ -27,6 +27,9 @@ type Membership struct {
 	Group string
 	// ClustersGroup is set if the cluster makes the group. Otherwise a missing one is made on the VM's own network.
 	ClustersGroup bool
+	// If Pinned is set, no other group of that name is joined than the one with the numeric id GroupID.
+	Pinned  bool
+	GroupID uint64
 	// Service, if set, is an existing regional backend service, of which the group is made a backend.
 	Service string
 	// Port is where a proxy reaches the VM. If it is zero, a port that the group has is kept, and the default is APIServerPort.
@@ -55,6 +58,9 @@ func (c *Client) JoinGroup(ctx context.Context, key names.Instance, m Membership
 		return err
 	}
 	member, err := c.inGroup(ctx, key, m.Group)
+	if err == nil && !member && m.Pinned && group.Id != m.GroupID {
+		return &Error{Class: NotFound, Message: "instance group " + m.Group + " is not known to be the cluster's own; see the GCECluster"}
+	}
 	if err == nil && !member {
 		body := &compute.InstanceGroupsAddInstancesRequest{Instances: references(key)}
 		add := c.api().InstanceGroups.AddInstances(key.Project, key.Zone, m.Group, body)

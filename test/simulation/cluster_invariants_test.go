@@ -295,9 +295,9 @@ func (w *world) mayWrite(c *trackedCluster, write, insert emulator.Write) bool {
 	case c.adopted, foreign.copiedFrom != nil && foreign.copiedFrom.Caller == c.account() && c.lostRecordSince(foreign.copiedFrom.Time):
 		return true
 	case strings.HasPrefix(write.Method, "instanceGroups."):
-		// Google takes no id for a group, so the id is read just before the write. Machines join and leave by name alone.
+		// Google takes no id for a group, so the id is read just before the write. A VM that such a write has added may leave again.
 		checkedAt := sentAt.Add(-longestDelay - time.Minute)
-		return strings.HasSuffix(write.Method, "Instances") || isMachinesGroup(write.Name) ||
+		return write.Method == "instanceGroups.removeInstances" || isMachinesGroup(write.Name) ||
 			foreign.createdAt.After(checkedAt) && w.tornDown[foreign.path] || insert.Time.After(sentAt)
 	}
 	return false

@@ -259,3 +259,16 @@ func TestClusterDoesNotTakeTheEndpointOfAnEarlierClusterInTheCache(t *testing.T)
 		w.createCluster(w.planCluster(c.key, balancerOnly))
 	})
 }
+
+func TestClusterMachinesJoinNoNamesakeOfTheirGroup(t *testing.T) {
+	withCluster(t, balancerOnly, func(w *world, c *trackedCluster) {
+		name := c.prefix() + "-apiserver"
+		group := inProject + "zones/" + zoneA + "/instanceGroups/" + name
+		w.check(w.remake(c, w.snapshot()[group], true), "no namesake")
+		w.sleep(10 * time.Minute)
+		w.startMachine(c)
+		w.check(len(w.cloud.GroupMembers(project, zoneA, name)) == 0, "the VM is in somebody else's group")
+		w.tearDown(group)
+		w.await("the VM to join the cluster's new group", func() bool { return len(w.cloud.GroupMembers(project, zoneA, name)) == 1 })
+	})
+}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
@@ -25,11 +27,17 @@ const (
 type Cluster struct {
 	Namespace, Name string
 	infrav1.GCEClusterSpec
+	// annotations hold the record. They are nil unless the cluster is an object whose resources this controller manages.
+	annotations map[string]string
 }
 
 // Of returns the layout of an object.
 func Of(object *infrav1.GCECluster) Cluster {
-	return Cluster{Namespace: object.Namespace, Name: object.Name, GCEClusterSpec: object.Spec}
+	c := Cluster{Namespace: object.Namespace, Name: object.Name, GCEClusterSpec: object.Spec}
+	if _, external := object.Annotations[clusterv1.ManagedByAnnotation]; !external {
+		c.annotations = map[string]string{records.Annotation: object.Annotations[records.Annotation]}
+	}
+	return c
 }
 
 var (
@@ -186,8 +194,18 @@ func (c Cluster) Membership(clusterName, zone string) cloud.Membership {
 	}
 	if c.BuildsBalancer() {
 		m.Group, m.ClustersGroup = c.NameOf(InstanceGroup(zone)), true
+		m.Pinned, m.GroupID = c.annotations != nil, c.recordedID(InstanceGroup(zone))
 	}
 	return m
+}
+
+// recordedID returns the numeric id of the resource with that role, or zero.
+func (c Cluster) recordedID(role Role) uint64 {
+	record, _ := records.ClusterOf(c.Namespace, c.Name, c.annotations) // The GCECluster reports a damaged record.
+	if record == nil || record.Resources[string(role)] == nil {
+		return 0
+	}
+	return record.Resources[string(role)].ID
 }
 
 // MachinesGroup names the instance group that machines make in a cluster without a load balancer of its own.
