@@ -44,7 +44,6 @@ func buildAll(t *testing.T) {
 	t.Helper()
 	if realNodes.Space == nil {
 		clusterctl(t)
-		harness.Binary(t, "machine-controller-manager")
 		if err := makeRelease(); err != nil {
 			t.Fatal(err)
 		}
@@ -57,6 +56,7 @@ func isolated(t *testing.T, body func()) {
 		body()
 		return
 	}
+	harness.Binary(t, "machine-controller-manager") // The harness builds it, which may need a network the first time.
 	defer requireSameHost(t, readHost(t))
 	var ran bool
 	err := isolation.Run(func(again *exec.Cmd) error {
