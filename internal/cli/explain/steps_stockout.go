@@ -28,13 +28,20 @@ func (b *builder) stockoutSteps(reason condition.Reason) []Step {
 	if remedy.AboutReservation(b.Cause.Message) {
 		steps = append(steps, b.reservationStep())
 	} else if reason == condition.ReasonStockout {
-		steps = append(b.fallbackSteps(), Step{Text: "A Machine never changes zone. For capacity from another zone, scale up a set there."})
+		steps = append(b.fallbackSteps(), b.zoneStep())
 	}
 	// A fallback to another series avoids a quota only if that quota is for one series' CPUs.
 	if strings.HasSuffix(quota, "_CPUS") {
 		steps = append(steps, b.fallbackSteps()...)
 	}
 	return append(steps, b.retrySteps()...)
+}
+
+func (b *builder) zoneStep() Step {
+	if b.desc.Unzoned {
+		return step("It tries its cluster's other zones by itself, unless something ties it to one: see docs/stockouts.md#other-zones.")
+	}
+	return step("A Machine never changes zone. For capacity from another zone, scale up a set there.")
 }
 
 func (b *builder) fullSubnetworkSteps() []Step {

@@ -38,6 +38,7 @@ func TestStepsSayWhetherAGCEMachineIsTriedAgain(t *testing.T) {
 		{"Fail", "SubnetworkFull", gaveUp, keepWaiting, goesOn},
 		{"Fail", "Stockout", "No room.", "gives up", goesOn},
 		{"Wait", "Stockout", "No room.", goesOn, keepWaiting},
+		{"Wait", "Stockout", "No room.", "tries its cluster's other zones", "never changes zone"},
 	} {
 		m := infrav1.GCEMachine{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "m"}}
 		m.Spec.OnStockout = c.onStockout
