@@ -215,3 +215,13 @@ func TestIAMGrantsAClusterNoMoreThanItBuilds(t *testing.T) {
 		}
 	}
 }
+
+func TestIAMSaysThatItAppliesNoPatches(t *testing.T) {
+	t.Parallel()
+	for text, noted := range map[string]bool{builtCluster: false, asTemplate(builtCluster): true} {
+		o := runOffline(t, text, "iam", "-f", "-", "--project", "my-project")
+		if !strings.Contains(o.stdout, "compute.routers.create") || strings.Contains(o.stdout, "ClusterClass patches") != noted {
+			t.Errorf("got %+v", o)
+		}
+	}
+}

@@ -5,14 +5,21 @@ import (
 	"slices"
 
 	"github.com/gceactuator/gce-actuator/internal/cli/plan"
+	"github.com/gceactuator/gce-actuator/internal/lint"
+	"github.com/gceactuator/gce-actuator/internal/manifest"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
-func (n *needs) addCluster(cluster layout.Cluster) {
-	cluster = plan.Completed(cluster, n.Project)
+const patchesNote = "This lacks what a ClusterClass patches into its GCEClusterTemplate, such as a VPC. " +
+	"Give gcectl iam a GCECluster with those fields too."
+
+func (n *needs) addCluster(doc *manifest.Document) {
+	cluster := plan.Completed(lint.Cluster(doc), n.Project)
 	project, balancer := cluster.ProjectID, cluster.ControlPlaneLoadBalancer
-	n.grant(machinesRole, project, zonesOfRegion.permissions()...)
+	if role := n.grant(machinesRole, project, zonesOfRegion.permissions()...); lint.IsClusterTemplate(doc) {
+		role.Notes = append(role.Notes, patchesNote)
+	}
 	need := func(needed bool, role roleKind, permissions []string) {
 		if needed {
 			n.grant(role, project, permissions...)

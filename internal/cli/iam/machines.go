@@ -27,7 +27,7 @@ func controlPlanePermissions() []string {
 func (n *needs) addMachines(entries []plan.Entry) {
 	for _, doc := range lint.Run(n.set).Accepted {
 		if lint.IsCluster(doc) {
-			n.addCluster(lint.Cluster(doc))
+			n.addCluster(doc)
 		}
 		controlPlane := doc.Kind == "ControlPlaneMachineSet" ||
 			doc.GroupKind().Group == machinev1.GroupName && machines.IsControlPlane(machineLabels(doc))
