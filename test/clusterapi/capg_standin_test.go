@@ -51,7 +51,13 @@ var capgZones = []string{"us-central1-a", "us-central1-b"}
 // capgStandIn serves one Cluster. Like CAPG, it uses whatever it finds under the name that it wants.
 type capgStandIn struct {
 	*fixture
+	capgLayout
+}
+
+// A capgLayout is what differs between the tests' GCPClusters. auto is CAPG's default: Google makes the subnetworks.
+type capgLayout struct {
 	balancer string
+	auto     bool
 }
 
 func (c capgStandIn) made(_ uint64, err error) {
@@ -120,13 +126,15 @@ func (c capgStandIn) buildNetwork() {
 	network := c.link("global/networks/shop-net")
 	if !c.has("global/networks/shop-net") {
 		c.made(c.Cloud.AddNetwork(c.ID, &compute.Network{
-			Name: "shop-net", Description: mark, Mtu: 1460, ForceSendFields: []string{"AutoCreateSubnetworks"},
+			Name: "shop-net", Description: mark, Mtu: 1460, AutoCreateSubnetworks: c.auto, ForceSendFields: []string{"AutoCreateSubnetworks"},
 		}))
 		c.made(c.Cloud.AddRouter(c.ID, harness.Region, &compute.Router{
 			Name: "shop-net-router", Description: mark, Network: network, Nats: []*compute.RouterNat{{
 				Name: "shop-net-nat", NatIpAllocateOption: "AUTO_ONLY", SourceSubnetworkIpRangesToNat: "ALL_SUBNETWORKS_ALL_IP_RANGES", MinPortsPerVm: 64,
 			}},
 		}))
+	}
+	if !c.auto && !c.has("regions/us-central1/subnetworks/shop-nodes") {
 		c.made(c.Cloud.CreateForeignSubnetwork(c.ID, harness.Region, &compute.Subnetwork{
 			Name: "shop-nodes", Description: mark, Network: network, IpCidrRange: "10.1.0.0/20", Purpose: "PRIVATE_RFC_1918",
 			SecondaryIpRanges: []*compute.SubnetworkSecondaryRange{{RangeName: "pods", IpCidrRange: "10.2.0.0/16"}}, StackType: "IPV4_ONLY",
@@ -226,6 +234,9 @@ func (c capgStandIn) buildVM(name, zone, role string) {
 		}},
 		ServiceAccounts: []*compute.ServiceAccount{{Email: "default", Scopes: []string{compute.CloudPlatformScope}}},
 		Metadata:        &compute.Metadata{Items: []*compute.MetadataItems{{Key: "user-data", Value: new(bootstrapData)}}},
+	}
+	if c.auto {
+		vm.NetworkInterfaces[0].Subnetwork = ""
 	}
 	if role == "node" {
 		vm.Tags.Items = append(vm.Tags.Items, "web")

@@ -36,15 +36,19 @@ type capgFixture struct {
 	folder string
 }
 
-func startCAPGCluster(p *harness.Project, balancer string) *capgFixture {
+func startCAPGCluster(p *harness.Project, shape capgLayout) *capgFixture {
 	p.T.Helper()
 	p.Must(installCAPGKinds())
 	f := &capgFixture{fixture: describeCluster(p), folder: p.T.TempDir()}
-	f.infra.Name, f.serve = "shop-infra", capgStandIn{f.fixture, balancer}.serve
+	f.infra.Name, f.serve = "shop-infra", capgStandIn{f.fixture, shape}.serve
 	text, err := os.ReadFile("testdata/capg.yaml")
 	f.Must(err)
 	f.Create(&corev1.Secret{ObjectMeta: f.meta(bootstrapSecret), StringData: map[string]string{"value": bootstrapData}})
-	f.Kubectl(strings.NewReplacer("$PROJECT", f.ID, "$NAMESPACE", f.Namespace, "$BALANCER", balancer).Replace(string(text)), "apply", "-f", "-")
+	if shape.auto {
+		text = regexp.MustCompile(`(?m)^.*(autoCreateSubnetworks|subnets|shop-nodes).*\n`).ReplaceAll(text, nil)
+	}
+	variables := strings.NewReplacer("$PROJECT", f.ID, "$NAMESPACE", f.Namespace, "$BALANCER", shape.balancer)
+	f.Kubectl(variables.Replace(string(text)), "apply", "-f", "-")
 	f.addMaster("master-a", capgZones[0])
 	f.awaitMachines(3)
 	f.Must(f.Get(f.cluster))
@@ -236,7 +240,7 @@ var balancerUpdates = []string{"backendServices.patch", "healthChecks.patch"}
 
 func TestAClusterOfCAPGsIsTakenOverAndDeleted(t *testing.T) {
 	t.Parallel()
-	f := startCAPGCluster(env.Project(t), "External")
+	f := startCAPGCluster(env.Project(t), capgLayout{balancer: "External"})
 	f.switchOver(append(slices.Clone(balancerUpdates), "subnetworks.setPrivateIpGoogleAccess")...)
 	f.grow()
 	f.deleteCluster()
@@ -246,8 +250,8 @@ func TestAClusterOfCAPGsIsTakenOverAndDeleted(t *testing.T) {
 
 func TestAClusterIsHandedBackToCAPG(t *testing.T) {
 	t.Parallel()
-	f := startCAPGCluster(env.Project(t), "External")
-	f.follow("The switch")
+	f := startCAPGCluster(env.Project(t), capgLayout{balancer: "External", auto: true})
+	f.switchOver(balancerUpdates...)
 	f.grow()
 	machines, endpoint, before := f.awaitMachines(5), f.cluster.Spec.ControlPlaneEndpoint, len(f.Writes())
 
@@ -283,7 +287,7 @@ func TestWhatIsNotTakenOverFromCAPGOutlivesTheCluster(t *testing.T) {
 			p.Must(err)
 			want := p.Cloud.Resources(p.ID)
 
-			f := startCAPGCluster(p, balancer)
+			f := startCAPGCluster(p, capgLayout{balancer: balancer})
 			if balancer == "Internal" {
 				f.switchOver()
 				for _, zone := range capgZones {

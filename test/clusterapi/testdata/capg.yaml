@@ -46,7 +46,10 @@ kind: GCPMachineTemplate
 metadata: {name: masters}
 spec:
   template:
-    spec: {instanceType: n2-standard-2, image: projects/images/global/images/node, subnet: shop-nodes}
+    spec:
+      instanceType: n2-standard-2
+      image: projects/images/global/images/node
+      subnet: shop-nodes
 ---
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: MachineDeployment

@@ -3,6 +3,7 @@
 package capg
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/manifest"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // Options are the choices that the input does not make.
@@ -49,6 +51,10 @@ type conversion struct {
 
 func (c *conversion) run() []client.Object {
 	c.check()
+	if !names.Valid(c.name) {
+		cmp.Or(slices.Concat([]*source{c.cluster}, c.members, c.users)...).found.Errorf("metadata.name",
+			"the Cluster's name is %.80q, with which CAPG could not have named anything in the cloud; correct it", c.name)
+	}
 	var objects []client.Object
 	for _, s := range c.members {
 		switch theirs.word(s.GroupKind()) {

@@ -209,6 +209,8 @@ func TestFilesAreRewrittenWhole(t *testing.T) {
 	o.has("GCEMachineTemplate", map[string]string{"spec.template.spec.zone": "", "spec.template.spec.labels.capg-role": "control-plane"})
 	o.says("replaces all its machines", "--adopt-network")
 	run(t, capg.Options{}, theirs("GCPCluster", "shop", "spec: {project: my-project, region: r1}")).refuses("list every zone")
+	run(t, capg.Options{}, strings.Replace(gcpCluster("", usedNet), "name: shop", "name: my.shop", 1)).refuses(`name is "my.shop"`)
+	run(t, capg.Options{}, gcpCluster("network: {name: net, subnets: [{name: a, cidrBlock: 10.0.0.1/8}]}", ownNet)).refuses("ipCidrRange")
 }
 
 func TestTheWayBack(t *testing.T) {

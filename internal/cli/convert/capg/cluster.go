@@ -53,11 +53,6 @@ func (c *conversion) convertCluster(s *source) *infrav1.GCECluster {
 		c.spec.AdoptExisting, c.spec.Firewall.TagPrefix = true, c.name
 		cluster.Spec = c.spec
 	}
-	if len(s.found.Errors()) == 0 {
-		for _, fault := range layout.Of(cluster).Check().Errors() {
-			s.found.Errorf("spec", "would give a GCECluster with a fault in spec.%s", fault)
-		}
-	}
 	return cluster
 }
 
