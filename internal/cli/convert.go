@@ -75,7 +75,8 @@ then 1. Read docs/switching-from-capg.md before you apply anything to a cluster 
 		"the `NAME` of the Cluster, if not the one in the objects' cluster label; of several clusters of CAPG's, the one to convert")
 	command.Flags().BoolVar(&options.AdoptNetwork, "adopt-network", false,
 		"take CAPG's network over, and delete it with the cluster, although the input does not show that CAPG made it")
-	command.Flags().StringVar(&backTo, "back-to", "", "hand the cluster back to CAPG, whose objects from before the switch are in this `FILE`")
+	command.Flags().StringVar(&backTo, "back-to", "",
+		"hand the cluster back to CAPG, whose objects from before the switch are in this `FILE`")
 	command.MarkFlagsMutuallyExclusive("adopt-network", "back-to")
 	return command
 }

@@ -87,7 +87,7 @@ func (c capgStandIn) serve() {
 		list.SetKind(kind + "List")
 		c.Must(c.Client.List(c.Context(), &list, client.InNamespace(c.Namespace)))
 		for _, object := range list.Items {
-			owned := slices.ContainsFunc(object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return "GCP"+owner.Kind == kind })
+			owned := slices.ContainsFunc(object.GetOwnerReferences(), func(o metav1.OwnerReference) bool { return "GCP"+o.Kind == kind })
 			if ready, _, _ := unstructured.NestedBool(object.Object, "status", "ready"); ready || !owned {
 				continue
 			}
@@ -126,11 +126,13 @@ func (c capgStandIn) buildNetwork() {
 	network := c.link("global/networks/shop-net")
 	if !c.has("global/networks/shop-net") {
 		c.made(c.Cloud.AddNetwork(c.ID, &compute.Network{
-			Name: "shop-net", Description: mark, Mtu: 1460, AutoCreateSubnetworks: c.auto, ForceSendFields: []string{"AutoCreateSubnetworks"},
+			Name: "shop-net", Description: mark, Mtu: 1460, AutoCreateSubnetworks: c.auto,
+			ForceSendFields: []string{"AutoCreateSubnetworks"},
 		}))
 		c.made(c.Cloud.AddRouter(c.ID, harness.Region, &compute.Router{
 			Name: "shop-net-router", Description: mark, Network: network, Nats: []*compute.RouterNat{{
-				Name: "shop-net-nat", NatIpAllocateOption: "AUTO_ONLY", SourceSubnetworkIpRangesToNat: "ALL_SUBNETWORKS_ALL_IP_RANGES", MinPortsPerVm: 64,
+				Name: "shop-net-nat", NatIpAllocateOption: "AUTO_ONLY",
+				SourceSubnetworkIpRangesToNat: "ALL_SUBNETWORKS_ALL_IP_RANGES", MinPortsPerVm: 64,
 			}},
 		}))
 	}
@@ -145,7 +147,8 @@ func (c capgStandIn) buildNetwork() {
 		{Name: "allow-shop-healthchecks", Allowed: []*compute.FirewallAllowed{{IPProtocol: "TCP", Ports: []string{"6443"}}},
 			SourceRanges: []string{"35.191.0.0/16", "130.211.0.0/22"}, TargetTags: both[:1]},
 		{Name: "allow-shop-cluster", Allowed: []*compute.FirewallAllowed{{IPProtocol: "all"}}, SourceTags: both, TargetTags: both},
-		{Name: "shop-web", Allowed: []*compute.FirewallAllowed{{IPProtocol: "tcp", Ports: []string{"80", "443"}}}, TargetTags: []string{"web"}},
+		{Name: "shop-web", Allowed: []*compute.FirewallAllowed{{IPProtocol: "tcp", Ports: []string{"80", "443"}}},
+			TargetTags: []string{"web"}},
 		{Name: "shop-egress", Direction: "EGRESS", Denied: []*compute.FirewallDenied{{IPProtocol: "tcp", Ports: []string{"25"}}},
 			Priority: 900, TargetTags: []string{"shop"}},
 	} {
@@ -227,7 +230,8 @@ func (c capgStandIn) buildVM(name, zone, role string) {
 		Tags:   &compute.Tags{Items: []string{"shop-" + role, "shop"}},
 		Labels: map[string]string{"capg-cluster-shop": "owned", "capg-role": role, "team": "sales"},
 		Disks: []*compute.AttachedDisk{{Boot: true, AutoDelete: true, InitializeParams: &compute.AttachedDiskInitializeParams{
-			DiskType: diskType + "pd-standard", SourceImage: "projects/images/global/images/node", Labels: map[string]string{"team": "sales"},
+			DiskType: diskType + "pd-standard", SourceImage: "projects/images/global/images/node",
+			Labels: map[string]string{"team": "sales"},
 		}}},
 		NetworkInterfaces: []*compute.NetworkInterface{{
 			Network: c.link("global/networks/shop-net"), Subnetwork: c.link("regions/us-central1/subnetworks/shop-nodes"),

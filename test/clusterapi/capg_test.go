@@ -175,7 +175,8 @@ func (f *capgFixture) requireSame(machines map[string]string, endpoint clusterv1
 	// A MachineDeployment that was going to roll has made its new set by the time that it has seen the change.
 	deployment := f.deployment("workers", "", 0)
 	f.Await(deployment, "the end of the pause", func() bool {
-		return meta.IsStatusConditionFalse(deployment.Status.Conditions, "Paused") && deployment.Status.ObservedGeneration == deployment.Generation
+		return meta.IsStatusConditionFalse(deployment.Status.Conditions, "Paused") &&
+			deployment.Status.ObservedGeneration == deployment.Generation
 	})
 	if sets := strings.Fields(f.Kubectl("", "get", "machinesets", "-o", "name")); len(sets) != 1 {
 		f.T.Fatalf("the workers roll from one of %v to another", sets)

@@ -18,7 +18,8 @@ import (
 // The builders below take YAML in flow style. metadata starts with the name.
 
 func theirs(kind, metadata, rest string) string {
-	return fmt.Sprintf("---\n{apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: %s, metadata: {name: %s}, %s}\n", kind, metadata, rest)
+	return fmt.Sprintf("---\n{apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: %s, metadata: {name: %s}, %s}\n", kind,
+		metadata, rest)
 }
 
 func core(kind, metadata, rest string) string {
@@ -30,7 +31,8 @@ func ref(kind, name string) string {
 }
 
 func ownedBy(kind, name string) string {
-	return fmt.Sprintf("ownerReferences: [{apiVersion: cluster.x-k8s.io/v1beta2, kind: %s, name: %s, uid: u, controller: true}]", kind, name)
+	return fmt.Sprintf("ownerReferences: [{apiVersion: cluster.x-k8s.io/v1beta2, kind: %s, name: %s, uid: u, controller: true}]",
+		kind, name)
 }
 
 const (
@@ -51,7 +53,8 @@ func template(spec string) string {
 }
 
 func deployment(spec string) string {
-	return core("MachineDeployment", "pool", "spec: {clusterName: shop, template: {spec: {"+ref("GCPMachineTemplate", "pool")+", "+spec+"}}}")
+	return core("MachineDeployment", "pool",
+		"spec: {clusterName: shop, template: {spec: {"+ref("GCPMachineTemplate", "pool")+", "+spec+"}}}")
 }
 
 func machine(spec string) string {
@@ -134,7 +137,8 @@ var export = map[string]string{
 	"retired": core("MachineSet", "old, uid: u, "+ownedBy("MachineDeployment", "pool"),
 		"spec: {clusterName: shop, replicas: 0, template: {spec: {"+ref("GCPMachineTemplate", "gone")+"}}}"),
 	"GCPMachineTemplate": template(vm),
-	"Machine":            core("Machine", "one, uid: u, "+ownedBy("MachineSet", "set"), "spec: {clusterName: shop, "+ref("GCPMachine", "one")+"}"),
+	"Machine": core("Machine", "one, uid: u, "+ownedBy("MachineSet", "set"),
+		"spec: {clusterName: shop, "+ref("GCPMachine", "one")+"}"),
 	"GCPMachine": theirs("GCPMachine", "one, uid: u, finalizers: [theirs], "+ownedBy("Machine", "one")+`, annotations: {
 		kubectl.kubernetes.io/last-applied-configuration: old, cluster.x-k8s.io/cloned-from-name: pool,
 		cluster.x-k8s.io/cloned-from-groupkind: GCPMachineTemplate.infrastructure.cluster.x-k8s.io}`,
@@ -142,7 +146,9 @@ var export = map[string]string{
 }
 
 func exportWithout(left ...string) (text string) {
-	for _, key := range []string{"GCPMachine", "Machine", "MachineSet", "retired", "MachineDeployment", "GCPMachineTemplate", "GCPCluster", "Cluster"} {
+	for _, key := range []string{
+		"GCPMachine", "Machine", "MachineSet", "retired", "MachineDeployment", "GCPMachineTemplate", "GCPCluster", "Cluster",
+	} {
 		if !slices.Contains(left, key) {
 			text += strings.ReplaceAll(export[key], "\t", " ")
 		}
@@ -160,7 +166,8 @@ func TestAnExportIsRedirected(t *testing.T) {
 	// The last apply had no replicas, and the next one of that file must not remove them.
 	o.has("MachineDeployment", map[string]string{"spec": "{clusterName: shop, template: {spec: " + pool + "}}"})
 	o.has("GCEMachine", map[string]string{"spec.providerID": "gce://my-project/r1-b/one", "spec.zone": "r1-b",
-		"metadata": "{name: one, " + inShop + ", " + ownedBy("Machine", "one") + ", annotations: {cluster.x-k8s.io/cloned-from-name: pool, " +
+		"metadata": "{name: one, " + inShop + ", " + ownedBy("Machine", "one") +
+			", annotations: {cluster.x-k8s.io/cloned-from-name: pool, " +
 			"cluster.x-k8s.io/cloned-from-groupkind: GCEMachineTemplate.infrastructure.gce-actuator.dev}}"})
 	if len(o.objects.Documents) != len(export) {
 		t.Errorf("%d objects became %d", len(export), len(o.objects.Documents))
@@ -169,7 +176,9 @@ func TestAnExportIsRedirected(t *testing.T) {
 }
 
 func TestHalfAClusterIsNotConverted(t *testing.T) {
-	for _, kind := range []string{"Cluster", "GCPCluster", "MachineDeployment", "MachineSet", "GCPMachineTemplate", "Machine", "GCPMachine"} {
+	for _, kind := range []string{
+		"Cluster", "GCPCluster", "MachineDeployment", "MachineSet", "GCPMachineTemplate", "Machine", "GCPMachine",
+	} {
 		t.Run(kind, func(t *testing.T) { run(t, capg.Options{}, exportWithout(kind)).refuses(kind + ` "`) })
 	}
 	run(t, capg.Options{}, exportWithout("Machine", "GCPMachine")).refuses("counts Machines")

@@ -42,10 +42,12 @@ func (c *conversion) convertCluster(s *source) *infrav1.GCECluster {
 	if secret := old.Credentials; secret.Name != "" {
 		c.spec.CredentialsSecret = &infrav1.LocalReference{Name: secret.Name}
 		s.found.Warnf("spec.credentialsRef", "is read from the key service_account.json, and only in the cluster's own namespace; "+
-			"copy the key credentials of Secret %s/%s to that key of a Secret %[2]s there", cmp.Or(secret.Namespace, s.Namespace), secret.Name)
+			"copy the key credentials of Secret %s/%s to that key of a Secret %[2]s there", cmp.Or(secret.Namespace, s.Namespace),
+			secret.Name)
 	}
 	if len(old.ServiceEndpoints) > 0 {
-		s.found.Warnf("spec.serviceEndpoints", "is left out; start the controller with --compute-endpoint, which holds for all its clusters")
+		s.found.Warnf("spec.serviceEndpoints",
+			"is left out; start the controller with --compute-endpoint, which holds for all its clusters")
 	}
 
 	cluster := &infrav1.GCECluster{TypeMeta: ours.typeMeta(clusterWord), ObjectMeta: c.metadata(s), Spec: c.spec}
@@ -117,7 +119,9 @@ func (c *conversion) convertBalancer(s *source) {
 
 func (c *conversion) adoptExternalBalancer(s *source) {
 	c.spec.ControlPlaneLoadBalancer.Type = infrav1.ExternalLoadBalancer
-	for _, role := range []layout.Role{layout.HealthCheck, layout.BackendService, layout.TargetProxy, layout.Address, layout.ForwardingRule} {
+	for _, role := range []layout.Role{
+		layout.HealthCheck, layout.BackendService, layout.TargetProxy, layout.Address, layout.ForwardingRule,
+	} {
 		c.nameResource(role, c.name+"-apiserver")
 	}
 	if port := c.old.Spec.Network.BackendPort; port != 0 && port != checkedPort {

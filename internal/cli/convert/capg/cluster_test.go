@@ -14,12 +14,13 @@ func TestOnlyANetworkThatCAPGMadeIsDeleted(t *testing.T) {
 		input, network string
 		adopt          bool
 	}{
-		"is taken over":       {input: gcpCluster("network: {name: net}", ownNet)},
-		"deleted with":        {input: gcpCluster("network: {name: net}", zones), adopt: true},
-		"does not show":       {gcpCluster("network: {name: net}", zones), "{network: net}", false},
-		"did not make it":     {gcpCluster("network: {name: net}", usedNet), "{network: net}", true},
-		"names no network":    {gcpCluster("", ownNet), "{network: default}", true},
-		"Shared VPC":          {gcpCluster("network: {name: net, hostProject: host-project}", ownNet), "{network: net, projectID: host-project}", true},
+		"is taken over":    {input: gcpCluster("network: {name: net}", ownNet)},
+		"deleted with":     {input: gcpCluster("network: {name: net}", zones), adopt: true},
+		"does not show":    {gcpCluster("network: {name: net}", zones), "{network: net}", false},
+		"did not make it":  {gcpCluster("network: {name: net}", usedNet), "{network: net}", true},
+		"names no network": {gcpCluster("", ownNet), "{network: default}", true},
+		"Shared VPC": {gcpCluster("network: {name: net, hostProject: host-project}", ownNet),
+			"{network: net, projectID: host-project}", true},
 		"another GCPCluster":  {gcpCluster("network: {name: net}", ownNet) + neighbour, "{network: net}", true},
 		"no subnetwork for":   {gcpCluster("network: {name: net, autoCreateSubnetworks: false}", ownNet), "{network: net}", true},
 		"as CAPG would have ": {input: gcpCluster("network: {name: net, hostProject: my-project}", ownNet)},
@@ -45,10 +46,12 @@ func TestAClustersResourcesKeepTheirNames(t *testing.T) {
 		zones+", network: {router: link, apiServerInstanceGroups: {r1-a: 'https://host/zones/r1-a/instanceGroups/earlier'}}"))
 	o.has("GCECluster", map[string]string{
 		"spec.zones": "[r1-b]", "spec.credentialsSecret.name": "gcp", "spec.adoptExisting": "true",
-		"spec.controlPlaneEndpoint": "{host: 203.0.113.9, port: 443}", "spec.controlPlaneLoadBalancer": "{type: External, backendPort: 8443}",
+		"spec.controlPlaneEndpoint":     "{host: 203.0.113.9, port: 443}",
+		"spec.controlPlaneLoadBalancer": "{type: External, backendPort: 8443}",
 		"spec.vpc": "{mtu: 8896, subnetworks: [{name: capg-subnet-2, ipCidrRange: 10.1.0.0/20, " +
 			"secondaryRanges: [{name: pods, ipCidrRange: 10.2.0.0/16}]}]}",
-		"spec.resourceNames": `[{role: network, name: net}, {role: router, name: net-router}, {role: subnetwork/capg-subnet-2, name: ` + long + `},
+		"spec.resourceNames": `[{role: network, name: net}, {role: router, name: net-router},
+  {role: subnetwork/capg-subnet-2, name: ` + long + `},
   {role: firewall/healthchecks, name: allow-shop-healthchecks}, {role: firewall/within-cluster, name: allow-shop-cluster},
   {role: instanceGroup/r1-a, name: earlier}, {role: instanceGroup/r1-b, name: shop-master-r1-b},
   {role: healthCheck, name: shop-apiserver}, {role: backendService, name: shop-apiserver}, {role: targetProxy, name: shop-apiserver},
@@ -63,13 +66,15 @@ func TestNoFirewallRuleChanges(t *testing.T) {
 	o := run(t, capg.Options{}, gcpCluster(`network: {firewall: {defaultRulesManagement: Unmanaged, firewallRules: [
   {name: cluster, allowed: `+tcp+`, priority: 0}, {name: shop-cluster, allowed: `+tcp+`},
   {direction: Egress, denied: `+tcp+`, priority: 5}, {name: shopfront, allowed: `+tcp+`, sourceTags: [b]},
-  {name: all-vms, allowed: [{IPProtocol: ICMP}]}, {name: out, direction: Egress, denied: `+tcp+`, destinationRanges: [10.0.0.0/8]}]}}`, usedNet))
+  {name: all-vms, allowed: [{IPProtocol: ICMP}]},
+  {name: out, direction: Egress, denied: `+tcp+`, destinationRanges: [10.0.0.0/8]}]}}`, usedNet))
 	const traffic = "protocols: [{protocol: tcp, ports: ['22']}], targetTags: [a]"
 	o.has("GCECluster", map[string]string{
 		"spec.firewall": `{builtInRules: Disabled, tagPrefix: shop, rules: [{name: capg-rule-0, sourceRanges: [0.0.0.0/0], ` + traffic + `},
   {name: capg-rule-2, direction: Egress, action: Deny, priority: 5, destinationRanges: [0.0.0.0/0], ` + traffic + `},
   {name: shopfront, sourceTags: [b], ` + traffic + `}]}`,
-		"spec.resourceNames[0].name": "shop-cluster", "spec.resourceNames[1].name": "shop-egress", "spec.resourceNames[2].name": "shopfront",
+		"spec.resourceNames[0].name": "shop-cluster", "spec.resourceNames[1].name": "shop-egress",
+		"spec.resourceNames[2].name": "shopfront",
 	})
 	o.says("firewallRules[1]: warning: is left out", "shop-all-vms is not taken over", "shop-out is not taken over")
 }
@@ -80,7 +85,8 @@ func TestAPassthroughLoadBalancerIsJoined(t *testing.T) {
 	o := run(t, capg.Options{}, input+template(vm)+deployment(""))
 	o.has("GCECluster", map[string]string{
 		"spec.controlPlaneLoadBalancer": "{type: None, backendService: shop-int}", "spec.firewall": "", "spec.adoptExisting": "",
-		"spec.resourceNames": "[{role: instanceGroup/r1-a, name: shop-apiserver-r1-a}, {role: instanceGroup/r1-b, name: shop-apiserver-r1-b}]",
+		"spec.resourceNames": "[{role: instanceGroup/r1-a, name: shop-apiserver-r1-a}, " +
+			"{role: instanceGroup/r1-b, name: shop-apiserver-r1-b}]",
 	})
 	// A cluster that builds nothing adds no tag.
 	o.has("GCEMachineTemplate", map[string]string{"spec.template.spec.tags": "[shop, shop-node]"})

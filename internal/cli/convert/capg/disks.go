@@ -37,7 +37,8 @@ func (v *vmConversion) disks() []infrav1.Disk {
 		if disk.Type == "local-ssd" {
 			disk.SizeGB = localSSDGB
 			if !v.exists() {
-				v.warnf(field+".deviceType", "gets Google's default interface on new VMs, where CAPG asked for NVMe, so its device name may change")
+				v.warnf(field+".deviceType",
+					"gets Google's default interface on new VMs, where CAPG asked for NVMe, so its device name may change")
 			}
 		}
 		disks = append(disks, disk)
@@ -84,7 +85,8 @@ func (v *vmConversion) key(field string, old *keyFields) *infrav1.EncryptionKey 
 	}
 	parts := kmsKeyPath.FindStringSubmatch(old.Managed.Path)
 	if parts == nil {
-		v.source.found.Errorf(v.path+field+".managedKey.kmsKeyName", "must be projects/PROJECT/locations/LOCATION/keyRings/RING/cryptoKeys/KEY")
+		v.source.found.Errorf(v.path+field+".managedKey.kmsKeyName",
+			"must be projects/PROJECT/locations/LOCATION/keyRings/RING/cryptoKeys/KEY")
 		return nil
 	}
 	key := &infrav1.KMSKey{ProjectID: parts[1], Location: parts[2], KeyRing: parts[3], Name: parts[4]}

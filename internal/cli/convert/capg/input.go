@@ -122,7 +122,8 @@ func readInput(set *manifest.Set) *input {
 		_ = json.Unmarshal(doc.JSON("metadata"), &s.meta) // A full decode follows for the kinds that are converted.
 		if i := slices.IndexFunc(in.byName[key], func(o *source) bool { return o.Namespace == s.Namespace }); i >= 0 {
 			if later := in.byName[key][i]; doc.Name != "" && isConverted(theirs.word(doc.GroupKind())) {
-				later.found.Warnf("metadata.name", "is also the name of the %s at %s:%d, which is skipped", doc.Kind, doc.File, doc.Line(""))
+				later.found.Warnf("metadata.name", "is also the name of the %s at %s:%d, which is skipped", doc.Kind, doc.File,
+					doc.Line(""))
 			}
 			continue
 		}
@@ -220,7 +221,8 @@ func (in *input) families(from provider, chosen string) []*family {
 		default:
 			for _, name := range names {
 				if len(names) > 1 && (chosen == "" || chosen == name) {
-					s.found.Errorf("metadata.name", "is used by the Clusters %q, whose VMs have different tags; give each a copy of its own", names)
+					s.found.Errorf("metadata.name",
+						"is used by the Clusters %q, whose VMs have different tags; give each a copy of its own", names)
 				}
 				join(s, name)
 			}
@@ -232,7 +234,8 @@ func (in *input) families(from provider, chosen string) []*family {
 		case len(near) == 1:
 			join(s, near[0].name)
 		case len(near) > 1:
-			s.found.Warnf("metadata.labels", "do not say which Cluster this is for, so it is skipped; add the label %s", clusterv1.ClusterNameLabel)
+			s.found.Warnf("metadata.labels", "do not say which Cluster this is for, so it is skipped; add the label %s",
+				clusterv1.ClusterNameLabel)
 		case chosen != "":
 			join(s, chosen)
 		default:

@@ -33,7 +33,8 @@ func (c *conversion) convertMachine(s *source) *infrav1.GCEMachine {
 	var old object[machineFields]
 	decode(s, &old)
 	if old.Spec.ProviderID == "" && !s.exported() {
-		s.found.Warnf("spec.providerID", "is unset, so a VM that exists is not taken over; for that, convert an export of the running cluster")
+		s.found.Warnf("spec.providerID",
+			"is unset, so a VM that exists is not taken over; for that, convert an export of the running cluster")
 	}
 	vm := &vmConversion{conversion: c, source: s, path: "spec.", old: old.Spec}
 	return &infrav1.GCEMachine{TypeMeta: ours.typeMeta(machineWord), ObjectMeta: c.metadata(s), Spec: vm.convert()}
@@ -93,7 +94,8 @@ func (v *vmConversion) convert() infrav1.GCEMachineSpec {
 	}
 	for _, gpu := range old.GPUs {
 		// CAPG passes a path on, and overrules the policy.
-		spec.GPUs, spec.OnHostMaintenance = append(spec.GPUs, infrav1.GPU{Type: names.LastSegment(gpu.Type), Count: gpu.Count}), infrav1.Terminate
+		spec.GPUs = append(spec.GPUs, infrav1.GPU{Type: names.LastSegment(gpu.Type), Count: gpu.Count})
+		spec.OnHostMaintenance = infrav1.Terminate
 	}
 	return infrav1.GCEMachineSpec{ProviderID: old.ProviderID, InstanceSpec: spec}
 }
@@ -168,10 +170,12 @@ func (v *vmConversion) labelsAndTags() (map[string]string, []string) {
 	// A GCECluster with a prefix adds the role's tag by itself.
 	switch role, tagged := v.role(), v.spec.Firewall.TagPrefix != ""; {
 	case role == "" && tagged:
-		v.warnf("additionalLabels", "lacks capg-role, since the input does not show whether this is for the control plane or for workers alone")
+		v.warnf("additionalLabels",
+			"lacks capg-role, since the input does not show whether this is for the control plane or for workers alone")
 	case role == "":
-		v.source.found.Errorf(v.path+"additionalNetworkTags", "needs the tag %[1]s-control-plane or %[1]s-node, and the input does not show which; "+
-			"add the GCPCluster and what uses this object, and use no template for both roles", v.name)
+		v.source.found.Errorf(v.path+"additionalNetworkTags",
+			"needs the tag %[1]s-control-plane or %[1]s-node, and the input does not show which; "+
+				"add the GCPCluster and what uses this object, and use no template for both roles", v.name)
 	case tagged:
 		labels["capg-role"] = role
 	default:

@@ -10,8 +10,8 @@ import (
 
 func TestCAPGsDefaultsAreWrittenOut(t *testing.T) {
 	o := run(t, capg.Options{}, gcpCluster("", usedNet)+template("instanceType: e2-small")+deployment("version: v1.34.3"))
-	o.has("GCEMachineTemplate", map[string]string{"spec.template.spec": `{machineType: e2-small, zone: r1-a, canIPForward: true, tags: [shop],
-  labels: {capg-cluster-shop: owned, capg-role: node},
+	o.has("GCEMachineTemplate", map[string]string{"spec.template.spec": `{machineType: e2-small, zone: r1-a, canIPForward: true,
+  tags: [shop], labels: {capg-cluster-shop: owned, capg-role: node},
   disks: [{boot: true, autoDelete: true, type: pd-standard, image: global/images/family/capi-ubuntu-1804-k8s-v1-34}],
   serviceAccounts: [{email: default, scopes: ['https://www.googleapis.com/auth/cloud-platform']}]}`})
 	o.says("no longer follows the Kubernetes version")
@@ -44,7 +44,8 @@ func TestAMachinesFieldsAreCarriedOver(t *testing.T) {
   provisioningModel: Spot, onHostMaintenance: Terminate, confidentialCompute: Disabled, gpus: [{type: nvidia-tesla-t4, count: 2}],
   shieldedInstanceConfig: {secureBoot: Enabled, integrityMonitoring: Disabled}}`, "boot", "data")})
 	// The VM has what CAPG sent, and not what the spec says.
-	o.has("GCEMachine", map[string]string{"spec.disks[2].encryptionKey.kmsKey.name": "boot", "spec.shieldedInstanceConfig": "{secureBoot: Enabled}"})
+	o.has("GCEMachine",
+		map[string]string{"spec.disks[2].encryptionKey.kmsKey.name": "boot", "spec.shieldedInstanceConfig": "{secureBoot: Enabled}"})
 	o.says("imageFamily: w", "NVMe", "additionalDisks[1].encryptionKey: w", "integrityMonitoring: w")
 }
 

@@ -32,7 +32,8 @@ func (h *handover) check() {
 		used := s.infrastructure()
 		switch word := h.from.word(used.GroupKind); {
 		case !isConverted(word):
-			s.found.Errorf(s.infrastructurePath+".kind", "%s has no counterpart; replace it with a MachineDeployment, or keep this Cluster as it is",
+			s.found.Errorf(s.infrastructurePath+".kind",
+				"%s has no counterpart; replace it with a MachineDeployment, or keep this Cluster as it is",
 				used.Kind)
 		case s.exported() && !isRetired(s):
 			h.require(s, s.infrastructurePath, used)
@@ -53,7 +54,8 @@ func (h *handover) check() {
 		}
 		isMachine := h.from.word(s.GroupKind()) == machineWord
 		if owner := metav1.GetControllerOf(&s.meta); owner != nil && (isMachine || s.is("Machine") || s.is("MachineSet")) {
-			h.require(s, "metadata.ownerReferences", reference{schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), owner.Name})
+			h.require(s, "metadata.ownerReferences",
+				reference{schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), owner.Name})
 		}
 		if isMachine && s.Text("spec.providerID") == "" {
 			s.found.Errorf("spec.providerID", "is unset, so the VM may be half made; unpause the Cluster, "+
@@ -84,7 +86,8 @@ func (h *handover) checkCluster(s *source) {
 		return
 	}
 	if string(s.JSON("spec.paused")) != "true" {
-		s.found.Warnf("spec.paused", "is not true, so machines may have come or gone since; pause the Cluster and export again before you apply")
+		s.found.Warnf("spec.paused",
+			"is not true, so machines may have come or gone since; pause the Cluster and export again before you apply")
 	}
 
 	// An export that lacks whole kinds has no reference that leads nowhere.
@@ -156,7 +159,8 @@ func set[T string | bool](object *unstructured.Unstructured, path string, value 
 
 // metadata returns the metadata of the object that takes the place of s.
 func (h *handover) metadata(s *source) metav1.ObjectMeta {
-	meta := metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Name, Labels: map[string]string{}, Annotations: maps.Clone(s.meta.Annotations)}
+	meta := metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Name, Labels: map[string]string{}}
+	meta.Annotations = maps.Clone(s.meta.Annotations)
 	maps.Copy(meta.Labels, s.meta.Labels)
 	meta.Labels[clusterv1.ClusterNameLabel] = h.name
 	delete(meta.Annotations, corev1.LastAppliedConfigAnnotation)
