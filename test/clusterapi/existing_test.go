@@ -23,7 +23,8 @@ func addService(p *harness.Project, name string) string {
 // addProxyService makes the backend service of a regional proxy.
 func addProxyService(p *harness.Project, name string) {
 	p.T.Helper()
-	_, err := p.Cloud.AddHealthCheck(p.ID, harness.Region, &compute.HealthCheck{Name: name, Type: "TCP", TcpHealthCheck: &compute.TCPHealthCheck{}})
+	_, err := p.Cloud.AddHealthCheck(p.ID, harness.Region,
+		&compute.HealthCheck{Name: name, Type: "TCP", TcpHealthCheck: &compute.TCPHealthCheck{}})
 	p.Must(err)
 	_, err = p.Cloud.AddBackendService(p.ID, harness.Region, &compute.BackendService{
 		Name: name, LoadBalancingScheme: "INTERNAL_MANAGED", Protocol: "TCP", PortName: "kube",

@@ -107,7 +107,9 @@ func (f *fixture) awaitEvent(reason, words string) {
 	f.until("an event "+reason+" about "+words, func() bool {
 		var events corev1.EventList
 		f.Must(f.Client.List(f.Context(), &events, client.InNamespace(f.Namespace)))
-		return slices.ContainsFunc(events.Items, func(e corev1.Event) bool { return e.Reason == reason && strings.Contains(e.Message, words) })
+		return slices.ContainsFunc(events.Items, func(e corev1.Event) bool {
+			return e.Reason == reason && strings.Contains(e.Message, words)
+		})
 	})
 }
 
@@ -127,20 +129,23 @@ func TestAClusterBuildsAllThatItNeedsAndLeavesNothing(t *testing.T) {
 			f.awaitCluster(infrav1.BackendsHealthy, "WaitingForAPIServer", "has joined")
 			front := f.Cloud.ForwardingRules(f.ID)[0]
 			endpoint := clusterv1.APIEndpoint{Host: front.IPAddress, Port: 6443}
-			if f.cluster.Spec.ControlPlaneEndpoint != endpoint || front.PortRange != "6443-6443" || front.LoadBalancingScheme != want.scheme {
+			if f.cluster.Spec.ControlPlaneEndpoint != endpoint ||
+				front.PortRange != "6443-6443" || front.LoadBalancingScheme != want.scheme {
 				t.Errorf("the endpoint is %v, and the forwarding rule %+v", f.cluster.Spec.ControlPlaneEndpoint, front)
 			}
 			if made := f.Cloud.Resources(f.ID); len(made) != want.resources || len(f.Writes()) != len(made) {
 				t.Errorf("%q were made by %v, want %d by one write each", made, f.Writes(), want.resources)
 			}
-			if rule := f.rule("apiserver"); fmt.Sprint(rule.SourceRanges) != want.sources || fmt.Sprint(rule.Allowed[0].Ports) != "[6443]" ||
+			if rule := f.rule("apiserver"); fmt.Sprint(rule.SourceRanges) != want.sources ||
+				fmt.Sprint(rule.Allowed[0].Ports) != "[6443]" ||
 				!slices.Equal(rule.TargetTags, []string{f.prefix() + "-control-plane"}) {
 				t.Errorf("the API servers' rule is %+v", rule)
 			}
 
 			f.startControlPlaneMachine("master", "us-central1-b")
 			vm := f.VM("master")
-			if path.Base(vm.NetworkInterfaces[0].Subnetwork) != f.prefix()+"-nodes" || !slices.Contains(vm.Tags.Items, f.prefix()+"-control-plane") {
+			if path.Base(vm.NetworkInterfaces[0].Subnetwork) != f.prefix()+"-nodes" ||
+				!slices.Contains(vm.Tags.Items, f.prefix()+"-control-plane") {
 				t.Errorf("the VM is in %s with the tags %v", vm.NetworkInterfaces[0].Subnetwork, vm.Tags.Items)
 			}
 			f.awaitCluster(infrav1.BackendsHealthy, "Healthy", "1 of 1")
@@ -168,7 +173,9 @@ func TestIndependentResourcesAreMadeSideBySide(t *testing.T) {
 	t.Parallel()
 	p := env.Project(t)
 	var holds []int
-	for _, method := range []string{"subnetworks.insert", "routers.insert", "firewalls.insert", "healthChecks.insert", "globalAddresses.insert"} {
+	for _, method := range []string{
+		"subnetworks.insert", "routers.insert", "firewalls.insert", "healthChecks.insert", "globalAddresses.insert",
+	} {
 		holds = append(holds, p.Inject(emulator.Fault{Match: emulator.Match{Method: method}, Effect: emulator.Hold}))
 	}
 	f := describeCluster(p)
@@ -188,7 +195,8 @@ func TestAHostedControlPlaneGetsNoLoadBalancer(t *testing.T) {
 	f := startCluster(p, building(p, infrav1.NoLoadBalancer), func(spec *infrav1.GCEClusterSpec) {
 		spec.ControlPlaneEndpoint = clusterv1.APIEndpoint{Host: "hosted.invalid", Port: 443}
 		spec.VPC.Subnetworks = []infrav1.Subnetwork{
-			{Name: "main", IPCIDRRange: "10.1.0.0/24", SecondaryRanges: []infrav1.SecondaryRange{{Name: "pods", IPCIDRRange: "10.2.0.0/16"}}},
+			{Name: "main", IPCIDRRange: "10.1.0.0/24",
+				SecondaryRanges: []infrav1.SecondaryRange{{Name: "pods", IPCIDRRange: "10.2.0.0/16"}}},
 			{Name: "batch", IPCIDRRange: "10.3.0.0/24"},
 		}
 	})
@@ -219,7 +227,8 @@ func TestDriftIsRepaired(t *testing.T) {
 	endpoint := f.cluster.Spec.ControlPlaneEndpoint.Host
 	service, group := f.Cloud.BackendServices(f.ID)[0], f.Cloud.InstanceGroups(f.ID)[0]
 	f.Must(f.Cloud.ChangeResource(f.pathOf(layout.APIServerRule), "patch", &compute.Firewall{SourceRanges: []string{"0.0.0.0/0"}}))
-	f.Must(f.Cloud.ChangeResource(f.pathOf(layout.ClusterRule), "patch", &compute.Firewall{SourceRanges: []string{"0.0.0.0/0"}, Disabled: true}))
+	f.Must(f.Cloud.ChangeResource(f.pathOf(layout.ClusterRule), "patch",
+		&compute.Firewall{SourceRanges: []string{"0.0.0.0/0"}, Disabled: true}))
 	f.Must(f.Cloud.ChangeResource(f.pathOf(layout.Router), "patch", &compute.Router{ForceSendFields: []string{"Nats"}}))
 	f.Must(f.Cloud.ChangeResource(f.pathOf(layout.HealthCheck), "patch", &compute.HealthCheck{
 		Type: "TCP", TcpHealthCheck: &compute.TCPHealthCheck{Port: 22}, NullFields: []string{"HttpsHealthCheck"},
@@ -244,7 +253,8 @@ func TestDriftIsRepaired(t *testing.T) {
 	})
 	f.until("the named port, beside the other", func() bool {
 		ports := f.Cloud.InstanceGroups(f.ID)[0].NamedPorts
-		return len(ports) == 2 && slices.ContainsFunc(ports, func(p *compute.NamedPort) bool { return p.Name == "apiserver" && p.Port == 6443 })
+		return len(ports) == 2 &&
+			slices.ContainsFunc(ports, func(p *compute.NamedPort) bool { return p.Name == "apiserver" && p.Port == 6443 })
 	})
 	f.until("the header", func() bool { return f.Cloud.TargetTCPProxies(f.ID)[0].ProxyHeader == "NONE" })
 	f.until("the same endpoint", func() bool { r := f.Cloud.ForwardingRules(f.ID); return len(r) == 1 && r[0].IPAddress == endpoint })
@@ -266,14 +276,16 @@ func TestTheUsersRulesFollowTheSpec(t *testing.T) {
 	t.Parallel()
 	p := env.Project(t)
 	ssh := infrav1.FirewallRule{
-		Name: "ssh", Protocols: []infrav1.FirewallProtocol{{Protocol: "tcp", Ports: []string{"22"}}}, SourceRanges: []string{"203.0.113.0/24"},
+		Name: "ssh", Protocols: []infrav1.FirewallProtocol{{Protocol: "tcp", Ports: []string{"22"}}},
+		SourceRanges: []string{"203.0.113.0/24"},
 	}
 	mail := infrav1.FirewallRule{
 		Name: "mail", Direction: infrav1.Egress, Action: infrav1.Deny, Priority: new(int32(0)), Target: infrav1.Workers,
 		Protocols: []infrav1.FirewallProtocol{{Protocol: "tcp", Ports: []string{"25"}}}, DestinationRanges: []string{"0.0.0.0/0"},
 	}
 	f := startCluster(p, building(p, ""), func(spec *infrav1.GCEClusterSpec) { spec.Firewall.Rules = []infrav1.FirewallRule{ssh, mail} })
-	if rule := f.rule("mail"); rule.Direction != "EGRESS" || len(rule.Denied) != 1 || rule.Priority != 0 || len(rule.DestinationRanges) != 1 ||
+	if rule := f.rule("mail"); rule.Direction != "EGRESS" || len(rule.Denied) != 1 || rule.Priority != 0 ||
+		len(rule.DestinationRanges) != 1 ||
 		!slices.Equal(rule.TargetTags, []string{f.prefix() + "-node"}) {
 		t.Errorf("the rule is %+v", rule)
 	}
@@ -375,7 +387,8 @@ func TestADeletionTakesTheCloudControllersLeftoversAndNamesOtherHolders(t *testi
 	f.Must(err)
 	for _, rule := range []*compute.Firewall{
 		{Name: "k8s-fw-a1", Description: `{"kubernetes.io/service-name":"default/web"}`, TargetTags: []string{clusterName}},
-		{Name: "k8s-0123456789abcdef-node-http-hc", Description: `{"kubernetes.io/cluster-id":"0"}`, TargetTags: []string{f.prefix() + "-node"}},
+		{Name: "k8s-0123456789abcdef-node-http-hc", Description: `{"kubernetes.io/cluster-id":"0"}`,
+			TargetTags: []string{f.prefix() + "-node"}},
 		{Name: "k8s-fw-theirs", Description: `{"kubernetes.io/service-name":"default/web"}`, TargetTags: []string{"another-cluster"}},
 	} {
 		rule.Network, rule.Allowed = network, all

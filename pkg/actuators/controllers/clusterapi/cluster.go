@@ -107,7 +107,8 @@ func (r *clusterReconciler) ensure(ctx context.Context, object *infrav1.GCEClust
 		return 0, err
 	}
 	if owner == nil {
-		return 0, condition.Problemf(reasonWaitingForCluster, "No Cluster owns this object yet. Name it in a Cluster's spec.infrastructureRef.")
+		return 0, condition.Problemf(reasonWaitingForCluster,
+			"No Cluster owns this object yet. Name it in a Cluster's spec.infrastructureRef.")
 	}
 	if faults := layout.Of(object).Check().Errors(); len(faults) > 0 {
 		return 0, condition.Problemf(condition.ReasonInvalidSpec, "%s", faults)

@@ -43,7 +43,8 @@ func (r *clusterReconciler) stateOf(object *infrav1.GCECluster) *clusterState {
 	if state != nil {
 		state.life.Stop()
 	}
-	r.states[name] = &clusterState{uid: object.UID, life: r.engine.Start(name.String(), r.log.WithValues("object", name), r.waker.For(name))}
+	life := r.engine.Start(name.String(), r.log.WithValues("object", name), r.waker.For(name))
+	r.states[name] = &clusterState{uid: object.UID, life: life}
 	return r.states[name]
 }
 

@@ -62,7 +62,9 @@ func describeParts(next *infrav1.GCECluster, status cluster.Status) (found []con
 	earlier, states := next.Status.Resources, map[string][]cluster.State{}
 	next.Status.Resources = nil
 	for _, part := range status.Parts {
-		entry := infrav1.ClusterResource{Role: string(part.Role), Path: part.Path, Ready: part.Phase == resource.Ready, Message: part.Message}
+		entry := infrav1.ClusterResource{
+			Role: string(part.Role), Path: part.Path, Ready: part.Phase == resource.Ready, Message: part.Message,
+		}
 		i := slices.IndexFunc(earlier, func(e infrav1.ClusterResource) bool { return e.Role == entry.Role })
 		if part.Phase == resource.Unknown && i >= 0 {
 			entry = earlier[i]

@@ -111,7 +111,8 @@ func (r *reconcile) leaveExisting() State {
 		}
 		zones, err := client.Zones(ctx, record.Project, cluster.Region)
 		for _, zone := range zones {
-			key := cloud.ResourceKey{Project: record.Project, Zone: zone, Name: layout.MachinesGroup(cluster.Namespace, record.ClusterName, zone)}
+			name := layout.MachinesGroup(cluster.Namespace, record.ClusterName, zone)
+			key := cloud.ResourceKey{Project: record.Project, Zone: zone, Name: name}
 			if err := deleteIfEmpty(ctx, client, key); err != nil {
 				return err
 			}

@@ -70,7 +70,8 @@ func (c Cluster) targetProxy(service Part) Part {
 	return newPart(TargetProxy, proxyAPI, where, []Role{BackendService}, want, func(have *compute.TargetTcpProxy) (*kinds.Step, error) {
 		switch header := cmp.Or(have.ProxyHeader, noHeader); {
 		case c.isInternal():
-			return nil, checkFixed(proxyAPI, where, fixedLink("the service", want.Service, have.Service), fixed{"the header", noHeader, header})
+			return nil, checkFixed(proxyAPI, where,
+				fixedLink("the service", want.Service, have.Service), fixed{"the header", noHeader, header})
 		case !sameLink(want.Service, have.Service):
 			request := &compute.TargetTcpProxiesSetBackendServiceRequest{Service: want.Service}
 			return kinds.UpdateStep("setting the backend service", cloud.SetProxyService, where, have.Id, request), nil

@@ -68,7 +68,8 @@ func (c Cluster) checkExistingNetwork() (found gcpprovider.Findings) {
 	hasRules := c.HasBuiltInRules() || len(c.Firewall.Rules) > 0
 	switch {
 	case hasRules && c.InSharedVPC():
-		found.Errorf("firewall", "cannot be applied to a Shared VPC, whose rules belong to project %.80q; remove it, and make the rules there",
+		found.Errorf("firewall",
+			"cannot be applied to a Shared VPC, whose rules belong to project %.80q; remove it, and make the rules there",
 			c.Network.ProjectID)
 	case hasRules && c.NetworkPath() == "":
 		found.Errorf("network.network", "is needed for firewall rules; name the network of subnetwork %.80q", c.Network.Subnetwork)
@@ -133,7 +134,8 @@ func checkProtocols(path string, protocols []infrav1.FirewallProtocol) (found gc
 		}
 		for j, ports := range p.Ports {
 			if !validPorts(ports) {
-				found.Errorf(fmt.Sprintf("%s[%d].ports[%d]", path, i, j), "%q is not a port up to 65535, or a range from low to high", ports)
+				found.Errorf(fmt.Sprintf("%s[%d].ports[%d]", path, i, j),
+					"%q is not a port up to 65535, or a range from low to high", ports)
 			}
 		}
 	}

@@ -59,7 +59,8 @@ func (c Cluster) firewall(role Role, rule infrav1.FirewallRule) Part {
 	want := &compute.Firewall{
 		Network: c.NetworkPath(), Direction: strings.ToUpper(string(cmp.Or(rule.Direction, infrav1.Ingress))),
 		Priority: int64(ptr.Deref(rule.Priority, defaultPriority)), ForceSendFields: []string{"Priority"},
-		SourceRanges: rule.SourceRanges, SourceTags: rule.SourceTags, DestinationRanges: rule.DestinationRanges, TargetTags: rule.TargetTags,
+		SourceRanges: rule.SourceRanges, SourceTags: rule.SourceTags,
+		DestinationRanges: rule.DestinationRanges, TargetTags: rule.TargetTags,
 	}
 	// A rule without target tags would apply to every VM of the network.
 	if len(want.TargetTags) == 0 {
@@ -91,7 +92,8 @@ func nextFirewallStep(where records.Location, want, have *compute.Firewall) (*ki
 	}
 	patch := &compute.Firewall{
 		Priority: want.Priority, Allowed: want.Allowed, Denied: want.Denied, ForceSendFields: []string{"Priority", "Disabled"},
-		SourceRanges: want.SourceRanges, SourceTags: want.SourceTags, DestinationRanges: want.DestinationRanges, TargetTags: want.TargetTags,
+		SourceRanges: want.SourceRanges, SourceTags: want.SourceTags,
+		DestinationRanges: want.DestinationRanges, TargetTags: want.TargetTags,
 	}
 	differs := have.Disabled || want.Priority != have.Priority || !sameSet(trafficOf(want), trafficOf(have))
 	for _, list := range []struct {

@@ -101,7 +101,8 @@ func TestFaultsAreFoundAtTheirField(t *testing.T) {
 			"vpc.subnetworks[0].secondaryRanges[0].ipCidrRange: overlaps 10.0.0.0/16"},
 		{subnetwork("ipCidrRange: 10.0.0.0/16") + ", " + internal, "controlPlaneLoadBalancer.proxyRange: 10.0.254.0/23 overlaps"},
 		{"vpc: {subnetworks: [{name: proxies, ipCidrRange: 10.0.0.0/24}]}", "vpc.subnetworks[0].name: is kept"},
-		{"vpc: {autoCreateSubnetworks: true, subnetworks: [{name: a, ipCidrRange: 10.200.0.0/24}]}", "vpc.subnetworks[0].ipCidrRange: overlaps"},
+		{"vpc: {autoCreateSubnetworks: true, subnetworks: [{name: a, ipCidrRange: 10.200.0.0/24}]}",
+			"vpc.subnetworks[0].ipCidrRange: overlaps"},
 		{"vpc: {nat: Disabled}", "vpc.nat: cannot reach the External endpoint"},
 		{rule("priority: 1"), "firewall.rules[0]: names no source"},
 		{rule("direction: Egress"), "firewall.rules[0]: names no destination"},
@@ -118,11 +119,13 @@ func TestFaultsAreFoundAtTheirField(t *testing.T) {
 		{"vpc: {}, resourceNames: [{role: vpc, name: a}]", "resourceNames[0].role: not a role"},
 		{"vpc: {}, resourceNames: [{role: firewall, name: a}]", "resourceNames[0].role: not a role"},
 		{"vpc: {}, resourceNames: [{role: instanceGroup/us-west1-a, name: a}]", "resourceNames[0].role: not a zone of us-east1"},
-		{"vpc: {}, resourceNames: [{role: firewall/cluster, name: a}, {role: firewall/apiserver, name: a}]", "resourceNames: the same name"},
+		{"vpc: {}, resourceNames: [{role: firewall/cluster, name: a}, {role: firewall/apiserver, name: a}]",
+			"resourceNames: the same name"},
 	} {
 		found := parse(t, c.spec).Check()
 		path, words, _ := strings.Cut(c.want, ": ")
-		if c.want == "" && len(found) > 0 || c.want != "" && (len(found) != 1 || found[0].Path != path || !strings.Contains(found[0].Message, words)) {
+		if c.want == "" && len(found) > 0 ||
+			c.want != "" && (len(found) != 1 || found[0].Path != path || !strings.Contains(found[0].Message, words)) {
 			t.Errorf("%s has %v, want %q", c.spec, found, c.want)
 		}
 	}

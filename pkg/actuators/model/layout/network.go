@@ -40,7 +40,8 @@ func (c Cluster) networkParts() []Part {
 	for i, s := range c.subnetworks() {
 		// Private access lets the VMs reach Google's APIs even without NAT.
 		want := &compute.Subnetwork{
-			IpCidrRange: s.IPCIDRRange, PrivateIpGoogleAccess: true, ForceSendFields: []string{"SecondaryIpRanges", "PrivateIpGoogleAccess"},
+			IpCidrRange: s.IPCIDRRange, PrivateIpGoogleAccess: true,
+			ForceSendFields: []string{"SecondaryIpRanges", "PrivateIpGoogleAccess"},
 		}
 		for _, secondary := range s.SecondaryRanges {
 			want.SecondaryIpRanges = append(want.SecondaryIpRanges,
@@ -88,7 +89,8 @@ func (c Cluster) subnetwork(role Role, want *compute.Subnetwork, rangeField stri
 		target.Role = ""
 		step, err := kinds.NextSubnetworkStep(where, &target, have, kinds.Unchanged)
 		if problem := condition.AsProblem(err); problem != nil {
-			return nil, condition.Problemf(condition.ReasonInvalidSpec, "%s%s", rangeField, strings.TrimPrefix(problem.Message, problem.Field))
+			return nil, condition.Problemf(condition.ReasonInvalidSpec,
+				"%s%s", rangeField, strings.TrimPrefix(problem.Message, problem.Field))
 		}
 		return step, err
 	})
