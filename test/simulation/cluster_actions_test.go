@@ -45,7 +45,8 @@ func clusterSpec(vpc bool, balancer infrav1.LoadBalancerType) infrav1.GCECluster
 
 func userRule(name, port string) infrav1.FirewallRule {
 	return infrav1.FirewallRule{
-		Name: name, SourceRanges: []string{"203.0.113.0/24"}, Protocols: []infrav1.FirewallProtocol{{Protocol: "tcp", Ports: []string{port}}},
+		Name: name, SourceRanges: []string{"203.0.113.0/24"},
+		Protocols: []infrav1.FirewallProtocol{{Protocol: "tcp", Ports: []string{port}}},
 	}
 }
 

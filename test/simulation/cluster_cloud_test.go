@@ -127,7 +127,8 @@ func (w *world) installProject() {
 		service := inRegion + "backendServices/" + name
 		w.must(w.cloud.Add(service))
 		w.must(w.cloud.ChangeResource(service, "patch", &compute.BackendService{
-			Fingerprint: w.snapshot()[service].body.(*compute.BackendService).Fingerprint, Backends: []*compute.Backend{{Group: usersGroup}},
+			Fingerprint: w.snapshot()[service].body.(*compute.BackendService).Fingerprint,
+			Backends:    []*compute.Backend{{Group: usersGroup}},
 		}))
 	}
 	w.asFound = w.snapshot()
@@ -183,7 +184,7 @@ func remade(part cloudPart, withDescription bool) json.Marshaler {
 	var fields map[string]json.RawMessage
 	raw, _ := part.body.MarshalJSON()
 	_ = json.Unmarshal(raw, &fields)
-	for _, output := range []string{"id", "selfLink", "fingerprint", "labelFingerprint", "users", "status", "subnetworks", "gatewayAddress"} {
+	for _, output := range strings.Fields("id selfLink fingerprint labelFingerprint users status subnetworks gatewayAddress") {
 		delete(fields, output)
 	}
 	if !withDescription {
@@ -278,7 +279,9 @@ func (w *world) changePart(part cloudPart) bool {
 	case *compute.HealthCheck:
 		method, request = "patch", &compute.HealthCheck{HttpsHealthCheck: &compute.HTTPSHealthCheck{Port: 1}}
 	case *compute.BackendService:
-		method, request = "patch", &compute.BackendService{Fingerprint: body.Fingerprint, PortName: "web", ForceSendFields: []string{"Backends"}}
+		method, request = "patch", &compute.BackendService{
+			Fingerprint: body.Fingerprint, PortName: "web", ForceSendFields: []string{"Backends"},
+		}
 	case *compute.TargetTcpProxy:
 		method, request = "setProxyHeader", &compute.TargetTcpProxiesSetProxyHeaderRequest{ProxyHeader: "PROXY_V1"}
 	default:

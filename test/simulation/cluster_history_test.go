@@ -388,7 +388,8 @@ func (h *clusterHistory) crashNow() bool {
 }
 
 func (h *clusterHistory) randomPermission(verbs ...string) string {
-	kind := pick(h.random, "networks", "subnetworks", "routers", "firewalls", "firewalls", "instanceGroups", "healthChecks", "globalAddresses")
+	kind := pick(h.random,
+		"networks", "subnetworks", "routers", "firewalls", "firewalls", "instanceGroups", "healthChecks", "globalAddresses")
 	return "compute." + kind + "." + pick(h.random, verbs...)
 }
 

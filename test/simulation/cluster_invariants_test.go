@@ -289,7 +289,8 @@ func (w *world) mayWrite(c *trackedCluster, write, insert emulator.Write) bool {
 		exists := slices.ContainsFunc(w.vmsAtDelete[sentAt.UnixNano()], func(vm emulator.VM) bool {
 			return vm.Name == path.Base(foreign.nextHop)
 		})
-		return !exists && c.deleted() && foreign.network == c.network() && (c.manifest.VPC != nil || strings.HasPrefix(write.Name, c.key.Name))
+		return !exists && c.deleted() && foreign.network == c.network() &&
+			(c.manifest.VPC != nil || strings.HasPrefix(write.Name, c.key.Name))
 	case !hasItsName:
 		return false
 	case c.adopted, foreign.copiedFrom != nil && foreign.copiedFrom.Caller == c.account() && c.lostRecordSince(foreign.copiedFrom.Time):

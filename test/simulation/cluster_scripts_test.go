@@ -272,3 +272,17 @@ func TestClusterMachinesJoinNoNamesakeOfTheirGroup(t *testing.T) {
 		w.await("the VM to join the cluster's new group", func() bool { return len(w.cloud.GroupMembers(project, zoneA, name)) == 1 })
 	})
 }
+
+func TestClusterLeavesAFormerServiceThatAMachineJoinsLate(t *testing.T) {
+	spec := balancerOnly
+	spec.ControlPlaneLoadBalancer.BackendService = usersServices[0]
+	withCluster(t, spec, func(w *world, c *trackedCluster) {
+		match := emulator.Match{Name: usersServices[0]}
+		sent := w.planWriteFault(emulator.Fault{Match: match, Effect: emulator.Delay, Delay: 50 * time.Second, Times: 1})
+		w.addControlPlaneMachine(c, zoneA)
+		w.await("the machine's write to the service", sent)
+		w.crash()
+		w.editCluster(c, func(spec *infrav1.GCEClusterSpec) { spec.ControlPlaneLoadBalancer.BackendService = "" })
+		w.start()
+	})
+}

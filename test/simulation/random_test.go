@@ -31,14 +31,16 @@ func TestRandomHistories(t *testing.T) {
 		}))
 	})
 	t.Run("companions", func(t *testing.T) {
-		runSeeds(t, defaultHistories, randomCompanionSetup, playCompanionHistory, slices.Concat(faultEffects, namesOf(companionMoves), []string{
-			"UpToDate", "Updating", "UpdateFailed", "Deleting", "DeleteFailed", "DependencyNotFound", "ManagementConflict",
-		}))
+		runSeeds(t, defaultHistories, randomCompanionSetup, playCompanionHistory,
+			slices.Concat(faultEffects, namesOf(companionMoves), []string{
+				"UpToDate", "Updating", "UpdateFailed", "Deleting", "DeleteFailed", "DependencyNotFound", "ManagementConflict",
+			}))
 	})
 	t.Run("clusters", func(t *testing.T) {
-		runSeeds(t, defaultClusterHistories, randomClusterSetup, playClusterHistory, slices.Concat(faultEffects, namesOf(clusterMoves), []string{
-			"Ready", "Creating", "Deleting", "ResourceConflict", "ResourceInUse", "PermissionDenied", "WaitingForMachineDeletion",
-		}))
+		runSeeds(t, defaultClusterHistories, randomClusterSetup, playClusterHistory,
+			slices.Concat(faultEffects, namesOf(clusterMoves), []string{
+				"Ready", "Creating", "Deleting", "ResourceConflict", "ResourceInUse", "PermissionDenied", "WaitingForMachineDeletion",
+			}))
 	})
 }
 

@@ -58,6 +58,9 @@ type Lifecycle struct {
 	existing, detachment, groups, leftovers job[struct{}]
 	health                                  job[[]*compute.HealthStatus]
 	strays                                  job[searchResult]
+	// formerServices names the user's backend services that the spec has dropped, and formerSince is when that was first seen.
+	formerServices string
+	formerSince    time.Time
 	// warnedOfSearch is set once the user has been told that a deletion may not search.
 	warnedOfSearch bool
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"google.golang.org/api/compute/v1"
 
@@ -16,6 +17,9 @@ import (
 )
 
 // This file deals with the load balancers that the user has made. Machines join them, and the cluster tidies up after them.
+
+// lateJoinWindow is how long a former service is still watched. A machine that read the old spec may add its group meanwhile.
+const lateJoinWindow = 10 * time.Minute
 
 // followExisting checks that the load balancers in the spec exist, and takes the cluster's groups out of those that were there before.
 func (r *reconcile) followExisting(ctx context.Context) error {
@@ -34,7 +38,11 @@ func (r *reconcile) followExisting(ctx context.Context) error {
 	}
 	former := slices.DeleteFunc(slices.Clone(recorded), func(name string) bool { return name == current })
 	if len(former) == 0 {
+		r.life.formerServices = ""
 		return nil
+	}
+	if r.life.formerServices != fmt.Sprint(former) {
+		r.life.formerServices, r.life.formerSince = fmt.Sprint(former), time.Now()
 	}
 	detach := r.detach(former)
 	input := fmt.Sprint(former, r.owner.Record.Revision)
@@ -42,7 +50,8 @@ func (r *reconcile) followExisting(ctx context.Context) error {
 	if result == nil {
 		return nil
 	}
-	if r.status.Existing = stateOf("leaving the former backend service", result); result.Err != nil {
+	r.status.Existing = stateOf("leaving the former backend service", result)
+	if result.Err != nil || r.life.detachment.ended.Sub(r.life.formerSince) < lateJoinWindow {
 		return nil
 	}
 	return r.owner.save(ctx, func(c *records.Cluster) {
