@@ -25,8 +25,8 @@ const APIServerPort = 6443
 type Membership struct {
 	// Group is an instance group in the VM's zone.
 	Group string
-	// ClustersGroup is set if the cluster makes the group. Otherwise a missing one is made on the VM's own network.
-	ClustersGroup bool
+	// MustExist is set if the cluster makes the group. Otherwise a missing one is made on the VM's own network.
+	MustExist bool
 	// If Pinned is set, no other group of that name is joined than the one with the numeric id GroupID.
 	Pinned  bool
 	GroupID uint64
@@ -111,7 +111,7 @@ func (c *Client) getGroup(ctx context.Context, key names.Instance, name string) 
 
 func (c *Client) ensureGroup(ctx context.Context, key names.Instance, m Membership) (*compute.InstanceGroup, error) {
 	group, err := c.getGroup(ctx, key, m.Group)
-	if m.ClustersGroup || !isMissing(err, "/instanceGroups/"+m.Group) {
+	if m.MustExist || !isMissing(err, "/instanceGroups/"+m.Group) {
 		return group, err
 	}
 	if err := c.insertGroup(ctx, key, m.Group); err != nil && !isClass(err, AlreadyExists) {

@@ -267,7 +267,7 @@ func TestDriftIsRepaired(t *testing.T) {
 	f.Must(f.Cloud.DeleteResource(f.pathOf(layout.ForwardingRule)))
 	f.Must(f.Cloud.DeleteResource(f.pathOf(layout.Address)))
 	f.Restart()
-	f.awaitCluster("Ready", "RequestRefused", endpoint)
+	f.awaitCluster("Ready", "RequestRefused", endpoint, "controlPlaneEndpoint.host")
 	f.deleteCluster()
 	f.requireResources()
 }

@@ -488,6 +488,12 @@ spec:
               rule: '[''External'', ''Internal''].all(t, (self.?controlPlaneLoadBalancer.?type.orValue(has(self.vpc)
                 ? ''External'' : ''None'') == t) == (oldSelf.?controlPlaneLoadBalancer.?type.orValue(has(oldSelf.vpc)
                 ? ''External'' : ''None'') == t))'
+            - fieldPath: .network
+              message: an Internal load balancer cannot change networks; delete the
+                cluster and make it again
+              rule: self.?controlPlaneLoadBalancer.?type.orValue('') != 'Internal'
+                || has(self.network) == has(oldSelf.network) && (!has(self.network)
+                || self.network == oldSelf.network)
             - fieldPath: .controlPlaneLoadBalancer.globalAccess
               message: Google cannot change globalAccess; make a new cluster
               rule: self.?controlPlaneLoadBalancer.?globalAccess.orValue(false) ==

@@ -86,7 +86,7 @@ func (c clusterCheck) checkParts(ctx context.Context) (results []ClusterResource
 		case unwanted:
 			result.Verdict, result.Detail = c.verdictOnUnwanted(part.Role)
 		case found == nil:
-			result.Verdict, result.Detail = Missing, "The controller would create it."
+			result.Verdict, result.Detail = Missing, "The controller would create it, unless the GCECluster's conditions say why it cannot."
 		default:
 			result.Verdict, result.Detail, result.Write = c.compare(part, found)
 		}

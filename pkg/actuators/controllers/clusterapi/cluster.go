@@ -31,6 +31,8 @@ type clusterReconciler struct {
 	zones    *catalogue.Lookups[regionQuery, region]
 	// choosing is held from the check that an endpoint is free until it has been written.
 	choosing sync.Mutex
+	// adopting is held from the check that no other cluster has a resource until it has been recorded.
+	adopting sync.Mutex
 	engine   *cluster.Engine
 	log      logr.Logger
 
@@ -110,8 +112,8 @@ func (r *clusterReconciler) ensure(ctx context.Context, object *infrav1.GCEClust
 		return 0, condition.Problemf(reasonWaitingForCluster,
 			"No Cluster owns this object yet. Name it in a Cluster's spec.infrastructureRef.")
 	}
-	if faults := layout.Of(object).Check().Errors(); len(faults) > 0 {
-		return 0, condition.Problemf(condition.ReasonInvalidSpec, "%s", faults)
+	if faults := layout.Of(object).CheckWhole().Errors(); len(faults) > 0 {
+		return 0, condition.Problemf(condition.ReasonInvalidSpec, "%s. Nothing is built, changed or repaired until then.", faults)
 	}
 	zones, err := r.zones.Get(ctx, client.ObjectKeyFromObject(object), catalogue.Request[regionQuery]{
 		Query: regionQuery(object.Spec.Region), Secret: secretName(object.Spec.CredentialsSecret), Project: object.Spec.ProjectID,
@@ -138,11 +140,11 @@ func (r *clusterReconciler) ensure(ctx context.Context, object *infrav1.GCEClust
 	}
 
 	record.ClusterName, record.Project = owner.Name, zones.Value.project
-	engineOwner, err := r.ownerOf(ctx, object, record)
+	engineOwner, err := r.forEngine(ctx, object, record)
 	if err != nil {
 		return 0, err
 	}
-	status, err := r.stateOf(object).life.Ensure(ctx, engineOwner, goalOf(object, domains))
+	status, err := r.runEngine(ctx, object, engineOwner, goalOf(object, domains))
 	if err == nil && status.Address != "" && object.Spec.ControlPlaneEndpoint.Host == "" {
 		err = r.setEndpoint(ctx, object, status.Address)
 	}

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/cluster"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
@@ -30,7 +31,7 @@ func (r *clusterReconciler) delete(ctx context.Context, object *infrav1.GCEClust
 	record.ClusterName = cmp.Or(record.ClusterName, ownerName(object, clusterv1.ClusterKind), object.Labels[clusterv1.ClusterNameLabel])
 	ownsNothing := len(record.Resources) == 0 && !layout.Of(object).Builds()
 	// Signing in comes first, so that the credentials are kept while the machines go.
-	engineOwner, signInErr := r.ownerOf(ctx, object, record)
+	engineOwner, signInErr := r.forEngine(ctx, object, record)
 
 	if ownsNothing && owner != nil && owner.DeletionTimestamp == nil {
 		// The cache may not show yet that the Cluster was deleted together with this object.
@@ -43,11 +44,14 @@ func (r *clusterReconciler) delete(ctx context.Context, object *infrav1.GCEClust
 	case err != nil:
 		return 0, err
 	case len(remaining) > 0 && ownsNothing && owner != nil && owner.DeletionTimestamp == nil:
-		return 0, r.releaseIfDeleted(ctx, object) // The object is being replaced, and the machines still need their groups.
+		// The object is probably being replaced, and the machines still need their groups.
+		r.events.Event(object, corev1.EventTypeWarning, eventResourceLeft,
+			"The control plane's instance groups stay, since the Cluster does. A new GCECluster with the same backendService takes them over.")
+		return 0, r.releaseIfDeleted(ctx, object)
+	case len(remaining) > 0 && signInErr == nil && slices.ContainsFunc(remaining, hasVM):
+		return r.keepRepairing(ctx, object, engineOwner, waitForMachines(record.ClusterName, remaining))
 	case len(remaining) > 0:
-		return r.stateOf(object).machines.Next(), condition.Problemf(reasonWaitingForMachines,
-			"Nothing is deleted while the cluster has GCEMachines: %s. Delete Cluster %q, and any of its Machines that are left then.",
-			condition.BriefList(remaining), record.ClusterName)
+		return r.stateOf(object).machines.Next(), waitForMachines(record.ClusterName, remaining)
 	}
 
 	switch problem := condition.AsProblem(signInErr); {
@@ -73,16 +77,41 @@ func (r *clusterReconciler) delete(ctx context.Context, object *infrav1.GCEClust
 	return status.After, r.publishDeletion(ctx, object, status)
 }
 
-func (r *clusterReconciler) machinesOf(ctx context.Context, namespace, clusterName string) ([]string, error) {
+// keepRepairing looks after a cluster whose VMs still run, which can last if only the GCECluster was deleted.
+func (r *clusterReconciler) keepRepairing(
+	ctx context.Context, object *infrav1.GCECluster, owner *cluster.Owner, wait *condition.Problem,
+) (time.Duration, error) {
+	again := r.stateOf(object).machines.Next()
+	if !object.Status.Initialization.Provisioned || len(layout.Of(object).CheckWhole().Errors()) > 0 {
+		return again, wait
+	}
+	status, err := r.runEngine(ctx, object, owner, goalOf(object, object.Status.FailureDomains))
+	if err != nil {
+		return 0, err
+	}
+	return min(again, cmp.Or(status.After, again)), r.publishWait(ctx, object, status, wait)
+}
+
+func waitForMachines(clusterName string, remaining []infrav1.GCEMachine) *condition.Problem {
+	var list []string
+	for i := range remaining {
+		list = append(list, remaining[i].Name)
+	}
+	slices.Sort(list)
+	return condition.Problemf(reasonWaitingForMachines,
+		"Nothing is deleted while the cluster has GCEMachines: %s. Delete Cluster %q, and any of its Machines that are left then. "+
+			"To keep the cluster instead, save this object with its annotations, annotate it %s=nobody, and create the saved copy.",
+		condition.BriefList(list), clusterName, clusterv1.ManagedByAnnotation)
+}
+
+func hasVM(machine infrav1.GCEMachine) bool { return machine.Spec.ProviderID != "" }
+
+// machinesOf returns the cache's own objects, which must not be changed.
+func (r *clusterReconciler) machinesOf(ctx context.Context, namespace, clusterName string) ([]infrav1.GCEMachine, error) {
 	var list infrav1.GCEMachineList
 	err := r.client.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: clusterName},
 		client.UnsafeDisableDeepCopy)
-	var remaining []string
-	for i := range list.Items {
-		remaining = append(remaining, list.Items[i].Name)
-	}
-	slices.Sort(remaining)
-	return remaining, err
+	return list.Items, err
 }
 
 func (r *clusterReconciler) releaseIfDeleted(ctx context.Context, object *infrav1.GCECluster) error {

@@ -1,21 +1,17 @@
 package clusterapi
 
 import (
-	"cmp"
 	"context"
-	"net"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/cluster"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/async"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
@@ -95,28 +91,6 @@ func (r *clusterReconciler) restoreFinalizer(ctx context.Context, object *infrav
 	return patch(ctx, r.client, object, func(next *infrav1.GCECluster) { controllerutil.AddFinalizer(next, infrav1.ClusterFinalizer) })
 }
 
-// restoreEndpoint puts back the IP that a replace or a restore has taken out of the spec, so that no other is reserved.
-func (r *clusterReconciler) restoreEndpoint(ctx context.Context, object *infrav1.GCECluster, owner *clusterv1.Cluster) error {
-	if object.Spec.ControlPlaneEndpoint.Host != "" || !layout.Of(object).BuildsBalancer() || endpointInUse(owner) == "" {
-		return nil
-	}
-	// The cache may still hold an earlier Cluster of that name.
-	owner, err := find[clusterv1.Cluster](ctx, r.uncached, owner.Namespace, owner.Name)
-	if owner == nil || endpointInUse(owner) == "" {
-		return err
-	}
-	return r.setEndpoint(ctx, object, cmp.Or(object.Status.LoadBalancerAddress, endpointInUse(owner)))
-}
-
-// endpointInUse returns the IP by which a provisioned Cluster is reached, or "".
-func endpointInUse(owner *clusterv1.Cluster) string {
-	host := owner.Spec.ControlPlaneEndpoint.Host
-	if !ptr.Deref(owner.Status.Initialization.InfrastructureProvisioned, false) || net.ParseIP(host) == nil {
-		return ""
-	}
-	return host
-}
-
 // saveRecord stores a record together with the finalizer. The engine saves before it asks for anything in the cloud.
 func (r *clusterReconciler) saveRecord(ctx context.Context, object *infrav1.GCECluster, record *records.Cluster) error {
 	err := patch(ctx, r.client, object, func(next *infrav1.GCECluster) {
@@ -131,8 +105,9 @@ func (r *clusterReconciler) saveRecord(ctx context.Context, object *infrav1.GCEC
 	return err
 }
 
-// ownerOf signs in. A deletion may use the last good credentials, since a namespace that is deleted loses its Secrets first.
-func (r *clusterReconciler) ownerOf(ctx context.Context, object *infrav1.GCECluster, record *records.Cluster) (*cluster.Owner, error) {
+// forEngine signs in, and returns the object as the engine sees it.
+// A deletion may use the last good credentials, since a namespace that is deleted loses its Secrets first.
+func (r *clusterReconciler) forEngine(ctx context.Context, object *infrav1.GCECluster, record *records.Cluster) (*cluster.Owner, error) {
 	name, signIn := client.ObjectKeyFromObject(object), r.Secrets.Client
 	if object.DeletionTimestamp != nil {
 		signIn = r.Secrets.LastClient
@@ -141,8 +116,38 @@ func (r *clusterReconciler) ownerOf(ctx context.Context, object *infrav1.GCEClus
 	signedIn, err := signIn(ctx, secret, secretUser(name), r.waker.For(name))
 	return &cluster.Owner{
 		UID: string(object.UID), Record: record, Client: signedIn,
-		Save:     func(ctx context.Context, record *records.Cluster) error { return r.saveRecord(ctx, object, record) },
-		OnRepair: func(message string) { r.events.Event(object, corev1.EventTypeWarning, "Repair", message) },
-		OnLeave:  func(message string) { r.events.Event(object, corev1.EventTypeWarning, eventResourceLeft, message) },
+		Save:      func(ctx context.Context, record *records.Cluster) error { return r.saveRecord(ctx, object, record) },
+		HolderOf:  func(ctx context.Context, id uint64) (string, error) { return r.holderOf(ctx, object, id) },
+		OnRepair:  func(message string) { r.events.Event(object, corev1.EventTypeWarning, "Repair", message) },
+		OnAbandon: func(message string) { r.events.Event(object, corev1.EventTypeWarning, eventResourceLeft, message) },
 	}, err
+}
+
+// holderOf returns the name of another GCECluster whose record has the resource with that numeric id, or "".
+func (r *clusterReconciler) holderOf(ctx context.Context, object *infrav1.GCECluster, id uint64) (string, error) {
+	var all infrav1.GCEClusterList
+	err := r.client.List(ctx, &all)
+	for _, other := range all.Items {
+		record, _ := records.ClusterOf(other.Namespace, other.Name, other.Annotations) // The other reports a damaged record.
+		if _, external := other.Annotations[clusterv1.ManagedByAnnotation]; record == nil || external || other.UID == object.UID {
+			continue
+		}
+		for _, resource := range record.Resources {
+			if resource.Held() != nil && resource.ID == id {
+				return record.Object, nil
+			}
+		}
+	}
+	return "", err
+}
+
+// runEngine takes the next step towards the goal.
+func (r *clusterReconciler) runEngine(
+	ctx context.Context, object *infrav1.GCECluster, owner *cluster.Owner, goal cluster.Goal,
+) (cluster.Status, error) {
+	if object.Spec.AdoptExisting {
+		r.adopting.Lock()
+		defer r.adopting.Unlock()
+	}
+	return r.stateOf(object).life.Ensure(ctx, owner, goal)
 }

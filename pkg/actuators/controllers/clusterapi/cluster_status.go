@@ -26,9 +26,6 @@ func (r *clusterReconciler) publishProgress(
 	next := object.DeepCopy()
 	found, all := describeParts(next, status)
 	next.Status.LoadBalancerAddress = cmp.Or(status.Address, next.Status.LoadBalancerAddress)
-	if status.Health != nil {
-		found = append(found, healthCondition(layout.Of(object), status.Health))
-	}
 
 	// Cluster API stops the health checks of a Cluster that is not ready, so work that ends by itself does not count later on.
 	lasting := slices.DeleteFunc(slices.Clone(all), func(s cluster.State) bool { return s.Phase != resource.Blocked || s.Reason.Passing() })
@@ -44,6 +41,16 @@ func (r *clusterReconciler) publishProgress(
 	return r.publish(ctx, object, next, &next.Status.Conditions, append(found, pausedCondition(false))...)
 }
 
+// publishWait is publishProgress for a cluster whose deletion has yet to begin.
+func (r *clusterReconciler) publishWait(
+	ctx context.Context, object *infrav1.GCECluster, status cluster.Status, wait *condition.Problem,
+) error {
+	next := object.DeepCopy()
+	found, _ := describeParts(next, status)
+	ready := wait.Condition(clusterv1.ReadyCondition, metav1.ConditionFalse)
+	return r.publish(ctx, object, next, &next.Status.Conditions, append(found, ready, pausedCondition(false))...)
+}
+
 func (r *clusterReconciler) publishDeletion(ctx context.Context, object *infrav1.GCECluster, status cluster.Status) error {
 	next := object.DeepCopy()
 	found, all := describeParts(next, status)
@@ -56,8 +63,8 @@ func (r *clusterReconciler) publishDeletion(ctx context.Context, object *infrav1
 		append(found, stateCondition(clusterv1.ReadyCondition, overall), pausedCondition(false))...)
 }
 
-// describeParts fills in next's resources, and drops the conditions that no longer apply. It returns those of which there
-// is news, and every state that went into them.
+// describeParts fills in next's resources, and drops the conditions that no longer apply. It returns those whose value
+// is known, and every state that went into them.
 func describeParts(next *infrav1.GCECluster, status cluster.Status) (found []condition.Condition, all []cluster.State) {
 	earlier, states := next.Status.Resources, map[string][]cluster.State{}
 	next.Status.Resources = nil
@@ -84,6 +91,9 @@ func describeParts(next *infrav1.GCECluster, status cluster.Status) (found []con
 		} else if state.Phase != resource.Unknown {
 			found = append(found, stateCondition(conditionType, state))
 		}
+	}
+	if status.Health != nil {
+		found = append(found, healthCondition(layout.Of(next), status.Health))
 	}
 	return found, all
 }

@@ -3,6 +3,7 @@ package clusterapi
 import (
 	"cmp"
 	"context"
+	"net"
 	"strings"
 	"time"
 
@@ -25,6 +26,28 @@ import (
 
 // The address is polled and not watched, because a cluster waits for it only once and its kind may not be installed.
 const addressPoll = 2 * time.Second
+
+// restoreEndpoint puts back the endpoint that an edit or a restore has taken out of the spec, so that no other is built.
+func (r *clusterReconciler) restoreEndpoint(ctx context.Context, object *infrav1.GCECluster, owner *clusterv1.Cluster) error {
+	if object.Spec.ControlPlaneEndpoint.Host != "" || !layout.Of(object).BuildsBalancer() || !hasEndpoint(owner) {
+		return nil
+	}
+	// The cache may still hold an earlier Cluster of that name.
+	owner, err := find[clusterv1.Cluster](ctx, r.uncached, owner.Namespace, owner.Name)
+	if owner == nil || !hasEndpoint(owner) {
+		return err
+	}
+	endpoint := owner.Spec.ControlPlaneEndpoint
+	if net.ParseIP(endpoint.Host) != nil {
+		// The user may have given the Cluster the IP of something that stands in front of ours.
+		endpoint.Host = cmp.Or(object.Status.LoadBalancerAddress, endpoint.Host)
+	}
+	return patch(ctx, r.client, object, func(next *infrav1.GCECluster) { next.Spec.ControlPlaneEndpoint = endpoint })
+}
+
+func hasEndpoint(owner *clusterv1.Cluster) bool {
+	return ptr.Deref(owner.Status.Initialization.InfrastructureProvisioned, false) && owner.Spec.ControlPlaneEndpoint.IsValid()
+}
 
 // completeEndpoint fills in what the endpoint lacks. The contract has it in the spec, and Cluster API
 // reads it only once, so a host that is there is never changed.

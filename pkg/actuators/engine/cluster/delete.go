@@ -20,7 +20,7 @@ func (l *Lifecycle) Delete(ctx context.Context, owner *Owner, goal Goal) (Status
 	}
 	parts := r.partsToDelete()
 	// A backend service holds on to its groups, and the network is held by its routes and rules.
-	r.status.Existing, r.status.Leftovers = r.leaveExisting(), r.deleteLeftovers()
+	r.status.Existing, r.status.Leftovers = r.detachFromExisting(), r.deleteLeftovers()
 	if searched.Phase != resource.Ready {
 		r.status.Leftovers = searched
 	}
@@ -80,7 +80,7 @@ func (r *reconcile) partsToDelete() []layout.Part {
 }
 
 func (r *reconcile) deletePart(ctx context.Context, role layout.Role, where records.Location) error {
-	p, owner := r.part(role), r.ownerOf(role, where)
+	p, owner := r.part(role), r.resourceOwner(role, where)
 	if p.gone {
 		return nil
 	}
@@ -98,13 +98,13 @@ func (r *reconcile) deletePart(ctx context.Context, role layout.Role, where reco
 	}
 	r.note(p, status, condition.ReasonDeleting)
 	p.gone, p.goneAt = status.Phase == resource.Gone, time.Now()
-	// Credentials that may not even read a kind have made none of it, unless they have changed and the record is old.
+	// The record lacks this part, so the read was only a precaution. A cluster whose role never allowed it must still be able to go.
 	if record == nil && isLastingDenial(status.Reason) {
 		p.gone = true
-		r.owner.OnLeave("The deletion goes on without looking for " + role.Kind().API.Describe(where) + ". " + status.Message)
+		r.owner.OnAbandon("The deletion goes on without looking for " + role.Kind().API.Describe(where) + ". " + status.Message)
 	}
 	if p.gone && record != nil && record.Origin == records.Acquired && !r.goal.Cluster.AdoptExisting {
-		r.owner.OnLeave(role.Kind().API.Describe(where) + " is left in the cloud, because it was adopted and adoptExisting is now off.")
+		r.owner.OnAbandon(role.Kind().API.Describe(where) + " is left in the cloud, because it was adopted and adoptExisting is now off.")
 	}
 	return nil
 }

@@ -86,6 +86,8 @@ type reconcile struct {
 	goal   Goal
 	client *cloud.Client
 	status Status
+	// applied holds the wanted parts, of those visited so far, that have matched the present spec.
+	applied []layout.Role
 }
 
 // period is how often the cloud is read while nothing changes.

@@ -24,6 +24,9 @@ func (l *Lifecycle) Ensure(ctx context.Context, owner *Owner, goal Goal) (Status
 		if err := r.ensurePart(ctx, want); err != nil {
 			return Status{}, err
 		}
+		if record := r.owner.Record.Resources[string(want.Role)]; isApplied(record, want) {
+			r.applied = append(r.applied, want.Role)
+		}
 		r.report(want.Role, want.Location)
 	}
 	if err := r.removeUnwanted(ctx, wanted); err != nil {
@@ -45,7 +48,7 @@ func (r *reconcile) ensurePart(ctx context.Context, want layout.Part) error {
 			return err
 		}
 	}
-	p, owner := r.part(want.Role), r.ownerOf(want.Role, want.Location)
+	p, owner := r.part(want.Role), r.resourceOwner(want.Role, want.Location)
 	if idle, err := p.life.Resume(ctx, owner); !idle {
 		return err
 	}
@@ -55,37 +58,74 @@ func (r *reconcile) ensurePart(ctx context.Context, want layout.Part) error {
 			want.Role.Kind().API.Describe(record.Location) + ", but its spec now names " + want.Path() + ". Undo the edit."}, nil
 		return nil
 	}
-	if !r.hasNeeds(p, want) {
+	if len(want.Faults) > 0 {
+		p.state = State{resource.Blocked, condition.ReasonInvalidSpec, want.Faults.String()}
+		return nil
+	}
+	applied := isApplied(record, want)
+	if !r.hasNeeds(p, want) || !applied && !r.mayEdit(p, want) {
 		return nil
 	}
 	working := condition.ReasonCreating
 	if p.found != nil {
 		working = condition.ReasonUpdating
 	}
-	applied := record != nil && record.Origin != records.Intended && record.Applied == want.Desired.Hash
 	wasReady := p.state.Phase == resource.Ready || p.state.Phase == resource.Unknown && slices.Contains(r.goal.WasReady, want.Role)
 	status, err := p.life.Ensure(ctx, owner, resource.Goal{
 		Location: want.Location, Desired: want.Desired, MaxAge: r.period(), WasReady: applied && wasReady,
-		CheckAcquire: func(found *kinds.Resource) error { return r.goal.Cluster.CheckAdoption(want, found) },
+		CheckAcquire: func(found *kinds.Resource) error { return r.checkAdoption(ctx, want, found) },
 	})
 	if err == nil && status.Phase == resource.Unknown && !applied && p.state.Phase != resource.Blocked && record != nil {
 		// What was known is about an earlier spec.
 		status.Phase, status.Message = resource.Working, "Reading "+want.Path()+"."
 	}
+	if status.Reason == condition.ReasonRequestRefused && want.Hint != "" {
+		status.Message += " " + want.Hint
+	}
 	r.note(p, status, working)
 	return err
+}
+
+// isApplied reports whether a part's resource has matched the present spec.
+func isApplied(record *records.Resource, want layout.Part) bool {
+	return record.Held() != nil && record.Origin != records.Intended && record.Applied == want.Desired.Hash
+}
+
+// mayEdit keeps half an edit from being applied, such as a rule for a range that its subnetwork was refused.
+func (r *reconcile) mayEdit(p *part, want layout.Part) bool {
+	for _, role := range want.Follows {
+		if !slices.Contains(r.applied, role) {
+			p.state = State{resource.Working, condition.ReasonUpdating, "Waiting for " + string(role) + " to match the spec."}
+			return false
+		}
+	}
+	return true
+}
+
+func (r *reconcile) checkAdoption(ctx context.Context, want layout.Part, found *kinds.Resource) error {
+	if err := r.goal.Cluster.CheckAdoption(want, found); err != nil {
+		return err
+	}
+	// An adopted resource gets no mark, so only the other clusters' records show that it is taken.
+	holder, err := r.owner.HolderOf(ctx, found.ID)
+	if holder == "" {
+		return err
+	}
+	return condition.Problemf(condition.ReasonResourceConflict,
+		"%s belongs to GCECluster %s, and is left alone. If this object is a copy, make it again without resourceNames and adoptExisting.",
+		want.Path(), holder)
 }
 
 // hasNeeds reports whether all that a part refers to exists and is the cluster's own. Otherwise it says what is awaited.
 func (r *reconcile) hasNeeds(p *part, want layout.Part) bool {
 	var missing []string
-	news := false
+	known := false // After a restart, nothing is known of a part until it has been read.
 	for _, role := range want.Needs {
 		if need := r.part(role); need.found == nil {
-			missing, news = append(missing, string(role)), news || need.state.Phase != resource.Unknown
+			missing, known = append(missing, string(role)), known || need.state.Phase != resource.Unknown
 		}
 	}
-	if news {
+	if known {
 		p.state = State{resource.Working, condition.ReasonCreating, "Waiting for " + condition.BriefList(missing) + "."}
 	}
 	return len(missing) == 0
@@ -93,9 +133,9 @@ func (r *reconcile) hasNeeds(p *part, want layout.Part) bool {
 
 // removeUnwanted deletes the parts that have left the spec.
 func (r *reconcile) removeUnwanted(ctx context.Context, wanted []layout.Part) error {
-	// A rule that has only been renamed must not leave a gap.
+	// Any of the wanted rules may be the replacement of one that goes, and a gap could cut the cluster off or open it up.
 	rulesPending := slices.ContainsFunc(r.status.Parts, func(p PartStatus) bool {
-		return isRule(p.Role) && (p.Phase == resource.Working || p.Phase == resource.Unknown || p.Reason.Passing())
+		return isRule(p.Role) && (p.Phase != resource.Ready || !slices.Contains(r.applied, p.Role))
 	})
 	isWanted := func(role layout.Role) bool {
 		return slices.ContainsFunc(wanted, func(p layout.Part) bool { return p.Role == role })

@@ -103,8 +103,8 @@ func (r *reconcile) detach(services []string) func(context.Context) error {
 	}
 }
 
-// leaveExisting takes a deleted cluster's groups out of the user's backend services, and deletes those that machines have made.
-func (r *reconcile) leaveExisting() State {
+// detachFromExisting takes a deleted cluster's groups out of the user's backend services, and deletes those that machines have made.
+func (r *reconcile) detachFromExisting() State {
 	record, cluster, client := r.owner.Record, r.goal.Cluster, r.client
 	services := slices.Clone(record.BackendServices)
 	if current := cluster.ControlPlaneLoadBalancer.BackendService; current != "" && !slices.Contains(services, current) {
@@ -115,8 +115,11 @@ func (r *reconcile) leaveExisting() State {
 	}
 	detach := r.detach(services)
 	return r.cleanUp(&r.life.groups, "removing the control plane's instance groups", func(ctx context.Context) error {
-		if err := detach(ctx); err != nil || cluster.BuildsBalancer() {
+		if err := detach(ctx); err != nil {
 			return err
+		}
+		if cluster.BuildsBalancer() {
+			return nil // Its groups are parts.
 		}
 		zones, err := client.Zones(ctx, record.Project, cluster.Region)
 		for _, zone := range zones {
@@ -130,7 +133,7 @@ func (r *reconcile) leaveExisting() State {
 	})
 }
 
-// deleteIfEmpty leaves a group that has members. Such a group has no mark, and they would be VMs that are not the cluster's.
+// deleteIfEmpty knows the group only by its name. The cluster's VMs have gone, so one that has members is in somebody else's use.
 func deleteIfEmpty(ctx context.Context, client *cloud.Client, key cloud.ResourceKey) error {
 	group, err := cloud.InstanceGroups.Get(ctx, client, key)
 	if group == nil || group.Size > 0 {

@@ -90,5 +90,5 @@ func (r *reconcile) cleanUp(j *job[struct{}], action string, work func(context.C
 }
 
 func (r *reconcile) warnOfSkipping(action string, cause error) {
-	r.owner.OnLeave("The deletion goes on without " + action + ". Google said: " + remedy.Quote(cloud.Classify(cause)) + ".")
+	r.owner.OnAbandon("The deletion goes on without " + action + ". Google said: " + remedy.Quote(cloud.Classify(cause)) + ".")
 }

@@ -53,7 +53,7 @@ func (r *reconcile) deleteLeftovers() State {
 	// The templates give the VMs this tag, and the cloud controller manager takes it unless it is told of another.
 	l.ownNetwork, l.tags = true, append(l.tags, record.ClusterName)
 	where := records.Location{Project: record.Project, Location: records.Global, Name: cluster.NameOf(layout.Network)}
-	owner := r.ownerOf(layout.Network, where)
+	owner := r.resourceOwner(layout.Network, where)
 	return r.cleanUp(&r.life.leftovers, action, func(ctx context.Context) error {
 		// The record may lack the network, or somebody else's may have taken its name.
 		network, err := layout.Network.Kind().API.Get(ctx, l.client, where)

@@ -21,10 +21,13 @@ type Owner struct {
 	Save func(context.Context, *records.Cluster) error
 	// Client signs in with the cluster's credentials.
 	Client *cloud.Client
+	// HolderOf returns the name of another cluster whose record has the resource with that numeric id, or "". If the cluster
+	// may adopt, no other may do so during the reconcile.
+	HolderOf func(ctx context.Context, id uint64) (string, error)
 	// OnRepair tells the user that a change made behind the controller's back is being undone.
 	OnRepair func(message string)
-	// OnLeave tells the user of something that a deletion leaves in the cloud.
-	OnLeave func(message string)
+	// OnAbandon tells the user of something that a deletion leaves in the cloud.
+	OnAbandon func(message string)
 }
 
 func (o *Owner) token() string { return cmp.Or(o.Record.Token, records.TokenFor(o.UID)) }
@@ -57,7 +60,7 @@ type Status struct {
 	Existing, Leftovers State
 	// Address is the IP of the cluster's load balancer, once that is known.
 	Address string
-	// Health is nil while there is no news of it.
+	// Health is nil until it has been read, and while it cannot be for a passing reason.
 	Health *Health
 	// Gone is set once a deletion has ended.
 	Gone bool

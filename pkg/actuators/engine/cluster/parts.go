@@ -18,7 +18,7 @@ import (
 // part is what is kept of one resource between reconciles.
 type part struct {
 	life *resource.Lifecycle
-	// state is the last news.
+	// state is the last that was known. Its phase is Unknown until then.
 	state State
 	// found is the cluster's own resource as it was last read, or nil.
 	found *kinds.Resource
@@ -79,8 +79,8 @@ func (r *reconcile) wantedParts() []layout.Part {
 	return r.goal.Cluster.Parts(zones)
 }
 
-// ownerOf returns the cluster as the owner of one resource, which is at where unless the record says otherwise.
-func (r *reconcile) ownerOf(role layout.Role, where records.Location) *resource.Owner {
+// resourceOwner returns the cluster as the owner of one resource, which is at where unless the record says otherwise.
+func (r *reconcile) resourceOwner(role layout.Role, where records.Location) *resource.Owner {
 	owner := r.owner
 	// A record that has been restored may lack a part, whose mark then has the token of the other parts.
 	unrecorded := &records.Resource{

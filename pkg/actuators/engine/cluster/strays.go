@@ -58,7 +58,7 @@ func (r *reconcile) recordStrays(ctx context.Context, purpose string, period tim
 }
 
 func (r *reconcile) recordStray(ctx context.Context, c candidate, seenAfter time.Time) error {
-	owner := r.ownerOf(c.role, c.where)
+	owner := r.resourceOwner(c.role, c.where)
 	// An insert that the record does not tell of may arrive after its part was found absent.
 	if p := r.life.parts[c.role]; p != nil && p.gone && p.goneAt.Before(seenAfter) && owner.Owns(c.found, false) {
 		r.forgetPart(c.role)

@@ -60,6 +60,9 @@ func (c Cluster) group(zone string) Part {
 		want.Network, needs = c.NetworkPath(), c.needsSubnetwork()
 	}
 	return newPart(role, groupAPI, where, needs, want, func(have *compute.InstanceGroup) (*kinds.Step, error) {
+		if err := checkFixed(groupAPI, where, fixedLink("the network", want.Network, cmp.Or(have.Network, want.Network))); err != nil {
+			return nil, err
+		}
 		request := cloud.WithNamedPort(have, portName, c.BackendPort())
 		if request == nil {
 			return nil, nil
@@ -101,7 +104,8 @@ func (c Cluster) backendService(check Part, groups []Part) Part {
 	where := c.locate(BackendService, c.balancerScope())
 	part := newPart(BackendService, serviceAPI, where, needs, want, nil)
 	part.Desired.Next = func(found *kinds.Resource, _ kinds.History, _ []string) (*kinds.Step, error) {
-		return nextServiceStep(where, want, kinds.BodyOf[compute.BackendService](found), found.Mark.Token == "")
+		adopted := found.Mark.Token == "" // Only an insert of ours puts a mark there.
+		return nextServiceStep(where, want, kinds.BodyOf[compute.BackendService](found), adopted)
 	}
 	return part
 }

@@ -98,11 +98,19 @@ func (c Cluster) address() Part {
 	if c.isInternal() {
 		want.AddressType, want.Subnetwork, needs = "INTERNAL", c.subnetworkPath(), c.needsSubnetwork()
 	}
-	return newPart(Address, kinds.AddressAPI, where, needs, want, func(have *compute.Address) (*kinds.Step, error) {
+	part := newPart(Address, kinds.AddressAPI, where, needs, want, func(have *compute.Address) (*kinds.Step, error) {
 		return nil, checkFixed(kinds.AddressAPI, where, fixed{"the IP", want.Address, have.Address},
 			fixed{"the type", want.AddressType, cmp.Or(have.AddressType, "EXTERNAL")},
 			fixedLink("the subnetwork", want.Subnetwork, have.Subnetwork))
 	})
+	switch {
+	case want.Address != "" && c.isInternal():
+		part.Hint = "The IP comes from controlPlaneEndpoint.host, and must be a free one of the machines' subnetwork."
+	case want.Address != "":
+		part.Hint = "The IP comes from controlPlaneEndpoint.host, and Google does not let a public one be chosen or had back. " +
+			"If the cluster is new, remove that field. If it ran under that IP, it has to be made again."
+	}
+	return part
 }
 
 // IPOf returns the IP of the resource with the role Address.
@@ -120,7 +128,7 @@ func (c Cluster) forwardingRule(proxy, address Part) Part {
 			needs = append(needs, ProxySubnetwork)
 		}
 	}
-	return newPart(ForwardingRule, forwardingAPI, where, needs, want, func(have *compute.ForwardingRule) (*kinds.Step, error) {
+	part := newPart(ForwardingRule, forwardingAPI, where, needs, want, func(have *compute.ForwardingRule) (*kinds.Step, error) {
 		err := checkFixed(forwardingAPI, where,
 			fixed{"the scheme", want.LoadBalancingScheme, have.LoadBalancingScheme},
 			fixed{"the IP", c.endpointIP(), have.IPAddress}, fixed{"the ports", want.PortRange, have.PortRange},
@@ -131,4 +139,8 @@ func (c Cluster) forwardingRule(proxy, address Part) Part {
 		update := inScope(where, cloud.SetGlobalForwardingTarget, cloud.SetForwardingTarget)
 		return kinds.UpdateStep("setting the target", update, where, have.Id, &compute.TargetReference{Target: want.Target}), nil
 	})
+	if c.isInternal() && c.VPC == nil {
+		part.Hint = "The network must have an active proxy-only subnetwork in " + c.Region + ". Create one if it has none."
+	}
+	return part
 }

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
@@ -17,6 +15,15 @@ var autoRange = netip.MustParsePrefix("10.128.0.0/9")
 
 // Check returns the faults in what the cluster builds that its CRD cannot see. Their paths are relative to the spec.
 func (c Cluster) Check() gcpprovider.Findings {
+	found := c.CheckWhole()
+	for i, rule := range c.Firewall.Rules {
+		found = append(found, c.checkRule(i, rule)...)
+	}
+	return found
+}
+
+// CheckWhole is Check without the faults that concern only one part, and are in its Faults.
+func (c Cluster) CheckWhole() gcpprovider.Findings {
 	var found gcpprovider.Findings
 	if !c.Builds() {
 		return nil
@@ -24,7 +31,12 @@ func (c Cluster) Check() gcpprovider.Findings {
 	if !names.ValidProject(c.ProjectID) {
 		found.Errorf("projectID", "%.80q is not a project's id", c.ProjectID)
 	}
-	return slices.Concat(found, c.checkRanges(), c.checkExistingNetwork(), c.checkBalancer(), c.checkRules(), c.checkNames())
+	for i, rule := range c.Firewall.Rules {
+		if role := FirewallRule(rule.Name); role == ClusterRule || role == APIServerRule {
+			found.Errorf(fmt.Sprintf("firewall.rules[%d].name", i), "%q is kept for a built-in rule; choose another", rule.Name)
+		}
+	}
+	return slices.Concat(found, c.checkRanges(), c.checkExistingNetwork(), c.checkBalancer(), c.checkNames())
 }
 
 // checkRanges sees that the ranges of the VPC are well formed and apart.
@@ -59,7 +71,11 @@ func (c Cluster) checkRanges() (found gcpprovider.Findings) {
 		}
 	}
 	if c.isInternal() && c.proxyRange() != "" {
+		faults := len(found)
 		check("controlPlaneLoadBalancer.proxyRange", c.proxyRange(), 26)
+		if len(found) > faults && c.ControlPlaneLoadBalancer.ProxyRange == "" {
+			found[faults].Message = "is unset, and its default " + found[faults].Message
+		}
 	}
 	return found
 }
@@ -95,65 +111,9 @@ func (c Cluster) checkBalancer() (found gcpprovider.Findings) {
 	return found
 }
 
-func (c Cluster) checkRules() (found gcpprovider.Findings) {
-	for i, rule := range c.Firewall.Rules {
-		path, egress := fmt.Sprintf("firewall.rules[%d]", i), rule.Direction == infrav1.Egress
-		// Google would fill a missing source or destination in with the whole internet.
-		switch role := FirewallRule(rule.Name); {
-		case role == ClusterRule || role == APIServerRule:
-			found.Errorf(path+".name", "%q is kept for a built-in rule; choose another", rule.Name)
-		case !egress && len(rule.SourceRanges)+len(rule.SourceTags) == 0:
-			found.Errorf(path, "names no source; set sourceRanges or sourceTags, and write 0.0.0.0/0 if you mean everybody")
-		case egress && len(rule.DestinationRanges) == 0:
-			found.Errorf(path, "names no destination; set destinationRanges, and write 0.0.0.0/0 if you mean everywhere")
-		case egress && len(rule.SourceTags) > 0:
-			found.Errorf(path+".sourceTags", "cannot be in an Egress rule; choose the senders with target or targetTags")
-		case rule.Target != "" && len(rule.TargetTags) > 0:
-			found.Errorf(path+".targetTags", "replaces target; keep one of the two")
-		}
-		found = slices.Concat(found, checkAddresses(path+".sourceRanges", rule.SourceRanges),
-			checkAddresses(path+".destinationRanges", rule.DestinationRanges), checkProtocols(path+".protocols", rule.Protocols))
-	}
-	return found
-}
-
-func checkAddresses(path string, ranges []string) (found gcpprovider.Findings) {
-	for i, text := range ranges {
-		_, notRange := netip.ParsePrefix(text)
-		if _, notIP := netip.ParseAddr(text); notRange != nil && notIP != nil {
-			found.Errorf(fmt.Sprintf("%s[%d]", path, i), "%q is not an address or a range; write one like 203.0.113.0/24", text)
-		}
-	}
-	return found
-}
-
-func checkProtocols(path string, protocols []infrav1.FirewallProtocol) (found gcpprovider.Findings) {
-	for i, p := range protocols {
-		if len(p.Ports) > 0 && !slices.Contains([]string{"tcp", "udp", "sctp"}, protocolName(p.Protocol)) {
-			found.Errorf(fmt.Sprintf("%s[%d].ports", path, i), "%s has no ports; remove them, or use tcp, udp or sctp", p.Protocol)
-		}
-		for j, ports := range p.Ports {
-			if !validPorts(ports) {
-				found.Errorf(fmt.Sprintf("%s[%d].ports[%d]", path, i, j),
-					"%q is not a port up to 65535, or a range from low to high", ports)
-			}
-		}
-	}
-	return found
-}
-
-func validPorts(text string) bool {
-	first, last, isRange := strings.Cut(text, "-")
-	if !isRange {
-		last = first
-	}
-	low, lowErr := strconv.ParseUint(first, 10, 16)
-	high, highErr := strconv.ParseUint(last, 10, 16)
-	return lowErr == nil && highErr == nil && low <= high
-}
-
 // checkNames sees that each entry of resourceNames could be for a part, and that no two parts are one resource.
 func (c Cluster) checkNames() (found gcpprovider.Findings) {
+	parts := c.Parts(nil)
 	for i, given := range c.ResourceNames {
 		role, path := Role(given.Role), fmt.Sprintf("resourceNames[%d].role", i)
 		kind, name := role.split()
@@ -163,10 +123,13 @@ func (c Cluster) checkNames() (found gcpprovider.Findings) {
 				"backendService, targetProxy, address or forwardingRule", role)
 		case kind == instanceGroup && names.RegionOf(name) != c.Region:
 			found.Errorf(path, "%s is not a zone of %s", name, c.Region)
+		case kind != instanceGroup && !slices.ContainsFunc(parts, func(p Part) bool { return p.Role == role }):
+			// This is no error, since the entry stays when its rule or subnetwork leaves the spec.
+			found.Warnf(path, "the cluster has no %s, so this entry has no effect; check its spelling before you apply it", role)
 		}
 	}
 	roles := map[string]Role{}
-	for _, part := range c.Parts(nil) {
+	for _, part := range parts {
 		if other, taken := roles[part.Path()]; taken && other != part.Role {
 			found.Errorf("resourceNames", "gives %s and %s the same name, %s; change one", other, part.Role, part.Location.Name)
 		}

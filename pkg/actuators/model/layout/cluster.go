@@ -27,7 +27,8 @@ const (
 type Cluster struct {
 	Namespace, Name string
 	infrav1.GCEClusterSpec
-	// annotations hold the record. They are nil unless the cluster is an object whose resources this controller manages.
+	// managed is set if the cluster is an object whose resources this controller manages. Its record is then in annotations.
+	managed     bool
 	annotations map[string]string
 }
 
@@ -35,7 +36,7 @@ type Cluster struct {
 func Of(object *infrav1.GCECluster) Cluster {
 	c := Cluster{Namespace: object.Namespace, Name: object.Name, GCEClusterSpec: object.Spec}
 	if _, external := object.Annotations[clusterv1.ManagedByAnnotation]; !external {
-		c.annotations = map[string]string{records.Annotation: object.Annotations[records.Annotation]}
+		c.managed, c.annotations = true, map[string]string{records.Annotation: object.Annotations[records.Annotation]}
 	}
 	return c
 }
@@ -193,8 +194,8 @@ func (c Cluster) Membership(clusterName, zone string) cloud.Membership {
 		m.Service, m.Port = balancer.BackendService, int64(balancer.BackendPort)
 	}
 	if c.BuildsBalancer() {
-		m.Group, m.ClustersGroup = c.NameOf(InstanceGroup(zone)), true
-		m.Pinned, m.GroupID = c.annotations != nil, c.recordedID(InstanceGroup(zone))
+		m.Group, m.MustExist = c.NameOf(InstanceGroup(zone)), true
+		m.Pinned, m.GroupID = c.managed, c.recordedID(InstanceGroup(zone))
 	}
 	return m
 }

@@ -36,21 +36,31 @@ func (c Cluster) firewallParts() (parts []Part) {
 	if c.HasBuiltInRules() {
 		// Source tags do not match the addresses that a VM's pods have from a secondary range.
 		within := infrav1.FirewallRule{Protocols: []infrav1.FirewallProtocol{{Protocol: "all"}}, SourceTags: c.Tags()}
+		var follows []Role
 		for _, s := range c.subnetworks() {
+			follows = append(follows, Subnetwork(s.Name))
 			for _, secondary := range s.SecondaryRanges {
 				within.SourceRanges = append(within.SourceRanges, secondary.IPCIDRRange)
 			}
 		}
-		parts = append(parts, c.firewall(ClusterRule, within))
+		part := c.firewall(ClusterRule, within)
+		part.Follows = follows
+		parts = append(parts, part)
 	}
 	if c.HasBuiltInRules() && c.BuildsBalancer() {
-		parts = append(parts, c.firewall(APIServerRule, infrav1.FirewallRule{
+		part := c.firewall(APIServerRule, infrav1.FirewallRule{
 			Protocols:    []infrav1.FirewallProtocol{{Protocol: "tcp", Ports: []string{strconv.FormatInt(c.BackendPort(), 10)}}},
 			SourceRanges: c.BalancerRanges(), Target: infrav1.ControlPlane,
-		}))
+		})
+		if c.VPC != nil && c.isInternal() {
+			part.Follows = []Role{ProxySubnetwork}
+		}
+		parts = append(parts, part)
 	}
-	for _, rule := range c.Firewall.Rules {
-		parts = append(parts, c.firewall(FirewallRule(rule.Name), rule))
+	for i, rule := range c.Firewall.Rules {
+		part := c.firewall(FirewallRule(rule.Name), rule)
+		part.Faults = c.checkRule(i, rule).Errors()
+		parts = append(parts, part)
 	}
 	return parts
 }

@@ -108,9 +108,14 @@ func (c Cluster) router() Part {
 		if err := checkFixed(routerAPI, where, fixedLink("the network", want.Network, have.Network)); err != nil {
 			return nil, err
 		}
-		// People give a NAT fixed addresses, on which others' firewalls then rely. So any that serves all VMs is kept.
+		// People give a NAT fixed addresses, on which others' firewalls then rely. So none is ever replaced.
 		if slices.ContainsFunc(have.Nats, func(n *compute.RouterNat) bool { return n.SourceSubnetworkIpRangesToNat == natEverybody }) {
 			return nil, nil
+		}
+		if len(have.Nats) > 0 {
+			return nil, condition.Problemf(condition.ReasonResourceConflict,
+				"%s has the NAT %q, which serves only some addresses, and Google allows none for all beside it. Have it serve all "+
+					"subnetworks, or delete it.", routerAPI.Describe(where), have.Nats[0].Name)
 		}
 		return kinds.UpdateStep("setting the NAT", cloud.PatchRouter, where, have.Id, &compute.Router{Nats: want.Nats}), nil
 	})

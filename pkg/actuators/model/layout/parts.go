@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
@@ -103,8 +104,14 @@ type Part struct {
 	Role     Role
 	Location records.Location
 	// Needs are the parts that must exist before this one.
-	Needs   []Role
+	Needs []Role
+	// Follows are the parts that must match the spec before this one is made or edited, since it repeats something of theirs.
+	Follows []Role
 	Desired *kinds.Desired
+	// Faults are errors in the spec that concern this part alone. It is left as it is while there are any.
+	Faults gcpprovider.Findings
+	// Hint, if set, gives the likely cause if Google refuses the part.
+	Hint string
 }
 
 // Path names the part in the cloud.
