@@ -286,3 +286,14 @@ func TestClusterLeavesAFormerServiceThatAMachineJoinsLate(t *testing.T) {
 		w.start()
 	})
 }
+
+// A repeat that is slow could arrive after the cluster's deletion, when Google no longer knows its request id.
+func TestAnInsertIsNotRepeatedOnTheWordOfAList(t *testing.T) {
+	script(t, setup{clusterHistory: true, facts: emulator.Facts{ListLag: 20 * time.Second}}, func(w *world) {
+		w.inject(emulator.Fault{Match: emulator.Match{Method: "routers.insert"}, Effect: emulator.LoseReply, Times: 1})
+		w.awaitCluster(w.createCluster(w.planCluster(clusterKeys[0], networkOnly)))
+		if sent := w.cloud.Calls(project)["routers.insert"]; sent != 1 {
+			w.t.Errorf("the insert was sent %d times", sent)
+		}
+	})
+}

@@ -73,7 +73,8 @@ func (l *Lifecycle) Ensure(ctx context.Context, owner *Owner, goal Goal) (Status
 		return l.retry.recordSilentFailure(), nil
 	case seen.err != nil:
 		return l.retry.recordFailure("reading "+r.what, seen.err), nil
-	case seen.resource == nil && isIntent(owner.Record()):
+	case seen.resource == nil && isIntent(owner.Record()) && (seen.direct || l.creation.unsent):
+		// A list may not show yet what an earlier send has made. A needless repeat that is slow could make it again after its deletion.
 		return r.create(ctx, goal)
 	case r.needsConfirming(seen):
 		return r.startGet(), nil
