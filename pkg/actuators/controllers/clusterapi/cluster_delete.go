@@ -46,7 +46,8 @@ func (r *clusterReconciler) delete(ctx context.Context, object *infrav1.GCEClust
 	case len(remaining) > 0 && ownsNothing && owner != nil && owner.DeletionTimestamp == nil:
 		// The object is probably being replaced, and the machines still need their groups.
 		r.events.Event(object, corev1.EventTypeWarning, eventResourceLeft,
-			"The control plane's instance groups stay, since the Cluster does. A new GCECluster with the same backendService takes them over.")
+			"The control plane's instance groups stay, since the Cluster does. "+
+				"A new GCECluster with the same backendService takes them over.")
 		return 0, r.releaseIfDeleted(ctx, object)
 	case len(remaining) > 0 && signInErr == nil && slices.ContainsFunc(remaining, hasVM):
 		return r.keepRepairing(ctx, object, engineOwner, waitForMachines(record.ClusterName, remaining))

@@ -54,7 +54,8 @@ func checkAddresses(path string, ranges []string) (found gcpprovider.Findings) {
 			found.Errorf(fmt.Sprintf("%s[%d]", path, i), "%q is not an address or a range; write one like 203.0.113.0/24", text)
 		} else if prefix != prefix.Masked() {
 			// A slip such as /2 for /32 would let a quarter of the internet in.
-			found.Errorf(fmt.Sprintf("%s[%d]", path, i), "%s means all of %s; write that, or %s alone", text, prefix.Masked(), prefix.Addr())
+			found.Errorf(fmt.Sprintf("%s[%d]", path, i),
+				"%s means all of %s; write that, or %s alone", text, prefix.Masked(), prefix.Addr())
 		}
 	}
 	return found
