@@ -25,6 +25,10 @@ func (emptyCloud) List(context.Context, *cloud.Client, records.Location) (map[st
 	return nil, nil
 }
 
+func (emptyCloud) Get(context.Context, *cloud.Client, records.Location) (*kinds.Resource, error) {
+	return nil, nil
+}
+
 // createWith reconciles once for each wake-up, until nothing more happens, and returns the last result.
 func createWith(t *testing.T, save error, insert func(context.Context) error) (*resource.Lifecycle, resource.Status, error) {
 	return resume(t, nil, func(*records.Resource) error { return save }, insert)
