@@ -47,7 +47,6 @@ resourceNames:
 controlPlaneLoadBalancer: `
 
 var ofEveryCluster = []difference{
-	{"instanceGroups/api/network", "", anything, "an empty group then already belongs to the network"},
 	{"routers/egress/nats/0/enableEndpointIndependentMapping", "", "false", "dynamic port allocation needs it off, whatever the default"},
 }
 
@@ -63,7 +62,9 @@ func TestSecondOpinionOnClusters(t *testing.T) {
 			{"forwardingRules/api/IPAddress", anything, anything, "it is that address"},
 			{"addresses/api/ipVersion", "IPV4", "", "that is the default"},
 		}},
-		{"internal", "{type: Internal, globalAccess: true}", internalCluster, nil},
+		{"internal", "{type: Internal, globalAccess: true}", internalCluster, []difference{
+			{"instanceGroups/api/network", "", anything, "an empty group then already belongs to the network"},
+		}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
