@@ -207,3 +207,15 @@ func TestAControlPlaneMachineSkipsAZoneThatIsNotForIt(t *testing.T) {
 		w.check(slices.Equal(asked, []string{failureDomains[0], failureDomains[2]}), "it asked in %v", asked)
 	})
 }
+
+// The edit starts a search for an earlier VM, which must not swallow it.
+func TestACorrectedSpecIsBuiltWithoutAZone(t *testing.T) {
+	onClusterAPI(t, func(w *world) {
+		wanted := unzoned
+		wanted.invalid = true
+		m := w.create("ash", wanted)
+		w.awaitReason(m, condition.ReasonInvalidSpec)
+		w.edit(m, func(wanted *machineManifest) { wanted.invalid = false })
+		w.awaitRunning(m)
+	})
+}

@@ -57,12 +57,17 @@ func (c *creation) stop() {
 	}
 }
 
-func (c *creation) step(ctx context.Context, r *reconcile) (status Status, err error) {
-	if r.specChanged {
+// startOverIfEdited forgets all that was learnt about an earlier spec.
+func (c *creation) startOverIfEdited(r *reconcile) {
+	if c != nil && r.specChanged {
 		r.state.cancelUnsentInsert()
 		c.lookup.cancel()
 		*c = creation{attempt: c.attempt}
 	}
+}
+
+func (c *creation) step(ctx context.Context, r *reconcile) (status Status, err error) {
+	c.startOverIfEdited(r)
 	c.retry.refresh(r)
 
 	if c.inserting() {

@@ -82,6 +82,7 @@ func (r *reconcile) step(ctx context.Context) (Status, error) {
 
 	if s.search != nil && r.recordMayBeOld() {
 		if status, err := s.search.step(ctx, r); status != nil || err != nil {
+			s.creation.startOverIfEdited(r) // Only this reconcile sees the edit.
 			return ptr.Deref(status, Status{}), err
 		}
 		s.search = nil
