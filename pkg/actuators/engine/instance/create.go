@@ -67,7 +67,6 @@ func (c *creation) startOverIfEdited(r *reconcile) {
 }
 
 func (c *creation) step(ctx context.Context, r *reconcile) (status Status, err error) {
-	c.startOverIfEdited(r)
 	c.retry.refresh(r)
 
 	if c.inserting() {

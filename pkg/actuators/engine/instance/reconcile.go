@@ -79,10 +79,11 @@ func (r *reconcile) step(ctx context.Context) (Status, error) {
 		return Status{}, err
 	}
 	r.noteChanges()
+	// Only this reconcile sees the edit, and it may end before it reaches the creation.
+	s.creation.startOverIfEdited(r)
 
 	if s.search != nil && r.recordMayBeOld() {
 		if status, err := s.search.step(ctx, r); status != nil || err != nil {
-			s.creation.startOverIfEdited(r) // Only this reconcile sees the edit.
 			return ptr.Deref(status, Status{}), err
 		}
 		s.search = nil
