@@ -103,8 +103,7 @@ func (s machineScope) waitingFor(object *infrav1.GCEMachine) *condition.Problem 
 
 // checkBalancerReaches keeps a control-plane VM out of a zone in which the cluster's load balancer has no instance group.
 func (s machineScope) checkBalancerReaches(zone string) *condition.Problem {
-	_, controlPlane := s.machine.Labels[clusterv1.MachineControlPlaneLabel]
-	if !controlPlane || !s.defaults.BuildsBalancer() || slices.Contains(s.clusterScope.zones(), zone) {
+	if !util.IsControlPlaneMachine(s.machine) || !s.defaults.BuildsBalancer() || slices.Contains(s.clusterScope.zones(), zone) {
 		return nil
 	}
 	return condition.Problemf(reasonWaitingForFailureDomain,

@@ -54,7 +54,7 @@ func (j *job[T]) run(r *reconcile, input string, period time.Duration, work func
 }
 
 // stateOf describes a job's result. The job's error is Google's, or a *condition.Problem.
-func stateOf(action string, result *async.Result[struct{}]) State {
+func stateOf[T any](action string, result *async.Result[T]) State {
 	switch {
 	case result == nil:
 		return State{}

@@ -46,8 +46,7 @@ func (r *reconcile) recordStrays(ctx context.Context, purpose string, period tim
 	if result == nil {
 		return nil, State{resource.Working, condition.ReasonDeleting, "Now " + searching + "."}, nil
 	} else if result.Err != nil {
-		problem := remedy.Explain("While "+searching, result.Err)
-		return nil, State{resource.Blocked, problem.Reason, problem.Message}, nil
+		return nil, stateOf(searching, result), nil
 	}
 	for _, c := range result.Value.candidates {
 		if err := r.recordStray(ctx, c, result.Value.began); err != nil {

@@ -172,14 +172,14 @@ func (c Cluster) subnetworkPath() string {
 
 // MachineTag returns the network tag by which firewall rules find a VM, or "" if the cluster builds nothing.
 func (c Cluster) MachineTag(controlPlane bool) string {
-	switch prefix := cmp.Or(c.Firewall.TagPrefix, c.Prefix()); {
-	case !c.Builds():
+	if !c.Builds() {
 		return ""
-	case controlPlane:
-		return prefix + "-control-plane"
-	default:
-		return prefix + "-node"
 	}
+	prefix := cmp.Or(c.Firewall.TagPrefix, c.Prefix())
+	if controlPlane {
+		return prefix + "-control-plane"
+	}
+	return prefix + "-node"
 }
 
 // Tags returns the network tags of all the cluster's VMs.
