@@ -99,6 +99,8 @@ func TestWorkResumesAfter(t *testing.T) {
 			end := test.begin(p)
 			p.Create(coming)
 			p.Delete(leaving)
+			// The outage can show on the Machine before its deletion does.
+			p.Await(leaving, "the phase Deleting", func() bool { return harness.Phase(leaving) == "Deleting" })
 			for _, machine := range []*machinev1.Machine{staying, leaving, coming} {
 				awaitReason(p, machine, test.reason)
 			}
