@@ -160,7 +160,7 @@ func (b *builder) pauseSteps() []Step {
 	if b.Kind == machines.KindGCEMachine {
 		return oneStep(text, b.patch(b.Ref, `{"spec":{"paused":false}}`))
 	}
-	const elsewhere = " If the annotation instance-spec pauses it, remove paused there."
+	const elsewhere = " If the annotation extra-spec pauses it, remove paused there."
 	return oneStep(text+elsewhere, b.kubectl(b.Ref, "annotate", gcpprovider.AnnotationPrefix+"paused-"))
 }
 

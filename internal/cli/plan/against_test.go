@@ -42,7 +42,7 @@ func TestAgainst(t *testing.T) {
 			`annotations[gce-actuator.dev/on-stockout] null "Fail" newMachinesOnly`,
 		},
 		{
-			machineYAML, annotation, "gce-actuator.dev/instance-spec: 'externalAddress: {pool: a=b}'",
+			machineYAML, annotation, "gce-actuator.dev/extra-spec: 'externalAddress: {pool: a=b}'",
 			`annotations[gce-actuator.dev/external-address] null "pool:a=b" newMachinesOnly`,
 		},
 		{gceTemplateYAML, "e2-small", "e2-medium", `machineType "e2-small" "e2-medium" refused`},

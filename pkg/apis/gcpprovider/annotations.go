@@ -16,9 +16,9 @@ const AnnotationPrefix = "gce-actuator.dev/"
 
 // The annotations' names, without the prefix.
 const (
-	// optionInstanceSpec sets the fields that OpenShift's provider spec lacks, as YAML in the shape of a
+	// optionExtraSpec sets the fields that OpenShift's provider spec lacks, as YAML in the shape of a
 	// GCEMachine's `spec`.
-	optionInstanceSpec = "instance-spec"
+	optionExtraSpec = "extra-spec"
 	// optionInternalAddress gives the first interface a fixed internal IP: a ComputeAddress's name, or
 	// `pool:` and a label selector.
 	optionInternalAddress = "internal-address"
@@ -46,7 +46,7 @@ type Option struct {
 	set func(spec *Spec, text string, fs *Findings)
 }
 
-// Options needs no new rows: the annotation instance-spec can set any new field.
+// Options needs no new rows: the annotation extra-spec can set any new field.
 var Options = []Option{
 	{optionInternalAddress, "internalAddress", func(s *Spec, text string, fs *Findings) { s.InternalAddress = fs.parseAddress(text) }},
 	{optionExternalAddress, "externalAddress", func(s *Spec, text string, fs *Findings) { s.ExternalAddress = fs.parseAddress(text) }},
@@ -106,7 +106,7 @@ func SourcePath(field string, annotations map[string]string) string {
 			return annotationPath(option.Name)
 		}
 	}
-	return annotationPath(optionInstanceSpec)
+	return annotationPath(optionExtraSpec)
 }
 
 // FromAnnotations returns the options that a Machine's annotations set, whatever its provider spec holds.
@@ -116,14 +116,14 @@ func FromAnnotations(annotations map[string]string) *Spec {
 	return spec
 }
 
-// annotations adds a Machine's annotations to spec. An option's own annotation overrides instance-spec, so that
+// annotations adds a Machine's annotations to spec. An option's own annotation overrides extra-spec, so that
 // kubectl annotate always takes effect.
 func (d *decoder) annotations(annotations map[string]string, spec *Spec) {
 	first := len(d.findings)
-	d.instanceSpec(annotations[AnnotationPrefix+optionInstanceSpec], reflect.ValueOf(&spec.InstanceSpec).Elem())
-	d.findings[first:].moveTo(annotationPath(optionInstanceSpec))
+	d.extraSpec(annotations[AnnotationPrefix+optionExtraSpec], reflect.ValueOf(&spec.InstanceSpec).Elem())
+	d.findings[first:].moveTo(annotationPath(optionExtraSpec))
 
-	known := []string{optionInstanceSpec}
+	known := []string{optionExtraSpec}
 	for _, option := range Options {
 		known = append(known, option.Name)
 		text := annotationText(annotations, option.Name)
@@ -132,7 +132,7 @@ func (d *decoder) annotations(annotations map[string]string, spec *Spec) {
 		}
 		first := len(d.findings)
 		if !option.field(spec).IsZero() {
-			d.findings.Warnf("", "overrides %s in the annotation %s; remove one of the two", option.Field, optionInstanceSpec)
+			d.findings.Warnf("", "overrides %s in the annotation %s; remove one of the two", option.Field, optionExtraSpec)
 		}
 		option.set(spec, text, &d.findings)
 		d.findings[first:].moveTo(annotationPath(option.Name))

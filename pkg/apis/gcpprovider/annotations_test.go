@@ -69,8 +69,8 @@ func TestAnOptionsTextReadsBackAsItsValue(t *testing.T) {
 	}
 }
 
-func TestInstanceSpecSetsWhatTheProviderSpecLacks(t *testing.T) {
-	got, findings := annotated(t, "preemptible: true", "instance-spec", `
+func TestExtraSpecSetsWhatTheProviderSpecLacks(t *testing.T) {
+	got, findings := annotated(t, "preemptible: true", "extra-spec", `
 # A comment and a separator may come first.
 ---
 internalAddress: {name: db}
@@ -90,7 +90,7 @@ paused: true
 	}
 }
 
-func TestInstanceSpecIsStrict(t *testing.T) {
+func TestExtraSpecIsStrict(t *testing.T) {
 	for text, want := range map[string]string{
 		"reservaton: any":                     "reservaton: unknown field; the nearest known one is reservation",
 		"Reservation: any":                    "Reservation: unknown field",
@@ -112,8 +112,8 @@ func TestInstanceSpecIsStrict(t *testing.T) {
 		"paused: true\npaused: false":         "already set",
 		"reservation: any\n---\npaused: true": "must be one YAML document",
 	} {
-		spec, findings := annotated(t, "", "instance-spec", text)
-		expect(t, findings, annotationPath("instance-spec"), "")
+		spec, findings := annotated(t, "", "extra-spec", text)
+		expect(t, findings, annotationPath("extra-spec"), "")
 		if !strings.Contains(findings.String(), want) {
 			t.Errorf("%q: got %s, want %s", text, findings, want)
 		}
@@ -123,8 +123,8 @@ func TestInstanceSpecIsStrict(t *testing.T) {
 	}
 }
 
-func TestAnOptionsOwnAnnotationOverridesInstanceSpec(t *testing.T) {
-	spec, findings := annotated(t, "", "instance-spec", "{reservation: any, paused: true}", "reservation", "none", "paused", " ")
+func TestAnOptionsOwnAnnotationOverridesExtraSpec(t *testing.T) {
+	spec, findings := annotated(t, "", "extra-spec", "{reservation: any, paused: true}", "reservation", "none", "paused", " ")
 	expect(t, findings, "", annotationPath("reservation"))
 	if spec.Reservation != "none" || !spec.Paused {
 		t.Errorf("got %+v", spec)
@@ -134,7 +134,7 @@ func TestAnOptionsOwnAnnotationOverridesInstanceSpec(t *testing.T) {
 func TestAnOptionInTheProviderSpecHasNoEffect(t *testing.T) {
 	spec, findings := annotated(t, "reservation: mine, Paused: true")
 	expect(t, findings, "", "Paused reservation")
-	if diff := cmp.Diff(mustParse(t, ""), spec); diff != "" || !strings.Contains(findings.String(), prefix+"instance-spec") {
+	if diff := cmp.Diff(mustParse(t, ""), spec); diff != "" || !strings.Contains(findings.String(), prefix+"extra-spec") {
 		t.Error(findings, diff)
 	}
 }
@@ -179,7 +179,7 @@ func TestOptionsAgainstTheSpec(t *testing.T) {
 	}{
 		{spot, []string{"reservation", "none", "fallback", "provisioningModel=Standard"}, "", ""},
 		{spot, []string{"reservation", "mine"}, annotationPath("reservation"), ""},
-		{spot, []string{"instance-spec", "reservation: mine"}, annotationPath("instance-spec"), ""},
+		{spot, []string{"extra-spec", "reservation: mine"}, annotationPath("extra-spec"), ""},
 		{"", []string{"fallback", "provisioningModel=Standard"}, "", fallback},
 		{"", []string{"fallback", "machineType=t2a-standard-4"}, "", fallback},
 		{"", []string{"reservation", "mine", "fallback", "machineType=e2-small"}, fallback, ""},
@@ -210,9 +210,9 @@ func TestFallbackMakesAValidCopy(t *testing.T) {
 
 func TestAnnotationsOnAGCEMachineDrawWarnings(t *testing.T) {
 	findings := gcpprovider.StrayAnnotations(map[string]string{
-		prefix + "on-stockout": "Fail", prefix + "instance-spec": "{}", records.Annotation: "{}", "example.com/a": "b",
+		prefix + "on-stockout": "Fail", prefix + "extra-spec": "{}", records.Annotation: "{}", "example.com/a": "b",
 	})
-	expect(t, findings, "", annotationPath("instance-spec")+" "+annotationPath("on-stockout"))
+	expect(t, findings, "", annotationPath("extra-spec")+" "+annotationPath("on-stockout"))
 	if !strings.Contains(findings.String(), "field onStockout") {
 		t.Errorf("got %s", findings)
 	}

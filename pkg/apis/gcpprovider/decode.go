@@ -16,7 +16,7 @@ import (
 // after a fault, and knows the path of each.
 type decoder struct {
 	findings Findings
-	// strict is set for the annotation instance-spec, which is decoded after the provider spec and into the same value.
+	// strict is set for the annotation extra-spec, which is decoded after the provider spec and into the same value.
 	strict bool
 	// broken holds the paths with a value of the wrong type (true), and the
 	// paths that enclose one (false).
@@ -139,7 +139,7 @@ func (d *decoder) object(path string, node any, into reflect.Value) {
 			usable := slices.DeleteFunc(slices.Clone(known), func(name string) bool { return !inProviderSpec(fieldPath(path, name)) })
 			d.findings.Warnf(at, "unknown field, which has no effect; the nearest known one is %s", nearest(key, usable))
 		case !d.strict && !inProviderSpec(at):
-			d.findings.Warnf(fieldPath(path, key), "has no effect here; set it in the annotation %s", AnnotationPrefix+optionInstanceSpec)
+			d.findings.Warnf(fieldPath(path, key), "has no effect here; set it in the annotation %s", AnnotationPrefix+optionExtraSpec)
 		case d.strict && inProviderSpec(at) && elementType(field.Type).Kind() != reflect.Struct:
 			d.findings.Errorf(at, "is a field of the provider spec; set it there")
 			d.markBroken(at)

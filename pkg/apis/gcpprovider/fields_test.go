@@ -40,7 +40,7 @@ func TestEveryFieldOfOpenShiftsTypeIsDecoded(t *testing.T) {
 	}
 }
 
-func TestInstanceSpecExtendsListEntriesByPosition(t *testing.T) {
+func TestExtraSpecExtendsListEntriesByPosition(t *testing.T) {
 	type disk struct {
 		Image string `json:"image"`
 		Extra int    `json:"extra"`
@@ -51,7 +51,7 @@ func TestInstanceSpecExtendsListEntriesByPosition(t *testing.T) {
 	tree, _ := readJSON([]byte(`{"disks": [{"image": "a", "extra": 1}, {"image": "b"}, {"image": "c"}]}`))
 	d := newDecoder()
 	d.value("", tree, reflect.ValueOf(&spec).Elem())
-	d.instanceSpec("disks: [{}, {extra: 2}]", reflect.ValueOf(&spec).Elem())
+	d.extraSpec("disks: [{}, {extra: 2}]", reflect.ValueOf(&spec).Elem())
 	if diff := cmp.Diff([]disk{{"a", 0}, {"b", 2}, {"c", 0}}, spec.Disks); diff != "" {
 		t.Error(diff)
 	}

@@ -58,7 +58,7 @@ func Parse(raw []byte, annotations map[string]string) (*Spec, Findings) {
 		}
 		if !inProviderSpec(f.Path) {
 			source := SourcePath(TopField(f.Path), annotations)
-			if source == annotationPath(optionInstanceSpec) {
+			if source == annotationPath(optionExtraSpec) {
 				f.Message = f.String()
 			}
 			f.Path = source
@@ -85,8 +85,8 @@ func readJSON(raw []byte) (tree any, valid bool) {
 // secondDocument matches a document separator that follows something other than comments and blank lines.
 var secondDocument = regexp.MustCompile(`(?m)^[ \t]*[^#\s](?s:.*)^---(\s|$)`)
 
-// instanceSpec adds the YAML of the annotation instance-spec to a decoded provider spec.
-func (d *decoder) instanceSpec(text string, into reflect.Value) {
+// extraSpec adds the YAML of the annotation extra-spec to a decoded provider spec.
+func (d *decoder) extraSpec(text string, into reflect.Value) {
 	if text == "" {
 		return
 	}

@@ -49,7 +49,7 @@ func TestMachinesShareASpecOnlyIfTheirAnnotationsAgree(t *testing.T) {
 
 func TestAPauseHoldsWhateverTheProviderSpecSays(t *testing.T) {
 	for _, raw := range []string{providerSpec, `{"disks": {}}`, ""} {
-		for key, value := range map[string]string{"paused": "true", "instance-spec": "paused: true"} {
+		for key, value := range map[string]string{"paused": "true", "extra-spec": "paused: true"} {
 			if !DescribeMachine(machineWith(raw, map[string]string{"gce-actuator.dev/" + key: value})).Paused {
 				t.Errorf("%s does not pause a Machine with the spec %q", key, raw)
 			}
