@@ -14,7 +14,8 @@ import (
 // The items of the metadata are left out: user data would be nearly all of each reply.
 const (
 	vmFields = "name,id,creationTimestamp,status,labels,tags(items),metadata(fingerprint),machineType,deletionProtection," +
-		"scheduling(preemptible,provisioningModel),guestAccelerators(acceleratorType)," +
+		"scheduling(preemptible,provisioningModel,maxRunDuration,instanceTerminationAction,onHostMaintenance,automaticRestart)," +
+		"resourceStatus(scheduling(terminationTimestamp),upcomingMaintenance),guestAccelerators(acceleratorType)," +
 		"networkInterfaces(networkIP,ipv6Address,accessConfigs(natIP),ipv6AccessConfigs(externalIpv6))"
 	vmListFields = "nextPageToken,items(" + vmFields + ")"
 )
@@ -33,12 +34,18 @@ type VM struct {
 	// MetadataFingerprint changes whenever the metadata does.
 	MetadataFingerprint string
 
+	// ProvisioningModel is Google's value, such as STANDARD or FLEX_START. Old VMs may have none.
+	ProvisioningModel  string
 	Interruptible      bool
 	DeletionProtection bool
 	// InternalIP is the first interface's IPv4 address.
 	InternalIP string
 	// Addresses are those of all interfaces, in the order in which Google's cloud provider puts them on a Node.
 	Addresses []Address
+
+	// These are nil unless Google has announced one.
+	End         *End
+	Maintenance *Maintenance
 }
 
 // Address is one IP of a VM.
@@ -64,8 +71,12 @@ func summarize(instance *compute.Instance) *VM {
 		MachineType:        names.LastSegment(instance.MachineType),
 		DeletionProtection: instance.DeletionProtection,
 		Addresses:          addressesOf(instance.NetworkInterfaces),
+		Created:            parseTimestamp(instance.CreationTimestamp),
+		End:                endOf(instance),
+		Maintenance:        maintenanceOf(instance),
 	}
 	if scheduling := instance.Scheduling; scheduling != nil {
+		vm.ProvisioningModel = scheduling.ProvisioningModel
 		vm.Interruptible = scheduling.Preemptible || scheduling.ProvisioningModel == "SPOT"
 	}
 	if instance.Metadata != nil {
@@ -77,12 +88,16 @@ func summarize(instance *compute.Instance) *VM {
 	if len(instance.GuestAccelerators) > 0 {
 		vm.Accelerator = names.LastSegment(instance.GuestAccelerators[0].AcceleratorType)
 	}
-	vm.Created, _ = time.Parse(time.RFC3339, instance.CreationTimestamp)
-	vm.Created = vm.Created.UTC() // Otherwise each VM keeps a time zone of its own.
 	if len(instance.NetworkInterfaces) > 0 {
 		vm.InternalIP = instance.NetworkInterfaces[0].NetworkIP
 	}
 	return vm
+}
+
+// parseTimestamp returns zero for a malformed timestamp.
+func parseTimestamp(text string) time.Time {
+	parsed, _ := time.Parse(time.RFC3339, text)
+	return parsed.UTC() // Otherwise each VM keeps a time zone of its own.
 }
 
 // addressesOf puts IPv6 last and counts it as internal, as the cloud provider does even for an external one.
@@ -107,8 +122,13 @@ func (v *VM) equal(other *VM) bool {
 	}
 	return v.ID == other.ID && v.Status == other.Status && v.MachineType == other.MachineType && v.Accelerator == other.Accelerator &&
 		v.Interruptible == other.Interruptible && v.DeletionProtection == other.DeletionProtection &&
-		v.MetadataFingerprint == other.MetadataFingerprint &&
+		v.MetadataFingerprint == other.MetadataFingerprint && v.ProvisioningModel == other.ProvisioningModel &&
+		sameValue(v.End, other.End) && sameValue(v.Maintenance, other.Maintenance) &&
 		slices.Equal(v.Addresses, other.Addresses) && slices.Equal(v.Tags, other.Tags) && maps.Equal(v.Labels, other.Labels)
+}
+
+func sameValue[T comparable](a, b *T) bool {
+	return a == b || a != nil && b != nil && *a == *b
 }
 
 // ReadVM reads a VM directly. It returns nil only if Google says that this very VM does not exist.
