@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -46,7 +48,7 @@ func newFaultCommand() *cobra.Command {
 			func(m emulator.Match, args []string) emulator.Fault {
 				return emulator.Deny(m, cmp.Or(strings.Join(args, ""), "compute.instances.create"))
 			}),
-		newPreemptCommand(), newClearFaultsCommand(), newListFaultsCommand(),
+		newPreemptCommand(), newMaintenanceCommand(), newClearFaultsCommand(), newListFaultsCommand(),
 	)
 	return command
 }
@@ -118,9 +120,33 @@ func faultMatch(m emulator.Match) string {
 }
 
 func newPreemptCommand() *cobra.Command {
+	return newVMCommand("preempt VM", "Preempt a Spot or preemptible VM",
+		func(ctx context.Context, cloud *emulator.Client, vm emulator.VM) (string, error) {
+			return "Preempted", cloud.Preempt(ctx, vm.Project, vm.Zone, vm.Name)
+		})
+}
+
+func newMaintenanceCommand() *cobra.Command {
+	var notice time.Duration
+	var end bool
+	command := newVMCommand("maintenance VM", "Announce host maintenance for a VM, or end it",
+		func(ctx context.Context, cloud *emulator.Client, vm emulator.VM) (string, error) {
+			if end {
+				return "Ended the host maintenance of", cloud.EndMaintenance(ctx, vm.Project, vm.Zone, vm.Name)
+			}
+			return "Announced host maintenance for", cloud.ScheduleMaintenance(ctx, vm.Project, vm.Zone, vm.Name, time.Now().Add(notice))
+		})
+	command.Flags().DurationVar(&notice, "in", 7*24*time.Hour, "time until the maintenance window starts")
+	command.Flags().BoolVar(&end, "end", false, "end the maintenance instead")
+	command.MarkFlagsMutuallyExclusive("in", "end")
+	return command
+}
+
+// newVMCommand makes a command that acts on one VM. The action returns the words that come before the VM's name in the report.
+func newVMCommand(use, short string, act func(context.Context, *emulator.Client, emulator.VM) (string, error)) *cobra.Command {
 	var project, zone string
 	command := &cobra.Command{
-		Use: "preempt VM", Short: "Preempt a Spot or preemptible VM", Args: cobra.ExactArgs(1),
+		Use: use, Short: short, Args: cobra.ExactArgs(1),
 		RunE: withEmulator(func(command *cobra.Command, cloud *emulator.Client, args []string) error {
 			vms, err := cloud.VMs(command.Context(), project)
 			if err != nil {
@@ -133,10 +159,11 @@ func newPreemptCommand() *cobra.Command {
 			if len(vms) > 1 {
 				return fmt.Errorf("%d VMs are called %q; pick one with --project and --zone", len(vms), args[0])
 			}
-			if err := cloud.Preempt(command.Context(), vms[0].Project, vms[0].Zone, vms[0].Name); err != nil {
+			done, err := act(command.Context(), cloud, vms[0])
+			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintf(command.OutOrStdout(), "Preempted %s in %s.\n", vms[0].Name, vms[0].Zone)
+			_, err = fmt.Fprintf(command.OutOrStdout(), "%s %s in %s.\n", done, vms[0].Name, vms[0].Zone)
 			return err
 		}),
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 )
 
 // URLVariable names the environment variable that holds a sandbox's emulator URL.
@@ -74,6 +75,16 @@ func (c *Client) Faults(ctx context.Context) ([]FaultStatus, error) {
 // Preempt calls Server.Preempt.
 func (c *Client) Preempt(ctx context.Context, project, zone, name string) error {
 	return c.send(ctx, "preempt", controlRequest{Project: project, Zone: zone, Name: name})
+}
+
+// ScheduleMaintenance calls Server.ScheduleMaintenance.
+func (c *Client) ScheduleMaintenance(ctx context.Context, project, zone, name string, start time.Time) error {
+	return c.send(ctx, "schedule-maintenance", controlRequest{Project: project, Zone: zone, Name: name, Start: start})
+}
+
+// EndMaintenance calls Server.EndMaintenance.
+func (c *Client) EndMaintenance(ctx context.Context, project, zone, name string) error {
+	return c.send(ctx, "end-maintenance", controlRequest{Project: project, Zone: zone, Name: name})
 }
 
 // Seed calls Server.Seed.

@@ -35,7 +35,9 @@ func (s *Server) lock() (unlock func()) {
 // Google stamps times with a Pacific offset.
 var pacific = time.FixedZone("", -8*60*60)
 
-func (s *Server) timestamp() string { return s.now.In(pacific).Format("2006-01-02T15:04:05.000-07:00") }
+func formatTime(t time.Time) string { return t.In(pacific).Format("2006-01-02T15:04:05.000-07:00") }
+
+func (s *Server) timestamp() string { return formatTime(s.now) }
 
 func sleep(ctx context.Context, delay time.Duration) error {
 	if delay <= 0 {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 )
 
 // controlPrefix starts the paths of the emulator's own functions, which Client calls with a POST.
@@ -14,13 +15,14 @@ const controlPrefix = "/emulator/v1/"
 
 // controlRequest holds the arguments of any control function.
 type controlRequest struct {
-	Project     string   `json:"project,omitempty"`
-	Zone        string   `json:"zone,omitempty"`
-	Name        string   `json:"name,omitempty"`
-	IDs         []int    `json:"ids,omitempty"`
-	Permissions []string `json:"permissions"`
-	Fault       Fault    `json:"fault,omitzero"`
-	Foreign     Foreign  `json:"foreign,omitzero"`
+	Project     string    `json:"project,omitempty"`
+	Zone        string    `json:"zone,omitempty"`
+	Name        string    `json:"name,omitempty"`
+	IDs         []int     `json:"ids,omitempty"`
+	Permissions []string  `json:"permissions"`
+	Start       time.Time `json:"start,omitzero"`
+	Fault       Fault     `json:"fault,omitzero"`
+	Foreign     Foreign   `json:"foreign,omitzero"`
 }
 
 func (s *Server) serveControl(r *http.Request, body []byte) reply {
@@ -61,6 +63,10 @@ func (s *Server) control(function string, r controlRequest) (result any, err err
 		result = s.Faults()
 	case "preempt":
 		err = s.Preempt(r.Project, r.Zone, r.Name)
+	case "schedule-maintenance":
+		err = s.ScheduleMaintenance(r.Project, r.Zone, r.Name, r.Start)
+	case "end-maintenance":
+		err = s.EndMaintenance(r.Project, r.Zone, r.Name)
 	case "seed":
 		err = s.Seed(r.Foreign)
 	case "expire-operations":

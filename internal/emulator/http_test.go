@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	compute "google.golang.org/api/compute/v1"
 	"google.golang.org/api/option"
@@ -101,6 +102,9 @@ func TestControlAndMetadataOverHTTP(t *testing.T) {
 		text, _ := preempted("?wait_for_change=true&last_etag="+etag, "Google")
 		changed <- text
 	}()
+	f.equal("schedule maintenance", client.ScheduleMaintenance(ctx, project, zone, "a", time.Now().Add(time.Hour)), nil)
+	f.equal("its status", f.cloud.Instance(project, zone, "a").ResourceStatus.UpcomingMaintenance.MaintenanceStatus, "PENDING")
+	f.equal("end maintenance", client.EndMaintenance(ctx, project, zone, "a"), nil)
 	f.equal("preempt", client.Preempt(ctx, project, zone, "a"), nil)
 	f.equal("after", <-changed, "TRUE")
 	f.equal("VM", must(client.VMs(ctx, project))[0].Status, "TERMINATED")

@@ -88,7 +88,7 @@ func (s *Server) insertInstance(c *call, request *instanceRequest) (*operation, 
 		return nil, err
 	}
 	policies, err := s.planInstancePolicies(v)
-	if err := cmp.Or(err, normalizeShielding(v, request), checkConfidential(v)); err != nil {
+	if err := cmp.Or(err, normalizeShielding(v, request), checkConfidential(v), s.checkRunLimit(v)); err != nil {
 		return nil, err
 	}
 
@@ -142,7 +142,7 @@ var instanceAlwaysSends = []string{"CanIpForward", "DeletionProtection", "StartR
 func (s *Server) addInstance(v *vm) {
 	s.instances.add(s.instances.identify(v, v.ref))
 	v.Fingerprint, v.LabelFingerprint, v.CpuPlatform = s.newFingerprint(), labelFingerprint(v.Labels), "Unknown CPU Platform"
-	v.Params, v.ForceSendFields = nil, instanceAlwaysSends
+	v.Params, v.ResourceStatus, v.ForceSendFields = nil, nil, instanceAlwaysSends
 	v.Tags = fingerprintedTags(cmp.Or(v.Tags, &compute.Tags{}).Items)
 	for _, account := range v.ServiceAccounts {
 		if account.Email == "default" {
@@ -181,6 +181,7 @@ func (s *Server) run(v *vm) {
 	default:
 		v.CpuPlatform = "Intel Cascade Lake"
 	}
+	s.limitRun(v)
 	if v.Scheduling.Preemptible && v.Scheduling.ProvisioningModel != "SPOT" {
 		s.after(24*time.Hour, v.cancellable(func() {
 			if s.instances.holds(v) {
@@ -256,6 +257,7 @@ func (s *Server) shutDown(v *vm) (complete func()) {
 	v.transition++
 	return v.cancellable(func() {
 		v.Status, v.LastStopTimestamp, v.Fingerprint = "TERMINATED", s.timestamp(), s.newFingerprint()
+		v.clearRunLimit()
 	})
 }
 
@@ -277,6 +279,9 @@ func (s *Server) startInstance(c *call, v *vm, _ *noBody) (*operation, *Error) {
 		return nil, notReady(v.ref)
 	}
 	if v.Status == "TERMINATED" && c.failure == nil {
+		if err := s.checkRunLimit(v); err != nil {
+			return nil, err
+		}
 		v.Status = "STAGING"
 		v.transition++
 		s.after(s.config.Latencies.Boot, v.cancellable(func() { s.run(v) }))
