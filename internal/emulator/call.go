@@ -20,7 +20,7 @@ type Call struct {
 	Region, Zone      string
 	Name              string // It is the resource's name, even if the request gave an id or has the name in its body.
 	MachineType       string // It is set for calls on a VM.
-	ProvisioningModel string // It is STANDARD or SPOT for calls on a VM. A preemptible VM counts as SPOT.
+	ProvisioningModel string // It is set for calls on a VM. A preemptible VM counts as SPOT.
 	RequestID         string
 	Write             bool
 }
@@ -184,7 +184,7 @@ func (s *Server) awaitDelivery(ctx context.Context, c *call, active *activeFault
 	case c.Method == "instances.insert":
 		delay = cmp.Or(s.config.Latencies.Insert, delay)
 	case strings.HasSuffix(c.Method, "Operations.wait"):
-		delay += s.timeToWait(c.target)
+		delay += s.timeToWait(c.target, s.awaitDequeue(ctx, c.target))
 	}
 	if c.hasFault(Delay) {
 		delay += c.fault.Delay

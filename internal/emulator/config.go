@@ -57,6 +57,7 @@ type Facts struct {
 	DeletePoliciesInUse          bool          // A resource policy that is in use can be deleted.
 	SubnetworkChangesEndAtOnce   bool          // The first reply to a change of a subnetwork is already DONE.
 	OnePolicyPerDisk             bool          // A disk takes one resource policy at most.
+	QueuedInsertsEndAtOnce       bool          // A flex-start insert is DONE while its VM is PENDING, and the VM vanishes if time runs out.
 	RemovedMembershipsStayListed bool          // A feature keeps an empty entry for a removed membership.
 	AcceptPolicyController       bool          // The configmanagement feature still takes a policyController.
 	HubErrorsHaveList            bool          // GKE Hub's errors have an errors list in addition to their status.

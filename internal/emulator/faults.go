@@ -38,7 +38,7 @@ type Match struct {
 	Project           string `json:"project,omitempty"`
 	Zone              string `json:"zone,omitempty"`
 	MachineType       string `json:"machineType,omitempty"`
-	ProvisioningModel string `json:"provisioningModel,omitempty"` // It is STANDARD or SPOT.
+	ProvisioningModel string `json:"provisioningModel,omitempty"` // It is STANDARD, SPOT, FLEX_START or RESERVATION_BOUND.
 	Name              string `json:"name,omitempty"`
 	Permission        string `json:"permission,omitempty"` // It matches calls that need this permission.
 	Filtered          bool   `json:"filtered,omitempty"`   // It matches lists that have a filter.
@@ -69,7 +69,7 @@ type activeFault struct {
 
 const stockoutCode = "ZONE_RESOURCE_POOL_EXHAUSTED"
 
-// Stockout fails matching VM inserts for lack of capacity.
+// Stockout fails matching VM inserts for lack of capacity. A flex-start insert that may wait does so until the fault is cleared.
 func Stockout(m Match) Fault {
 	m.Method = cmp.Or(m.Method, "instances.insert")
 	err := &Error{Status: http.StatusServiceUnavailable, Reason: "zoneResourcePoolExhausted", Code: stockoutCode}
@@ -145,8 +145,8 @@ func (s *Server) validateFault(f Fault) error {
 		return fmt.Errorf("error status %d is not between 400 and 599", f.Error.Status)
 	case f.Zone != "" && !isKnownScope(zonal("", f.Zone)):
 		return fmt.Errorf("zone %q does not exist; use one like us-central1-a", f.Zone)
-	case !slices.Contains([]string{"", "STANDARD", "SPOT"}, f.ProvisioningModel):
-		return fmt.Errorf("provisioning model %q is neither STANDARD nor SPOT", f.ProvisioningModel)
+	case f.ProvisioningModel != "" && !oneOf(f.ProvisioningModel, provisioningModels...):
+		return fmt.Errorf("provisioning model %q is not one of %v", f.ProvisioningModel, provisioningModels)
 	}
 	for _, r := range s.routes {
 		if glob(f.Method, r.method) {
@@ -243,6 +243,7 @@ func (s *Server) Clear(ids ...int) {
 		}
 		return true
 	})
+	s.admitQueued()
 }
 
 // Faults lists the faults that have not been cleared, including those that have used up their Times.

@@ -106,8 +106,10 @@ func normalizeScheduling(v *vm) *Error {
 	switch {
 	case !oneOf(s.OnHostMaintenance, "", "MIGRATE", "TERMINATE"):
 		return invalid(field+"onHostMaintenance", s.OnHostMaintenance, "Must be MIGRATE or TERMINATE.")
-	case !oneOf(s.ProvisioningModel, "", "STANDARD", "SPOT"):
-		return invalid(field+"provisioningModel", s.ProvisioningModel, "The emulator knows STANDARD and SPOT.")
+	case s.ProvisioningModel != "" && !oneOf(s.ProvisioningModel, provisioningModels...):
+		return checkEnum(field+"provisioningModel", s.ProvisioningModel, provisioningModels...)
+	case s.Preemptible && !oneOf(s.ProvisioningModel, "", "STANDARD", "SPOT"):
+		return invalid(field+"preemptible", true, "A VM with provisioning model %s is not preemptible.", s.ProvisioningModel)
 	case len(v.GuestAccelerators) > 0 && s.OnHostMaintenance != "TERMINATE":
 		return badRequest("Instances with guest accelerators do not support live migration.")
 	case interruptible && (s.OnHostMaintenance == "MIGRATE" || s.AutomaticRestart != nil && *s.AutomaticRestart):
@@ -115,8 +117,9 @@ func normalizeScheduling(v *vm) *Error {
 			"Scheduling must have preemptible be false when OnHostMaintenance isn't TERMINATE or AutomaticRestart is true.")
 	case !interruptible && v.series() == "e2" && s.OnHostMaintenance == "TERMINATE":
 		return badRequest("e2 instances do not support onHostMaintenance=TERMINATE unless they are preemptible.")
-	case !interruptible && s.InstanceTerminationAction != "" && s.MaxRunDuration == nil && s.TerminationTime == "":
-		return invalid(field+"instanceTerminationAction", s.InstanceTerminationAction, "It needs provisioning model SPOT or a time limit.")
+	case provisioningModel(s) == "STANDARD" && s.InstanceTerminationAction != "" && !hasRunLimit(s):
+		return invalid(field+"instanceTerminationAction", s.InstanceTerminationAction,
+			"You cannot specify a termination action for a VM instance that has the standard provisioning model (default).")
 	}
 	if interruptible {
 		s.OnHostMaintenance, s.Preemptible = "TERMINATE", true

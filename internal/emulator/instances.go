@@ -23,6 +23,7 @@ type vm struct {
 	console    string
 	interned   []unique.Handle[string] // These let VMs share the memory of equal metadata values.
 	onRemoval  cleanups
+	leaveQueue func() // It is set if the insert has had to wait for capacity.
 	groups     []*instanceGroup
 	transition int // It counts stops and starts, so that a later one cancels an earlier one.
 }
@@ -63,11 +64,16 @@ type instanceRequest struct {
 	} `json:"shieldedInstanceConfig"`
 }
 
+var provisioningModels = []string{"STANDARD", "SPOT", flexStart, "RESERVATION_BOUND"}
+
 func provisioningModel(scheduling *compute.Scheduling) string {
-	if scheduling != nil && (scheduling.Preemptible || scheduling.ProvisioningModel == "SPOT") {
+	switch {
+	case scheduling == nil:
+		return "STANDARD"
+	case scheduling.Preemptible:
 		return "SPOT"
 	}
-	return "STANDARD"
+	return cmp.Or(scheduling.ProvisioningModel, "STANDARD")
 }
 
 func (s *Server) insertInstance(c *call, request *instanceRequest) (*operation, *Error) {
@@ -88,29 +94,52 @@ func (s *Server) insertInstance(c *call, request *instanceRequest) (*operation, 
 		return nil, err
 	}
 	policies, err := s.planInstancePolicies(v)
-	if err := cmp.Or(err, normalizeShielding(v, request), checkConfidential(v), s.checkRunLimit(v)); err != nil {
+	if err := cmp.Or(err, normalizeShielding(v, request), checkConfidential(v), s.checkRunLimit(v), checkFlexStart(v, policies)); err != nil {
 		return nil, err
 	}
 
+	wait := queueTime(&v.Instance)
 	s.addInstance(v)
-	v.Status = "PROVISIONING"
 	s.attachDisks(v, disks)
 	v.onRemoval = append(v.onRemoval, usePolicies(policies, v.SelfLink)...)
-	c.failure = cmp.Or(c.failure, s.attachInterfaces(v, nics))
+	failure := s.attachInterfaces(v, nics)
+	queues := wait > 0 && failure == nil && c.fault.isShortage()
+	c.failure = cmp.Or(c.failure, failure)
 	boot := s.config.Latencies.Boot
-	if c.failure != nil {
-		boot /= 2
-	} else {
-		s.after(boot/2, func() {
-			if v.Status == "PROVISIONING" {
-				v.Status = "STAGING"
-			}
-		})
+	switch {
+	case queues:
+	case c.failure != nil:
+		v.Status, boot = "PROVISIONING", boot/2
+	default:
+		s.provision(v, boot)
 	}
 	if c.hasFault(LateVisibility) {
 		v.listedAt, v.visibleAt = s.now.Add(c.fault.Delay), s.now.Add(min(c.fault.Delay, boot))
 	}
-	op := s.begin(c, work{verb: "insert", target: &v.stored, labels: v.Labels, takes: boot,
+	var op *operation
+	if w := s.insertWork(c, v, disks, boot); queues {
+		op = s.enqueue(c, v, w, wait)
+	} else {
+		op = s.begin(c, w)
+	}
+	if op.Status != "DONE" {
+		v.inserting = op
+	}
+	return op, nil
+}
+
+// provision takes a VM through the states before RUNNING.
+func (s *Server) provision(v *vm, boot time.Duration) {
+	v.Status = "PROVISIONING"
+	s.after(boot/2, func() {
+		if v.Status == "PROVISIONING" {
+			v.Status = "STAGING"
+		}
+	})
+}
+
+func (s *Server) insertWork(c *call, v *vm, disks []diskPlan, boot time.Duration) work {
+	return work{verb: "insert", target: &v.stored, labels: v.Labels, takes: boot,
 		commit: func() *Error {
 			v.inserting = nil
 			if c.hasFault(PreemptInsert) && c.ProvisioningModel == "SPOT" {
@@ -129,11 +158,7 @@ func (s *Server) insertInstance(c *call, request *instanceRequest) (*operation, 
 			}
 			s.instances.discard(v)
 			s.discardDisks(disks)
-		}})
-	if op.Status != "DONE" {
-		v.inserting = op
-	}
-	return op, nil
+		}}
 }
 
 var instanceAlwaysSends = []string{"CanIpForward", "DeletionProtection", "StartRestricted"}
@@ -203,6 +228,9 @@ func (v *vm) cancellable(step func()) func() {
 
 // abortInsert fails the insert of a VM that is deleted while it is still being created.
 func (s *Server) abortInsert(v *vm) {
+	if v.leaveQueue != nil {
+		v.leaveQueue()
+	}
 	if v.inserting != nil {
 		s.finish(v.inserting, newError(http.StatusConflict, "operationCanceledByUser",
 			"The resource '%s' was deleted while it was being created", v.ref))
@@ -219,7 +247,7 @@ func (s *Server) releaseInstance(v *vm) {
 
 // checkStable returns an error for a VM that is being created or deleted.
 func (v *vm) checkStable() *Error {
-	if v.inserting != nil || !v.goneAt.IsZero() {
+	if v.inserting != nil || v.Status == "PENDING" || !v.goneAt.IsZero() {
 		return notReady(v.ref)
 	}
 	return nil

@@ -19,6 +19,7 @@ type operation struct {
 	stored
 	began, ends time.Time
 	running     runningKey
+	dequeued    chan struct{} // A queued insert has it, and closes it when it leaves the queue.
 }
 
 type requestKey struct{ project, id string }
@@ -30,6 +31,7 @@ type work struct {
 	labels map[string]string // The target's labels go into the log of writes.
 	takes  time.Duration
 	atOnce bool          // The first reply is already DONE.
+	open   bool          // The operation does not end by itself, but when Server.complete is called.
 	commit func() *Error // It runs at the end, unless a fault fails the operation.
 	undo   func()        // It runs at the end if the operation fails.
 }
@@ -65,24 +67,30 @@ func (s *Server) begin(c *call, w work) *operation {
 		s.logWrite(c, w.target, w.labels)
 	}
 	failure := c.failure
-	end := func() {
-		if op.Status == "DONE" {
-			return
-		}
-		if failure == nil && w.commit != nil {
-			failure = w.commit()
-		}
-		if failure != nil && w.undo != nil {
-			w.undo()
-		}
-		s.finish(op, failure)
-	}
 	if w.atOnce || c.foreign {
-		end()
-	} else {
-		s.after(w.takes, end)
+		s.complete(op, w, failure)
+	} else if !w.open {
+		s.after(w.takes, func() { s.complete(op, w, failure) })
 	}
 	return op
+}
+
+// complete ends an operation and its work, unless it has been cancelled.
+func (s *Server) complete(op *operation, w work, failure *Error) {
+	if op.Status != "DONE" {
+		s.finish(op, w.end(failure))
+	}
+}
+
+// end commits the work, or undoes it. It returns the error with which the work has failed.
+func (w work) end(failure *Error) *Error {
+	if failure == nil && w.commit != nil {
+		failure = w.commit()
+	}
+	if failure != nil && w.undo != nil {
+		w.undo()
+	}
+	return failure
 }
 
 // change accepts a write that takes effect at the end of its operation.
@@ -143,11 +151,11 @@ func (s *Server) repeatedRequest(c *call) (*operation, *Error) {
 	return op, nil
 }
 
-// timeToWait returns how long a call of the wait method blocks.
-func (s *Server) timeToWait(r ref) time.Duration {
+// timeToWait returns how much longer a call of the wait method blocks.
+func (s *Server) timeToWait(r ref, waited time.Duration) time.Duration {
 	defer s.lock()()
 	if op, ok := s.operations.get(r); ok && op.Status != "DONE" {
-		return min(op.ends.Sub(s.now), longestWait)
+		return min(op.ends.Sub(s.now), longestWait-waited)
 	}
 	return 0
 }

@@ -63,6 +63,7 @@ type Server struct {
 
 	faults  []*activeFault
 	faultID int
+	queued  []*queuedInsert
 	roles   map[string][]string
 	revoked map[string]bool
 	usage   map[place]*usage

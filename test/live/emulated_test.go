@@ -40,6 +40,7 @@ func emulated(t *testing.T, facts emulator.Facts) (*testRun, *emulatortest.Cloud
 	cloud := emulatortest.New(t, emulator.Config{Strict: true, Facts: facts,
 		Latencies: emulator.Latencies{Boot: 10 * time.Second, Delete: time.Minute, Operation: 2 * time.Second}})
 	must(cloud.Add(image))
+	cloud.Inject(emulator.Stockout(emulator.Match{ProvisioningModel: "FLEX_START"}))
 	must(cloud.Add("projects/" + emulatedProject + "/locations/global/features/configmanagement"))
 	s := &testRun{
 		api: cloud.Compute(t), membership: "global/memberships/spare", membershipLock: &sync.Mutex{},

@@ -14,6 +14,9 @@ import (
 	"google.golang.org/api/googleapi"
 )
 
+// flexStartType is the cheapest type that can wait for capacity. It also waits in a project without quota for its GPU.
+const flexStartType = "g2-standard-4"
+
 // probes has a question for each field of emulator.Facts. True means that the cloud behaves as the
 // emulator does with that field set. The controller is meant to work with either answer.
 var probes = map[string]func(scope) bool{
@@ -114,6 +117,24 @@ var probes = map[string]func(scope) bool{
 		vm := s.newVM("vm")
 		vm.Disks[0].InitializeParams.ResourcePolicies = []string{s.policy("first"), s.policy("second")}
 		return !s.succeeded(s.do(s.insert(vm)), "invalid", "badRequest")
+	},
+	"QueuedInsertsEndAtOnce": func(s scope) bool {
+		vm := s.newVM("vm")
+		vm.MachineType = path.Join("zones", s.zone, "machineTypes", flexStartType)
+		vm.Params = &compute.InstanceParams{RequestValidForDuration: &compute.Duration{Seconds: 90}}
+		vm.Scheduling = &compute.Scheduling{ProvisioningModel: "FLEX_START", OnHostMaintenance: "TERMINATE",
+			MaxRunDuration: &compute.Duration{Seconds: 600}, InstanceTerminationAction: "DELETE"}
+		op, err := s.insert(vm).Do()
+		if err != nil {
+			s.t.Skipf("no answer: a flex-start %s is refused: %v", flexStartType, err)
+		}
+		time.Sleep(30 * time.Second)
+		op, err = s.api.ZoneOperations.Get(s.project, s.zone, op.Name).Do()
+		s.must(err)
+		if vm, err = s.api.Instances.Get(s.project, s.zone, vm.Name).Do(); err != nil || vm.Status != "PENDING" {
+			s.t.Skip("no answer: the VM did not have to wait")
+		}
+		return op.Status == "DONE"
 	},
 	"SubnetworkChangesEndAtOnce": func(s scope) bool {
 		name := s.names + "subnet"
