@@ -38,7 +38,7 @@ type VM struct {
 	ProvisioningModel  string
 	Interruptible      bool
 	DeletionProtection bool
-	// InternalIP is the first interface's IPv4 address.
+	// InternalIP is the first interface's IPv4 address or, if it has none, its IPv6 address.
 	InternalIP string
 	// Addresses are those of all interfaces, in the order in which Google's cloud provider puts them on a Node.
 	Addresses []Address
@@ -89,7 +89,9 @@ func summarize(instance *compute.Instance) *VM {
 		vm.Accelerator = names.LastSegment(instance.GuestAccelerators[0].AcceleratorType)
 	}
 	if len(instance.NetworkInterfaces) > 0 {
-		vm.InternalIP = instance.NetworkInterfaces[0].NetworkIP
+		if first := addressesOf(instance.NetworkInterfaces[:1]); len(first) > 0 && !first[0].External {
+			vm.InternalIP = first[0].IP
+		}
 	}
 	return vm
 }

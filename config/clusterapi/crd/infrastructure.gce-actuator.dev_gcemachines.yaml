@@ -73,6 +73,45 @@ spec:
             description: GCEMachineSpec is the VM that is wanted. Its user data is
               the Machine's bootstrap Secret.
             properties:
+              advancedMachineFeatures:
+                description: advancedMachineFeatures sets how the guest sees the CPU.
+                properties:
+                  enableNestedVirtualization:
+                    description: enableNestedVirtualization lets the guest run VMs
+                      of its own.
+                    type: boolean
+                  enableUefiNetworking:
+                    description: enableUefiNetworking gives the firmware a network
+                      stack.
+                    type: boolean
+                  performanceMonitoringUnit:
+                    description: performanceMonitoringUnit gives the guest that set
+                      of the CPU's counters.
+                    enum:
+                    - ARCHITECTURAL
+                    - STANDARD
+                    - ENHANCED
+                    type: string
+                  threadsPerCore:
+                    description: threadsPerCore 1 turns simultaneous multithreading
+                      off, which halves the Node's CPUs on most series.
+                    format: int64
+                    maximum: 2
+                    minimum: 0
+                    type: integer
+                  turboMode:
+                    description: turboMode ALL_CORE_MAX runs all cores at their highest
+                      common frequency.
+                    enum:
+                    - ALL_CORE_MAX
+                    type: string
+                  visibleCoreCount:
+                    description: 'visibleCoreCount is the number of cores that the
+                      guest sees. Default: all.'
+                    format: int64
+                    minimum: 0
+                    type: integer
+                type: object
               canIPForward:
                 description: canIPForward lets the VM send and receive packets for
                   other addresses than its own.
@@ -151,22 +190,52 @@ spec:
                       description: image is the name, path or URL of an image, or
                         the path of an image family.
                       type: string
+                    interface:
+                      description: 'interface is how the disk is attached. Default:
+                        Google''s for the machine type.'
+                      enum:
+                      - NVME
+                      - SCSI
+                      type: string
                     labels:
                       additionalProperties:
                         type: string
                       description: labels are put on the disk.
                       type: object
-                    sizeGb:
-                      description: 'sizeGb is the size in GiB. Default: the image''s.'
+                    provisionedIops:
+                      description: provisionedIops is the IOPS of a Hyperdisk or a
+                        pd-extreme. A Hyperdisk is retuned in place.
                       format: int64
                       minimum: 0
                       type: integer
+                    provisionedThroughput:
+                      description: provisionedThroughput is a Hyperdisk's throughput
+                        in MiB/s. It is retuned in place.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    sizeGb:
+                      description: 'sizeGb is the size in GiB. Default: the image''s.
+                        Raising it grows the disk in place.'
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    storagePool:
+                      description: 'storagePool holds the disk: a name in the VM''s
+                        project and zone, or projects/PROJECT/zones/ZONE/storagePools/NAME.'
+                      type: string
                     type:
                       description: type is a disk type, such as pd-balanced.
                       type: string
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              drainBeforeEnd:
+                description: |-
+                  drainBeforeEnd is how long before Google deletes the VM its Machine is deleted, so that the Node is drained in time.
+                  Default: 10m, or half of the VM's run if that is less.
+                pattern: ^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$
+                type: string
               externalAddress:
                 description: externalAddress gives the first NIC a reserved external
                   IP.
@@ -191,12 +260,18 @@ spec:
                   description: Fallback is an alternative to the spec, in the same
                     zone.
                   properties:
+                    diskType:
+                      description: diskType replaces the type of every disk but local
+                        SSDs, for a machineType that cannot take the spec's.
+                      pattern: ^[a-z][-a-z0-9]*$
+                      type: string
                     machineType:
                       description: machineType replaces the spec's.
                       pattern: ^[a-z][-a-z0-9]*$
                       type: string
                     provisioningModel:
-                      description: provisioningModel Standard gives up Spot or preemptible.
+                      description: provisioningModel Standard gives up Spot, preemptible
+                        or FLEX_START.
                       enum:
                       - Standard
                       type: string
@@ -270,6 +345,21 @@ spec:
                   as n2-standard-4.
                 minLength: 1
                 type: string
+              maxRunDuration:
+                description: maxRunDuration has Google delete the VM once it has run
+                  for this long, such as 6h or 7d.
+                pattern: ^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$
+                type: string
+              minCpuPlatform:
+                description: minCpuPlatform is the oldest CPU that the VM may run
+                  on, such as Intel Sapphire Rapids.
+                type: string
+              minNodeCpus:
+                description: minNodeCpus is the least number of a sole-tenant node's
+                  vCPUs that the VM gets, where the node is overcommitted.
+                format: int64
+                minimum: 0
+                type: integer
               networkInterfaces:
                 description: 'networkInterfaces are the VM''s NICs. Default: one,
                   on the GCECluster''s network.'
@@ -277,8 +367,76 @@ spec:
                   description: NetworkInterface is a NIC. The first one is on the
                     GCECluster's network unless it names a network or subnetwork.
                   properties:
+                    aliasIpRanges:
+                      description: aliasIpRanges are further IPv4 ranges that are
+                        routed to the NIC, as for the pods of a VPC-native cluster.
+                      items:
+                        description: AliasIPRange is a range of a subnetwork that
+                          belongs to one NIC.
+                        properties:
+                          ipCidrRange:
+                            description: ipCidrRange is a size such as /24, for which
+                              Google finds a free range. An address or a CIDR suits
+                              only one VM.
+                            type: string
+                          subnetworkRangeName:
+                            description: 'subnetworkRangeName is the secondary range
+                              to take it from. Default: the primary range.'
+                            type: string
+                        required:
+                        - ipCidrRange
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    aliasIpv6Ranges:
+                      description: aliasIpv6Ranges are the same for IPv6.
+                      items:
+                        description: AliasIPRange is a range of a subnetwork that
+                          belongs to one NIC.
+                        properties:
+                          ipCidrRange:
+                            description: ipCidrRange is a size such as /24, for which
+                              Google finds a free range. An address or a CIDR suits
+                              only one VM.
+                            type: string
+                          subnetworkRangeName:
+                            description: 'subnetworkRangeName is the secondary range
+                              to take it from. Default: the primary range.'
+                            type: string
+                        required:
+                        - ipCidrRange
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    ipv6AccessConfigs:
+                      description: ipv6AccessConfigs, with one entry, asks for an
+                        external IPv6 address from a subnetwork that has such addresses.
+                      items:
+                        description: IPv6AccessConfig is an ephemeral external IPv6
+                          address.
+                        properties:
+                          networkTier:
+                            description: networkTier can only be PREMIUM, which is
+                              the default.
+                            enum:
+                            - PREMIUM
+                            type: string
+                        type: object
+                      maxItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
                     network:
                       description: network is the VPC network's name.
+                      type: string
+                    nicType:
+                      description: 'nicType is the kind of virtual NIC. Default: Google''s
+                        for the machine type.'
+                      enum:
+                      - GVNIC
+                      - VIRTIO_NET
+                      - IDPF
+                      - IRDMA
+                      - MRDMA
                       type: string
                     projectID:
                       description: 'projectID is the Shared VPC host project. Default:
@@ -287,10 +445,59 @@ spec:
                     publicIP:
                       description: publicIP gives the NIC an ephemeral external address.
                       type: boolean
+                    stackType:
+                      description: 'stackType says which IP versions the NIC has.
+                        IPv6 needs a subnetwork that has it. Default: IPV4_ONLY.'
+                      enum:
+                      - IPV4_ONLY
+                      - IPV4_IPV6
+                      - IPV6_ONLY
+                      type: string
                     subnetwork:
                       description: subnetwork is the name of a subnetwork, or of a
                         ComputeSubnetwork in this namespace.
                       type: string
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              networkPerformanceConfig:
+                description: networkPerformanceConfig sets the VM's bandwidth.
+                properties:
+                  totalEgressBandwidthTier:
+                    description: totalEgressBandwidthTier TIER_1 raises the bandwidth
+                      of a large VM with gVNIC, at a price.
+                    enum:
+                    - DEFAULT
+                    - TIER_1
+                    type: string
+                type: object
+              nodeAffinities:
+                description: nodeAffinities choose the sole-tenant nodes that the
+                  VM may run on.
+                items:
+                  description: NodeAffinity selects sole-tenant nodes by one of their
+                    labels.
+                  properties:
+                    key:
+                      description: key is the label's key, such as compute.googleapis.com/node-group-name.
+                      type: string
+                    operator:
+                      description: operator says whether the label must have one of
+                        the values, or none of them.
+                      enum:
+                      - IN
+                      - NOT_IN
+                      type: string
+                    values:
+                      description: values are the label's values.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - key
+                  - operator
+                  - values
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
@@ -334,18 +541,26 @@ spec:
                 maxLength: 512
                 type: string
               provisioningModel:
-                description: provisioningModel Spot asks for a VM that Google may
-                  stop at any time.
+                description: |-
+                  provisioningModel Spot asks for a VM that Google may stop at any time. FLEX_START waits in Google's queue for a VM
+                  that runs for maxRunDuration. RESERVATION_BOUND asks for one that ends with its reservation.
                 enum:
                 - Spot
+                - FLEX_START
+                - RESERVATION_BOUND
                 type: string
               region:
                 description: 'region is the VM''s region. Default: the region of its
                   zone.'
                 type: string
+              requestValidForDuration:
+                description: 'requestValidForDuration is how long a FLEX_START VM
+                  may wait in the queue, such as 2h. Default: Google''s.'
+                pattern: ^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$
+                type: string
               reservation:
-                description: reservation is any, none, or the name of the reservation
-                  to use.
+                description: 'reservation is any, none, or the reservation to use:
+                  its name, or projects/OWNER/reservations/NAME if it is shared.'
                 type: string
               resourceManagerTags:
                 description: resourceManagerTags are bound to the VM and its disks.

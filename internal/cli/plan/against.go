@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
@@ -48,6 +49,9 @@ type Change struct {
 	Effect Effect          `json:"effect"`
 	// Reason says why a change to a GCECluster is refused.
 	Reason string `json:"reason,omitempty"`
+
+	// edit is what the controller makes of a change to a field of a VM's spec that has a hash.
+	edit drift.Effect
 }
 
 // Against returns entries with their actions and changes since old, followed by
@@ -92,7 +96,7 @@ func (e Entry) changesSince(earlier Entry) []Change {
 		return judgePart(changes, earlier, e)
 	}
 	if e.Instance != nil {
-		changes = withoutEquivalents(changes, earlier, e)
+		changes = judgeVM(changes, earlier, e)
 	}
 	for i, change := range changes {
 		changes[i].Effect = e.effect(change)

@@ -34,7 +34,7 @@ func TestAgainst(t *testing.T) {
 		{machineYAML, "us-east1-b", "us-west1-b", `zone "us-east1-b" "us-west1-b" newMachinesOnly`},
 		{machineYAML, "old-key", "new-key", `credentialsSecret.name "old-key" "new-key" none`},
 		{machineYAML, "zone:", "deletionProtection: true, zone:", "deletionProtection false true inPlace"},
-		{machineYAML, "boot:", "sizeGb: 20, boot:", "disks[0].sizeGb 0 20 newMachinesOnly"},
+		{machineYAML, "boot:", "sizeGb: 20, boot:", "disks[0].sizeGb 0 20 inPlace"},
 		{machineYAML, "zone:", "gcpMetadata: [{key: user-data, value: x}], zone:", `gcpMetadata.user-data null "[redacted]" inPlace`},
 		{machineYAML, annotation, "gce-actuator.dev/paused: 'true'", `annotations[gce-actuator.dev/paused] null "true" inPlace`},
 		{

@@ -48,9 +48,10 @@ func vmEntry(in translate.Input, project string, isTemplate bool) Entry {
 	}
 	return Entry{
 		Project: in.Project, Zone: in.Spec.Zone, Instance: vm,
-		hashes:   drift.FieldHashes(in.Spec, drift.FieldSet),
+		hashes:   drift.FieldHashes(in.Spec),
+		disks:    in.Spec.Disks,
 		compared: comparedVM(in),
-		effect:   func(change Change) Effect { return vmEffect(change.Path, isTemplate) },
+		effect:   func(change Change) Effect { return vmEffect(change, isTemplate) },
 	}
 }
 
@@ -103,28 +104,34 @@ func hashKey(path string) string {
 	if name, ok := strings.CutPrefix(path, "annotations["+gcpprovider.AnnotationPrefix); ok {
 		return strings.TrimSuffix(name, "]")
 	}
-	return gcpprovider.TopField(path)
+	return drift.KeyOf(path)
 }
 
-// withoutEquivalents drops the changes to a VM's spec that the controller would not take for an edit.
-func withoutEquivalents(changes []Change, old, current Entry) []Change {
+// judgeVM drops the changes to a VM's spec that the controller would not take for an edit, and notes what it would do
+// about the others.
+func judgeVM(changes []Change, old, current Entry) (kept []Change) {
 	differences := drift.Compare(
-		drift.VM{Hashes: old.hashes, Project: old.Project, Zone: old.Zone},
-		drift.VM{Hashes: current.hashes, Project: current.Project, Zone: current.Zone})
-	return slices.DeleteFunc(changes, func(change Change) bool {
+		drift.VM{Hashes: old.hashes, Project: old.Project, Zone: old.Zone, Disks: old.disks},
+		drift.VM{Hashes: current.hashes, Project: current.Project, Zone: current.Zone, Disks: current.disks})
+	for _, change := range changes {
 		key := hashKey(change.Path)
-		_, hashed := drift.EffectOf(key)
-		return hashed && !slices.ContainsFunc(differences, func(d drift.Difference) bool { return d.Field == key })
-	})
+		// An edit of a list also stands for its entries' own fields.
+		at := slices.IndexFunc(differences, func(d drift.Difference) bool { return d.Field == key || d.Field == gcpprovider.TopField(key) })
+		if at >= 0 {
+			change.edit = differences[at].Effect
+		}
+		if _, hashed := drift.EffectOf(key); at >= 0 || !hashed {
+			kept = append(kept, change)
+		}
+	}
+	return kept
 }
 
-func vmEffect(path string, isTemplate bool) Effect {
-	key := hashKey(path)
-	effect, _ := drift.EffectOf(key)
-	// Of the fields without a hash, only paused matters once the VM exists.
-	inPlace := effect == drift.InPlace || key == "paused"
+func vmEffect(change Change, isTemplate bool) Effect {
+	// Of the fields without a hash, only these matter once the VM exists.
+	inPlace := change.edit == drift.InPlace || slices.Contains([]string{"paused", "drainBeforeEnd"}, hashKey(change.Path))
 	switch {
-	case effect == drift.None:
+	case change.edit == drift.None:
 		return NoEffect
 	case inPlace && isTemplate:
 		return InPlaceOnMachines

@@ -13,6 +13,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/layout"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
 // PlaceholderProject stands for the credentials' project when nobody names it.
@@ -43,8 +44,9 @@ type Entry struct {
 	variant string
 	// compared is the JSON tree in which Against looks for changes.
 	compared map[string]any
-	// hashes is set for a VM.
+	// hashes and disks are set for a VM.
 	hashes map[string]string
+	disks  []infrav1.Disk
 	// effect says what a change to compared does.
 	effect func(Change) Effect
 	// desired is set, in place of effect, for one of a GCECluster's resources.

@@ -30,6 +30,7 @@ const (
 	ReasonCloudUnavailable   Reason = "CloudUnavailable"
 	ReasonInternalError      Reason = "InternalError"
 	ReasonThrottled          Reason = "Throttled"
+	ReasonQueued             Reason = "Queued"
 	ReasonStockout           Reason = "Stockout"
 	ReasonQuotaExceeded      Reason = "QuotaExceeded"
 	ReasonSubnetworkFull     Reason = "SubnetworkFull"

@@ -28,11 +28,11 @@ const (
 	// optionResourcePolicies names ComputeResourcePolicies for the VM and its disks, comma-separated.
 	optionResourcePolicies = "resource-policies"
 	// optionFallback lists what to try in a stockout, comma-separated: `machineType=TYPE`,
-	// `provisioningModel=Standard`, or both joined by `+`.
+	// `provisioningModel=Standard`, or both joined by `+`. A machine type may add `+diskType=TYPE`.
 	optionFallback = "fallback"
 	// optionOnStockout is `Fail` or `Wait`, for when no choice is left.
 	optionOnStockout = "on-stockout"
-	// optionReservation is `any`, `none`, or a reservation's name.
+	// optionReservation is `any`, `none`, a reservation's name, or `projects/OWNER/reservations/NAME` for a shared one.
 	optionReservation = "reservation"
 	// optionPaused stops all writes to the cloud while it is `"true"`.
 	optionPaused = "paused"
@@ -191,11 +191,13 @@ func (fs *Findings) parseFallbacks(text string) []infrav1.Fallback {
 			switch {
 			case strings.EqualFold(key, "machineType") && value != "" && fallback.MachineType == "":
 				fallback.MachineType = value
+			case strings.EqualFold(key, "diskType") && value != "" && fallback.DiskType == "":
+				fallback.DiskType = value
 			case strings.EqualFold(key, "provisioningModel") && strings.EqualFold(value, infrav1.Standard):
 				fallback.ProvisioningModel = infrav1.Standard
 			default:
-				fs.Errorf("", "%s is not an alternative: use machineType=TYPE, provisioningModel=Standard, or both joined by +",
-					quote(entry))
+				fs.Errorf("", "%s is not an alternative: use machineType=TYPE, provisioningModel=Standard, or both joined by +; "+
+					"a machine type may add +diskType=TYPE", quote(entry))
 				return nil
 			}
 		}

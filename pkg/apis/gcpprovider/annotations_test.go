@@ -148,7 +148,7 @@ func TestBadOptionsAreRefusedAndUnset(t *testing.T) {
 			"machineType=a+machineType=b", many(17, "machineType=t%d"),
 		},
 		"on-stockout": {"Retry"},
-		"reservation": {"projects/p/reservations/r", `a" OR "b`},
+		"reservation": {"projects/p/zones/z/reservations/r", `a" OR "b`},
 	}
 	for name, values := range bad {
 		for _, value := range values {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
 // decoder fills a Go value from a JSON tree. Unlike encoding/json it goes on
@@ -18,6 +20,8 @@ type decoder struct {
 	findings Findings
 	// strict is set for the annotation extra-spec, which is decoded after the provider spec and into the same value.
 	strict bool
+	// modelIsExtra is set if that annotation has set the provisioning model.
+	modelIsExtra bool
 	// broken holds the paths with a value of the wrong type (true), and the
 	// paths that enclose one (false).
 	broken map[string]bool
@@ -133,22 +137,48 @@ func (d *decoder) object(path string, node any, into reflect.Value) {
 		field, exists := fieldNamed(into.Type(), name)
 		at := fieldPath(path, name)
 		switch {
+		case !exists && d.strict && slices.Contains(flattened, key):
+			d.findings.Errorf(at, "unknown field; write the fields under it one level up, without %s", key)
 		case !exists && d.strict:
 			d.findings.Errorf(at, "unknown field; the nearest known one is %s", nearest(key, known))
 		case !exists:
-			usable := slices.DeleteFunc(slices.Clone(known), func(name string) bool { return !inProviderSpec(fieldPath(path, name)) })
+			usable := slices.DeleteFunc(slices.Clone(known), func(name string) bool { return !InProviderSpec(fieldPath(path, name)) })
 			d.findings.Warnf(at, "unknown field, which has no effect; the nearest known one is %s", nearest(key, usable))
-		case !d.strict && !inProviderSpec(at):
+		case !d.strict && !InProviderSpec(at):
 			d.findings.Warnf(fieldPath(path, key), "has no effect here; set it in the annotation %s", AnnotationPrefix+optionExtraSpec)
-		case d.strict && inProviderSpec(at) && elementType(field.Type).Kind() != reflect.Struct:
+		case d.strict && at == modelField:
+			d.extraModel(entries[key], into.FieldByIndex(field.Index))
+		case d.strict && InProviderSpec(at) && elementType(field.Type).Kind() != reflect.Struct:
 			d.findings.Errorf(at, "is a field of the provider spec; set it there")
 			d.markBroken(at)
 		default:
-			if key != name {
-				d.findings.Warnf(fieldPath(path, key), "is read as %s; spell it that way", name)
-			}
 			d.value(at, entries[key], into.FieldByIndex(field.Index))
 		}
+		if key != name && InProviderSpec(at) {
+			d.findings.Warnf(fieldPath(path, key), "is read as %s; spell it that way", name)
+		}
+	}
+}
+
+// flattened lists the groups of Google's request whose fields the spec has without the group.
+var flattened = []string{"scheduling", "params", "initializeParams"}
+
+// modelField is the one field that both sources can set: OpenShift's webhook allows only Spot, so the other models go in
+// the annotation.
+const modelField = "provisioningModel"
+
+func (d *decoder) extraModel(node any, into reflect.Value) {
+	var model string
+	d.value(modelField, node, reflect.ValueOf(&model).Elem())
+	switch {
+	case model == "":
+	case model != infrav1.FlexStart && model != infrav1.ReservationBound:
+		d.findings.Errorf(modelField, "%s is not allowed here: use FLEX_START or RESERVATION_BOUND; Spot goes in the provider spec", quote(model))
+	case into.String() != "" && into.String() != model:
+		d.findings.Errorf(modelField, "%s contradicts the provider spec's %s; remove one of the two", model, quote(into.String()))
+	default:
+		into.SetString(model)
+		d.modelIsExtra = true
 	}
 }
 
@@ -181,7 +211,7 @@ func (d *decoder) list(path string, node any, into reflect.Value) {
 		d.wrongType(path, `a list (each entry starts with "- ")`, node)
 		return
 	}
-	if d.strict && inProviderSpec(path) {
+	if d.strict && InProviderSpec(path) {
 		d.extendEntries(path, items, into)
 		return
 	}
@@ -230,6 +260,8 @@ func (d *decoder) text(path string, node any, into reflect.Value) {
 	number, isNumber := node.(json.Number)
 	switch {
 	case isText:
+	case into.Type() == reflect.TypeFor[infrav1.Duration]():
+		d.wrongType(path, "a duration like 6h or 3600s", node)
 	case isFlag && !d.strict:
 		text = strconv.FormatBool(flag)
 	case isNumber && !d.strict:

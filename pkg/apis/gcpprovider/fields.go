@@ -53,13 +53,13 @@ func elementType(t reflect.Type) reflect.Type {
 // indexOrKey matches a list's index, or a map's key and all that follows it.
 var indexOrKey = regexp.MustCompile(`\[\d+\]|\[.*`)
 
-// schemaPath turns the path of a value, such as disks[0].labels[team], into that of its field, disks.labels.
-func schemaPath(path string) string { return indexOrKey.ReplaceAllString(path, "") }
+// SchemaPath turns the path of a value, such as disks[0].labels[team], into that of its field, disks.labels.
+func SchemaPath(path string) string { return indexOrKey.ReplaceAllString(path, "") }
 
-// inProviderSpec reports whether OpenShift's type has the field at path.
-func inProviderSpec(path string) bool {
+// InProviderSpec reports whether OpenShift's type has the field at path.
+func InProviderSpec(path string) bool {
 	t := reflect.TypeFor[machinev1.GCPMachineProviderSpec]()
-	for name := range strings.SplitSeq(schemaPath(path), ".") {
+	for name := range strings.SplitSeq(SchemaPath(path), ".") {
 		field, ok := fieldNamed(t, name)
 		if !ok {
 			return false

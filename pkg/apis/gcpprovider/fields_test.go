@@ -31,7 +31,7 @@ func TestEveryFieldOfOpenShiftsTypeIsDecoded(t *testing.T) {
 	leaves("", "", reflect.TypeFor[machinev1.GCPMachineProviderSpec](), theirs)
 	leaves("", "", reflect.TypeFor[providerSpec](), ours)
 	for path := range ours {
-		if !inProviderSpec(path) {
+		if !InProviderSpec(path) {
 			delete(ours, path)
 		}
 	}

@@ -16,7 +16,7 @@ func TestTheLargestValidSpecMakesASmallRecord(t *testing.T) {
 	// The labels are of the letters that take most bytes.
 	spec := mustParse(t, `labels: {`+many(62, strings.Repeat("𠀀", 61)+"%02d: v")+`}, tags: [`+many(64, "t%062d")+`],
 		gcpMetadata: [`+many(256, "{key: k%0127d}")+`], targetPools: [`+many(64, "p%062d")+`]`)
-	record := records.Instance{Applied: drift.FieldHashes(spec, drift.FieldSet), Managed: records.Managed{
+	record := records.Instance{Applied: drift.FieldHashes(spec), Managed: records.Managed{
 		Labels: slices.Collect(maps.Keys(spec.Labels)), Tags: spec.Tags, TargetPools: spec.TargetPools,
 	}}
 	for _, item := range spec.Metadata {

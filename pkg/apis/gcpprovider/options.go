@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // maxFallbacks bounds the inserts that one Machine can cause in a stockout.
@@ -51,17 +52,18 @@ func (fs *Findings) checkEachOption(spec *Spec) {
 		fs.requireObjectName("resourcePolicies", "ComputeResourcePolicy", policy)
 	}
 	fs.checkEnum("onStockout", spec.OnStockout)
-	fs.checkName("reservation", spec.Reservation)
+	fs.checkReservation(spec.Reservation)
 	if len(spec.Fallback) > maxFallbacks {
 		fs.Errorf("fallback", "has %d alternatives; use at most %d", len(spec.Fallback), maxFallbacks)
 		return
 	}
 	for i, fallback := range spec.Fallback {
 		path := indexPath("fallback", i)
-		if fallback == (infrav1.Fallback{}) {
+		if fallback.MachineType == "" && fallback.ProvisioningModel == "" {
 			fs.Errorf(path, "needs machineType, provisioningModel or both")
 		}
 		fs.checkName("fallback", fallback.MachineType)
+		fs.checkName("fallback", fallback.DiskType)
 		fs.checkEnum(path+".provisioningModel", fallback.ProvisioningModel)
 	}
 }
@@ -71,12 +73,25 @@ func (fs *Findings) checkOptionsTogether(spec *Spec) {
 	if internal != nil && external != nil && internal.Name != "" && internal.Name == external.Name {
 		fs.Errorf("externalAddress", "%s is also the internal address; name another ComputeAddress", quote(external.Name))
 	}
-	reserved := !slices.Contains([]string{"", "any", "none"}, spec.Reservation)
-	if reserved && Interruptible(spec) {
+	if len(spec.NetworkInterfaces) > 0 && spec.NetworkInterfaces[0].StackType == infrav1.IPv6Only && (internal != nil || external != nil) {
+		fs.Errorf("networkInterfaces[0].stackType", "IPV6_ONLY cannot have a fixed IPv4 address; remove the address, or use IPV4_IPV6")
+	}
+	if NamesReservation(spec) && Interruptible(spec) {
 		fs.Errorf("reservation", "a Spot or preemptible VM cannot use a reservation; remove one of the two")
 	}
 	for _, fallback := range spec.Fallback {
-		fs.checkFallback(spec, fallback, reserved)
+		fs.checkFallback(spec, fallback)
+		fs.checkFallbackDisks(spec, fallback)
+	}
+}
+
+func (fs *Findings) checkReservation(reservation string) {
+	parts := strings.Split(reservation, "/")
+	switch {
+	case len(parts) == 1:
+		fs.checkName("reservation", reservation)
+	case len(parts) != 4 || parts[0] != "projects" || !names.ValidProject(parts[1]) || parts[2] != "reservations" || !names.Valid(parts[3]):
+		fs.Errorf("reservation", "%s is not a reservation: use NAME, or projects/OWNER/reservations/NAME for a shared one", quote(reservation))
 	}
 }
 
@@ -94,18 +109,47 @@ func (fs *Findings) checkAddress(path string, source *infrav1.AddressSource) {
 	}
 }
 
-func (fs *Findings) checkFallback(spec *Spec, fallback infrav1.Fallback, reserved bool) {
+func (fs *Findings) checkFallback(spec *Spec, fallback infrav1.Fallback) {
 	const path = "fallback"
 	otherType := fallback.MachineType != "" && fallback.MachineType != spec.MachineType
 	architecture := GuessArchitecture(fallback.MachineType)
 	switch {
-	case !otherType && (fallback.ProvisioningModel == "" || !Interruptible(spec)):
+	case !otherType && fallback.DiskType != "":
+		fs.Errorf(path, "%s changes the disks alone; diskType goes with another machineType", quote(fallback.String()))
+	case fallback.ProvisioningModel != "" && spec.ProvisioningModel == infrav1.ReservationBound:
+		fs.Errorf(path, "%s cannot use the reservation of a RESERVATION_BOUND VM; remove the fallback", quote(fallback.String()))
+	case !otherType && (fallback.ProvisioningModel == "" || Model(spec) == "STANDARD"):
 		fs.Warnf(path, "%s is what the spec asks for already", quote(fallback.String()))
-	case otherType && reserved:
+	case otherType && NamesReservation(spec):
 		fs.Errorf(path, "%s cannot use the named reservation, which holds one machine type; remove one of the two",
 			quote(fallback.String()))
 	case otherType && architecture != GuessArchitecture(spec.MachineType):
 		fs.Warnf(path, "%s seems to be %s, unlike the spec's machine type; a fallback to another architecture is skipped",
 			fallback.MachineType, architecture)
+	}
+}
+
+// checkFallbackDisks reports the first disk that the fallback cannot have as the spec describes it.
+func (fs *Findings) checkFallbackDisks(spec *Spec, fallback infrav1.Fallback) {
+	series := seriesOf(fallback.MachineType)
+	if fallback.DiskType == LocalSSD {
+		fs.Errorf("fallback", "%s would leave the VM without a boot disk; name another diskType", quote(fallback.String()))
+		return
+	}
+	for i, disk := range WithFallback(spec, fallback).Disks {
+		var lost Findings
+		if disk.Type != spec.Disks[i].Type {
+			lost.checkPerformance(indexPath("disks", i), disk, series)
+			lost.checkStoragePool(indexPath("disks", i)+".storagePool", disk, "")
+		}
+		if lost = lost.Errors(); len(lost) > 0 {
+			fs.Errorf("fallback", "with %s, %s", quote(fallback.String()), lost[0])
+			return
+		}
+		if !seriesTakesDisk(series, disk.Type) && names.Valid(disk.Type) {
+			fs.Warnf("fallback", "%s machines are not known to take %s disks, so Google may refuse %s; name a diskType that they take",
+				series, disk.Type, quote(fallback.String()))
+			return
+		}
 	}
 }

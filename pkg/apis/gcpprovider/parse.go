@@ -56,7 +56,7 @@ func Parse(raw []byte, annotations map[string]string) (*Spec, Findings) {
 		if d.followsFromWrongType(f.Path) {
 			continue
 		}
-		if !inProviderSpec(f.Path) {
+		if !InProviderSpec(f.Path) || f.Path == modelField && d.modelIsExtra {
 			source := SourcePath(TopField(f.Path), annotations)
 			if source == annotationPath(optionExtraSpec) {
 				f.Message = f.String()

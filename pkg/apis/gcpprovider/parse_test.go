@@ -346,7 +346,7 @@ func FuzzParse(f *testing.F) {
 		if again == nil || len(findings.Errors()) != len(findingsAgain.Errors()) {
 			t.Fatalf("first %s\nthen %s", findings, findingsAgain)
 		}
-		if !maps.Equal(drift.FieldHashes(spec, drift.FieldSet), drift.FieldHashes(again, drift.FieldSet)) {
+		if !maps.Equal(drift.FieldHashes(spec), drift.FieldHashes(again)) {
 			t.Fatalf("the hashes changed on saving %s", saved)
 		}
 	})

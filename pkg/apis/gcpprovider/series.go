@@ -15,6 +15,11 @@ var (
 	gpuSeries = []string{"a2", "a3", "a4", "a4x", "a5x", "g2", "g4"}
 	tpuSeries = []string{"ct5lp", "ct5p", "ct6e", "tpu7x"}
 
+	// Each vCPU of these is a whole core, as it is on Arm.
+	singleThreadSeries = []string{"h3", "h4d", "t2d"}
+	// These have VirtIO NICs unless gVNIC is asked for.
+	virtioSeries = []string{"c2", "c2d", "n2", "n2d"}
+
 	attachableGPUs = []string{"nvidia-tesla-k80", "nvidia-tesla-p100", "nvidia-tesla-p4", "nvidia-tesla-t4", "nvidia-tesla-v100"}
 
 	confidentialSeries = map[string][]string{
@@ -47,6 +52,14 @@ func GuessArchitecture(machineType string) string {
 		return "arm64"
 	}
 	return "amd64"
+}
+
+// GuessThreadsPerCore returns how many of a machine type's vCPUs share a core. The catalogue does not say.
+func GuessThreadsPerCore(machineType string) int64 {
+	if GuessArchitecture(machineType) == "arm64" || slices.Contains(singleThreadSeries, seriesOf(machineType)) {
+		return 1
+	}
+	return 2
 }
 
 // GuessBuiltInGPUs reports whether a machine type's name suggests that it comes

@@ -38,6 +38,27 @@ func Interruptible(spec *Spec) bool {
 	return spec.Preemptible || spec.ProvisioningModel == infrav1.Spot
 }
 
+// Model returns the VM's provisioning model as Google spells it. A preemptible VM counts as SPOT.
+func Model(spec *Spec) string {
+	if Interruptible(spec) {
+		return "SPOT"
+	}
+	return cmp.Or(spec.ProvisioningModel, "STANDARD")
+}
+
+// HasEnd reports whether Google deletes the VM at a time that is known once it runs.
+func HasEnd(spec *Spec) bool {
+	return spec.MaxRunDuration.Value() > 0 || spec.ProvisioningModel == infrav1.ReservationBound
+}
+
+// NamesReservation reports whether the VM must use one particular reservation.
+func NamesReservation(spec *Spec) bool {
+	return spec.Reservation != "" && spec.Reservation != "any" && spec.Reservation != "none"
+}
+
+// LocalSSD is the type of a disk that is part of its VM's host.
+const LocalSSD = "local-ssd"
+
 // Region returns the spec's region or, if that is unset, the region of its zone.
 func Region(spec *Spec) string { return cmp.Or(spec.Region, names.RegionOf(spec.Zone)) }
 
@@ -56,7 +77,12 @@ func WithFallback(spec *Spec, fallback infrav1.Fallback) *Spec {
 	changed := spec.DeepCopy()
 	changed.MachineType = cmp.Or(fallback.MachineType, spec.MachineType)
 	if fallback.ProvisioningModel == infrav1.Standard {
-		changed.Preemptible, changed.ProvisioningModel = false, ""
+		changed.Preemptible, changed.ProvisioningModel, changed.RequestValidForDuration = false, "", ""
+	}
+	for i, disk := range changed.Disks {
+		if disk.Type != LocalSSD {
+			changed.Disks[i].Type = cmp.Or(fallback.DiskType, disk.Type)
+		}
 	}
 	// Terminate suits the spec's own VM, but Google would refuse it for this one.
 	if changed.OnHostMaintenance == infrav1.Terminate && mustMigrate(changed) && !mustMigrate(spec) {

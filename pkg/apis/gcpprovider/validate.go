@@ -34,7 +34,7 @@ const addedLabels = 2
 var enumValues = map[string][]string{
 	"onHostMaintenance":          {infrav1.Migrate, infrav1.Terminate},
 	"restartPolicy":              {infrav1.RestartAlways, infrav1.RestartNever},
-	"provisioningModel":          {infrav1.Spot},
+	"provisioningModel":          {infrav1.Spot, infrav1.FlexStart, infrav1.ReservationBound},
 	"fallback.provisioningModel": {infrav1.Standard},
 	"onStockout":                 {infrav1.StockoutFail, infrav1.StockoutWait},
 	"confidentialCompute": {
@@ -43,6 +43,15 @@ var enumValues = map[string][]string{
 	"shieldedInstanceConfig.secureBoot":                       {infrav1.Enabled, infrav1.Disabled},
 	"shieldedInstanceConfig.virtualizedTrustedPlatformModule": {infrav1.Enabled, infrav1.Disabled},
 	"shieldedInstanceConfig.integrityMonitoring":              {infrav1.Enabled, infrav1.Disabled},
+
+	"disks.interface":                                   {"NVME", "SCSI"},
+	"networkInterfaces.nicType":                         {"GVNIC", "VIRTIO_NET", "IDPF", "IRDMA", "MRDMA"},
+	"networkInterfaces.stackType":                       {"IPV4_ONLY", infrav1.DualStack, infrav1.IPv6Only},
+	"networkInterfaces.ipv6AccessConfigs.networkTier":   {"PREMIUM"},
+	"networkPerformanceConfig.totalEgressBandwidthTier": {"DEFAULT", "TIER_1"},
+	"advancedMachineFeatures.performanceMonitoringUnit": {"ARCHITECTURAL", "STANDARD", "ENHANCED"},
+	"advancedMachineFeatures.turboMode":                 {"ALL_CORE_MAX"},
+	"nodeAffinities.operator":                           {"IN", "NOT_IN"},
 }
 
 // Validate returns every fault of a spec that shows without asking Google.
@@ -63,7 +72,10 @@ func Validate(spec *Spec) Findings {
 	fs.checkMetadata(spec.Metadata)
 	fs.checkResourceTags(spec.ResourceManagerTags)
 	fs.checkGPUs(spec)
+	fs.checkCPU(spec)
 	fs.checkScheduling(spec)
+	fs.checkRunLimit(spec)
+	fs.checkSoleTenancy(spec)
 	fs.checkShielding(spec)
 	fs.checkEachOption(spec)
 	fs.checkOptionsTogether(spec)
@@ -85,110 +97,6 @@ func (fs *Findings) checkLocation(spec *Spec) {
 	case regionValid && spec.Region != "" && spec.Region != region:
 		fs.Errorf("zone", "%s is not in region %s: choose a zone of that region, or set region to %s",
 			quote(spec.Zone), quote(spec.Region), region)
-	}
-}
-
-func (fs *Findings) checkDisks(spec *Spec) {
-	if len(spec.Disks) > maxDisks {
-		fs.Errorf("disks", "has %d disks; Google allows at most %d", len(spec.Disks), maxDisks)
-	}
-	bootDisks := 0
-	for i, disk := range spec.Disks {
-		path := indexPath("disks", i)
-		if disk.Boot {
-			bootDisks++
-			if bootDisks > 1 {
-				fs.Errorf(path+".boot", "only one disk can be the boot disk")
-			} else if i > 0 {
-				fs.Warnf(path+".boot", "Google expects the boot disk to be the first in the list")
-			}
-		}
-		fs.checkDisk(path, disk, seriesOf(spec.MachineType))
-	}
-	if bootDisks == 0 {
-		fs.Errorf("disks", "needs one disk with boot: true and an image")
-	}
-}
-
-func (fs *Findings) checkDisk(path string, disk infrav1.Disk, series string) {
-	if _, ok := ParseImage(disk.Image); disk.Image != "" && !ok {
-		fs.Errorf(path+".image", "%s is not an image: use NAME, projects/PROJECT/global/images/NAME or "+
-			"projects/PROJECT/global/images/family/NAME", quote(disk.Image))
-	} else if disk.Image == "" && disk.Boot {
-		fs.Errorf(path+".image", "is required for the boot disk")
-	}
-	switch {
-	case disk.SizeGB < 0 || disk.SizeGB > maxDiskGB:
-		fs.Errorf(path+".sizeGb", "%d is out of range: use at most %d, or leave it out for the image's size", disk.SizeGB, maxDiskGB)
-	case disk.SizeGB > 0 && disk.SizeGB < minDiskGB:
-		fs.Warnf(path+".sizeGb", "%d is less than the %d GB that most disk types need", disk.SizeGB, minDiskGB)
-	}
-	if fs.checkName(path+".type", disk.Type) && !seriesTakesDisk(series, disk.Type) {
-		fs.Warnf(path+".type", "%s machines are not known to take %s disks, so Google may refuse the VM", series, disk.Type)
-	}
-	if disk.Type == "local-ssd" {
-		fs.checkLocalSSD(path, disk)
-	}
-	added := addedLabels
-	if !disk.AutoDelete {
-		added++
-	}
-	fs.checkLabels(path+".labels", disk.Labels, added)
-	if disk.EncryptionKey != nil {
-		fs.checkEncryptionKey(path+".encryptionKey", disk.EncryptionKey)
-	}
-}
-
-func (fs *Findings) checkLocalSSD(path string, disk infrav1.Disk) {
-	if disk.Boot || disk.Image != "" || disk.EncryptionKey != nil || len(disk.Labels) > 0 {
-		fs.Errorf(path+".type", "a local-ssd is blank scratch space: it cannot boot, or have an image, labels or an encryption key")
-	}
-	if !disk.AutoDelete {
-		fs.Warnf(path+".autoDelete", "a local-ssd always goes with its VM; set this to true")
-	}
-}
-
-func (fs *Findings) checkEncryptionKey(path string, key *infrav1.EncryptionKey) {
-	fs.checkEmail(path+".kmsKeyServiceAccount", key.KMSKeyServiceAccount)
-	if key.KMSKey == nil {
-		if key.KMSKeyServiceAccount != "" {
-			fs.Warnf(path+".kmsKeyServiceAccount", "has no effect without kmsKey; Google's own key encrypts the disk")
-		}
-		return
-	}
-	path += ".kmsKey"
-	fs.checkProject(path+".projectID", key.KMSKey.ProjectID)
-	fs.requireName(path+".location", key.KMSKey.Location)
-	for _, part := range [][2]string{{".keyRing", key.KMSKey.KeyRing}, {".name", key.KMSKey.Name}} {
-		if field, name := part[0], part[1]; name == "" {
-			fs.Errorf(path+field, "is required")
-		} else if !kmsName.MatchString(name) {
-			fs.Errorf(path+field, "%s must be a plain name of at most 63 letters, digits, _ and -", quote(name))
-		}
-	}
-}
-
-func (fs *Findings) checkNetworking(spec *Spec) {
-	if len(spec.NetworkInterfaces) == 0 {
-		fs.Errorf("networkInterfaces", "needs at least one entry, with a network or a subnetwork")
-	}
-	for i, nic := range spec.NetworkInterfaces {
-		path := indexPath("networkInterfaces", i)
-		fs.checkProject(path+".projectID", nic.ProjectID)
-		fs.checkName(path+".network", nic.Network)
-		fs.checkName(path+".subnetwork", nic.Subnetwork)
-	}
-	if distinct := len(Distinct(spec.Tags)); distinct > maxNetworkTags {
-		fs.Errorf("tags", "has %d tags; Google allows at most %d", distinct, maxNetworkTags)
-	}
-	for i, tag := range spec.Tags {
-		fs.requireName(indexPath("tags", i), tag)
-	}
-	if distinct := len(Distinct(spec.TargetPools)); distinct > maxTargetPools {
-		fs.Errorf("targetPools", "has %d pools; use at most %d", distinct, maxTargetPools)
-	}
-	for i, pool := range spec.TargetPools {
-		fs.requireName(indexPath("targetPools", i), pool)
 	}
 }
 
@@ -295,54 +203,35 @@ func (fs *Findings) checkGPUs(spec *Spec) {
 	}
 }
 
+var cpuPlatform = regexp.MustCompile(`^(?:[[:alpha:]][-[:alnum:] ]{0,61}[[:alnum:]])?$`)
+
+func (fs *Findings) checkCPU(spec *Spec) {
+	if !cpuPlatform.MatchString(spec.MinCPUPlatform) {
+		fs.Errorf("minCpuPlatform", "%s is not a CPU platform: use a name like Intel Ice Lake or AMD Milan", quote(spec.MinCPUPlatform))
+	}
+	const path = "advancedMachineFeatures."
+	features := spec.AdvancedMachineFeatures
+	if features.ThreadsPerCore < 0 || features.ThreadsPerCore > 2 {
+		fs.Errorf(path+"threadsPerCore", "%d is not allowed: use 1 or 2, or leave it out", features.ThreadsPerCore)
+	}
+	fs.checkCount(path+"visibleCoreCount", features.VisibleCoreCount)
+	fs.checkEnum(path+"performanceMonitoringUnit", features.PerformanceMonitoringUnit)
+	fs.checkEnum(path+"turboMode", features.TurboMode)
+}
+
+func (fs *Findings) checkCount(path string, count int64) {
+	if count < 0 {
+		fs.Errorf(path, "%d is negative: use 1 or more, or leave it out", count)
+	}
+}
+
 func (fs *Findings) checkEnum(path, value string) {
 	if value != "" && !slices.Contains(allowedValues(path), value) {
 		fs.Errorf(path, "%s is not allowed: use %s, or leave it out", quote(value), strings.Join(allowedValues(path), " or "))
 	}
 }
 
-func allowedValues(path string) []string { return enumValues[schemaPath(path)] }
-
-func (fs *Findings) checkScheduling(spec *Spec) {
-	fs.checkEnum("onHostMaintenance", spec.OnHostMaintenance)
-	fs.checkEnum("restartPolicy", spec.RestartPolicy)
-	fs.checkEnum("provisioningModel", spec.ProvisioningModel)
-	if spec.Preemptible && spec.ProvisioningModel == infrav1.Spot {
-		fs.Errorf("provisioningModel", "Spot cannot be combined with preemptible: true; keep one")
-	}
-	if Interruptible(spec) && spec.RestartPolicy == infrav1.RestartAlways {
-		fs.Errorf("restartPolicy", "a Spot or preemptible VM cannot restart by itself: use Never, or leave it out")
-	}
-	switch spec.OnHostMaintenance {
-	case infrav1.Migrate:
-		fs.checkMigration(spec)
-	case infrav1.Terminate:
-		if mustMigrate(spec) {
-			fs.Warnf("onHostMaintenance", "Google is known to refuse Terminate for a standard %s VM; leave it out", spec.MachineType)
-		}
-	}
-}
-
-func mustMigrate(spec *Spec) bool {
-	return names.Valid(spec.MachineType) && OnlyMaintenancePolicy(spec.MachineType) == infrav1.Migrate && !Interruptible(spec)
-}
-
-func (fs *Findings) checkMigration(spec *Spec) {
-	const path, fix = "onHostMaintenance", "use Terminate, or leave it out"
-	switch {
-	case len(spec.GPUs) > 0:
-		fs.Errorf(path, "a VM with gpus cannot migrate: %s", fix)
-	case Interruptible(spec):
-		fs.Errorf(path, "a Spot or preemptible VM cannot migrate: %s", fix)
-	case spec.ConfidentialCompute == infrav1.ConfidentialSEV:
-		fs.Warnf(path, "only some SEV machines can migrate, so Google may refuse the VM; if so, %s", fix)
-	case spec.ConfidentialCompute != "" && spec.ConfidentialCompute != infrav1.Disabled:
-		fs.Errorf(path, "cannot be Migrate with confidentialCompute %s: %s", quote(spec.ConfidentialCompute), fix)
-	case !names.Valid(spec.MachineType):
-	case GuessAccelerators(spec.MachineType), OnlyMaintenancePolicy(spec.MachineType) == infrav1.Terminate:
-		fs.Warnf(path, "%s is not known to migrate, so Google may refuse the VM: %s", spec.MachineType, fix)
-	}
-}
+func allowedValues(path string) []string { return enumValues[SchemaPath(path)] }
 
 func (fs *Findings) checkShielding(spec *Spec) {
 	const path = "shieldedInstanceConfig."

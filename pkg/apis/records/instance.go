@@ -35,14 +35,16 @@ type Instance struct {
 	State      State  `json:"state,omitempty"`
 	InstanceID uint64 `json:"instanceID,omitempty,string"`
 	Fallback   string `json:"fallback,omitempty"`
+	// FallbackDisks is the hash of the disks as that fallback has them, if it changes their type.
+	FallbackDisks string `json:"fallbackDisks,omitempty"`
+	// Queues is set while the state is Sent if the insert may wait in Google's queue.
+	Queues bool `json:"queues,omitempty"`
 	// SentAt is when the state became Sent, in Unix seconds.
 	SentAt int64 `json:"sentAt,omitempty"`
 
 	// Applied holds the hash of each field of the spec as the VM has it.
 	Applied map[string]string `json:"applied,omitempty"`
-	// FieldSet is the version of the set of fields that Applied covers. The first version is 0.
-	FieldSet int     `json:"fieldSet,omitempty"`
-	Managed  Managed `json:"managed,omitzero"`
+	Managed Managed           `json:"managed,omitzero"`
 	// Uninspected is set from an adoption until the VM has been compared with the spec.
 	Uninspected bool `json:"uninspected,omitempty"`
 	// Differs lists the fields in which the VM was last found to differ from the spec.

@@ -89,7 +89,7 @@ func (r *reconcile) adopt(ctx context.Context, vm *cloud.VM, unfinished bool) er
 	}
 	record := &r.record
 	record.State, record.InstanceID, record.Token = records.Built, vm.ID, cmp.Or(token, record.Token)
-	record.Fallback, record.SentAt, record.Uninspected = "", 0, true
+	record.Fallback, record.FallbackDisks, record.SentAt, record.Queues, record.Uninspected = "", "", 0, false, true
 	record.Applied, record.Managed = maps.Clone(r.hashes), r.wantedEntries()
 	if unfinished {
 		record.Applied = withoutLoadBalancers(r.hashes)

@@ -26,6 +26,9 @@ func (a *attempt) start(r *reconcile, client *cloud.Client, request *request, ch
 		choice: choice, request: request, sending: sending,
 	}
 	i.paused.Store(r.machine.Paused)
+	if r.record.Queues {
+		i.queue = &queue{leave: make(chan struct{}, 1)}
+	}
 	switch {
 	case r.stored != a.unsentRecord:
 		r.log("Resuming an insert that may have been sent", "attempt", r.record.Attempt, "repeat", request != nil)
@@ -52,7 +55,7 @@ func (a *attempt) result(r *reconcile) *insertResult {
 // recordBuilt puts a successful insert in the working record. Each reconcile repeats this until that record is saved.
 func (a *attempt) recordBuilt(r *reconcile, result *insertResult) {
 	r.record = a.insert.record
-	r.record.State, r.record.InstanceID, r.record.SentAt = records.Built, result.id, 0
+	r.record.State, r.record.InstanceID, r.record.SentAt, r.record.Queues = records.Built, result.id, 0, false
 	if !a.insert.counted {
 		a.insert.counted = true
 		r.engine.config.Secrets.Release(userData.by(r.machine.Key))
@@ -64,7 +67,7 @@ func (a *attempt) recordBuilt(r *reconcile, result *insertResult) {
 // close records that the attempt has ended without a VM.
 func (a *attempt) close(ctx context.Context, r *reconcile, result *insertResult) error {
 	if record := &r.record; record.State == records.Sent && record.Attempt == a.insert.record.Attempt {
-		record.State, record.SentAt, record.Fallback = records.Idle, 0, ""
+		record.State, record.SentAt, record.Queues, record.Fallback, record.FallbackDisks = records.Idle, 0, false, "", ""
 		record.Applied, record.Managed = nil, records.Managed{}
 		if result.requestIDUsed {
 			record.Attempt++

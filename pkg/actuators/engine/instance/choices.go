@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
@@ -30,17 +31,23 @@ func (r *reconcile) choices(project string, zones []string) (rows [][]*choice) {
 	if r.machine.Spec == nil {
 		return nil
 	}
-	extras := r.hashes["gpus"] + "/" + r.hashes["confidentialCompute"] + "/" + r.hashes["reservation"] + "/" + r.hashes["resource-policies"]
-	for _, disk := range r.machine.Spec.Disks {
-		extras += "/" + disk.Type
-	}
+	extras := drift.Scarcity(r.hashes)
+	quotaUse := r.hashes[drift.Disks] + r.hashes[drift.DiskSize] + r.hashes[drift.DiskIOPS] + r.hashes[drift.DiskThroughput] + "/" +
+		r.hashes["networkInterfaces"] + "/" + r.hashes["external-address"]
 	add := func(fallback string, spec *gcpprovider.Spec) {
+		extras := extras
+		for _, disk := range spec.Disks {
+			extras += "/" + disk.Type + "/" + disk.StoragePool
+		}
 		var row []*choice
 		for _, zone := range zones {
-			stock := offering{project, zone, spec.MachineType, gcpprovider.Interruptible(spec), extras, ""}
+			stock := offering{project, zone, spec.MachineType, gcpprovider.Model(spec), extras, ""}
 			quota, inZone := stock, *spec
-			quota.quotaUse = r.hashes["disks"] + "/" + r.hashes["networkInterfaces"] + "/" + r.hashes["external-address"]
-			inZone.Zone = zone
+			quota.quotaUse, inZone.Zone = quotaUse, zone
+			if queues(spec) {
+				// Each machine takes its own place in Google's queue, whatever became of the others.
+				stock.extras += "/" + r.machine.String()
+			}
 			row = append(row, &choice{choiceKey: choiceKey{fallback, zone}, spec: &inZone, stockKey: stock, quotaKey: quota})
 		}
 		rows = append(rows, row)

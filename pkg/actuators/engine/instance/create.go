@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
@@ -125,7 +126,7 @@ func (c *creation) checkInsert(ctx context.Context, r *reconcile) (Status, error
 // insertStatus describes the running insert. Until Google accepts that, it checks regularly for throttling.
 func (c *creation) insertStatus() Status {
 	insert := c.attempt.insert
-	if blockedBy := insert.job.blockedBy(); blockedBy != nil || insert.accepted.Load() {
+	if blockedBy := cmp.Or(insert.job.blockedBy(), insert.queue.problem()); blockedBy != nil || insert.accepted.Load() {
 		return c.inProgress(blockedBy)
 	}
 	where := insert.record.Location()
@@ -206,7 +207,12 @@ func (c *creation) nextAttempt(ctx context.Context, r *reconcile) (Status, error
 	}
 	r.record.SetLocation(where)
 	r.record.State, r.record.SentAt = records.Sent, time.Now().Unix()
-	r.record.Credentials, r.record.Fallback = r.specCredentialsName(), choice.fallback
+	r.record.Credentials, r.record.Fallback, r.record.Queues = r.specCredentialsName(), choice.fallback, queues(choice.spec)
+	if choice.fallback != "" {
+		if disks := drift.FieldHashes(choice.spec)[drift.Disks]; disks != r.hashes[drift.Disks] {
+			r.record.FallbackDisks = disks
+		}
+	}
 	r.record.Applied, r.record.Managed = withoutLoadBalancers(r.hashes), r.wantedEntries()
 	if err := r.checkRoom(); err != nil {
 		r.record = idle

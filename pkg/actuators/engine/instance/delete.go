@@ -100,10 +100,11 @@ func (d *deletion) settleInsert(ctx context.Context, r *reconcile) (Status, erro
 	}
 	insert := d.attempt.insert
 	result := d.attempt.result(r)
+	insert.queue.requestLeave()
 	var err error
 	switch {
 	case result == nil:
-		return notReady(Deleting, cmp.Or(insert.job.blockedBy(), finishingInsert)), nil
+		return notReady(Deleting, cmp.Or(insert.job.blockedBy(), insert.queue.problem(), finishingInsert)), nil
 	case result.built:
 		d.attempt.recordBuilt(r, result)
 		err = r.save(ctx)

@@ -3,6 +3,8 @@ package instance
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -41,15 +43,26 @@ type editResult struct {
 	problem *condition.Problem
 	// uncertain is set if a call that failed may still take effect.
 	uncertain bool
+	// differs lists the fields in which the edit found the VM to be beyond its reach.
+	differs []string
 	// vm is the VM as read after a change that the inventory would be slow to show.
 	vm *cloud.VM
 }
 
 func (e *edit) run(ctx context.Context, _ *progress) editResult {
 	e.result.wanted = e.wanted
-	for _, field := range e.fields {
-		if err := e.apply(ctx, field); err != nil {
-			e.result.problem = cmp.Or(e.result.problem, remedy.Explain("applying "+field, err))
+	var err error
+	for i, field := range e.fields {
+		// The fields are sorted, and one call applies both of these.
+		if field != drift.DiskThroughput || i == 0 || e.fields[i-1] != drift.DiskIOPS {
+			err = e.apply(ctx, field)
+		}
+		if err != nil {
+			action := "applying " + field
+			if disk, ok := errors.AsType[*diskError](err); ok {
+				action += fmt.Sprintf(" to disk %d", disk.index)
+			}
+			e.result.problem = cmp.Or(e.result.problem, remedy.Explain(action, err))
 			e.result.uncertain = e.result.uncertain || cloud.Classify(err).Uncertain
 		} else {
 			e.result.applied = with(e.result.applied, field, e.hashes[field])
@@ -80,6 +93,10 @@ func (e *edit) apply(ctx context.Context, field string) error {
 		return e.loadBalancer(ctx)
 	case drift.DeletionProtection:
 		return e.protection(ctx, current)
+	case drift.DiskSize:
+		return e.eachDisk(ctx, current, e.grow)
+	case drift.DiskIOPS, drift.DiskThroughput:
+		return e.eachDisk(ctx, current, e.retune)
 	}
 	return &cloud.Error{Class: cloud.Invalid, Message: "no call changes " + field}
 }

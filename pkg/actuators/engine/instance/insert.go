@@ -13,6 +13,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/async"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
@@ -54,6 +55,8 @@ type insert struct {
 	sending  context.Context
 	accepted atomic.Bool
 	paused   atomic.Bool
+	// queue is nil unless the insert may wait in Google's queue.
+	queue *queue
 
 	// Only reconciles use these.
 	job     *job[insertResult]
@@ -87,6 +90,12 @@ type insertResult struct {
 }
 
 func (i *insert) run(ctx context.Context, progress *progress) insertResult {
+	if i.queue != nil {
+		defer async.Start(ctx, func() {}, func(ctx context.Context) (struct{}, error) {
+			i.followQueue(ctx, progress.state)
+			return struct{}{}, nil
+		}).Cancel()
+	}
 	for state := insertSending; state != insertSettled && ctx.Err() == nil; {
 		switch state {
 		case insertSending:
@@ -217,9 +226,7 @@ func (i *insert) waitForOperation(ctx context.Context, progress *progress) inser
 // removeRemnant deletes the stopped VM that a failed insert can leave, as when a Spot VM is preempted while it starts.
 // If that VM runs despite the error, it is returned instead.
 func (i *insert) removeRemnant(ctx context.Context, progress *progress, id uint64) *cloud.VM {
-	// It was never in a load balancer, and its protection is our own.
-	remnant := &removal{client: i.client, record: i.record, liftProtection: true, failedDeletes: &atomic.Int64{}}
-	remnant.record.InstanceID, remnant.record.Managed, remnant.record.Applied = id, records.Managed{}, nil
+	remnant := i.removalOf(id)
 	for ctx.Err() == nil {
 		vm, err := i.client.ReadVM(ctx, i.record.Location())
 		problem := cmp.Or(i.result.problem, creating)
@@ -244,6 +251,13 @@ func (i *insert) removeRemnant(ctx context.Context, progress *progress, id uint6
 		progress.reportAndBackOff(ctx, problem)
 	}
 	return nil
+}
+
+// removalOf is for a VM that has never run. It was in no load balancer, and its protection is our own.
+func (i *insert) removalOf(id uint64) *removal {
+	unused := &removal{client: i.client, record: i.record, liftProtection: true, failedDeletes: &atomic.Int64{}}
+	unused.record.InstanceID, unused.record.Managed, unused.record.Applied = id, records.Managed{}, nil
+	return unused
 }
 
 // readCreatedVM tries for a while, because reads may lag behind the operation.
@@ -324,7 +338,7 @@ func (i *insert) findLostInsert(ctx context.Context, progress *progress) insertS
 }
 
 func inTransition(vm *cloud.VM) bool {
-	return slices.Contains([]string{"PENDING", "PROVISIONING", "STAGING", "STOPPING", "DEPROVISIONING"}, vm.Status)
+	return slices.Contains([]string{statusQueued, "PROVISIONING", "STAGING", "STOPPING", "DEPROVISIONING"}, vm.Status)
 }
 
 // insertProblem explains a refused insert. A missing network may yet be created, so the machine waits for it.

@@ -99,7 +99,7 @@ func (in *inspection) dueAt() time.Time {
 // fallbackOf returns the fallback that a VM was built with, for a record that has lost it.
 func fallbackOf(spec *gcpprovider.Spec, vm *cloud.VM) string {
 	fits := func(spec *gcpprovider.Spec) bool {
-		return spec.MachineType == vm.MachineType && gcpprovider.Interruptible(spec) == vm.Interruptible
+		return spec.MachineType == vm.MachineType && gcpprovider.Model(spec) == modelOf(vm)
 	}
 	for _, fallback := range spec.Fallback {
 		if !fits(spec) && fits(gcpprovider.WithFallback(spec, fallback)) {
@@ -113,10 +113,10 @@ func fallbackOf(spec *gcpprovider.Spec, vm *cloud.VM) string {
 func differing(found []drift.Mismatch, edited []string) *condition.Problem {
 	reason, list := condition.ReasonInstanceDiffers, ""
 	for _, mismatch := range found {
-		if slices.Contains(edited, mismatch.Field) {
+		if slices.Contains(edited, gcpprovider.TopField(mismatch.Field)) {
 			continue
 		}
-		if effect, _ := drift.EffectOf(mismatch.Field); effect == drift.Replace {
+		if mismatch.Effect == drift.Replace {
 			reason = condition.ReasonNeedsNewMachine
 		}
 		list += "; " + mismatch.String()

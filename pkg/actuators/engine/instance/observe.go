@@ -108,6 +108,8 @@ func readiness(vm *cloud.VM, fallback string) condition.Condition {
 		if fallback != "" {
 			ready.Message = "Built with fallback " + fallback + "."
 		}
+	case vm.Status == statusQueued:
+		ready.Reason, ready.Message = queued.Reason, queued.Message
 	case vm.Status == "REPAIRING":
 		ready.Reason = condition.ReasonRepairing
 		ready.Message = "Google is repairing the VM after a fault of its host. Wait, or delete the Machine."

@@ -155,10 +155,8 @@ func (r *reconcile) hashSpec() {
 	if m.Spec == nil {
 		return
 	}
-	if r.record.Applied == nil {
-		r.record.FieldSet = drift.FieldSet
-	}
-	r.hashes = drift.FieldHashes(m.Spec, r.record.FieldSet)
+	r.hashes = drift.FieldHashes(m.Spec)
+	drift.Migrate(r.record.Applied, r.hashes, m.Spec)
 	if m.Membership.Group != "" {
 		r.hashes[drift.LoadBalancer] = m.Membership.String()
 	}

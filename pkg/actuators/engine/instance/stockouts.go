@@ -26,8 +26,7 @@ const (
 
 // offering is a kind of VM that a zone can run out of.
 type offering struct {
-	project, zone, machineType string
-	interruptible              bool
+	project, zone, machineType, provisioningModel string
 	// extras tells apart VMs of one type that need different hardware, disks, placement or reservations.
 	extras string
 	// quotaUse is set only in the key of a quota error. Disks and addresses have quotas of their own, so that error

@@ -104,11 +104,11 @@ func (u *update) step(ctx context.Context, r *reconcile, client *cloud.Client, v
 	return joinProblems(replace, pending, ambiguous, differs, lifted), true, nil
 }
 
-// acceptEditsThatMatch counts as applied a machine type or provisioning model that was edited to what the VM has, as after
-// a fallback or a resize by hand.
+// acceptEditsThatMatch counts as applied a machine type, provisioning model or disk type that was edited to what the VM
+// has, as after a fallback or a resize by hand.
 func (r *reconcile) acceptEditsThatMatch(vm *cloud.VM) {
 	spec := r.machine.Spec
-	sameType, sameModel := spec.MachineType == vm.MachineType, gcpprovider.Interruptible(spec) == vm.Interruptible
+	sameType, sameModel := spec.MachineType == vm.MachineType, gcpprovider.Model(spec) == modelOf(vm)
 	if sameType {
 		setHash(&r.record, "machineType", r.hashes["machineType"])
 	}
@@ -116,9 +116,20 @@ func (r *reconcile) acceptEditsThatMatch(vm *cloud.VM) {
 		setHash(&r.record, "provisioningModel", r.hashes["provisioningModel"])
 		setHash(&r.record, "preemptible", r.hashes["preemptible"])
 	}
-	if sameType && sameModel {
+	if r.record.FallbackDisks != "" && r.record.FallbackDisks == r.hashes[drift.Disks] {
+		r.record.Applied[drift.Disks], r.record.FallbackDisks = r.record.FallbackDisks, ""
+	}
+	if sameType && sameModel && r.record.FallbackDisks == "" {
 		r.record.Fallback = ""
 	}
+}
+
+// modelOf returns the VM's provisioning model in the form of gcpprovider.Model.
+func modelOf(vm *cloud.VM) string {
+	if vm.Interruptible {
+		return "SPOT"
+	}
+	return cmp.Or(vm.ProvisioningModel, "STANDARD")
 }
 
 // joinProblems returns one problem with the reason of the first and the messages of all, or nil if all are nil.
@@ -224,6 +235,9 @@ func (u *update) finishEdit(ctx context.Context, r *reconcile, client *cloud.Cli
 		if entries := entriesOf(&r.record.Managed, field); entries != nil {
 			*entries = *entriesOf(&result.wanted, field)
 		}
+	}
+	if len(result.differs) > 0 {
+		r.record.Differs = union(r.record.Differs, result.differs)
 	}
 	if final && len(result.applied) > 0 {
 		if err := r.save(ctx); err != nil {

@@ -26,7 +26,7 @@ type Node struct {
 // Of describes the VM that spec asks for. imageGB is the boot image's size, or 0 if that is not known.
 func Of(spec *gcpprovider.Spec, machineType *compute.MachineType, imageGB int64, fallbacks ...*compute.MachineType) Node {
 	node := Node{
-		CPUs:      machineType.GuestCpus,
+		CPUs:      guestCPUs(spec, machineType),
 		MemoryMiB: machineType.MemoryMb,
 		// Google's GB are 2^30 bytes.
 		DiskGiB:      max(gcpprovider.BootDisk(spec).SizeGB, imageGB),
@@ -39,13 +39,26 @@ func Of(spec *gcpprovider.Spec, machineType *compute.MachineType, imageGB int64,
 			continue // It is never built.
 		}
 		gpuType, gpus := gpusOf(spec, fallback)
-		node.CPUs, node.MemoryMiB = min(node.CPUs, fallback.GuestCpus), min(node.MemoryMiB, fallback.MemoryMb)
+		node.CPUs, node.MemoryMiB = min(node.CPUs, guestCPUs(spec, fallback)), min(node.MemoryMiB, fallback.MemoryMb)
 		node.GPUs, node.MachineType = min(node.GPUs, gpus), ""
 		if gpuType != node.GPUType {
 			node.GPUType = ""
 		}
 	}
 	return node
+}
+
+// guestCPUs is cores times threads, either of which the spec can lower.
+func guestCPUs(spec *gcpprovider.Spec, machineType *compute.MachineType) int64 {
+	features, threads := spec.AdvancedMachineFeatures, gcpprovider.GuessThreadsPerCore(machineType.Name)
+	cores := (machineType.GuestCpus + threads - 1) / threads
+	if features.VisibleCoreCount > 0 {
+		cores = min(cores, features.VisibleCoreCount)
+	}
+	if features.ThreadsPerCore > 0 {
+		threads = min(threads, features.ThreadsPerCore)
+	}
+	return min(cores*threads, machineType.GuestCpus)
 }
 
 // FallbackTypes returns the other machine types that a VM of that spec may get.

@@ -55,3 +55,27 @@ func TestSizingImage(t *testing.T) {
 		}
 	}
 }
+
+func TestCPUsAreThoseThatTheGuestSees(t *testing.T) {
+	for _, c := range []struct {
+		machineType, features string
+		vCPUs, want           int64
+	}{
+		{"c3-standard-44", "threadsPerCore: 1", 44, 22},
+		{"c3-standard-44", "threadsPerCore: 2", 44, 44},
+		{"c3-standard-44", "visibleCoreCount: 8", 44, 16},
+		{"c3-standard-44", "visibleCoreCount: 8, threadsPerCore: 1", 44, 8},
+		{"n1-standard-1", "", 1, 1},
+		{"n1-standard-1", "threadsPerCore: 1", 1, 1},
+		{"t2d-standard-8", "threadsPerCore: 1", 8, 8},
+		{"c4a-standard-8", "visibleCoreCount: 4", 8, 4},
+	} {
+		spec := decode[gcpprovider.Spec](t, "advancedMachineFeatures: {"+c.features+"}")
+		machineType := &compute.MachineType{Name: c.machineType, GuestCpus: c.vCPUs}
+		larger := &compute.MachineType{Name: c.machineType, GuestCpus: 200}
+		own, fallback := capacity.Of(spec, machineType, 0).CPUs, capacity.Of(spec, larger, 0, machineType).CPUs
+		if own != c.want || fallback != c.want {
+			t.Errorf("%s with %s offers %d CPUs, and %d as a fallback; want %d", c.machineType, c.features, own, fallback, c.want)
+		}
+	}
+}

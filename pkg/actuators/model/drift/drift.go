@@ -3,15 +3,19 @@
 //
 // Its table of fields is read from these tags on the fields of gcpprovider.Spec:
 //
-//	edit:"replace"  The Effect of an edit. Every top-level field has this tag.
+//	edit:"replace"  The Effect of an edit. Every top-level field has this tag. A field of a list's entries that has
+//	                it gets a hash of its own, such as disks.sizeGb.
 //	hash:"NAME"     The key of the field's hash, if that is not its JSON name. With "-" the field has no hash.
-//	since:"N"       The version of the field set that added the field, at any depth. The first fields have none.
+//	scarce:"true"   The field narrows the hosts that can run the VM, so a stockout says nothing about other values.
 package drift
 
 import (
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
@@ -34,16 +38,24 @@ const (
 	Metadata           = "gcpMetadata"
 	TargetPools        = "targetPools"
 	DeletionProtection = "deletionProtection"
+	DiskSize           = Disks + ".sizeGb"
+	DiskIOPS           = Disks + ".provisionedIops"
+	DiskThroughput     = Disks + ".provisionedThroughput"
 	// LoadBalancer is no field of the spec. It stands for a control-plane VM's instance group and backend service.
 	LoadBalancer = "loadBalancer"
 )
 
+// Disks is the key of the hash of all that cannot change about the disks.
+const Disks = "disks"
+
 // VM is one side of a comparison.
 type VM struct {
-	// Hashes holds what FieldHashes returned. Both sides must use the same version of the field set.
+	// Hashes holds what FieldHashes returned.
 	Hashes map[string]string
 	// Project and Zone say where the VM is or would be, whether or not its spec names the project.
 	Project, Zone string
+	// Disks, if both sides have them, tell a disk that can grow from one that cannot. A record holds only their hashes.
+	Disks []infrav1.Disk
 }
 
 // Difference is a field whose hashes differ.
@@ -60,11 +72,16 @@ func Compare(stored, wanted VM) []Difference {
 	}
 	var differences []Difference
 	for _, key := range slices.Sorted(maps.Keys(effects)) {
+		list, _, isPart := strings.Cut(key, ".")
 		switch {
 		case stored.Hashes[key] == wanted.Hashes[key]:
+		// Entries are matched by position, which means nothing once the list itself has been edited.
+		case isPart && stored.Hashes[list] != wanted.Hashes[list]:
 		// These two have defaults, and writing a default out or leaving it out again changes nothing.
 		case key == "projectID" && stored.Project == wanted.Project:
 		case key == "region" && names.RegionOf(stored.Zone) == names.RegionOf(wanted.Zone):
+		case key == DiskSize && !allCanGrow(stored.Disks, wanted.Disks):
+			differences = append(differences, Difference{Field: key, Effect: Replace})
 		default:
 			differences = append(differences, Difference{Field: key, Effect: effects[key]})
 		}
@@ -76,4 +93,12 @@ func Compare(stored, wanted VM) []Difference {
 func EffectOf(key string) (Effect, bool) {
 	effect, hashed := effects[key]
 	return effect, hashed
+}
+
+// KeyOf returns the key of the hash that covers the value at a path, such as disks[0].sizeGb, unless the tag hash names another.
+func KeyOf(path string) string {
+	if key := gcpprovider.SchemaPath(path); effects[key] != "" {
+		return key
+	}
+	return gcpprovider.TopField(path)
 }

@@ -6,9 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -40,14 +38,14 @@ func TestFieldHashesNeverChange(t *testing.T) {
 	want := map[string]string{
 		"machineType": `"n1-standard-4"`, "zone": `"us-central1-a"`, "tags": `["a","b"]`, "labels": `{"k":""}`,
 		"gcpMetadata": `[{"key":"a","value":"v"},{"key":"b"}]`, "userDataSecret": `{"name":"u"}`, "credentialsSecret": `{"name":"c"}`,
-		"disks": `[{"boot":true,"image":"os","sizeGb":20}]`, "networkInterfaces": `[null]`, "reservation": `"any"`,
+		"disks": `[{"boot":true,"image":"os"}]`, "disks.sizeGb": `[20]`, "networkInterfaces": `[null]`, "reservation": `"any"`,
 		"internal-address": `"db"`, "external-address": `"pool:a=b"`, "resource-policies": `["p","q"]`,
 	}
 	for field, form := range want {
 		sum := sha256.Sum256([]byte(form))
 		want[field] = hex.EncodeToString(sum[:4])
 	}
-	if diff := gocmp.Diff(want, FieldHashes(spec, 0)); diff != "" {
+	if diff := gocmp.Diff(want, FieldHashes(spec)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -55,7 +53,7 @@ func TestFieldHashesNeverChange(t *testing.T) {
 func TestCompare(t *testing.T) {
 	vmOf := func(fields string) VM {
 		spec := specOf(t, fields)
-		return VM{Hashes: FieldHashes(spec, FieldSet), Project: cmp.Or(spec.ProjectID, "default-project"), Zone: spec.Zone}
+		return VM{Hashes: FieldHashes(spec), Project: cmp.Or(spec.ProjectID, "default-project"), Zone: spec.Zone, Disks: spec.Disks}
 	}
 	for _, c := range []struct{ name, stored, wanted, want string }{
 		{"no edit", "labels: {a: b}", "labels: {a: b}", "[]"},
@@ -69,7 +67,14 @@ func TestCompare(t *testing.T) {
 		{"another region", "region: us-central1", "zone: us-east1-b, region: us-east1", "[{region replace} {zone replace}]"},
 		{"renamed credentials", "credentialsSecret: {name: a}", "credentialsSecret: {name: b}", "[{credentialsSecret none}]"},
 		{"other user data", "userDataSecret: {name: a}", "userDataSecret: {name: b}", "[{userDataSecret replace}]"},
-		{"a disk's field", "disks: [{sizeGb: 10}]", "disks: [{sizeGb: 20}]", "[{disks replace}]"},
+		{"a disk's field", "disks: [{type: pd-ssd}]", "disks: [{type: pd-balanced}]", "[{disks replace}]"},
+		{"a larger disk", "disks: [{sizeGb: 10}]", "disks: [{sizeGb: 20}]", "[{disks.sizeGb inPlace}]"},
+		{"a smaller disk", "disks: [{}, {sizeGb: 20}]", "disks: [{}, {sizeGb: 10}]", "[{disks.sizeGb replace}]"},
+		{"a larger local SSD", "disks: [{type: local-ssd, sizeGb: 375}]", "disks: [{type: local-ssd, sizeGb: 750}]", "[{disks.sizeGb replace}]"},
+		{"a faster disk", "disks: [{}]", "disks: [{provisionedIops: 9}]", "[{disks.provisionedIops inPlace}]"},
+		{"a disk put before another", "disks: [{sizeGb: 10}]", "disks: [{sizeGb: 99}, {sizeGb: 10}]", "[{disks replace}]"},
+		{"a duration in other units", "maxRunDuration: 1d", "maxRunDuration: 23h60m", "[]"},
+		{"a field that the last release lacked", "", "maxRunDuration: 1d", "[{maxRunDuration replace}]"},
 		{"an option", "", "externalAddress: {name: a}", "[{external-address replace}]"},
 		{"what only steers the controller", "", "paused: true, onStockout: Fail, fallback: [{machineType: a}]", "[]"},
 		{"both effects", "tags: [a]", "machineType: e2-small, labels: {a: b}", "[{labels inPlace} {machineType replace} {tags inPlace}]"},
@@ -87,24 +92,20 @@ func TestAHashOfALaterReleaseIsNoEdit(t *testing.T) {
 	}
 }
 
-func TestFieldsNewerThanTheVMAreIgnored(t *testing.T) {
-	type disk struct {
-		Image string `json:"image"`
-		Speed int    `json:"speed" since:"2"`
-	}
-	type spec struct {
-		Disks []disk `json:"disks"`
-		Color string `json:"color" since:"1"`
-	}
-	if got := newestField(reflect.TypeFor[spec]()); got != 2 {
-		t.Errorf("the newest field has version %d, want 2", got)
-	}
-	value := reflect.ValueOf(spec{Disks: []disk{{"os", 9}}, Color: "red"})
-	for fieldSet, want := range []string{
-		"map[disks:[map[image:os]]]", "map[color:red disks:[map[image:os]]]", "map[color:red disks:[map[image:os speed:9]]]",
+func TestRecordsOfFormat1AreMigrated(t *testing.T) {
+	const disks = "disks: [{boot: true, image: os, sizeGb: 20}, {}, {sizeGb: 500}]"
+	old := sha256.Sum256([]byte(`[{"boot":true,"image":"os","sizeGb":20},null,{"sizeGb":500}]`))
+	for _, c := range []struct{ name, wanted, want string }{
+		{"no edit", disks, "[]"},
+		{"a new field", strings.Replace(disks, "500", "500, provisionedIops: 4000", 1), "[{disks.provisionedIops inPlace}]"},
+		{"a size that was edited before the upgrade", strings.Replace(disks, "500", "600", 1), "[{disks replace}]"},
 	} {
-		if got := fmt.Sprint(canonical(value, fieldSet)); got != want {
-			t.Errorf("field set %d: got %s, want %s", fieldSet, got, want)
+		spec := specOf(t, c.wanted)
+		stored, wanted := FieldHashes(specOf(t, "")), FieldHashes(spec)
+		stored[Disks] = hex.EncodeToString(old[:4])
+		Migrate(stored, wanted, spec)
+		if got := fmt.Sprint(Compare(VM{Hashes: stored}, VM{Hashes: wanted})); got != c.want {
+			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
 		}
 	}
 }
@@ -120,47 +121,8 @@ func TestEveryFieldHasAnEffect(t *testing.T) {
 		}
 	}
 	inPlace := slices.DeleteFunc(slices.Sorted(maps.Keys(effects)), func(key string) bool { return effects[key] != InPlace })
-	if want := []string{DeletionProtection, Metadata, Labels, LoadBalancer, Tags, TargetPools}; !slices.Equal(inPlace, want) {
+	want := []string{DeletionProtection, DiskIOPS, DiskThroughput, DiskSize, Metadata, Labels, LoadBalancer, Tags, TargetPools}
+	if !slices.Equal(inPlace, want) {
 		t.Errorf("the fields that change in place are %v, but the engine has calls for %v", inPlace, want)
-	}
-}
-
-// firstFields is version 0 of the field set. Never add to it: give a new field the tag since.
-const firstFields = `canIPForward confidentialCompute credentialsSecret.name deletionProtection disks.autoDelete disks.boot
-	disks.encryptionKey.kmsKey.keyRing disks.encryptionKey.kmsKey.location disks.encryptionKey.kmsKey.name
-	disks.encryptionKey.kmsKey.projectID disks.encryptionKey.kmsKeyServiceAccount disks.image disks.labels disks.sizeGb disks.type
-	externalAddress.name externalAddress.pool fallback.machineType fallback.provisioningModel gcpMetadata.key gcpMetadata.value
-	gpus.count gpus.type internalAddress.name internalAddress.pool labels machineType networkInterfaces.network
-	networkInterfaces.projectID networkInterfaces.publicIP networkInterfaces.subnetwork onHostMaintenance onStockout paused
-	preemptible projectID provisioningModel region reservation resourceManagerTags.key resourceManagerTags.parentID
-	resourceManagerTags.value resourcePolicies restartPolicy serviceAccounts.email serviceAccounts.scopes
-	shieldedInstanceConfig.integrityMonitoring shieldedInstanceConfig.secureBoot
-	shieldedInstanceConfig.virtualizedTrustedPlatformModule tags targetPools userDataSecret.name zone`
-
-func TestEveryNewFieldHasAVersion(t *testing.T) {
-	var unversioned []string
-	var visit func(path string, at reflect.Type)
-	visit = func(path string, at reflect.Type) {
-		switch at.Kind() {
-		case reflect.Pointer, reflect.Slice:
-			visit(path, at.Elem())
-		case reflect.Struct:
-			for _, field := range gcpprovider.Fields(at) {
-				tag, versioned := field.Tag.Lookup("since")
-				if version, _ := strconv.Atoi(tag); versioned && version < 1 {
-					t.Errorf("%s: the tag since must be a number above 0", field.Name)
-				}
-				if !versioned {
-					visit(strings.TrimPrefix(path+"."+field.Name, "."), field.Type)
-				}
-			}
-		default:
-			unversioned = append(unversioned, path)
-		}
-	}
-	visit("", specType)
-	slices.Sort(unversioned)
-	if diff := gocmp.Diff(strings.Fields(firstFields), unversioned); diff != "" {
-		t.Errorf("a new field (+) needs the tag since:\"%d\", and an old one (-) must stay:\n%s", FieldSet+1, diff)
 	}
 }

@@ -5,9 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"maps"
 	"reflect"
 	"slices"
-	"strconv"
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
@@ -15,15 +15,15 @@ import (
 
 var specType = reflect.TypeFor[gcpprovider.Spec]()
 
-// FieldSet is the version of this release's set of fields. A record keeps the version that its VM was built with.
-var FieldSet = newestField(specType)
-
 // effects holds the effect of an edit by the key of the field's hash.
 var effects = func() map[string]Effect {
 	table := map[string]Effect{LoadBalancer: InPlace}
 	for _, field := range gcpprovider.Fields(specType) {
 		if key, hashed := hashKey(field); hashed {
 			table[key] = Effect(field.Tag.Get("edit"))
+			for _, part := range ownHashFields(field.Type) {
+				table[key+"."+part.Name] = Effect(part.Tag.Get("edit"))
+			}
 		}
 	}
 	return table
@@ -34,23 +34,19 @@ func hashKey(field reflect.StructField) (string, bool) {
 	return key, key != "-"
 }
 
-func since(field reflect.StructField) int {
-	// A test checks that the tag is a number.
-	version, _ := strconv.Atoi(cmp.Or(field.Tag.Get("since"), "0"))
-	return version
-}
-
-func newestField(t reflect.Type) (version int) {
-	switch t.Kind() {
-	case reflect.Pointer, reflect.Slice:
-		return newestField(t.Elem())
-	case reflect.Struct:
-		for _, field := range gcpprovider.Fields(t) {
-			version = max(version, since(field), newestField(field.Type))
+// ownHashFields returns the fields of a list's entries that are hashed apart from the list.
+func ownHashFields(list reflect.Type) (fields []reflect.StructField) {
+	if list.Kind() == reflect.Slice && list.Elem().Kind() == reflect.Struct {
+		for _, field := range gcpprovider.Fields(list.Elem()) {
+			if hasOwnHash(field) {
+				fields = append(fields, field)
+			}
 		}
 	}
-	return version
+	return fields
 }
+
+func hasOwnHash(field reflect.StructField) bool { return field.Tag.Get("edit") != "" }
 
 // Sorted returns a shallow copy of spec in which each list whose order does not matter is sorted.
 func Sorted(spec *gcpprovider.Spec) *gcpprovider.Spec {
@@ -64,44 +60,92 @@ func Sorted(spec *gcpprovider.Spec) *gcpprovider.Spec {
 	return &sorted
 }
 
-// FieldHashes returns eight hex digits for each top-level field that is set. It leaves out the fields that are newer
-// than fieldSet, because the release that built the VM ignored them. Unset, zero and empty values hash alike.
+// FieldHashes returns eight hex digits for each field that is set and has the tag edit. Unset, zero and empty values
+// hash alike, so a field that a later release adds is no edit of the machines that do not use it.
 //
-// The hashes are stored in records, so they must never change between releases.
-func FieldHashes(spec *gcpprovider.Spec, fieldSet int) map[string]string {
+// The hashes are stored in records, so a change to them needs a step in Migrate.
+func FieldHashes(spec *gcpprovider.Spec) map[string]string {
 	hashes := map[string]string{}
 	value := reflect.ValueOf(Sorted(spec)).Elem()
 	for _, field := range gcpprovider.Fields(specType) {
 		key, hashed := hashKey(field)
-		if !hashed || since(field) > fieldSet {
+		whole := value.FieldByIndex(field.Index)
+		tree := canonical(whole)
+		if !hashed || tree == nil {
 			continue
 		}
-		if tree := canonical(value.FieldByIndex(field.Index), fieldSet); tree != nil {
-			// Maps, lists and scalars always encode.
-			encoded, _ := json.Marshal(tree)
-			sum := sha256.Sum256(encoded)
-			hashes[key] = hex.EncodeToString(sum[:4])
+		hashes[key] = hashOf(tree)
+		for _, part := range ownHashFields(field.Type) {
+			column := make([]any, whole.Len())
+			for i := range column {
+				column[i] = canonical(whole.Index(i).FieldByIndex(part.Index))
+			}
+			if slices.ContainsFunc(column, func(cell any) bool { return cell != nil }) {
+				hashes[key+"."+part.Name] = hashOf(column)
+			}
 		}
 	}
 	return hashes
 }
 
-// canonical returns value as a JSON tree without zero or newer fields, or nil if nothing is left.
-func canonical(value reflect.Value, fieldSet int) any {
+// Migrate rewrites the hashes of a record of format 1, in which the sizes of the disks were part of the hash of disks.
+// That takes the spec that was hashed, so a record stays as it is while the disks are edited.
+func Migrate(stored, wanted map[string]string, spec *gcpprovider.Spec) {
+	if stored[Disks] == wanted[Disks] || stored[DiskSize] != "" || wanted[DiskSize] == "" {
+		return
+	}
+	disks, _ := canonical(reflect.ValueOf(spec.Disks)).([]any)
+	for i, disk := range spec.Disks {
+		if disk.SizeGB != 0 {
+			entry := map[string]any{"sizeGb": disk.SizeGB}
+			others, _ := disks[i].(map[string]any)
+			maps.Copy(entry, others)
+			disks[i] = entry
+		}
+	}
+	if stored[Disks] == hashOf(disks) {
+		stored[Disks], stored[DiskSize] = wanted[Disks], wanted[DiskSize]
+	}
+}
+
+// Scarcity joins the hashes of the fields that have the tag scarce.
+func Scarcity(hashes map[string]string) (joined string) {
+	for _, field := range gcpprovider.Fields(specType) {
+		if key, _ := hashKey(field); field.Tag.Get("scarce") != "" {
+			joined += hashes[key] + "/"
+		}
+	}
+	return joined
+}
+
+func hashOf(tree any) string {
+	// Maps, lists and scalars always encode.
+	encoded, _ := json.Marshal(tree)
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:4])
+}
+
+// canonical returns value as a JSON tree without the fields that are zero or have their own hash, or nil if nothing is left.
+func canonical(value reflect.Value) any {
 	if value.IsZero() {
 		return nil
 	}
 	switch value.Kind() {
+	case reflect.String:
+		if duration, ok := reflect.TypeAssert[infrav1.Duration](value); ok {
+			// 1d and 24h are the same.
+			return duration.Value().Seconds()
+		}
 	case reflect.Pointer:
 		if address, ok := reflect.TypeAssert[*infrav1.AddressSource](value); ok {
 			// Records hold the hash of an address as its annotation spells it.
 			return address.String()
 		}
-		return canonical(value.Elem(), fieldSet)
+		return canonical(value.Elem())
 	case reflect.Struct:
 		entries := map[string]any{}
 		for _, field := range gcpprovider.Fields(value.Type()) {
-			if tree := canonical(value.FieldByIndex(field.Index), fieldSet); tree != nil && since(field) <= fieldSet {
+			if tree := canonical(value.FieldByIndex(field.Index)); tree != nil && !hasOwnHash(field) {
 				entries[field.Name] = tree
 			}
 		}
@@ -115,7 +159,7 @@ func canonical(value reflect.Value, fieldSet int) any {
 		}
 		entries := make([]any, value.Len())
 		for i := range entries {
-			entries[i] = canonical(value.Index(i), fieldSet)
+			entries[i] = canonical(value.Index(i))
 		}
 		return entries
 	case reflect.Map:

@@ -1,14 +1,17 @@
 package drift
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
 	"google.golang.org/api/compute/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/subset"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
@@ -18,7 +21,8 @@ import (
 )
 
 // NotInspected names what Inspect cannot see. OpenShift's stock role may not read disks.
-const NotInspected = "user data, addresses, resource policies, resource manager tags, and the types, images and labels of disks"
+const NotInspected = "user data, addresses, resource policies, resource manager tags, and " +
+	"the types, images, labels, pools and performance of disks"
 
 // Mismatch is a field in which a real VM differs from its spec.
 type Mismatch struct {
@@ -26,6 +30,8 @@ type Mismatch struct {
 	Field string
 	// Detail says what the VM has. It never quotes metadata.
 	Detail string
+	// Effect says what it takes to give the VM the spec's value.
+	Effect Effect
 }
 
 func (m Mismatch) String() string { return m.Field + " (" + m.Detail + ")" }
@@ -39,7 +45,7 @@ func Glance(spec *gcpprovider.Spec, vm *cloud.VM, fallback bool) bool {
 // Inspect compares a real VM with a spec, and returns at most one Mismatch for each field. What the spec leaves to
 // Google's defaults is not compared, nor is what others add to a Node's VM: labels, metadata and volumes.
 func Inspect(spec *gcpprovider.Spec, where names.Instance, vm *compute.Instance, fallback bool) []Mismatch {
-	want, _ := translate.Instance(translate.Input{Name: where.Name, Project: where.Project, Spec: spec})
+	want, _ := translate.Instance(translate.Input{Name: where.Name, Project: where.Project, Token: vm.Labels[records.OwnerLabel], Spec: spec})
 	in := &inspection{spec: spec, want: want, have: vm}
 	in.check("projectID", spec.ProjectID == "" || spec.ProjectID == where.Project, "the VM is in %s", where.Project)
 	in.check("zone", spec.Zone == where.Zone, "the VM is in %s", where.Zone)
@@ -48,10 +54,12 @@ func Inspect(spec *gcpprovider.Spec, where names.Instance, vm *compute.Instance,
 		in.check("machineType", sameMachineType(spec.MachineType, machineType), "the VM has %s", machineType)
 		in.scheduling()
 	}
+	in.limits()
 	in.disks()
 	in.network()
 	in.identity()
 	in.hardware()
+	in.verbatim()
 	in.entries()
 	return in.found
 }
@@ -70,12 +78,14 @@ func (in *inspection) check(field string, same bool, format string, args ...any)
 	if last := len(in.found) - 1; last >= 0 && in.found[last].Field == field {
 		in.found[last].Detail += ", " + detail
 	} else {
-		in.found = append(in.found, Mismatch{field, detail})
+		in.found = append(in.found, Mismatch{field, detail, effects[field]})
 	}
 }
 
 // adopted is false for a VM that we built. Its subnetworks may have come from companions, under other names.
-func (in *inspection) adopted() bool { return in.have.Labels[records.OwnerLabel] == "" }
+func (in *inspection) adopted() bool { return !hasToken(in.have) }
+
+func hasToken(vm *compute.Instance) bool { return vm.Labels[records.OwnerLabel] != "" }
 
 // Google drops the series from the name of a custom N1 type.
 func sameMachineType(a, b string) bool {
@@ -88,7 +98,11 @@ func (in *inspection) scheduling() {
 	if in.spec.Preemptible {
 		field = "preemptible"
 	}
-	in.check(field, interruptible == gcpprovider.Interruptible(in.spec), "interruptible is %t on the VM", interruptible)
+	if interruptible != gcpprovider.Interruptible(in.spec) {
+		in.check(field, false, "interruptible is %t on the VM", interruptible)
+	} else if model := cmp.Or(have.ProvisioningModel, "STANDARD"); !interruptible {
+		in.check(field, model == gcpprovider.Model(in.spec), "the VM has %s", model)
+	}
 	in.check("onHostMaintenance", in.spec.OnHostMaintenance == "" || want.OnHostMaintenance == have.OnHostMaintenance,
 		"the VM has %s", have.OnHostMaintenance)
 	restarts := ptr.Deref(have.AutomaticRestart, true)
@@ -96,18 +110,23 @@ func (in *inspection) scheduling() {
 		"automaticRestart is %t on the VM", restarts)
 }
 
-func (in *inspection) disks() {
-	// Google lists the boot disk first.
-	bootFirst := func(a, b *compute.AttachedDisk) int { return strings.Compare(fmt.Sprint(b.Boot), fmt.Sprint(a.Boot)) }
-	want, have := slices.SortedStableFunc(slices.Values(in.want.Disks), bootFirst), in.have.Disks
-	in.check("disks", len(have) >= len(want), "the VM has %d", len(have))
-	for i := range min(len(want), len(have)) {
-		size := want[i].InitializeParams.DiskSizeGb
-		in.check("disks", size == 0 || size == have[i].DiskSizeGb, "disk %d has %d GB", i, have[i].DiskSizeGb)
-		in.check("disks", want[i].AutoDelete == have[i].AutoDelete, "autoDelete is %t on disk %d", have[i].AutoDelete, i)
-		if key := want[i].DiskEncryptionKey; key != nil {
-			used := ptr.Deref(have[i].DiskEncryptionKey, compute.CustomerEncryptionKey{}).KmsKeyName
-			in.check("disks", strings.HasPrefix(used+"/", key.KmsKeyName+"/"), "disk %d is not encrypted with that key", i)
+const otherValue = "the VM has another value, or none"
+
+// limits compares the parts of scheduling that a fallback keeps.
+func (in *inspection) limits() {
+	want, have := ptr.Deref(in.want.Scheduling, compute.Scheduling{}), ptr.Deref(in.have.Scheduling, compute.Scheduling{})
+	in.check("maxRunDuration", want.MaxRunDuration == nil || subset.Holds(want.MaxRunDuration, have.MaxRunDuration), otherValue)
+	in.check("nodeAffinities", want.NodeAffinities == nil || subset.Holds(want.NodeAffinities, have.NodeAffinities), otherValue)
+	in.check("minNodeCpus", want.MinNodeCpus == 0 || want.MinNodeCpus == have.MinNodeCpus, "the VM has %d", have.MinNodeCpus)
+}
+
+// verbatim compares each field that the spec sets, and that Google has under the same name and in the same shape.
+func (in *inspection) verbatim() {
+	want, have := reflect.ValueOf(in.want).Elem(), reflect.ValueOf(in.have).Elem()
+	for _, field := range gcpprovider.Fields(want.Type()) {
+		wanted := want.FieldByIndex(field.Index)
+		if effects[field.Name] == Replace && !gcpprovider.InProviderSpec(field.Name) && !wanted.IsZero() {
+			in.check(field.Name, subset.Holds(wanted.Interface(), have.FieldByIndex(field.Index).Interface()), otherValue)
 		}
 	}
 }
@@ -123,6 +142,13 @@ func (in *inspection) network() {
 		}
 		public := len(have[i].AccessConfigs) > 0
 		in.check(field, public == (len(want[i].AccessConfigs) > 0), "publicIP is %t on interface %d", public, i)
+		in.check(field, want[i].NicType == "" || want[i].NicType == have[i].NicType, "interface %d has nicType %q", i, have[i].NicType)
+		stack := cmp.Or(have[i].StackType, "IPV4_ONLY")
+		in.check(field, want[i].StackType == "" || want[i].StackType == stack, "interface %d is %s", i, stack)
+		in.check(field, len(have[i].Ipv6AccessConfigs) >= len(want[i].Ipv6AccessConfigs), "interface %d has no external IPv6 address", i)
+		// Google turns a size into a range, and a network plugin may add ranges of its own.
+		hasAliases := len(have[i].AliasIpRanges) >= len(want[i].AliasIpRanges) && len(have[i].AliasIpv6Ranges) >= len(want[i].AliasIpv6Ranges)
+		in.check(field, hasAliases, "interface %d has fewer alias ranges", i)
 	}
 	in.check("canIPForward", in.want.CanIpForward == in.have.CanIpForward, "%t on the VM", in.have.CanIpForward)
 }

@@ -2,6 +2,7 @@ package drift_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"google.golang.org/api/compute/v1"
@@ -43,9 +44,13 @@ func TestInspectNamesEachDifference(t *testing.T) {
 		"[provisioningModel (interruptible is true on the VM)]": func(v *vm) { v.Scheduling.ProvisioningModel = "SPOT" },
 		"[onHostMaintenance (the VM has MIGRATE)]":              func(v *vm) { v.Scheduling.OnHostMaintenance = "MIGRATE" },
 		"[restartPolicy (automaticRestart is false on the VM)]": func(v *vm) { v.Scheduling.AutomaticRestart = new(false) },
-		"[disks (the VM has 1, disk 0 has 32 GB)]":              func(v *vm) { v.Disks, v.Disks[0].DiskSizeGb = v.Disks[:1], 32 },
-		"[disks (autoDelete is true on disk 1)]":                func(v *vm) { v.Disks[1].AutoDelete = true },
-		"[networkInterfaces (interface 0 is on other)]":         func(v *vm) { v.NetworkInterfaces[0].Subnetwork = "subnetworks/other" },
+		"[disks (the VM lacks disk 0) disks.sizeGb (disk 1 has 32 GB)]": func(v *vm) {
+			v.Disks[0].DiskSizeGb, v.Disks[1].DeviceName = 32, "a-pods-volume"
+		},
+		"[disks.sizeGb (disk 0 has 30 GB, which cannot become 20)]": func(v *vm) { v.Disks[1].DiskSizeGb = 30 },
+		"[provisioningModel (the VM has FLEX_START)]":               func(v *vm) { v.Scheduling.ProvisioningModel = "FLEX_START" },
+		"[disks (autoDelete is true on disk 0)]":                    func(v *vm) { v.Disks[1].AutoDelete = true },
+		"[networkInterfaces (interface 0 is on other)]":             func(v *vm) { v.NetworkInterfaces[0].Subnetwork = "subnetworks/other" },
 		"[networkInterfaces (publicIP is true on interface 0)]": func(v *vm) {
 			v.NetworkInterfaces[0].AccessConfigs = []*compute.AccessConfig{{}}
 		},
@@ -69,6 +74,36 @@ func TestInspectNamesEachDifference(t *testing.T) {
 		change(found)
 		if got := fmt.Sprint(drift.Inspect(spec, where, found, false)); got != want {
 			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestInspectComparesTheFieldsOfTheAnnotation(t *testing.T) {
+	const providerSpec = `{"zone": "us-central1-a", "machineType": "n2-standard-32", "disks": [{"boot": true, "image": "os"}],
+		"networkInterfaces": [{}]}`
+	where := names.Instance{Project: "p", Zone: "us-central1-a", Name: "ash"}
+	build := func(extra string) (*gcpprovider.Spec, *compute.Instance) {
+		spec, findings := gcpprovider.Parse([]byte(providerSpec), map[string]string{gcpprovider.AnnotationPrefix + "extra-spec": extra})
+		if len(findings.Errors()) > 0 {
+			t.Fatal(findings)
+		}
+		vm, _ := translate.Instance(translate.Input{Name: where.Name, Project: where.Project, Spec: spec})
+		return spec, vm
+	}
+	_, plain := build("")
+	for _, extra := range []string{
+		"minCpuPlatform: Intel Ice Lake", "advancedMachineFeatures: {threadsPerCore: 1}", "maxRunDuration: 1h", "minNodeCpus: 2",
+		"networkPerformanceConfig: {totalEgressBandwidthTier: TIER_1}", "nodeAffinities: [{key: k, operator: IN, values: [v]}]",
+		"disks: [{interface: NVME}]", "networkInterfaces: [{nicType: GVNIC}]", "networkInterfaces: [{stackType: IPV4_IPV6}]",
+		"networkInterfaces: [{aliasIpRanges: [{ipCidrRange: /24}]}]",
+	} {
+		spec, vm := build(extra)
+		field, _, _ := strings.Cut(extra, ":")
+		if got := drift.Inspect(spec, where, plain, false); len(got) != 1 || got[0].Field != field || got[0].Effect != drift.Replace {
+			t.Errorf("%s, on a VM without it: %v", extra, got)
+		}
+		if got := drift.Inspect(spec, where, vm, false); len(got) > 0 {
+			t.Errorf("%s, on a VM with it: %v", extra, got)
 		}
 	}
 }

@@ -84,10 +84,10 @@ func DescribeGCEMachine(object *infrav1.GCEMachine, owners Owners) *Description 
 
 // tiedToZone reports whether the spec uses something that is in one zone only.
 func tiedToZone(spec *gcpprovider.Spec) bool {
-	reserved := !slices.Contains([]string{"", "any", "none"}, spec.Reservation)
+	pooled := slices.ContainsFunc(spec.Disks, func(disk infrav1.Disk) bool { return disk.StoragePool != "" })
 	// A VM that is preempted while it starts leaves such a disk for the next attempt. A move would leak it.
 	keepsDisk := slices.ContainsFunc(spec.Disks, func(disk infrav1.Disk) bool { return !disk.AutoDelete })
-	return reserved || keepsDisk && gcpprovider.Interruptible(spec)
+	return gcpprovider.NamesReservation(spec) || pooled || len(spec.NodeAffinities) > 0 || keepsDisk && gcpprovider.Interruptible(spec)
 }
 
 // DefaultZone returns the zone for a machine that names none: the one already chosen, or else one of zones.

@@ -15,6 +15,11 @@ func Difference[T any](want, have T) string {
 	return difference("", decoded(want), decoded(have))
 }
 
+// Holds reports whether have has all the values of want. Unlike Difference, it also serves a list or a single value.
+func Holds[T any](want, have T) bool {
+	return difference("value", decoded(want), decoded(have)) == ""
+}
+
 func decoded[T any](value T) any {
 	data, err := json.Marshal(value)
 	if err != nil {

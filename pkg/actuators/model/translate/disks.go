@@ -11,16 +11,23 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 func translateDisk(in Input, index int, disk infrav1.Disk) *compute.AttachedDisk {
-	params := &compute.AttachedDiskInitializeParams{DiskSizeGb: disk.SizeGB}
+	params := &compute.AttachedDiskInitializeParams{
+		DiskSizeGb: disk.SizeGB, ProvisionedIops: disk.ProvisionedIOPS, ProvisionedThroughput: disk.ProvisionedThroughput,
+		StoragePool: disk.StoragePool,
+	}
+	if names.Valid(disk.StoragePool) {
+		params.StoragePool = "projects/" + in.Project + "/" + zonalPath(in.Spec, "storagePools", disk.StoragePool)
+	}
 	if disk.Type != "" {
 		params.DiskType = zonalPath(in.Spec, "diskTypes", disk.Type)
 	}
-	if disk.Type == "local-ssd" {
+	if disk.Type == gcpprovider.LocalSSD {
 		// A local SSD is part of the VM, and has no name or labels of its own.
-		return &compute.AttachedDisk{Type: "SCRATCH", AutoDelete: true, InitializeParams: params}
+		return &compute.AttachedDisk{Type: "SCRATCH", AutoDelete: true, Interface: disk.Interface, InitializeParams: params}
 	}
 
 	params.DiskName = diskName(in, index, disk.Boot)
@@ -39,6 +46,7 @@ func translateDisk(in Input, index int, disk infrav1.Disk) *compute.AttachedDisk
 	return &compute.AttachedDisk{
 		Boot:              disk.Boot,
 		AutoDelete:        disk.AutoDelete,
+		Interface:         disk.Interface,
 		InitializeParams:  params,
 		DiskEncryptionKey: translateDiskKey(in.Project, disk.EncryptionKey),
 		// False is sent too, so that Google's default never decides whether data survives.

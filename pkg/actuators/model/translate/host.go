@@ -2,6 +2,7 @@ package translate
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -15,28 +16,56 @@ import (
 // that the request states it.
 func translateScheduling(in Input) *compute.Scheduling {
 	spec := in.Spec
-	interruptible := gcpprovider.Interruptible(spec)
 	scheduling := &compute.Scheduling{
 		Preemptible:       spec.Preemptible,
+		ProvisioningModel: strings.ToUpper(spec.ProvisioningModel),
 		OnHostMaintenance: strings.ToUpper(cmp.Or(spec.OnHostMaintenance, forcedMaintenancePolicy(in))),
+		MaxRunDuration:    translateDuration(spec.MaxRunDuration),
+		MinNodeCpus:       spec.MinNodeCPUs,
 	}
-	if interruptible && !spec.Preemptible {
-		scheduling.ProvisioningModel = "SPOT"
-	}
-	if spec.RestartPolicy != "" || interruptible {
+	if spec.RestartPolicy != "" || gcpprovider.Interruptible(spec) || spec.ProvisioningModel == infrav1.FlexStart {
 		scheduling.AutomaticRestart = new(spec.RestartPolicy == infrav1.RestartAlways)
 	}
-	if scheduling.OnHostMaintenance == "" && scheduling.AutomaticRestart == nil {
+	if gcpprovider.HasEnd(spec) {
+		// A stopped VM is never started again, so it would only leave its disks to be billed.
+		scheduling.InstanceTerminationAction = "DELETE"
+	}
+	for _, affinity := range spec.NodeAffinities {
+		scheduling.NodeAffinities = append(scheduling.NodeAffinities,
+			&compute.SchedulingNodeAffinity{Key: affinity.Key, Operator: affinity.Operator, Values: slices.Clone(affinity.Values)})
+	}
+	if reflect.ValueOf(*scheduling).IsZero() {
 		return nil
 	}
 	return scheduling
+}
+
+func translateDuration(duration infrav1.Duration) *compute.Duration {
+	if duration == "" {
+		return nil
+	}
+	return &compute.Duration{Seconds: int64(duration.Value().Seconds()), ForceSendFields: []string{"Seconds"}}
+}
+
+func translateMachineFeatures(features infrav1.AdvancedMachineFeatures) *compute.AdvancedMachineFeatures {
+	if features == (infrav1.AdvancedMachineFeatures{}) {
+		return nil
+	}
+	return &compute.AdvancedMachineFeatures{
+		EnableNestedVirtualization: features.EnableNestedVirtualization,
+		EnableUefiNetworking:       features.EnableUEFINetworking,
+		ThreadsPerCore:             features.ThreadsPerCore,
+		VisibleCoreCount:           features.VisibleCoreCount,
+		PerformanceMonitoringUnit:  features.PerformanceMonitoringUnit,
+		TurboMode:                  features.TurboMode,
+	}
 }
 
 // forcedMaintenancePolicy returns the only policy that the VM can have, or "" if Google's default will do.
 func forcedMaintenancePolicy(in Input) string {
 	spec, distance := in.Spec, in.References.MaxDistance
 	switch {
-	case gcpprovider.Interruptible(spec), hasAccelerators(in), translateConfidentiality(spec) != nil, distance == 1, distance == 2:
+	case gcpprovider.Model(spec) != "STANDARD", hasAccelerators(in), translateConfidentiality(spec) != nil, distance == 1, distance == 2:
 		return infrav1.Terminate
 	case strings.HasPrefix(spec.MachineType, "e2-"):
 		return ""
@@ -90,7 +119,12 @@ func translateConfidentiality(spec *gcpprovider.Spec) *compute.ConfidentialInsta
 	return &compute.ConfidentialInstanceConfig{EnableConfidentialCompute: true, ConfidentialInstanceType: instanceType}
 }
 
-func translateReservation(reservation string) *compute.ReservationAffinity {
+func translateReservation(spec *gcpprovider.Spec) *compute.ReservationAffinity {
+	reservation := spec.Reservation
+	if spec.ProvisioningModel == infrav1.FlexStart {
+		// Google's default is any reservation, which such a VM cannot use.
+		reservation = cmp.Or(reservation, "none")
+	}
 	switch reservation {
 	case "":
 		return nil

@@ -11,7 +11,14 @@ import (
 
 func translateInterface(in Input, index int, wanted infrav1.NetworkInterface) *compute.NetworkInterface {
 	resolved := in.References.Subnetworks[index]
-	nic := &compute.NetworkInterface{Network: resolved.Network, Subnetwork: resolved.Subnetwork}
+	nic := &compute.NetworkInterface{
+		Network: resolved.Network, Subnetwork: resolved.Subnetwork, NicType: wanted.NICType, StackType: wanted.StackType,
+		AliasIpRanges: translateAliases(wanted.AliasIPRanges), AliasIpv6Ranges: translateAliases(wanted.AliasIPv6Ranges),
+	}
+	for _, access := range wanted.IPv6AccessConfigs {
+		nic.Ipv6AccessConfigs = append(nic.Ipv6AccessConfigs,
+			&compute.AccessConfig{Type: "DIRECT_IPV6", NetworkTier: cmp.Or(access.NetworkTier, "PREMIUM")})
+	}
 	// An interface's own project is the host of a Shared VPC.
 	host := "projects/" + cmp.Or(wanted.ProjectID, in.Project)
 	if nic.Network == "" && wanted.Network != "" {
@@ -35,4 +42,11 @@ func translateInterface(in Input, index int, wanted infrav1.NetworkInterface) *c
 		nic.AccessConfigs = []*compute.AccessConfig{access}
 	}
 	return nic
+}
+
+func translateAliases(wanted []infrav1.AliasIPRange) (aliases []*compute.AliasIpRange) {
+	for _, alias := range wanted {
+		aliases = append(aliases, &compute.AliasIpRange{IpCidrRange: alias.IPCIDRRange, SubnetworkRangeName: alias.SubnetworkRangeName})
+	}
+	return aliases
 }

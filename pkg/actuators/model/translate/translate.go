@@ -65,7 +65,9 @@ func Instance(in Input) (*compute.Instance, gcpprovider.Findings) {
 		Scheduling:                 translateScheduling(in),
 		ShieldedInstanceConfig:     translateShielding(in),
 		ConfidentialInstanceConfig: translateConfidentiality(spec),
-		ReservationAffinity:        translateReservation(spec.Reservation),
+		ReservationAffinity:        translateReservation(spec),
+		MinCpuPlatform:             spec.MinCPUPlatform,
+		AdvancedMachineFeatures:    translateMachineFeatures(spec.AdvancedMachineFeatures),
 		ResourcePolicies:           slices.Clone(in.References.InstancePolicies),
 	}
 	for i, disk := range spec.Disks {
@@ -77,8 +79,11 @@ func Instance(in Input) (*compute.Instance, gcpprovider.Findings) {
 	if len(spec.Tags) > 0 {
 		vm.Tags = &compute.Tags{Items: gcpprovider.Distinct(spec.Tags)}
 	}
-	if tags := resourceManagerTags(in); tags != nil {
-		vm.Params = &compute.InstanceParams{ResourceManagerTags: tags}
+	if tier := spec.NetworkPerformanceConfig.TotalEgressBandwidthTier; tier != "" {
+		vm.NetworkPerformanceConfig = &compute.NetworkPerformanceConfig{TotalEgressBandwidthTier: tier}
+	}
+	if tags, wait := resourceManagerTags(in), translateDuration(spec.RequestValidForDuration); tags != nil || wait != nil {
+		vm.Params = &compute.InstanceParams{ResourceManagerTags: tags, RequestValidForDuration: wait}
 	}
 	for _, account := range spec.ServiceAccounts {
 		scopes := gcpprovider.ExpandScopes(account.Scopes)

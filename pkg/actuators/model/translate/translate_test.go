@@ -253,6 +253,38 @@ func TestTheCatalogueDecidesWhichTypesHaveGPUs(t *testing.T) {
 	}
 }
 
+func TestTranslateFieldsThatOpenShiftLacks(t *testing.T) {
+	const flex = "provisioningModel: FLEX_START, maxRunDuration: 1d1s"
+	for _, c := range []struct{ fields, field, want string }{
+		{"minCpuPlatform: Intel Ice Lake", "minCpuPlatform", `"Intel Ice Lake"`},
+		{"advancedMachineFeatures: {threadsPerCore: 1}", "advancedMachineFeatures", `{"threadsPerCore":1}`},
+		{"advancedMachineFeatures: {enableNestedVirtualization: false}", "advancedMachineFeatures", ""},
+		{"maxRunDuration: 1h30m", "scheduling", `{"instanceTerminationAction":"DELETE","maxRunDuration":{"seconds":"5400"}}`},
+		{flex, "scheduling", `{"automaticRestart":false,"instanceTerminationAction":"DELETE","maxRunDuration":{"seconds":"86401"},` +
+			`"onHostMaintenance":"TERMINATE","provisioningModel":"FLEX_START"}`},
+		{flex, "reservationAffinity", `{"consumeReservationType":"NO_RESERVATION"}`},
+		{flex, "params", ""},
+		{flex + ", requestValidForDuration: 0s", "params", `{"requestValidForDuration":{"seconds":"0"}}`},
+		{"provisioningModel: RESERVATION_BOUND, reservation: r", "scheduling",
+			`{"instanceTerminationAction":"DELETE","onHostMaintenance":"TERMINATE","provisioningModel":"RESERVATION_BOUND"}`},
+		{"reservation: projects/owner/reservations/r", "reservationAffinity", `{"consumeReservationType":"SPECIFIC_RESERVATION",` +
+			`"key":"compute.googleapis.com/reservation-name","values":["projects/owner/reservations/r"]}`},
+		{"networkInterfaces: [{stackType: IPV6_ONLY, ipv6AccessConfigs: [{}]}]", "networkInterfaces",
+			`[{"ipv6AccessConfigs":[{"networkTier":"PREMIUM","type":"DIRECT_IPV6"}],"stackType":"IPV6_ONLY"}]`},
+	} {
+		expectRequestField(t, translationInput(t, c.fields), c.field, c.want)
+	}
+	for pool, want := range map[string]string{
+		"fast": "projects/p/zones/us-central1-a/storagePools/fast",
+		"projects/other/zones/us-central1-a/storagePools/fast": "projects/other/zones/us-central1-a/storagePools/fast",
+	} {
+		vm, _ := translate.Instance(translationInput(t, "disks: [{boot: true, image: os, storagePool: "+pool+"}]"))
+		if got := vm.Disks[0].InitializeParams.StoragePool; got != want {
+			t.Errorf("storage pool %s is sent as %s", pool, got)
+		}
+	}
+}
+
 // notInTheRequest lists the fields that Instance ignores on purpose.
 var notInTheRequest = map[string]string{
 	"credentialsSecret": "picks the client that sends the request",
@@ -264,13 +296,16 @@ var notInTheRequest = map[string]string{
 	"resourcePolicies":  "arrive in Input.References",
 	"fallback":          "gives other specs to translate",
 	"onStockout":        "tells the controller what to do when an insert fails",
+	"drainBeforeEnd":    "tells the controller when to delete the Machine",
 	"paused":            "tells the controller to send nothing",
 }
 
 // Each field of the Go type, however deep, is changed in turn, and the request must change with it.
 func TestEveryFieldIsTranslatedOrIgnored(t *testing.T) {
 	in := translationInput(t, `region: us-central1, labels: {a: b}, tags: [a], gcpMetadata: [{key: a, value: b}],
-		gpus: [{type: a, count: 1}], serviceAccounts: [{email: default, scopes: [sql]}], networkInterfaces: [{network: a, subnetwork: b}],
+		gpus: [{type: a, count: 1}], serviceAccounts: [{email: default, scopes: [sql]}], nodeAffinities: [{key: k, operator: IN, values: [v]}],
+		networkInterfaces: [{network: a, subnetwork: b, stackType: IPV4_IPV6, ipv6AccessConfigs: [{}],
+			aliasIpRanges: [{ipCidrRange: /24}], aliasIpv6Ranges: [{ipCidrRange: /112}]}],
 		resourceManagerTags: [{parentID: "1", key: k, value: v}], provisioningModel: Spot, confidentialCompute: Enabled,
 		shieldedInstanceConfig: {secureBoot: Enabled, virtualizedTrustedPlatformModule: Enabled, integrityMonitoring: Enabled},
 		disks: [{boot: true, image: os, labels: {a: b}, encryptionKey: {kmsKey: {name: k, keyRing: r, location: global}}}]`)

@@ -3,7 +3,8 @@ package v1alpha1
 import "strings"
 
 // InstanceSpec describes a VM, for both machine APIs. A field that OpenShift's provider spec also has keeps its JSON
-// name and its meaning. Package drift explains the tags edit, hash and since.
+// name and its meaning, and the others have Google's names and values. Package drift explains the tags edit, hash and
+// scarce. The tag needs names a permission that a field calls for once it is set.
 type InstanceSpec struct {
 	// projectID is the project that holds the VM. Default: the GCECluster's.
 	// +optional
@@ -73,16 +74,52 @@ type InstanceSpec struct {
 	// gpus are attached to the VM. Leave it out for machine types with built-in GPUs.
 	// +optional
 	// +listType=atomic
-	GPUs []GPU `json:"gpus,omitempty" edit:"replace"`
+	GPUs []GPU `json:"gpus,omitempty" edit:"replace" scarce:"true"`
+
+	// minCpuPlatform is the oldest CPU that the VM may run on, such as Intel Sapphire Rapids.
+	// +optional
+	MinCPUPlatform string `json:"minCpuPlatform,omitempty" edit:"replace" scarce:"true"`
+
+	// advancedMachineFeatures sets how the guest sees the CPU.
+	// +optional
+	AdvancedMachineFeatures AdvancedMachineFeatures `json:"advancedMachineFeatures,omitempty,omitzero" edit:"replace" scarce:"true"`
+
+	// networkPerformanceConfig sets the VM's bandwidth.
+	// +optional
+	NetworkPerformanceConfig NetworkPerformanceConfig `json:"networkPerformanceConfig,omitempty,omitzero" edit:"replace" scarce:"true"`
 
 	// preemptible asks for a VM that Google may stop at any time, and stops within a day.
 	// +optional
 	Preemptible bool `json:"preemptible,omitempty" edit:"replace"`
 
-	// provisioningModel Spot asks for a VM that Google may stop at any time.
+	// provisioningModel Spot asks for a VM that Google may stop at any time. FLEX_START waits in Google's queue for a VM
+	// that runs for maxRunDuration. RESERVATION_BOUND asks for one that ends with its reservation.
 	// +optional
-	// +kubebuilder:validation:Enum=Spot
+	// +kubebuilder:validation:Enum=Spot;FLEX_START;RESERVATION_BOUND
 	ProvisioningModel string `json:"provisioningModel,omitempty" edit:"replace"`
+
+	// requestValidForDuration is how long a FLEX_START VM may wait in the queue, such as 2h. Default: Google's.
+	// +optional
+	RequestValidForDuration Duration `json:"requestValidForDuration,omitempty" edit:"none"`
+
+	// maxRunDuration has Google delete the VM once it has run for this long, such as 6h or 7d.
+	// +optional
+	MaxRunDuration Duration `json:"maxRunDuration,omitempty" edit:"replace"`
+
+	// drainBeforeEnd is how long before Google deletes the VM its Machine is deleted, so that the Node is drained in time.
+	// Default: 10m, or half of the VM's run if that is less.
+	// +optional
+	DrainBeforeEnd Duration `json:"drainBeforeEnd,omitempty" edit:"none" hash:"-"`
+
+	// nodeAffinities choose the sole-tenant nodes that the VM may run on.
+	// +optional
+	// +listType=atomic
+	NodeAffinities []NodeAffinity `json:"nodeAffinities,omitempty" edit:"replace" scarce:"true"`
+
+	// minNodeCpus is the least number of a sole-tenant node's vCPUs that the VM gets, where the node is overcommitted.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	MinNodeCPUs int64 `json:"minNodeCpus,omitempty" edit:"replace" scarce:"true"`
 
 	// onHostMaintenance says whether the VM is moved or stopped when its host is serviced.
 	// +optional
@@ -101,7 +138,7 @@ type InstanceSpec struct {
 	// confidentialCompute encrypts the VM's memory. Enabled means AMDEncryptedVirtualization.
 	// +optional
 	// +kubebuilder:validation:Enum=Enabled;Disabled;AMDEncryptedVirtualization;AMDEncryptedVirtualizationNestedPaging;IntelTrustedDomainExtensions
-	ConfidentialCompute string `json:"confidentialCompute,omitempty" edit:"replace"`
+	ConfidentialCompute string `json:"confidentialCompute,omitempty" edit:"replace" scarce:"true"`
 
 	// resourceManagerTags are bound to the VM and its disks.
 	// +optional
@@ -121,7 +158,7 @@ type InstanceSpec struct {
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
-	ResourcePolicies []string `json:"resourcePolicies,omitempty" edit:"replace" hash:"resource-policies"`
+	ResourcePolicies []string `json:"resourcePolicies,omitempty" edit:"replace" hash:"resource-policies" scarce:"true"`
 
 	// fallback lists what to try, in order, when the zone has no capacity or the project no quota.
 	// +optional
@@ -134,9 +171,9 @@ type InstanceSpec struct {
 	// +kubebuilder:validation:Enum=Fail;Wait
 	OnStockout string `json:"onStockout,omitempty" edit:"none" hash:"-"`
 
-	// reservation is any, none, or the name of the reservation to use.
+	// reservation is any, none, or the reservation to use: its name, or projects/OWNER/reservations/NAME if it is shared.
 	// +optional
-	Reservation string `json:"reservation,omitempty" edit:"replace"`
+	Reservation string `json:"reservation,omitempty" edit:"replace" scarce:"true"`
 
 	// paused keeps observing the VM, but writes nothing to the cloud.
 	// +optional
@@ -150,6 +187,8 @@ const (
 	RestartAlways, RestartNever = "Always", "Never"
 	Enabled, Disabled           = "Enabled", "Disabled"
 	StockoutFail, StockoutWait  = "Fail", "Wait"
+	FlexStart, ReservationBound = "FLEX_START", "RESERVATION_BOUND"
+	DualStack, IPv6Only         = "IPV4_IPV6", "IPV6_ONLY"
 
 	ConfidentialSEV    = "AMDEncryptedVirtualization"
 	ConfidentialSEVSNP = "AMDEncryptedVirtualizationNestedPaging"
@@ -186,7 +225,12 @@ type Fallback struct {
 	// +kubebuilder:validation:Pattern=`^[a-z][-a-z0-9]*$`
 	MachineType string `json:"machineType,omitempty"`
 
-	// provisioningModel Standard gives up Spot or preemptible.
+	// diskType replaces the type of every disk but local SSDs, for a machineType that cannot take the spec's.
+	// +optional
+	// +kubebuilder:validation:Pattern=`^[a-z][-a-z0-9]*$`
+	DiskType string `json:"diskType,omitempty"`
+
+	// provisioningModel Standard gives up Spot, preemptible or FLEX_START.
 	// +optional
 	// +kubebuilder:validation:Enum=Standard
 	ProvisioningModel string `json:"provisioningModel,omitempty"`
@@ -197,6 +241,9 @@ func (f Fallback) String() string {
 	var parts []string
 	if f.MachineType != "" {
 		parts = append(parts, "machineType="+f.MachineType)
+	}
+	if f.DiskType != "" {
+		parts = append(parts, "diskType="+f.DiskType)
 	}
 	if f.ProvisioningModel != "" {
 		parts = append(parts, "provisioningModel="+f.ProvisioningModel)
@@ -211,92 +258,6 @@ type LocalReference struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
-}
-
-// Disk is a disk that is created with the VM.
-type Disk struct {
-	// boot marks the disk that the VM starts from.
-	// +optional
-	Boot bool `json:"boot,omitempty"`
-
-	// autoDelete deletes the disk with the VM. Without it the disk stays, and is billed.
-	// +optional
-	AutoDelete bool `json:"autoDelete,omitempty"`
-
-	// sizeGb is the size in GiB. Default: the image's.
-	// +optional
-	// +kubebuilder:validation:Minimum=0
-	SizeGB int64 `json:"sizeGb,omitempty"`
-
-	// type is a disk type, such as pd-balanced.
-	// +optional
-	Type string `json:"type,omitempty"`
-
-	// image is the name, path or URL of an image, or the path of an image family.
-	// +optional
-	Image string `json:"image,omitempty"`
-
-	// labels are put on the disk.
-	// +optional
-	Labels map[string]string `json:"labels,omitempty"`
-
-	// encryptionKey encrypts the disk with a key of yours in Cloud KMS.
-	// +optional
-	EncryptionKey *EncryptionKey `json:"encryptionKey,omitempty"`
-}
-
-// EncryptionKey is a customer-managed key and who uses it.
-type EncryptionKey struct {
-	// kmsKey locates the key.
-	// +optional
-	KMSKey *KMSKey `json:"kmsKey,omitempty"`
-
-	// kmsKeyServiceAccount uses the key. Default: the Compute Engine service agent.
-	// +optional
-	KMSKeyServiceAccount string `json:"kmsKeyServiceAccount,omitempty"`
-}
-
-// KMSKey locates a key in Cloud KMS.
-type KMSKey struct {
-	// name is the key's name.
-	// +required
-	Name string `json:"name"`
-
-	// keyRing holds the key.
-	// +required
-	KeyRing string `json:"keyRing"`
-
-	// location holds the key ring.
-	// +required
-	Location string `json:"location"`
-
-	// projectID holds the key ring. Default: the VM's project.
-	// +optional
-	ProjectID string `json:"projectID,omitempty"`
-}
-
-// NetworkReference locates an existing VPC network and subnetwork.
-type NetworkReference struct {
-	// network is the VPC network's name.
-	// +optional
-	Network string `json:"network,omitempty"`
-
-	// subnetwork is the name of a subnetwork, or of a ComputeSubnetwork in this namespace.
-	// +optional
-	Subnetwork string `json:"subnetwork,omitempty"`
-
-	// projectID is the Shared VPC host project. Default: the VM's project.
-	// +optional
-	ProjectID string `json:"projectID,omitempty"`
-}
-
-// NetworkInterface is a NIC. The first one is on the GCECluster's network unless it names a network or subnetwork.
-type NetworkInterface struct {
-	NetworkReference `json:",inline"`
-
-	// publicIP gives the NIC an ephemeral external address.
-	// +optional
-	PublicIP bool `json:"publicIP,omitempty"`
 }
 
 // ServiceAccount is the identity of a VM.
@@ -332,6 +293,55 @@ type GPU struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	Count int32 `json:"count,omitempty"`
+}
+
+// AdvancedMachineFeatures sets how the guest sees the CPU.
+type AdvancedMachineFeatures struct {
+	// enableNestedVirtualization lets the guest run VMs of its own.
+	// +optional
+	EnableNestedVirtualization bool `json:"enableNestedVirtualization,omitempty"`
+
+	// enableUefiNetworking gives the firmware a network stack.
+	// +optional
+	EnableUEFINetworking bool `json:"enableUefiNetworking,omitempty"`
+
+	// threadsPerCore 1 turns simultaneous multithreading off, which halves the Node's CPUs on most series.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2
+	ThreadsPerCore int64 `json:"threadsPerCore,omitempty"`
+
+	// visibleCoreCount is the number of cores that the guest sees. Default: all.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	VisibleCoreCount int64 `json:"visibleCoreCount,omitempty"`
+
+	// performanceMonitoringUnit gives the guest that set of the CPU's counters.
+	// +optional
+	// +kubebuilder:validation:Enum=ARCHITECTURAL;STANDARD;ENHANCED
+	PerformanceMonitoringUnit string `json:"performanceMonitoringUnit,omitempty"`
+
+	// turboMode ALL_CORE_MAX runs all cores at their highest common frequency.
+	// +optional
+	// +kubebuilder:validation:Enum=ALL_CORE_MAX
+	TurboMode string `json:"turboMode,omitempty"`
+}
+
+// NodeAffinity selects sole-tenant nodes by one of their labels.
+type NodeAffinity struct {
+	// key is the label's key, such as compute.googleapis.com/node-group-name.
+	// +required
+	Key string `json:"key"`
+
+	// operator says whether the label must have one of the values, or none of them.
+	// +required
+	// +kubebuilder:validation:Enum=IN;NOT_IN
+	Operator string `json:"operator"`
+
+	// values are the label's values.
+	// +required
+	// +listType=atomic
+	Values []string `json:"values"`
 }
 
 // Switch turns an option on or off.

@@ -1,0 +1,134 @@
+package gcpprovider
+
+import (
+	"regexp"
+	"slices"
+	"time"
+
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
+)
+
+const day = 24 * time.Hour
+
+func (fs *Findings) checkScheduling(spec *Spec) {
+	fs.checkEnum("onHostMaintenance", spec.OnHostMaintenance)
+	fs.checkEnum("restartPolicy", spec.RestartPolicy)
+	fs.checkEnum("provisioningModel", spec.ProvisioningModel)
+	if spec.Preemptible && slices.Contains(allowedValues("provisioningModel"), spec.ProvisioningModel) {
+		fs.Errorf("provisioningModel", "%s cannot be combined with preemptible: true; keep one", spec.ProvisioningModel)
+	}
+	if Interruptible(spec) && spec.RestartPolicy == infrav1.RestartAlways {
+		fs.Errorf("restartPolicy", "a Spot or preemptible VM cannot restart by itself: use Never, or leave it out")
+	}
+	if spec.ProvisioningModel == infrav1.FlexStart {
+		fs.checkFlexStart(spec)
+	} else if spec.RequestValidForDuration.Value() > 0 {
+		fs.Warnf("requestValidForDuration", "only a VM with provisioningModel FLEX_START is known to wait in a queue")
+	}
+	if spec.ProvisioningModel == infrav1.ReservationBound && !NamesReservation(spec) {
+		fs.Errorf("provisioningModel", "RESERVATION_BOUND needs the name of its reservation; set reservation")
+	}
+	switch spec.OnHostMaintenance {
+	case infrav1.Migrate:
+		fs.checkMigration(spec)
+	case infrav1.Terminate:
+		if mustMigrate(spec) {
+			fs.Warnf("onHostMaintenance", "Google is known to refuse Terminate for a standard %s VM; leave it out", spec.MachineType)
+		}
+	}
+}
+
+func mustMigrate(spec *Spec) bool {
+	return names.Valid(spec.MachineType) && OnlyMaintenancePolicy(spec.MachineType) == infrav1.Migrate && Model(spec) == "STANDARD"
+}
+
+func (fs *Findings) checkMigration(spec *Spec) {
+	const path, fix = "onHostMaintenance", "use Terminate, or leave it out"
+	switch {
+	case len(spec.GPUs) > 0:
+		fs.Errorf(path, "a VM with gpus cannot migrate: %s", fix)
+	case Interruptible(spec):
+		fs.Errorf(path, "a Spot or preemptible VM cannot migrate: %s", fix)
+	case spec.ConfidentialCompute == infrav1.ConfidentialSEV:
+		fs.Warnf(path, "only some SEV machines can migrate, so Google may refuse the VM; if so, %s", fix)
+	case spec.ConfidentialCompute != "" && spec.ConfidentialCompute != infrav1.Disabled:
+		fs.Errorf(path, "cannot be Migrate with confidentialCompute %s: %s", quote(spec.ConfidentialCompute), fix)
+	case !names.Valid(spec.MachineType):
+	case GuessAccelerators(spec.MachineType), OnlyMaintenancePolicy(spec.MachineType) == infrav1.Terminate:
+		fs.Warnf(path, "%s is not known to migrate, so Google may refuse the VM: %s", spec.MachineType, fix)
+	}
+}
+
+func (fs *Findings) checkFlexStart(spec *Spec) {
+	switch run := spec.MaxRunDuration; {
+	case run == "":
+		fs.Errorf("maxRunDuration", "is required with FLEX_START: give the time that the VM runs, like 6h")
+	case run.Value() > 7*day:
+		fs.Warnf("maxRunDuration", "a FLEX_START VM is known to run for 7d at most, so Google may refuse it")
+	}
+	if spec.RequestValidForDuration.Value() > 2*time.Hour {
+		fs.Warnf("requestValidForDuration", "a VM is known to wait for 2h at most, so Google may refuse it")
+	}
+	if spec.RestartPolicy == infrav1.RestartAlways {
+		fs.Errorf("restartPolicy", "a FLEX_START VM cannot restart by itself: use Never, or leave it out")
+	}
+	if NamesReservation(spec) {
+		fs.Errorf("reservation", "a FLEX_START VM cannot use a reservation; remove one of the two")
+	}
+}
+
+func (fs *Findings) checkRunLimit(spec *Spec) {
+	fs.checkDuration("requestValidForDuration", spec.RequestValidForDuration)
+	fs.checkDuration("drainBeforeEnd", spec.DrainBeforeEnd)
+	run := spec.MaxRunDuration.Value()
+	switch {
+	case !fs.checkDuration("maxRunDuration", spec.MaxRunDuration), spec.MaxRunDuration == "":
+	case run == 0:
+		fs.Errorf("maxRunDuration", "is zero: give the time that the VM runs, like 6h, or leave it out for no limit")
+	case spec.DrainBeforeEnd.Value() >= run:
+		fs.Errorf("drainBeforeEnd", "%s would drain the Node as soon as its VM runs; use less than maxRunDuration, %s",
+			spec.DrainBeforeEnd, spec.MaxRunDuration)
+	case run < 30*time.Second || run > 120*day:
+		fs.Warnf("maxRunDuration", "is known to work from 30s to 120d, so Google may refuse the VM")
+	}
+	if HasEnd(spec) && spec.DeletionProtection {
+		fs.Warnf("deletionProtection", "does not keep the Node of a VM whose time is up, and holds up its Machine's deletion; remove it")
+	}
+}
+
+func (fs *Findings) checkDuration(path string, duration infrav1.Duration) bool {
+	if !duration.Valid() {
+		fs.Errorf(path, "%s is not a duration: use whole days, hours, minutes and seconds, like 7d, 1h30m or 90s", quote(duration))
+	}
+	return duration.Valid()
+}
+
+var affinityLabel = regexp.MustCompile(`^[-\w./]{1,253}$`)
+
+func (fs *Findings) checkSoleTenancy(spec *Spec) {
+	for i, affinity := range spec.NodeAffinities {
+		path := indexPath("nodeAffinities", i)
+		if !affinityLabel.MatchString(affinity.Key) {
+			fs.Errorf(path+".key", "%s is not a node's label, like compute.googleapis.com/node-group-name", quote(affinity.Key))
+		}
+		if !slices.Contains(allowedValues(path+".operator"), affinity.Operator) {
+			fs.Errorf(path+".operator", "%s is not allowed: use IN or NOT_IN", quote(affinity.Operator))
+		}
+		if len(affinity.Values) == 0 {
+			fs.Errorf(path+".values", "needs at least one value of the label")
+		}
+		for j, value := range affinity.Values {
+			if !affinityLabel.MatchString(value) {
+				fs.Errorf(indexPath(path+".values", j), "%s is not a label's value: use letters, digits and _-./", quote(value))
+			}
+		}
+	}
+	fs.checkCount("minNodeCpus", spec.MinNodeCPUs)
+	switch soleTenant := len(spec.NodeAffinities) > 0; {
+	case soleTenant && NamesReservation(spec):
+		fs.Errorf("nodeAffinities", "would make Google ignore the reservation; remove one of the two")
+	case !soleTenant && spec.MinNodeCPUs > 0:
+		fs.Warnf("minNodeCpus", "applies only on a sole-tenant node; set nodeAffinities too")
+	}
+}
