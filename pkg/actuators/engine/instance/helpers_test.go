@@ -72,11 +72,13 @@ type machine struct {
 	reasons []condition.Reason
 }
 
-func withFixture(t *testing.T, test func(*fixture)) {
+func withFixture(t *testing.T, test func(*fixture)) { withFacts(t, emulator.Facts{}, test) }
+
+func withFacts(t *testing.T, facts emulator.Facts, test func(*fixture)) {
 	synctest.Test(t, func(t *testing.T) {
 		f := &fixture{T: t, kube: fake.NewFakeClient(), queue: make(chan *machine, 1000)}
 		latencies := emulator.Latencies{Boot: 20 * time.Second, Delete: 20 * time.Second}
-		f.google = emulatortest.New(t, emulator.Config{Latencies: latencies})
+		f.google = emulatortest.New(t, emulator.Config{Latencies: latencies, Facts: facts})
 		ctx := klog.NewContext(t.Context(), funcr.New(func(_, line string) {
 			f.mu.Lock()
 			defer f.mu.Unlock()

@@ -266,12 +266,23 @@ func (i *insert) readCreatedVM(ctx context.Context, progress *progress) insertSt
 	if i.choice != nil {
 		i.stockouts.clear(i.choice)
 	}
+	wasQueued := false
 	for deadline := time.Now().Add(settleTime); ctx.Err() == nil; {
 		late := time.Now().After(deadline)
 		vm, err := i.client.ReadNewVM(ctx, i.record.Location(), i.result.id)
+		same := vm != nil && vm.ID == i.result.id
 		switch {
 		case err != nil:
 			progress.reportAndBackOff(ctx, remedy.Explain("reading the new VM", err))
+		// Google does not document whether the operation lasts for as long as the VM is queued.
+		case i.queue != nil && same && inTransition(vm):
+			wasQueued = true
+			progress.report(nil)
+			progress.backOff(ctx, async.MaxDelay/2)
+		case wasQueued && !same:
+			i.result = insertResult{requestIDUsed: true}
+			i.noteRefusal(leftQueue)
+			return insertSettled
 		case vm != nil && (vm.ID == i.result.id || vm.Labels[records.OwnerLabel] == i.record.Token):
 			i.result.id, i.result.vm = vm.ID, vm
 			return insertSettled

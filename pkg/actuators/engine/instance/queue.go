@@ -13,6 +13,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
 // statusQueued is the status of a VM that waits in Google's queue for capacity.
@@ -20,6 +21,8 @@ const statusQueued = "PENDING"
 
 var queued = condition.Problemf(condition.ReasonQueued, "The VM waits in Google's queue for capacity, for as long as "+
 	"requestValidForDuration allows. Deleting the Machine ends the wait.")
+
+var leftQueue = &cloud.Error{Class: cloud.Capacity, Message: "the VM has left Google's queue without starting"}
 
 func queues(spec *gcpprovider.Spec) bool {
 	return spec.ProvisioningModel == infrav1.FlexStart || spec.RequestValidForDuration.Value() > 0
