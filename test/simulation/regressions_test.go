@@ -131,6 +131,29 @@ func TestJoinThatEndsDuringDeletionLeavesNoEntryInThePool(t *testing.T) {
 	})
 }
 
+func TestALateJoinDoesNotReachTheNextVMOfThatName(t *testing.T) {
+	for name, restart := range map[string]bool{"in one process": false, "after a restart": true} {
+		t.Run(name, func(t *testing.T) {
+			onBothAPIs(t, setup{}, func(w *world) {
+				join := emulator.Match{Method: "targetPools.addInstance"}
+				w.inject(emulator.Fault{Match: join, Effect: emulator.Delay, Delay: longestDelay, Times: 1})
+				m := w.create("ash", inEastPool)
+				w.awaitCalls(join.Method, 1)
+				if restart {
+					w.crash()
+				}
+				w.delete(m)
+				w.start()
+				w.awaitGone(m)
+				w.awaitRunning(w.create("ash", defaultManifest))
+				w.sleep(longestDelay)
+				members := w.cloud.TargetPools(project)[0].Instances
+				w.check(len(members) == 0, "the pool lists %v", members)
+			})
+		})
+	}
+}
+
 func TestRestartRepeatsALostInsertDespiteTheResolversPause(t *testing.T) {
 	onBothAPIs(t, setup{addresses: true}, func(w *world) {
 		endFault := w.inject(emulator.Fault{Match: inserts, Effect: emulator.LoseRequest})

@@ -22,12 +22,16 @@ const deletionNoticeAfter = 20 * time.Second
 var (
 	deleting        = condition.Problemf(condition.ReasonDeleting, "The VM is being deleted.")
 	finishingInsert = condition.Problemf(condition.ReasonDeleting, "The VM is still being created, and is deleted once that has ended.")
+	joinUnsettled   = condition.Problemf(condition.ReasonDeleting, "The VM is gone, but a request to add it to a load balancer got no "+
+		"answer, and could still add a new VM of the same name. The deletion ends by itself within five minutes.")
 )
 
 // deletion is the last phase. It waits for the work of earlier phases to end, finds the VM, and removes it.
 type deletion struct {
 	attempt attempt
 	edit    *job[editResult]
+	// Until editUncertainUntil, a call of an earlier edit that got no answer may still arrive.
+	editUncertainUntil time.Time
 
 	read    directRead
 	removal *job[removalResult]
@@ -45,8 +49,11 @@ type removalResult struct {
 }
 
 // beginDeletion stops the work of earlier phases, and takes over the jobs that may still change the cloud.
-func beginDeletion(s *state) *deletion {
+func beginDeletion(s *state, record *records.Instance) *deletion {
 	d := &deletion{}
+	if s.creation == nil && s.update == nil && record.State == records.Built {
+		d.editUncertainUntil = resumeUpdate(record).editUncertainUntil
+	}
 	if s.creation != nil {
 		s.cancelUnsentInsert()
 		s.creation.lookup.cancel()
@@ -54,7 +61,7 @@ func beginDeletion(s *state) *deletion {
 	}
 	if s.update != nil {
 		s.update.job.cancel()
-		d.edit = s.update.job
+		d.edit, d.editUncertainUntil = s.update.job, s.update.editUncertainUntil
 	}
 	return d
 }
@@ -67,6 +74,12 @@ func (d *deletion) step(ctx context.Context, r *reconcile) (Status, error) {
 	case d.edit != nil && d.edit.result() == nil:
 		// Otherwise the edit could add the VM to a load balancer after the removal has taken it out.
 		return Status{Outcome: Deleting}, nil
+	case d.edit != nil:
+		if d.edit.result().uncertain {
+			d.editUncertainUntil = time.Now().Add(settleTime)
+		}
+		d.edit = nil
+		return d.step(ctx, r)
 	case r.record.State == records.Built:
 		return d.removeVM(ctx, r)
 	case d.attempt.insert != nil || r.record.State == records.Sent && !r.machine.HadVM():
@@ -204,7 +217,14 @@ func (d *deletion) removeVM(ctx context.Context, r *reconcile) (Status, error) {
 			}
 			return d.removalStatus(), nil
 		}
+		started := d.removal.task.Started
 		d.removal = nil
+		joining := r.record.Applied[drift.TargetPools] == unapplied || r.record.Applied[drift.LoadBalancer] == unapplied
+		if result.problem == nil && joining && result.left == "" && started.Before(d.editUncertainUntil) {
+			// The name stays taken for so long, and then the removal leaves the load balancers once more.
+			d.retry = retry{problem: joinUnsettled, at: d.editUncertainUntil}
+			return d.retry.status(Deleting), nil
+		}
 		if result.problem == nil {
 			d.left = result.left
 			return d.finish(r, "the VM is gone")

@@ -103,7 +103,7 @@ func (r *reconcile) step(ctx context.Context) (Status, error) {
 	switch {
 	case r.deleted:
 		if s.deletion == nil {
-			s.deletion = beginDeletion(s)
+			s.deletion = beginDeletion(s, &r.record)
 		}
 		s.creation, s.adoption, s.update = nil, nil, nil
 		return s.deletion.step(ctx, r)
