@@ -10,7 +10,7 @@ spec:
         - alert: GCEMachinesStuck
           expr: |
             sum by (namespace, kind, reason) (gce_actuator_machines{
-              reason!~"Ready|Paused|OtherAuthority|Failed|NotSeen|Creating|InstanceStarting|WaitingFor.*|Deleting|Draining|LifecycleHook"
+              reason!~"Ready|Paused|OtherAuthority|Failed|NotSeen|Creating|Queued|InstanceStarting|WaitingFor.*|Deleting|Draining|LifecycleHook"
             }) > 0
           for: 15m
           labels:
@@ -31,6 +31,28 @@ spec:
             summary: "A Machine has been in {{ $labels.reason }} for over half an hour."
             description: "gcectl status lists it, and gcectl explain NAME says what to do."
             runbook_url: "https://github.com/gceactuator/gce-actuator/blob/main/docs/gcectl.md#causes"
+        - alert: GCEMachinesQueued
+          # Google holds one request in its queue for two hours at most.
+          expr: |
+            max by (namespace, kind) (gce_actuator_oldest_wait_seconds{reason="Queued"}) > 2 * 60 * 60
+          for: 10m
+          labels:
+            severity: info
+          annotations:
+            summary: "A flex-start Machine has waited for its VM for over two hours."
+            description: "gcectl status lists it, and gcectl explain NAME says what to do."
+            runbook_url: "https://github.com/gceactuator/gce-actuator/blob/main/docs/conditions.md#queued"
+        - alert: GCEDrainHeld
+          # The wait is short, since the VM may have only minutes left.
+          expr: |
+            sum by (namespace, kind) (gce_actuator_planned_ends{reason="DrainHeld"}) > 0
+          for: 2m
+          labels:
+            severity: warning
+          annotations:
+            summary: "Google will delete a VM whose Node the controller cannot drain first."
+            description: "gcectl status lists the Machine, with the time and the cause."
+            runbook_url: "https://github.com/gceactuator/gce-actuator/blob/main/docs/conditions.md#drainheld"
         - alert: GCEDrainStuck
           # The reason is left out, because a drain that goes from one to another is no less stuck.
           expr: |

@@ -8,7 +8,7 @@ rules:
   - apiGroups: [machine.openshift.io]
     resources: [machines, machinesets]
     verbs: [get, list, watch, update, patch]
-  # On OpenShift, to replace a set's Machine that has waited too long for its Node to be approved.
+  # To drain a Node before its VM's run ends, and on OpenShift to replace a Machine that is too old for its Node to be approved.
   - apiGroups: [machine.openshift.io]
     resources: [machines]
     verbs: [delete]

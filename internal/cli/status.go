@@ -29,7 +29,8 @@ func newStatusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Show each set of Machines, and whatever is not ready and why",
 		Long: `Show a line for each MachineSet or MachineDeployment, and one for each Machine, companion or
-GCECluster that is not ready, with the reason for which it waits. It reads only the cluster.`,
+GCECluster that is not ready, with the reason for which it waits. A Machine is also listed if Google
+has announced maintenance of its host, or will end its VM without a drain. It reads only the cluster.`,
 		Example: `  gcectl status -n openshift-machine-api
   gcectl status -A --watch`,
 		Args:              cobra.NoArgs,

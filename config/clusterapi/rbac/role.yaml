@@ -23,9 +23,17 @@ rules:
   - cluster.x-k8s.io
   resources:
   - clusters
-  - machines
   - machinesets
   verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - machines
+  verbs:
+  - delete
   - get
   - list
   - watch

@@ -32,6 +32,8 @@ type Explanation struct {
 	Console []string `json:"console,omitempty"`
 	// Notes hold other useful facts, such as what could not be read.
 	Notes []string `json:"notes,omitempty"`
+	// Notices say what Google will do to the VM. They are no cause.
+	Notices []fleet.Notice `json:"notices,omitempty"`
 	// Cause is missing if all is well.
 	Cause *fleet.Wait `json:"cause,omitempty"`
 	Next  []Step      `json:"next"`
@@ -109,6 +111,7 @@ func (b *builder) explainMachine(ctx context.Context, m *fleet.Machine) {
 	b.Ref, b.Phase, b.VMState, b.Node = m.Ref, m.Phase, m.VMState, m.Node
 	b.clusterAPI = m.Kind == machines.KindGCEMachine
 	b.Zone, b.MachineType = m.ZoneAndType()
+	b.Notices = m.Notices()
 	b.site, b.vm = fleet.Locate(b.desc)
 	b.companions = companionsOf(b.Fleet, m)
 	b.Cause = cmp.Or(m.Wait(), b.nodeProblem(ctx), m.Problem(condition.SpecApplied))

@@ -79,6 +79,8 @@ func (b *builder) machineSteps(ctx context.Context) []Step {
 	switch reason := condition.Reason(b.Cause.Reason); reason {
 	case condition.ReasonStockout, condition.ReasonQuotaExceeded:
 		return b.stockoutSteps(reason)
+	case condition.ReasonQueued:
+		return b.queueSteps()
 	case condition.ReasonSubnetworkFull:
 		return b.fullSubnetworkSteps()
 	case condition.ReasonSecretMissing, condition.ReasonCredentialsInvalid:

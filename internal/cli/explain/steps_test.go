@@ -39,6 +39,7 @@ func TestStepsSuitTheStateOfTheMachine(t *testing.T) {
 		{"CredentialsInvalid", deleted, "gcloud compute instances delete m "},
 		{"InstanceConflict", deleted, `{"op":"remove","path":"/metadata/finalizers/1"}`},
 		{"SaveRefused", deleted, "edit machine.machine.openshift.io m"},
+		{"Queued", func(*machinev1.Machine) {}, "get machinehealthchecks.machine.openshift.io"},
 		{"Stockout", late, "kubectl certificate approve REQUEST"},
 	} {
 		m := machine(t, "m", 1, "machineType: e2-small", c.reason, "")

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/terminal"
 )
 
@@ -24,6 +25,9 @@ func (e *Explanation) Write(screen *terminal.Screen) {
 		text, mark := moment.Text, " "
 		if e.Cause != nil && e.Cause.Message != "" {
 			text = strings.TrimSuffix(text, ": "+e.Cause.Message) // The cause is printed in full below.
+		}
+		for _, notice := range e.Notices {
+			text = strings.TrimSuffix(text, ": "+notice.Message) // So is a notice.
 		}
 		if moment.Problem {
 			mark = "!"
@@ -55,8 +59,17 @@ func (e *Explanation) Write(screen *terminal.Screen) {
 		screen.Paragraph("Note: ", note)
 	}
 
+	for _, notice := range e.Notices {
+		screen.Gap()
+		screen.Line(terminal.Yellow, "Notice: "+string(notice.Reason))
+		screen.Paragraph("  ", notice.Message)
+	}
+
 	screen.Gap()
-	if e.Cause == nil {
+	if e.Cause == nil && slices.ContainsFunc(e.Notices, fleet.Notice.NeedsAttention) {
+		screen.Line(terminal.Green, "It is ready.")
+		return
+	} else if e.Cause == nil {
 		screen.Line(terminal.Green, "It is ready, and there is nothing to do.")
 		return
 	}

@@ -54,6 +54,7 @@ func (b *builder) addConditions(conditions []fleet.Condition) {
 	for _, c := range conditions {
 		switch {
 		case c.Type == "", c.Type == "InstanceExists", c.Type == "Paused" && c.Status != "True":
+		case condition.IsNotice(c.Type) && len(b.Notices) == 0:
 		case c.Status == "True" && slices.Contains(quietConditions, c.Type):
 		default:
 			text := c.Type + "=" + c.Status

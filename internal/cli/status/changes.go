@@ -40,7 +40,7 @@ func (c *Changes) Write(screen *terminal.Screen, report Report) {
 		update(companion.Ref, waitCell(companion.Wait).Text)
 	}
 	for _, m := range report.Machines {
-		update(m.Ref, m.Phase, m.VMState, m.Zone, m.MachineType, waitCell(m.Wait).Text)
+		update(m.Ref, m.Phase, m.VMState, m.Zone, m.MachineType, m.reasonCell().Text)
 	}
 	for _, set := range report.Sets {
 		update(set.Ref, fmt.Sprintf("%d/%d ready", set.Ready, set.Wanted), set.waits())

@@ -57,6 +57,8 @@ type Machine struct {
 	Created     time.Time   `json:"created"`
 	Ready       bool        `json:"ready"`
 	Wait        *fleet.Wait `json:"wait,omitempty"`
+	// Notices say what Google will do to the VM.
+	Notices []fleet.Notice `json:"notices,omitempty"`
 }
 
 // Companion is a companion of any kind.
@@ -77,7 +79,7 @@ type Cluster struct {
 	Wait    *fleet.Wait `json:"wait,omitempty"`
 }
 
-// Of summarizes f. Ready objects are listed only with all, or if they still wait for something.
+// Of summarizes f. Ready objects are listed only with all, or if they still wait for something or have a notice to heed.
 func Of(f *fleet.Fleet, all bool) Report {
 	report := Report{
 		Sets: make([]Set, len(f.Sets)), Machines: []Machine{}, Companions: []Companion{}, Clusters: []Cluster{},
@@ -99,7 +101,7 @@ func Of(f *fleet.Fleet, all bool) Report {
 		if set := sets[m.Set]; set != nil {
 			set.count(row)
 		}
-		if all || row.Wait != nil {
+		if all || row.Wait != nil || slices.ContainsFunc(row.Notices, fleet.Notice.NeedsAttention) {
 			report.Machines = append(report.Machines, row)
 		}
 	}
@@ -135,7 +137,7 @@ func machineOf(m *fleet.Machine) Machine {
 	zone, machineType := m.ZoneAndType()
 	return Machine{
 		Ref: m.Ref, Set: m.Set.Name, Phase: m.Phase, VMState: m.VMState, Zone: zone, MachineType: machineType,
-		Created: m.Created.UTC(), Ready: wait == nil, Wait: cmp.Or(wait, m.Problem(condition.SpecApplied)),
+		Created: m.Created.UTC(), Ready: wait == nil, Wait: cmp.Or(wait, m.Problem(condition.SpecApplied)), Notices: m.Notices(),
 	}
 }
 

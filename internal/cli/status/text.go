@@ -7,6 +7,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/terminal"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
 // Text says how a report is shown.
@@ -30,7 +31,7 @@ func (t Text) Write(screen *terminal.Screen, report Report) {
 	}
 	for _, m := range report.Machines {
 		machines = append(machines, slices.Concat(terminal.Text(t.name(m.Ref)...),
-			terminal.Text(m.Phase, m.VMState, m.Zone, m.MachineType, terminal.Age(m.Created)), []terminal.Cell{waitCell(m.Wait)}))
+			terminal.Text(m.Phase, m.VMState, m.Zone, m.MachineType, terminal.Age(m.Created)), []terminal.Cell{m.reasonCell()}))
 	}
 	for _, c := range report.Companions {
 		companions = append(companions, slices.Concat(terminal.Text(t.name(c.Ref)...),
@@ -85,9 +86,21 @@ func waitCell(wait *fleet.Wait) terminal.Cell {
 	if wait.Routine() {
 		cell.Style = terminal.Yellow
 	}
-	// Even an ordinary drain can last for hours, and its message names the pods.
-	if !wait.Routine() || wait.Drain != "" {
+	// Even an ordinary drain or Google's queue can last for hours, and the message says what is awaited.
+	if !wait.Routine() || wait.Drain != "" || wait.Reason == string(condition.ReasonQueued) {
 		cell.Text += ": " + strings.Join(strings.Fields(wait.Message), " ")
+	}
+	return cell
+}
+
+// reasonCell adds the notices to the reason.
+func (m Machine) reasonCell() terminal.Cell {
+	cell := waitCell(m.Wait)
+	for _, notice := range m.Notices {
+		cell.Text = strings.TrimSuffix(cell.Text, ".") + "; " + string(notice.Reason) + ": " + strings.Join(strings.Fields(notice.Message), " ")
+		if m.Wait == nil && notice.NeedsAttention() {
+			cell.Style = terminal.Yellow
+		}
 	}
 	return cell
 }

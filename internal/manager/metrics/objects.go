@@ -8,6 +8,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
 const (
@@ -26,6 +27,12 @@ var (
 		"Drains in progress, by the Machine's kind and by the reason for which they have not ended.", []string{"kind", "reason"}, nil)
 	oldestDrain = prometheus.NewDesc(prefix+"oldest_drain_seconds",
 		"Age of the oldest drain that has that reason now.", []string{"kind", "reason"}, nil)
+	plannedEnds = prometheus.NewDesc(prefix+"planned_ends",
+		"Machines whose VM Google will delete or stop at a known time, by kind and by reason.", []string{"kind", "reason"}, nil)
+	hostMaintenance = prometheus.NewDesc(prefix+"host_maintenance",
+		"Machines on whose host Google has announced maintenance, by kind and by reason.", []string{"kind", "reason"}, nil)
+
+	noticeMetrics = map[string]*prometheus.Desc{condition.InstanceEnding: plannedEnds, condition.HostMaintenance: hostMaintenance}
 )
 
 // ObjectCounts counts Machines and companions at each scrape.
@@ -46,6 +53,8 @@ func (c *ObjectCounts) Describe(descriptions chan<- *prometheus.Desc) {
 	descriptions <- oldestWait
 	descriptions <- drains
 	descriptions <- oldestDrain
+	descriptions <- plannedEnds
+	descriptions <- hostMaintenance
 }
 
 // Collect implements prometheus.Collector.
@@ -71,9 +80,14 @@ func (c *ObjectCounts) Collect(samples chan<- prometheus.Metric) {
 			oldest := series{oldestWait, m.Kind, reason}
 			values[oldest] = max(values[oldest], time.Since(m.WaitingSince()).Seconds())
 		}
-		// These two are there even without a drain, so that graphs show zero and not a gap.
+		// These are always there, so that graphs show zero and not a gap.
 		values[series{drains, m.Kind, fleet.ReasonDraining}] += 0
 		values[series{oldestDrain, m.Kind, fleet.ReasonDraining}] += 0
+		values[series{plannedEnds, m.Kind, string(condition.ReasonDrainPlanned)}] += 0
+		values[series{hostMaintenance, m.Kind, string(condition.ReasonMaintenancePending)}] += 0
+		for _, notice := range m.Notices() {
+			values[series{noticeMetrics[notice.Type], m.Kind, c.reasons.value(string(notice.Reason))}]++
+		}
 		if drain := m.Drain(); drain != nil {
 			cause := c.reasons.value(string(drain.Reason))
 			values[series{drains, m.Kind, cause}]++

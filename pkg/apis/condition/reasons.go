@@ -6,6 +6,7 @@ type Reason string
 // Reasons for which nothing is wrong.
 const (
 	ReasonCreating   Reason = "Creating"
+	ReasonQueued     Reason = "Queued"
 	ReasonStarting   Reason = "InstanceStarting"
 	ReasonRunning    Reason = "InstanceRunning"
 	ReasonUpdating   Reason = "Updating"
@@ -30,7 +31,6 @@ const (
 	ReasonCloudUnavailable   Reason = "CloudUnavailable"
 	ReasonInternalError      Reason = "InternalError"
 	ReasonThrottled          Reason = "Throttled"
-	ReasonQueued             Reason = "Queued"
 	ReasonStockout           Reason = "Stockout"
 	ReasonQuotaExceeded      Reason = "QuotaExceeded"
 	ReasonSubnetworkFull     Reason = "SubnetworkFull"
@@ -64,7 +64,7 @@ const (
 func (r Reason) Routine() bool {
 	switch r {
 	case ReasonCreating, ReasonStarting, ReasonRunning, ReasonUpdating, ReasonUpToDate, ReasonUnderstood, ReasonDeleting,
-		ReasonDraining, ReasonDrainQueued:
+		ReasonDraining, ReasonDrainQueued, ReasonDrainPlanned, ReasonDrainDisabled, ReasonQueued:
 		return true
 	default:
 		return false

@@ -9,6 +9,10 @@ tests:
       - {series: 'gce_actuator_machines{kind="Machine", reason="Creating"}', values: 40x200}
       - {series: 'gce_actuator_machines{kind="Machine", reason="WaitingForNode"}', values: 90x200}
       - {series: 'gce_actuator_machines{kind="Machine", reason="Paused"}', values: 1x200}
+      - {series: 'gce_actuator_machines{kind="Machine", reason="Queued"}', values: 8x200}
+      - {series: 'gce_actuator_oldest_wait_seconds{kind="Machine", reason="Queued"}', values: 0+60x120 0+60x80}
+      - {series: 'gce_actuator_planned_ends{kind="Machine", reason="DrainPlanned"}', values: 8x200}
+      - {series: 'gce_actuator_host_maintenance{kind="Machine", reason="MaintenancePending"}', values: 3x200}
       - {series: 'gce_actuator_machines{kind="Machine", reason="Stockout"}', values: 5x10 stale}
       - {series: 'gce_actuator_oldest_wait_seconds{kind="Machine", reason="WaitingForNode"}', values: 240x200}
       - {series: 'gce_actuator_oldest_wait_seconds{kind="Machine", reason="Paused"}', values: 9000+60x200}
@@ -34,6 +38,8 @@ tests:
       - {series: 'gce_actuator_oldest_wait_seconds{namespace="n", kind="Machine", reason="WaitingForNode"}', values: 0+60x200}
       - {series: 'gce_actuator_oldest_drain_seconds{namespace="n", kind="Machine", reason="DisruptionBudget"}', values: 0+60x200}
       - {series: 'gce_actuator_oldest_drain_seconds{namespace="n", kind="GCEMachine", reason="Draining"}', values: 0+60x200}
+      - {series: 'gce_actuator_oldest_wait_seconds{namespace="n", kind="Machine", reason="Queued"}', values: 0+60x200}
+      - {series: 'gce_actuator_planned_ends{namespace="n", kind="Machine", reason="DrainHeld"}', values: 0x9 1x10}
       - {series: 'gce_actuator_companions{namespace="n", kind="ComputeSubnetwork", reason="UpdateFailed"}', values: 1x200}
       - {series: 'gce_actuator_cloud_calls_total{namespace="n", method="instances.list", result="OK"}', values: 0+50x200}
       - {series: 'gce_actuator_cloud_calls_total{namespace="n", method="instances.insert", result="Throttled"}', values: 0+10x200}
@@ -54,6 +60,23 @@ tests:
               summary: Machines are held up by QuotaExceeded.
               description: 3 of kind Machine. gcectl status lists them, and gcectl explain NAME says what to do.
               runbook_url: https://github.com/gceactuator/gce-actuator/blob/main/docs/conditions.md#quotaexceeded
+      - {alertname: GCEMachinesQueued, eval_time: 125m}
+      - alertname: GCEMachinesQueued
+        eval_time: 132m
+        exp_alerts:
+          - exp_labels: {severity: info, namespace: "n", kind: Machine}
+            exp_annotations:
+              summary: A flex-start Machine has waited for its VM for over two hours.
+              description: gcectl status lists it, and gcectl explain NAME says what to do.
+              runbook_url: https://github.com/gceactuator/gce-actuator/blob/main/docs/conditions.md#queued
+      - alertname: GCEDrainHeld
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", kind: Machine}
+            exp_annotations:
+              summary: Google will delete a VM whose Node the controller cannot drain first.
+              description: gcectl status lists the Machine, with the time and the cause.
+              runbook_url: https://github.com/gceactuator/gce-actuator/blob/main/docs/conditions.md#drainheld
       - {alertname: GCEMachinesSlow, eval_time: 30m}
       - alertname: GCEMachinesSlow
         eval_time: 37m

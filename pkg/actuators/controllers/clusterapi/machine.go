@@ -3,6 +3,7 @@ package clusterapi
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,6 +34,7 @@ const providerIDIndex = "gce-actuator.providerID"
 // machineReconciler reconciles GCEMachines.
 type machineReconciler struct {
 	base
+	uncached  client.Reader
 	offerings *catalogue.Lookups[catalogue.Offering, []string]
 }
 
@@ -54,7 +56,7 @@ func addMachines(ctx context.Context, mgr manager.Manager, options Options) erro
 		return true
 	})
 	infrastructureOf := util.MachineToInfrastructureMapFunc(infrav1.GroupVersion.WithKind(machineKind))
-	r := &machineReconciler{}
+	r := &machineReconciler{uncached: mgr.GetAPIReader()}
 	r.offerings = catalogue.New[catalogue.Offering](ctx, machineKind, options.Secrets, r.waker.Wake)
 	controller := setUp(&r.base, mgr, options, &infrav1.GCEMachine{}, builder.WithPredicates(cancelInsert)).
 		Watches(&clusterv1.Machine{}, handler.EnqueueRequestsFromMapFunc(infrastructureOf),
@@ -203,6 +205,7 @@ func (r *machineReconciler) publishStatus(ctx context.Context, object *infrav1.G
 	case instance.Lost:
 		current.InstanceState = ""
 	}
+	next.Status.Conditions = slices.DeleteFunc(next.Status.Conditions, func(c metav1.Condition) bool { return status.Withdraws(c.Type) })
 	found := append(status.Conditions, pausedCondition(false))
 	if ready, known := readiness(object, status); known {
 		found = append(found, ready)
@@ -219,6 +222,12 @@ func readiness(object *infrav1.GCEMachine, status *instance.Status) (ready condi
 		}
 	}
 	ready.Type = clusterv1.ReadyCondition
+	// Cluster API copies only this condition to the Machine, as InfrastructureReady.
+	for _, notice := range status.Conditions {
+		if condition.IsNotice(notice.Type) {
+			ready.Message = strings.TrimSpace(ready.Message + " " + notice.Message)
+		}
+	}
 	if status.Outcome != instance.Unknown {
 		return ready, known
 	}

@@ -170,6 +170,7 @@ func (r *machineReconciler) forEngine(object *infrav1.GCEMachine, scope machineS
 	hooks.Save = func(ctx context.Context, record string) error {
 		return patch(ctx, r.client, object, func(next *infrav1.GCEMachine) { setRecord(next, record) })
 	}
+	hooks.DeleteMachine = func(ctx context.Context, why string) error { return r.deleteBeforeEnd(ctx, object, scope.machine, why) }
 	hooks.OwnersCredentials = func(context.Context) (string, error) {
 		return ptr.Deref(scope.defaults.CredentialsSecret, infrav1.LocalReference{}).Name, nil
 	}

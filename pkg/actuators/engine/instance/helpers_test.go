@@ -65,6 +65,9 @@ type machine struct {
 	deleted bool
 	saveErr error
 	saves   int
+	// deleteErr is the answer to each request to delete the Machine. deletions has the times of those that succeeded.
+	deleteErr error
+	deletions []time.Time
 
 	// These describe the reconciles so far.
 	status  instance.Status
@@ -192,13 +195,21 @@ func (m *machine) save(_ context.Context, record string) error {
 	return m.saveErr
 }
 
+// deleteMachine leaves the object as it is, like a GCEMachine while Cluster API drains its Node.
+func (m *machine) deleteMachine(context.Context, string) error {
+	if m.deleteErr == nil {
+		m.deletions = append(m.deletions, time.Now())
+	}
+	return m.deleteErr
+}
+
 func (m *machine) reconcile() {
 	ctx, step := m.fixture.Context(), m.fixture.engine.Ensure
 	if m.deleted {
 		step = m.fixture.engine.Delete
 	}
 	unclaimed := func(context.Context, string) (bool, error) { return false, nil }
-	hooks := instance.Hooks{Wake: m.wake, Save: m.save, Claimed: unclaimed}
+	hooks := instance.Hooks{Wake: m.wake, Save: m.save, Claimed: unclaimed, DeleteMachine: m.deleteMachine}
 	m.status, m.err = step(ctx, &instance.Machine{Description: new(m.Description), Hooks: hooks})
 	m.ProviderID = cmp.Or(m.status.ProviderID, m.ProviderID)
 	if m.status.Record != "" {

@@ -23,6 +23,9 @@ type Hooks struct {
 	Save func(ctx context.Context, record string) error
 	// Wake asks for another reconcile. It must not block.
 	Wake func()
+	// DeleteMachine deletes the Machine because its VM is about to end, as the sentence why says. It must fail if the object
+	// has changed since it was read. It returns a Problem, whose message follows "because", if the Machine may not be deleted.
+	DeleteMachine func(ctx context.Context, why string) error
 	// Claimed reports whether another object has that providerID.
 	Claimed func(ctx context.Context, providerID string) (bool, error)
 	// Autoscaled, if set, reports whether an autoscaler added the object and would look elsewhere once it fails.

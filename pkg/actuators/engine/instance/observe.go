@@ -57,6 +57,13 @@ func (r *reconcile) checkVM(ctx context.Context, seen *cloud.VM) (Status, error)
 
 	status := Status{Outcome: Exists, ProviderID: where.ProviderID(), Location: where, VM: vm, Fallback: r.record.Fallback}
 	status.Conditions = []condition.Condition{readiness(vm, r.record.Fallback)}
+	if vm.Maintenance != nil {
+		status.Conditions = append(status.Conditions, maintenanceNotice(vm.Maintenance))
+	}
+	// This comes before the edits, since one that cannot be saved must not hold up the drain.
+	if status, err = r.withEnd(ctx, client, status); err != nil {
+		return Status{}, err
+	}
 	unapplied, known, err := r.state.update.step(ctx, r, client, vm)
 	switch {
 	case err != nil:

@@ -35,6 +35,7 @@ type state struct {
 	record   recordCopy
 	specHash string
 	watch    *watch
+	end      *plannedEnd
 	// lost is the reason for which the VM was last reported as lost, so that each loss is counted once.
 	lost condition.Reason
 	// panicked makes the reconcile replace this state. The new one waits for afterPanic before it does anything.

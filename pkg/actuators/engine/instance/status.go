@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -76,6 +77,12 @@ func (s *Status) Addresses() []corev1.NodeAddress {
 		addresses = append(addresses, corev1.NodeAddress{Type: corev1.NodeInternalDNS, Address: name})
 	}
 	return addresses
+}
+
+// Withdraws reports whether the controller should remove its object's condition of that type: a notice that no longer holds.
+func (s *Status) Withdraws(conditionType string) bool {
+	return condition.IsNotice(conditionType) && s.Outcome != Unknown && s.Outcome != Deleting &&
+		!slices.ContainsFunc(s.Conditions, func(c condition.Condition) bool { return c.Type == conditionType })
 }
 
 // recheckBy asks for another reconcile at that time, unless an earlier one has been asked for. Zero asks for none.

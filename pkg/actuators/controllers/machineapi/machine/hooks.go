@@ -29,6 +29,7 @@ func (a *actuator) forEngine(machine *machinev1.Machine) *instance.Machine {
 			metav1.SetMetaDataAnnotation(&next.ObjectMeta, records.Annotation, record)
 		})
 	}
+	hooks.DeleteMachine = func(ctx context.Context, why string) error { return a.deleteBeforeEnd(ctx, machine, why) }
 	hooks.Claimed = func(ctx context.Context, providerID string) (bool, error) {
 		var holders machinev1.MachineList
 		err := a.client.List(ctx, &holders, client.MatchingFields{providerIDIndex: providerID})

@@ -74,9 +74,11 @@ func setStatus(machine *machinev1.Machine, status *instance.Status) (changed boo
 	}
 
 	current := &machine.Status
-	if current.NodeRef != nil && conditions.Get(machine, condition.NodeApprovable) != nil {
-		isNotice := func(c machinev1.Condition) bool { return c.Type == condition.NodeApprovable }
-		current.Conditions, changed = slices.DeleteFunc(current.Conditions, isNotice), true
+	outdated := func(c machinev1.Condition) bool {
+		return c.Type == condition.NodeApprovable && current.NodeRef != nil || status.Withdraws(string(c.Type))
+	}
+	if slices.ContainsFunc(current.Conditions, outdated) {
+		current.Conditions, changed = slices.DeleteFunc(current.Conditions, outdated), true
 	}
 	switch status.Outcome {
 	case instance.Exists:
