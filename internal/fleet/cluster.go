@@ -68,12 +68,7 @@ func (c *Cluster) Parts(record *records.Cluster) []layout.Part {
 	for _, resource := range c.Resources {
 		zones = append(zones, layout.Role(resource.Role).Zone())
 	}
-	if record != nil {
-		for role := range record.Resources {
-			zones = append(zones, layout.Role(role).Zone())
-		}
-	}
-	return c.Layout.Parts(slices.DeleteFunc(zones, func(zone string) bool { return !names.Valid(zone) }))
+	return c.Layout.PartsFor(slices.DeleteFunc(zones, func(zone string) bool { return !names.Valid(zone) }), record)
 }
 
 // Ready reports whether Cluster API takes the cluster's infrastructure to be ready.

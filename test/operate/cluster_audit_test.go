@@ -56,6 +56,11 @@ func TestAuditComparesAClusterWithTheCloud(t *testing.T) {
 	}
 	c.Cloud.SetRole(c.ID, nil)
 
+	// A fault in one rule holds up only that rule.
+	c.Edit(c.infra, func() { c.infra.Spec.Firewall.Rules[0].SourceRanges = []string{"203.0.113.7/2"} })
+	requireEqual(t, "the verdicts", unmanaged(c.audit()), map[string]audit.Verdict{"firewall/ssh": audit.Blocked})
+	requireText(t, c.gcectl("audit"), "firewall.rules[0].sourceRanges[0]")
+
 	c.Must(c.Cloud.ChangeResource(c.path(layout.APIServerRule), "patch", &compute.Firewall{SourceRanges: []string{"0.0.0.0/0"}}))
 	c.Must(c.Cloud.ChangeResource(c.path(layout.InstanceGroup(harness.Zone)), "setNamedPorts",
 		&compute.InstanceGroupsSetNamedPortsRequest{}))

@@ -46,7 +46,7 @@ func checkCluster(ctx context.Context, google *fleet.Access, cluster *fleet.Clus
 		return []ClusterResource{{Ref: cluster.Ref, Verdict: verdict, Detail: detail}}
 	}
 	record, recordErr := cluster.Record()
-	balancer, faults := cluster.Layout.ControlPlaneLoadBalancer, cluster.Layout.Check().Errors()
+	balancer, faults := cluster.Layout.ControlPlaneLoadBalancer, cluster.Layout.CheckWhole().Errors()
 	switch {
 	case cluster.ManagedElsewhere:
 		return whole(Ignore, "Another controller is in charge of it.")
@@ -81,10 +81,12 @@ func (c clusterCheck) checkParts(ctx context.Context) (results []ClusterResource
 		switch unwanted := part.Desired == nil || c.Deleting(); {
 		case err != nil:
 			result.Verdict, result.Detail = Unknown, err.Error()
-		case unwanted && (found == nil || !c.owns(part.Role, found)):
+		case unwanted && (found == nil || !c.owns(part, found)):
 			continue
 		case unwanted:
 			result.Verdict, result.Detail = c.verdictOnUnwanted(part.Role)
+		case len(part.Faults) > 0:
+			result.Verdict, result.Detail = Blocked, "It is left as it is until its spec is valid: "+part.Faults.String()
 		case found == nil:
 			result.Verdict, result.Detail = Missing, "The controller would create it, unless the GCECluster's conditions say why it cannot."
 		default:
@@ -103,12 +105,8 @@ func get(ctx context.Context, google *fleet.Access, logins []*fleet.Login, part 
 }
 
 // owns reports whether the cluster has made or adopted the resource.
-func (c clusterCheck) owns(role layout.Role, found *kinds.Resource) bool {
-	record := c.record.Resources[string(role)]
-	if record == nil {
-		// A record that has been restored may lack a part, whose mark then has the cluster's token.
-		record = &records.Resource{Origin: records.None, Token: c.record.Token, Made: c.record.Removed[string(role)]}
-	}
+func (c clusterCheck) owns(part layout.Part, found *kinds.Resource) bool {
+	record := c.record.ResourceOf(string(part.Role), string(c.UID), part.Location)
 	return record.Held() != nil && record.ID == found.ID || record.Marked(found.Mark, string(c.UID))
 }
 
@@ -123,7 +121,7 @@ func (c clusterCheck) verdictOnUnwanted(role layout.Role) (Verdict, string) {
 }
 
 func (c clusterCheck) compare(part layout.Part, found *kinds.Resource) (verdict Verdict, detail string, write json.RawMessage) {
-	owned := c.owns(part.Role, found)
+	owned := c.owns(part, found)
 	if refusal := c.Layout.CheckAdoption(part, found); !owned && refusal != nil {
 		return Conflict, refusal.Error(), nil
 	}

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -73,6 +74,18 @@ func ClusterOf(namespace, name string, annotations map[string]string) (*Cluster,
 		return nil, err
 	}
 	return record, nil
+}
+
+// TokenOr returns the cluster's token. Until the record is first saved, that is the token of the GCECluster's UID.
+func (c *Cluster) TokenOr(uid string) string { return cmp.Or(c.Token, TokenFor(uid)) }
+
+// ResourceOf returns the record of the resource with that role. A record that has been restored may lack a role. It then gets
+// one that holds nothing, but recognises the cluster's mark on a resource at where.
+func (c *Cluster) ResourceOf(role, uid string, where Location) *Resource {
+	if record := c.Resources[role]; record != nil {
+		return record
+	}
+	return &Resource{Version: ResourceVersion, Object: c.Object, Location: where, Origin: None, Token: c.TokenOr(uid), Made: c.Removed[role]}
 }
 
 func invalidName(name string) bool { return !names.Valid(name) }

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -30,12 +29,10 @@ type Owner struct {
 	OnAbandon func(message string)
 }
 
-func (o *Owner) token() string { return cmp.Or(o.Record.Token, records.TokenFor(o.UID)) }
-
 func (o *Owner) save(ctx context.Context, edit func(*records.Cluster)) error {
 	record := o.Record.Clone()
 	edit(record)
-	record.Token = o.token()
+	record.Token = o.Record.TokenOr(o.UID)
 	record.Revision++
 	if err := o.Save(ctx, record); err != nil {
 		return err

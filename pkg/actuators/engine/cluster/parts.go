@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -68,27 +67,16 @@ func (r *reconcile) recordedRoles() []layout.Role {
 	return roles
 }
 
-// wantedParts keeps the instance group of a zone that the spec has dropped, since API servers may still be in it.
 func (r *reconcile) wantedParts() []layout.Part {
-	zones := slices.Clone(r.goal.Zones)
-	for _, role := range r.recordedRoles() {
-		if zone := role.Zone(); zone != "" {
-			zones = append(zones, zone)
-		}
-	}
-	return r.goal.Cluster.Parts(zones)
+	return r.goal.Cluster.PartsFor(r.goal.Zones, r.owner.Record)
 }
 
 // resourceOwner returns the cluster as the owner of one resource, which is at where unless the record says otherwise.
 func (r *reconcile) resourceOwner(role layout.Role, where records.Location) *resource.Owner {
 	owner := r.owner
-	// A record that has been restored may lack a part, whose mark then has the token of the other parts.
-	unrecorded := &records.Resource{
-		Version: records.ResourceVersion, Object: owner.Record.Object, Location: where, Origin: records.None,
-		Token: owner.token(), Made: owner.Record.Removed[string(role)],
-	}
 	return &resource.Owner{
-		Name: owner.Record.Object, UID: owner.UID, Token: owner.token(), Stored: cmp.Or(owner.Record.Resources[string(role)], unrecorded),
+		Name: owner.Record.Object, UID: owner.UID, Token: owner.Record.TokenOr(owner.UID),
+		Stored: owner.Record.ResourceOf(string(role), owner.UID, where),
 		Save: func(ctx context.Context, record *records.Resource) error {
 			return owner.save(ctx, func(c *records.Cluster) {
 				c.Resources[string(role)] = record

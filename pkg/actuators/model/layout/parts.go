@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // Role says what a resource is for. Where a cluster has several of a kind, it is KIND/NAME. Roles are stored in records.
@@ -126,6 +128,20 @@ func (p Part) Link() string { return "https://www.googleapis.com/compute/v1/" + 
 // Parts returns the cluster's resources, each after those that it needs. zones are where control-plane VMs may be.
 func (c Cluster) Parts(zones []string) []Part {
 	return slices.Concat(c.networkParts(), c.firewallParts(), c.balancerParts(zones))
+}
+
+// PartsFor is Parts for a cluster with that record, which may be nil. It keeps the instance group of a zone that the spec has
+// dropped, since API servers may still be in it.
+func (c Cluster) PartsFor(zones []string, record *records.Cluster) []Part {
+	if record != nil {
+		zones = slices.Clone(zones)
+		for _, role := range slices.Sorted(maps.Keys(record.Resources)) {
+			if zone := Role(role).Zone(); names.Valid(zone) {
+				zones = append(zones, zone)
+			}
+		}
+	}
+	return c.Parts(zones)
 }
 
 func (c Cluster) locate(role Role, location string) records.Location {
