@@ -19,6 +19,8 @@ var (
 	}
 	networkTags     = feature{"instances.setTags"}
 	protection      = feature{"instances.setDeletionProtection", "instances.update"}
+	diskGrowth      = feature{"disks.resize"}
+	diskTuning      = feature{"disks.get", "disks.update"}
 	targetPools     = feature{"targetPools"}
 	backendServices = feature{
 		"instanceGroups.get", "instanceGroups.insert", "instanceGroups.listInstances", "instanceGroups.addInstances",

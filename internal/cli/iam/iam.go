@@ -48,10 +48,11 @@ var (
 	sharedVPCRole  = roleKind{2, "gceActuatorSharedVPC", "gce-actuator: use of the Shared VPC", ""}
 	imagesRole     = roleKind{3, "gceActuatorImages", "gce-actuator: use of images", ""}
 	accountsRole   = roleKind{4, "gceActuatorServiceAccounts", "gce-actuator: use of service accounts", ""}
-	companionsRole = roleKind{5, "gceActuatorCompanions", "gce-actuator: companions", ""}
-	quotaRole      = roleKind{6, "gceActuatorQuota", "gce-actuator: use of the quota project", ""}
-	keysRole       = roleKind{7, "gceActuatorDiskKeys", "gce-actuator: disk encryption", "the account that encrypts the disks"}
-	diagnosisRole  = roleKind{8, "gceActuatorDiagnosis", "gce-actuator: explain and audit", "those who run gcectl explain and audit"}
+	resourcesRole  = roleKind{5, "gceActuatorResources", "gce-actuator: use of resources that VMs name", ""}
+	companionsRole = roleKind{6, "gceActuatorCompanions", "gce-actuator: companions", ""}
+	quotaRole      = roleKind{7, "gceActuatorQuota", "gce-actuator: use of the quota project", ""}
+	keysRole       = roleKind{8, "gceActuatorDiskKeys", "gce-actuator: disk encryption", "the account that encrypts the disks"}
+	diagnosisRole  = roleKind{9, "gceActuatorDiagnosis", "gce-actuator: explain and audit", "those who run gcectl explain and audit"}
 )
 
 type roleKey struct {

@@ -15,6 +15,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
@@ -102,7 +103,7 @@ func (n *needs) addVM(in translate.Input, controlPlane bool) {
 	need(len(in.Spec.TargetPools) > 0, targetPools.permissions()...)
 	need(controlPlane, controlPlanePermissions()...)
 	need(len(vm.ResourcePolicies) > 0, "compute.resourcePolicies.use")
-	if vm.Params != nil {
+	if vm.Params != nil && len(vm.Params.ResourceManagerTags) > 0 {
 		need(true, "compute.instances.createTagBinding", "compute.disks.createTagBinding")
 		role.Notes = append(role.Notes, "Resource Manager tags also need roles/resourcemanager.tagUser on each tag value.")
 	}
@@ -117,11 +118,16 @@ func (n *needs) addVM(in translate.Input, controlPlane bool) {
 		n.addImage(in.Project, disk)
 		n.addKey(in.Project, disk.DiskEncryptionKey)
 	}
+	for _, disk := range in.Spec.Disks {
+		need(disk.SizeGB > 0 && disk.Type != gcpprovider.LocalSSD, diskGrowth.permissions()...)
+		need(disk.ProvisionedIOPS > 0 || disk.ProvisionedThroughput > 0, diskTuning.permissions()...)
+	}
+	n.addTaggedFields(in)
 	for _, nic := range vm.NetworkInterfaces {
 		network := cmp.Or(nic.Subnetwork, nic.Network)
 		n.grantOn(network, in.Project, machinesRole, sharedVPCRole, "compute.subnetworks.use")
 		need(nic.NetworkIP != "", "compute.addresses.useInternal")
-		for _, access := range nic.AccessConfigs {
+		for _, access := range slices.Concat(nic.AccessConfigs, nic.Ipv6AccessConfigs) {
 			n.grantOn(network, in.Project, machinesRole, sharedVPCRole, "compute.subnetworks.useExternalIp")
 			need(access.NatIP != "", "compute.addresses.use")
 		}
@@ -135,6 +141,24 @@ func (n *needs) addVM(in translate.Input, controlPlane bool) {
 	}
 	if n.Diagnosis {
 		n.grant(diagnosisRole, in.Project, diagnosis.permissions()...)
+	}
+}
+
+// addTaggedFields grants what the tag needs names on each field that is set. A value that is a path says in which project.
+func (n *needs) addTaggedFields(in translate.Input) {
+	for _, setting := range gcpprovider.Settings(&in.Spec.InstanceSpec) {
+		permission := setting.Field.Tag.Get("needs")
+		if permission == "" {
+			continue
+		}
+		paths, isList := setting.Value.Interface().([]string)
+		if !isList {
+			path, _ := setting.Value.Interface().(string)
+			paths = []string{path}
+		}
+		for _, path := range paths {
+			n.grantOn(path, in.Project, machinesRole, resourcesRole, permission)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package iam
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
@@ -32,6 +33,43 @@ spec:
 		}
 		if got != want || len(roles) == 0 {
 			t.Errorf("%s: it is granted in %q, want %q; %v", nic, got, want, diagnostics)
+		}
+	}
+}
+
+func TestEachFeatureAddsOnlyItsOwnPermissions(t *testing.T) {
+	granted := func(disk, rest string) (all []string) {
+		roles, diagnostics := Roles(manifest.Parse("m.yaml", []byte(`{apiVersion: infrastructure.gce-actuator.dev/v1alpha1, kind: GCEMachine,
+  metadata: {name: m}, spec: {machineType: c3-standard-4, zone: us-central1-a, disks: [
+    {boot: true, autoDelete: true, image: os}, {type: hyperdisk-balanced, `+disk+`}, {type: local-ssd, sizeGb: 375}], `+rest+`}}`)),
+			Options{Project: "my-project"})
+		if len(roles) == 0 {
+			t.Fatalf("%s%s: %v", disk, rest, diagnostics)
+		}
+		for _, role := range roles {
+			for _, permission := range role.Permissions {
+				all = append(all, role.Project+" "+strings.TrimPrefix(permission, "compute."))
+			}
+		}
+		return all
+	}
+	plain := granted("", "")
+	for _, c := range []struct{ disk, rest, want string }{
+		{disk: "sizeGb: 100", want: "my-project disks.resize"},
+		{disk: "provisionedIops: 6000", want: "my-project disks.get, my-project disks.update"},
+		{disk: "provisionedThroughput: 290", want: "my-project disks.get, my-project disks.update"},
+		{disk: "storagePool: fast", want: "my-project storagePools.use"},
+		{disk: "storagePool: projects/storage/zones/us-central1-a/storagePools/fast", want: "storage storagePools.use"},
+		{rest: "networkInterfaces: [{stackType: IPV4_IPV6, ipv6AccessConfigs: [{}]}]", want: "my-project subnetworks.useExternalIp"},
+		{rest: "networkInterfaces: [{}, {projectID: vpc-host, subnetwork: s, stackType: IPV6_ONLY, ipv6AccessConfigs: [{}]}]",
+			want: "vpc-host subnetworks.use, vpc-host subnetworks.useExternalIp"},
+		{rest: "networkInterfaces: [{stackType: IPV4_IPV6, aliasIpRanges: [{ipCidrRange: /24}]}]"},
+		{rest: "provisioningModel: FLEX_START, maxRunDuration: 6h, requestValidForDuration: 1h"},
+		{rest: "reservation: projects/owner/reservations/shared"},
+	} {
+		added := slices.DeleteFunc(granted(c.disk, c.rest), func(grant string) bool { return slices.Contains(plain, grant) })
+		if got := strings.Join(added, ", "); got != c.want {
+			t.Errorf("%s%s adds %q, want %q", c.disk, c.rest, got, c.want)
 		}
 	}
 }

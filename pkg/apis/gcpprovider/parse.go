@@ -18,6 +18,8 @@ type providerSpec struct {
 	Spec            `json:",inline"`
 }
 
+const providerSpecKind = "GCPMachineProviderSpec"
+
 var apiVersions = []string{
 	"machine.openshift.io/v1beta1", "gcpprovider.openshift.io/v1beta1", "gcpproviderconfig.openshift.io/v1beta1",
 }
@@ -46,8 +48,8 @@ func Parse(raw []byte, annotations map[string]string) (*Spec, Findings) {
 	if whole.APIVersion != "" && !slices.Contains(apiVersions, whole.APIVersion) {
 		d.findings.Warnf("apiVersion", "%s is read as %s", quote(whole.APIVersion), apiVersions[0])
 	}
-	if whole.Kind != "" && whole.Kind != "GCPMachineProviderSpec" {
-		d.findings.Warnf("kind", "%s is read as GCPMachineProviderSpec", quote(whole.Kind))
+	if whole.Kind != "" && whole.Kind != providerSpecKind {
+		d.findings.Warnf("kind", "%s is read as %s", quote(whole.Kind), providerSpecKind)
 	}
 	d.annotations(annotations, &whole.Spec)
 
