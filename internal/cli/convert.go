@@ -16,9 +16,10 @@ func newConvertCommand() *cobra.Command {
 	var flags manifestFlags
 	var options capg.Options
 	var backTo string
+	var toMachineAPI bool
 	command := &cobra.Command{
 		Use:   "convert -f FILE|FOLDER|- ...",
-		Short: "Turn manifests for Machine API or CAPG into ours for Cluster API",
+		Short: "Turn manifests for Machine API or CAPG into ours for Cluster API, or back",
 		Long: `Print the Cluster API objects that ask for the same VMs:
 
   MachineSet              a GCEMachineTemplate and a MachineDeployment
@@ -32,11 +33,17 @@ Or print those that take a running cluster over from cluster-api-provider-gcp (C
   GCPMachine              a GCEMachine
   what refers to these    the same object, referring to ours
 
+With --to-machine-api, print those of Machine API, with the GCECluster's defaults written out:
+
+  MachineDeployment       a MachineSet, with the spec of its GCEMachineTemplate
+  Machine                 a Machine, with the spec of its GCEMachine
+
 Other kinds are skipped. Faults, and whatever has no counterpart, go to standard error. An object
 with an error is not converted, nor is the rest of its cluster of CAPG's, and the exit status is
 then 1. Read docs/switching-from-capg.md before you apply anything to a cluster of CAPG's.`,
 		Example: `  gcectl convert -f machineset.yaml
   kubectl get machinesets -o yaml | gcectl convert --cluster prod -f -
+  gcectl convert --to-machine-api -f cluster.yaml -f pool.yaml
   gcectl convert --cluster prod -f capg.yaml`,
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := convert.CheckClusterName(options.Cluster); options.Cluster != "" && err != nil {
@@ -49,9 +56,13 @@ then 1. Read docs/switching-from-capg.md before you apply anything to a cluster 
 			var objects []client.Object
 			var diagnostics manifest.Diagnostics
 			wanted := "Machine, MachineSet or ControlPlaneMachineSet of Machine API, and no GCPCluster, GCPMachineTemplate or GCPMachine"
-			if backTo == "" {
+			switch {
+			case toMachineAPI:
+				objects, diagnostics = convert.ToMachineAPI(set, options.Cluster)
+				wanted = "MachineDeployment or Machine of Cluster API that refers to a GCEMachineTemplate or GCEMachine"
+			case backTo == "":
 				objects, diagnostics = convertAll(set, options)
-			} else {
+			default:
 				objects, diagnostics = convertBack(set, manifest.Read([]string{backTo}, command.InOrStdin()), options.Cluster)
 				wanted = "GCECluster, GCEMachineTemplate or GCEMachine"
 			}
@@ -62,7 +73,7 @@ then 1. Read docs/switching-from-capg.md before you apply anything to a cluster 
 			switch {
 			case diagnostics.Count(manifest.Error) > 0:
 				return exitStatus(1)
-			case len(objects) == 0 && options.Cluster != "":
+			case len(objects) == 0 && options.Cluster != "" && !toMachineAPI:
 				return fmt.Errorf("nothing to convert: Cluster %s has no %s in the input", options.Cluster, wanted)
 			case len(objects) == 0:
 				return fmt.Errorf("nothing to convert: the input has no %s", wanted)
@@ -77,7 +88,8 @@ then 1. Read docs/switching-from-capg.md before you apply anything to a cluster 
 		"take CAPG's network over, and delete it with the cluster, although the input does not show that CAPG made it")
 	command.Flags().StringVar(&backTo, "back-to", "",
 		"hand the cluster back to CAPG, whose objects from before the switch are in this `FILE`")
-	command.MarkFlagsMutuallyExclusive("adopt-network", "back-to")
+	command.Flags().BoolVar(&toMachineAPI, "to-machine-api", false, "turn our manifests for Cluster API into those for Machine API")
+	command.MarkFlagsMutuallyExclusive("adopt-network", "back-to", "to-machine-api")
 	return command
 }
 

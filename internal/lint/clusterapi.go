@@ -15,27 +15,16 @@ import (
 // where the other documents use it, and its faults. A zone that only the controller can choose is
 // spelt like us-central1-ZONE.
 func gceMachines(doc *manifest.Document, all *manifest.Set) ([]translate.Input, gcpprovider.Findings) {
-	var machine infrav1.GCEMachine
-	var found gcpprovider.Findings
-	prefix := ""
-	isTemplate := doc.Kind == "GCEMachineTemplate"
-	if isTemplate {
-		var template infrav1.GCEMachineTemplate
-		prefix = "spec.template."
-		found = append(doc.Decode(&template), refuseVMIdentity(doc, prefix)...)
-		machine.Spec, machine.Annotations = template.Spec.Template.Spec, template.Spec.Template.ObjectMeta.Annotations
-	} else {
-		found = doc.Decode(&machine)
-	}
-
+	machine, prefix, found := decodeGCEMachine(doc)
+	isTemplate := prefix != ""
 	faults := slices.Concat(gcpprovider.StrayAnnotations(machine.Annotations), adviseOnGCEMachine(&machine.Spec, isTemplate))
 	var inputs []translate.Input
 	for _, use := range usesOf(doc, all) {
 		for _, misnamed := range gcpprovider.ValidateName(use.vmName) {
 			if !isTemplate {
 				found = append(found, misnamed)
-			} else if use.by != "" {
-				found.Errorf("metadata.name", "is used by a %s whose name will not do: %s", use.by, misnamed.Message)
+			} else if use.by != nil {
+				found.Errorf("metadata.name", "is used by a %s whose name will not do: %s", use.by.Kind, misnamed.Message)
 			}
 		}
 		for _, zone := range use.zones(&machine.Spec) {
@@ -47,6 +36,19 @@ func gceMachines(doc *manifest.Document, all *manifest.Set) ([]translate.Input, 
 		}
 	}
 	return inputs, append(found, manifest.Rebase(faults, prefix+"spec", prefix+"metadata")...)
+}
+
+// decodeGCEMachine returns a GCEMachine, or the one that a template makes. prefix leads to its metadata and spec.
+func decodeGCEMachine(doc *manifest.Document) (machine infrav1.GCEMachine, prefix string, found gcpprovider.Findings) {
+	if doc.Kind != "GCEMachineTemplate" {
+		found = doc.Decode(&machine)
+		return machine, "", found
+	}
+	var template infrav1.GCEMachineTemplate
+	prefix = "spec.template."
+	found = append(doc.Decode(&template), refuseVMIdentity(doc, prefix)...)
+	machine.Spec, machine.Annotations = template.Spec.Template.Spec, template.Spec.Template.ObjectMeta.Annotations
+	return machine, prefix, found
 }
 
 func (u use) input(machine *infrav1.GCEMachineSpec, zone string) (translate.Input, gcpprovider.Findings) {

@@ -9,17 +9,19 @@ import (
 
 	"github.com/gceactuator/gce-actuator/internal/manifest"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 // A use is what Cluster API's own objects say about the VMs of a GCEMachine or GCEMachineTemplate.
 type use struct {
-	// by is the kind of the object that refers to ours, or empty if none was read.
-	by                string
+	// by is the object that refers to ours, or nil if none was read.
+	by                *manifest.Document
 	vmName, clusterID string
 	place             machines.Placement
 	noUserData        bool
+	hasCluster        bool
 }
 
 // machineSpecPaths says where each kind that can refer to ours keeps its Machine's spec.
@@ -44,7 +46,7 @@ func usesOf(doc *manifest.Document, all *manifest.Set) []use {
 		if !known || user.Namespace != doc.Namespace || !refersTo(user, path+".infrastructureRef", doc) {
 			continue
 		}
-		u := use{by: user.Kind, vmName: vmName(user.Name)}
+		u := use{by: user, vmName: vmName(user.Name)}
 		u.noUserData = user.Has(path+".bootstrap.dataSecretName") && user.Text(path+".bootstrap.dataSecretName") == ""
 		u.place.FailureDomain = user.Text(path + ".failureDomain")
 		u.place.ControlPlane = user.Kind == "KubeadmControlPlane" ||
@@ -57,6 +59,41 @@ func usesOf(doc *manifest.Document, all *manifest.Set) []use {
 		uses[0].setCluster(all, doc.Namespace, clusterOf(doc, all))
 	}
 	return uses
+}
+
+// Use is what the documents say about the VMs of one of Cluster API's own objects.
+type Use struct {
+	// Infrastructure is the GCEMachine or GCEMachineTemplate that it refers to, or nil if that was not read.
+	Infrastructure *manifest.Document
+	// HasCluster is set if its GCECluster was read, and is valid.
+	HasCluster bool
+	// VM is nil if the controller would choose among several zones. It is complete only if Infrastructure has no error.
+	VM *translate.Input
+}
+
+// UseBy follows the references of user, which is one of all's documents.
+func UseBy(user *manifest.Document, all *manifest.Set) (found Use) {
+	reference := machineSpecPaths[user.Kind] + ".infrastructureRef"
+	for _, doc := range all.Documents {
+		if doc.GroupKind().Group == infrav1.GroupVersion.Group && doc.Namespace == user.Namespace && refersTo(user, reference, doc) {
+			found.Infrastructure = doc // As in kubectl apply, the last one counts.
+		}
+	}
+	if found.Infrastructure == nil {
+		return found
+	}
+	machine, _, _ := decodeGCEMachine(found.Infrastructure)
+	for _, u := range usesOf(found.Infrastructure, all) {
+		if u.by != user {
+			continue
+		}
+		found.HasCluster = u.hasCluster
+		if zones := u.zones(&machine.Spec); len(zones) == 1 && cmp.Or(u.place.FailureDomain, machine.Spec.Zone, zones[0]) != "" {
+			vm, _ := u.input(&machine.Spec, zones[0])
+			found.VM = &vm
+		}
+	}
+	return found
 }
 
 func refersTo(user *manifest.Document, path string, doc *manifest.Document) bool {
@@ -88,7 +125,7 @@ func (u *use) setCluster(all *manifest.Set, namespace, clusterName string) {
 	// The check of an invalid GCECluster reports its faults, which its machines would only repeat.
 	doc := all.Find(infrav1.GroupVersion.Group, gceCluster.Kind, namespace, name)
 	if doc != nil && len(gceCluster.check(doc, all).Errors()) == 0 {
-		u.place.Cluster = Cluster(doc)
+		u.place.Cluster, u.hasCluster = Cluster(doc), true
 		u.place.Cluster.Namespace = cmp.Or(doc.Namespace, namespace)
 	}
 }

@@ -2,6 +2,8 @@ package convert
 
 import (
 	"maps"
+	"slices"
+	"strings"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"google.golang.org/api/compute/v1"
@@ -37,4 +39,15 @@ func (c *conversion) describeNodes(set *machinev1.MachineSet, annotations map[st
 	maps.Copy(labels, set.Spec.Template.Spec.Labels)
 	delete(labels, oldInterruptibleLabel)
 	capacity.SetLabels(annotations, labels)
+}
+
+// dropInterruptibleLabel removes the one predicted label that a Node never gets under Machine API. The controller of
+// MachineSets brings the others up to date.
+func dropInterruptibleLabel(annotations map[string]string) {
+	const key = capacityPrefix + "labels"
+	if list, ok := annotations[key]; ok {
+		annotations[key] = strings.Join(slices.DeleteFunc(strings.Split(list, ","), func(entry string) bool {
+			return strings.HasPrefix(strings.TrimSpace(entry), clusterv1.InterruptibleLabel+"=")
+		}), ",")
+	}
 }

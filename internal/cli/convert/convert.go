@@ -1,4 +1,4 @@
-// Package convert turns Machine API manifests into Cluster API ones that ask for the same VMs.
+// Package convert turns Machine API manifests into Cluster API ones that ask for the same VMs, and back.
 package convert
 
 import (

@@ -21,7 +21,26 @@ const (
 	oldInterruptibleLabel = oldPrefix + "interruptible-instance"
 	newPrefix             = "cluster.x-k8s.io/"
 	capacityPrefix        = capacity.AnnotationPrefix
+
+	noCounterpart = "has no counterpart, and is left out"
 )
+
+// nodeLabelDomains are those whose labels Cluster API copies from a Machine to its Node.
+var nodeLabelDomains = []string{clusterv1.ManagedNodeLabelDomain, clusterv1.NodeRestrictionLabelDomain, clusterv1.NodeRoleLabelPrefix}
+
+// inDomain reports whether a label or annotation is in one of the domains. As in Cluster API, that of node roles has no subdomains.
+func inDomain(key string, domains ...string) bool {
+	domain, _, _ := strings.Cut(key, "/")
+	return slices.ContainsFunc(domains, func(known string) bool {
+		return domain == known || known != clusterv1.NodeRoleLabelPrefix && strings.HasSuffix(domain, "."+known)
+	})
+}
+
+// inBothAPIs reports whether each API has an annotation of that name under its own prefix.
+func inBothAPIs(name string) bool {
+	return strings.HasPrefix(name, "cluster-api-autoscaler-node-group-") || strings.HasPrefix(name, "autoscaling-options-") ||
+		name == "delete-machine"
+}
 
 // machineOf converts all of a Machine but its provider spec. path leads to its metadata and spec.
 func (c *conversion) machineOf(
@@ -43,8 +62,7 @@ func (c *conversion) machineOf(
 			"the role master implies no backend service under Cluster API; name it in the GCECluster's controlPlaneLoadBalancer")
 	}
 
-	c.forNode(path+"spec.metadata", "labels", old.Labels, meta.Labels,
-		clusterv1.ManagedNodeLabelDomain, clusterv1.NodeRestrictionLabelDomain, clusterv1.NodeRoleLabelPrefix)
+	c.forNode(path+"spec.metadata", "labels", old.Labels, meta.Labels, nodeLabelDomains...)
 	c.forNode(path+"spec.metadata", "annotations", old.Annotations, meta.Annotations, clusterv1.ManagedNodeAnnotationDomain)
 	for _, taint := range old.Taints {
 		spec.Taints = append(spec.Taints, clusterv1.MachineTaint{
@@ -58,7 +76,7 @@ func (c *conversion) machineOf(
 	c.hooks(hooksPath+"preDrain", hooks.PreDrain, clusterv1.PreDrainDeleteHookAnnotationPrefix, meta.Annotations)
 	c.hooks(hooksPath+"preTerminate", hooks.PreTerminate, clusterv1.PreTerminateDeleteHookAnnotationPrefix, meta.Annotations)
 	if old.AuthoritativeAPI == machinev1.MachineAuthorityClusterAPI {
-		c.found.Warnf(path+"spec.authoritativeAPI", "has no counterpart, and is left out")
+		c.found.Warnf(path+"spec.authoritativeAPI", noCounterpart)
 	}
 	return meta, spec
 }
@@ -85,11 +103,7 @@ func (c *conversion) forNode(path, field string, from, to map[string]string, cop
 			continue // Cluster API has its own label for that.
 		}
 		to[key] = from[key]
-		domain, _, _ := strings.Cut(key, "/")
-		copied := slices.ContainsFunc(copiedDomains, func(known string) bool {
-			return domain == known || known != clusterv1.NodeRoleLabelPrefix && strings.HasSuffix(domain, "."+known)
-		})
-		if !copied {
+		if !inDomain(key, copiedDomains...) {
 			c.found.Warnf(manifest.Join(path+"."+field, key),
 				"is put on the Machine, and reaches the Node only if Cluster API's --additional-sync-machine-%s matches it", field)
 		}
@@ -136,15 +150,14 @@ func (c *conversion) annotations(path string, old map[string]string) map[string]
 				"is left out, since a MachineAutoscaler does not manage a MachineDeployment; its bounds are kept as annotations")
 		case !theirs:
 			annotations[key] = old[key]
-		case strings.HasPrefix(name, "cluster-api-autoscaler-node-group-"), strings.HasPrefix(name, "autoscaling-options-"),
-			name == "delete-machine":
+		case inBothAPIs(name):
 			annotations[newPrefix+name] = old[key]
 		case name == "maxPods":
 			annotations[capacityPrefix+name] = old[key]
 		case name == "exclude-node-draining":
 			annotations[clusterv1.ExcludeNodeDrainingAnnotation] = old[key]
 		default:
-			c.found.Warnf(manifest.Join(path, key), "has no counterpart, and is left out")
+			c.found.Warnf(manifest.Join(path, key), noCounterpart)
 		}
 	}
 	return annotations

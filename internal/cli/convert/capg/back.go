@@ -53,6 +53,9 @@ func (h *handover) restore(s *source, before *input) *unstructured.Unstructured 
 		}
 		return nil
 	}
+	if word != clusterWord {
+		carryBack(s, word, spec)
+	}
 	out, meta := &unstructured.Unstructured{Object: map[string]any{"spec": spec}}, h.metadata(s)
 	out.SetGroupVersionKind(theirs.kind(word))
 	out.SetNamespace(meta.Namespace)

@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	defaultDiskType = "pd-standard"
-	defaultDiskGB   = 30
-	localSSDGB      = 375
+	defaultDiskType   = "pd-standard"
+	defaultDiskGB     = 30
+	localSSDGB        = 375
+	localSSDInterface = "NVME"
 )
 
 func (v *vmConversion) disks() []infrav1.Disk {
@@ -35,11 +36,7 @@ func (v *vmConversion) disks() []infrav1.Disk {
 			}
 		}
 		if disk.Type == "local-ssd" {
-			disk.SizeGB = localSSDGB
-			if !v.exists() {
-				v.warnf(field+".deviceType",
-					"gets Google's default interface on new VMs, where CAPG asked for NVMe, so its device name may change")
-			}
+			disk.SizeGB, disk.Interface = localSSDGB, localSSDInterface
 		}
 		disks = append(disks, disk)
 	}

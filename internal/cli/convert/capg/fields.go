@@ -120,11 +120,11 @@ type machineFields struct {
 	BootKey     *keyFields   `json:"rootDiskEncryptionKey"`
 	Disks       []diskFields `json:"additionalDisks"`
 
-	Subnet       string            `json:"subnet"`
-	PublicIP     bool              `json:"publicIP"`
-	IPForwarding string            `json:"ipForwarding"`
-	AliasRanges  []json.RawMessage `json:"aliasIPRanges"`
-	Tags         []string          `json:"additionalNetworkTags"`
+	Subnet       string                 `json:"subnet"`
+	PublicIP     bool                   `json:"publicIP"`
+	IPForwarding string                 `json:"ipForwarding"`
+	AliasRanges  []infrav1.AliasIPRange `json:"aliasIPRanges"`
+	Tags         []string               `json:"additionalNetworkTags"`
 
 	Labels              map[string]string            `json:"additionalLabels"`
 	Metadata            []infrav1.MetadataItem       `json:"additionalMetadata"`

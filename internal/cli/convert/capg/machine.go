@@ -75,9 +75,6 @@ func (v *vmConversion) convert() infrav1.GCEMachineSpec {
 	if v.infrastructure == nil {
 		found.Warnf("metadata.name", "has no GCPCluster in the input, so that one's additionalLabels and resourceManagerTags are missing")
 	}
-	if len(old.AliasRanges) > 0 {
-		v.unsupported("aliasIPRanges", "new VMs would have no alias ranges for their pods")
-	}
 	spec := infrav1.InstanceSpec{
 		MachineType: old.MachineType, Zone: v.zone(), Disks: v.disks(), CanIPForward: old.IPForwarding != infrav1.Disabled,
 		Metadata: old.Metadata, ResourceManagerTags: v.resourceManagerTags(), ServiceAccounts: v.accounts(),
@@ -85,8 +82,8 @@ func (v *vmConversion) convert() infrav1.GCEMachineSpec {
 		ConfidentialCompute: old.ConfidentialCompute, ShieldedInstanceConfig: v.shielding(),
 	}
 	spec.Labels, spec.Tags = v.labelsAndTags()
-	if old.Subnet != "" || old.PublicIP {
-		spec.NetworkInterfaces = []infrav1.NetworkInterface{{PublicIP: old.PublicIP}}
+	if old.Subnet != "" || old.PublicIP || len(old.AliasRanges) > 0 {
+		spec.NetworkInterfaces = []infrav1.NetworkInterface{{PublicIP: old.PublicIP, AliasIPRanges: old.AliasRanges}}
 		spec.NetworkInterfaces[0].Subnetwork = old.Subnet
 	}
 	if old.ProvisioningModel == infrav1.Spot {

@@ -23,22 +23,26 @@ func managedKey(name string) string {
 	return "{keyType: Managed, managedKey: {kmsKeyName: projects/key-project/locations/r1/keyRings/ring/cryptoKeys/" + name + "}}"
 }
 
-func TestAMachinesFieldsAreCarriedOver(t *testing.T) {
-	spec := vm + `, imageFamily: other, rootDeviceSize: 50, rootDeviceType: pd-ssd, rootDiskEncryptionKey: ` + managedKey("boot") + `,
+var everyField = vm + `, imageFamily: other, rootDeviceSize: 50, rootDeviceType: pd-ssd, rootDiskEncryptionKey: ` + managedKey("boot") + `,
   additionalDisks: [{deviceType: local-ssd, size: 10}, {encryptionKey: ` + managedKey("data") + `}], subnet: nodes, publicIP: true,
+  aliasIPRanges: [{ipCidrRange: /24, subnetworkRangeName: pods}],
   ipForwarding: Disabled, additionalNetworkTags: [web, shop], additionalLabels: {Tier: Web}, additionalMetadata: [{key: k, value: v}],
   resourceManagerTags: [{parentID: '12', key: env, value: test}], serviceAccounts: {email: a@my-project.iam.gserviceaccount.com},
   preemptible: true, provisioningModel: Spot, onHostMaintenance: Migrate, confidentialCompute: Disabled,
   guestAccelerators: [{type: projects/p/zones/r1-b/acceleratorTypes/nvidia-tesla-t4, count: 2}],
   shieldedInstanceConfig: {secureBoot: Enabled, integrityMonitoring: Disabled}`
+
+func TestAMachinesFieldsAreCarriedOver(t *testing.T) {
 	cluster := gcpCluster("additionalLabels: {tier: none, team: a}, "+
 		"resourceManagerTags: [{parentID: '12', key: env, value: prod}, {parentID: '12', key: cost, value: a}]", usedNet)
-	o := run(t, capg.Options{}, cluster+template(spec)+deployment("")+machine(spec))
+	o := run(t, capg.Options{}, cluster+template(everyField)+deployment("")+machine(everyField))
 	const key = "encryptionKey: {kmsKey: {projectID: key-project, location: r1, keyRing: ring, name: %s}}"
 	o.has("GCEMachineTemplate", map[string]string{"spec.template.spec": fmt.Sprintf(`{machineType: n1-standard-2, zone: r1-a, disks: [
     {boot: true, autoDelete: true, image: node, sizeGb: 50, type: pd-ssd, labels: {tier: web, team: a}, `+key+`},
-    {autoDelete: true, type: local-ssd, sizeGb: 375}, {autoDelete: true, type: pd-standard, sizeGb: 30, `+key+`}],
-  networkInterfaces: [{subnetwork: nodes, publicIP: true}], tags: [web, shop], gcpMetadata: [{key: k, value: v}],
+    {autoDelete: true, type: local-ssd, sizeGb: 375, interface: NVME},
+    {autoDelete: true, type: pd-standard, sizeGb: 30, `+key+`}],
+  networkInterfaces: [{subnetwork: nodes, publicIP: true, aliasIpRanges: [{ipCidrRange: /24, subnetworkRangeName: pods}]}],
+  tags: [web, shop], gcpMetadata: [{key: k, value: v}],
   labels: {tier: web, team: a, capg-cluster-shop: owned, capg-role: node}, serviceAccounts: [{email: a@my-project.iam.gserviceaccount.com}],
   resourceManagerTags: [{parentID: '12', key: cost, value: a}, {parentID: '12', key: env, value: test}],
   provisioningModel: Spot, onHostMaintenance: Terminate, confidentialCompute: Disabled, gpus: [{type: nvidia-tesla-t4, count: 2}],
@@ -46,24 +50,17 @@ func TestAMachinesFieldsAreCarriedOver(t *testing.T) {
 	// The VM has what CAPG sent, and not what the spec says.
 	o.has("GCEMachine",
 		map[string]string{"spec.disks[2].encryptionKey.kmsKey.name": "boot", "spec.shieldedInstanceConfig": "{secureBoot: Enabled}"})
-	o.says("imageFamily: w", "NVMe", "additionalDisks[1].encryptionKey: w", "integrityMonitoring: w")
+	o.says("imageFamily: w", "additionalDisks[1].encryptionKey: w", "integrityMonitoring: w")
 }
 
 func TestWhatANewVMWouldLackIsAnError(t *testing.T) {
-	const secret = "c2VjcmV0"
-	for field, value := range map[string]string{
-		"aliasIPRanges":         "[{ipCidrRange: /24}]",
-		"rootDiskEncryptionKey": "{keyType: Supplied, suppliedKey: {rawKey: " + secret + "}}",
-	} {
-		t.Run(field, func(t *testing.T) {
-			spec := vm + ", " + field + ": " + value
-			run(t, capg.Options{}, gcpCluster("", usedNet)+template(spec)).refuses(field + ": has no counterpart")
-			o := run(t, capg.Options{}, gcpCluster("", usedNet)+machine(spec))
-			o.has("GCEMachine", map[string]string{"spec.disks[0].encryptionKey": ""})
-			if o.says(field + ": warning"); strings.Contains(fmt.Sprintf("%v %s", o.diagnostics, o.objects.Documents[1].JSON("")), secret) {
-				t.Error("the key is printed")
-			}
-		})
+	const secret, field = "c2VjcmV0", "rootDiskEncryptionKey"
+	spec := vm + ", " + field + ": {keyType: Supplied, suppliedKey: {rawKey: " + secret + "}}"
+	run(t, capg.Options{}, gcpCluster("", usedNet)+template(spec)).refuses(field + ": has no counterpart")
+	o := run(t, capg.Options{}, gcpCluster("", usedNet)+machine(spec))
+	o.has("GCEMachine", map[string]string{"spec.disks[0].encryptionKey": ""})
+	if o.says(field + ": warning"); strings.Contains(fmt.Sprintf("%v %s", o.diagnostics, o.objects.Documents[1].JSON("")), secret) {
+		t.Error("the key is printed")
 	}
 }
 
