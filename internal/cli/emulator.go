@@ -38,8 +38,8 @@ Compute Engine is at URL/compute/v1/, GKE Hub at URL/v1beta/ and URL/v1/. State 
 	flags.StringVar(&o.listen, "listen", "127.0.0.1:0", "address to listen on; port 0 picks a free one")
 	flags.BoolVar(&o.config.Strict, "strict", false, "do not create projects and referenced resources automatically")
 	flags.StringArrayVar(&o.existing, "add", nil,
-		"a project, network, subnetwork, image, target pool, backend service or feature that exists from the start, "+
-			"like projects/demo/global/images/linux (repeatable)")
+		"a project, network, subnetwork, image, target pool, backend service, feature, storage pool, reservation or node group "+
+			"that exists from the start, like projects/demo/global/images/linux (repeatable)")
 	flags.BoolVar(&o.config.RequireToken, "require-token", false, "refuse calls without an access token")
 	flags.StringVar(&o.keyFile, "key-file", "", "write a service account key for this emulator to a new file")
 	flags.StringVar(&o.project, "key-project", "demo-project", "project of that key")

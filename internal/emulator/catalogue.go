@@ -5,11 +5,9 @@ import (
 	"hash/fnv"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	compute "google.golang.org/api/compute/v1"
 )
@@ -45,115 +43,6 @@ func isKnownScope(p place) bool {
 	return zoneLetters[p.region()] != "" || !strings.HasPrefix(p.scope, "regions/")
 }
 
-// shape is the size of a machine type.
-type shape struct {
-	cpus, memoryMB int64
-	gpuType        string
-	gpus           int64
-	shared         bool
-	// localSSDGB is set for the storage-optimised types, which come with that much.
-	localSSDGB int64
-}
-
-var shapes = sync.OnceValue(func() map[string]shape {
-	all := map[string]shape{
-		"f1-micro": {cpus: 1, memoryMB: 614, shared: true}, "g1-small": {cpus: 1, memoryMB: 1740, shared: true},
-		"e2-micro": {cpus: 2, memoryMB: 1024, shared: true}, "e2-small": {cpus: 2, memoryMB: 2048, shared: true},
-		"e2-medium": {cpus: 2, memoryMB: 4096, shared: true},
-	}
-	sizes := func(prefix string, gbPerCPU float64, counts ...int64) {
-		for _, cpus := range counts {
-			all[fmt.Sprintf("%s-%d", prefix, cpus)] = shape{cpus: cpus, memoryMB: int64(float64(cpus)*gbPerCPU*1024 + 0.5)}
-		}
-	}
-	general := func(series string, standard, highMem, highCPU float64, counts ...int64) {
-		sizes(series+"-standard", standard, counts...)
-		sizes(series+"-highmem", highMem, counts...)
-		sizes(series+"-highcpu", highCPU, counts...)
-	}
-	general("n1", 3.75, 6.5, 0.9, 2, 4, 8, 16, 32, 64, 96)
-	sizes("n1-standard", 3.75, 1)
-	general("e2", 4, 8, 1, 2, 4, 8, 16)
-	sizes("e2-standard", 4, 32)
-	sizes("e2-highcpu", 1, 32)
-	general("n2", 4, 8, 1, 2, 4, 8, 16, 32, 48, 64, 80, 96)
-	general("n2d", 4, 8, 1, 2, 4, 8, 16, 32, 48, 64, 80, 96)
-	general("n4", 4, 8, 2, 2, 4, 8, 16, 32, 48, 64, 80)
-	general("c2d", 4, 8, 2, 2, 4, 8, 16, 32, 56, 112)
-	general("c3", 4, 8, 2, 4, 8, 22, 44, 88, 176)
-	general("c3d", 4, 8, 2, 4, 8, 16, 30, 60, 90, 180, 360)
-	general("c4", 3.75, 7.75, 2, 4, 8, 16, 32, 48, 96, 192)
-	general("c4a", 4, 8, 2, 1, 2, 4, 8, 16, 32, 48, 64, 72)
-	sizes("c2-standard", 4, 4, 8, 16, 30, 60)
-	sizes("t2a-standard", 4, 1, 2, 4, 8, 16, 32, 48)
-	sizes("t2d-standard", 4, 1, 2, 4, 8, 16, 32, 48, 60)
-	sizes("m3-ultramem", 30.5, 32, 64, 128)
-	for cpus, gpus := range map[int64]int64{4: 1, 8: 1, 12: 1, 16: 1, 24: 2, 32: 1, 48: 4, 96: 8} {
-		all[fmt.Sprintf("g2-standard-%d", cpus)] = shape{cpus: cpus, memoryMB: cpus * 4096, gpuType: "nvidia-l4", gpus: gpus}
-	}
-	for _, n := range []int64{1, 2, 4, 8} {
-		all[fmt.Sprintf("a2-highgpu-%dg", n)] = shape{cpus: 12 * n, memoryMB: 85 * 1024 * n, gpuType: "nvidia-tesla-a100", gpus: n}
-		all[fmt.Sprintf("a2-ultragpu-%dg", n)] = shape{cpus: 12 * n, memoryMB: 170 * 1024 * n, gpuType: "nvidia-a100-80gb", gpus: n}
-		all[fmt.Sprintf("a3-highgpu-%dg", n)] = shape{cpus: 26 * n, memoryMB: 234 * 1024 * n, gpuType: "nvidia-h100-80gb", gpus: n}
-		all[fmt.Sprintf("g4-standard-%d", 48*n)] = shape{cpus: 48 * n, memoryMB: 180 * 1024 * n, gpuType: "nvidia-rtx-pro-6000", gpus: n}
-	}
-	for name, size := range map[string]struct{ cpus, ssdGB int64 }{
-		"14-standardlssd": {14, 3000}, "88-standardlssd": {88, 18000}, "176-standardlssd": {176, 36000}, "88": {88, 36000},
-		"8-highlssd": {8, 3000}, "44-highlssd": {44, 18000}, "88-highlssd": {88, 36000}, "192-highlssd-metal": {192, 72000},
-	} {
-		all["z3-highmem-"+name] = shape{cpus: size.cpus, memoryMB: size.cpus * 8192, localSSDGB: size.ssdGB}
-	}
-	all["c3-standard-192-metal"] = shape{cpus: 192, memoryMB: 768 * 1024}
-	all["c3-highcpu-192-metal"] = shape{cpus: 192, memoryMB: 512 * 1024}
-	all["h4d-standard-192"] = shape{cpus: 192, memoryMB: 720 * 1024}
-	all["a2-megagpu-16g"] = shape{cpus: 96, memoryMB: 1360 * 1024, gpuType: "nvidia-tesla-a100", gpus: 16}
-	all["a4-highgpu-8g"] = shape{cpus: 224, memoryMB: 3968 * 1024, gpuType: "nvidia-b200", gpus: 8}
-	return all
-})
-
-var customType = regexp.MustCompile(`^(?:(?:n1|n2|n2d|n4|e2)-)?custom-([1-9]\d{0,2})-([1-9]\d{0,6})(-ext)?$`)
-
-func shapeOf(name string) (shape, bool) {
-	custom := customType.FindStringSubmatch(name)
-	if custom == nil {
-		known, ok := shapes()[name]
-		return known, ok
-	}
-	cpus, _ := strconv.ParseInt(custom[1], 10, 64)
-	memory, _ := strconv.ParseInt(custom[2], 10, 64)
-	cpusFit := cpus <= 96 && (cpus%2 == 0 || cpus == 1 && seriesOf(name) == "n1")
-	memoryFits := memory%256 == 0 && memory >= cpus*512 && (memory <= cpus*8192 || custom[3] != "")
-	return shape{cpus: cpus, memoryMB: memory}, cpusFit && memoryFits
-}
-
-// offers models two of Google's many gaps. Every other zone has every type.
-func offers(zone, machineType string) bool {
-	return seriesOf(machineType) != "t2a" || !oneOf(zone, "us-central1-c", "asia-southeast1-a")
-}
-
-func seriesOf(machineType string) string {
-	series, _, _ := strings.Cut(machineType, "-")
-	if series == "custom" {
-		return "n1"
-	}
-	return series
-}
-
-func oneOf(value string, values ...string) bool { return slices.Contains(values, value) }
-
-func architectureOf(machineType string) string {
-	if oneOf(seriesOf(machineType), "t2a", "c4a") {
-		return "ARM64"
-	}
-	return "X86_64"
-}
-
-// maxCards gives, for each accelerator, how many one VM can have.
-var maxCards = map[string]int64{
-	"nvidia-tesla-t4": 4, "nvidia-tesla-p4": 4, "nvidia-tesla-p100": 4, "nvidia-tesla-v100": 8, "nvidia-tesla-a100": 16,
-	"nvidia-a100-80gb": 8, "nvidia-l4": 8, "nvidia-h100-80gb": 8, "nvidia-b200": 8, "nvidia-rtx-pro-6000": 8,
-}
-
 func hashOf(text string) uint64 {
 	h := fnv.New64a()
 	_, _ = h.Write([]byte(text)) // Writing to a hash never fails.
@@ -175,7 +64,7 @@ func (s *Server) serveCatalogue() {
 	}
 	serveEntries(s, inZone, slices.Sorted(maps.Keys(shapes())), isMachineType, machineTypeAt)
 	serveEntries(s, inZone, slices.Sorted(maps.Keys(maxCards)), nil, acceleratorTypeAt)
-	serveEntries(s, inZone, diskTypes, nil, diskTypeAt)
+	serveEntries(s, inZone, slices.Sorted(maps.Keys(diskKinds)), nil, diskTypeAt)
 	serveEntries(s, inProject, zoneNames, nil, zoneAt)
 	serveEntries(s, inProject, regionNames, nil, regionAt)
 	s.handle("projects", "projects", read("get", getProject))
@@ -253,36 +142,14 @@ func acceleratorTypeAt(r ref) *acceleratorType {
 	return identifyEntry(&acceleratorType{AcceleratorType: fields}, r)
 }
 
-var (
-	persistentDiskTypes = []string{
-		"pd-standard", "pd-balanced", "pd-ssd", "pd-extreme",
-		"hyperdisk-balanced", "hyperdisk-extreme", "hyperdisk-throughput", "hyperdisk-ml",
-	}
-	diskTypes = append([]string{"local-ssd"}, persistentDiskTypes...)
-)
-
-type diskType struct {
-	compute.DiskType
-	stored
-}
-
-// diskTypeAt gives the sizes that an insert enforces.
-func diskTypeAt(r ref) *diskType {
-	least, most := minDiskGB, maxDiskGB
-	if r.name == "local-ssd" {
-		least, most = localSSDGB, localSSDGB
-	}
-	fields := compute.DiskType{Description: r.name, ValidDiskSize: fmt.Sprintf("%dGB-%dGB", least, most)}
-	return identifyEntry(&diskType{DiskType: fields}, r)
-}
-
 type zone struct {
 	compute.Zone
 	stored
 }
 
 func zoneAt(r ref) *zone {
-	fields := compute.Zone{Description: r.name, Status: "UP", Region: zonal(r.project, r.name).regional().scopeLink()}
+	fields := compute.Zone{Description: r.name, Status: "UP", Region: zonal(r.project, r.name).regional().scopeLink(),
+		AvailableCpuPlatforms: availableCPUPlatforms(r.name)}
 	return identifyEntry(&zone{Zone: fields}, r)
 }
 

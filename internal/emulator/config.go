@@ -58,6 +58,7 @@ type Facts struct {
 	SubnetworkChangesEndAtOnce   bool          // The first reply to a change of a subnetwork is already DONE.
 	OnePolicyPerDisk             bool          // A disk takes one resource policy at most.
 	QueuedInsertsEndAtOnce       bool          // A flex-start insert is DONE while its VM is PENDING, and the VM vanishes if time runs out.
+	ImplicitExternalIPv6         bool          // An interface in a subnetwork with external IPv6 gets an address without an access config.
 	RemovedMembershipsStayListed bool          // A feature keeps an empty entry for a removed membership.
 	AcceptPolicyController       bool          // The configmanagement feature still takes a policyController.
 	HubErrorsHaveList            bool          // GKE Hub's errors have an errors list in addition to their status.

@@ -5,30 +5,33 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"time"
 
 	compute "google.golang.org/api/compute/v1"
-)
-
-const (
-	minDiskGB  = 10
-	maxDiskGB  = 65536
-	localSSDGB = 375
 )
 
 type disk struct {
 	compute.Disk
 	stored
 	releases cleanups
+	attached *compute.AttachedDisk  // It is the disk's entry in its VM.
+	changes  map[string][]time.Time // These are the times at which each field was changed.
 }
 
 func (s *Server) serveDisks() {
 	s.disks = collection[*disk]{
 		server:      s,
 		checkDelete: func(d *disk) *Error { return checkUnused("disk", d.ref, d.Users) },
-		release:     func(d *disk) { d.releases.run() },
+		describe: func(c *call) {
+			if c.Method == "disks.update" {
+				c.require("compute.disks.get", c.resource())
+			}
+		},
+		release: func(d *disk) { d.releases.run() },
 	}
 	k := &s.disks
-	k.handle("disks", inZone+"disks", k.getRoute(), k.listRoute(), k.aggregatedListRoute(), k.deleteRoute())
+	k.handle("disks", inZone+"disks", k.getRoute(), k.listRoute(), k.aggregatedListRoute(), k.deleteRoute(),
+		methodRoute(k, "resize", s.resizeDisk), methodRoute(k, "update", s.updateDisk))
 }
 
 // Disks returns the persistent disks.
@@ -44,34 +47,13 @@ type diskPlan struct {
 	policies []*policy
 }
 
-func isHyperdiskOnly(series string) bool { return oneOf(series, "c4", "c4a", "n4", "a4", "g4") }
-
-func defaultDiskType(series string) string {
-	switch {
-	case isHyperdiskOnly(series):
-		return "hyperdisk-balanced"
-	case oneOf(series, "c3", "c3d", "m3", "a3"):
-		return "pd-balanced"
-	}
-	return "pd-standard"
-}
-
-func supportsDiskType(series, diskType string) bool {
-	switch diskType {
-	case "pd-standard":
-		return !isHyperdiskOnly(series) && !oneOf(series, "c3", "c3d", "a3")
-	case "pd-balanced", "pd-ssd", "pd-extreme":
-		return !isHyperdiskOnly(series)
-	}
-	return !oneOf(series, "n1", "e2")
-}
-
 // planDisks checks a new VM's disks and turns them into what Google reads back.
 func (s *Server) planDisks(v *vm) ([]diskPlan, *Error) {
 	if len(v.Disks) == 0 {
 		return nil, invalid("resource.disks", "", "No disks are specified.")
 	}
 	var plans []diskPlan
+	addBundledSSDs(v)
 	for i, a := range v.Disks {
 		field := fmt.Sprintf("resource.disks[%d]", i)
 		if a.Boot != (i == 0) {
@@ -79,10 +61,9 @@ func (s *Server) planDisks(v *vm) ([]diskPlan, *Error) {
 		}
 		a.Kind, a.Index, a.ForceSendFields = "compute#attachedDisk", int64(i), []string{"Index", "Boot", "AutoDelete"}
 		a.Type, a.Mode = cmp.Or(a.Type, "PERSISTENT"), cmp.Or(a.Mode, "READ_WRITE")
-		if v.confidentialType() != "" || defaultDiskType(v.series()) != "pd-standard" || v.series() == "t2a" {
-			a.Interface = cmp.Or(a.Interface, "NVME")
+		if err := normalizeAttachment(v, field, a); err != nil {
+			return nil, err
 		}
-		a.Interface = cmp.Or(a.Interface, "SCSI")
 		if a.Type == "SCRATCH" {
 			if err := normalizeLocalSSD(v, field, a); err != nil {
 				return nil, err
@@ -102,24 +83,12 @@ func (s *Server) planDisks(v *vm) ([]diskPlan, *Error) {
 				"Requested boot disk architecture (%s) is not compatible with machine type architecture (%s).",
 				d.Architecture, architectureOf(v.series()))
 		}
-		a.Source, a.DeviceName = d.ref.link(), cmp.Or(a.DeviceName, fmt.Sprintf("persistent-disk-%d", i))
+		a.Source = d.ref.link()
 		a.DiskSizeGb, a.DiskEncryptionKey = d.SizeGb, d.DiskEncryptionKey
 		a.GuestOsFeatures, a.Architecture = d.GuestOsFeatures, d.Architecture
 		a.InitializeParams, plans = nil, append(plans, plan)
 	}
 	return plans, nil
-}
-
-func normalizeLocalSSD(v *vm, field string, a *compute.AttachedDisk) *Error {
-	params := cmp.Or(a.InitializeParams, &compute.AttachedDiskInitializeParams{})
-	switch {
-	case v.series() == "e2":
-		return badRequest("[%s, local-ssd] features are not compatible for creating instance.", lastPart(v.MachineType))
-	case a.Boot || !a.AutoDelete || lastPart(params.DiskType) != "local-ssd" || cmp.Or(params.DiskSizeGb, localSSDGB) != localSSDGB:
-		return invalid(field, a.Type, "A scratch disk is a 375 GB local-ssd that is deleted with the instance, and cannot be booted from.")
-	}
-	a.DiskSizeGb, a.DeviceName, a.InitializeParams = localSSDGB, cmp.Or(a.DeviceName, fmt.Sprintf("local-ssd-%d", a.Index)), nil
-	return nil
 }
 
 func (s *Server) planDisk(v *vm, field string, a *compute.AttachedDisk) (diskPlan, *Error) {
@@ -162,7 +131,7 @@ var kmsKeyPattern = regexp.MustCompile(`^projects/[^/]+/locations/([^/]+)/keyRin
 
 func (s *Server) describeDisk(v *vm, r ref, diskField string, a *compute.AttachedDisk) (*disk, *Error) {
 	params, field := a.InitializeParams, diskField+".initializeParams"
-	diskType := v.ref.ref("diskTypes", defaultDiskType(v.series()))
+	diskType := v.ref.ref("diskTypes", defaultDiskType(v.machineType()))
 	if params.DiskType != "" {
 		var err *Error
 		diskType, err = reference(field+".diskType", params.DiskType, r.project, "diskTypes")
@@ -170,16 +139,20 @@ func (s *Server) describeDisk(v *vm, r ref, diskField string, a *compute.Attache
 			return nil, err
 		}
 	}
-	if !oneOf(diskType.name, persistentDiskTypes...) || diskType.scope != r.scope {
+	kind, known := diskKinds[diskType.name]
+	if !known || diskType.name == "local-ssd" || diskType.scope != r.scope {
 		return nil, invalid(field+".diskType", params.DiskType, "The referenced diskType resource cannot be found.")
 	}
-	if !supportsDiskType(v.series(), diskType.name) {
+	if a.Boot && kind.dataOnly {
+		return nil, badRequest("%s disk type cannot be used as a boot disk.", diskType.name)
+	}
+	if !supportsDiskType(v.machineType(), diskType.name) {
 		return nil, badRequest("%s disk type cannot be used by %s machine type.", diskType.name, lastPart(v.MachineType))
 	}
 	d := &disk{stored: stored{ref: r}, Disk: compute.Disk{
 		Status: "READY", Type: diskType.link(), Description: params.Description,
 		Labels: params.Labels, LabelFingerprint: labelFingerprint(params.Labels),
-		SizeGb: cmp.Or(params.DiskSizeGb, 500), ResourcePolicies: params.ResourcePolicies, PhysicalBlockSizeBytes: 4096,
+		SizeGb: cmp.Or(params.DiskSizeGb, kind.defaultGB), ResourcePolicies: params.ResourcePolicies, PhysicalBlockSizeBytes: 4096,
 	}}
 	if params.SourceImage != "" {
 		imageRef, err := reference(field+".sourceImage", params.SourceImage, r.project, "images")
@@ -200,8 +173,11 @@ func (s *Server) describeDisk(v *vm, r ref, diskField string, a *compute.Attache
 	} else if a.Boot {
 		return nil, invalid(field+".sourceImage", "", "A boot disk must have a source.")
 	}
-	if d.SizeGb < minDiskGB || d.SizeGb > maxDiskGB {
-		return nil, invalid(field+".diskSizeGb", d.SizeGb, "Disk size must be between %d and %d GB.", minDiskGB, maxDiskGB)
+	if err := checkDiskSize(field+".diskSizeGb", &d.Disk); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(provisionPerformance(&d.Disk, params), s.placeInPool(d, field+".storagePool", params.StoragePool)); err != nil {
+		return nil, err
 	}
 	if key := a.DiskEncryptionKey; key != nil && key.KmsKeyName != "" {
 		if !kmsKeyPattern.MatchString(key.KmsKeyName) {
@@ -221,9 +197,9 @@ func (s *Server) attachDisks(v *vm, plans []diskPlan) {
 			s.disks.add(s.disks.identify(d, d.ref))
 			d.releases = usePolicies(plan.policies, d.SelfLink)
 		}
-		d.Users, d.LastAttachTimestamp = []string{v.SelfLink}, s.timestamp()
+		d.Users, d.LastAttachTimestamp, d.attached = []string{v.SelfLink}, s.timestamp(), attached
 		v.onRemoval = append(v.onRemoval, func() {
-			d.Users, d.LastDetachTimestamp = nil, s.timestamp()
+			d.Users, d.LastDetachTimestamp, d.attached = nil, s.timestamp(), nil
 			// A disk that existed before is kept if the VM never ran.
 			if attached.AutoDelete && (plan.isNew || v.LastStartTimestamp != "") {
 				s.disks.discard(d)

@@ -38,6 +38,14 @@ func badRequest(format string, args ...any) *Error {
 	return newError(http.StatusBadRequest, "badRequest", format, args...)
 }
 
+func invalidUsage(message string) *Error {
+	return newError(http.StatusBadRequest, "invalidResourceUsage", "Invalid resource usage: '%s'.", message)
+}
+
+func conditionNotMet(format string, args ...any) *Error {
+	return newError(http.StatusPreconditionFailed, "conditionNotMet", format, args...)
+}
+
 func required(field string) *Error {
 	return newError(http.StatusBadRequest, "required", "Required field '%s' not specified", field)
 }
@@ -85,7 +93,7 @@ func keyDenied(key string) *Error {
 }
 
 func scheduleDenied(project string) *Error {
-	return newError(http.StatusPreconditionFailed, "conditionNotMet",
+	return conditionNotMet(
 		"Compute Engine System service account service-%d@compute-system.iam.gserviceaccount.com needs to have "+
 			"[compute.instances.start,compute.instances.stop] permissions applied in order to perform this operation.",
 		ProjectNumber(project))

@@ -244,9 +244,10 @@ func (s *Server) setExists(path string, exists bool) error {
 	r, ok := parseRef(path, "")
 	collections := s.userCollections()
 	collections["images"], collections["features"] = &s.images, &s.features
+	collections["storagePools"], collections["reservations"], collections["nodeGroups"] = &s.storagePools, &s.reservations, &s.nodeGroups
 	if k := collections[r.kind]; !ok || !isKnownScope(r.place) || k == nil || !k.setExists(r, exists) {
-		return fmt.Errorf("%q is not the path of a project, network, subnetwork, image, target pool, backend service or feature, "+
-			"like projects/demo/global/networks/main", path)
+		return fmt.Errorf("%q is not the path of a project, network, subnetwork, image, target pool, backend service, feature, "+
+			"storage pool, reservation or node group, like projects/demo/global/networks/main", path)
 	}
 	if exists {
 		s.projects[r.project] = true

@@ -31,7 +31,7 @@ func checkFlexStart(v *vm, policies []*policy) *Error {
 	switch s := v.Scheduling; {
 	case s.ProvisioningModel != flexStart:
 		return nil
-	case len(v.GuestAccelerators) == 0 && v.series() != "h4d" || v.series() == "a4x":
+	case !v.hasScarceType() || v.series() == "a4x":
 		return invalid(field+"provisioningModel", flexStart, "It is not supported for machine type %s.", lastPart(v.MachineType))
 	case s.MaxRunDuration == nil:
 		return invalid(field+"provisioningModel", flexStart, "It needs maxRunDuration.")
@@ -48,9 +48,7 @@ func checkFlexStart(v *vm, policies []*policy) *Error {
 	return checkDuration(field+"maxRunDuration", durationOf(v.Scheduling.MaxRunDuration), shortestFlexRun, longestFlexRun)
 }
 
-func (v *vm) targetsReservation() bool {
-	return v.ReservationAffinity != nil && v.ReservationAffinity.ConsumeReservationType == "SPECIFIC_RESERVATION"
-}
+func (v *vm) hasScarceType() bool { return len(v.GuestAccelerators) > 0 || v.series() == "h4d" }
 
 // isShortage reports whether a flex-start insert waits this fault out. Google waits for quota as it does for capacity.
 func (f *Fault) isShortage() bool {

@@ -147,6 +147,7 @@ func (s *Server) requireForNewInstance(c *call, i *compute.Instance) {
 			requireIf(len(params.ResourceManagerTags) > 0, "compute.disks.createTagBinding")
 			requireIf(len(params.ResourcePolicies) > 0, "compute.disks.addResourcePolicies")
 			c.requireOnLinks("compute.resourcePolicies.use", params.ResourcePolicies...)
+			c.requireOnLinks("compute.storagePools.use", params.StoragePool)
 			c.requireOnLinks("compute.images.useReadOnly", params.SourceImage)
 		}
 	}
@@ -156,7 +157,7 @@ func (s *Server) requireForNewInstance(c *call, i *compute.Instance) {
 			r = c.target.regional().ref("subnetworks", "default")
 		}
 		c.require("compute.subnetworks.use", r)
-		if len(nic.AccessConfigs) > 0 {
+		if len(nic.AccessConfigs)+len(nic.Ipv6AccessConfigs) > 0 {
 			c.require("compute.subnetworks.useExternalIp", r)
 		}
 		ip, _ := netip.ParseAddr(nic.NetworkIP)

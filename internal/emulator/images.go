@@ -31,7 +31,12 @@ func (s *Server) newImage(r ref) *image {
 	mentions := func(words ...string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(r.name, word) })
 	}
-	features := []string{"VIRTIO_SCSI_MULTIQUEUE", "GVNIC"}
+	features := []string{"VIRTIO_SCSI_MULTIQUEUE"}
+	for _, driver := range []string{"GVNIC", "IDPF"} {
+		if !mentions("no-" + strings.ToLower(driver)) {
+			features = append(features, driver)
+		}
+	}
 	switch {
 	case mentions("arm64", "aarch64"):
 		i.Architecture = "ARM64"

@@ -3,7 +3,6 @@ package emulator
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"strings"
 
 	compute "google.golang.org/api/compute/v1"
@@ -33,7 +32,8 @@ func checkInstance(v *vm) *Error {
 			"A key and values go with SPECIFIC_RESERVATION, and only with it.")
 	}
 	return cmp.Or(checkLabels("resource.labels", v.Labels), checkTags(v.Tags), checkMetadata(v.Metadata),
-		checkScopes(v.ServiceAccounts), normalizeGPUs(v, size), normalizeScheduling(v), checkMaintenance(v, size))
+		checkScopes(v.ServiceAccounts), normalizeGPUs(v, size), normalizeScheduling(v), checkMaintenance(v, size),
+		checkMachineFeatures(v, size), checkCPUPlatform(v), checkSoleTenancy(v, size), checkReservationBound(v))
 }
 
 // checkScopes refuses gcloud's short names, which the API does not know. Whether it takes OpenID's is not documented.
@@ -54,7 +54,7 @@ func checkScopes(accounts []*compute.ServiceAccount) *Error {
 // checkMaintenance applies the rules of the machine types that allow only one policy.
 func checkMaintenance(v *vm, size shape) *Error {
 	name, policy := lastPart(v.MachineType), v.Scheduling.OnHostMaintenance
-	cannotMigrate := slices.Contains(strings.Split(name, "-"), "metal") || v.series() == "h4d" || size.localSSDGB > 18000
+	cannotMigrate := isBareMetal(name) || v.series() == "h4d" || size.ssds*size.ssdGB > 18000
 	switch {
 	case cannotMigrate && policy != "TERMINATE":
 		return invalid("resource.scheduling.onHostMaintenance", policy,
@@ -65,7 +65,13 @@ func checkMaintenance(v *vm, size shape) *Error {
 	return nil
 }
 
-func (v *vm) series() string { return seriesOf(lastPart(v.MachineType)) }
+func (v *vm) machineType() string { return lastPart(v.MachineType) }
+func (v *vm) series() string      { return seriesOf(v.machineType()) }
+
+func (v *vm) shape() shape {
+	size, _ := shapeOf(v.machineType())
+	return size
+}
 
 func normalizeGPUs(v *vm, size shape) *Error {
 	const field = "resource.guestAccelerators"
@@ -165,7 +171,7 @@ func (v *vm) confidentialType() string {
 func checkConfidential(v *vm) *Error {
 	const field = "resource.confidentialInstanceConfig"
 	kind := v.confidentialType()
-	capable := map[string][]string{"SEV": {"n2d", "c2d", "c3d"}, "SEV_SNP": {"n2d"}, "TDX": {"c3"}}
+	capable := map[string][]string{"SEV": {"n2d", "c2d", "c3d", "c4d"}, "SEV_SNP": {"n2d"}, "TDX": {"c3"}}
 	switch {
 	case kind == "":
 	case !oneOf(v.series(), capable[kind]...):

@@ -15,17 +15,18 @@ import (
 type vm struct {
 	compute.Instance
 	stored
-	inserting  *operation
-	goneAt     time.Time // It is set while the VM is being deleted.
-	preempted  bool
-	seeded     bool
-	unhealthy  bool
-	console    string
-	interned   []unique.Handle[string] // These let VMs share the memory of equal metadata values.
-	onRemoval  cleanups
-	leaveQueue func() // It is set if the insert has had to wait for capacity.
-	groups     []*instanceGroup
-	transition int // It counts stops and starts, so that a later one cancels an earlier one.
+	inserting   *operation
+	goneAt      time.Time // It is set while the VM is being deleted.
+	preempted   bool
+	seeded      bool
+	unhealthy   bool
+	console     string
+	interned    []unique.Handle[string] // These let VMs share the memory of equal metadata values.
+	onRemoval   cleanups
+	reservation *reservation
+	leaveQueue  func() // It is set if the insert has had to wait for capacity.
+	groups      []*instanceGroup
+	transition  int // It counts stops and starts, so that a later one cancels an earlier one.
 }
 
 func (s *Server) serveInstances() {
@@ -64,7 +65,7 @@ type instanceRequest struct {
 	} `json:"shieldedInstanceConfig"`
 }
 
-var provisioningModels = []string{"STANDARD", "SPOT", flexStart, "RESERVATION_BOUND"}
+var provisioningModels = []string{"STANDARD", "SPOT", flexStart, reservationBound}
 
 func provisioningModel(scheduling *compute.Scheduling) string {
 	switch {
@@ -102,7 +103,7 @@ func (s *Server) insertInstance(c *call, request *instanceRequest) (*operation, 
 	s.addInstance(v)
 	s.attachDisks(v, disks)
 	v.onRemoval = append(v.onRemoval, usePolicies(policies, v.SelfLink)...)
-	failure := s.attachInterfaces(v, nics)
+	failure := cmp.Or(s.attachInterfaces(v, nics), s.claimCapacity(v))
 	queues := wait > 0 && failure == nil && c.fault.isShortage()
 	c.failure = cmp.Or(c.failure, failure)
 	boot := s.config.Latencies.Boot
@@ -126,6 +127,14 @@ func (s *Server) insertInstance(c *call, request *instanceRequest) (*operation, 
 		v.inserting = op
 	}
 	return op, nil
+}
+
+// claimCapacity finds a place for a VM that asks for a sole-tenant node or a reservation. An error fails the operation.
+func (s *Server) claimCapacity(v *vm) *Error {
+	if isSoleTenant(v) {
+		return s.placeOnNode(v)
+	}
+	return s.consumeReservation(v)
 }
 
 // provision takes a VM through the states before RUNNING.
@@ -198,14 +207,7 @@ func (s *Server) storeMetadata(v *vm, metadata *compute.Metadata) {
 
 func (s *Server) run(v *vm) {
 	v.Status, v.LastStartTimestamp, v.preempted, v.Fingerprint = "RUNNING", s.timestamp(), false, s.newFingerprint()
-	switch series := seriesOf(lastPart(v.MachineType)); {
-	case architectureOf(series) == "ARM64":
-		v.CpuPlatform = "Ampere Altra"
-	case series[len(series)-1] == 'd':
-		v.CpuPlatform = "AMD Milan"
-	default:
-		v.CpuPlatform = "Intel Cascade Lake"
-	}
+	v.CpuPlatform = cpuPlatformOf(&v.Instance)
 	s.limitRun(v)
 	if v.Scheduling.Preemptible && v.Scheduling.ProvisioningModel != "SPOT" {
 		s.after(24*time.Hour, v.cancellable(func() {
@@ -310,6 +312,9 @@ func (s *Server) startInstance(c *call, v *vm, _ *noBody) (*operation, *Error) {
 		if err := s.checkRunLimit(v); err != nil {
 			return nil, err
 		}
+		c.failure = s.claimCapacity(v)
+	}
+	if v.Status == "TERMINATED" && c.failure == nil {
 		v.Status = "STAGING"
 		v.transition++
 		s.after(s.config.Latencies.Boot, v.cancellable(func() { s.run(v) }))
@@ -399,7 +404,9 @@ func checkRefreshSuffices(v *vm, wanted *compute.Instance, allowed string) *Erro
 		shielded := cmp.Or(i.ShieldedInstanceConfig, &compute.ShieldedInstanceConfig{})
 		parts := []string{lastPart(i.MachineType), scheduling.OnHostMaintenance, provisioningModel(scheduling),
 			string(encode([]bool{shielded.EnableSecureBoot, shielded.EnableVtpm, shielded.EnableIntegrityMonitoring}, nil)),
-			string(encode(i.ServiceAccounts, nil)), string(encode(i.GuestAccelerators, nil))}
+			string(encode(i.ServiceAccounts, nil)), string(encode(i.GuestAccelerators, nil)),
+			string(encode(i.AdvancedMachineFeatures, nil)), string(encode(scheduling.MaxRunDuration, nil)),
+			string(encode(scheduling.NodeAffinities, nil)), requestedCPUPlatform(i)}
 		for _, d := range i.Disks {
 			parts = append(parts, lastPart(d.Source))
 		}

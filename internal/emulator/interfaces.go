@@ -41,11 +41,16 @@ func (s *Server) planInterfaces(v *vm) ([]*subnetwork, *Error) {
 				return nil, err
 			}
 		}
+		s.extendSubnetwork(subnet, nic)
+		err = cmp.Or(normalizeNICType(v, field, i), s.checkStack(field, nic, subnet), checkAliases(field, nic, subnet))
+		if err != nil {
+			return nil, err
+		}
 		nic.Kind, nic.Name, nic.Fingerprint = "compute#networkInterface", fmt.Sprintf("nic%d", i), s.newFingerprint()
 		nic.Network, nic.Subnetwork, nic.StackType = subnet.Network, subnet.SelfLink, cmp.Or(nic.StackType, "IPV4_ONLY")
 		subnets = append(subnets, subnet)
 	}
-	return subnets, nil
+	return subnets, checkBandwidthTier(v)
 }
 
 func (s *Server) checkAccessConfig(v *vm, field string, access *compute.AccessConfig) *Error {
@@ -76,7 +81,12 @@ func (s *Server) attachInterfaces(v *vm, subnets []*subnetwork) *Error {
 	for i, nic := range v.NetworkInterfaces {
 		subnet := subnets[i]
 		v.onRemoval = append(v.onRemoval, subnet.users.add(v.SelfLink))
-		if err := v.assignIP(&nic.NetworkIP, &subnet.ips, subnet.ref); err != nil {
+		if nic.StackType != "IPV6_ONLY" {
+			if err := v.assignIP(&nic.NetworkIP, &subnet.ips, subnet.ref); err != nil {
+				return err
+			}
+		}
+		if err := cmp.Or(v.assignIPv6(nic, subnet), v.assignAliases(nic, subnet)); err != nil {
 			return err
 		}
 		for _, access := range nic.AccessConfigs {

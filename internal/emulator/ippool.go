@@ -11,6 +11,7 @@ type ipPool struct {
 	used     map[netip.Addr]bool
 	holders  map[netip.Addr]*vm
 	reserved map[netip.Addr]*address
+	blocks   blockSet   // Alias ranges hold these addresses.
 	next     netip.Addr // Every usable address below it is in use.
 }
 
@@ -36,7 +37,7 @@ func (p *ipPool) take() netip.Addr {
 }
 
 func (p *ipPool) claim(ip netip.Addr) bool {
-	if !p.usable(ip) || p.used[ip] {
+	if !p.usable(ip) || p.used[ip] || p.blocks.overlaps(netip.PrefixFrom(ip, ip.BitLen())) {
 		return false
 	}
 	p.used[ip] = true

@@ -18,6 +18,7 @@ const (
 
 // serveAllKinds registers the routes. Each of these methods is in the file of its kind.
 func (s *Server) serveAllKinds() {
+	s.keepSeededKinds()
 	s.serveAddresses()
 	s.serveBackendServices()
 	s.serveCatalogue()
@@ -89,6 +90,9 @@ func patternOf(method, collection string) string {
 	case "patch":
 		return "PATCH " + collection + "/*"
 	case "update":
+		if path.Base(collection) == "disks" {
+			return "PATCH " + collection + "/*"
+		}
 		return "PUT " + collection + "/*"
 	case "delete":
 		return "DELETE " + collection + "/*"

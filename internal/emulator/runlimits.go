@@ -2,7 +2,6 @@ package emulator
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	compute "google.golang.org/api/compute/v1"
@@ -38,7 +37,6 @@ func hasRunLimit(s *compute.Scheduling) bool {
 func (s *Server) checkRunLimit(v *vm) *Error {
 	const field = "resource.scheduling."
 	limit := v.Scheduling
-	hasLocalSSD := slices.ContainsFunc(v.Disks, func(d *compute.AttachedDisk) bool { return d.Type == "SCRATCH" })
 	discards := limit.OnInstanceStopAction != nil && limit.OnInstanceStopAction.DiscardLocalSsd
 	switch {
 	case !hasRunLimit(limit):
@@ -50,7 +48,7 @@ func (s *Server) checkRunLimit(v *vm) *Error {
 	case !oneOf(limit.InstanceTerminationAction, "STOP", "DELETE"):
 		return invalid(field+"instanceTerminationAction", limit.InstanceTerminationAction,
 			"max-run-duration for given provisioning model is not supported without an instance termination action.")
-	case limit.InstanceTerminationAction == "STOP" && hasLocalSSD && !discards:
+	case limit.InstanceTerminationAction == "STOP" && countLocalSSDs(v.Disks) > 0 && !discards:
 		return invalid(field+"onInstanceStopAction.discardLocalSsd", false, "Local SSD data cannot be preserved at a time limit.")
 	case limit.MaxRunDuration != nil:
 		return checkDuration(field+"maxRunDuration", durationOf(limit.MaxRunDuration), shortestRun, longestRun)
@@ -66,6 +64,9 @@ func (s *Server) checkRunLimit(v *vm) *Error {
 func (s *Server) endOfRun(v *vm) time.Time {
 	if v.Scheduling.MaxRunDuration != nil {
 		return s.now.Add(durationOf(v.Scheduling.MaxRunDuration))
+	}
+	if v.Scheduling.ProvisioningModel == reservationBound && v.reservation != nil {
+		return v.reservation.end()
 	}
 	end, _ := time.Parse(time.RFC3339, v.Scheduling.TerminationTime)
 	return end

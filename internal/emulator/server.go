@@ -53,6 +53,9 @@ type Server struct {
 	tcpProxies      collection[*tcpProxy]
 	forwardingRules collection[*forwardingRule]
 	features        collection[*feature]
+	storagePools    collection[*storagePool]
+	reservations    collection[*reservation]
+	nodeGroups      collection[*nodeGroup]
 	hubOperations   collection[*hubOperation]
 
 	hubRequests map[requestKey]*hubOperation

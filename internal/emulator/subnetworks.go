@@ -16,9 +16,11 @@ import (
 type subnetwork struct {
 	compute.Subnetwork
 	stored
-	network *network
-	ips     ipPool
-	users   users
+	network   *network
+	ips       ipPool
+	users     users
+	blocks    blockSet // VMs hold these parts of the secondary and IPv6 ranges.
+	automatic bool     // No call has inserted it.
 	// networkGuessed means that it was created automatically, and no call has named its network yet.
 	networkGuessed bool
 }
@@ -107,7 +109,9 @@ func (s *Server) newDefaultSubnetwork(r ref, parent *network, wantedIP string) *
 	if ip, err := netip.ParseAddr(wantedIP); err == nil && ip.Is4() {
 		block = netip.PrefixFrom(ip, 16).Masked()
 	}
-	return s.newSubnetwork(r, compute.Subnetwork{}, parent, parent.freeRange(block))
+	n := s.newSubnetwork(r, compute.Subnetwork{}, parent, parent.freeRange(block))
+	n.automatic = true
+	return n
 }
 
 // subnetworkFor resolves the network and subnetwork that an interface or address names.
@@ -357,7 +361,7 @@ func (s *Server) patchSubnetwork(c *call, n *subnetwork, sent *compute.Subnetwor
 		wanted.LogConfig.MetadataFields = nil
 	}
 	err := cmp.Or(normalizeFlowLogs(wanted, c.raw, sampling), normalizeIPv6(wanted, n.serial),
-		checkPatch(n, wanted), checkRanges(wanted, n.network, n))
+		checkPatch(n, wanted), n.checkRangesKept(wanted), checkRanges(wanted, n.network, n))
 	if err != nil {
 		return nil, err
 	}

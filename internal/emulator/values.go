@@ -2,6 +2,7 @@ package emulator
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -50,3 +51,5 @@ func (p portRange) overlaps(other portRange) bool {
 	return p.first <= other.last && other.first <= p.last
 }
 func (p portRange) String() string { return fmt.Sprintf("%d-%d", p.first, p.last) }
+
+func oneOf(value string, values ...string) bool { return slices.Contains(values, value) }

@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gceactuator/gce-actuator/internal/emulator"
 )
 
 // newNode returns a Node as it is once the kubelet, Google's cloud provider and its disk driver have each had their say.
@@ -39,7 +41,7 @@ func newNode(m *nodeVM, instance *compute.Instance, ready bool) *corev1.Node {
 			Addresses: nodeAddresses(m, instance),
 			Capacity: corev1.ResourceList{
 				corev1.ResourcePods:   resource.MustParse("110"),
-				corev1.ResourceCPU:    *resource.NewQuantity(hardware.GuestCpus, resource.DecimalSI),
+				corev1.ResourceCPU:    *resource.NewQuantity(emulator.GuestCPUs(instance), resource.DecimalSI),
 				corev1.ResourceMemory: *resource.NewQuantity(hardware.MemoryMb<<20, resource.BinarySI),
 			},
 			Conditions: nodeConditions(ready),
@@ -53,8 +55,16 @@ func newNode(m *nodeVM, instance *compute.Instance, ready bool) *corev1.Node {
 // nodeAddresses lists those of every interface. If the first internal IP is withheld, so are the others.
 func nodeAddresses(m *nodeVM, instance *compute.Instance) (addresses []corev1.NodeAddress) {
 	for _, nic := range instance.NetworkInterfaces {
-		if m.InternalIP != "" {
+		if m.InternalIP != "" && nic.NetworkIP != "" {
 			addresses = append(addresses, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: nic.NetworkIP})
+		}
+		// The cloud provider calls an IPv6 address internal even if it is external.
+		ipv6 := nic.Ipv6Address
+		for _, access := range nic.Ipv6AccessConfigs {
+			ipv6 = access.ExternalIpv6
+		}
+		if ipv6 != "" {
+			addresses = append(addresses, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: ipv6})
 		}
 		for _, access := range nic.AccessConfigs {
 			addresses = append(addresses, corev1.NodeAddress{Type: corev1.NodeExternalIP, Address: access.NatIP})

@@ -136,6 +136,14 @@ var probes = map[string]func(scope) bool{
 		}
 		return op.Status == "DONE"
 	},
+	"ImplicitExternalIPv6": func(s scope) bool {
+		subnet := &compute.Subnetwork{Name: s.names + "subnet", IpCidrRange: "10.77.2.0/24", Network: "global/networks/" + s.network(),
+			StackType: "IPV4_IPV6", Ipv6AccessType: "EXTERNAL"}
+		s.must(s.do(s.api.Subnetworks.Insert(s.project, s.region(), subnet)))
+		vm := s.newVM("vm")
+		vm.NetworkInterfaces[0] = &compute.NetworkInterface{Subnetwork: s.regional("subnetworks", subnet.Name), StackType: "IPV4_IPV6"}
+		return len(s.create(vm).NetworkInterfaces[0].Ipv6AccessConfigs) > 0
+	},
 	"SubnetworkChangesEndAtOnce": func(s scope) bool {
 		name := s.names + "subnet"
 		s.must(s.addSubnetwork(name, "10.77.1.0/24"))
