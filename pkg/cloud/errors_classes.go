@@ -83,7 +83,7 @@ var meanings = patterns{
 	{NotFound, regexp.MustCompile(`cannot be found|was not found|(ip address|cloud kms error).*not found|` +
 		`reservations? .*not exist|not find the given reservation|no automatic reservation`)},
 	{InUse, regexp.MustCompile(`already (being used|in.use)`)},
-	{Busy, regexp.MustCompile(`is not ready|try again later`)},
+	{Busy, regexp.MustCompile(`is not ready|try again later|due to being rate limited`)},
 	{Invalid, regexp.MustCompile(`incompatible|only compatible|must (use|exist in)|please target|should be a|is incorrect|` +
 		`not supported|unsupported`)},
 }

@@ -5,11 +5,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"google.golang.org/api/compute/v1"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
@@ -39,6 +42,25 @@ type diskError struct {
 
 func (e *diskError) Error() string { return fmt.Sprintf("disk %d: %v", e.index, e.err) }
 func (e *diskError) Unwrap() error { return e.err }
+
+func (e *diskError) explain(field string) *condition.Problem {
+	return remedy.Explain(fmt.Sprintf("applying %s to disk %d", field, e.index), e.err)
+}
+
+func isDiskField(field string) bool { return gcpprovider.TopField(field) == drift.Disks }
+
+// noteDiskResult tries a refused change only now and then: Google lets a disk change once in several hours.
+func (u *update) noteDiskResult(r *reconcile, result *editResult) {
+	switch problem := result.diskProblem; {
+	case problem != nil:
+		u.diskRetry.recordFailure(r, problem)
+		if problem.Reason == condition.ReasonRequestRefused || problem.Reason == condition.ReasonResourceBusy && u.diskRetry.backoff.Failures() > 3 {
+			u.diskRetry.at = time.Now().Add(recheckPeriod)
+		}
+	case !u.diskRetry.backingOff():
+		u.diskRetry = retry{}
+	}
+}
 
 // grow leaves a disk that is too large as it is. The inspection then reports it.
 func (e *edit) grow(ctx context.Context, wanted infrav1.Disk, have *compute.AttachedDisk) error {

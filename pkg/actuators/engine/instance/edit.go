@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -40,7 +39,8 @@ type editResult struct {
 	// applied has the hash of each field that was applied. Like wanted, it reflects the spec when the edit began.
 	applied map[string]string
 	wanted  records.Managed
-	problem *condition.Problem
+	// diskProblem is apart from the others, since it can last for hours.
+	problem, diskProblem *condition.Problem
 	// uncertain is set if a call that failed may still take effect.
 	uncertain bool
 	// differs lists the fields in which the edit found the VM to be beyond its reach.
@@ -57,16 +57,16 @@ func (e *edit) run(ctx context.Context, _ *progress) editResult {
 		if field != drift.DiskThroughput || i == 0 || e.fields[i-1] != drift.DiskIOPS {
 			err = e.apply(ctx, field)
 		}
-		if err != nil {
-			action := "applying " + field
-			if disk, ok := errors.AsType[*diskError](err); ok {
-				action += fmt.Sprintf(" to disk %d", disk.index)
-			}
-			e.result.problem = cmp.Or(e.result.problem, remedy.Explain(action, err))
-			e.result.uncertain = e.result.uncertain || cloud.Classify(err).Uncertain
-		} else {
+		switch disk, onDisk := errors.AsType[*diskError](err); {
+		case err == nil:
 			e.result.applied = with(e.result.applied, field, e.hashes[field])
+			continue
+		case onDisk:
+			e.result.diskProblem = cmp.Or(e.result.diskProblem, disk.explain(field))
+		default:
+			e.result.problem = cmp.Or(e.result.problem, remedy.Explain("applying "+field, err))
 		}
+		e.result.uncertain = e.result.uncertain || cloud.Classify(err).Uncertain
 	}
 	return e.result
 }

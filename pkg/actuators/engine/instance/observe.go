@@ -19,6 +19,7 @@ func (r *reconcile) observe(ctx context.Context, seen *cloud.VM) (Status, error)
 		r.state.update = &update{}
 	}
 	r.state.update.retry.refresh(r)
+	r.state.update.diskRetry.refresh(r)
 	status, err := r.checkVM(ctx, seen)
 	if err != nil {
 		status, err = waiting(Unknown, err)

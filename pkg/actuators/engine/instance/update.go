@@ -25,8 +25,9 @@ const mostEntries, longestEntry = 256, 128
 
 // update is the phase of a machine that has its VM. It applies the edits that a live VM can take.
 type update struct {
-	job   *job[editResult]
-	retry retry
+	job *job[editResult]
+	// Disks have a retry of their own, so that a change that Google puts off holds up no other.
+	retry, diskRetry retry
 	// Until editUncertainUntil, a call that got no answer may still arrive and undo an edit. provisional holds the hashes
 	// of the fields that were applied meanwhile. The record leaves them unapplied, so they are applied again afterwards.
 	editUncertainUntil time.Time
@@ -75,7 +76,7 @@ func (u *update) step(ctx context.Context, r *reconcile, client *cloud.Client, v
 			return nil, false, err
 		}
 		updating := condition.Problemf(condition.ReasonUpdating, "Applying %s.", strings.Join(inPlace, ", "))
-		pending = cmp.Or(pending, u.retry.problem, updating)
+		pending = cmp.Or(pending, joinProblems(u.retry.problem, u.diskRetry.problem), updating)
 	case u.loadBalancers.job != nil && r.record.Uninspected:
 		return nil, false, nil
 	default:
@@ -148,7 +149,7 @@ func joinProblems(problems ...*condition.Problem) (joined *condition.Problem) {
 
 // withRecheck adds the times at which an edit or a check is due again.
 func (u *update) withRecheck(r *reconcile, status Status) Status {
-	status = status.recheckBy(u.editUncertainUntil).recheckBy(u.retry.at)
+	status = status.recheckBy(u.editUncertainUntil).recheckBy(u.retry.at).recheckBy(u.diskRetry.at)
 	return status.recheckBy(u.inspection.dueAt()).recheckBy(u.loadBalancers.dueAt(r))
 }
 
@@ -176,7 +177,10 @@ func (u *update) startEdit(ctx context.Context, r *reconcile, client *cloud.Clie
 		u.job.cancel()
 		return paused
 	}
-	if u.job != nil || u.retry.backingOff() {
+	if u.diskRetry.backingOff() {
+		fields = slices.DeleteFunc(slices.Clone(fields), isDiskField)
+	}
+	if u.job != nil || u.retry.backingOff() || len(fields) == 0 {
 		return nil
 	}
 	input, err := r.input(ctx, r.record.Location())
@@ -253,6 +257,7 @@ func (u *update) finishEdit(ctx context.Context, r *reconcile, client *cloud.Cli
 		r.stopWatch()
 		r.watchVM(client, &r.record, result.vm)
 	}
+	u.noteDiskResult(r, result)
 	if result.problem != nil {
 		u.retry.recordFailure(r, result.problem)
 	} else {
