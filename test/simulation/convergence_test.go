@@ -194,7 +194,7 @@ func (w *world) machineProblem(m *trackedMachine) string {
 func (m *trackedMachine) differsInFixedFields(other machineManifest) bool {
 	own := m.manifest
 	return other.zone != own.zone || other.machineType != own.machineType || other.spot != own.spot || other.keepDisk != own.keepDisk ||
-		other.address != own.address
+		other.address != own.address || other.flex != own.flex || other.extraGB > own.extraGB
 }
 
 func (w *world) nameTaken(m *trackedMachine) bool {
@@ -221,6 +221,8 @@ func (w *world) drift(m *trackedMachine, vm emulator.VM) string {
 		return !slices.Contains(colours, tag) || m.recordLost && tag != m.manifest.colour
 	}), ",")
 	switch wanted := m.manifest; {
+	case found.Disks[0].DiskSizeGb < bootDiskGB+wanted.extraGB:
+		return fmt.Sprintf("has a boot disk of %d GB", found.Disks[0].DiskSizeGb)
 	case m.recordLost && wanted.colour == "":
 	case found.Labels["colour"] != wanted.colour || tags != wanted.colour || entry != wanted.colour:
 		return fmt.Sprintf("wants colour %q, and has label %q, tags %q and metadata %q", wanted.colour, found.Labels["colour"], tags, entry)

@@ -93,12 +93,25 @@ func playMachineHistory(w *world) {
 	h := &history{w, rand.New(rand.NewPCG(w.seed, machineMoveStream))}
 	w.log("setup", "%s, %+v, %+v, %+v", w.api, w.latencies, w.limits, w.facts)
 	w.setFaultRates(randomFaultRates(h.random))
-	rotateKey, changeWorkload := w.randomKeyRotation(), w.randomWorkload()
+	rotateKey, changeWorkload, growDisk := w.randomKeyRotation(), w.randomWorkload(), w.randomDiskGrowth()
 	playMoves(h, h, machineMoves, func() {
 		rotateKey()
 		changeWorkload()
+		growDisk()
 	})
 	w.finish()
+}
+
+// randomDiskGrowth has random numbers of its own, so that it does not change which moves a seed draws.
+func (w *world) randomDiskGrowth() func() {
+	h := &history{w, rand.New(rand.NewPCG(w.seed, diskGrowthStream))}
+	probability := pick(h.random, 0, 0, 0.3)
+	return func() {
+		if m := h.chooseMachine(anyMachine); m != nil && chance(h.random, probability) {
+			h.edit(m, func(wanted *machineManifest) { wanted.extraGB += 10 })
+			h.locked(func() { h.count("disk growth") })
+		}
+	}
 }
 
 // playMoves has the player make 8 to 19 moves. The first in the list of moves must be the one that creates an object.
@@ -138,14 +151,26 @@ func (h *history) usualZone() string {
 	return zoneA
 }
 
+// usesGPUs is true of the histories in which every VM that is not Spot is flex-start.
+func (h *history) usesGPUs() bool { return h.seed%5 == 3 }
+
+func (h *history) machineTypes() (usual, fallback string) {
+	if h.usesGPUs() {
+		return "g2-standard-4", "g2-standard-8"
+	}
+	return usualType, fallbackType
+}
+
 func (h *history) randomManifest() machineManifest {
 	r := h.random
+	usualType, fallbackType := h.machineTypes()
 	wanted := machineManifest{
 		zone: pick(r, h.usualZone(), h.usualZone(), h.usualZone(), zoneB), machineType: usualType,
 		spot: chance(r, 0.3), keepDisk: chance(r, 0.5),
 		protected: chance(r, 0.1), colour: pick(r, colours...), controlPlane: chance(r, 0.1), autoscaled: chance(r, 0.2),
 		onStockout: pick(r, "", "", "", "Fail", "Wait"), invalid: chance(r, 0.04),
 	}
+	wanted.flex = h.usesGPUs() && !wanted.spot
 	if chance(r, 0.2) {
 		wanted.pools = pick(r, targetPoolSets...)
 	}
@@ -214,6 +239,7 @@ func (h *history) editOne() bool {
 		return false
 	}
 	r := h.random
+	usualType, fallbackType := h.machineTypes()
 	h.edit(m, pick(r,
 		func(wanted *machineManifest) { wanted.colour = pick(r, colours...) },
 		func(wanted *machineManifest) { wanted.colour = pick(r, colours...) },
@@ -278,12 +304,13 @@ func (h *history) faultDuration() time.Duration {
 }
 
 func (h *history) startStockout() bool {
+	usualType, _ := h.machineTypes()
 	match := pick(h.random, emulator.Match{Zone: zoneA}, emulator.Match{MachineType: usualType}, emulator.Match{ProvisioningModel: "SPOT"})
 	fault := pick(h.random, emulator.Stockout(match), emulator.QuotaExceeded(match, "CPUS", 24))
 	fault.Effect = pick(h.random, emulator.FailOperation, emulator.FailOperation, emulator.Refuse)
 	h.after(h.faultDuration(), h.inject(fault))
 	// A move needs a machine that has yet to get its VM.
-	if h.usualZone() == anyZone {
+	if h.usualZone() == anyZone || h.usesGPUs() {
 		h.after(h.faultDuration(), h.inject(emulator.Stockout(emulator.Match{Zone: pick(h.random, failureDomains...)})))
 		h.createOne()
 	}
@@ -294,7 +321,7 @@ func (h *history) preemptInserts() bool {
 	h.after(h.faultDuration(), h.inject(emulator.PreemptedAtStart(emulator.Match{})))
 	if name, free := h.freeName(); free {
 		wanted := h.randomManifest()
-		wanted.spot = true
+		wanted.spot, wanted.flex = true, false
 		h.create(name, wanted)
 	}
 	return true

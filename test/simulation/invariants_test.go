@@ -219,7 +219,7 @@ func (w *world) checkProviderID(m *trackedMachine) {
 	switch {
 	case index < 0 && !m.vmLost:
 		w.violate(onlyOurs, "%s got providerID %s, which is no VM of its own", m, m.status.providerID)
-	case index >= 0 && (vms[index].Status == "PROVISIONING" || vms[index].Status == "STAGING"):
+	case index >= 0 && slices.Contains([]string{"PENDING", "PROVISIONING", "STAGING"}, vms[index].Status):
 		w.violate(builtFirst, "%s got its providerID while its VM is %s", m, vms[index].Status)
 	case index >= 0:
 		w.checkAddress(m, vms[index])
@@ -303,14 +303,14 @@ func (w *world) checkInsert(m *trackedMachine, insert emulator.Write) {
 		w.violate(noEarlyRelease, "an insert for %s landed %v after it was gone", m, insert.Time.Sub(m.goneAt).Round(time.Millisecond))
 	}
 	asked := m.everAskedFor(func(wanted machineManifest) bool {
-		spot := insert.ProvisioningModel == "SPOT"
+		sameModel := insert.ProvisioningModel == wanted.model()
 		inZone := insert.Zone == wanted.zone || wanted.zone == anyZone && slices.Contains(failureDomains, insert.Zone)
 		if !inZone || wanted.paused || wanted.invalid {
 			return false
 		}
-		return insert.MachineType == wanted.machineType && spot == wanted.spot || w.stockoutInjected && wanted.fallback != "" &&
+		return insert.MachineType == wanted.machineType && sameModel || w.stockoutInjected && wanted.fallback != "" &&
 			(insert.MachineType == wanted.machineType || strings.Contains(wanted.fallback, "="+insert.MachineType)) &&
-			(spot == wanted.spot || !spot && strings.Contains(wanted.fallback, "=Standard"))
+			(sameModel || insert.ProvisioningModel == "STANDARD" && strings.Contains(wanted.fallback, "=Standard"))
 	})
 	if !asked {
 		w.violate(onlyAsAsked, "a %s %s was asked for in %s for %s", insert.ProvisioningModel, insert.MachineType, insert.Zone, m)

@@ -69,7 +69,9 @@ func providerSpec(m *trackedMachine) *machinev1.GCPMachineProviderSpec {
 	wanted, mark := m.manifest, func() map[string]string { return map[string]string{idLabel: m.id} }
 	spec := &machinev1.GCPMachineProviderSpec{
 		Region: names.RegionOf(wanted.zone), Zone: wanted.zone, MachineType: wanted.machineType, Labels: mark(),
-		Disks:              []*machinev1.GCPDisk{{Boot: true, AutoDelete: true, SizeGB: 64, Type: "pd-ssd", Image: image, Labels: mark()}},
+		Disks: []*machinev1.GCPDisk{
+			{Boot: true, AutoDelete: true, SizeGB: bootDiskGB + wanted.extraGB, Type: "pd-ssd", Image: image, Labels: mark()},
+		},
 		NetworkInterfaces:  []*machinev1.GCPNetworkInterface{{Network: "main", Subnetwork: "nodes", PublicIP: wanted.address != ""}},
 		CredentialsSecret:  &corev1.LocalObjectReference{Name: credentialsSecret},
 		UserDataSecret:     &corev1.LocalObjectReference{Name: userDataSecret},
@@ -97,12 +99,16 @@ const (
 	onStockoutKey = "gce-actuator.dev/on-stockout"
 	pausedKey     = "gce-actuator.dev/paused"
 	addressKey    = "gce-actuator.dev/external-address"
+	extraSpecKey  = "gce-actuator.dev/extra-spec"
 )
 
 func optionAnnotations(wanted machineManifest) map[string]string {
 	options := map[string]string{fallbackKey: wanted.fallback, onStockoutKey: wanted.onStockout, addressKey: wanted.address}
 	if wanted.paused {
 		options[pausedKey] = "true"
+	}
+	if wanted.flex {
+		options[extraSpecKey] = "{provisioningModel: FLEX_START, maxRunDuration: 7d, requestValidForDuration: 3m}"
 	}
 	maps.DeleteFunc(options, func(_, value string) bool { return value == "" })
 	return options
@@ -127,7 +133,7 @@ func (machineAPI) setSpec(w *world, object client.Object, m *trackedMachine) {
 		annotate(stored, machinecontroller.ExcludeNodeDrainingAnnotation, "true")
 	}
 	options := optionAnnotations(wanted)
-	for _, key := range []string{fallbackKey, onStockoutKey, pausedKey, addressKey} {
+	for _, key := range []string{fallbackKey, onStockoutKey, pausedKey, addressKey, extraSpecKey} {
 		annotate(stored, key, options[key])
 	}
 	if wanted.autoscaled {

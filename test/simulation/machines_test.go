@@ -52,6 +52,10 @@ type machineManifest struct {
 	zone, machineType string
 	spot, keepDisk    bool
 	protected, paused bool
+	// flex asks for a flex-start VM, which queues in a stockout.
+	flex bool
+	// extraGB is added to the size of the boot disk.
+	extraGB int64
 	// colour is the value of a label, a network tag and a metadata entry.
 	colour       string
 	pools        []string
@@ -66,6 +70,16 @@ type machineManifest struct {
 	invalid bool
 }
 
+func (w machineManifest) model() string {
+	switch {
+	case w.spot:
+		return "SPOT"
+	case w.flex:
+		return "FLEX_START"
+	}
+	return "STANDARD"
+}
+
 func (w machineManifest) String() string {
 	text := w.machineType + " in " + cmp.Or(w.zone, "any zone")
 	for _, part := range []struct {
@@ -75,7 +89,7 @@ func (w machineManifest) String() string {
 		{w.spot, "spot"}, {w.keepDisk, "keeps a disk"}, {w.protected, "protected"}, {w.paused, "paused"}, {w.colour != "", w.colour},
 		{len(w.pools) > 0, fmt.Sprint("pools ", w.pools)}, {w.controlPlane, "control plane"}, {w.fallback != "", "fallback " + w.fallback},
 		{w.onStockout != "", "on-stockout " + w.onStockout}, {w.autoscaled, "autoscaled"}, {w.invalid, "invalid"},
-		{w.address != "", "address " + w.address},
+		{w.address != "", "address " + w.address}, {w.flex, "flex-start"}, {w.extraGB > 0, fmt.Sprintf("%d GB more", w.extraGB)},
 	} {
 		if part.set {
 			text += ", " + part.text
@@ -88,6 +102,7 @@ const (
 	anyZone      = ""
 	usualType    = "n2-standard-4"
 	fallbackType = "n2d-standard-4"
+	bootDiskGB   = 64
 )
 
 var defaultManifest = machineManifest{zone: zoneA, machineType: usualType}

@@ -26,7 +26,7 @@ func TestRandomHistories(t *testing.T) {
 		runSeeds(t, defaultHistories, randomMachineSetup, playMachineHistory, slices.Concat(faultEffects, namesOf(machineMoves), []string{
 			"InstanceRunning", "InstanceStopped", "InstancePreempted", "InstanceLost", "InstanceConflict", "InsertUnsettled", "Stockout",
 			"QuotaExceeded", "DeletionProtected", "SecretMissing", "CredentialsInvalid", "PermissionDenied", "InvalidSpec", "Paused",
-			"AddressUnavailable", "claim", "key rotation", "move to another zone",
+			"AddressUnavailable", "claim", "key rotation", "move to another zone", "Queued", "disk growth",
 			"eviction", "refused eviction", "Draining", "DrainQueued", "ControlPlaneCordoned", "DisruptionBudget", "DrainError",
 		}))
 	})

@@ -18,6 +18,7 @@ const (
 	workloadStream
 	clusterSetupStream
 	clusterMoveStream
+	diskGrowthStream
 )
 
 // seededRandom gives random numbers that depend only on the seed, a subject and the virtual time. The order in which

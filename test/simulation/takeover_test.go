@@ -23,7 +23,7 @@ func (w *world) incumbentsVM(m *trackedMachine) *compute.Instance {
 		Name: m.name, MachineType: "zones/" + wanted.zone + "/machineTypes/" + wanted.machineType,
 		Labels: map[string]string{w.api.clusterLabel(): "owned", idLabel: m.id},
 		Disks: []*compute.AttachedDisk{{Boot: true, AutoDelete: true, InitializeParams: &compute.AttachedDiskInitializeParams{
-			SourceImage: image, DiskSizeGb: 64, Labels: map[string]string{idLabel: m.id},
+			SourceImage: image, DiskSizeGb: bootDiskGB, Labels: map[string]string{idLabel: m.id},
 		}}},
 		NetworkInterfaces: []*compute.NetworkInterface{{
 			Network: "global/networks/main", Subnetwork: "regions/" + region + "/subnetworks/nodes",
