@@ -49,6 +49,9 @@ func (s *Server) requireForAddress(c *call) {
 		c.requireOnLinks("compute.subnetworks.use", request.Subnetwork)
 		c.requireOnLinks("compute.networks.use", request.Network)
 	}
+	if inserting && request.AddressType != "INTERNAL" {
+		c.requireOnLinks("compute.publicDelegatedPrefixes.use", request.IpCollection)
+	}
 	if inserting && len(request.Labels) > 0 && c.Region != "" {
 		c.require("compute.addresses.setLabels", c.resource())
 	}
@@ -92,6 +95,8 @@ func (s *Server) reserve(a *address) *Error {
 	case internal && isGlobal != oneOf(a.Purpose, "VPC_PEERING", "PRIVATE_SERVICE_CONNECT"):
 		return invalid("resource.purpose", a.Purpose,
 			"VPC_PEERING and PRIVATE_SERVICE_CONNECT are the purposes of global internal addresses, and only of those.")
+	case a.IpCollection != "":
+		return s.reserveFromCollection(a, wanted)
 	case internal && (isGlobal || a.Purpose == "IPSEC_INTERCONNECT"):
 		return s.reserveRange(a, wanted)
 	case a.Network != "":
@@ -147,6 +152,11 @@ func (a *address) reserveFrom(pool *ipPool, ip netip.Addr) *Error {
 	case !pool.claim(ip):
 		return invalid("resource.address", ip, "Requested internal IP is outside the subnetwork's usable range.")
 	}
+	a.hold(pool, ip)
+	return nil
+}
+
+func (a *address) hold(pool *ipPool, ip netip.Addr) {
 	a.Address.Address, pool.reserved[ip] = ip.String(), a
 	a.releases = append(a.releases, func() {
 		delete(pool.reserved, ip)
@@ -154,7 +164,6 @@ func (a *address) reserveFrom(pool *ipPool, ip netip.Addr) *Error {
 			pool.release(ip)
 		}
 	})
-	return nil
 }
 
 func (s *Server) reserveRange(a *address, start netip.Addr) *Error {
@@ -162,7 +171,7 @@ func (s *Server) reserveRange(a *address, start netip.Addr) *Error {
 	switch single := a.Purpose == "PRIVATE_SERVICE_CONNECT"; {
 	case a.Network == "":
 		return required("resource.network")
-	case single && !start.IsValid():
+	case single && !start.IsValid() && a.IpCollection == "":
 		return required("resource.address")
 	case single:
 		bits = 32

@@ -145,6 +145,11 @@ func (s *Server) patchFeature(c *call, request *gkehub.Feature) (*hubOperation, 
 		if err := s.normalizeMembership(c, f, &spec); err != nil {
 			return nil, err
 		}
+		if spec.Policycontroller != nil {
+			if err := normalizePolicyController(spec.Policycontroller, c.raw, key); err != nil {
+				return nil, err
+			}
+		}
 		specs[fmt.Sprintf("projects/%d/locations/%s/memberships/%s", ProjectNumber(parts[1]), parts[2], parts[3])] = spec
 	}
 	return s.beginFeatureUpdate(c, f, specs), nil
@@ -153,7 +158,8 @@ func (s *Server) patchFeature(c *call, request *gkehub.Feature) (*hubOperation, 
 func (s *Server) normalizeMembership(c *call, f *feature, spec *gkehub.MembershipFeatureSpec) *Error {
 	refuse := func(field, why string) *Error { return badRequest("InvalidValueError for field %s: %s", field, why) }
 	config := spec.Configmanagement
-	if config != nil && f.ref.name != "configmanagement" || spec.Mesh != nil && f.ref.name != "servicemesh" {
+	if config != nil && f.ref.name != "configmanagement" || spec.Mesh != nil && f.ref.name != "servicemesh" ||
+		spec.Policycontroller != nil && f.ref.name != "policycontroller" {
 		return refuse("membership_specs", "the spec does not match feature "+f.ref.name)
 	}
 	if config == nil {

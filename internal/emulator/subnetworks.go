@@ -269,20 +269,24 @@ func (s *Server) buildSubnetwork(c *call, r ref, wanted *compute.Subnetwork) (*s
 	if err != nil {
 		return nil, err
 	}
-	err = cmp.Or(normalizeIPv6(wanted, s.serials+1), checkRanges(wanted, parent, nil),
+	err = cmp.Or(normalizeIPv6(wanted, s.serials+1), fillFromInternalRanges(wanted, parent), checkRanges(wanted, parent, nil),
 		normalizeFlowLogs(wanted, c.raw, defaultFlowSampling))
 	if err != nil {
 		return nil, err
 	}
 	primary := netip.MustParsePrefix(wanted.IpCidrRange)
 	wanted.State = ""
-	switch proxy := isProxyOnly(wanted.Purpose); {
+	proxy := isProxyOnly(wanted.Purpose)
+	if !proxy {
+		wanted.Role = "" // Google ignores it. Cluster API's GCP provider sends ACTIVE for every subnetwork.
+	}
+	switch {
 	case parent.ref.project != c.Project:
 		return nil, invalid("resource.network", wanted.Network, "The network must be in the subnetwork's project.")
 	case parent.inserted && parent.AutoCreateSubnetworks && primary.Overlaps(autoModeRange):
 		return nil, invalid("resource.ipCidrRange", primary, "In an auto mode network it cannot overlap with %s.", autoModeRange)
-	case proxy != (wanted.Role != ""):
-		return nil, invalid("resource.role", wanted.Role, "A proxy-only subnetwork needs a role, and no other takes one.")
+	case proxy && wanted.Role == "":
+		return nil, invalid("resource.role", wanted.Role, "A proxy-only subnetwork needs a role.")
 	case proxy && primary.Bits() > 26:
 		return nil, invalid("resource.ipCidrRange", primary, "A proxy-only subnetwork must be /26 or larger.")
 	case wanted.Role == "ACTIVE" && parent.activeProxy(r.place, wanted.Purpose) != nil:
@@ -360,7 +364,7 @@ func (s *Server) patchSubnetwork(c *call, n *subnetwork, sent *compute.Subnetwor
 	if wanted.LogConfig != nil && wanted.LogConfig.Metadata != "CUSTOM_METADATA" && !sentFields {
 		wanted.LogConfig.MetadataFields = nil
 	}
-	err := cmp.Or(normalizeFlowLogs(wanted, c.raw, sampling), normalizeIPv6(wanted, n.serial),
+	err := cmp.Or(normalizeFlowLogs(wanted, c.raw, sampling), normalizeIPv6(wanted, n.serial), fillFromInternalRanges(wanted, n.network),
 		checkPatch(n, wanted), n.checkRangesKept(wanted), checkRanges(wanted, n.network, n))
 	if err != nil {
 		return nil, err
@@ -381,7 +385,7 @@ func (s *Server) patchSubnetwork(c *call, n *subnetwork, sent *compute.Subnetwor
 
 func checkPatch(n *subnetwork, wanted *compute.Subnetwork) *Error {
 	changed := func(fields ...string) []string { return changedFields(&n.Subnetwork, wanted, fields...) }
-	if fixed := changed("name", "description", "ipCidrRange", "purpose", "privateIpGoogleAccess"); len(fixed) > 0 {
+	if fixed := changed("name", "description", "ipCidrRange", "purpose", "privateIpGoogleAccess", "reservedInternalRange"); len(fixed) > 0 {
 		return invalid("resource."+fixed[0], "", "The field cannot be changed by a patch.")
 	}
 	switch fields := changed("secondaryIpRanges", "logConfig", "role", "stackType,ipv6AccessType,privateIpv6GoogleAccess"); {
@@ -400,7 +404,7 @@ func checkPatch(n *subnetwork, wanted *compute.Subnetwork) *Error {
 			if old.RangeName != secondary.RangeName {
 				continue
 			}
-			if old.IpCidrRange != secondary.IpCidrRange {
+			if old.IpCidrRange != secondary.IpCidrRange || old.ReservedInternalRange != secondary.ReservedInternalRange {
 				return invalid("resource.secondaryIpRanges", secondary.RangeName, "Existing secondary range cannot be modified.")
 			}
 			kept++
