@@ -73,7 +73,7 @@ func adviseOnCompanion(doc *manifest.Document, object kinds.Object, all *manifes
 		}
 	}
 	for _, retired := range []struct{ path, advice string }{
-		{"spec.configmanagement.policyController", "Google may refuse it; Policy Controller is now the fleet feature policycontroller"},
+		{"spec.configmanagement.policyController", "Google may refuse it; use spec.policycontroller, in an object of its own"},
 		{"spec.configmanagement.hierarchyController", "Google has deprecated it in favour of the Hierarchical Namespace Controller"},
 		{"spec.configmanagement.binauthz", "Google accepts it and ignores it"},
 		{"spec.mesh.controlPlane", "Google has deprecated it in favour of spec.mesh.management"},

@@ -26,13 +26,13 @@ func crdNamed(name string) *apiextensionsv1.CustomResourceDefinition {
 }
 
 // installKind installs a stand-in for one of Config Connector's kinds.
-func (p project) installKind(service, kind string) {
+func (p project) installKind(service, version, kind string) {
 	group, plural := service+".cnrm.cloud.google.com", strings.ToLower(kind)+"s"
 	crd := crdNamed(plural + "." + group)
 	crd.Spec = apiextensionsv1.CustomResourceDefinitionSpec{
 		Group: group, Scope: apiextensionsv1.NamespaceScoped,
 		Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind, Plural: plural},
-		Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{Name: "v1beta1", Served: true, Storage: true,
+		Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{Name: version, Served: true, Storage: true,
 			Schema: &apiextensionsv1.CustomResourceValidation{
 				OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
 			}}},
@@ -107,8 +107,9 @@ func TestBesideConfigConnector(t *testing.T) {
 		}},
 		{"its kind is left alone until the label goes", func(p project) {
 			p.Controller.Kill()
-			p.installKind("compute", "ComputeNetwork")
-			p.installKind("iam", "IAMServiceAccount")
+			p.installKind("compute", "v1beta1", "ComputeNetwork")
+			p.installKind("networkconnectivity", "v1alpha1", "NetworkConnectivityInternalRange")
+			p.installKind("iam", "v1beta1", "IAMServiceAccount")
 			kubeconfig, err := own.ServiceAccount(t.Context(), p.Namespace, "companions", harness.DefaultRBAC, userRole, controllerRole)
 			p.Must(err)
 			controller, err := own.StartController(t.Context(), "companions", kubeconfig,
@@ -144,6 +145,14 @@ func TestBesideConfigConnector(t *testing.T) {
 			p.awaitCloud(subnetworkKind, "sub", "/networks/cloud-vpc")
 			p.remove(network, subnetwork)
 			p.requireInCloud(subnetworkKind, "sub", false)
+		}},
+		{"an internal range is read from its object", func(p project) {
+			reserved := p.object("NetworkConnectivityInternalRange", "nodes", "")
+			reserved.SetAPIVersion("networkconnectivity.cnrm.cloud.google.com/v1alpha1")
+			p.Must(p.patch(p.createOnceServed(reserved),
+				"status: {"+readyStatus+", externalRef: projects/$P/locations/global/internalRanges/cloud-range}"))
+			p.ready(subnetworkKind, "planned", "region: us-central1, networkRef: {external: vpc}, reservedInternalRangeRef: {name: nodes}")
+			p.awaitCloud(subnetworkKind, "planned", "/internalRanges/cloud-range")
 		}},
 		{"a membership is deleted after its service account", func(p project) {
 			account := p.object("IAMServiceAccount", "sa1", "")

@@ -1,6 +1,7 @@
 package companions_test
 
 import (
+	"fmt"
 	"net/http"
 	"regexp"
 	"strings"
@@ -159,4 +160,32 @@ func TestAnEditOfUnknownFieldsThatCanHaveRemovedNoneIsApplied(t *testing.T) {
 	p.Restart()
 	p.await(o, cnrm.ReasonUpToDate)
 	p.awaitCloud(membershipKind, "prod", `"syncBranch":"next"`)
+}
+
+func TestASubnetworkInInternalRanges(t *testing.T) {
+	p := newProject(t)
+	ranges := func(pods string) string {
+		return "secondaryIpRange: [{rangeName: pods, reservedInternalRangeRef: {external: " + pods + "}}]"
+	}
+	o := p.create(subnetworkKind, "nodes",
+		"region: us-central1, networkRef: {external: vpc}, reservedInternalRangeRef: {name: nodes}, "+ranges("small"))
+	p.await(o, cnrm.ReasonUpToDate, "Assumed that spec.reservedInternalRangeRef is projects/$P/locations/global/internalRanges/nodes")
+	p.awaitCloud(subnetworkKind, "nodes", "internalRanges/nodes", "internalRanges/small")
+	p.requireRefusal(p.patch(o, "spec: {reservedInternalRangeRef: {name: other}}"), "immutable")
+	p.requireWrites([]string{"subnetworks.patch", "subnetworks.patch"}, func() {
+		p.change(o, "spec: {"+ranges("large")+"}", "internalRanges/large", "!internalRanges/small")
+	})
+}
+
+func TestTheStatusOfAPolicy(t *testing.T) {
+	p := newProject(t)
+	o := p.ready(policyKind, "nightly", nightly)
+	policy := p.Cloud.ResourcePolicies(p.ID)[0]
+	// The id has more digits than a float keeps.
+	want := fmt.Sprintf(`["projects/%s/regions/us-central1/resourcePolicies/nightly",{"creationTimestamp":%q,"id":%d,"status":"READY"}]`,
+		p.ID, policy.CreationTimestamp, policy.Id)
+	status := o.Object["status"].(map[string]any)
+	if got := asJSON([]any{status["externalRef"], status["observedState"]}); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
 }

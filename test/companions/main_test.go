@@ -37,6 +37,8 @@ const (
 
 var env *harness.Env
 
+var features = []string{"configmanagement", "servicemesh", "policycontroller"}
+
 func TestMain(m *testing.M) {
 	harness.Main(m, &env, harness.Options{
 		Controllers: []string{"machine", "companions"},
@@ -204,7 +206,7 @@ func (p project) inCloud(kind, name string) string {
 	case policyKind:
 		return named(p.Cloud.ResourcePolicies(p.ID), func(r *compute.ResourcePolicy) bool { return r.Name == name })
 	}
-	for _, feature := range []string{"configmanagement", "servicemesh"} {
+	for _, feature := range features {
 		for key, entry := range p.Cloud.Memberships(p.ID, feature) {
 			if strings.HasSuffix(key, "/"+name) {
 				return asJSON(entry)

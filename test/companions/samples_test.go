@@ -42,7 +42,9 @@ func (p project) requireNoCompanions() {
 			left = append(left, subnetwork.Name)
 		}
 	}
-	left = append(left, asJSON(p.Cloud.Memberships(p.ID, "configmanagement")), asJSON(p.Cloud.Memberships(p.ID, "servicemesh")))
+	for _, feature := range features {
+		left = append(left, asJSON(p.Cloud.Memberships(p.ID, feature)))
+	}
 	for _, item := range left {
 		if item != "null" && item != "[]" && item != "{}" {
 			p.T.Errorf("left in the cloud: %s", item)
@@ -129,6 +131,11 @@ func (p project) everyVariety() []*object {
 		p.create(addressKind, "anycast", "location: global, ipVersion: IPV6"),
 		p.create(addressKind, "peering", globalInternal+"purpose: VPC_PEERING, prefixLength: 20"),
 		p.create(addressKind, "connect", globalInternal+"purpose: PRIVATE_SERVICE_CONNECT, address: 100.100.100.105"),
+		p.create(addressKind, "own", regional+", ipCollectionRef: {external: regions/us-central1/publicDelegatedPrefixes/own}"),
+		p.create(addressKind, "planned", "location: global, addressType: INTERNAL, networkRef: {name: planned}, "+
+			"purpose: PRIVATE_SERVICE_CONNECT, address: 100.100.100.106, ipCollectionRef: {name: endpoints}"),
+		p.create(subnetworkKind, "planned", inRegion+"networkRef: {name: planned}, reservedInternalRangeRef: {name: nodes}, "+
+			"secondaryIpRange: [{rangeName: pods, reservedInternalRangeRef: {external: pods}}]"),
 		p.create(subnetworkKind, "dual",
 			inRegion+"ipCidrRange: 10.1.0.0/24, purpose: PRIVATE_RFC_1918, stackType: IPV4_IPV6, ipv6AccessType: EXTERNAL, "+
 				"secondaryIpRange: [], logConfig: {flowSampling: 0.1}, "+
@@ -141,6 +148,10 @@ func (p project) everyVariety() []*object {
 		p.create(policyKind, "office", inRegion+"instanceSchedulePolicy: {timeZone: Europe/Paris, startTime: '2030-01-01T00:00:00+01:00', "+
 			"vmStartSchedule: {schedule: '0 8 * * 1-5'}, vmStopSchedule: {schedule: '0 20 * * 1-5'}}"),
 		p.create(membershipKind, "mesh", membershipSpec("one", "mesh: {management: MANAGEMENT_AUTOMATIC}")),
+		p.create(membershipKind, "policy",
+			membershipSpec("one", hubConfig(enabled+", auditIntervalSeconds: 0, monitoring: {backends: []}"))),
+		p.create(membershipKind, "metrics",
+			membershipSpec("two", "configmanagement: {configSync: {metricsGcpServiceAccountRef: {name: a}}}")),
 		p.create(membershipKind, "sync", membershipSpec("one", "configmanagement: {"+gitSync+"}")),
 	}
 }

@@ -165,6 +165,11 @@ var companions = []struct {
 			{"logConfig/metadata", "EXCLUDE_ALL_METADATA", "INCLUDE_ALL_METADATA", "the CRD's default is not Google's"},
 			{"logConfig/filterExpr", "", "true", "the CRD's default spells out that nothing is filtered"},
 		}},
+	{subnetwork, "planned", "region: us-central1, networkRef: {external: planned}, " +
+		"reservedInternalRangeRef: {external: " + internalRanges + "nodes}, " +
+		"secondaryIpRange: [{rangeName: pods, reservedInternalRangeRef: {external: " + internalRanges + "pods}}]",
+		"--network=planned --reserved-internal-range=" + internalRanges + "nodes" +
+			" --secondary-range-with-reserved-internal-range=pods=" + internalRanges + "pods" + inRegion, nil},
 	{subnetwork, "proxies", "region: us-central1, ipCidrRange: 10.9.0.0/24, networkRef: {external: main}, " +
 		"purpose: REGIONAL_MANAGED_PROXY, role: ACTIVE",
 		"--range=10.9.0.0/24 --network=main --purpose=REGIONAL_MANAGED_PROXY --role=ACTIVE" + inRegion, nil},
@@ -181,6 +186,8 @@ var companions = []struct {
 		"--timezone=Europe/Paris --vm-stop-schedule=0 20 * * *" + inRegion, nil},
 	{policy, "disk-consistency-group", "region: us-central1, diskConsistencyGroupPolicy: {enabled: true}", inRegion, nil},
 }
+
+const internalRanges = "//networkconnectivity.googleapis.com/projects/planning/locations/global/internalRanges/"
 
 func companionFields(t *testing.T, project, kind, name string) fields {
 	t.Helper()

@@ -157,6 +157,11 @@ spec: {location: us-central1}
 ---
 apiVersion: compute.cnrm.cloud.google.com/v1beta1
 kind: ComputeAddress
+metadata: {name: own}
+spec: {location: us-central1, ipCollectionRef: {external: prefix}}
+---
+apiVersion: compute.cnrm.cloud.google.com/v1beta1
+kind: ComputeAddress
 metadata: {name: peering, labels: {team: a}}
 spec:
   location: global

@@ -93,6 +93,34 @@ spec:
                   Immutable.
                 maxLength: 2048
                 type: string
+              ipCollectionRef:
+                description: |-
+                  IPCollectionRef is the public delegated prefix that a regional external address is taken from, or the internal range
+                  of a global internal one.
+                properties:
+                  external:
+                    description: External is the cloud resource's path, self link
+                      or bare name; for a service account, its e-mail address.
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                  name:
+                    description: Name is a Kubernetes object's name. Where its kind
+                      is not installed, it is taken as the cloud name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  namespace:
+                    description: Namespace is that object's namespace, if not the
+                      referrer's own.
+                    maxLength: 63
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of name and external
+                  rule: has(self.name) != has(self.external)
+                - message: namespace goes with name, not with external
+                  rule: '!has(self.__namespace__) || has(self.name)'
               ipVersion:
                 description: IPVersion is IPV4 if unset.
                 enum:
@@ -224,6 +252,10 @@ spec:
               message: description is immutable; create another object instead
               rule: 'has(self.description) ? has(oldSelf.description) && self.description
                 == oldSelf.description : !has(oldSelf.description)'
+            - fieldPath: .ipCollectionRef
+              message: ipCollectionRef is immutable; create another object instead
+              rule: 'has(self.ipCollectionRef) ? has(oldSelf.ipCollectionRef) && self.ipCollectionRef
+                == oldSelf.ipCollectionRef : !has(oldSelf.ipCollectionRef)'
             - fieldPath: .ipVersion
               message: ipVersion is immutable; create another object instead
               rule: 'has(self.ipVersion) ? has(oldSelf.ipVersion) && self.ipVersion
@@ -311,6 +343,11 @@ spec:
               message: ipv6EndpointType needs ipVersion IPV6
               rule: '!has(self.ipv6EndpointType) || has(self.ipVersion) && self.ipVersion
                 == ''IPV6'''
+            - fieldPath: .ipCollectionRef
+              message: ipCollectionRef is for a regional EXTERNAL address or a global
+                INTERNAL one
+              rule: '!has(self.ipCollectionRef) || (self.location == ''global'') ==
+                (has(self.addressType) && self.addressType == ''INTERNAL'')'
           status:
             description: ComputeAddressStatus is what Google reports of the address.
             properties:

@@ -404,11 +404,29 @@ spec:
                       type: string
                   type: object
                 type: array
+              externalRef:
+                description: ExternalRef is the policy's path, projects/P/regions/R/resourcePolicies/NAME.
+                type: string
               observedGeneration:
                 description: ObservedGeneration is the metadata.generation that the
                   conditions speak of.
                 format: int64
                 type: integer
+              observedState:
+                description: ObservedState holds the values that Google chose.
+                properties:
+                  creationTimestamp:
+                    description: CreationTimestamp is when the policy was made.
+                    type: string
+                  id:
+                    description: ID is the policy's numeric id. It is absent if it
+                      is too large for an integer of Kubernetes.
+                    format: int64
+                    type: integer
+                  status:
+                    description: Status is CREATING, READY, DELETING, EXPIRED or INVALID.
+                    type: string
+                type: object
               record:
                 description: Record is a copy of the annotation gce-actuator.dev/record,
                   from which the controller restores that annotation.

@@ -194,6 +194,33 @@ spec:
                 maxLength: 63
                 pattern: ^[a-z]+(-[a-z]+)+[0-9]+$
                 type: string
+              reservedInternalRangeRef:
+                description: ReservedInternalRangeRef is the internal range that holds
+                  the primary range. Without ipCidrRange, all of it is used. Immutable.
+                properties:
+                  external:
+                    description: External is the cloud resource's path, self link
+                      or bare name; for a service account, its e-mail address.
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                  name:
+                    description: Name is a Kubernetes object's name. Where its kind
+                      is not installed, it is taken as the cloud name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  namespace:
+                    description: Namespace is that object's namespace, if not the
+                      referrer's own.
+                    maxLength: 63
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of name and external
+                  rule: has(self.name) != has(self.external)
+                - message: namespace goes with name, not with external
+                  rule: '!has(self.__namespace__) || has(self.name)'
               resourceID:
                 description: ResourceID is the name in the cloud, if it differs from
                   metadata.name. Immutable.
@@ -228,10 +255,40 @@ spec:
                       maxLength: 63
                       pattern: ^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$
                       type: string
+                    reservedInternalRangeRef:
+                      description: ReservedInternalRangeRef is the internal range
+                        that holds this range. Without ipCidrRange, all of it is used.
+                      properties:
+                        external:
+                          description: External is the cloud resource's path, self
+                            link or bare name; for a service account, its e-mail address.
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                        name:
+                          description: Name is a Kubernetes object's name. Where its
+                            kind is not installed, it is taken as the cloud name.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        namespace:
+                          description: Namespace is that object's namespace, if not
+                            the referrer's own.
+                          maxLength: 63
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of name and external
+                        rule: has(self.name) != has(self.external)
+                      - message: namespace goes with name, not with external
+                        rule: '!has(self.__namespace__) || has(self.name)'
                   required:
-                  - ipCidrRange
                   - rangeName
                   type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .ipCidrRange
+                    message: set ipCidrRange, reservedInternalRangeRef or both
+                    rule: has(self.ipCidrRange) || has(self.reservedInternalRangeRef)
                 maxItems: 1000
                 type: array
                 x-kubernetes-list-map-keys:
@@ -245,7 +302,6 @@ spec:
                 - IPV4_IPV6
                 type: string
             required:
-            - ipCidrRange
             - networkRef
             - region
             type: object
@@ -266,6 +322,12 @@ spec:
               message: region is immutable; create another object instead
               rule: 'has(self.region) ? has(oldSelf.region) && self.region == oldSelf.region
                 : !has(oldSelf.region)'
+            - fieldPath: .reservedInternalRangeRef
+              message: reservedInternalRangeRef is immutable; create another object
+                instead
+              rule: 'has(self.reservedInternalRangeRef) ? has(oldSelf.reservedInternalRangeRef)
+                && self.reservedInternalRangeRef == oldSelf.reservedInternalRangeRef
+                : !has(oldSelf.reservedInternalRangeRef)'
             - fieldPath: .ipv6AccessType
               message: ipv6AccessType is immutable once set
               rule: '!has(self.ipv6AccessType) || !has(oldSelf.ipv6AccessType) ||
@@ -287,8 +349,11 @@ spec:
                 [''REGIONAL_MANAGED_PROXY'', ''GLOBAL_MANAGED_PROXY'', ''INTERNAL_HTTPS_LOAD_BALANCER''])'
             - fieldPath: .ipCidrRange
               message: ipCidrRange must be /29 or larger
-              rule: '!isCIDR(self.ipCidrRange) || cidr(self.ipCidrRange).prefixLength()
+              rule: '!has(self.ipCidrRange) || !isCIDR(self.ipCidrRange) || cidr(self.ipCidrRange).prefixLength()
                 <= 29'
+            - fieldPath: .ipCidrRange
+              message: set ipCidrRange, reservedInternalRangeRef or both
+              rule: has(self.ipCidrRange) || has(self.reservedInternalRangeRef)
           status:
             description: ComputeSubnetworkStatus is what Google reports of the subnetwork.
             properties:

@@ -149,6 +149,35 @@ spec:
                           message: secretType gcpserviceaccount needs gcpServiceAccountRef
                           rule: '!has(self.secretType) || self.secretType != ''gcpserviceaccount''
                             || has(self.gcpServiceAccountRef)'
+                      metricsGcpServiceAccountRef:
+                        description: MetricsGCPServiceAccountRef is the account that
+                          exports Config Sync's metrics. Google has deprecated it.
+                        properties:
+                          external:
+                            description: External is the cloud resource's path, self
+                              link or bare name; for a service account, its e-mail
+                              address.
+                            maxLength: 512
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name is a Kubernetes object's name. Where
+                              its kind is not installed, it is taken as the cloud
+                              name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: Namespace is that object's namespace, if
+                              not the referrer's own.
+                            maxLength: 63
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of name and external
+                          rule: has(self.name) != has(self.external)
+                        - message: namespace goes with name, not with external
+                          rule: '!has(self.__namespace__) || has(self.name)'
                       oci:
                         description: OCI syncs from an OCI image.
                         properties:
@@ -392,6 +421,365 @@ spec:
                     - MANAGEMENT_NOT_INSTALLED
                     type: string
                 type: object
+              policycontroller:
+                description: PolicyController holds the settings of the policycontroller
+                  feature.
+                properties:
+                  policyControllerHubConfig:
+                    description: HubConfig says whether and how Policy Controller
+                      runs in the cluster.
+                    properties:
+                      auditIntervalSeconds:
+                        description: AuditIntervalSeconds is the time between audits;
+                          0 turns them off.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      constraintViolationLimit:
+                        description: ConstraintViolationLimit is how many violations
+                          a constraint lists.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      deploymentConfigs:
+                        description: DeploymentConfigs sizes and places Policy Controller's
+                          own Pods.
+                        properties:
+                          admission:
+                            description: Admission is the webhook that checks requests.
+                            properties:
+                              containerResources:
+                                description: ContainerResources are the container's
+                                  requests and limits.
+                                properties:
+                                  limits:
+                                    description: Limits is the most that the container
+                                      may use.
+                                    properties:
+                                      cpu:
+                                        description: CPU is a quantity, like 500m
+                                          or "2".
+                                        maxLength: 32
+                                        type: string
+                                        x-kubernetes-validations:
+                                        - message: must be a quantity, like 500m or
+                                            512Mi
+                                          rule: self.matches('^[0-9]*[.]?[0-9]+([mkMGTPE]|[KMGTPE]i|[eE][0-9]{1,2})?$')
+                                      memory:
+                                        description: Memory is a quantity, like 512Mi.
+                                        maxLength: 32
+                                        type: string
+                                        x-kubernetes-validations:
+                                        - message: must be a quantity, like 500m or
+                                            512Mi
+                                          rule: self.matches('^[0-9]*[.]?[0-9]+([mkMGTPE]|[KMGTPE]i|[eE][0-9]{1,2})?$')
+                                    type: object
+                                  requests:
+                                    description: Requests is what is set aside for
+                                      the container.
+                                    properties:
+                                      cpu:
+                                        description: CPU is a quantity, like 500m
+                                          or "2".
+                                        maxLength: 32
+                                        type: string
+                                        x-kubernetes-validations:
+                                        - message: must be a quantity, like 500m or
+                                            512Mi
+                                          rule: self.matches('^[0-9]*[.]?[0-9]+([mkMGTPE]|[KMGTPE]i|[eE][0-9]{1,2})?$')
+                                      memory:
+                                        description: Memory is a quantity, like 512Mi.
+                                        maxLength: 32
+                                        type: string
+                                        x-kubernetes-validations:
+                                        - message: must be a quantity, like 500m or
+                                            512Mi
+                                          rule: self.matches('^[0-9]*[.]?[0-9]+([mkMGTPE]|[KMGTPE]i|[eE][0-9]{1,2})?$')
+                                    type: object
+                                type: object
+                              podAffinity:
+                                description: PodAffinity says whether the Pods keep
+                                  apart.
+                                enum:
+                                - AFFINITY_UNSPECIFIED
+                                - NO_AFFINITY
+                                - ANTI_AFFINITY
+                                type: string
+                              podTolerations:
+                                description: PodTolerations are the taints that the
+                                  Pods tolerate; [] means none.
+                                items:
+                                  description: Toleration is a Pod's toleration of
+                                    a taint.
+                                  properties:
+                                    effect:
+                                      description: Effect is the taint's effect, such
+                                        as NoSchedule.
+                                      type: string
+                                    key:
+                                      description: Key is the taint's key.
+                                      type: string
+                                    operator:
+                                      description: Operator is Equal or Exists, as
+                                        in a Pod.
+                                      type: string
+                                    value:
+                                      description: Value is the taint's value.
+                                      type: string
+                                  type: object
+                                type: array
+                              replicaCount:
+                                description: ReplicaCount is the number of Pods.
+                                format: int64
+                                minimum: 0
+                                type: integer
+                            type: object
+                          audit:
+                            description: Audit checks the objects that exist.
+                            properties:
+                              containerResources:
+                                description: ContainerResources are the container's
+                                  requests and limits.
+                                properties:
+                                  limits:
+                                    description: Limits is the most that the container
+                                      may use.
+                                    properties:
+                                      cpu:
+                                        description: CPU is a quantity, like 500m
+                                          or "2".
+                                        maxLength: 32
+                                        type: string
+                                        x-kubernetes-validations:
+                                        - message: must be a quantity, like 500m or
+                                            512Mi
+                                          rule: self.matches('^[0-9]*[.]?[0-9]+([mkMGTPE]|[KMGTPE]i|[eE][0-9]{1,2})?$')
+                                      memory:
+                                        description: Memory is a quantity, like 512Mi.
+                                        maxLength: 32
+                                        type: string
+                                        x-kubernetes-validations:
+                                        - message: must be a quantity, like 500m or
+                                            512Mi
+                                          rule: self.matches('^[0-9]*[.]?[0-9]+([mkMGTPE]|[KMGTPE]i|[eE][0-9]{1,2})?$')
+                                    type: object
+                                  requests:
+                                    description: Requests is what is set aside for
+                                      the container.
+                                    properties:
+                                      cpu:
+                                        description: CPU is a quantity, like 500m
+                                          or "2".
+                                        maxLength: 32
+                                        type: string
+                                        x-kubernetes-validations:
+                                        - message: must be a quantity, like 500m or
+                                            512Mi
+                                          rule: self.matches('^[0-9]*[.]?[0-9]+([mkMGTPE]|[KMGTPE]i|[eE][0-9]{1,2})?$')
+                                      memory:
+                                        description: Memory is a quantity, like 512Mi.
+                                        maxLength: 32
+                                        type: string
+                                        x-kubernetes-validations:
+                                        - message: must be a quantity, like 500m or
+                                            512Mi
+                                          rule: self.matches('^[0-9]*[.]?[0-9]+([mkMGTPE]|[KMGTPE]i|[eE][0-9]{1,2})?$')
+                                    type: object
+                                type: object
+                              podAffinity:
+                                description: PodAffinity says whether the Pods keep
+                                  apart.
+                                enum:
+                                - AFFINITY_UNSPECIFIED
+                                - NO_AFFINITY
+                                - ANTI_AFFINITY
+                                type: string
+                              podTolerations:
+                                description: PodTolerations are the taints that the
+                                  Pods tolerate; [] means none.
+                                items:
+                                  description: Toleration is a Pod's toleration of
+                                    a taint.
+                                  properties:
+                                    effect:
+                                      description: Effect is the taint's effect, such
+                                        as NoSchedule.
+                                      type: string
+                                    key:
+                                      description: Key is the taint's key.
+                                      type: string
+                                    operator:
+                                      description: Operator is Equal or Exists, as
+                                        in a Pod.
+                                      type: string
+                                    value:
+                                      description: Value is the taint's value.
+                                      type: string
+                                  type: object
+                                type: array
+                              replicaCount:
+                                description: ReplicaCount is the number of Pods.
+                                format: int64
+                                minimum: 0
+                                type: integer
+                            type: object
+                          mutation:
+                            description: Mutation is the webhook that changes objects.
+                            properties:
+                              containerResources:
+                                description: ContainerResources are the container's
+                                  requests and limits.
+                                properties:
+                                  limits:
+                                    description: Limits is the most that the container
+                                      may use.
+                                    properties:
+                                      cpu:
+                                        description: CPU is a quantity, like 500m
+                                          or "2".
+                                        maxLength: 32
+                                        type: string
+                                        x-kubernetes-validations:
+                                        - message: must be a quantity, like 500m or
+                                            512Mi
+                                          rule: self.matches('^[0-9]*[.]?[0-9]+([mkMGTPE]|[KMGTPE]i|[eE][0-9]{1,2})?$')
+                                      memory:
+                                        description: Memory is a quantity, like 512Mi.
+                                        maxLength: 32
+                                        type: string
+                                        x-kubernetes-validations:
+                                        - message: must be a quantity, like 500m or
+                                            512Mi
+                                          rule: self.matches('^[0-9]*[.]?[0-9]+([mkMGTPE]|[KMGTPE]i|[eE][0-9]{1,2})?$')
+                                    type: object
+                                  requests:
+                                    description: Requests is what is set aside for
+                                      the container.
+                                    properties:
+                                      cpu:
+                                        description: CPU is a quantity, like 500m
+                                          or "2".
+                                        maxLength: 32
+                                        type: string
+                                        x-kubernetes-validations:
+                                        - message: must be a quantity, like 500m or
+                                            512Mi
+                                          rule: self.matches('^[0-9]*[.]?[0-9]+([mkMGTPE]|[KMGTPE]i|[eE][0-9]{1,2})?$')
+                                      memory:
+                                        description: Memory is a quantity, like 512Mi.
+                                        maxLength: 32
+                                        type: string
+                                        x-kubernetes-validations:
+                                        - message: must be a quantity, like 500m or
+                                            512Mi
+                                          rule: self.matches('^[0-9]*[.]?[0-9]+([mkMGTPE]|[KMGTPE]i|[eE][0-9]{1,2})?$')
+                                    type: object
+                                type: object
+                              podAffinity:
+                                description: PodAffinity says whether the Pods keep
+                                  apart.
+                                enum:
+                                - AFFINITY_UNSPECIFIED
+                                - NO_AFFINITY
+                                - ANTI_AFFINITY
+                                type: string
+                              podTolerations:
+                                description: PodTolerations are the taints that the
+                                  Pods tolerate; [] means none.
+                                items:
+                                  description: Toleration is a Pod's toleration of
+                                    a taint.
+                                  properties:
+                                    effect:
+                                      description: Effect is the taint's effect, such
+                                        as NoSchedule.
+                                      type: string
+                                    key:
+                                      description: Key is the taint's key.
+                                      type: string
+                                    operator:
+                                      description: Operator is Equal or Exists, as
+                                        in a Pod.
+                                      type: string
+                                    value:
+                                      description: Value is the taint's value.
+                                      type: string
+                                  type: object
+                                type: array
+                              replicaCount:
+                                description: ReplicaCount is the number of Pods.
+                                format: int64
+                                minimum: 0
+                                type: integer
+                            type: object
+                        type: object
+                      exemptableNamespaces:
+                        description: ExemptableNamespaces are left unchecked; [] means
+                          none.
+                        items:
+                          type: string
+                        type: array
+                      installSpec:
+                        description: InstallSpec installs, suspends or uninstalls
+                          Policy Controller. INSTALL_SPEC_DETACHED makes the fleet
+                          leave it alone.
+                        enum:
+                        - INSTALL_SPEC_UNSPECIFIED
+                        - INSTALL_SPEC_NOT_INSTALLED
+                        - INSTALL_SPEC_ENABLED
+                        - INSTALL_SPEC_SUSPENDED
+                        - INSTALL_SPEC_DETACHED
+                        type: string
+                      logDeniesEnabled:
+                        description: LogDeniesEnabled logs each refusal and each failed
+                          dry run.
+                        type: boolean
+                      monitoring:
+                        description: Monitoring says where metrics go.
+                        properties:
+                          backends:
+                            description: Backends receive the metrics; [] means none.
+                              The lower-case names are sent as the upper-case ones.
+                            items:
+                              enum:
+                              - PROMETHEUS
+                              - CLOUD_MONITORING
+                              - prometheus
+                              - cloudmonitoring
+                              type: string
+                            type: array
+                        type: object
+                      mutationEnabled:
+                        description: MutationEnabled lets policies change objects.
+                        type: boolean
+                      policyContent:
+                        description: PolicyContent says which of Google's policies
+                          are installed.
+                        properties:
+                          templateLibrary:
+                            description: TemplateLibrary is Google's set of constraint
+                              templates.
+                            properties:
+                              installation:
+                                description: Installation says whether the templates
+                                  are installed.
+                                enum:
+                                - INSTALLATION_UNSPECIFIED
+                                - NOT_INSTALLED
+                                - ALL
+                                type: string
+                            type: object
+                        type: object
+                      referentialRulesEnabled:
+                        description: ReferentialRulesEnabled lets a constraint look
+                          at other objects.
+                        type: boolean
+                    type: object
+                  version:
+                    description: Version is the version to install. If unset, the
+                      entry's version stays, and a new entry gets the latest.
+                    type: string
+                type: object
               projectRef:
                 description: ProjectRef is the fleet's host project. Immutable.
                 properties:
@@ -445,12 +833,16 @@ spec:
               message: membershipLocation is immutable; create another object instead
               rule: 'has(self.membershipLocation) ? has(oldSelf.membershipLocation)
                 && self.membershipLocation == oldSelf.membershipLocation : !has(oldSelf.membershipLocation)'
-            - message: set exactly one of configmanagement and mesh
-              rule: has(self.configmanagement) != has(self.mesh)
+            - message: set exactly one of configmanagement, mesh and policycontroller
+              rule: '[has(self.configmanagement), has(self.mesh), has(self.policycontroller)].exists_one(x,
+                x)'
             - fieldPath: .mesh
-              message: the feature is immutable, so mesh and configmanagement cannot
-                replace each other
+              message: the feature is immutable, so mesh cannot be added or removed
               rule: has(self.mesh) == has(oldSelf.mesh)
+            - fieldPath: .policycontroller
+              message: the feature is immutable, so policycontroller cannot be added
+                or removed
+              rule: has(self.policycontroller) == has(oldSelf.policycontroller)
           status:
             description: GKEHubFeatureMembershipStatus says whether the feature holds
               the settings.

@@ -26,7 +26,10 @@ rules:
     verbs: [get]
   # What references lead to, where Config Connector is installed.
   - apiGroups: [compute.cnrm.cloud.google.com]
-    resources: [computenetworks]
+    resources: [computenetworks, computepublicdelegatedprefixes]
+    verbs: [get]
+  - apiGroups: [networkconnectivity.cnrm.cloud.google.com]
+    resources: [networkconnectivityinternalranges]
     verbs: [get]
   - apiGroups: [gkehub.cnrm.cloud.google.com]
     resources: [gkehubfeatures, gkehubmemberships]

@@ -21,7 +21,7 @@ func (n *needs) addCompanions(entries []plan.Entry) {
 
 // addAddress narrows the kind's permissions, which cover addresses of every type, to those of the one that insert makes.
 func (n *needs) addAddress(role roleKind, project, location string, insert json.Marshaler, labelled bool) {
-	var request struct{ AddressType, Network, Subnetwork string }
+	var request struct{ AddressType, Network, Subnetwork, IPCollection string }
 	encoded, _ := json.Marshal(insert) // API types always encode.
 	_ = json.Unmarshal(encoded, &request)
 	global := location == "global"
@@ -32,6 +32,10 @@ func (n *needs) addAddress(role roleKind, project, location string, insert json.
 	for _, permission := range permissions {
 		path, isReference := references[permission]
 		switch {
+		case permission == "compute.publicDelegatedPrefixes.use":
+			if request.IPCollection != "" {
+				n.grantOn(request.IPCollection, project, role, role, permission)
+			}
 		case isReference:
 			// An internal address that names neither is in the default subnetwork.
 			if path != "" || internal && request.Network == "" && permission == "compute.subnetworks.use" {

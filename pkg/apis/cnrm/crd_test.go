@@ -50,22 +50,13 @@ func TestCRDsHaveTheSpecifiedFieldsAndNoOthers(t *testing.T) {
 	} else if err != nil {
 		t.Fatal(err)
 	}
-	adopted := []string{
-		"ComputeAddress status.observedState",
-		"ComputeAddress status.observedState.address",
-		"ComputeAddress spec.ipv6EndpointType",
-		"ComputeSubnetwork status.internalIpv6Prefix",
-		"GKEHubFeatureMembership spec.membershipLocation",
-		"GKEHubFeatureMembership spec.configmanagement.management",
-		"GKEHubFeatureMembership spec.configmanagement.configSync.stopSyncing",
-	}
 	want := map[string]string{}
 	for line := range strings.Lines(string(table)) {
-		cells := strings.Fields(line)
-		if field := cells[0] + " " + cells[1]; cells[3] == "spec" || slices.Contains(adopted, field) {
-			want[field] = cells[2]
+		if cells := strings.Fields(line); cells[0] != "kind" {
+			want[cells[0]+" "+cells[1]] = cells[2]
 		}
 	}
+	t.Logf("the table has %d fields", len(want))
 	// Config Connector lacks these, and each kind's status.record. The companions' manual lists them.
 	for _, field := range []string{"networkTier", "purpose", "subnetwork"} {
 		want["ComputeAddress status.observedState."+field] = "string"

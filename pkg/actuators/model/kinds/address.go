@@ -48,7 +48,9 @@ var Address = &Kind{
 // AddressAPI reaches regional and global addresses.
 var AddressAPI = ComputeAPI[compute.Address]{
 	Regional: cloud.NewCollection[compute.Address]("addresses", "addresses", cloud.Permissions{
-		Insert: []string{"addresses.createInternal", "addresses.setLabels", "subnetworks.use", "networks.use"},
+		Insert: []string{
+			"addresses.createInternal", "addresses.setLabels", "subnetworks.use", "networks.use", "publicDelegatedPrefixes.use",
+		},
 		Delete: []string{"addresses.deleteInternal"},
 	}),
 	Global: cloud.NewCollection[compute.Address]("globalAddresses", "addresses", cloud.Permissions{
@@ -122,6 +124,9 @@ func (addresses) Build(ctx context.Context, refs *References, o Object, where re
 			"is in %s, but spec.location is %s. An address must be in its subnetwork's region.",
 			region, where.Location)
 	}
+	if address.IpCollection, err = ipCollection(ctx, refs, spec, where); err != nil {
+		return nil, err
+	}
 	fields := Fields{Set: labelPaths(address.Labels), Surplus: func(found *Resource) []string {
 		paths := without(labelPaths(BodyOf[compute.Address](found).Labels), labelPaths(address.Labels))
 		// Google's own services put these there.
@@ -130,6 +135,29 @@ func (addresses) Build(ctx context.Context, refs *References, o Object, where re
 	return AddressAPI.Desire(where, address, fields, func(have *compute.Address, _ History, removed []string) (*Step, error) {
 		return nextAddressStep(where, address, have, removed)
 	}), nil
+}
+
+// ipCollection returns the path of the prefix or the internal range that an address is taken from, or "".
+func ipCollection(ctx context.Context, refs *References, spec computev1.ComputeAddressSpec, where records.Location) (string, error) {
+	if spec.IPCollectionRef == nil || where.Location == records.Global {
+		return refs.resolveIn(ctx, ipCollectionField, spec.IPCollectionRef, internalRangeReferent, where.Project, internalRanges)
+	}
+	ref, prefixes := *spec.IPCollectionRef, "regions/"+where.Location+"/publicDelegatedPrefixes"
+	ref.External = withProject(where.Project, ref.External)
+	path, err := refs.resolveIn(ctx, ipCollectionField, &ref, delegatedPrefixReferent, where.Project, prefixes)
+	if region := names.Segment(path, "regions"); err == nil && region != where.Location {
+		return "", fieldProblem(cnrm.ReasonDependencyInvalid, ipCollectionField,
+			"is in %s, but spec.location is %s. An address must be in its prefix's region.", region, where.Location)
+	}
+	return path, err
+}
+
+// withProject completes a path that starts at its region, as Google lets that of a prefix do.
+func withProject(project, link string) string {
+	if strings.HasPrefix(link, "regions/") {
+		return "projects/" + project + "/" + link
+	}
+	return link
 }
 
 func labelPath(key string) string { return "labels." + key }
@@ -174,6 +202,7 @@ func nextAddressStep(where records.Location, want, have *compute.Address, remove
 		immutable{"spec.purpose", want.Purpose, have.Purpose},
 		immutableLink(networkField, want.Network, have.Network),
 		immutableLink(subnetworkField, want.Subnetwork, have.Subnetwork),
+		immutableLink(ipCollectionField, want.IpCollection, withProject(where.Project, have.IpCollection)),
 	); err != nil {
 		return nil, err
 	}

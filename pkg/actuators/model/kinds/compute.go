@@ -156,13 +156,20 @@ func fieldProblem(reason condition.Reason, field, format string, args ...any) er
 // immutable is a value that Google cannot change, as the spec has it and as the cloud has it.
 type immutable struct{ path, want, have string }
 
-// immutableLink is an immutable reference. Google's links have a project's id, which cannot be compared with a number.
-func immutableLink(field, want, link string) immutable {
-	have := names.Path(link)
-	if have != "" && isNumber(names.Segment(want, "projects")) && names.WithoutProject(want) == names.WithoutProject(have) {
+// immutableLink is an immutable reference.
+func immutableLink(field, want, have string) immutable {
+	if sameLink(want, have) {
 		want = have
 	}
-	return immutable{field, want, have}
+	return immutable{field, names.Path(want), names.Path(have)}
+}
+
+// sameLink reports whether two links lead to one resource. A project's id cannot be compared with a number, so then the
+// rest of the path decides.
+func sameLink(a, b string) bool {
+	a, b = names.Path(a), names.Path(b)
+	return a == b || IDAndNumber(names.Segment(a, "projects"), names.Segment(b, "projects")) &&
+		names.WithoutProject(a) == names.WithoutProject(b)
 }
 
 const immutableRemedy = "Nothing was recreated: replace this object with one that matches, or with one of another name."

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	gkehub "google.golang.org/api/gkehub/v1beta"
 
@@ -19,14 +20,16 @@ const (
 	enabledPath    = "configmanagement.configSync.enabled"
 	gitPath        = "configmanagement.configSync.git"
 	ociPath        = "configmanagement.configSync.oci"
+	metricsPath    = "configmanagement.configSync.metricsGcpServiceAccountEmail"
 	exemptablePath = "configmanagement.policyController.exemptableNamespaces"
 )
 
 // neverCleared are the paths that no edit of a spec clears. Google takes a missing version as the latest, and the CRD
 // has no field for the others.
 var neverCleared = []string{
-	versionPath, "configmanagement.cluster", "configmanagement.configSync.deploymentOverrides",
-	"configmanagement.configSync.metricsGcpServiceAccountEmail", "configmanagement.policyController.updateTime", "mesh.configApi",
+	versionPath, "policycontroller.version",
+	"configmanagement.cluster", "configmanagement.configSync.deploymentOverrides", "configmanagement.policyController.updateTime",
+	"mesh.configApi",
 }
 
 // featureEntry is one membership's part of a feature. Its exported fields are hashed.
@@ -49,9 +52,10 @@ func (e *featureEntry) config() *gkehub.ConfigManagementMembershipSpec {
 	return cmp.Or(e.Spec.Configmanagement, &gkehub.ConfigManagementMembershipSpec{})
 }
 
-// surplus looks at the struct, since a value that is zero or unknown there needs no clearing.
+// surplus looks at the struct, since a value that is zero or unknown there needs no clearing. It serves records that list no
+// fields, and no release that wrote those could set the metrics' account.
 func (e *featureEntry) surplus(have *featureEntry) []string {
-	return without(clearable(e.over(subset.TreeOf(have.Spec), nil)), append(e.fields(), enabledPath))
+	return without(clearable(e.over(subset.TreeOf(have.Spec), nil)), append(e.fields(), enabledPath, metricsPath))
 }
 
 // clearing returns the first of the removed fields that the other entry has and a write would clear, or "".
@@ -69,6 +73,18 @@ func (e *featureEntry) emptied() []string {
 		return []string{exemptablePath}
 	}
 	return nil
+}
+
+// withMonitoring adds the block of each list of backends that is removed. Google returns no backends as an empty block, which
+// would go on meaning none.
+func withMonitoring(removed []string) []string {
+	all := slices.Clone(removed)
+	for _, path := range removed {
+		if block, isBackends := strings.CutSuffix(path, ".backends"); isBackends {
+			all = append(all, block)
+		}
+	}
+	return all
 }
 
 // replacing returns the entry to write over another. A write replaces the whole entry, so all that stays is sent again.

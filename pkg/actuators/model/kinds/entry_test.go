@@ -74,6 +74,20 @@ func TestTheEntryThatIsSent(t *testing.T) {
 		"a version ends automatic upgrades": {"", config("version: v"), config(upgrading), config("version: v")},
 		"a version leaves manual upgrades":  {"", config("version: v"), config(manual), config("version: v, " + manual)},
 		"a removed version stays":           {config("version: v"), config(""), config("version: v"), config("version: v")},
+		"the metrics' account is cleared": {
+			sync("metricsGcpServiceAccountRef: {name: a}"), config(""), sync("metricsGcpServiceAccountEmail: a, preventDrift: true"),
+			sync("preventDrift: true"),
+		},
+		"another's metrics account stays": {
+			"", config(""), sync("metricsGcpServiceAccountEmail: a"), sync("metricsGcpServiceAccountEmail: a"),
+		},
+		"Policy Controller keeps its version and its bundles": {
+			"policycontroller: {version: v, policyControllerHubConfig: {policyContent: {templateLibrary: {installation: ALL}}}}",
+			"policycontroller: {}",
+			"policycontroller: {version: v, policyControllerHubConfig: " +
+				"{policyContent: {bundles: {b: {}}, templateLibrary: {installation: ALL}}}}",
+			"policycontroller: {version: v, policyControllerHubConfig: {policyContent: {bundles: {b: {}}}}}",
+		},
 		"an empty list is set": {
 			"", config("policyController: {exemptableNamespaces: []}"),
 			config("policyController: {exemptableNamespaces: [a], mutationEnabled: true}"),

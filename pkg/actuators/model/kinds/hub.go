@@ -40,7 +40,7 @@ func entriesOf(feature *cloud.Feature) map[string]*Resource {
 	entries := map[string]*Resource{}
 	for key, spec := range feature.MembershipSpecs {
 		// A removed entry may stay behind, empty.
-		if spec.Configmanagement == nil && spec.Mesh == nil {
+		if spec.Configmanagement == nil && spec.Mesh == nil && spec.Policycontroller == nil {
 			continue
 		}
 		installed := installedVersion(feature.MembershipStates[key])
@@ -107,13 +107,13 @@ func (e *featureEntry) desire(where records.Location) *Desired {
 				return e.replacing(&featureEntry{installed: installed}, nil).JSON(), err
 			}
 			write := cloud.FeatureWrite{Membership: e.Key, RequestID: requestID, Entry: stillAbsent}
-			return 0, withHubHint(c.WriteFeature(ctx, featureKey(where), write))
+			return 0, withHubHint(where.Feature, c.WriteFeature(ctx, featureKey(where), write))
 		},
 		Next: func(found *Resource, history History, removed []string) (*Step, error) {
 			if history != Unchanged {
 				removed = slices.Concat(removed, e.emptied())
 			}
-			return e.nextStep(where, BodyOf[featureEntry](found), removed), nil
+			return e.nextStep(where, BodyOf[featureEntry](found), withMonitoring(removed)), nil
 		},
 	}
 }
@@ -139,12 +139,13 @@ func (e *featureEntry) nextStep(where records.Location, have *featureEntry, remo
 			}
 			return e.replacing(BodyOf[featureEntry](found), removed).JSON(), nil
 		}
-		return withHubHint(c.WriteFeature(ctx, featureKey(where), cloud.FeatureWrite{Membership: have.Key, Entry: edited}))
+		return withHubHint(where.Feature, c.WriteFeature(ctx, featureKey(where), cloud.FeatureWrite{Membership: have.Key, Entry: edited}))
 	}}
 }
 
 // comparedPart returns a copy without binauthz, which Google drops, and with the backends in one order.
 func comparedPart(spec gkehub.MembershipFeatureSpec) gkehub.MembershipFeatureSpec {
+	spec.Policycontroller = comparedPolicyController(spec.Policycontroller)
 	if spec.Configmanagement == nil {
 		return spec
 	}
@@ -159,22 +160,23 @@ func comparedPart(spec gkehub.MembershipFeatureSpec) gkehub.MembershipFeatureSpe
 }
 
 // withHubHint says what has replaced the setting that Google refused.
-func withHubHint(err error) error {
+func withHubHint(feature string, err error) error {
 	refusal, ok := errors.AsType[*cloud.Error](err)
 	if !ok || refusal.Class != cloud.Invalid && refusal.Code != "FAILED_PRECONDITION" {
 		return err
 	}
 	said := strings.NewReplacer(" ", "", "_", "").Replace(strings.ToLower(refusal.Message))
-	for _, retired := range []struct{ word, hint string }{
-		{"policycontroller", "Policy Controller is now a fleet feature of its own, policycontroller: " +
-			"configure it there and remove spec.configmanagement.policyController, or set enabled: false in it"},
-		{"hierarchycontroller", "Hierarchy Controller was replaced by the open-source Hierarchical Namespace Controller: " +
-			"remove spec.configmanagement.hierarchyController, or set enabled: false in it"},
-		{"automatic", "newer versions upgrade only by hand: remove management, and set version"},
-		{"version", "set spec.configmanagement.version to a supported version"},
-		{"controlplane", "spec.mesh.management has replaced spec.mesh.controlPlane"},
+	for _, retired := range []struct{ feature, word, hint string }{
+		{configFeature, "policycontroller", "Policy Controller is now a fleet feature of its own: make another " +
+			"object with spec.policycontroller, and remove spec.configmanagement.policyController, or set enabled: false in it"},
+		{configFeature, "hierarchycontroller", "Hierarchy Controller was replaced by the open-source Hierarchical Namespace " +
+			"Controller: remove spec.configmanagement.hierarchyController, or set enabled: false in it"},
+		{configFeature, "automatic", "newer versions upgrade only by hand: remove management, and set version"},
+		{configFeature, "version", "set spec.configmanagement.version to a supported version"},
+		{policyFeature, "version", "set spec.policycontroller.version to a supported version"},
+		{meshFeature, "controlplane", "spec.mesh.management has replaced spec.mesh.controlPlane"},
 	} {
-		if strings.Contains(said, retired.word) {
+		if feature == retired.feature && strings.Contains(said, retired.word) {
 			hinted := *refusal
 			hinted.Message += " (" + retired.hint + ")"
 			return &hinted

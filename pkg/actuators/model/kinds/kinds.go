@@ -50,6 +50,11 @@ func connectorCRD(service, kind, plural string) CRD {
 	return CRD{schema.GroupVersionKind{Group: service + ".cnrm.cloud.google.com", Version: "v1beta1", Kind: kind}, plural}
 }
 
+func (c CRD) in(version string) CRD {
+	c.Version = version
+	return c
+}
+
 // Kind is one row of the table.
 type Kind struct {
 	CRD

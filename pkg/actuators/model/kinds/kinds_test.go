@@ -101,6 +101,15 @@ func TestTheNextStep(t *testing.T) {
 		return "region: r, ipCidrRange: 10.0.0.0/22, networkRef: {external: " + path + "}"
 	}
 	secondary := `,"secondaryIpRanges":[{"rangeName":"old","ipCidrRange":"10.1.0.0/24"}]`
+	const (
+		reserved = "region: r, networkRef: {external: vpc}, reservedInternalRangeRef: {external: nodes}"
+		rangeURL = `"reservedInternalRange":"https://networkconnectivity.googleapis.com/v1/projects/p/locations/global/internalRanges/`
+		inNodes  = "," + rangeURL + `nodes"`
+		inPods   = `,"secondaryIpRanges":[{"rangeName":"a","ipCidrRange":"10.1.0.0/24",` + rangeURL + `pods"}]`
+		prefix   = "regions/us-central1/publicDelegatedPrefixes/own"
+	)
+	rangeA := func(fields string) string { return ranged + ", secondaryIpRange: [{rangeName: a, " + fields + "}]" }
+	withPods := subnetwork("10.0.0.0/22", inPods)
 	for _, row := range []struct {
 		kind    *Kind
 		spec    string
@@ -116,6 +125,21 @@ func TestTheNextStep(t *testing.T) {
 		{Address, regional + ", description: 'mine " + mark + "'", address(labelled + `,"description":"mine"`), Unchanged, ""},
 		{Address, regional + ", description: mine", address(`"description":"` + mark + `"`), Unchanged, "spec.description"},
 		{Address, regional + ", networkTier: STANDARD", address(labelled), NeverApplied, "spec.networkTier"},
+		{Address, regional + ", ipCollectionRef: {name: own}", address(labelled + `,"ipCollection":"` + prefix + `"`), Unchanged, ""},
+		{Address, regional + ", ipCollectionRef: {external: " + prefix + "}", address(labelled), NeverApplied, "spec.ipCollectionRef"},
+		{Address, regional, address(labelled + `,"ipCollection":"` + prefix + `"`), Unchanged, ""},
+		{Subnetwork, reserved, subnetwork("10.0.0.0/22", inNodes), Unchanged, ""},
+		{Subnetwork, reserved, subnetwork("10.0.0.0/22", strings.Replace(inNodes, "/p/", "/123456/", 1)), Unchanged, ""},
+		{Subnetwork, reserved, subnetwork("10.0.0.0/22", ""), NeverApplied, "spec.reservedInternalRangeRef"},
+		{Subnetwork, reserved + ", ipCidrRange: 10.0.0.0/24", subnetwork("10.0.0.0/22", inNodes), Edited, "spec.ipCidrRange"},
+		{Subnetwork, ranged, subnetwork("10.0.0.0/22", inNodes), Unchanged, ""},
+		{Subnetwork, rangeA("ipCidrRange: 10.1.0.0/24"), withPods, Unchanged, ""},
+		{Subnetwork, rangeA("reservedInternalRangeRef: {name: pods}"), withPods, Unchanged, ""},
+		{Subnetwork, rangeA("reservedInternalRangeRef: {name: other}"), withPods, Edited, "removing the secondary ranges a"},
+		{
+			Subnetwork, rangeA("reservedInternalRangeRef: {name: pods}"), subnetwork("10.0.0.0/22", ""),
+			Edited, "adding the secondary ranges a",
+		},
 		{Subnetwork, ranged, subnetwork("10.0.0.0/22", secondary), Unchanged, ""},
 		{Subnetwork, inNetwork("projects/123456/global/networks/vpc"), subnetwork("10.0.0.0/22", ""), Unchanged, ""},
 		{Subnetwork, inNetwork("projects/123456/global/networks/lab"), subnetwork("10.0.0.0/22", ""), Unchanged, "spec.networkRef"},

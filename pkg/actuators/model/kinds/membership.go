@@ -17,11 +17,18 @@ import (
 
 const membershipField = "spec.membershipRef"
 
+// The fleet features, by Google's names.
+const (
+	configFeature = "configmanagement"
+	meshFeature   = "servicemesh"
+	policyFeature = "policycontroller"
+)
+
 // FeatureMembership is the kind GKEHubFeatureMembership.
 var FeatureMembership = &Kind{
 	CRD:     connectorCRD("gkehub", "GKEHubFeatureMembership", "gkehubfeaturememberships"),
 	Example: &gkehubv1.GKEHubFeatureMembership{}, ExampleList: &gkehubv1.GKEHubFeatureMembershipList{},
-	MutableFields: []string{"configmanagement", "mesh"},
+	MutableFields: []string{"configmanagement", "mesh", "policycontroller"},
 	Methods:       []string{"features", "operations"},
 	API:           hubAPI{}, Translator: memberships{},
 }
@@ -36,10 +43,13 @@ func (memberships) Place(o Object) Place {
 func (memberships) Report(Object, *Resource) {}
 
 func impliedFeature(spec gkehubv1.GKEHubFeatureMembershipSpec) string {
-	if spec.Mesh != nil {
-		return "servicemesh"
+	switch {
+	case spec.Mesh != nil:
+		return meshFeature
+	case spec.PolicyController != nil:
+		return policyFeature
 	}
-	return "configmanagement"
+	return configFeature
 }
 
 func (memberships) Locate(ctx context.Context, refs *References, o Object) (records.Location, error) {
@@ -56,7 +66,7 @@ func (memberships) Locate(ctx context.Context, refs *References, o Object) (reco
 		complete: func(name string) string { return project + "/locations/" + spec.Location + "/features/" + name },
 		assume: func() (string, error) {
 			// Google fixes the names of features, so any other name can only be an object's.
-			if slices.Contains([]string{"configmanagement", "servicemesh", "policycontroller"}, spec.FeatureRef.Name) {
+			if slices.Contains([]string{configFeature, meshFeature, policyFeature}, spec.FeatureRef.Name) {
 				return spec.FeatureRef.Name, nil
 			}
 			return impliedFeature(spec), nil
@@ -109,6 +119,7 @@ func buildEntry(ctx context.Context, refs *References, o *gkehubv1.GKEHubFeature
 			Management: specified(mesh.Management), ControlPlane: specified(mesh.ControlPlane),
 		}
 	}
+	entry.Spec.Policycontroller = policyControllerFeature(o.Spec.PolicyController)
 	config := o.Spec.ConfigManagement
 	if config == nil {
 		return entry, nil
@@ -123,15 +134,15 @@ func buildEntry(ctx context.Context, refs *References, o *gkehubv1.GKEHubFeature
 	}
 	if spec := config.HierarchyController; spec != nil {
 		h := &gkehub.ConfigManagementHierarchyControllerConfig{}
-		setSwitch(&h.Enabled, &h.ForceSendFields, "Enabled", spec.Enabled)
-		setSwitch(&h.EnablePodTreeLabels, &h.ForceSendFields, "EnablePodTreeLabels", spec.EnablePodTreeLabels)
-		setSwitch(&h.EnableHierarchicalResourceQuota, &h.ForceSendFields, "EnableHierarchicalResourceQuota",
+		setGiven(&h.Enabled, &h.ForceSendFields, "Enabled", spec.Enabled)
+		setGiven(&h.EnablePodTreeLabels, &h.ForceSendFields, "EnablePodTreeLabels", spec.EnablePodTreeLabels)
+		setGiven(&h.EnableHierarchicalResourceQuota, &h.ForceSendFields, "EnableHierarchicalResourceQuota",
 			spec.EnableHierarchicalResourceQuota)
 		management.HierarchyController = h
 	}
 	if spec := config.Binauthz; spec != nil {
 		b := &gkehub.ConfigManagementBinauthzConfig{}
-		setSwitch(&b.Enabled, &b.ForceSendFields, "Enabled", spec.Enabled)
+		setGiven(&b.Enabled, &b.ForceSendFields, "Enabled", spec.Enabled)
 		management.Binauthz = b
 	}
 	entry.Spec.Configmanagement = management
@@ -146,14 +157,14 @@ func specified(value string) string {
 	return value
 }
 
-// setSwitch sends false if the user wrote false, and nothing if they wrote nothing.
-func setSwitch(target *bool, forced *[]string, name string, value *bool) {
+// setGiven sends false or 0 if the user wrote that, and nothing if they wrote nothing.
+func setGiven[T bool | int64](target *T, forced *[]string, name string, value *T) {
 	if value != nil {
 		*target, *forced = *value, append(*forced, name)
 	}
 }
 
-// setSeconds is setSwitch for a number, which the CRD holds as text.
+// setSeconds is setGiven for a number, which the CRD holds as text.
 func setSeconds(target *int64, forced *[]string, name, value string) {
 	if seconds, err := strconv.ParseInt(value, 10, 64); err == nil {
 		*target, *forced = seconds, append(*forced, name)
@@ -171,13 +182,13 @@ func configSync(
 	if sync.SourceFormat == "hierarchical" {
 		sync.SourceFormat = "hierarchy"
 	}
-	setSwitch(&sync.PreventDrift, &sync.ForceSendFields, "PreventDrift", spec.PreventDrift)
-	setSwitch(&sync.StopSyncing, &sync.ForceSendFields, "StopSyncing", spec.StopSyncing)
-	account := func(source string, ref *cnrm.Reference) (string, error) {
+	setGiven(&sync.PreventDrift, &sync.ForceSendFields, "PreventDrift", spec.PreventDrift)
+	setGiven(&sync.StopSyncing, &sync.ForceSendFields, "StopSyncing", spec.StopSyncing)
+	account := func(path string, ref *cnrm.Reference) (string, error) {
 		if ref == nil {
 			return "", nil
 		}
-		field := "spec.configmanagement.configSync." + source + ".gcpServiceAccountRef"
+		field := "spec.configmanagement.configSync." + path
 		return refs.resolve(ctx, reference{
 			field: field, Reference: *ref, kind: serviceAccountReferent,
 			complete: func(name string) string { return serviceAccountEmail(project, name) },
@@ -187,8 +198,12 @@ func configSync(
 			},
 		})
 	}
+	var err error
+	if sync.MetricsGcpServiceAccountEmail, err = account("metricsGcpServiceAccountRef", spec.MetricsGCPServiceAccountRef); err != nil {
+		return nil, err
+	}
 	if git := spec.Git; git != nil {
-		email, err := account("git", git.GCPServiceAccountRef)
+		email, err := account("git.gcpServiceAccountRef", git.GCPServiceAccountRef)
 		if err != nil {
 			return nil, err
 		}
@@ -199,7 +214,7 @@ func configSync(
 		setSeconds(&sync.Git.SyncWaitSecs, &sync.Git.ForceSendFields, "SyncWaitSecs", git.SyncWaitSecs)
 	}
 	if oci := spec.OCI; oci != nil {
-		email, err := account("oci", oci.GCPServiceAccountRef)
+		email, err := account("oci.gcpServiceAccountRef", oci.GCPServiceAccountRef)
 		if err != nil {
 			return nil, err
 		}
@@ -224,18 +239,23 @@ func policyController(spec *gkehubv1.PolicyController) *gkehub.ConfigManagementP
 		return nil
 	}
 	p := &gkehub.ConfigManagementPolicyController{ExemptableNamespaces: spec.ExemptableNamespaces}
-	setSwitch(&p.Enabled, &p.ForceSendFields, "Enabled", spec.Enabled)
-	setSwitch(&p.LogDeniesEnabled, &p.ForceSendFields, "LogDeniesEnabled", spec.LogDeniesEnabled)
-	setSwitch(&p.MutationEnabled, &p.ForceSendFields, "MutationEnabled", spec.MutationEnabled)
-	setSwitch(&p.ReferentialRulesEnabled, &p.ForceSendFields, "ReferentialRulesEnabled", spec.ReferentialRulesEnabled)
-	setSwitch(&p.TemplateLibraryInstalled, &p.ForceSendFields, "TemplateLibraryInstalled", spec.TemplateLibraryInstalled)
+	setGiven(&p.Enabled, &p.ForceSendFields, "Enabled", spec.Enabled)
+	setGiven(&p.LogDeniesEnabled, &p.ForceSendFields, "LogDeniesEnabled", spec.LogDeniesEnabled)
+	setGiven(&p.MutationEnabled, &p.ForceSendFields, "MutationEnabled", spec.MutationEnabled)
+	setGiven(&p.ReferentialRulesEnabled, &p.ForceSendFields, "ReferentialRulesEnabled", spec.ReferentialRulesEnabled)
+	setGiven(&p.TemplateLibraryInstalled, &p.ForceSendFields, "TemplateLibraryInstalled", spec.TemplateLibraryInstalled)
 	setSeconds(&p.AuditIntervalSeconds, &p.ForceSendFields, "AuditIntervalSeconds", spec.AuditIntervalSeconds)
 	if spec.Monitoring != nil && spec.Monitoring.Backends != nil {
-		p.Monitoring = &gkehub.ConfigManagementPolicyControllerMonitoring{ForceSendFields: []string{"Backends"}}
-		for _, backend := range spec.Monitoring.Backends {
-			backend = strings.Replace(strings.ToUpper(backend), "CLOUDMONITORING", "CLOUD_MONITORING", 1)
-			p.Monitoring.Backends = append(p.Monitoring.Backends, backend)
+		p.Monitoring = &gkehub.ConfigManagementPolicyControllerMonitoring{
+			Backends: backendNames(spec.Monitoring), ForceSendFields: []string{"Backends"},
 		}
 	}
 	return p
+}
+
+func backendNames(spec *gkehubv1.Monitoring) (backends []string) {
+	for _, backend := range spec.Backends {
+		backends = append(backends, strings.Replace(strings.ToUpper(backend), "CLOUDMONITORING", "CLOUD_MONITORING", 1))
+	}
+	return backends
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	computev1 "github.com/gceactuator/gce-actuator/pkg/apis/compute/v1beta1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // ResourcePolicy is the kind ComputeResourcePolicy.
@@ -223,6 +225,10 @@ func utcHour(start string) string {
 }
 
 func (policies) Report(o Object, found *Resource) {
-	selfLink := BodyOf[resourcePolicy](found).SelfLink
-	o.(*computev1.ComputeResourcePolicy).Status.SelfLink = strings.Replace(selfLink, "/compute/beta/", "/compute/v1/", 1)
+	status, have := &o.(*computev1.ComputeResourcePolicy).Status, BodyOf[resourcePolicy](found)
+	status.SelfLink, status.ExternalRef = strings.Replace(have.SelfLink, "/compute/beta/", "/compute/v1/", 1), names.Path(have.SelfLink)
+	status.ObservedState = computev1.ResourcePolicyState{CreationTimestamp: have.CreationTimestamp, Status: have.Status}
+	if have.ID <= math.MaxInt64 {
+		status.ObservedState.ID = int64(have.ID)
+	}
 }

@@ -186,7 +186,7 @@ func referentReady(o *unstructured.Unstructured) bool {
 		status.Ready().Status == "True" && o.GetDeletionTimestamp() == nil
 }
 
-// resolveCompute resolves a network or a subnetwork. A bare name is put in that collection of the project.
+// resolveCompute resolves a network or a subnetwork, whose references may name their kind.
 func (r *References) resolveCompute(
 	ctx context.Context, field string, ref *computev1.Reference, kind referentKind, project, collection string,
 ) (string, error) {
@@ -196,20 +196,32 @@ func (r *References) resolveCompute(
 	if ref.Kind != "" && ref.Kind != kind.Kind {
 		return "", fieldProblem(cnrm.ReasonDependencyInvalid, field+".kind", "is %q, but it can only be %s.", ref.Kind, kind.Kind)
 	}
+	return r.resolveIn(ctx, field, &ref.Reference, kind, project, collection)
+}
+
+// resolveIn resolves a reference, if there is one. A bare name is put in that collection of the project.
+func (r *References) resolveIn(
+	ctx context.Context, field string, ref *cnrm.Reference, kind referentKind, project, collection string,
+) (string, error) {
+	if ref == nil {
+		return "", nil
+	}
 	path := func(project, name string) string { return "projects/" + project + "/" + collection + "/" + name }
 	return r.resolve(ctx, reference{
-		field: field, Reference: ref.Reference, kind: kind,
+		field: field, Reference: *ref, kind: kind,
 		complete: func(name string) string { return path(project, name) },
 		assume: func() (string, error) {
-			project, err := r.inProjectOf(ctx, field, ref.Reference, project)
+			project, err := r.inProjectOf(ctx, field, *ref, project)
 			return path(project, ref.Name), err
 		},
 	})
 }
 
 const (
-	networkField    = "spec.networkRef"
-	subnetworkField = "spec.subnetworkRef"
+	networkField       = "spec.networkRef"
+	subnetworkField    = "spec.subnetworkRef"
+	ipCollectionField  = "spec.ipCollectionRef"
+	internalRangeField = "spec.reservedInternalRangeRef"
 )
 
 func (r *References) network(ctx context.Context, ref *computev1.Reference, where records.Location) (string, error) {

@@ -24,6 +24,8 @@ type referentKind struct {
 	pathOf func(*unstructured.Unstructured) string
 }
 
+const internalRanges = "locations/global/internalRanges"
+
 func pathPattern(rest string) *regexp.Regexp {
 	return regexp.MustCompile("^projects/" + names.ProjectPattern + strings.ReplaceAll(rest, "*", names.LoosePattern) + "$")
 }
@@ -40,6 +42,18 @@ var (
 		CRD:  connectorCRD("compute", "ComputeSubnetwork", "computesubnetworks"),
 		form: "projects/PROJECT/regions/REGION/subnetworks/NAME", pattern: pathPattern("/regions/*/subnetworks/*"),
 		pathOf: func(o *unstructured.Unstructured) string { return text(o, "status", "selfLink") },
+	}
+	delegatedPrefixReferent = referentKind{
+		CRD:  connectorCRD("compute", "ComputePublicDelegatedPrefix", "computepublicdelegatedprefixes"),
+		form: "projects/PROJECT/regions/REGION/publicDelegatedPrefixes/NAME", pattern: pathPattern("/regions/*/publicDelegatedPrefixes/*"),
+		pathOf: func(o *unstructured.Unstructured) string {
+			return cmp.Or(text(o, "status", "selfLink"), text(o, "status", "externalRef"))
+		},
+	}
+	internalRangeReferent = referentKind{
+		CRD:  connectorCRD("networkconnectivity", "NetworkConnectivityInternalRange", "networkconnectivityinternalranges").in("v1alpha1"),
+		form: "projects/PROJECT/" + internalRanges + "/NAME", pattern: pathPattern("/" + internalRanges + "/*"),
+		pathOf: func(o *unstructured.Unstructured) string { return text(o, "status", "externalRef") },
 	}
 	projectReferent = referentKind{
 		CRD:  connectorCRD("resourcemanager", "Project", "projects"),

@@ -85,9 +85,19 @@ func (subnetworks) Build(ctx context.Context, refs *References, o Object, where 
 	if spec.SecondaryIPRange != nil {
 		subnetwork.ForceSendFields = append(subnetwork.ForceSendFields, "SecondaryIpRanges")
 	}
-	for _, secondary := range spec.SecondaryIPRange {
-		subnetwork.SecondaryIpRanges = append(subnetwork.SecondaryIpRanges,
-			&compute.SubnetworkSecondaryRange{RangeName: secondary.RangeName, IpCidrRange: secondary.IPCIDRRange})
+	subnetwork.ReservedInternalRange, err = internalRange(ctx, refs, internalRangeField, spec.ReservedInternalRangeRef, where)
+	if err != nil {
+		return nil, err
+	}
+	for i, secondary := range spec.SecondaryIPRange {
+		field := fmt.Sprintf("spec.secondaryIpRange[%d].reservedInternalRangeRef", i)
+		reserved, err := internalRange(ctx, refs, field, secondary.ReservedInternalRangeRef, where)
+		if err != nil {
+			return nil, err
+		}
+		subnetwork.SecondaryIpRanges = append(subnetwork.SecondaryIpRanges, &compute.SubnetworkSecondaryRange{
+			RangeName: secondary.RangeName, IpCidrRange: secondary.IPCIDRRange, ReservedInternalRange: reserved,
+		})
 	}
 	fields := Fields{Set: flowLogFields(spec.LogConfig), Surplus: func(found *Resource) []string {
 		return without(flowLogDifferences(subnetwork.LogConfig, BodyOf[compute.Subnetwork](found).LogConfig), flowLogFields(spec.LogConfig))
@@ -98,6 +108,17 @@ func (subnetworks) Build(ctx context.Context, refs *References, o Object, where 
 		return NextSubnetworkStep(where, &want, have, history)
 	}
 	return SubnetworkAPI.Desire(where, subnetwork, fields, next), checkRangesApart(subnetwork)
+}
+
+// internalRange returns the name by which a subnetwork refers to an internal range, or "".
+func internalRange(ctx context.Context, refs *References, field string, ref *cnrm.Reference, where records.Location) (string, error) {
+	kind := internalRangeReferent
+	kind.mutable = field != internalRangeField // Secondary ranges come and go.
+	path, err := refs.resolveIn(ctx, field, ref, kind, where.Project, internalRanges)
+	if path == "" {
+		return "", err
+	}
+	return "networkconnectivity.googleapis.com/" + path, nil
 }
 
 func checkRangesApart(subnetwork *compute.Subnetwork) error {
@@ -125,6 +146,7 @@ func SubnetworkPurpose(purpose string) string {
 func checkSubnetworkCanChange(want, have *compute.Subnetwork) error {
 	if err := checkImmutable(
 		immutableLink(networkField, want.Network, have.Network),
+		immutableLink(internalRangeField, want.ReservedInternalRange, have.ReservedInternalRange),
 		immutable{"spec.purpose", SubnetworkPurpose(want.Purpose), SubnetworkPurpose(have.Purpose)},
 		immutable{"spec.description", want.Description, have.Description},
 		immutable{"spec.ipv6AccessType", want.Ipv6AccessType, cmp.Or(have.Ipv6AccessType, want.Ipv6AccessType)},
@@ -133,7 +155,7 @@ func checkSubnetworkCanChange(want, have *compute.Subnetwork) error {
 	}
 	wanted, _ := netip.ParsePrefix(want.IpCidrRange)
 	present, _ := netip.ParsePrefix(have.IpCidrRange)
-	if wanted.Bits() > present.Bits() || !wanted.Contains(present.Addr()) {
+	if want.IpCidrRange != "" && (wanted.Bits() > present.Bits() || !wanted.Contains(present.Addr())) {
 		return fieldProblem(cnrm.ReasonUpdateFailed, "spec.ipCidrRange",
 			"is %s, but the subnetwork has %s, and a range can only grow. Set it to that, or to a range that contains it.",
 			want.IpCidrRange, have.IpCidrRange)
@@ -151,8 +173,7 @@ func NextSubnetworkStep(where records.Location, want, have *compute.Subnetwork, 
 		change.Fingerprint = have.Fingerprint
 		return UpdateStep(action, patchSubnetwork, where, have.Id, change), nil
 	}
-	kept, surplus := splitRanges(have.SecondaryIpRanges, want.SecondaryIpRanges)
-	_, missing := splitRanges(want.SecondaryIpRanges, have.SecondaryIpRanges)
+	kept, surplus, missing := compareRanges(want.SecondaryIpRanges, have.SecondaryIpRanges)
 	specified := func(field string) bool { return slices.Contains(want.ForceSendFields, field) }
 	differs := func(want, have string) bool { return want != "" && want != have }
 
@@ -160,7 +181,7 @@ func NextSubnetworkStep(where records.Location, want, have *compute.Subnetwork, 
 	case specified("SecondaryIpRanges") && len(surplus) > 0:
 		return patch("removing the secondary ranges "+rangeNames(surplus),
 			&compute.Subnetwork{SecondaryIpRanges: kept, ForceSendFields: []string{"SecondaryIpRanges"}})
-	case want.IpCidrRange != have.IpCidrRange:
+	case differs(want.IpCidrRange, have.IpCidrRange):
 		request := &compute.SubnetworksExpandIpCidrRangeRequest{IpCidrRange: want.IpCidrRange}
 		return UpdateStep("expanding the range to "+want.IpCidrRange, expandRange, where, have.Id, request), nil
 	case len(missing) > 0:
@@ -192,18 +213,23 @@ func NextSubnetworkStep(where records.Location, want, have *compute.Subnetwork, 
 	return patch("promoting it to ACTIVE", &compute.Subnetwork{Role: want.Role})
 }
 
-// splitRanges divides ranges into those that others has too, with the same name and addresses, and the rest.
-func splitRanges(ranges, others []*compute.SubnetworkSecondaryRange) (shared, rest []*compute.SubnetworkSecondaryRange) {
-	for _, r := range ranges {
-		if slices.ContainsFunc(others, func(other *compute.SubnetworkSecondaryRange) bool {
-			return other.RangeName == r.RangeName && other.IpCidrRange == r.IpCidrRange
-		}) {
-			shared = append(shared, r)
+// compareRanges divides the cloud's secondary ranges into those that are wanted and the rest, and returns those that it lacks.
+func compareRanges(want, have []*compute.SubnetworkSecondaryRange) (kept, surplus, missing []*compute.SubnetworkSecondaryRange) {
+	missing = slices.Clone(want)
+	for _, present := range have {
+		if i := slices.IndexFunc(missing, func(wanted *compute.SubnetworkSecondaryRange) bool { return fulfils(present, wanted) }); i >= 0 {
+			kept, missing = append(kept, present), slices.Delete(missing, i, i+1)
 		} else {
-			rest = append(rest, r)
+			surplus = append(surplus, present)
 		}
 	}
-	return shared, rest
+	return kept, surplus, missing
+}
+
+// fulfils compares only what is asked for. Google fills in the addresses of an internal range, and GKE ties its ranges to one.
+func fulfils(have, want *compute.SubnetworkSecondaryRange) bool {
+	return have.RangeName == want.RangeName && (want.IpCidrRange == "" || want.IpCidrRange == have.IpCidrRange) &&
+		(want.ReservedInternalRange == "" || sameLink(want.ReservedInternalRange, have.ReservedInternalRange))
 }
 
 func rangeNames(ranges []*compute.SubnetworkSecondaryRange) string {

@@ -45,6 +45,7 @@ type ComputeAddressList struct {
 // +kubebuilder:validation:XValidation:rule="has(self.address) ? has(oldSelf.address) && self.address == oldSelf.address : !has(oldSelf.address)",message="address is immutable; create another object instead",fieldPath=".address"
 // +kubebuilder:validation:XValidation:rule="has(self.addressType) ? has(oldSelf.addressType) && self.addressType == oldSelf.addressType : !has(oldSelf.addressType)",message="addressType is immutable; create another object instead",fieldPath=".addressType"
 // +kubebuilder:validation:XValidation:rule="has(self.description) ? has(oldSelf.description) && self.description == oldSelf.description : !has(oldSelf.description)",message="description is immutable; create another object instead",fieldPath=".description"
+// +kubebuilder:validation:XValidation:rule="has(self.ipCollectionRef) ? has(oldSelf.ipCollectionRef) && self.ipCollectionRef == oldSelf.ipCollectionRef : !has(oldSelf.ipCollectionRef)",message="ipCollectionRef is immutable; create another object instead",fieldPath=".ipCollectionRef"
 // +kubebuilder:validation:XValidation:rule="has(self.ipVersion) ? has(oldSelf.ipVersion) && self.ipVersion == oldSelf.ipVersion : !has(oldSelf.ipVersion)",message="ipVersion is immutable; create another object instead",fieldPath=".ipVersion"
 // +kubebuilder:validation:XValidation:rule="has(self.ipv6EndpointType) ? has(oldSelf.ipv6EndpointType) && self.ipv6EndpointType == oldSelf.ipv6EndpointType : !has(oldSelf.ipv6EndpointType)",message="ipv6EndpointType is immutable; create another object instead",fieldPath=".ipv6EndpointType"
 // +kubebuilder:validation:XValidation:rule="has(self.location) ? has(oldSelf.location) && self.location == oldSelf.location : !has(oldSelf.location)",message="location is immutable; create another object instead",fieldPath=".location"
@@ -66,6 +67,7 @@ type ComputeAddressList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.purpose) || !(self.purpose in ['VPC_PEERING', 'IPSEC_INTERCONNECT']) || has(self.prefixLength)",message="this purpose reserves a range, so it needs prefixLength",fieldPath=".prefixLength"
 // +kubebuilder:validation:XValidation:rule="!has(self.prefixLength) || self.prefixLength <= 32 || has(self.ipVersion) && self.ipVersion == 'IPV6'",message="prefixLength of an IPv4 range is at most 32",fieldPath=".prefixLength"
 // +kubebuilder:validation:XValidation:rule="!has(self.ipv6EndpointType) || has(self.ipVersion) && self.ipVersion == 'IPV6'",message="ipv6EndpointType needs ipVersion IPV6",fieldPath=".ipv6EndpointType"
+// +kubebuilder:validation:XValidation:rule="!has(self.ipCollectionRef) || (self.location == 'global') == (has(self.addressType) && self.addressType == 'INTERNAL')",message="ipCollectionRef is for a regional EXTERNAL address or a global INTERNAL one",fieldPath=".ipCollectionRef"
 type ComputeAddressSpec struct {
 	// Location is a region, or "global".
 	// +kubebuilder:validation:Pattern=`^(global|[a-z]+(-[a-z]+)+[0-9]+)$`
@@ -106,6 +108,9 @@ type ComputeAddressSpec struct {
 	NetworkRef *Reference `json:"networkRef,omitempty"`
 	// SubnetworkRef is the subnetwork that the address is taken from.
 	SubnetworkRef *Reference `json:"subnetworkRef,omitempty"`
+	// IPCollectionRef is the public delegated prefix that a regional external address is taken from, or the internal range
+	// of a global internal one.
+	IPCollectionRef *cnrm.Reference `json:"ipCollectionRef,omitempty"`
 }
 
 // ComputeAddressStatus is what Google reports of the address.

@@ -217,4 +217,19 @@ type ComputeResourcePolicyStatus struct {
 	cnrm.Status `json:",inline"`
 	// SelfLink is the policy's URL.
 	SelfLink string `json:"selfLink,omitempty"`
+	// ExternalRef is the policy's path, projects/P/regions/R/resourcePolicies/NAME.
+	ExternalRef string `json:"externalRef,omitempty"`
+	// ObservedState holds the values that Google chose.
+	// +optional
+	ObservedState ResourcePolicyState `json:"observedState,omitzero"`
+}
+
+// ResourcePolicyState holds the values that Google chose for a policy.
+type ResourcePolicyState struct {
+	// CreationTimestamp is when the policy was made.
+	CreationTimestamp string `json:"creationTimestamp,omitempty"`
+	// ID is the policy's numeric id. It is absent if it is too large for an integer of Kubernetes.
+	ID int64 `json:"id,omitempty"`
+	// Status is CREATING, READY, DELETING, EXPIRED or INVALID.
+	Status string `json:"status,omitempty"`
 }

@@ -44,12 +44,14 @@ type ComputeSubnetworkList struct {
 // +kubebuilder:validation:XValidation:rule="has(self.networkRef) ? has(oldSelf.networkRef) && self.networkRef == oldSelf.networkRef : !has(oldSelf.networkRef)",message="networkRef is immutable; create another object instead",fieldPath=".networkRef"
 // +kubebuilder:validation:XValidation:rule="has(self.purpose) ? has(oldSelf.purpose) && self.purpose == oldSelf.purpose : !has(oldSelf.purpose)",message="purpose is immutable; create another object instead",fieldPath=".purpose"
 // +kubebuilder:validation:XValidation:rule="has(self.region) ? has(oldSelf.region) && self.region == oldSelf.region : !has(oldSelf.region)",message="region is immutable; create another object instead",fieldPath=".region"
+// +kubebuilder:validation:XValidation:rule="has(self.reservedInternalRangeRef) ? has(oldSelf.reservedInternalRangeRef) && self.reservedInternalRangeRef == oldSelf.reservedInternalRangeRef : !has(oldSelf.reservedInternalRangeRef)",message="reservedInternalRangeRef is immutable; create another object instead",fieldPath=".reservedInternalRangeRef"
 // +kubebuilder:validation:XValidation:rule="!has(self.ipv6AccessType) || !has(oldSelf.ipv6AccessType) || self.ipv6AccessType == oldSelf.ipv6AccessType",message="ipv6AccessType is immutable once set",fieldPath=".ipv6AccessType"
 // +kubebuilder:validation:XValidation:rule="!has(self.stackType) || self.stackType != 'IPV4_IPV6' || has(self.ipv6AccessType)",message="stackType IPV4_IPV6 needs ipv6AccessType",fieldPath=".ipv6AccessType"
 // +kubebuilder:validation:XValidation:rule="!(has(self.purpose) && self.purpose in ['REGIONAL_MANAGED_PROXY', 'GLOBAL_MANAGED_PROXY', 'INTERNAL_HTTPS_LOAD_BALANCER']) || has(self.role)",message="a proxy-only subnetwork needs role ACTIVE or BACKUP",fieldPath=".role"
 // +kubebuilder:validation:XValidation:rule="!has(self.role) || has(self.purpose) && self.purpose in ['REGIONAL_MANAGED_PROXY', 'GLOBAL_MANAGED_PROXY', 'INTERNAL_HTTPS_LOAD_BALANCER']",message="role is only for the proxy-only purposes",fieldPath=".role"
 // +kubebuilder:validation:XValidation:rule="!has(self.logConfig) || !(has(self.purpose) && self.purpose in ['REGIONAL_MANAGED_PROXY', 'GLOBAL_MANAGED_PROXY', 'INTERNAL_HTTPS_LOAD_BALANCER'])",message="a proxy-only subnetwork cannot have logConfig",fieldPath=".logConfig"
-// +kubebuilder:validation:XValidation:rule="!isCIDR(self.ipCidrRange) || cidr(self.ipCidrRange).prefixLength() <= 29",message="ipCidrRange must be /29 or larger",fieldPath=".ipCidrRange"
+// +kubebuilder:validation:XValidation:rule="!has(self.ipCidrRange) || !isCIDR(self.ipCidrRange) || cidr(self.ipCidrRange).prefixLength() <= 29",message="ipCidrRange must be /29 or larger",fieldPath=".ipCidrRange"
+// +kubebuilder:validation:XValidation:rule="has(self.ipCidrRange) || has(self.reservedInternalRangeRef)",message="set ipCidrRange, reservedInternalRangeRef or both",fieldPath=".ipCidrRange"
 type ComputeSubnetworkSpec struct {
 	// Region is where the subnetwork is. Immutable.
 	// +kubebuilder:validation:Pattern=`^[a-z]+(-[a-z]+)+[0-9]+$`
@@ -60,7 +62,9 @@ type ComputeSubnetworkSpec struct {
 	// IPCIDRRange is the primary range. It can grow to a range that contains it, and never shrink.
 	// +kubebuilder:validation:MaxLength=18
 	// +kubebuilder:validation:XValidation:rule="isCIDR(self) && !self.contains(':') && cidr(self) == cidr(self).masked()",message="must be an IPv4 range that starts at its first address, like 10.2.0.0/16"
-	IPCIDRRange string `json:"ipCidrRange"`
+	IPCIDRRange string `json:"ipCidrRange,omitempty"`
+	// ReservedInternalRangeRef is the internal range that holds the primary range. Without ipCidrRange, all of it is used. Immutable.
+	ReservedInternalRangeRef *cnrm.Reference `json:"reservedInternalRangeRef,omitempty"`
 	// ResourceID is the name in the cloud, if it differs from metadata.name. Immutable.
 	// +kubebuilder:validation:Pattern=`^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$`
 	// +kubebuilder:validation:MaxLength=63
@@ -97,6 +101,7 @@ type ComputeSubnetworkSpec struct {
 }
 
 // SecondaryRange is a named range for alias IPs.
+// +kubebuilder:validation:XValidation:rule="has(self.ipCidrRange) || has(self.reservedInternalRangeRef)",message="set ipCidrRange, reservedInternalRangeRef or both",fieldPath=".ipCidrRange"
 type SecondaryRange struct {
 	// RangeName is unique within the subnetwork.
 	// +kubebuilder:validation:Pattern=`^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$`
@@ -105,7 +110,9 @@ type SecondaryRange struct {
 	// IPCIDRRange must overlap no other range in the network.
 	// +kubebuilder:validation:MaxLength=18
 	// +kubebuilder:validation:XValidation:rule="isCIDR(self) && !self.contains(':') && cidr(self) == cidr(self).masked()",message="must be an IPv4 range that starts at its first address, like 10.2.0.0/16"
-	IPCIDRRange string `json:"ipCidrRange"`
+	IPCIDRRange string `json:"ipCidrRange,omitempty"`
+	// ReservedInternalRangeRef is the internal range that holds this range. Without ipCidrRange, all of it is used.
+	ReservedInternalRangeRef *cnrm.Reference `json:"reservedInternalRangeRef,omitempty"`
 }
 
 // LogConfig configures VPC flow logs.

@@ -41,8 +41,9 @@ type GKEHubFeatureMembershipList struct {
 // +kubebuilder:validation:XValidation:rule="has(self.featureRef) ? has(oldSelf.featureRef) && self.featureRef == oldSelf.featureRef : !has(oldSelf.featureRef)",message="featureRef is immutable; create another object instead",fieldPath=".featureRef"
 // +kubebuilder:validation:XValidation:rule="has(self.membershipRef) ? has(oldSelf.membershipRef) && self.membershipRef == oldSelf.membershipRef : !has(oldSelf.membershipRef)",message="membershipRef is immutable; create another object instead",fieldPath=".membershipRef"
 // +kubebuilder:validation:XValidation:rule="has(self.membershipLocation) ? has(oldSelf.membershipLocation) && self.membershipLocation == oldSelf.membershipLocation : !has(oldSelf.membershipLocation)",message="membershipLocation is immutable; create another object instead",fieldPath=".membershipLocation"
-// +kubebuilder:validation:XValidation:rule="has(self.configmanagement) != has(self.mesh)",message="set exactly one of configmanagement and mesh"
-// +kubebuilder:validation:XValidation:rule="has(self.mesh) == has(oldSelf.mesh)",message="the feature is immutable, so mesh and configmanagement cannot replace each other",fieldPath=".mesh"
+// +kubebuilder:validation:XValidation:rule="[has(self.configmanagement), has(self.mesh), has(self.policycontroller)].exists_one(x, x)",message="set exactly one of configmanagement, mesh and policycontroller"
+// +kubebuilder:validation:XValidation:rule="has(self.mesh) == has(oldSelf.mesh)",message="the feature is immutable, so mesh cannot be added or removed",fieldPath=".mesh"
+// +kubebuilder:validation:XValidation:rule="has(self.policycontroller) == has(oldSelf.policycontroller)",message="the feature is immutable, so policycontroller cannot be added or removed",fieldPath=".policycontroller"
 type GKEHubFeatureMembershipSpec struct {
 	// ProjectRef is the fleet's host project. Immutable.
 	ProjectRef cnrm.Reference `json:"projectRef"`
@@ -62,6 +63,8 @@ type GKEHubFeatureMembershipSpec struct {
 	ConfigManagement *ConfigManagement `json:"configmanagement,omitempty"`
 	// Mesh holds the settings of the servicemesh feature.
 	Mesh *Mesh `json:"mesh,omitempty"`
+	// PolicyController holds the settings of the policycontroller feature.
+	PolicyController *PolicyControllerFeature `json:"policycontroller,omitempty"`
 }
 
 // ConfigManagement holds the settings of the configmanagement feature.
@@ -96,6 +99,8 @@ type ConfigSync struct {
 	PreventDrift *bool `json:"preventDrift,omitempty"`
 	// StopSyncing pauses the sync.
 	StopSyncing *bool `json:"stopSyncing,omitempty"`
+	// MetricsGCPServiceAccountRef is the account that exports Config Sync's metrics. Google has deprecated it.
+	MetricsGCPServiceAccountRef *cnrm.Reference `json:"metricsGcpServiceAccountRef,omitempty"`
 }
 
 // Git is a Git repository to sync from.
