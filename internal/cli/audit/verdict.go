@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	machinecontroller "github.com/openshift/machine-api-operator/pkg/controller/machine"
 	"k8s.io/apimachinery/pkg/types"
@@ -190,6 +191,10 @@ func changes(m *fleet.Machine, desc *machines.Description, where names.Instance,
 				changes = append(changes, "set the Machine's label "+key+"="+wanted[key])
 			}
 		}
+	}
+	if vm.End != nil && vm.End.Deletes {
+		changes = append(changes, "delete the Machine before Google deletes its VM at "+vm.End.At.Format(time.RFC3339)+
+			", unless drainBeforeEnd is 0s, the Machine is paused or the VM is protected")
 	}
 	// Adoption writes to the cloud only to repair the load balancers.
 	if desc.Spec != nil && !desc.Paused {

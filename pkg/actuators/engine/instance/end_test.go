@@ -272,6 +272,23 @@ func TestARestartedVMHasANewEnd(t *testing.T) {
 	})
 }
 
+func TestNothingIsDeletedOnceTheEndHasPassed(t *testing.T) {
+	withFixture(t, func(f *fixture) {
+		m, end := f.createLimited("1h", "")
+		m.Paused = true
+		f.runUntil(end.Add(-time.Second))
+		// The inventory goes on showing a running VM.
+		f.google.Inject(emulator.Fault{Match: emulator.Match{Method: "instances.list"}, Effect: emulator.Hold})
+		f.run(2 * time.Second)
+		m.Paused = false
+		m.wake()
+		f.run(time.Second)
+		m.requireNotice(condition.InstanceEnding, condition.ReasonDrainHeld, "has passed")
+		m.requireNoDeletion()
+		f.google.Clear()
+	})
+}
+
 func TestACopyIsNotDeletedForTheOriginalsEnd(t *testing.T) {
 	withFixture(t, func(f *fixture) {
 		m, end := f.createLimited("1h", "")
