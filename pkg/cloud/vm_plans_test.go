@@ -19,13 +19,15 @@ func TestTheEndAndMaintenanceOfAVM(t *testing.T) {
 		return summarize(&instance)
 	}
 	for fields, want := range map[string]VM{
-		`"scheduling": {"instanceTerminationAction": "DELETE"}`:                                {},
-		`"resourceStatus": {"scheduling": {}, "upcomingMaintenance": {}}`:                      {},
-		`"resourceStatus": {"scheduling": {"terminationTimestamp": "soon"}}`:                   {},
-		ends + `, "scheduling": {"maxRunDuration": {"seconds": "3600"}}`:                       {End: &End{At: noon, Run: time.Hour}},
-		ends + `, "scheduling": {"instanceTerminationAction": "DELETE"}`:                       {End: &End{noon, 10 * time.Hour, true}},
-		`"resourceStatus": {"upcomingMaintenance": {"maintenanceStatus": "PENDING"}}`:          {Maintenance: &Maintenance{}},
-		`"resourceStatus": {"upcomingMaintenance": {"windowEndTime": "2027-03-01T12:00:00Z"}}`: {Maintenance: &Maintenance{WindowEnd: noon}},
+		`"scheduling": {"instanceTerminationAction": "DELETE"}`:                       {},
+		`"resourceStatus": {"scheduling": {}, "upcomingMaintenance": {}}`:             {},
+		`"resourceStatus": {"scheduling": {"terminationTimestamp": "soon"}}`:          {},
+		ends + `, "scheduling": {"maxRunDuration": {"seconds": "3600"}}`:              {End: &End{At: noon, Run: time.Hour}},
+		ends + `, "scheduling": {"instanceTerminationAction": "DELETE"}`:              {End: &End{noon, 10 * time.Hour, true}},
+		`"resourceStatus": {"upcomingMaintenance": {"maintenanceStatus": "PENDING"}}`: {Maintenance: &Maintenance{}},
+		`"resourceStatus": {"upcomingMaintenance": {"windowEndTime": "2027-03-01T12:00:00Z"}}`: {
+			Maintenance: &Maintenance{WindowEnd: noon},
+		},
 	} {
 		got := read(fields)
 		if !sameValue(got.End, want.End) || !sameValue(got.Maintenance, want.Maintenance) {

@@ -68,7 +68,8 @@ func (p project) awaitEvent(name, typeAndReason string) {
 // startHeldPod returns a running pod that outlasts its eviction, until its finalizer is removed.
 func (p project) startHeldPod(node string) *corev1.Pod {
 	p.T.Helper()
-	pod := &corev1.Pod{ObjectMeta: p.meta("job"), Spec: corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "a", Image: "a"}}}}
+	pod := &corev1.Pod{ObjectMeta: p.meta("job")}
+	pod.Spec = corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "main", Image: "none"}}}
 	pod.Finalizers = []string{"example.com/test"}
 	p.Create(pod)
 	p.Await(pod, "a start", func() bool { return pod.Status.Phase == corev1.PodRunning })
@@ -134,7 +135,8 @@ kind: ValidatingAdmissionPolicy
 metadata: {name: %[1]s}
 spec:
   matchConstraints:
-    resourceRules: [{apiGroups: [cluster.x-k8s.io], apiVersions: ["*"], operations: [DELETE], resources: [machines], resourceNames: [%[1]s]}]
+    resourceRules:
+    - {apiGroups: [cluster.x-k8s.io], apiVersions: ["*"], operations: [DELETE], resources: [machines], resourceNames: [%[1]s]}
   validations: [{expression: "false", message: not today, reason: Forbidden}]
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -144,7 +146,8 @@ spec: {policyName: %[1]s, validationActions: [Deny]}
 `
 
 func TestTheNoticesAndTheEndOfAGCEMachine(t *testing.T) {
-	c := newProject(t, withClusters...).cluster("controlPlaneEndpoint: {host: api.shop.invalid, port: 6443}, network: {network: n1}").start()
+	c := newProject(t, withClusters...).
+		cluster("controlPlaneEndpoint: {host: api.shop.invalid, port: 6443}, network: {network: n1}").start()
 	manifest, name := c.machine("limited", false)
 	policy := fmt.Sprintf(forbidDeletion, name)
 	c.apply(policy + strings.Replace(manifest, "{machineType:", "{maxRunDuration: 1h, machineType:", 1))

@@ -18,7 +18,7 @@ func (b *builder) queueSteps() []Step {
 	}
 	cancel := step("To leave the queue, delete the Machine.", b.kubectl(b.machineRef(), "delete"))
 	if set := b.machine.Set; set.Name != "" {
-		cancel = step("To leave the queue, scale " + set.String() + " down. A Machine that you delete is replaced, at the end of the queue.")
+		cancel = step("To leave the queue, scale " + set.String() + " down. A deleted Machine is replaced by one that queues anew.")
 	}
 	return append(steps, cancel)
 }

@@ -97,7 +97,8 @@ func waitCell(wait *fleet.Wait) terminal.Cell {
 func (m Machine) reasonCell() terminal.Cell {
 	cell := waitCell(m.Wait)
 	for _, notice := range m.Notices {
-		cell.Text = strings.TrimSuffix(cell.Text, ".") + "; " + string(notice.Reason) + ": " + strings.Join(strings.Fields(notice.Message), " ")
+		message := strings.Join(strings.Fields(notice.Message), " ")
+		cell.Text = fmt.Sprintf("%s; %s: %s", strings.TrimSuffix(cell.Text, "."), notice.Reason, message)
 		if m.Wait == nil && notice.NeedsAttention() {
 			cell.Style = terminal.Yellow
 		}

@@ -85,7 +85,9 @@ func (c *Cluster) ResourceOf(role, uid string, where Location) *Resource {
 	if record := c.Resources[role]; record != nil {
 		return record
 	}
-	return &Resource{Version: ResourceVersion, Object: c.Object, Location: where, Origin: None, Token: c.TokenOr(uid), Made: c.Removed[role]}
+	return &Resource{
+		Version: ResourceVersion, Object: c.Object, Location: where, Origin: None, Token: c.TokenOr(uid), Made: c.Removed[role],
+	}
 }
 
 func invalidName(name string) bool { return !names.Valid(name) }
