@@ -91,7 +91,8 @@ func newInjectCommand(use, short string, maxArgs int, build func(emulator.Match,
 	flags.StringVar(&match.Project, "project", "", "only in this project")
 	flags.StringVar(&match.Zone, "zone", "", "only in this zone")
 	flags.StringVar(&match.MachineType, "machine-type", "", "only for VMs of this type; * is a wildcard")
-	flags.StringVar(&match.ProvisioningModel, "provisioning-model", "", "only for VMs of this model: Standard, Spot, FLEX_START or RESERVATION_BOUND")
+	flags.StringVar(&match.ProvisioningModel, "provisioning-model", "",
+		"only for VMs of this model: Standard, Spot, FLEX_START or RESERVATION_BOUND")
 	flags.StringVar(&match.Name, "name", "", "only for resources of this name; * is a wildcard")
 	flags.StringVar(&match.Method, "method", "", "only for this method, like instances.insert; * is a wildcard")
 	flags.IntVar(&times, "times", 0, "end after this many calls (0: when cleared)")

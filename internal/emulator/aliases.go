@@ -119,7 +119,9 @@ func (a alias) searchRange() netip.Prefix {
 // checkRangesKept refuses to remove a secondary range from which a VM has an alias.
 func (n *subnetwork) checkRangesKept(wanted *compute.Subnetwork) *Error {
 	for _, old := range n.SecondaryIpRanges {
-		kept := slices.ContainsFunc(wanted.SecondaryIpRanges, func(r *compute.SubnetworkSecondaryRange) bool { return r.RangeName == old.RangeName })
+		kept := slices.ContainsFunc(wanted.SecondaryIpRanges, func(r *compute.SubnetworkSecondaryRange) bool {
+			return r.RangeName == old.RangeName
+		})
 		if !kept && n.blocks.overlaps(n.secondaryRange(old.RangeName)) {
 			return inUse("subnetwork", n.ref, n.users.links()[0])
 		}

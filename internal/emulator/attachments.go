@@ -53,7 +53,8 @@ func normalizeLocalSSD(v *vm, field string, a *compute.AttachedDisk) *Error {
 	case v.series() == "e2":
 		return badRequest("[%s, local-ssd] features are not compatible for creating instance.", v.machineType())
 	case a.Boot || !a.AutoDelete || lastPart(params.DiskType) != "local-ssd" || cmp.Or(params.DiskSizeGb, size) != size:
-		return invalid(field, a.Type, "A scratch disk is a %d GB local-ssd that is deleted with the instance, and cannot be booted from.", size)
+		return invalid(field, a.Type,
+			"A scratch disk is a %d GB local-ssd that is deleted with the instance, and cannot be booted from.", size)
 	}
 	a.DiskSizeGb, a.InitializeParams = size, nil
 	return nil

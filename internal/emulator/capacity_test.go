@@ -1,6 +1,7 @@
 package emulator_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -22,7 +23,8 @@ func cores(visible, threads int64) edit {
 
 func onNodes(key, operator, value string, minCPUs int64) edit {
 	return scheduled(func(s *compute.Scheduling) {
-		s.NodeAffinities, s.MinNodeCpus = []*compute.SchedulingNodeAffinity{{Key: key, Operator: operator, Values: []string{value}}}, minCPUs
+		s.NodeAffinities = []*compute.SchedulingNodeAffinity{{Key: key, Operator: operator, Values: []string{value}}}
+		s.MinNodeCpus = minCPUs
 	})
 }
 
@@ -85,8 +87,10 @@ func TestEveryMachineTypeBoots(t *testing.T) {
 				vm := newVM(machineType.Name, ofType(machineType.Name), spot, terminates)
 				vm.Disks[0].InitializeParams.SourceImage = "projects/os/global/images/linux"
 				if _, err := f.cloud.CreateForeignVM(project, zone, vm); err != nil {
-					f.Errorf("%s: %v", vm.Name, err)
-				} else if got := f.cloud.Instance(project, zone, vm.Name); strings.HasPrefix(got.CpuPlatform, "Unknown") || machineType.MemoryMb == 0 {
+					return fmt.Errorf("%s: %w", vm.Name, err)
+				}
+				got := f.cloud.Instance(project, zone, vm.Name)
+				if strings.HasPrefix(got.CpuPlatform, "Unknown") || machineType.MemoryMb == 0 {
 					f.Errorf("%s has the platform %q and %d MB", vm.Name, got.CpuPlatform, machineType.MemoryMb)
 				}
 			}
@@ -98,9 +102,9 @@ func TestEveryMachineTypeBoots(t *testing.T) {
 func TestReservations(t *testing.T) {
 	withFixture(t, emulator.Config{}, func(f fixture) {
 		add := func(owner, name string, change func(*compute.Reservation)) {
-			r := &compute.Reservation{Name: name, SpecificReservationRequired: true, SpecificReservation: &compute.AllocationSpecificSKUReservation{
-				Count: 1, InstanceProperties: &compute.AllocationSpecificSKUAllocationReservedInstanceProperties{MachineType: "n2-standard-4"},
-			}}
+			vm := &compute.AllocationSpecificSKUAllocationReservedInstanceProperties{MachineType: "n2-standard-4"}
+			r := &compute.Reservation{Name: name, SpecificReservationRequired: true,
+				SpecificReservation: &compute.AllocationSpecificSKUReservation{Count: 1, InstanceProperties: vm}}
 			change(r)
 			f.equal("add", f.cloud.AddReservation(owner, zone, r), nil)
 		}
@@ -153,7 +157,8 @@ func TestAReservationBoundVMEndsWithItsReservation(t *testing.T) {
 		f.ok(f.insert(newVM("a", boundTo("block", "DELETE"))))
 		f.equal("time left", f.timeLeft(), time.Hour-latencies.Boot)
 		time.Sleep(time.Hour)
-		f.equal("afterwards", []string{f.status("a"), f.outcome(f.insert(newVM("a", boundTo("block", "DELETE"))))}, "[gone CONDITION_NOT_MET]")
+		f.equal("afterwards", []string{f.status("a"), f.outcome(f.insert(newVM("a", boundTo("block", "DELETE"))))},
+			"[gone CONDITION_NOT_MET]")
 	})
 }
 

@@ -60,7 +60,8 @@ func checkCPUPlatform(v *vm) *Error {
 	case !slices.Contains(availableCPUPlatforms(v.ref.zone()), wanted):
 		return invalid(field, wanted, "The CPU platform is not available in zone '%s'.", v.ref.zone())
 	case !slices.Contains(offered, wanted):
-		return badRequest("The selected machine type (%s) has a required CPU platform of %s. The minimum CPU platform must match this, but was %s.",
+		return badRequest("The selected machine type (%s) has a required CPU platform of %s. "+
+			"The minimum CPU platform must match this, but was %s.",
 			v.machineType(), offered[0], wanted)
 	}
 	return nil

@@ -95,7 +95,8 @@ func (s *Server) insertInstance(c *call, request *instanceRequest) (*operation, 
 		return nil, err
 	}
 	policies, err := s.planInstancePolicies(v)
-	if err := cmp.Or(err, normalizeShielding(v, request), checkConfidential(v), s.checkRunLimit(v), checkFlexStart(v, policies)); err != nil {
+	err = cmp.Or(err, normalizeShielding(v, request), checkConfidential(v), s.checkRunLimit(v), checkFlexStart(v, policies))
+	if err != nil {
 		return nil, err
 	}
 

@@ -137,14 +137,18 @@ func TestIPv6AddressesAreAllocated(t *testing.T) {
 			f.equal("dual stack", []any{a.NetworkIP, within(inner, a.Ipv6Address), a.InternalIpv6PrefixLength, a.Ipv6AccessType},
 				"[10.1.0.2 true 96 INTERNAL]")
 			alias := netip.MustParsePrefix(a.AliasIpv6Ranges[0].IpCidrRange)
-			f.equal("alias", []any{alias.Bits(), within(inner, alias.Addr().String()), within(alias.String(), a.Ipv6Address)}, "[96 true false]")
+			f.equal("alias", []any{alias.Bits(), within(inner, alias.Addr().String()), within(alias.String(), a.Ipv6Address)},
+				"[96 true false]")
 			b := f.createdNIC("b", inSubnet("inner"), stack("IPV6_ONLY"))
-			f.equal("IPv6 only", []any{b.NetworkIP == "", within(inner, b.Ipv6Address), b.Ipv6Address == a.Ipv6Address}, "[true true false]")
+			f.equal("IPv6 only", []any{b.NetworkIP == "", within(inner, b.Ipv6Address), b.Ipv6Address == a.Ipv6Address},
+				"[true true false]")
 			c := f.createdNIC("c", inSubnet("outer"), stack("IPV4_IPV6"), ipv6Access(""))
 			access := c.Ipv6AccessConfigs[0]
-			f.equal("external", []any{c.Ipv6Address == "", within(outer, access.ExternalIpv6), access.ExternalIpv6PrefixLength, access.Type},
+			f.equal("external",
+				[]any{c.Ipv6Address == "", within(outer, access.ExternalIpv6), access.ExternalIpv6PrefixLength, access.Type},
 				"[true true 96 DIRECT_IPV6]")
-			f.equal("an address without asking", len(f.createdNIC("d", inSubnet("outer"), stack("IPV4_IPV6")).Ipv6AccessConfigs) > 0, implicit)
+			d := f.createdNIC("d", inSubnet("outer"), stack("IPV4_IPV6"))
+			f.equal("an address without asking", len(d.Ipv6AccessConfigs) > 0, implicit)
 		})
 	}
 }

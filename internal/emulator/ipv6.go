@@ -46,8 +46,8 @@ func (s *Server) checkStack(field string, nic *compute.NetworkInterface, n *subn
 		field := field + ".ipv6AccessConfigs[0]"
 		access.Kind, access.Type = "compute#accessConfig", cmp.Or(access.Type, "DIRECT_IPV6")
 		access.Name, access.NetworkTier = cmp.Or(access.Name, "external-ipv6"), cmp.Or(access.NetworkTier, "PREMIUM")
-		err = cmp.Or(err, checkEnum(field+".type", access.Type, "DIRECT_IPV6"), checkEnum(field+".networkTier", access.NetworkTier, "PREMIUM"),
-			checkIPv6Address(field+".externalIpv6", access.ExternalIpv6, n))
+		err = cmp.Or(err, checkEnum(field+".type", access.Type, "DIRECT_IPV6"),
+			checkEnum(field+".networkTier", access.NetworkTier, "PREMIUM"), checkIPv6Address(field+".externalIpv6", access.ExternalIpv6, n))
 	}
 	return err
 }

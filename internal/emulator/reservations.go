@@ -96,7 +96,9 @@ func (s *Server) consumeReservation(v *vm) (err *Error) {
 		}
 		v.reservation, r.consumers = r, append(r.consumers, v)
 		v.onRemoval = append(v.onRemoval, func() { r.consumers = without(r.consumers, v) })
-		v.resourceStatus().ReservationConsumptionInfo = &compute.ResourceStatusReservationConsumptionInfo{ConsumedReservation: r.ref.String()}
+		v.resourceStatus().ReservationConsumptionInfo = &compute.ResourceStatusReservationConsumptionInfo{
+			ConsumedReservation: r.ref.String(),
+		}
 		return nil
 	}
 	return err

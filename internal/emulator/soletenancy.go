@@ -42,7 +42,8 @@ func isSoleTenant(v *vm) bool { return len(v.Scheduling.NodeAffinities) > 0 }
 
 func checkSoleTenancy(v *vm, size shape) *Error {
 	for i, affinity := range v.Scheduling.NodeAffinities {
-		if err := checkEnum(fmt.Sprintf("resource.scheduling.nodeAffinities[%d].operator", i), affinity.Operator, "IN", "NOT_IN"); err != nil {
+		field := fmt.Sprintf("resource.scheduling.nodeAffinities[%d].operator", i)
+		if err := checkEnum(field, affinity.Operator, "IN", "NOT_IN"); err != nil {
 			return err
 		}
 	}
