@@ -3,6 +3,7 @@ package cloud
 import (
 	"context"
 	"maps"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -110,12 +111,21 @@ func addressesOf(interfaces []*compute.NetworkInterface) []Address {
 		for _, access := range nic.AccessConfigs {
 			ipv4 = append(ipv4, Address{IP: access.NatIP, External: true})
 		}
-		ipv6 = append(ipv6, Address{IP: nic.Ipv6Address})
+		ipv6 = append(ipv6, Address{IP: shortened(nic.Ipv6Address)})
 		for _, access := range nic.Ipv6AccessConfigs {
-			ipv6 = append(ipv6, Address{IP: access.ExternalIpv6})
+			ipv6 = append(ipv6, Address{IP: shortened(access.ExternalIpv6)})
 		}
 	}
 	return slices.DeleteFunc(append(ipv4, ipv6...), func(a Address) bool { return a.IP == "" })
+}
+
+// shortened spells an IPv6 address as Go does. Google writes out a run of zeros, and OpenShift approves a kubelet's
+// certificate only if the Machine has the same text.
+func shortened(address string) string {
+	if ip, err := netip.ParseAddr(address); err == nil {
+		return ip.String()
+	}
+	return address
 }
 
 func (v *VM) equal(other *VM) bool {
