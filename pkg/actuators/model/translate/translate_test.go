@@ -270,7 +270,8 @@ func TestTranslateFieldsThatOpenShiftLacks(t *testing.T) {
 		{"reservation: projects/owner/reservations/r", "reservationAffinity", `{"consumeReservationType":"SPECIFIC_RESERVATION",` +
 			`"key":"compute.googleapis.com/reservation-name","values":["projects/owner/reservations/r"]}`},
 		{"networkInterfaces: [{stackType: IPV6_ONLY, ipv6AccessConfigs: [{}]}]", "networkInterfaces",
-			`[{"ipv6AccessConfigs":[{"networkTier":"PREMIUM","type":"DIRECT_IPV6"}],"stackType":"IPV6_ONLY"}]`},
+			`[{"ipv6AccessConfigs":[{"name":"external-v6-access-config","networkTier":"PREMIUM","type":"DIRECT_IPV6"}],` +
+				`"stackType":"IPV6_ONLY"}]`},
 	} {
 		expectRequestField(t, translationInput(t, c.fields), c.field, c.want)
 	}
