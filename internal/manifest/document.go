@@ -103,7 +103,7 @@ func (d *Document) Locate(findings gcpprovider.Findings) Diagnostics {
 	diagnostics := make(Diagnostics, len(findings))
 	for i, finding := range findings {
 		diagnostics[i] = Diagnostic{
-			File: d.File, Line: d.Line(finding.Path), Severity: Error,
+			File: d.File, Line: d.lineWithin(finding.Path, finding.Within), Severity: Error,
 			Kind: d.Kind, Namespace: d.Namespace, Name: d.Name,
 			Path: finding.Path, Message: finding.Message,
 		}

@@ -25,6 +25,8 @@ type position struct {
 	line int
 	// text is a scalar as it was written.
 	text string
+	// blockLine is the line on which the text of a literal block starts, or 0.
+	blockLine int
 	// overrides is the line of an earlier entry with the same key, or 0.
 	overrides int
 	// merged is set for an entry that came from a << key, which is meant to be overridden.
@@ -75,6 +77,9 @@ func (p *parser) locate(source *yaml.Node, depth int, inAlias bool) (*position, 
 		source, inAlias = source.Alias, true
 	}
 	at.text = source.Value
+	if source.Style&yaml.LiteralStyle != 0 {
+		at.blockLine = p.line + source.Line
+	}
 	if inAlias {
 		p.aliased += valueSize + len(source.Value)
 	}

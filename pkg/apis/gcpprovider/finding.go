@@ -16,6 +16,8 @@ type Finding struct {
 	// labels[team]. A path that starts with "metadata." is relative to the
 	// object that holds the spec instead. It is empty for the spec as a whole.
 	Path string
+	// Within is the field's path inside the annotation that Path names, if any. Message starts with it.
+	Within string
 	// Message says what is wrong and how to fix it. It never holds a metadata
 	// value, and text from the manifest is quoted, so it is safe to print.
 	Message string
@@ -71,7 +73,7 @@ func (fs *Findings) Warnf(path, format string, args ...any) {
 // moveTo reports each finding at the path of the annotation that holds its field, and names the field in the message.
 func (fs Findings) moveTo(path string) {
 	for i, f := range fs {
-		fs[i] = Finding{Path: path, Message: f.String(), Warning: f.Warning}
+		fs[i] = Finding{Path: path, Within: f.Path, Message: f.String(), Warning: f.Warning}
 	}
 }
 

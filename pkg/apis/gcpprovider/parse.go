@@ -61,7 +61,7 @@ func Parse(raw []byte, annotations map[string]string) (*Spec, Findings) {
 		if !InProviderSpec(f.Path) || f.Path == modelField && d.modelIsExtra {
 			source := SourcePath(TopField(f.Path), annotations)
 			if source == annotationPath(optionExtraSpec) {
-				f.Message = f.String()
+				f.Within, f.Message = f.Path, f.String()
 			}
 			f.Path = source
 		}
