@@ -163,7 +163,7 @@ func TestPlanAgainst(t *testing.T) {
 		machineText("gone", disk))
 	current := editedSet(t, "tier: 1", "tier: 2", "standard-4", "standard-8") +
 		machineText("same", disk+", tags: [b, a], region: us-central1, labels: null") +
-		machineText("edited", "disks: [{boot: true, autoDelete: true, image: os, sizeGb: 50}], targetPools: [p], "+
+		machineText("edited", "disks: [{boot: true, autoDelete: true, image: os, sizeGb: 50}], preemptible: true, targetPools: [p], "+
 			"gcpMetadata: [{key: user-data, value: hunter3}]") +
 		machineText("new", disk)
 
@@ -175,7 +175,7 @@ func TestPlanAgainst(t *testing.T) {
 	want := []string{
 		"web changed [{labels[tier] newMachinesOrEditInPlace} {machineType newMachinesOnly}]",
 		"same unchanged []",
-		"edited changed [{disks[0].sizeGb newMachinesOnly} {gcpMetadata.user-data inPlace} {targetPools inPlace}]",
+		"edited changed [{disks[0].sizeGb inPlace} {gcpMetadata.user-data inPlace} {preemptible newMachinesOnly} {targetPools inPlace}]",
 		"new added []",
 		"gone removed []",
 	}
@@ -186,7 +186,8 @@ func TestPlanAgainst(t *testing.T) {
 	asText := runOffline(t, current, "plan", "-f", "-", "--against", old)
 	for _, line := range []string{
 		`  targetPools: unset -> ["p"] (applied in place)`,
-		`  disks[0].sizeGb: 0 -> 50 (for new Machines only)`,
+		`  disks[0].sizeGb: 0 -> 50 (applied in place)`,
+		`  preemptible: unset -> true (for new Machines only)`,
 	} {
 		if !strings.Contains(asText.stdout, line+"\n") {
 			t.Errorf("no %q in\n%s", line, asText.stdout)
@@ -230,6 +231,11 @@ func TestShippedManifestsLintWithoutErrors(t *testing.T) {
 	t.Parallel()
 	if o := runOffline(t, "", "lint", "-f", filepath.Join(harness.Root(), "config", "samples")); o.status != 0 {
 		t.Errorf("got %+v", o)
+	}
+	for _, folder := range []string{"samples/machines", "clusterapi/samples"} {
+		if o := runOffline(t, "", "lint", "--strict", "-f", filepath.Join(harness.Root(), "config", folder)); o.status != 0 {
+			t.Errorf("%s: got %+v", folder, o)
+		}
 	}
 }
 
