@@ -199,6 +199,9 @@ func withZone(raw []byte, zone string) []byte {
 var freeText = regexp.MustCompile(`(?i)(labels|tags|targetPools)\[[^\]]*\]$|\]\.(key|value)$`)
 
 func (m *machineCheck) adviseOnSpelling(t template) {
+	if path := manifest.Join(t.path+"metadata.annotations", gcpprovider.ExtraSpecAnnotation); m.doc.Folded(path) {
+		m.found.Warnf(path, "has its lines joined by >, so a comment hides the fields after it; write | instead")
+	}
 	for _, path := range m.doc.NormalizedValues(t.specPath()) {
 		if freeText.MatchString(path) {
 			m.found.Warnf(path, "is read as a number or boolean and loses its spelling; put it in quotes")

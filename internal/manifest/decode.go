@@ -104,6 +104,9 @@ func describeDecodeError(path string, err error) string {
 	}
 	switch wrongType.Type.Kind() {
 	case reflect.String:
+		if wrongType.Value == "object" && strings.Contains(path, "annotations[") {
+			return "must be text; to write YAML in an annotation, put | after its key"
+		}
 		return "must be text; put a number, true, false, yes or no in quotes"
 	case reflect.Bool:
 		return "must be true or false, without quotes"

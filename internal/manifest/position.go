@@ -27,6 +27,8 @@ type position struct {
 	text string
 	// blockLine is the line on which the text of a literal block starts, or 0.
 	blockLine int
+	// folded is set for the text of a > block.
+	folded bool
 	// overrides is the line of an earlier entry with the same key, or 0.
 	overrides int
 	// merged is set for an entry that came from a << key, which is meant to be overridden.
@@ -76,7 +78,7 @@ func (p *parser) locate(source *yaml.Node, depth int, inAlias bool) (*position, 
 	if source.Kind == yaml.AliasNode {
 		source, inAlias = source.Alias, true
 	}
-	at.text = source.Value
+	at.text, at.folded = source.Value, source.Style&yaml.FoldedStyle != 0
 	if source.Style&yaml.LiteralStyle != 0 {
 		at.blockLine = p.line + source.Line
 	}

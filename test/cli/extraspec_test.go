@@ -58,6 +58,16 @@ func TestLintFindsTheLineOfAFaultInTheExtraSpec(t *testing.T) {
 	}
 }
 
+func TestLintKnowsTheWrongKindsOfBlock(t *testing.T) {
+	t.Parallel()
+	text := holders("# Short jobs.\nmaxRunDuration: 6h")["metadata.annotations"]
+	for start, want := range map[string]string{"extra-spec: >": "write | instead", "extra-spec:": "put | after its key"} {
+		if o := runOffline(t, strings.Replace(text, "extra-spec: |", start, 1), "lint", "-f", "-"); !strings.Contains(o.stdout, want) {
+			t.Errorf("%s: got %+v", start, o)
+		}
+	}
+}
+
 func TestLintAdvisesOnTheDatabaseSample(t *testing.T) {
 	t.Parallel()
 	sample, err := os.ReadFile(filepath.Join(harness.Root(), "config", "samples", "machines", "database.yaml"))
