@@ -48,6 +48,7 @@ type gcloud struct {
 	*testing.T
 	project string
 	environ []string
+	sent    *recorder
 }
 
 // newGcloud gives gcloud nothing of the user's: no configuration, no credentials, and no way off
@@ -55,7 +56,8 @@ type gcloud struct {
 func newGcloud(t *testing.T) gcloud {
 	t.Helper()
 	project := env.EmptyProject(t).ID
-	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	sent := &recorder{}
+	api := httptest.NewServer(sent.before(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// gcloud names the version that it was generated from. All else is checked as it was sent.
 		r.Header.Set("X-Goog-Api-Version", apiVersion)
 		body, _ := io.ReadAll(r.Body) // The emulator refuses a body that was cut short.
@@ -69,7 +71,7 @@ func newGcloud(t *testing.T) gcloud {
 		w.Header().Set("Content-Type", answer.Header().Get("Content-Type"))
 		w.WriteHeader(answer.Code)
 		_, _ = answer.Body.WriteTo(w)
-	}))
+	})))
 	t.Cleanup(api.Close)
 	trap := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		t.Errorf("gcloud tried to reach %s%s", r.Host, r.URL.Path)
@@ -90,7 +92,7 @@ func newGcloud(t *testing.T) gcloud {
 	if err := os.WriteFile(filepath.Join(home, "gce"), []byte("False"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return gcloud{T: t, project: project, environ: []string{
+	return gcloud{T: t, project: project, sent: sent, environ: []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "CLOUDSDK_CONFIG=" + home,
 		"CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE=" + api.URL + "/compute/v1/",
 		"CLOUDSDK_AUTH_ACCESS_TOKEN=" + token.AccessToken,
