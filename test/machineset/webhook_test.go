@@ -104,6 +104,21 @@ func TestWebhook(t *testing.T) {
 		}
 		requireOutput(t, output, "Warning: spec.template.spec.providerSpec.value.disks[0].autoDelete: ", "created")
 	})
+	t.Run("a fault in the extra spec is refused", func(t *testing.T) {
+		for extra, want := range map[string]string{
+			"minCPUPlatform: x":                "minCPUPlatform: unknown field; the nearest known one is minCpuPlatform",
+			"disks: [{provisionedIops: many}]": "disks[0].provisionedIops: must be a whole number",
+			"disks: [{}, {}]":                  "disks: has 2 entries, but the provider spec has 1; add the entry there first",
+		} {
+			machine, set := p.Machine("extra"), p.MachineSet("extra", 0)
+			machine.Annotations = map[string]string{"gce-actuator.dev/extra-spec": extra}
+			set.Spec.Template.Annotations = machine.Annotations
+			for kind, object := range map[string]client.Object{"Machine": machine, "MachineSet": set} {
+				output, _ := kubectlApply(p, kind, object)
+				requireOutput(t, output, "is invalid", "metadata.annotations[gce-actuator.dev/extra-spec]: "+want)
+			}
+		}
+	})
 	t.Run("an edit may not bring in an error", func(t *testing.T) {
 		for _, edit := range []func(*machinev1.Machine){
 			func(m *machinev1.Machine) { m.Annotations = map[string]string{"gce-actuator.dev/on-stockout": "Panic"} },
