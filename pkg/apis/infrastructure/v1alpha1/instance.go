@@ -107,7 +107,7 @@ type InstanceSpec struct {
 	MaxRunDuration Duration `json:"maxRunDuration,omitempty" edit:"replace"`
 
 	// drainBeforeEnd is how long before Google deletes the VM its Machine is deleted, so that the Node is drained in time.
-	// Default: 10m, or half of the VM's run if that is less.
+	// Default: 10m, or half of the VM's run if that is less. 0s turns this off.
 	// +optional
 	DrainBeforeEnd Duration `json:"drainBeforeEnd,omitempty" edit:"none" hash:"-"`
 
