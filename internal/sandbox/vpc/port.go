@@ -32,6 +32,9 @@ func device(address netip.Addr) string { return fmt.Sprintf("vm%x", address.As4(
 // every packet passes the router.
 func (n *Network) Plug(vm *compute.Instance, pid int) (*Port, error) {
 	address := addressOf(vm)
+	if !address.IsValid() {
+		return nil, fmt.Errorf("VM %s is IPV6_ONLY, and the network of real nodes carries only IPv4", vm.Name)
+	}
 	if holder := n.ports[address]; holder != nil {
 		return nil, fmt.Errorf("VM %s has the address %s too; with real nodes, give each VPC a range of its own", holder.vm.Name, address)
 	}

@@ -65,5 +65,8 @@ func find[T any](items []*T, matches func(*T) bool) *T {
 // nic returns a VM's first interface, which is the only one that a guest has.
 func nic(vm *compute.Instance) *compute.NetworkInterface { return vm.NetworkInterfaces[0] }
 
-// addressOf relies on the emulator, which gives every interface an IPv4 address.
-func addressOf(vm *compute.Instance) netip.Addr { return netip.MustParseAddr(nic(vm).NetworkIP) }
+// addressOf returns zero for an IPv6-only VM, which is never plugged in.
+func addressOf(vm *compute.Instance) netip.Addr {
+	address, _ := netip.ParseAddr(nic(vm).NetworkIP)
+	return address
+}
