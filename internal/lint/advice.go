@@ -167,7 +167,7 @@ func (m *machineCheck) adviseOnCapacity(annotations map[string]string, in *trans
 	}
 	cpus, mebibytes := sizeFromName(spec.MachineType)
 	var fallbacks []*compute.MachineType
-	for _, name := range capacity.FallbackTypes(spec) {
+	for _, name := range gcpprovider.FallbackTypes(spec) {
 		fallback := &compute.MachineType{Name: name}
 		fallback.GuestCpus, fallback.MemoryMb = sizeFromName(name)
 		fallbacks = append(fallbacks, fallback)

@@ -10,6 +10,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/capacity"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
 // describeNodes adds to a MachineDeployment's annotations what the autoscaler cannot learn from its template's status.
@@ -28,7 +29,7 @@ func (c *conversion) describeNodes(set *machinev1.MachineSet, annotations map[st
 
 	spec := c.vms[0].Spec
 	var fallbacks []*compute.MachineType
-	for _, name := range capacity.FallbackTypes(spec) {
+	for _, name := range gcpprovider.FallbackTypes(spec) {
 		fallbacks = append(fallbacks, &compute.MachineType{Name: name})
 	}
 	node := capacity.Of(spec, &compute.MachineType{Name: spec.MachineType}, 0, fallbacks...)

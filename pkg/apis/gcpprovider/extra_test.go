@@ -38,6 +38,8 @@ func TestFindingsOfTheExtraSpec(t *testing.T) {
 		{ssd, "networkPerformanceConfig: {totalEgressBandwidthTier: TIER_1}, networkInterfaces: [{nicType: GVNIC}]", ""},
 		{ssd, "networkPerformanceConfig: {totalEgressBandwidthTier: TIER_1}, networkInterfaces: [{nicType: VIRTIO_NET}]", "error networkPerf"},
 		{"", "advancedMachineFeatures: {threadsPerCore: 4}", "error advancedMachineFeatures.threadsPerCore: 4 is not allowed"},
+		{"machineType: c3-standard-192-metal", "advancedMachineFeatures: {threadsPerCore: 1}", "error advancedMachineFeatures.threadsPerCore"},
+		{"machineType: t2d-standard-4", "advancedMachineFeatures: {threadsPerCore: 1}", "warning advancedMachineFeatures.threadsPerCore"},
 
 		{"", flex + ", requestValidForDuration: 2h, drainBeforeEnd: 1h", ""},
 		{"", "provisioningModel: FLEX_START", "error maxRunDuration: is required with FLEX_START"},

@@ -72,6 +72,16 @@ func BootDisk(spec *Spec) infrav1.Disk {
 	return infrav1.Disk{}
 }
 
+// FallbackTypes returns the other machine types that a VM of that spec may get.
+func FallbackTypes(spec *Spec) (types []string) {
+	for _, fallback := range spec.Fallback {
+		if fallback.MachineType != "" && fallback.MachineType != spec.MachineType {
+			types = append(types, fallback.MachineType)
+		}
+	}
+	return Distinct(types)
+}
+
 // WithFallback returns a copy of spec with the fallback's changes.
 func WithFallback(spec *Spec, fallback infrav1.Fallback) *Spec {
 	changed := spec.DeepCopy()

@@ -214,9 +214,24 @@ func (fs *Findings) checkCPU(spec *Spec) {
 	if features.ThreadsPerCore < 0 || features.ThreadsPerCore > 2 {
 		fs.Errorf(path+"threadsPerCore", "%d is not allowed: use 1 or 2, or leave it out", features.ThreadsPerCore)
 	}
+	if features.ThreadsPerCore == 1 {
+		for _, machineType := range append([]string{spec.MachineType}, FallbackTypes(spec)...) {
+			fs.checkSingleThread(path+"threadsPerCore", machineType)
+		}
+	}
 	fs.checkCount(path+"visibleCoreCount", features.VisibleCoreCount)
 	fs.checkEnum(path+"performanceMonitoringUnit", features.PerformanceMonitoringUnit)
 	fs.checkEnum(path+"turboMode", features.TurboMode)
+}
+
+func (fs *Findings) checkSingleThread(path, machineType string) {
+	switch {
+	case !names.Valid(machineType):
+	case slices.Contains(strings.Split(machineType, "-"), "metal"):
+		fs.Errorf(path, "would be ignored on %s, which is bare metal; remove it, and turn the threads off in the guest", machineType)
+	case GuessThreadsPerCore(machineType) == 1:
+		fs.Warnf(path, "%s has one thread a core anyway, and Google may refuse the setting; remove it", machineType)
+	}
 }
 
 func (fs *Findings) checkCount(path string, count int64) {

@@ -17,6 +17,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/catalogue"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
 
@@ -75,7 +76,7 @@ func (r *templateReconciler) reconcile(ctx context.Context, object *infrav1.GCEM
 
 	found, err := r.hardware.Get(ctx, name, catalogue.Request[catalogue.HardwareQuery]{
 		Query: catalogue.HardwareQuery{
-			MachineType: spec.MachineType, Fallbacks: strings.Join(capacity.FallbackTypes(spec), " "),
+			MachineType: spec.MachineType, Fallbacks: strings.Join(gcpprovider.FallbackTypes(spec), " "),
 			Zones: strings.Join(zones, " "), Image: capacity.SizingImage(spec),
 		},
 		Secret:  secretName(cmp.Or(machine.CredentialsSecret, scope.defaults.CredentialsSecret)),

@@ -61,16 +61,6 @@ func guestCPUs(spec *gcpprovider.Spec, machineType *compute.MachineType) int64 {
 	return min(cores*threads, machineType.GuestCpus)
 }
 
-// FallbackTypes returns the other machine types that a VM of that spec may get.
-func FallbackTypes(spec *gcpprovider.Spec) (types []string) {
-	for _, fallback := range spec.Fallback {
-		if fallback.MachineType != "" && fallback.MachineType != spec.MachineType {
-			types = append(types, fallback.MachineType)
-		}
-	}
-	return gcpprovider.Distinct(types)
-}
-
 // SizingImage returns the image from which the boot disk takes its size, or the zero value.
 func SizingImage(spec *gcpprovider.Spec) (image gcpprovider.Image) {
 	if disk := gcpprovider.BootDisk(spec); disk.SizeGB == 0 {

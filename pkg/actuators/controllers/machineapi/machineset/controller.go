@@ -102,7 +102,7 @@ func (r *reconciler) reconcile(ctx context.Context, set *machinev1.MachineSet) e
 
 	request := catalogue.Request[catalogue.HardwareQuery]{
 		Query: catalogue.HardwareQuery{
-			MachineType: spec.MachineType, Fallbacks: strings.Join(capacity.FallbackTypes(spec), " "),
+			MachineType: spec.MachineType, Fallbacks: strings.Join(gcpprovider.FallbackTypes(spec), " "),
 			Zones: spec.Zone, Image: capacity.SizingImage(spec),
 		},
 		Project: spec.ProjectID,
