@@ -233,7 +233,7 @@ spec:
               drainBeforeEnd:
                 description: |-
                   drainBeforeEnd is how long before Google deletes the VM its Machine is deleted, so that the Node is drained in time.
-                  Default: 10m, or half of the VM's run if that is less.
+                  Default: 10m, or half of the VM's run if that is less. 0s turns this off.
                 pattern: ^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$
                 type: string
               externalAddress:
