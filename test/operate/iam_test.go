@@ -204,3 +204,22 @@ func TestCompanionsUnderTheGeneratedRoles(t *testing.T) {
 	p.Kubectl(p.expand(companions), "delete", "-f", "-", "--timeout=2m")
 	p.requireNoDenial()
 }
+
+func TestDisksAndIPv6UnderTheGeneratedRoles(t *testing.T) {
+	p := newProject(t)
+	const extra = "{disks: [{storagePool: fast, provisionedIops: %d}], networkInterfaces: [{stackType: IPV4_IPV6, ipv6AccessConfigs: [{}]}]}"
+	machine := p.Machine("tuned", func(spec *harness.Spec) { spec.MachineType, spec.Disks[0].Type = "c3-standard-4", "hyperdisk-balanced" })
+	machine.Annotations = map[string]string{"gce-actuator.dev/extra-spec": fmt.Sprintf(extra, 4000)}
+	p.enforceGeneratedRoles(p.manifests(machine), p.ID)
+	p.Run(machine)
+	awaitDisk := func(want string) {
+		p.Eventually("the disk's change", func() error {
+			disk := p.Cloud.Disks(p.ID)[0]
+			return checkContains(fmt.Sprint(disk.SizeGb, " GB, ", disk.ProvisionedIops), want)
+		})
+	}
+	p.EditSpec(machine, func(spec *harness.Spec) { spec.Disks[0].SizeGB = 200 })
+	awaitDisk("200 GB, 4000")
+	p.Edit(machine, func() { machine.Annotations["gce-actuator.dev/extra-spec"] = fmt.Sprintf(extra, 5000) })
+	awaitDisk("200 GB, 5000")
+}
