@@ -108,7 +108,8 @@ func TestThePoolsOfBothAPIsRunInTheSandbox(t *testing.T) {
 			}
 		case strings.HasPrefix(vm.Name, "demo-flex-start-") && run.MaxRunDuration != nil:
 			queued++
-			equal(vm.Name+"'s scheduling", "FLEX_START 86400 DELETE", run.ProvisioningModel, run.MaxRunDuration.Seconds, run.InstanceTerminationAction)
+			equal(vm.Name+"'s scheduling", "FLEX_START 86400 DELETE",
+				run.ProvisioningModel, run.MaxRunDuration.Seconds, run.InstanceTerminationAction)
 		}
 	}
 	equal("the VMs: all, databases, with a range of their own, flex-start", "8 2 4 2", len(vms.Items), databases, len(podRanges), queued)

@@ -105,8 +105,9 @@ func TestRequestsOfTheMachineSetSamples(t *testing.T) {
 			p.Must(err)
 			p.Must(yaml.UnmarshalStrict(text, set))
 			template := set.Spec.Template
-			machine := &machinev1.Machine{Spec: template.Spec,
-				ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: name, Labels: template.Labels, Annotations: template.Annotations}}
+			machine := &machinev1.Machine{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
+				Namespace: p.Namespace, Name: name, Labels: template.Labels, Annotations: template.Annotations,
+			}}
 			compareInserts(t, p, sent, machine, flags+inZone+rhcos+" --boot-disk-size=128GB --tags=demo-worker --metadata=user-data=hello"+
 				" --service-account=demo-worker@demo-project.iam.gserviceaccount.com --scopes=cloud-platform")
 		})
@@ -177,7 +178,8 @@ var features = []struct {
 		flags: private + " --reservation-affinity=specific --reservation=projects/owner-project/reservations/shared"},
 	{name: "reservation-bound", machineType: "a3-highgpu-8g", extra: "provisioningModel: RESERVATION_BOUND, reservation: block",
 		flags: private + " --provisioning-model=RESERVATION_BOUND --reservation-affinity=specific --reservation=block" + ending},
-	{name: "sole-tenant", extra: "minNodeCpus: 2, nodeAffinities: [{key: compute.googleapis.com/node-group-name, operator: IN, values: [own]}]",
+	{name: "sole-tenant",
+		extra: "minNodeCpus: 2, nodeAffinities: [{key: compute.googleapis.com/node-group-name, operator: IN, values: [own]}]",
 		flags: private + " --node-group=own --min-node-cpu=2"},
 	{name: "node-affinities", extra: "nodeAffinities: " + affinities, flags: private + " --node-affinity-file=$AFFINITIES"},
 	{name: "machine-features", machineType: "c4-standard-8", diskType: "hyperdisk-balanced",
@@ -189,7 +191,7 @@ var features = []struct {
 	{name: "limited-spot", extra: "maxRunDuration: 1h30m",
 		edit:     func(s *harness.Spec) { s.ProvisioningModel = new(machinev1.GCPSpotInstance) },
 		flags:    private + " --provisioning-model=SPOT --max-run-duration=1h30m --no-restart-on-failure" + ending,
-		expected: []difference{{"scheduling/preemptible", "true", "", "gcloud also sends the older switch, which OpenShift's provider does not"}}},
+		expected: []difference{{"scheduling/preemptible", "true", "", "gcloud also sends the older switch, unlike OpenShift"}}},
 }
 
 const affinities = "[{key: workload, operator: IN, values: [db, cache]}, {key: stage, operator: NOT_IN, values: [test]}]"
@@ -257,7 +259,8 @@ func TestRequestsThatChangeADisk(t *testing.T) {
 			size, flags := sized("c3-standard-4", "hyperdisk-balanced")
 			machine := withExtra(p, name, fmt.Sprintf(performance, 6000, 290), size)
 			p.Create(machine)
-			g.run("instances create " + name + flags + private + " --boot-disk-provisioned-iops=6000 --boot-disk-provisioned-throughput=290")
+			g.run("instances create " + name + flags + private +
+				" --boot-disk-provisioned-iops=6000 --boot-disk-provisioned-throughput=290")
 			g.run("disks " + test.command + inZone)
 
 			p.AwaitPhase(machine, machinev1.PhaseProvisioned)
@@ -275,7 +278,8 @@ func TestRequestsThatChangeADisk(t *testing.T) {
 				}
 				return nil
 			})
-			compare(t, diskFields(t, g.project, name, g.sent.last(t, "/disks/"+name)), diskFields(t, p.ID, disk, sent.last(t, "/disks/"+disk)), nil)
+			compare(t, diskFields(t, g.project, name, g.sent.last(t, "/disks/"+name)),
+				diskFields(t, p.ID, disk, sent.last(t, "/disks/"+disk)), nil)
 		})
 	}
 }

@@ -207,7 +207,8 @@ func TestCompanionsUnderTheGeneratedRoles(t *testing.T) {
 
 func TestDisksAndIPv6UnderTheGeneratedRoles(t *testing.T) {
 	p := newProject(t)
-	const extra = "{disks: [{storagePool: fast, provisionedIops: %d}], networkInterfaces: [{stackType: IPV4_IPV6, ipv6AccessConfigs: [{}]}]}"
+	const extra = "{disks: [{storagePool: fast, provisionedIops: %d}], " +
+		"networkInterfaces: [{stackType: IPV4_IPV6, ipv6AccessConfigs: [{}]}]}"
 	machine := p.Machine("tuned", func(spec *harness.Spec) { spec.MachineType, spec.Disks[0].Type = "c3-standard-4", "hyperdisk-balanced" })
 	machine.Annotations = map[string]string{"gce-actuator.dev/extra-spec": fmt.Sprintf(extra, 4000)}
 	p.enforceGeneratedRoles(p.manifests(machine), p.ID)

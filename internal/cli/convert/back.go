@@ -139,6 +139,9 @@ func (r *reversal) machine() *machinev1.Machine {
 		r.found.Warnf("spec.providerID", "is left out, since a VM is not handed from one API to the other. "+
 			"While this VM exists, a Machine of its name reports a conflict")
 	}
+	if original.Spec.MinReadySeconds != nil {
+		r.found.Warnf("spec.minReadySeconds", noCounterpart)
+	}
 	meta, spec := r.machineOf(original.Labels, original.Annotations, original.Spec)
 	return &machinev1.Machine{
 		TypeMeta:   theirKind("Machine"),

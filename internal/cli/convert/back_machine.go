@@ -19,7 +19,9 @@ const (
 )
 
 // machineOf converts a Machine of Cluster API, or the template of one.
-func (r *reversal) machineOf(labels, annotations map[string]string, from clusterv1.MachineSpec) (machinev1.ObjectMeta, machinev1.MachineSpec) {
+func (r *reversal) machineOf(
+	labels, annotations map[string]string, from clusterv1.MachineSpec,
+) (machinev1.ObjectMeta, machinev1.MachineSpec) {
 	r.warnOfOtherFields(r.path+"spec",
 		"clusterName", "bootstrap", "infrastructureRef", "providerID", "failureDomain", "taints", "minReadySeconds")
 	var spec machinev1.MachineSpec
@@ -42,8 +44,8 @@ func (r *reversal) machineOf(labels, annotations map[string]string, from cluster
 	for _, taint := range from.Taints {
 		spec.Taints = append(spec.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
 		if taint.Propagation == clusterv1.MachineTaintPropagationOnInitialization {
-			r.found.Errorf(r.path+"spec.taints", "%.80q would be put back on the Node whenever it is removed, since Machine API has no %s; "+
-				"have the kubelet register it instead", taint.Key, taint.Propagation)
+			r.found.Errorf(r.path+"spec.taints", "%.80q would be put back on the Node whenever it is removed, "+
+				"since Machine API has no %s; have the kubelet register it instead", taint.Key, taint.Propagation)
 		}
 	}
 	spec.ProviderSpec = r.providerSpec(from.Bootstrap, meta.Annotations)

@@ -72,13 +72,14 @@ func TestTheClustersDefaultsAreWrittenIntoAMachineSet(t *testing.T) {
 func TestWhatMachineAPICannotBuildIsRefused(t *testing.T) {
 	edited := func(old, edit string) string { return strings.Replace(cluster+template+deployment, old, edit, 1) }
 	for want, input := range map[string]string{
-		"has no valid GCECluster":           template + deployment,
-		"that is not in the input":          cluster + deployment,
-		"that has errors":                   edited("6000", "-1"),
-		"failureDomain: is unset":           edited("failureDomain: r1-b, ", ""),
-		"export the object as":              edited("v1beta2", "v1beta1"),
-		"spec.replicas: must be":            edited("clusterName: shop,", "clusterName: shop, replicas: many,"),
-		"Machine API has no OnInitializati": edited("version:", "taints: [{key: k, effect: NoSchedule, propagation: OnInitialization}], version:"),
+		"has no valid GCECluster":  template + deployment,
+		"that is not in the input": cluster + deployment,
+		"that has errors":          edited("6000", "-1"),
+		"failureDomain: is unset":  edited("failureDomain: r1-b, ", ""),
+		"export the object as":     edited("v1beta2", "v1beta1"),
+		"spec.replicas: must be":   edited("clusterName: shop,", "clusterName: shop, replicas: many,"),
+		"has no OnInitialization": edited("version:",
+			"taints: [{key: k, effect: NoSchedule, propagation: OnInitialization}], version:"),
 	} {
 		objects, problems := convert.ToMachineAPI(manifest.Parse("in", []byte(input)), "")
 		if len(objects) > 0 || problems.Count(manifest.Error) == 0 || !strings.Contains(fmt.Sprint(problems), want) {
@@ -88,14 +89,16 @@ func TestWhatMachineAPICannotBuildIsRefused(t *testing.T) {
 }
 
 func TestThereAndBackPlansTheSameRequests(t *testing.T) {
-	const bare = ourKinds + "kind: GCECluster, metadata: {name: shop, namespace: %q}, spec: {region: r1, controlPlaneEndpoint: {host: a, port: 1}}}\n"
+	const bare = ourKinds + "kind: GCECluster, metadata: {name: shop, namespace: %q}, " +
+		"spec: {region: r1, controlPlaneEndpoint: {host: a, port: 1}}}\n"
+	const maxSize = "metadata.annotations[machine.openshift.io/cluster-api-autoscaler-node-group-max-size]"
 	for file, fields := range map[string]map[string]string{
 		"machine.yaml": {"kind": "Machine", "spec.providerID": ""},
 		"machineset.yaml": {
 			"spec.replicas": "2", "spec.deletePolicy": "Oldest", "spec.template.spec.taints": "[{key: gpu, effect: NoSchedule}]",
-			"metadata.annotations[machine.openshift.io/cluster-api-autoscaler-node-group-max-size]": "'9'",
-			"spec.template.spec.lifecycleHooks":                                                     "{preDrain: [{name: Backup, owner: backup-operator}]}",
-			"spec.template.spec.metadata.labels":                                                    "{node-role.kubernetes.io/render: ''}",
+			maxSize:                              "'9'",
+			"spec.template.spec.lifecycleHooks":  "{preDrain: [{name: Backup, owner: backup-operator}]}",
+			"spec.template.spec.metadata.labels": "{node-role.kubernetes.io/render: ''}",
 		},
 	} {
 		original := manifest.Read([]string{"testdata/" + file}, nil)

@@ -39,8 +39,8 @@ spec:
 
 func TestEachFeatureAddsOnlyItsOwnPermissions(t *testing.T) {
 	granted := func(disk, rest string) (all []string) {
-		roles, diagnostics := Roles(manifest.Parse("m.yaml", []byte(`{apiVersion: infrastructure.gce-actuator.dev/v1alpha1, kind: GCEMachine,
-  metadata: {name: m}, spec: {machineType: c3-standard-4, zone: us-central1-a, disks: [
+		roles, diagnostics := Roles(manifest.Parse("m.yaml", []byte(`{apiVersion: infrastructure.gce-actuator.dev/v1alpha1,
+  kind: GCEMachine, metadata: {name: m}, spec: {machineType: c3-standard-4, zone: us-central1-a, disks: [
     {boot: true, autoDelete: true, image: os}, {type: hyperdisk-balanced, `+disk+`}, {type: local-ssd, sizeGb: 375}], `+rest+`}}`)),
 			Options{Project: "my-project"})
 		if len(roles) == 0 {
