@@ -40,6 +40,7 @@ VPC, private images, keys or companions. Nothing is run.`,
 	command.Flags().StringVar(&flags.ServiceAccount, "service-account", "",
 		"the controller's, by `EMAIL`: also print the commands that grant it the roles")
 	command.Flags().StringVar(&flags.QuotaProject, "quota-project", "", "the credentials' quota_project_id: add a role for using it")
+	command.Flags().BoolVar(&flags.DiskGrowth, "disk-growth", false, "also let the controller grow a disk when its sizeGb is raised")
 	command.Flags().BoolVar(&flags.Diagnosis, "diagnosis", false, "add a role for those who run gcectl explain and audit")
 	return command
 }

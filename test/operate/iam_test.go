@@ -113,11 +113,11 @@ func TestLifeCycleUnderTheGeneratedRoles(t *testing.T) {
 	manifests := p.manifests(machine, set)
 	roles := p.enforceGeneratedRoles(manifests, p.ID, p.ID+"-host", p.ID+"-images")
 	requireEqual(t, "the host's role", roles[p.ID+"-host"], []string{"compute.subnetworks.use", "compute.subnetworks.useExternalIp"})
-	// The next test shows that the controller does without these.
+	// The next test shows that the controller does without these two.
 	inStockRole := func(permission string) bool { return slices.Contains(emulator.StockRole(), permission) }
 	requireEqual(t, "permissions beyond OpenShift's stock role",
 		slices.DeleteFunc(slices.Concat(slices.Collect(maps.Values(roles))...), inStockRole),
-		[]string{"compute.disks.resize", "compute.instanceGroups.use", "compute.instances.setDeletionProtection"})
+		[]string{"compute.instanceGroups.use", "compute.instances.setDeletionProtection"})
 	all := decode[[]iam.Role](t, p.iam(manifests, "-o", "json"))
 	keys := all[len(all)-1]
 	requireEqual(t, "the role for the key", append([]string{keys.Project}, keys.Permissions...),
@@ -140,7 +140,7 @@ func TestAPlainWorkerNeedsLittle(t *testing.T) {
 	p := emptyProject(t)
 	roles := p.enforceGeneratedRoles(p.manifests(p.MachineSet("plain", 1)), p.ID)
 	requireEqual(t, "permissions", strings.ReplaceAll(strings.Join(roles[p.ID], " "), "compute.", ""),
-		"disks.create disks.resize disks.setLabels instances.create instances.delete instances.get instances.list instances.setLabels "+
+		"disks.create disks.setLabels instances.create instances.delete instances.get instances.list instances.setLabels "+
 			"instances.setMetadata machineTypes.get subnetworks.use zoneOperations.get zoneOperations.list")
 }
 

@@ -18,6 +18,8 @@ type Options struct {
 	Project, ServiceAccount string
 	// QuotaProject is the quota_project_id of the credentials, if they have one.
 	QuotaProject string
+	// DiskGrowth is asked for apart, since nearly every spec has a size and growth cannot be undone.
+	DiskGrowth bool
 	// Diagnosis adds a role for gcectl's own reads.
 	Diagnosis bool
 }

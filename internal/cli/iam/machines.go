@@ -118,8 +118,8 @@ func (n *needs) addVM(in translate.Input, controlPlane bool) {
 		n.addImage(in.Project, disk)
 		n.addKey(in.Project, disk.DiskEncryptionKey)
 	}
+	need(n.DiskGrowth, diskGrowth.permissions()...)
 	for _, disk := range in.Spec.Disks {
-		need(disk.SizeGB > 0 && disk.Type != gcpprovider.LocalSSD, diskGrowth.permissions()...)
 		need(disk.ProvisionedIOPS > 0 || disk.ProvisionedThroughput > 0, diskTuning.permissions()...)
 	}
 	n.addTaggedFields(in)

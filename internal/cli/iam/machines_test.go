@@ -38,11 +38,12 @@ spec:
 }
 
 func TestEachFeatureAddsOnlyItsOwnPermissions(t *testing.T) {
+	options := Options{Project: "my-project"}
 	granted := func(disk, rest string) (all []string) {
 		roles, diagnostics := Roles(manifest.Parse("m.yaml", []byte(`{apiVersion: infrastructure.gce-actuator.dev/v1alpha1,
   kind: GCEMachine, metadata: {name: m}, spec: {machineType: c3-standard-4, zone: us-central1-a, disks: [
     {boot: true, autoDelete: true, image: os}, {type: hyperdisk-balanced, `+disk+`}, {type: local-ssd, sizeGb: 375}], `+rest+`}}`)),
-			Options{Project: "my-project"})
+			options)
 		if len(roles) == 0 {
 			t.Fatalf("%s%s: %v", disk, rest, diagnostics)
 		}
@@ -55,7 +56,7 @@ func TestEachFeatureAddsOnlyItsOwnPermissions(t *testing.T) {
 	}
 	plain := granted("", "")
 	for _, c := range []struct{ disk, rest, want string }{
-		{disk: "sizeGb: 100", want: "my-project disks.resize"},
+		{disk: "sizeGb: 100"},
 		{disk: "provisionedIops: 6000", want: "my-project disks.get, my-project disks.update"},
 		{disk: "provisionedThroughput: 290", want: "my-project disks.get, my-project disks.update"},
 		{disk: "storagePool: fast", want: "my-project storagePools.use"},
@@ -71,5 +72,9 @@ func TestEachFeatureAddsOnlyItsOwnPermissions(t *testing.T) {
 		if got := strings.Join(added, ", "); got != c.want {
 			t.Errorf("%s%s adds %q, want %q", c.disk, c.rest, got, c.want)
 		}
+	}
+	options.DiskGrowth = true
+	if !slices.Contains(granted("", ""), "my-project disks.resize") {
+		t.Error("the option DiskGrowth does not grant disks.resize")
 	}
 }

@@ -22,7 +22,7 @@ const deletionNoticeAfter = 20 * time.Second
 var (
 	deleting        = condition.Problemf(condition.ReasonDeleting, "The VM is being deleted.")
 	finishingInsert = condition.Problemf(condition.ReasonDeleting, "The VM is still being created, and is deleted once that has ended.")
-	joinUnsettled   = condition.Problemf(condition.ReasonDeleting, "The VM is gone, but a request to add it to a load balancer got no "+
+	joinUnsettled   = condition.Problemf(condition.ReasonDeleting, "The VM is gone, but a request to add it to a target pool got no "+
 		"answer, and could still add a new VM of the same name. The deletion ends by itself within five minutes.")
 )
 
@@ -219,9 +219,10 @@ func (d *deletion) removeVM(ctx context.Context, r *reconcile) (Status, error) {
 		}
 		started := d.removal.task.Started
 		d.removal = nil
-		joining := r.record.Applied[drift.TargetPools] == unapplied || r.record.Applied[drift.LoadBalancer] == unapplied
+		// An instance group needs no such care, since the next VM of this name and zone joins the same one.
+		joining := r.record.Applied[drift.TargetPools] == unapplied
 		if result.problem == nil && joining && result.left == "" && started.Before(d.editUncertainUntil) {
-			// The name stays taken for so long, and then the removal leaves the load balancers once more.
+			// The name stays taken for so long, and then the removal leaves the pools once more.
 			d.retry = retry{problem: joinUnsettled, at: d.editUncertainUntil}
 			return d.retry.status(Deleting), nil
 		}
