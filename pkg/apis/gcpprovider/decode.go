@@ -173,7 +173,8 @@ func (d *decoder) extraModel(node any, into reflect.Value) {
 	switch {
 	case model == "":
 	case model != infrav1.FlexStart && model != infrav1.ReservationBound:
-		d.findings.Errorf(modelField, "%s is not allowed here: use FLEX_START or RESERVATION_BOUND; Spot goes in the provider spec", quote(model))
+		d.findings.Errorf(modelField, "%s is not allowed here: use FLEX_START or RESERVATION_BOUND; Spot goes in the provider spec",
+			quote(model))
 	case into.String() != "" && into.String() != model:
 		d.findings.Errorf(modelField, "%s contradicts the provider spec's %s; remove one of the two", model, quote(into.String()))
 	default:

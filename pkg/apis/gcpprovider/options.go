@@ -91,7 +91,8 @@ func (fs *Findings) checkReservation(reservation string) {
 	case len(parts) == 1:
 		fs.checkName("reservation", reservation)
 	case len(parts) != 4 || parts[0] != "projects" || !names.ValidProject(parts[1]) || parts[2] != "reservations" || !names.Valid(parts[3]):
-		fs.Errorf("reservation", "%s is not a reservation: use NAME, or projects/OWNER/reservations/NAME for a shared one", quote(reservation))
+		fs.Errorf("reservation", "%s is not a reservation: use NAME, or projects/OWNER/reservations/NAME for a shared one",
+			quote(reservation))
 	}
 }
 

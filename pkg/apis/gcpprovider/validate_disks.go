@@ -105,7 +105,7 @@ func (fs *Findings) checkPerformance(path string, disk infrav1.Disk, series stri
 		case slices.Contains(unlikelyTypes, disk.Type):
 			fs.Warnf(path+field, "is not known to be allowed for a %s disk, so Google may refuse the VM", disk.Type)
 		case disk.Type == "" && !slices.Contains(hyperdiskOnlySeries, series):
-			fs.Warnf(path+field, "needs a Hyperdisk, and Google's default type may be none; set the disk's type, such as hyperdisk-balanced")
+			fs.Warnf(path+field, "may not suit Google's default type of disk; set a type such as hyperdisk-balanced")
 		}
 	}
 	check(".provisionedIops", disk.ProvisionedIOPS, "hyperdisk-throughput", "hyperdisk-ml")

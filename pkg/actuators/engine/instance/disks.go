@@ -54,7 +54,8 @@ func (u *update) noteDiskResult(r *reconcile, result *editResult) {
 	switch problem := result.diskProblem; {
 	case problem != nil:
 		u.diskRetry.recordFailure(r, problem)
-		if problem.Reason == condition.ReasonRequestRefused || problem.Reason == condition.ReasonResourceBusy && u.diskRetry.backoff.Failures() > 3 {
+		staysBusy := problem.Reason == condition.ReasonResourceBusy && u.diskRetry.backoff.Failures() > 3
+		if staysBusy || problem.Reason == condition.ReasonRequestRefused {
 			u.diskRetry.at = time.Now().Add(recheckPeriod)
 		}
 	case !u.diskRetry.backingOff():

@@ -100,7 +100,8 @@ func TestAWaitThatRunsOutLeadsToTheFallback(t *testing.T) {
 		m.require(instance.Pending, condition.ReasonQueued)
 		f.run(4 * time.Minute)
 		m.require(instance.Exists, condition.ReasonRunning, "provisioningModel=Standard")
-		if built := f.google.Instance(project, zone, "ash").Scheduling; built.ProvisioningModel != "STANDARD" || built.MaxRunDuration == nil {
+		built := f.google.Instance(project, zone, "ash").Scheduling
+		if built.ProvisioningModel != "STANDARD" || built.MaxRunDuration == nil {
 			f.Errorf("the fallback has %+v", built)
 		}
 	})

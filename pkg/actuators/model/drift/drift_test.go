@@ -70,7 +70,7 @@ func TestCompare(t *testing.T) {
 		{"a disk's field", "disks: [{type: pd-ssd}]", "disks: [{type: pd-balanced}]", "[{disks replace}]"},
 		{"a larger disk", "disks: [{sizeGb: 10}]", "disks: [{sizeGb: 20}]", "[{disks.sizeGb inPlace}]"},
 		{"a smaller disk", "disks: [{}, {sizeGb: 20}]", "disks: [{}, {sizeGb: 10}]", "[{disks.sizeGb replace}]"},
-		{"a larger local SSD", "disks: [{type: local-ssd, sizeGb: 375}]", "disks: [{type: local-ssd, sizeGb: 750}]", "[{disks.sizeGb replace}]"},
+		{"a larger local SSD", "disks: [{type: local-ssd}]", "disks: [{type: local-ssd, sizeGb: 750}]", "[{disks.sizeGb replace}]"},
 		{"a faster disk", "disks: [{}]", "disks: [{provisionedIops: 9}]", "[{disks.provisionedIops inPlace}]"},
 		{"a disk put before another", "disks: [{sizeGb: 10}]", "disks: [{sizeGb: 99}, {sizeGb: 10}]", "[{disks replace}]"},
 		{"a duration in other units", "maxRunDuration: 1d", "maxRunDuration: 23h60m", "[]"},

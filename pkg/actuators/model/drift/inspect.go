@@ -45,7 +45,8 @@ func Glance(spec *gcpprovider.Spec, vm *cloud.VM, fallback bool) bool {
 // Inspect compares a real VM with a spec, and returns at most one Mismatch for each field. What the spec leaves to
 // Google's defaults is not compared, nor is what others add to a Node's VM: labels, metadata and volumes.
 func Inspect(spec *gcpprovider.Spec, where names.Instance, vm *compute.Instance, fallback bool) []Mismatch {
-	want, _ := translate.Instance(translate.Input{Name: where.Name, Project: where.Project, Token: vm.Labels[records.OwnerLabel], Spec: spec})
+	token := vm.Labels[records.OwnerLabel]
+	want, _ := translate.Instance(translate.Input{Name: where.Name, Project: where.Project, Token: token, Spec: spec})
 	in := &inspection{spec: spec, want: want, have: vm}
 	in.check("projectID", spec.ProjectID == "" || spec.ProjectID == where.Project, "the VM is in %s", where.Project)
 	in.check("zone", spec.Zone == where.Zone, "the VM is in %s", where.Zone)
@@ -147,7 +148,8 @@ func (in *inspection) network() {
 		in.check(field, want[i].StackType == "" || want[i].StackType == stack, "interface %d is %s", i, stack)
 		in.check(field, len(have[i].Ipv6AccessConfigs) >= len(want[i].Ipv6AccessConfigs), "interface %d has no external IPv6 address", i)
 		// Google turns a size into a range, and a network plugin may add ranges of its own.
-		hasAliases := len(have[i].AliasIpRanges) >= len(want[i].AliasIpRanges) && len(have[i].AliasIpv6Ranges) >= len(want[i].AliasIpv6Ranges)
+		hasAliases := len(have[i].AliasIpRanges) >= len(want[i].AliasIpRanges) &&
+			len(have[i].AliasIpv6Ranges) >= len(want[i].AliasIpv6Ranges)
 		in.check(field, hasAliases, "interface %d has fewer alias ranges", i)
 	}
 	in.check("canIPForward", in.want.CanIpForward == in.have.CanIpForward, "%t on the VM", in.have.CanIpForward)

@@ -50,7 +50,9 @@ func TestInspectNamesEachDifference(t *testing.T) {
 		"[disks.sizeGb (disk 0 has 30 GB, which cannot become 20)]": func(v *vm) { v.Disks[1].DiskSizeGb = 30 },
 		"[provisioningModel (the VM has FLEX_START)]":               func(v *vm) { v.Scheduling.ProvisioningModel = "FLEX_START" },
 		"[disks (autoDelete is true on disk 0)]":                    func(v *vm) { v.Disks[1].AutoDelete = true },
-		"[networkInterfaces (interface 0 is on other)]":             func(v *vm) { v.NetworkInterfaces[0].Subnetwork = "subnetworks/other" },
+		"[networkInterfaces (interface 0 is on other)]": func(v *vm) {
+			v.NetworkInterfaces[0].Subnetwork = "subnetworks/other"
+		},
 		"[networkInterfaces (publicIP is true on interface 0)]": func(v *vm) {
 			v.NetworkInterfaces[0].AccessConfigs = []*compute.AccessConfig{{}}
 		},

@@ -16,8 +16,9 @@ func translateInterface(in Input, index int, wanted infrav1.NetworkInterface) *c
 		AliasIpRanges: translateAliases(wanted.AliasIPRanges), AliasIpv6Ranges: translateAliases(wanted.AliasIPv6Ranges),
 	}
 	for _, access := range wanted.IPv6AccessConfigs {
-		nic.Ipv6AccessConfigs = append(nic.Ipv6AccessConfigs,
-			&compute.AccessConfig{Name: "external-v6-access-config", Type: "DIRECT_IPV6", NetworkTier: cmp.Or(access.NetworkTier, "PREMIUM")})
+		nic.Ipv6AccessConfigs = append(nic.Ipv6AccessConfigs, &compute.AccessConfig{
+			Name: "external-v6-access-config", Type: "DIRECT_IPV6", NetworkTier: cmp.Or(access.NetworkTier, "PREMIUM"),
+		})
 	}
 	// An interface's own project is the host of a Shared VPC.
 	host := "projects/" + cmp.Or(wanted.ProjectID, in.Project)

@@ -304,7 +304,8 @@ var notInTheRequest = map[string]string{
 // Each field of the Go type, however deep, is changed in turn, and the request must change with it.
 func TestEveryFieldIsTranslatedOrIgnored(t *testing.T) {
 	in := translationInput(t, `region: us-central1, labels: {a: b}, tags: [a], gcpMetadata: [{key: a, value: b}],
-		gpus: [{type: a, count: 1}], serviceAccounts: [{email: default, scopes: [sql]}], nodeAffinities: [{key: k, operator: IN, values: [v]}],
+		gpus: [{type: a, count: 1}], serviceAccounts: [{email: default, scopes: [sql]}],
+		nodeAffinities: [{key: k, operator: IN, values: [v]}],
 		networkInterfaces: [{network: a, subnetwork: b, stackType: IPV4_IPV6, ipv6AccessConfigs: [{}],
 			aliasIpRanges: [{ipCidrRange: /24}], aliasIpv6Ranges: [{ipCidrRange: /112}]}],
 		resourceManagerTags: [{parentID: "1", key: k, value: v}], provisioningModel: Spot, confidentialCompute: Enabled,
