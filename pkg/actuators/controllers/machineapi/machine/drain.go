@@ -25,7 +25,9 @@ func (f ForDrain) Get(ctx context.Context, name types.NamespacedName) (*machinev
 	if err := f.actuator.client.Get(ctx, name, &machine); err != nil {
 		return nil, err
 	}
-	hideOthersNode(&machine)
+	if err := f.actuator.hideOthersNode(ctx, &machine); err != nil {
+		return nil, err
+	}
 	due := ptr.Deref(machine.Status.Phase, "") == machinev1.PhaseDeleting && !conditions.IsTrue(&machine, machinev1.MachineDrained)
 	if !due || machine.Status.NodeRef != nil || !mayHaveNode(&machine) {
 		return &machine, nil

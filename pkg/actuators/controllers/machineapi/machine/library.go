@@ -90,7 +90,9 @@ func (c *libraryClient) Get(ctx context.Context, name client.ObjectKey, object c
 	if !ok {
 		return err
 	}
-	hideOthersNode(machine)
+	if err := c.actuator.hideOthersNode(ctx, machine); err != nil {
+		return err
+	}
 	// This read starts a reconcile, and is the only call we get for a Machine that is gone, failed or handed over.
 	switch {
 	case apierrors.IsNotFound(err):

@@ -120,9 +120,9 @@ func TestTheFinalizerAndTheNodeStayUntilTheVMIsGone(t *testing.T) {
 }
 
 func linkNode(f *fixture) client.ObjectKey {
-	f.must(f.kube.Create(f.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node"}}))
-	f.editStatus(func(status *machinev1.MachineStatus) { status.NodeRef = &corev1.ObjectReference{Name: "node"} })
-	return client.ObjectKey{Name: "node"}
+	f.must(f.kube.Create(f.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "ash"}}))
+	f.editStatus(func(status *machinev1.MachineStatus) { status.NodeRef = &corev1.ObjectReference{Name: "ash"} })
+	return client.ObjectKey{Name: "ash"}
 }
 
 // Fact 5.

@@ -17,6 +17,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // The nodelink controller sets status.nodeRef only when a Node is new to it, or its readiness changes. So a Machine that is
@@ -56,11 +57,30 @@ func mayHaveNode(machine *machinev1.Machine) bool {
 	return (provisioned(machine) || restored(machine)) && !machines.IdentifyMachine(machine).CopiedProviderID()
 }
 
-// hideOthersNode keeps the deletion of a copied Machine from draining and deleting the original's Node.
-func hideOthersNode(machine *machinev1.Machine) {
-	if machine.DeletionTimestamp != nil && machine.Status.NodeRef != nil && !mayHaveNode(machine) {
-		machine.Status.NodeRef = nil
+// hideOthersNode keeps a deletion from draining and deleting the Node of another VM. A copied Machine names the original's.
+// And nodelink also matches by address, so it can give a Machine whose VM is gone the Node of the VM that has its address now.
+func (a *actuator) hideOthersNode(ctx context.Context, machine *machinev1.Machine) (err error) {
+	linked := machine.Status.NodeRef
+	if machine.DeletionTimestamp == nil || linked == nil {
+		return nil
 	}
+	if !mayHaveNode(machine) {
+		machine.Status.NodeRef = nil
+		return nil
+	}
+	vm, known := machines.IdentifyMachine(machine).OwnProviderID()
+	if !known || slices.Contains(vm.DNSNames(), linked.Name) {
+		return nil
+	}
+	var node corev1.Node
+	if err := a.uncached.Get(ctx, client.ObjectKey{Name: linked.Name}, &node); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("reading the Machine's Node: %w", err)
+	}
+	// The projects are not compared, since one may be a number.
+	if other, ok := names.ParseProviderID(node.Spec.ProviderID); ok && (other.Name != vm.Name || other.Zone != vm.Zone) {
+		machine.Status.NodeRef, err = a.findNode(ctx, machine, false)
+	}
+	return err
 }
 
 // findNode returns the Node that nodelink has matched to a Machine of this name, or nil. Nodes are not cached, so it
