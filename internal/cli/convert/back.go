@@ -35,6 +35,11 @@ func ToMachineAPI(set *manifest.Set, cluster string) ([]client.Object, manifest.
 		if kind := doc.Text(prefix + "spec.infrastructureRef.kind"); kind != "GCEMachine" && kind != "GCEMachineTemplate" {
 			continue
 		}
+		// The MachineSet makes its own Machines.
+		pool := doc.Text(manifest.Join("metadata.labels", clusterv1.MachineDeploymentNameLabel))
+		if doc.Kind == "Machine" && pool != "" && set.Find(clusterv1.GroupVersion.Group, "MachineDeployment", doc.Namespace, pool) != nil {
+			continue
+		}
 		r := &reversal{doc: doc, path: prefix, cluster: cmp.Or(cluster, doc.Text("spec.clusterName"))}
 		if r.findVM(set, report.Accepted) {
 			objects = append(objects, r.run()...)

@@ -69,6 +69,19 @@ func TestTheClustersDefaultsAreWrittenIntoAMachineSet(t *testing.T) {
 	}
 }
 
+func TestTheMachinesOfADeploymentAreNotConvertedBesideIt(t *testing.T) {
+	pool := manifest.Parse("in", []byte(deployment)).Documents[0]
+	member := fmt.Sprintf(`---
+{apiVersion: cluster.x-k8s.io/v1beta2, kind: Machine,
+  metadata: {name: m, namespace: %q, labels: {cluster.x-k8s.io/deployment-name: %s}},
+  spec: {clusterName: shop, infrastructureRef: {kind: GCEMachine, name: m}}}
+`, pool.Namespace, pool.Name)
+	objects, problems := convert.ToMachineAPI(manifest.Parse("in", []byte(cluster+template+deployment+member)), "")
+	if len(objects) != 1 || problems.Count(manifest.Error) > 0 {
+		t.Errorf("got %d objects and %v", len(objects), problems)
+	}
+}
+
 func TestWhatMachineAPICannotBuildIsRefused(t *testing.T) {
 	edited := func(old, edit string) string { return strings.Replace(cluster+template+deployment, old, edit, 1) }
 	for want, input := range map[string]string{
