@@ -138,7 +138,12 @@ func (d *decoder) annotations(annotations map[string]string, spec *Spec) {
 		d.findings[first:].moveTo(annotationPath(option.Name))
 	}
 	for _, name := range AnnotationNames(annotations) {
-		if !slices.Contains(known, name) {
+		switch {
+		case slices.Contains(known, name):
+		case isNear(name, optionExtraSpec):
+			// Otherwise the VM would be built without all that the annotation asks for.
+			d.findings.Errorf(annotationPath(name), "unknown annotation; spell it %s", AnnotationPrefix+optionExtraSpec)
+		default:
 			d.findings.Warnf(annotationPath(name), "unknown annotation, which has no effect; the nearest known one is %s",
 				AnnotationPrefix+nearest(name, known))
 		}

@@ -137,10 +137,8 @@ func (d *decoder) object(path string, node any, into reflect.Value) {
 		field, exists := fieldNamed(into.Type(), name)
 		at := fieldPath(path, name)
 		switch {
-		case !exists && d.strict && slices.Contains(flattened, key):
-			d.findings.Errorf(at, "unknown field; write the fields under it one level up, without %s", key)
 		case !exists && d.strict:
-			d.findings.Errorf(at, "unknown field; the nearest known one is %s", nearest(key, known))
+			d.findings.Errorf(at, "unknown field; %s", suggestExtraField(path, key, into.Type()))
 		case !exists:
 			usable := slices.DeleteFunc(slices.Clone(known), func(name string) bool { return !InProviderSpec(fieldPath(path, name)) })
 			d.findings.Warnf(at, "unknown field, which has no effect; the nearest known one is %s", nearest(key, usable))
@@ -159,9 +157,6 @@ func (d *decoder) object(path string, node any, into reflect.Value) {
 		}
 	}
 }
-
-// flattened lists the groups of Google's request whose fields the spec has without the group.
-var flattened = []string{"scheduling", "params", "initializeParams"}
 
 // modelField is the one field that both sources can set: OpenShift's webhook allows only Spot, so the other models go in
 // the annotation.
@@ -218,7 +213,8 @@ func (d *decoder) list(path string, node any, into reflect.Value) {
 	}
 	into.SetZero()
 	for i, item := range items {
-		if item == nil {
+		// In the annotation, a bare "-" is an entry with nothing set, as it is in the lists that extendEntries reads.
+		if item == nil && !d.strict {
 			continue
 		}
 		if i != into.Len() {

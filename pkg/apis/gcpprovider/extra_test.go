@@ -48,6 +48,12 @@ func TestFindingsOfTheExtraSpec(t *testing.T) {
 		{"machineType: c3-standard-192-metal", "advancedMachineFeatures: {threadsPerCore: 1}",
 			"error advancedMachineFeatures.threadsPerCore"},
 		{"machineType: t2d-standard-4", "advancedMachineFeatures: {threadsPerCore: 1}", "warning advancedMachineFeatures.threadsPerCore"},
+		{"", "threadsPerCore: 1", "error threadsPerCore: unknown field; its place is advancedMachineFeatures.threadsPerCore"},
+		{"", "nicType: GVNIC", "error nicType: unknown field; its place is networkInterfaces[0].nicType"},
+		{"", "provisionedIops: 1", "error provisionedIops: unknown field; its place is disks[0].provisionedIops"},
+		{"", "disks: [{iops: 1}]", "error disks[0].iops: unknown field; the fields here are provisionedIops, provisionedThroughput,"},
+		{"", "networkInterfaces: [{ipv6AccessConfigs: [null]}]", "error networkInterfaces[0].stackType: must be IPV4_IPV6"},
+		{ssd, "minCpuPlatform: Intel Ice Lake, fallback: [{machineType: c3-standard-4}]", `warning fallback: "machineType=c3-standard-4" keeps`},
 
 		{"", flex + ", requestValidForDuration: 2h, drainBeforeEnd: 1h", ""},
 		{"", "provisioningModel: FLEX_START", "error maxRunDuration: is required with FLEX_START"},
@@ -87,6 +93,13 @@ func TestFindingsOfTheExtraSpec(t *testing.T) {
 		if len(got) > 1 || !strings.HasPrefix(strings.Join(got, ""), c.want) || c.want == "" && len(got) > 0 {
 			t.Errorf("%s:\n got %q\nwant %s", c.extra, got, c.want)
 		}
+	}
+}
+
+func TestAMisspeltExtraSpecBuildsNoVM(t *testing.T) {
+	for _, name := range []string{"extraspec", "extraSpec", "extra_spec", "extra-specs"} {
+		_, findings := annotated(t, "", name, "maxRunDuration: 1h")
+		expect(t, findings, annotationPath(name), "")
 	}
 }
 

@@ -124,6 +124,8 @@ func (fs *Findings) checkFallback(spec *Spec, fallback infrav1.Fallback) {
 	case otherType && NamesReservation(spec):
 		fs.Errorf(path, "%s cannot use the named reservation, which holds one machine type; remove one of the two",
 			quote(fallback.String()))
+	case otherType && spec.MinCPUPlatform != "" && seriesOf(fallback.MachineType) != seriesOf(spec.MachineType):
+		fs.Warnf(path, "%s keeps minCpuPlatform, so Google refuses it unless its series has that platform", quote(fallback.String()))
 	case otherType && architecture != GuessArchitecture(spec.MachineType):
 		fs.Warnf(path, "%s seems to be %s, unlike the spec's machine type; a fallback to another architecture is skipped",
 			fallback.MachineType, architecture)
