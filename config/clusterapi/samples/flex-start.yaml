@@ -11,7 +11,7 @@ spec:
     spec:
       machineType: a3-highgpu-1g
       provisioningModel: FLEX_START
-      requestValidForDuration: 2h
+      requestValidForDuration: 1h
       # Google deletes the VM after this time. Its Node is drained first, and the set asks for another.
       maxRunDuration: 1d
       drainBeforeEnd: 30m

@@ -21,7 +21,7 @@ spec:
       annotations:
         gce-actuator.dev/extra-spec: |
           provisioningModel: FLEX_START
-          requestValidForDuration: 2h
+          requestValidForDuration: 1h
           # Google deletes the VM after this time. Its Node is drained first, and the set asks for another.
           maxRunDuration: 1d
           drainBeforeEnd: 30m

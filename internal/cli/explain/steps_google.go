@@ -77,7 +77,8 @@ func accessSteps(message, project, account string) []Step {
 	case kind == remedy.CallerPermission:
 		return []Step{
 			grantInProject(denial.Permissions, project, member, "the controller's service account"),
-			step("Google names only the first permission that is missing. gcectl iam -f MANIFESTS lists all that are needed."),
+			step("Google names only the first permission that is missing. gcectl iam -f MANIFESTS lists all that are needed; " +
+				"add --disk-growth to grow disks."),
 			step("OpenShift takes further roles away from its stock account, so there give the controller an account of its own: " +
 				"see docs/iam.md#an-account-of-its-own."),
 		}

@@ -45,6 +45,8 @@ type Instance struct {
 	// Applied holds the hash of each field of the spec as the VM has it.
 	Applied map[string]string `json:"applied,omitempty"`
 	Managed Managed           `json:"managed,omitzero"`
+	// DrainBeforeEnd is that field of the last spec which was valid, and had the VM's run limit.
+	DrainBeforeEnd string `json:"drainBeforeEnd,omitempty"`
 	// Uninspected is set from an adoption until the VM has been compared with the spec.
 	Uninspected bool `json:"uninspected,omitempty"`
 	// Differs lists the fields in which the VM was last found to differ from the spec.

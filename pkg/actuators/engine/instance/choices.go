@@ -2,6 +2,7 @@ package instance
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -32,8 +33,10 @@ func (r *reconcile) choices(project string, zones []string) (rows [][]*choice) {
 		return nil
 	}
 	extras := drift.Scarcity(r.hashes)
-	quotaUse := r.hashes[drift.Disks] + r.hashes[drift.DiskSize] + r.hashes[drift.DiskIOPS] + r.hashes[drift.DiskThroughput] + "/" +
-		r.hashes["networkInterfaces"] + "/" + r.hashes["external-address"]
+	quotaUse := r.hashes[drift.Disks] + "/" + r.hashes["networkInterfaces"] + "/" + r.hashes["external-address"]
+	for _, disk := range r.machine.Spec.Disks {
+		quotaUse += fmt.Sprint("/", disk.SizeGB, disk.ProvisionedIOPS, disk.ProvisionedThroughput)
+	}
 	add := func(fallback string, spec *gcpprovider.Spec) {
 		extras := extras
 		for _, disk := range spec.Disks {

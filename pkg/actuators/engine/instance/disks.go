@@ -1,10 +1,9 @@
 package instance
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/api/compute/v1"
@@ -19,37 +18,66 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
-// diskChange changes one disk of the VM.
-type diskChange func(ctx context.Context, wanted infrav1.Disk, have *compute.AttachedDisk) error
+func isDiskField(key string) bool { return gcpprovider.TopField(key) == drift.Disks }
 
-// eachDisk goes on after a failure, so that one disk cannot hold up the others.
-func (e *edit) eachDisk(ctx context.Context, current *compute.Instance, change diskChange) (first error) {
+// disk applies an edit of one field of one disk. Fields that were not edited stay as they are, even if they differ from the spec.
+func (e *edit) disk(ctx context.Context, current *compute.Instance, key string) error {
+	field, index := drift.SplitKey(key)
 	request, _ := translate.Instance(e.input)
-	for i, have := range drift.Attached(request, current) {
-		if have == nil {
-			e.result.differs = append(e.result.differs, drift.Disks)
-		} else if err := change(ctx, e.input.Spec.Disks[i], have); err != nil && first == nil {
-			first = &diskError{index: i, err: err}
-		}
+	attached := drift.Attached(request, current)
+	if index >= len(attached) {
+		return nil // Only a damaged record has such a key.
 	}
-	return first
+	wanted, have := e.input.Spec.Disks[index], attached[index]
+	switch {
+	case have == nil:
+		e.result.differs = append(e.result.differs, drift.Disks)
+	case field != drift.DiskSize:
+		return e.retune(ctx, index, wanted, names.LastSegment(have.Source))
+	case !drift.CanGrow(have.DiskSizeGb, wanted):
+		e.result.differs = append(e.result.differs, key)
+	case wanted.SizeGB > have.DiskSizeGb:
+		return e.client.ResizeDisk(ctx, e.where, names.LastSegment(have.Source), wanted.SizeGB)
+	}
+	return nil
 }
 
-type diskError struct {
-	index int
-	err   error
+// retune makes all the disk's edits in one update, since its size and its two rates limit each other.
+func (e *edit) retune(ctx context.Context, index int, wanted infrav1.Disk, name string) error {
+	if err, tried := e.retuned[index]; tried {
+		return err
+	}
+	edited := func(field string, value, current int64) int64 {
+		if value == current || !slices.Contains(e.fields, drift.EntryKey(field, index)) {
+			return 0
+		}
+		return value
+	}
+	if edited(drift.DiskIOPS, wanted.ProvisionedIOPS, 0)+edited(drift.DiskThroughput, wanted.ProvisionedThroughput, 0) == 0 {
+		return nil // The field was removed.
+	}
+	now, err := e.client.ReadDisk(ctx, e.where, name)
+	change := cloud.DiskSettings{
+		IOPS:       edited(drift.DiskIOPS, wanted.ProvisionedIOPS, now.IOPS),
+		Throughput: edited(drift.DiskThroughput, wanted.ProvisionedThroughput, now.Throughput),
+	}
+	if err == nil && change != (cloud.DiskSettings{}) {
+		change.SizeGB = edited(drift.DiskSize, max(wanted.SizeGB, now.SizeGB), now.SizeGB)
+		err = e.client.UpdateDisk(ctx, e.where, name, change)
+	}
+	e.retuned = with(e.retuned, index, err)
+	return err
 }
 
-func (e *diskError) Error() string { return fmt.Sprintf("disk %d: %v", e.index, e.err) }
-func (e *diskError) Unwrap() error { return e.err }
-
-func (e *diskError) explain(field string) *condition.Problem {
-	return remedy.Explain(fmt.Sprintf("applying %s to disk %d", field, e.index), e.err)
+func diskProblem(key string, err error) *condition.Problem {
+	if failure := cloud.Classify(err); failure.Class == cloud.Busy && strings.Contains(failure.Message, "rate limited") {
+		return condition.Problemf(condition.ReasonResourceBusy, "applying %s: %s. Google allows a disk only one or two changes in "+
+			"four to six hours. This one is made by itself once that time has passed.", key, remedy.Quote(failure))
+	}
+	return remedy.Explain("applying "+key, err)
 }
 
-func isDiskField(field string) bool { return gcpprovider.TopField(field) == drift.Disks }
-
-// noteDiskResult tries a refused change only now and then: Google lets a disk change once in several hours.
+// noteDiskResult tries a change that Google keeps refusing only now and then, since the wait can last for hours.
 func (u *update) noteDiskResult(r *reconcile, result *editResult) {
 	switch problem := result.diskProblem; {
 	case problem != nil:
@@ -61,43 +89,4 @@ func (u *update) noteDiskResult(r *reconcile, result *editResult) {
 	case !u.diskRetry.backingOff():
 		u.diskRetry = retry{}
 	}
-}
-
-// grow leaves a disk that is too large as it is. The inspection then reports it.
-func (e *edit) grow(ctx context.Context, wanted infrav1.Disk, have *compute.AttachedDisk) error {
-	switch {
-	case !drift.CanGrow(have.DiskSizeGb, wanted):
-		e.result.differs = append(e.result.differs, drift.DiskSize)
-	case wanted.SizeGB > have.DiskSizeGb:
-		return e.client.ResizeDisk(ctx, e.where, names.LastSegment(have.Source), wanted.SizeGB)
-	}
-	return nil
-}
-
-// retune makes all edits of a disk in one update: Google allows one in four hours, and size and performance limit each other.
-func (e *edit) retune(ctx context.Context, wanted infrav1.Disk, have *compute.AttachedDisk) error {
-	if wanted.Type == gcpprovider.LocalSSD || cmp.Or(wanted.ProvisionedIOPS, wanted.ProvisionedThroughput) == 0 {
-		return nil
-	}
-	name := names.LastSegment(have.Source)
-	now, err := e.client.ReadDisk(ctx, e.where, name)
-	if err != nil {
-		return err
-	}
-	// What the user has not edited stays, since somebody may have changed it on the disk for a reason.
-	edited := func(field string, value, current int64) int64 {
-		if value == current || !slices.Contains(e.fields, field) {
-			return 0
-		}
-		return value
-	}
-	change := cloud.DiskSettings{
-		IOPS:       edited(drift.DiskIOPS, wanted.ProvisionedIOPS, now.IOPS),
-		Throughput: edited(drift.DiskThroughput, wanted.ProvisionedThroughput, now.Throughput),
-	}
-	if change == (cloud.DiskSettings{}) {
-		return nil
-	}
-	change.SizeGB = edited(drift.DiskSize, max(wanted.SizeGB, now.SizeGB), now.SizeGB)
-	return e.client.UpdateDisk(ctx, e.where, name, change)
 }

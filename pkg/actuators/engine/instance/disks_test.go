@@ -14,6 +14,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // createDatabase returns a running machine with a boot disk of 50 GB, and a data disk of 100 GB and 4000 IOPS.
@@ -62,11 +63,11 @@ func TestADiskGrowsAndNeverShrinks(t *testing.T) {
 		m := f.createDatabase()
 		m.edit(func(spec *gcpprovider.Spec) { spec.Disks[0].SizeGB, spec.Disks[1].SizeGB = 80, 90 })
 		f.requireDisks("80 100 4000 200")
-		m.requireApplied(condition.ReasonNeedsNewMachine, "disk 1 has 100 GB, which cannot become 90")
+		m.requireApplied(condition.ReasonNeedsNewMachine, "disks[1].sizeGb (the disk has 100 GB, which cannot become 90")
 
 		f.engine.Suspend(m.Key)
 		m.edit(func(*gcpprovider.Spec) {})
-		m.requireApplied(condition.ReasonNeedsNewMachine, "disk 1 has 100 GB")
+		m.requireApplied(condition.ReasonNeedsNewMachine, "disks[1].sizeGb (the disk has 100 GB")
 		m.edit(func(spec *gcpprovider.Spec) { spec.Disks[1].SizeGB = 100 })
 		m.requireApplied(condition.ReasonUpToDate)
 		if resizes := f.writes("disks.resize"); resizes != 1 {
@@ -97,16 +98,32 @@ func TestADiskIsRetunedInOneUpdateAndWaitsForTheNext(t *testing.T) {
 		m.edit(func(spec *gcpprovider.Spec) {
 			spec.Disks[1].ProvisionedIOPS, spec.Labels = 8000, map[string]string{"team": "a"}
 		})
-		m.requireApplied(condition.ReasonResourceBusy, "disks.provisionedIops to disk 1")
+		m.requireApplied(condition.ReasonResourceBusy, "disks[1].provisionedIops", "four to six hours")
 		if labels := f.google.Instance(project, zone, "ash").Labels; labels["team"] != "a" {
 			f.Errorf("the label waits too: %v", labels)
 		}
+		m.edit(func(spec *gcpprovider.Spec) { spec.Disks[0].SizeGB = 40 })
+		m.requireApplied(condition.ReasonResourceBusy, "which cannot become 40")
+		m.edit(func(spec *gcpprovider.Spec) { spec.Disks[0].SizeGB = 50 })
 		f.run(4*time.Hour + 10*time.Minute)
 		m.requireApplied(condition.ReasonUpToDate)
 		f.requireDisks("50 200 8000 400")
-		if updates := f.google.Calls(project)["disks.update"]; updates > 40 {
+		if updates := f.google.Calls(project)["disks.update"]; updates > 45 {
 			f.Errorf("%d updates were tried in four hours", updates)
 		}
+	})
+}
+
+func TestAnEditOfOneDiskLeavesTheOthersAlone(t *testing.T) {
+	withFixture(t, func(f *fixture) {
+		m := f.createDatabase()
+		data := names.LastSegment(f.google.Instance(project, zone, "ash").Disks[1].Source)
+		_, err := f.google.Compute(f.T).Disks.Update(project, zone, data, &compute.Disk{ProvisionedIops: 9000}).Paths("provisionedIops").Do()
+		f.must(err)
+		f.run(5 * time.Hour)
+		m.edit(func(spec *gcpprovider.Spec) { spec.Disks[0].ProvisionedIOPS = 5000 })
+		m.requireApplied(condition.ReasonUpToDate)
+		f.requireDisks("50 100 9000 200")
 	})
 }
 

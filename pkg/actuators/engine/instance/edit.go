@@ -3,7 +3,6 @@ package instance
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -32,7 +31,9 @@ type edit struct {
 	// The entries that are in managed but not in wanted are to be removed.
 	managed, wanted records.Managed
 	membership      cloud.Membership
-	result          editResult
+	// retuned has the outcome of the one update of each disk, by its index.
+	retuned map[int]error
+	result  editResult
 }
 
 type editResult struct {
@@ -51,18 +52,14 @@ type editResult struct {
 
 func (e *edit) run(ctx context.Context, _ *progress) editResult {
 	e.result.wanted = e.wanted
-	var err error
-	for i, field := range e.fields {
-		// The fields are sorted, and one call applies both of these.
-		if field != drift.DiskThroughput || i == 0 || e.fields[i-1] != drift.DiskIOPS {
-			err = e.apply(ctx, field)
-		}
-		switch disk, onDisk := errors.AsType[*diskError](err); {
+	for _, field := range e.fields {
+		err := e.apply(ctx, field)
+		switch {
 		case err == nil:
 			e.result.applied = with(e.result.applied, field, e.hashes[field])
 			continue
-		case onDisk:
-			e.result.diskProblem = cmp.Or(e.result.diskProblem, disk.explain(field))
+		case isDiskField(field):
+			e.result.diskProblem = cmp.Or(e.result.diskProblem, diskProblem(field, err))
 		default:
 			e.result.problem = cmp.Or(e.result.problem, remedy.Explain("applying "+field, err))
 		}
@@ -93,10 +90,9 @@ func (e *edit) apply(ctx context.Context, field string) error {
 		return e.loadBalancer(ctx)
 	case drift.DeletionProtection:
 		return e.protection(ctx, current)
-	case drift.DiskSize:
-		return e.eachDisk(ctx, current, e.grow)
-	case drift.DiskIOPS, drift.DiskThroughput:
-		return e.eachDisk(ctx, current, e.retune)
+	}
+	if isDiskField(field) {
+		return e.disk(ctx, current, field)
 	}
 	return &cloud.Error{Class: cloud.Invalid, Message: "no call changes " + field}
 }

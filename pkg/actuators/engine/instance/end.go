@@ -9,12 +9,13 @@ import (
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
 
 const defaultDrainBeforeEnd = 10 * time.Minute
 
-// plannedEnd has a Machine deleted, and so drained, before Google deletes its VM. It keeps no intent: the end is on the VM.
+// plannedEnd has a Machine deleted, and so drained, before Google deletes its VM. After a restart, the VM tells its end again.
 type plannedEnd struct {
 	// end is the one that the other fields are about.
 	end cloud.End
@@ -34,6 +35,11 @@ func endOf(vm *cloud.VM) *cloud.End {
 
 // withEnd adds the notice of the end of the machine's own VM, if it has one, and deletes the Machine when that is due.
 func (r *reconcile) withEnd(ctx context.Context, client *cloud.Client, status Status) (Status, error) {
+	// An edit that is refused, or that is meant for a longer run than this VM has, must not bring its deletion forward.
+	const limit = "maxRunDuration"
+	if spec := r.machine.Spec; spec != nil && len(r.machine.Findings.Errors()) == 0 && r.record.Applied[limit] == r.hashes[limit] {
+		r.record.DrainBeforeEnd = string(spec.DrainBeforeEnd)
+	}
 	end := endOf(status.VM)
 	if end == nil {
 		r.state.end = nil
@@ -128,10 +134,8 @@ func (p *plannedEnd) confirmedBy(r *reconcile, vm *cloud.VM) bool {
 
 // drainBefore ignores a time that leaves nothing of the run, since a set would then replace its Machines without pause.
 func (r *reconcile) drainBefore(end cloud.End) time.Duration {
-	if spec := r.machine.Spec; spec != nil {
-		if asked := spec.DrainBeforeEnd; asked != "" && asked.Valid() && asked.Value() < end.Run {
-			return asked.Value()
-		}
+	if asked := infrav1.Duration(r.record.DrainBeforeEnd); asked != "" && asked.Valid() && asked.Value() < end.Run {
+		return asked.Value()
 	}
 	return min(defaultDrainBeforeEnd, end.Run/2)
 }

@@ -91,17 +91,24 @@ func TestAMachineIsDeletedBeforeItsVMsEnd(t *testing.T) {
 		edit               func(*machine)
 		want               time.Duration
 	}{
-		"by default":        {"2h", "", nil, 10 * time.Minute},
-		"in a short run":    {"8m", "", nil, 4 * time.Minute},
-		"as asked":          {"1h", "45m", nil, 45 * time.Minute},
-		"after an edit":     {"1h", "0s", func(m *machine) { m.Spec.DrainBeforeEnd = "20m" }, 20 * time.Minute},
+		"by default":     {"2h", "", nil, 10 * time.Minute},
+		"in a short run": {"8m", "", nil, 4 * time.Minute},
+		"as asked":       {"1h", "45m", nil, 45 * time.Minute},
+		"after an edit":  {"1h", "0s", func(m *machine) { m.Spec.DrainBeforeEnd = "20m" }, 20 * time.Minute},
+		"after an edit that is refused": {"1h", "20m", func(m *machine) {
+			m.Spec.DrainBeforeEnd = "59m"
+			m.Findings.Errorf("", "a fault")
+		}, 20 * time.Minute},
+		"after an edit for a longer run": {"1h", "20m", func(m *machine) {
+			m.Spec.MaxRunDuration, m.Spec.DrainBeforeEnd = "7d", "59m"
+		}, 20 * time.Minute},
 		"asked for too far": {"1h", "", func(m *machine) { m.Spec.DrainBeforeEnd = "1h" }, 10 * time.Minute},
 		"asked for badly":   {"1h", "", func(m *machine) { m.Spec.DrainBeforeEnd = "soon" }, 10 * time.Minute},
 		"after a restart":   {"1h", "", func(m *machine) { m.fixture.engine.Forget(m.Key) }, 10 * time.Minute},
 		"with no spec, after a restart": {"1h", "20m", func(m *machine) {
 			m.Spec, m.Findings = gcpprovider.Parse([]byte("{"), nil)
 			m.fixture.engine.Forget(m.Key)
-		}, 10 * time.Minute},
+		}, 20 * time.Minute},
 		"with an edit that cannot be saved": {"1h", "", func(m *machine) {
 			m.Spec.Tags, m.saveErr = []string{"web"}, condition.Problemf(condition.ReasonSaveRefused, "no")
 		}, 10 * time.Minute},

@@ -113,7 +113,7 @@ func fallbackOf(spec *gcpprovider.Spec, vm *cloud.VM) string {
 func differing(found []drift.Mismatch, edited []string) *condition.Problem {
 	reason, list := condition.ReasonInstanceDiffers, ""
 	for _, mismatch := range found {
-		if slices.Contains(edited, gcpprovider.TopField(mismatch.Field)) {
+		if slices.Contains(edited, mismatch.Field) || slices.Contains(edited, gcpprovider.TopField(mismatch.Field)) {
 			continue
 		}
 		if mismatch.Effect == drift.Replace {

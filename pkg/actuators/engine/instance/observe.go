@@ -2,12 +2,14 @@ package instance
 
 import (
 	"context"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 )
@@ -92,8 +94,12 @@ func (r *reconcile) unseen(latest cloud.Observation) Status {
 		return notReady(Unknown, remedy.Explain("reading the VM", latest.Err))
 	case latest.Absent:
 		r.state.watch.stopAt(latest)
+		var cause string
+		if spec := r.machine.Spec; spec != nil && gcpprovider.HasEnd(spec) {
+			cause = "Its run limit or its reservation may have ended. "
+		}
 		return r.lost(condition.ReasonInstanceLost,
-			"VM %s no longer exists, and is never made again. Delete the Machine; a health check can do that for those of a set.")
+			"VM %s no longer exists, and is never made again. "+cause+"Delete the Machine; a health check can do that for those of a set.")
 	}
 	return Status{}
 }
@@ -121,6 +127,8 @@ func readiness(vm *cloud.VM, fallback string) condition.Condition {
 	case vm.Status == "REPAIRING":
 		ready.Reason = condition.ReasonRepairing
 		ready.Message = "Google is repairing the VM after a fault of its host. Wait, or delete the Machine."
+	case vm.Stopped() && vm.End != nil && vm.End.Deletes && !time.Now().Before(vm.End.At):
+		ready.Reason, ready.Message = condition.ReasonStopped, "The VM's time is up, and Google is deleting it. Delete the Machine."
 	case vm.Stopped(), vm.Status == "SUSPENDING", vm.Status == "SUSPENDED":
 		ready.Reason = condition.ReasonStopped
 		ready.Message = "The VM is " + vm.Status + ". It is left that way: start it, or delete the Machine."

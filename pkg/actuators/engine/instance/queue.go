@@ -53,8 +53,8 @@ func (q *queue) requestLeave() {
 	}
 }
 
-// followQueue reports that the VM is queued, and deletes it if the machine is deleted while it is. The insert then fails, and so
-// settles as any other does.
+// followQueue reports that the VM is queued, and deletes it if the machine is deleted while it is. That makes the insert's
+// operation fail, which ends the attempt.
 func (i *insert) followQueue(ctx context.Context, s *state) {
 	progress, where := &progress{state: s, backoff: async.Backoff{Name: s.key.String()}}, i.record.Location()
 	show := func(problem *condition.Problem) {

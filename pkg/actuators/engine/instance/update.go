@@ -69,14 +69,18 @@ func (u *update) step(ctx context.Context, r *reconcile, client *cloud.Client, v
 	r.acceptEditsThatMatch(vm)
 	var pending, differs *condition.Problem
 	inPlace, fixed := u.editedFields(r, client)
-	switch {
-	case len(inPlace) > 0:
+	if len(inPlace) > 0 {
 		err := u.startEdit(ctx, r, client, inPlace)
 		if pending = condition.AsProblem(err); err != nil && pending == nil {
 			return nil, false, err
 		}
 		updating := condition.Problemf(condition.ReasonUpdating, "Applying %s.", strings.Join(inPlace, ", "))
 		pending = cmp.Or(pending, joinProblems(u.retry.problem, u.diskRetry.problem), updating)
+	}
+	// A disk can wait for hours, which must not hide other differences.
+	onlyDisksWait := u.diskRetry.problem != nil && !slices.ContainsFunc(inPlace, func(field string) bool { return !isDiskField(field) })
+	switch {
+	case len(inPlace) > 0 && !onlyDisksWait:
 	case u.loadBalancers.job != nil && r.record.Uninspected:
 		return nil, false, nil
 	default:
@@ -86,7 +90,7 @@ func (u *update) step(ctx context.Context, r *reconcile, client *cloud.Client, v
 			return blockedBy, blockedBy != nil, nil
 		}
 		_, fixed = u.editedFields(r, client)
-		differs = differing(found, fixed)
+		differs = differing(found, slices.Concat(fixed, inPlace))
 	}
 	var replace, lifted *condition.Problem
 	if len(fixed) > 0 {

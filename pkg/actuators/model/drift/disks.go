@@ -47,15 +47,6 @@ func CanGrow(sizeGB int64, wanted infrav1.Disk) bool {
 	return wanted.SizeGB == 0 || wanted.SizeGB == sizeGB || wanted.SizeGB > sizeGB && wanted.Type != gcpprovider.LocalSSD
 }
 
-func allCanGrow(old, wanted []infrav1.Disk) bool {
-	for i := range min(len(old), len(wanted)) {
-		if !CanGrow(old[i].SizeGB, wanted[i]) {
-			return false
-		}
-	}
-	return true
-}
-
 func (in *inspection) disks() {
 	attached := Attached(in.want, in.have)
 	for i, have := range attached {
@@ -75,9 +66,9 @@ func (in *inspection) disks() {
 		switch want := in.spec.Disks[i]; {
 		case have == nil || want.SizeGB == 0:
 		case CanGrow(have.DiskSizeGb, want):
-			in.check(DiskSize, want.SizeGB == have.DiskSizeGb, "disk %d has %d GB", i, have.DiskSizeGb)
+			in.check(EntryKey(DiskSize, i), want.SizeGB == have.DiskSizeGb, "the disk has %d GB", have.DiskSizeGb)
 		default:
-			in.check(DiskSize, false, "disk %d has %d GB, which cannot become %d", i, have.DiskSizeGb, want.SizeGB)
+			in.check(EntryKey(DiskSize, i), false, "the disk has %d GB, which cannot become %d", have.DiskSizeGb, want.SizeGB)
 			in.found[len(in.found)-1].Effect = Replace
 		}
 	}

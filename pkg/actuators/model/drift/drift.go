@@ -4,7 +4,7 @@
 // Its table of fields is read from these tags on the fields of gcpprovider.Spec:
 //
 //	edit:"replace"  The Effect of an edit. Every top-level field has this tag. A field of a list's entries that has
-//	                it gets a hash of its own, such as disks.sizeGb.
+//	                it gets a hash of its own for each entry, such as disks[0].sizeGb.
 //	hash:"NAME"     The key of the field's hash, if that is not its JSON name. With "-" the field has no hash.
 //	scarce:"true"   The field narrows the hosts that can run the VM, so a stockout says nothing about other values.
 package drift
@@ -12,6 +12,7 @@ package drift
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
@@ -31,7 +32,7 @@ const (
 	Replace Effect = "replace"
 )
 
-// The keys of the hashes of the fields that change in place.
+// The keys of the hashes of the fields that change in place. Those of a disk go through EntryKey.
 const (
 	Labels             = "labels"
 	Tags               = "tags"
@@ -71,19 +72,23 @@ func Compare(stored, wanted VM) []Difference {
 		return nil
 	}
 	var differences []Difference
-	for _, key := range slices.Sorted(maps.Keys(effects)) {
-		list, _, isPart := strings.Cut(key, ".")
+	keys := slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(stored.Hashes)), maps.Keys(wanted.Hashes))))
+	for _, key := range slices.Compact(keys) {
+		effect, known := EffectOf(key)
+		field, index := SplitKey(key)
+		list := gcpprovider.TopField(key)
 		switch {
-		case stored.Hashes[key] == wanted.Hashes[key]:
+		case !known, stored.Hashes[key] == wanted.Hashes[key]:
 		// Entries are matched by position, which means nothing once the list itself has been edited.
-		case isPart && stored.Hashes[list] != wanted.Hashes[list]:
+		case list != key && stored.Hashes[list] != wanted.Hashes[list]:
 		// These two have defaults, and writing a default out or leaving it out again changes nothing.
 		case key == "projectID" && stored.Project == wanted.Project:
 		case key == "region" && names.RegionOf(stored.Zone) == names.RegionOf(wanted.Zone):
-		case key == DiskSize && !allCanGrow(stored.Disks, wanted.Disks):
+		case field == DiskSize && index < min(len(stored.Disks), len(wanted.Disks)) &&
+			!CanGrow(stored.Disks[index].SizeGB, wanted.Disks[index]):
 			differences = append(differences, Difference{Field: key, Effect: Replace})
 		default:
-			differences = append(differences, Difference{Field: key, Effect: effects[key]})
+			differences = append(differences, Difference{Field: key, Effect: effect})
 		}
 	}
 	return differences
@@ -91,14 +96,27 @@ func Compare(stored, wanted VM) []Difference {
 
 // EffectOf returns the effect of an edit to the field whose hash has that key, and whether there is such a field.
 func EffectOf(key string) (Effect, bool) {
-	effect, hashed := effects[key]
+	effect, hashed := effects[gcpprovider.SchemaPath(key)]
 	return effect, hashed
 }
 
-// KeyOf returns the key of the hash that covers the value at a path, such as disks[0].sizeGb, unless the tag hash names another.
+// KeyOf returns the key of the hash that covers the value at a path, such as disks[0].type, unless the tag hash names another.
 func KeyOf(path string) string {
-	if key := gcpprovider.SchemaPath(path); effects[key] != "" {
-		return key
+	if field := gcpprovider.SchemaPath(path); strings.Contains(field, ".") && effects[field] != "" {
+		return path
 	}
 	return gcpprovider.TopField(path)
+}
+
+// EntryKey returns the key of a field, such as DiskSize, in one entry of its list.
+func EntryKey(field string, index int) string {
+	return strings.Replace(field, ".", "["+strconv.Itoa(index)+"].", 1)
+}
+
+// SplitKey undoes EntryKey. Any other key is returned as it is.
+func SplitKey(key string) (field string, index int) {
+	_, rest, _ := strings.Cut(key, "[")
+	digits, _, _ := strings.Cut(rest, "]")
+	number, _ := strconv.ParseUint(digits, 10, 16)
+	return gcpprovider.SchemaPath(key), int(number)
 }

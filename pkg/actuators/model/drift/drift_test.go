@@ -38,7 +38,7 @@ func TestFieldHashesNeverChange(t *testing.T) {
 	want := map[string]string{
 		"machineType": `"n1-standard-4"`, "zone": `"us-central1-a"`, "tags": `["a","b"]`, "labels": `{"k":""}`,
 		"gcpMetadata": `[{"key":"a","value":"v"},{"key":"b"}]`, "userDataSecret": `{"name":"u"}`, "credentialsSecret": `{"name":"c"}`,
-		"disks": `[{"boot":true,"image":"os"}]`, "disks.sizeGb": `[20]`, "networkInterfaces": `[null]`, "reservation": `"any"`,
+		"disks": `[{"boot":true,"image":"os"}]`, "disks[0].sizeGb": `20`, "networkInterfaces": `[null]`, "reservation": `"any"`,
 		"internal-address": `"db"`, "external-address": `"pool:a=b"`, "resource-policies": `["p","q"]`,
 	}
 	for field, form := range want {
@@ -68,10 +68,12 @@ func TestCompare(t *testing.T) {
 		{"renamed credentials", "credentialsSecret: {name: a}", "credentialsSecret: {name: b}", "[{credentialsSecret none}]"},
 		{"other user data", "userDataSecret: {name: a}", "userDataSecret: {name: b}", "[{userDataSecret replace}]"},
 		{"a disk's field", "disks: [{type: pd-ssd}]", "disks: [{type: pd-balanced}]", "[{disks replace}]"},
-		{"a larger disk", "disks: [{sizeGb: 10}]", "disks: [{sizeGb: 20}]", "[{disks.sizeGb inPlace}]"},
-		{"a smaller disk", "disks: [{}, {sizeGb: 20}]", "disks: [{}, {sizeGb: 10}]", "[{disks.sizeGb replace}]"},
-		{"a larger local SSD", "disks: [{type: local-ssd}]", "disks: [{type: local-ssd, sizeGb: 750}]", "[{disks.sizeGb replace}]"},
-		{"a faster disk", "disks: [{}]", "disks: [{provisionedIops: 9}]", "[{disks.provisionedIops inPlace}]"},
+		{"a larger disk", "disks: [{sizeGb: 10}]", "disks: [{sizeGb: 20}]", "[{disks[0].sizeGb inPlace}]"},
+		{"a smaller disk", "disks: [{}, {sizeGb: 20}]", "disks: [{}, {sizeGb: 10}]", "[{disks[1].sizeGb replace}]"},
+		{"one of each", "disks: [{sizeGb: 20}, {sizeGb: 10}]", "disks: [{sizeGb: 10}, {sizeGb: 20}]",
+			"[{disks[0].sizeGb replace} {disks[1].sizeGb inPlace}]"},
+		{"a larger local SSD", "disks: [{type: local-ssd}]", "disks: [{type: local-ssd, sizeGb: 750}]", "[{disks[0].sizeGb replace}]"},
+		{"a faster disk", "disks: [{}]", "disks: [{provisionedIops: 9}]", "[{disks[0].provisionedIops inPlace}]"},
 		{"a disk put before another", "disks: [{sizeGb: 10}]", "disks: [{sizeGb: 99}, {sizeGb: 10}]", "[{disks replace}]"},
 		{"a duration in other units", "maxRunDuration: 1d", "maxRunDuration: 23h60m", "[]"},
 		{"a field that the last release lacked", "", "maxRunDuration: 1d", "[{maxRunDuration replace}]"},
@@ -97,7 +99,7 @@ func TestRecordsOfFormat1AreMigrated(t *testing.T) {
 	old := sha256.Sum256([]byte(`[{"boot":true,"image":"os","sizeGb":20},null,{"sizeGb":500}]`))
 	for _, c := range []struct{ name, wanted, want string }{
 		{"no edit", disks, "[]"},
-		{"a new field", strings.Replace(disks, "500", "500, provisionedIops: 4000", 1), "[{disks.provisionedIops inPlace}]"},
+		{"a new field", strings.Replace(disks, "500", "500, provisionedIops: 4000", 1), "[{disks[2].provisionedIops inPlace}]"},
 		{"a size that was edited before the upgrade", strings.Replace(disks, "500", "600", 1), "[{disks replace}]"},
 	} {
 		spec := specOf(t, c.wanted)

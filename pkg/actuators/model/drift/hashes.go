@@ -15,7 +15,7 @@ import (
 
 var specType = reflect.TypeFor[gcpprovider.Spec]()
 
-// effects holds the effect of an edit by the key of the field's hash.
+// effects holds the effect of an edit by the key of the field's hash, without any index.
 var effects = func() map[string]Effect {
 	table := map[string]Effect{LoadBalancer: InPlace}
 	for _, field := range gcpprovider.Fields(specType) {
@@ -76,35 +76,34 @@ func FieldHashes(spec *gcpprovider.Spec) map[string]string {
 		}
 		hashes[key] = hashOf(tree)
 		for _, part := range ownHashFields(field.Type) {
-			column := make([]any, whole.Len())
-			for i := range column {
-				column[i] = canonical(whole.Index(i).FieldByIndex(part.Index))
-			}
-			if slices.ContainsFunc(column, func(cell any) bool { return cell != nil }) {
-				hashes[key+"."+part.Name] = hashOf(column)
+			for i, entry := range whole.Seq2() {
+				if tree := canonical(entry.FieldByIndex(part.Index)); tree != nil {
+					hashes[EntryKey(key+"."+part.Name, int(i.Int()))] = hashOf(tree)
+				}
 			}
 		}
 	}
 	return hashes
 }
 
-// Migrate rewrites the hashes of a record of format 1, in which the sizes of the disks were part of the hash of disks.
-// That takes the spec that was hashed, so a record stays as it is while the disks are edited.
+// Migrate rewrites stored hashes from before disks could grow, when their sizes were part of the hash of disks. Such hashes
+// are recognised by hashing the spec in that way, so they stay as they are while the disks are edited.
 func Migrate(stored, wanted map[string]string, spec *gcpprovider.Spec) {
-	if stored[Disks] == wanted[Disks] || stored[DiskSize] != "" || wanted[DiskSize] == "" {
+	if stored[Disks] == wanted[Disks] {
 		return
 	}
+	split := map[string]string{Disks: wanted[Disks]}
 	disks, _ := canonical(reflect.ValueOf(spec.Disks)).([]any)
 	for i, disk := range spec.Disks {
 		if disk.SizeGB != 0 {
 			entry := map[string]any{"sizeGb": disk.SizeGB}
 			others, _ := disks[i].(map[string]any)
 			maps.Copy(entry, others)
-			disks[i] = entry
+			disks[i], split[EntryKey(DiskSize, i)] = entry, wanted[EntryKey(DiskSize, i)]
 		}
 	}
 	if stored[Disks] == hashOf(disks) {
-		stored[Disks], stored[DiskSize] = wanted[Disks], wanted[DiskSize]
+		maps.Copy(stored, split)
 	}
 }
 

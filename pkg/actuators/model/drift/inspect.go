@@ -79,7 +79,8 @@ func (in *inspection) check(field string, same bool, format string, args ...any)
 	if last := len(in.found) - 1; last >= 0 && in.found[last].Field == field {
 		in.found[last].Detail += ", " + detail
 	} else {
-		in.found = append(in.found, Mismatch{field, detail, effects[field]})
+		effect, _ := EffectOf(field)
+		in.found = append(in.found, Mismatch{field, detail, effect})
 	}
 }
 

@@ -44,12 +44,12 @@ func TestInspectNamesEachDifference(t *testing.T) {
 		"[provisioningModel (interruptible is true on the VM)]": func(v *vm) { v.Scheduling.ProvisioningModel = "SPOT" },
 		"[onHostMaintenance (the VM has MIGRATE)]":              func(v *vm) { v.Scheduling.OnHostMaintenance = "MIGRATE" },
 		"[restartPolicy (automaticRestart is false on the VM)]": func(v *vm) { v.Scheduling.AutomaticRestart = new(false) },
-		"[disks (the VM lacks disk 0) disks.sizeGb (disk 1 has 32 GB)]": func(v *vm) {
+		"[disks (the VM lacks disk 0) disks[1].sizeGb (the disk has 32 GB)]": func(v *vm) {
 			v.Disks[0].DiskSizeGb, v.Disks[1].DeviceName = 32, "a-pods-volume"
 		},
-		"[disks.sizeGb (disk 0 has 30 GB, which cannot become 20)]": func(v *vm) { v.Disks[1].DiskSizeGb = 30 },
-		"[provisioningModel (the VM has FLEX_START)]":               func(v *vm) { v.Scheduling.ProvisioningModel = "FLEX_START" },
-		"[disks (autoDelete is true on disk 0)]":                    func(v *vm) { v.Disks[1].AutoDelete = true },
+		"[disks[0].sizeGb (the disk has 30 GB, which cannot become 20)]": func(v *vm) { v.Disks[1].DiskSizeGb = 30 },
+		"[provisioningModel (the VM has FLEX_START)]":                    func(v *vm) { v.Scheduling.ProvisioningModel = "FLEX_START" },
+		"[disks (autoDelete is true on disk 0)]":                         func(v *vm) { v.Disks[1].AutoDelete = true },
 		"[networkInterfaces (interface 0 is on other)]": func(v *vm) {
 			v.NetworkInterfaces[0].Subnetwork = "subnetworks/other"
 		},

@@ -13,8 +13,10 @@ metadata:
 
       maxRunDuration: 30d
 
+      drainBeforeEnd: 1h
+
       '
-    gce-actuator.dev/record: '{"v":1,"namespace":"openshift-machine-api","name":"database","uid":"e0da5857-beca-480f-ae8f-e46e4ed27eb1","project":"demo-project","zone":"us-central1-a","vm":"database","credentials":"gcp-cloud-credentials","token":"e7887093be8b600b","attempt":0,"state":"built","instanceID":"8452370676383148158","applied":{"advancedMachineFeatures":"414d62e3","credentialsSecret":"7439f1d2","disks":"73d59bb2","disks.provisionedIops":"a438ae1e","disks.provisionedThroughput":"c50a8608","disks.sizeGb":"e68e933f","machineType":"98b065c8","maxRunDuration":"0d0c61be","minCpuPlatform":"d81a4897","networkInterfaces":"61e0863e","region":"2fd23ccb","serviceAccounts":"b5ea73f7","tags":"f064c7c1","userDataSecret":"32c055d3","zone":"b8c7372c"},"managed":{"tags":["demo-worker"]}}'
+    gce-actuator.dev/record: '{"v":1,"namespace":"openshift-machine-api","name":"database","uid":"10cb102a-d31c-42b9-addf-4996afec9b40","project":"demo-project","zone":"us-central1-a","vm":"database","credentials":"gcp-cloud-credentials","token":"8700cedf78c52abf","attempt":0,"state":"built","instanceID":"7681369315911520508","applied":{"advancedMachineFeatures":"414d62e3","credentialsSecret":"7439f1d2","disks":"73d59bb2","disks[0].provisionedIops":"8d284220","disks[0].provisionedThroughput":"09895de0","disks[0].sizeGb":"2747b7c7","machineType":"98b065c8","maxRunDuration":"0d0c61be","minCpuPlatform":"d81a4897","networkInterfaces":"61e0863e","region":"2fd23ccb","serviceAccounts":"b5ea73f7","tags":"f064c7c1","userDataSecret":"32c055d3","zone":"b8c7372c"},"managed":{"tags":["demo-worker"]},"drainBeforeEnd":"1h"}'
     machine.openshift.io/instance-state: RUNNING
   finalizers:
   - machine.machine.openshift.io
@@ -56,7 +58,7 @@ spec:
       zone: us-central1-a
 status:
   addresses:
-  - address: 10.128.0.2
+  - address: 10.128.0.3
     type: InternalIP
   - address: database.us-central1-a.c.demo-project.internal
     type: InternalDNS
@@ -65,41 +67,41 @@ status:
   - address: database
     type: InternalDNS
   conditions:
-  - lastTransitionTime: '2027-01-02T00:32:12Z'
+  - lastTransitionTime: '2027-01-02T01:03:43Z'
     status: 'True'
     type: Drainable
-  - lastTransitionTime: '2027-01-02T00:32:15Z'
-    message: Google deletes the VM at 2027-02-01T00:32:15Z. The Machine is deleted at 2027-02-01T00:22:15Z, so that its Node is drained first.
+  - lastTransitionTime: '2027-01-02T01:03:46Z'
+    message: Google deletes the VM at 2027-02-01T01:03:46Z. The Machine is deleted at 2027-02-01T00:03:46Z, so that its Node is drained first.
     reason: DrainPlanned
     status: 'True'
     type: InstanceEnding
-  - lastTransitionTime: '2027-01-02T00:32:15Z'
+  - lastTransitionTime: '2027-01-02T01:03:46Z'
     status: 'True'
     type: InstanceExists
-  - lastTransitionTime: '2027-01-02T00:32:15Z'
+  - lastTransitionTime: '2027-01-02T01:03:46Z'
     reason: InstanceRunning
     status: 'True'
     type: InstanceReady
-  - lastTransitionTime: '2027-01-02T00:32:15Z'
+  - lastTransitionTime: '2027-01-02T01:03:46Z'
     reason: UpToDate
     status: 'True'
     type: SpecApplied
-  - lastTransitionTime: '2027-01-02T00:32:12Z'
+  - lastTransitionTime: '2027-01-02T01:03:43Z'
     reason: Understood
     status: 'True'
     type: SpecUnderstood
-  - lastTransitionTime: '2027-01-02T00:32:12Z'
+  - lastTransitionTime: '2027-01-02T01:03:43Z'
     status: 'True'
     type: Terminable
-  lastUpdated: '2027-01-02T00:32:15Z'
+  lastUpdated: '2027-01-02T01:03:46Z'
   nodeRef:
     kind: Node
     name: database
-    uid: fe0b1f5c-87c5-4c1d-8f32-77f653c90548
+    uid: 24b1abca-1b12-44df-80a7-63af348b2392
   phase: Running
   providerStatus:
     conditions:
-    - lastTransitionTime: '2027-01-02T00:32:15Z'
+    - lastTransitionTime: '2027-01-02T01:03:46Z'
       message: machine successfully created
       reason: MachineCreationSucceeded
       status: 'True'
@@ -113,7 +115,7 @@ kind: Machine
 metadata:
   annotations:
     gce-actuator.dev/fallback: machineType=n4-standard-4+diskType=hyperdisk-balanced
-    gce-actuator.dev/record: '{"v":1,"namespace":"openshift-machine-api","name":"newer","uid":"655a20da-c030-4bd8-85ad-6546bd5cda2c","project":"demo-project","zone":"us-central1-a","vm":"newer","credentials":"gcp-cloud-credentials","token":"1668f2b350a4a1c6","attempt":1,"state":"built","instanceID":"6910367955439892858","fallback":"machineType=n4-standard-4+diskType=hyperdisk-balanced","fallbackDisks":"73d59bb2","applied":{"credentialsSecret":"7439f1d2","disks":"527254d7","disks.sizeGb":"e68e933f","machineType":"ba868923","networkInterfaces":"b6f0259b","region":"2fd23ccb","serviceAccounts":"b5ea73f7","tags":"f064c7c1","userDataSecret":"32c055d3","zone":"b8c7372c"},"managed":{"tags":["demo-worker"]}}'
+    gce-actuator.dev/record: '{"v":1,"namespace":"openshift-machine-api","name":"newer","uid":"73798fc9-0ec3-46ef-a7e5-4291e0b78b16","project":"demo-project","zone":"us-central1-a","vm":"newer","credentials":"gcp-cloud-credentials","token":"56db5ea9ef34a200","attempt":1,"state":"built","instanceID":"6910367955439892858","fallback":"machineType=n4-standard-4+diskType=hyperdisk-balanced","fallbackDisks":"73d59bb2","applied":{"credentialsSecret":"7439f1d2","disks":"527254d7","disks[0].sizeGb":"2747b7c7","machineType":"ba868923","networkInterfaces":"b6f0259b","region":"2fd23ccb","serviceAccounts":"b5ea73f7","tags":"f064c7c1","userDataSecret":"32c055d3","zone":"b8c7372c"},"managed":{"tags":["demo-worker"]}}'
     machine.openshift.io/instance-state: RUNNING
   finalizers:
   - machine.machine.openshift.io
@@ -155,7 +157,7 @@ spec:
       zone: us-central1-a
 status:
   addresses:
-  - address: 10.128.0.3
+  - address: 10.128.0.2
     type: InternalIP
   - address: newer.us-central1-a.c.demo-project.internal
     type: InternalDNS
@@ -164,37 +166,37 @@ status:
   - address: newer
     type: InternalDNS
   conditions:
-  - lastTransitionTime: '2027-01-02T00:32:12Z'
+  - lastTransitionTime: '2027-01-02T01:03:43Z'
     status: 'True'
     type: Drainable
-  - lastTransitionTime: '2027-01-02T00:32:17Z'
+  - lastTransitionTime: '2027-01-02T01:03:47Z'
     status: 'True'
     type: InstanceExists
-  - lastTransitionTime: '2027-01-02T00:32:17Z'
+  - lastTransitionTime: '2027-01-02T01:03:48Z'
     message: Built with fallback machineType=n4-standard-4+diskType=hyperdisk-balanced.
     reason: InstanceRunning
     status: 'True'
     type: InstanceReady
-  - lastTransitionTime: '2027-01-02T00:32:17Z'
+  - lastTransitionTime: '2027-01-02T01:03:48Z'
     reason: UpToDate
     status: 'True'
     type: SpecApplied
-  - lastTransitionTime: '2027-01-02T00:32:12Z'
+  - lastTransitionTime: '2027-01-02T01:03:43Z'
     reason: Understood
     status: 'True'
     type: SpecUnderstood
-  - lastTransitionTime: '2027-01-02T00:32:12Z'
+  - lastTransitionTime: '2027-01-02T01:03:43Z'
     status: 'True'
     type: Terminable
-  lastUpdated: '2027-01-02T00:32:17Z'
+  lastUpdated: '2027-01-02T01:03:48Z'
   nodeRef:
     kind: Node
     name: newer
-    uid: b3a20bc4-f1ed-4e42-9060-0406d127eaec
+    uid: 4448d46c-7029-4b75-a1d0-8a8af4cc6c6e
   phase: Running
   providerStatus:
     conditions:
-    - lastTransitionTime: '2027-01-02T00:32:17Z'
+    - lastTransitionTime: '2027-01-02T01:03:48Z'
       message: machine successfully created
       reason: MachineCreationSucceeded
       status: 'True'
