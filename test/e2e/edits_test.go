@@ -111,7 +111,7 @@ func TestOtherEditsAreNamedAndNotApplied(t *testing.T) {
 	p.Run(machine)
 
 	move := func(spec *harness.Spec) {
-		spec.MachineType, spec.Zone, spec.Disks[0].SizeGB = "n2-standard-8", "us-central1-b", 256
+		spec.MachineType, spec.Zone, spec.Disks[0].Type = "n2-standard-8", "us-central1-b", "pd-standard"
 	}
 	p.EditSpec(machine, move)
 	requireMentions(t, "SpecApplied", awaitReason(p, machine, "SpecApplied", "NeedsNewMachine").Message, "machineType",

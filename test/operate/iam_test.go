@@ -211,7 +211,8 @@ func TestDisksAndIPv6UnderTheGeneratedRoles(t *testing.T) {
 		"networkInterfaces: [{stackType: IPV4_IPV6, ipv6AccessConfigs: [{}]}]}"
 	machine := p.Machine("tuned", func(spec *harness.Spec) { spec.MachineType, spec.Disks[0].Type = "c3-standard-4", "hyperdisk-balanced" })
 	machine.Annotations = map[string]string{"gce-actuator.dev/extra-spec": fmt.Sprintf(extra, 4000)}
-	p.enforceGeneratedRoles(p.manifests(machine), p.ID)
+	commands := p.iam(p.manifests(machine), "--service-account", p.account(), "--disk-growth")
+	p.Cloud.SetRole(p.ID, granted(p.shell(commands, t.TempDir()), p.account())[p.ID])
 	p.Run(machine)
 	awaitDisk := func(want string) {
 		p.Eventually("the disk's change", func() error {
