@@ -90,7 +90,7 @@ var samples = map[string]string{
 	"dual-stack": " --machine-type=n2-standard-4 --boot-disk-type=pd-balanced" +
 		" --network-interface=network=demo-network,subnet=demo-dual-stack-subnet,no-address,stack-type=IPV4_IPV6,aliases=pods:/24",
 	"flex-start": " --machine-type=a3-highgpu-1g --boot-disk-type=hyperdisk-balanced --provisioning-model=FLEX_START" +
-		" --request-valid-for-duration=2h --max-run-duration=1d --reservation-affinity=none --no-restart-on-failure" + ending +
+		" --request-valid-for-duration=1h --max-run-duration=1d --reservation-affinity=none --no-restart-on-failure" + ending +
 		" --network-interface=network=demo-network,subnet=demo-worker-subnet,no-address",
 }
 

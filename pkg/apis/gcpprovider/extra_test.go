@@ -53,7 +53,8 @@ func TestFindingsOfTheExtraSpec(t *testing.T) {
 		{"", "provisionedIops: 1", "error provisionedIops: unknown field; its place is disks[0].provisionedIops"},
 		{"", "disks: [{iops: 1}]", "error disks[0].iops: unknown field; the fields here are provisionedIops, provisionedThroughput,"},
 		{"", "networkInterfaces: [{ipv6AccessConfigs: [null]}]", "error networkInterfaces[0].stackType: must be IPV4_IPV6"},
-		{ssd, "minCpuPlatform: Intel Ice Lake, fallback: [{machineType: c3-standard-4}]", `warning fallback: "machineType=c3-standard-4" keeps`},
+		{ssd, "minCpuPlatform: Intel Ice Lake, fallback: [{machineType: c3-standard-4}]",
+			`warning fallback: "machineType=c3-standard-4" keeps`},
 
 		{"", flex + ", requestValidForDuration: 2h, drainBeforeEnd: 1h", ""},
 		{"", "provisioningModel: FLEX_START", "error maxRunDuration: is required with FLEX_START"},

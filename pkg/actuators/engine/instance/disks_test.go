@@ -118,7 +118,8 @@ func TestAnEditOfOneDiskLeavesTheOthersAlone(t *testing.T) {
 	withFixture(t, func(f *fixture) {
 		m := f.createDatabase()
 		data := names.LastSegment(f.google.Instance(project, zone, "ash").Disks[1].Source)
-		_, err := f.google.Compute(f.T).Disks.Update(project, zone, data, &compute.Disk{ProvisionedIops: 9000}).Paths("provisionedIops").Do()
+		byHand := &compute.Disk{ProvisionedIops: 9000}
+		_, err := f.google.Compute(f.T).Disks.Update(project, zone, data, byHand).Paths("provisionedIops").Do()
 		f.must(err)
 		f.run(5 * time.Hour)
 		m.edit(func(spec *gcpprovider.Spec) { spec.Disks[0].ProvisionedIOPS = 5000 })

@@ -52,7 +52,8 @@ func TestADeletionTakesTheMachinesOwnNodeWhateverNodelinkSays(t *testing.T) {
 		withFixture(t, func(f *fixture) {
 			f.createProvisioned()
 			linked := &corev1.Node{
-				ObjectMeta: metav1.ObjectMeta{Name: c.linked}, Spec: corev1.NodeSpec{ProviderID: "gce://" + project + "/" + zone + "/" + c.vm},
+				ObjectMeta: metav1.ObjectMeta{Name: c.linked},
+				Spec:       corev1.NodeSpec{ProviderID: "gce://" + project + "/" + zone + "/" + c.vm},
 			}
 			f.must(f.kube.Create(f.Context(), linked))
 			f.editStatus(func(status *machinev1.MachineStatus) { status.NodeRef = &corev1.ObjectReference{Name: c.linked} })
