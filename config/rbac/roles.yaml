@@ -8,13 +8,18 @@ rules:
   - apiGroups: [machine.openshift.io]
     resources: [machines, machinesets]
     verbs: [get, list, watch, update, patch]
-  # To drain a Node before its VM's run ends, and on OpenShift to replace a Machine that is too old for its Node to be approved.
+  # To roll a set, to drain a Node before its VM's run ends, and on OpenShift to replace a Machine that is too old for its
+  # Node to be approved.
   - apiGroups: [machine.openshift.io]
     resources: [machines]
-    verbs: [delete]
+    verbs: [create, delete]
   - apiGroups: [machine.openshift.io]
-    resources: [machines/status]
+    resources: [machines/status, machinesets/status]
     verbs: [update, patch]
+  # To make a MachineSet the owner of a new Machine.
+  - apiGroups: [machine.openshift.io]
+    resources: [machinesets/finalizers]
+    verbs: [update]
   # Credentials and user data.
   - apiGroups: [""]
     resources: [secrets]
@@ -31,7 +36,7 @@ kind: ClusterRole
 metadata:
   name: gce-actuator
 rules:
-  # Draining and then deleting the Node of a Machine that goes.
+  # Draining and then deleting the Node of a Machine that goes, and seeing when a rollout's new Nodes are Ready.
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch, update, patch, delete]

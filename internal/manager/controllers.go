@@ -20,6 +20,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/drain"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/machine"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/machineset"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/controllers/machineapi/rollout"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
@@ -36,7 +37,7 @@ type controller struct {
 
 var controllers = []controller{
 	{"machine", addMachines, []client.Object{&machinev1.Machine{}, &machinev1.MachineSet{}}},
-	{"machineset", addMachineSets, []client.Object{&machinev1.MachineSet{}}},
+	{"machineset", addMachineSets, []client.Object{&machinev1.MachineSet{}, &machinev1.Machine{}}},
 	{"clusterapi", addClusterAPI, []client.Object{
 		&clusterv1.Cluster{}, &clusterv1.Machine{}, &infrav1.GCECluster{}, &infrav1.GCEMachine{}, &infrav1.GCEMachineTemplate{},
 	}},
@@ -86,7 +87,10 @@ func addMachineSets(ctx context.Context, env *environment) error {
 	if err != nil {
 		return err
 	}
-	return machineset.Add(ctx, env.manager, machineset.Options{Secrets: secrets, Workers: env.workers})
+	if err := machineset.Add(ctx, env.manager, machineset.Options{Secrets: secrets, Workers: env.workers}); err != nil {
+		return err
+	}
+	return rollout.Add(ctx, env.manager, rollout.Options{Workers: env.workers})
 }
 
 func addClusterAPI(ctx context.Context, env *environment) error {

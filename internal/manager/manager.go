@@ -59,7 +59,10 @@ func managerOptions(s *settings) (ctrlmanager.Options, error) {
 		Cache: cache.Options{
 			SyncPeriod:       new(10 * time.Minute),
 			DefaultTransform: cache.TransformStripManagedFields(),
-			ByObject:         map[client.Object]cache.ByObject{&corev1.Secret{}: {Transform: credentials.StripMetadata}},
+			ByObject: map[client.Object]cache.ByObject{
+				&corev1.Secret{}: {Transform: credentials.StripMetadata},
+				&corev1.Node{}:   {Transform: stripNode},
+			},
 		},
 		// Reading one Secret must not pull every Secret into memory.
 		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}}},
@@ -90,6 +93,14 @@ func managerOptions(s *settings) (ctrlmanager.Options, error) {
 		}
 	}
 	return options, schemes.AddToScheme(options.Scheme)
+}
+
+// stripNode drops the largest parts of a Node, which no controller here reads or writes back.
+func stripNode(object any) (any, error) {
+	if node, ok := object.(*corev1.Node); ok {
+		node.ManagedFields, node.Status.Images = nil, nil
+	}
+	return object, nil
 }
 
 // leaseName depends on the controllers, so that processes with different ones can run side by side.

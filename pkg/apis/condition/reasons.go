@@ -64,7 +64,7 @@ const (
 func (r Reason) Routine() bool {
 	switch r {
 	case ReasonCreating, ReasonStarting, ReasonRunning, ReasonUpdating, ReasonUpToDate, ReasonUnderstood, ReasonDeleting,
-		ReasonDraining, ReasonDrainQueued, ReasonDrainPlanned, ReasonDrainDisabled, ReasonQueued:
+		ReasonDraining, ReasonDrainQueued, ReasonDrainPlanned, ReasonDrainDisabled, ReasonQueued, ReasonWaitingForRoom:
 		return true
 	default:
 		return false

@@ -78,11 +78,14 @@ func (o Option) Text(spec *Spec) string {
 	return strings.Join(entries, ",")
 }
 
+// notOptions are the annotations of ours that programs put on a machine.
+var notOptions = []string{records.Annotation, records.ReplacementAnnotation, RestartedAtAnnotation}
+
 // AnnotationNames returns the sorted names, without the prefix, of the annotations of ours that a user wrote.
 func AnnotationNames(annotations map[string]string) []string {
 	var found []string
 	for key := range annotations {
-		if name, ours := strings.CutPrefix(key, AnnotationPrefix); ours && key != records.Annotation {
+		if name, ours := strings.CutPrefix(key, AnnotationPrefix); ours && !slices.Contains(notOptions, key) {
 			found = append(found, name)
 		}
 	}
@@ -140,6 +143,8 @@ func (d *decoder) annotations(annotations map[string]string, spec *Spec) {
 	for _, name := range AnnotationNames(annotations) {
 		switch {
 		case slices.Contains(known, name):
+		case slices.Contains(PolicyAnnotations, AnnotationPrefix+name):
+			d.findings.Warnf(annotationPath(name), "has no effect on a Machine or a template; put it on the MachineSet itself")
 		case isNear(name, optionExtraSpec):
 			// Otherwise the VM would be built without all that the annotation asks for.
 			d.findings.Errorf(annotationPath(name), "unknown annotation; spell it %s", AnnotationPrefix+optionExtraSpec)

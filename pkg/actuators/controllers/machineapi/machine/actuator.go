@@ -70,6 +70,12 @@ func (a *actuator) ensure(ctx context.Context, machine *machinev1.Machine) (inst
 		}
 	}
 
+	if wait, err := a.awaitRoom(ctx, machine); err != nil {
+		return instance.Status{}, err
+	} else if wait != nil {
+		return withCondition(instance.Status{Outcome: instance.Pending}, wait.Condition(condition.InstanceReady, metav1.ConditionFalse)), nil
+	}
+
 	wasRestored := restored(machine)
 	status, err := a.runEngine(ctx, machine)
 	if words := refusal(err); words != "" {

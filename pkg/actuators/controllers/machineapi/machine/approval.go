@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/pool"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
@@ -50,7 +51,8 @@ func (a *actuator) replaceIfIdle(ctx context.Context, machine *machinev1.Machine
 	if set == nil || set.UID != metav1.GetControllerOfNoCopy(machine).UID || set.DeletionTimestamp != nil {
 		return false, err
 	}
-	if selector, err := metav1.LabelSelectorAsSelector(&set.Spec.Selector); err != nil || !selector.Matches(labels.Set(machine.Labels)) {
+	selector, err := metav1.LabelSelectorAsSelector(&set.Spec.Selector)
+	if err != nil || !selector.Matches(labels.Set(machine.Labels)) && pool.SurgeOf(machine) == nil {
 		return false, nil // The set no longer counts it, and so would not replace it.
 	}
 	// The record is saved before each insert, so the precondition fails if one has been started meanwhile.

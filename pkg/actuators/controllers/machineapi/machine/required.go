@@ -6,6 +6,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 // placeholderClusterID is not a valid label value, so it can neither come from the API server nor be stored there.
@@ -38,9 +39,10 @@ func incomplete(machine *machinev1.Machine) bool {
 	return machine.Labels[machinev1.MachineClusterIDLabel] == "" || machine.Spec.ProviderSpec.Value == nil
 }
 
-// describe counts a missing cluster label among the faults of the spec.
+// describe returns the Machine as the engine is to see it. A missing cluster label counts among the faults of the spec.
 func describe(machine *machinev1.Machine) *machines.Description {
 	description := machines.DescribeMachine(machine)
+	description.AsReplacement(records.ParseReplacement(machine.Name, machine.Annotations))
 	if description.ClusterID == "" {
 		description.Findings = append(description.Findings, gcpprovider.Finding{
 			Path: "metadata.labels[" + machinev1.MachineClusterIDLabel + "]", Message: "is required: set it to the cluster's id",

@@ -1,0 +1,66 @@
+package rollout
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/pool"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+)
+
+// admissionPeriod is how often a set that has work to do asks again, since webhooks and their policies change.
+const admissionPeriod = time.Minute
+
+// needsAdmission reports whether to ask the API server what becomes of a Machine of this template.
+func (s *step) needsAdmission() bool {
+	if records.ParseSet(s.set.Annotations[records.Annotation]).Revision != s.pool.Record.Revision {
+		return s.keepsRecord() || s.set.Annotations[records.Annotation] != ""
+	}
+	return s.admitsAgain() && time.Since(s.state.admittedAt) >= admissionPeriod
+}
+
+func (s *step) admitsAgain() bool {
+	return s.pool.Policy.Active() && (s.pool.NeedsNodes() || s.pool.Record.Refusal != "")
+}
+
+// admit creates a Machine in a dry run, and plans again with the result. OpenShift's webhook fills in defaults that the
+// template lacks, so without this each new Machine would look outdated, and a rollout would never end.
+func (s *step) admit(ctx context.Context) error {
+	// No generated name has a vowel, and a fixed one keeps the words of a refusal the same.
+	asked := s.newMachine(namePrefix(s.set) + "trial")
+	admitted := asked.DeepCopy()
+	record := s.pool.Record
+	record.Admitted, record.Refusal = nil, ""
+	switch err := s.client.Create(ctx, admitted, client.DryRunAll); {
+	case isRefusal(err):
+		record.Refusal = fmt.Sprintf("%.2000s", strings.TrimSuffix(err.Error(), "."))
+	case err != nil:
+		return fmt.Errorf("trying a Machine of the template: %w", err)
+	case pool.Compare(admitted, asked).Outdated():
+		template := machinev1.MachineTemplateSpec{
+			ObjectMeta: machinev1.ObjectMeta{Labels: admitted.Labels, Annotations: admitted.Annotations}, Spec: admitted.Spec,
+		}
+		if record.Admitted, err = json.Marshal(&template); err != nil {
+			return err
+		}
+	}
+	s.state.admittedAt = time.Now()
+
+	withRecord := s.set.DeepCopy()
+	metav1.SetMetaDataAnnotation(&withRecord.ObjectMeta, records.Annotation, record.Encode())
+	return s.replan(ctx, withRecord)
+}
+
+// isRefusal reports whether the API server would answer the same request in the same way for some time.
+func isRefusal(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
+		apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook")
+}

@@ -1,0 +1,123 @@
+package pool
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
+)
+
+// The first and the longest waits between tries.
+const (
+	firstRetry, firstReturn = time.Minute, 5 * time.Minute
+	longestBackoff          = time.Hour
+)
+
+// isNew reports whether a machine of the present template has yet to serve, while that matters to the rollout.
+func (n *planner) isNew(m *Machine) bool {
+	return !m.NeedsReplacement() && n.neverServed(m) && (m.Replacement != nil || len(n.targets) > 0 && !n.plan.Returning)
+}
+
+// neverServed reports whether a machine is known not to have had an available Node. Only a replacement is watched that closely.
+func (n *planner) neverServed(m *Machine) bool {
+	return m.Node.Name == "" || m.Replacement != nil && !n.available(m)
+}
+
+// stuck reports whether a machine that has not served is not going to. One that waits for its VM goes on by itself.
+func (n *planner) stuck(m *Machine) bool {
+	return m.Failed || m.hasVM() && !m.ready() && n.reached(m.Built.Add(n.Policy.ProgressDeadline))
+}
+
+// failure says why a machine has no available Node, or returns "" if it may just need more time.
+func (n *planner) failure(m *Machine) string {
+	deadline := n.Policy.ProgressDeadline
+	switch {
+	case m.ready():
+		return ""
+	case m.Failed:
+		return fmt.Sprintf("Machine %s has failed: %s", m.Name, describe(m.Problem))
+	case n.stuck(m) && m.Node.Name == "":
+		return fmt.Sprintf("The VM of Machine %s was built %s ago or more, and no Node has joined.", m.Name, brief(deadline))
+	case n.stuck(m):
+		return fmt.Sprintf("The VM of Machine %s was built %s ago or more, and its Node %s.", m.Name, brief(deadline), m.Node.Trouble)
+	case m.hasVM() || m.Queued:
+		return ""
+	case m.Problem != nil && (!m.Problem.Reason.Passing() || n.reached(m.Created.Add(deadline))):
+		return fmt.Sprintf("Machine %s has no VM: %s", m.Name, describe(m.Problem))
+	case n.reached(m.Created.Add(deadline)):
+		return fmt.Sprintf("Machine %s has no VM after %s.", m.Name, brief(deadline))
+	}
+	return ""
+}
+
+// countFailures notes in the record how the new machines have fared. The machines themselves may be gone by the next plan.
+func (n *planner) countFailures() {
+	rollout, back := &n.plan.Record.Rollout, &n.plan.Record.Return
+	if n.Policy.Paused || !n.wanted() {
+		// Pausing and resuming is how users ask for another try.
+		*rollout, *back = records.Failures{At: rollout.At}, records.Failures{At: back.At}
+		return
+	}
+	machines := slices.Concat(n.Members, n.Surge)
+	succeeded := func(failures *records.Failures) bool {
+		return slices.ContainsFunc(machines, func(m *Machine) bool {
+			return !m.NeedsReplacement() && (failures == rollout || m.Fallback == "") &&
+				n.available(m) && !m.Node.ReadySince.Before(failures.Time())
+		})
+	}
+	for _, failures := range []*records.Failures{rollout, back} {
+		if failures.Count > 0 && succeeded(failures) {
+			*failures = records.Failures{At: failures.At}
+		}
+	}
+
+	for _, m := range slices.Concat(machines, n.Deleting) {
+		switch {
+		case !n.isNew(m):
+		case m.Replacement != nil && m.Replacement.Return:
+			if m.Deleted.IsZero() {
+				n.count(back, m, n.failure(m))
+			}
+		case !m.Deleted.IsZero() && m.Mark != MarkedByOthers, m.Replacement.Surge() && n.lacksRoom(m):
+		case n.stuck(m):
+			n.count(rollout, m, n.failure(m))
+		case m.Mark == MarkedByOthers && m.Replacement != nil:
+			n.count(rollout, m, "The cluster autoscaler, or someone else, removed Machine "+m.Name+" before its Node was Ready.")
+		}
+	}
+}
+
+// count counts machines that were tried side by side as one failure.
+func (n *planner) count(failures *records.Failures, m *Machine, cause string) {
+	if cause != "" && !m.Created.Before(failures.Time()) {
+		*failures = records.Failures{Count: failures.Count + 1, At: max(n.now.Unix(), m.Created.Unix()+1), Cause: cause}
+	}
+}
+
+// dueForRetry reports whether a new machine that is stuck has been kept long enough for users to see why.
+func (n *planner) dueForRetry(m *Machine) bool {
+	if !n.isNew(m) || !n.stuck(m) || m.Replacement.Surge() && n.lacksRoom(m) {
+		return false
+	}
+	failures, first := n.plan.Record.Rollout, n.Policy.ProgressDeadline
+	if m.Failed {
+		first = min(first, firstRetry)
+	}
+	return n.reached(failures.Time().Add(backoff(first, failures.Count)))
+}
+
+// nextReturn is when the first choice is tried again.
+func (n *planner) nextReturn() time.Time {
+	failures := n.plan.Record.Return
+	return failures.Time().Add(backoff(min(n.Policy.ReturnAfter, firstReturn), failures.Count))
+}
+
+// backoff doubles the first wait for each failure after the first.
+func backoff(first time.Duration, failures int) time.Duration {
+	wait := first
+	for ; failures > 1 && wait < longestBackoff; failures-- {
+		wait = min(2*wait, longestBackoff)
+	}
+	return wait
+}

@@ -1,0 +1,152 @@
+package pool
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+)
+
+// progressing says how far the rollout has come, or what stops it.
+func (n *planner) progressing() condition.Condition {
+	report := func(status metav1.ConditionStatus, reason condition.Reason, message string) condition.Condition {
+		return newCondition(condition.Progressing, status, reason, strings.TrimSpace(message))
+	}
+	counts := fmt.Sprintf("%d of %d Machines are up to date.", len(n.Members)-len(where(n.Members, n.pending)), len(n.Members))
+	switch {
+	case len(n.Policy.Faults) > 0:
+		return report(metav1.ConditionFalse, condition.ReasonInvalidPolicy, n.holdMessage())
+	case n.Excluded != "":
+		return report(metav1.ConditionFalse, condition.ReasonInvalidPolicy, n.Excluded)
+	case n.Policy.Paused:
+		return report(metav1.ConditionUnknown, condition.ReasonRolloutPaused, counts+" "+n.holdMessage())
+	case n.Fault != "":
+		return report(metav1.ConditionFalse, condition.ReasonRolloutStalled, n.Fault+" No Machine is changed or replaced.")
+	case n.complete():
+		return report(metav1.ConditionTrue, condition.ReasonRolloutComplete, "")
+	}
+
+	obstacle := n.obstacle()
+	crowded := where(n.surge, n.lacksRoom)
+	switch {
+	case n.moving() || obstacle == "":
+		return report(metav1.ConditionTrue, condition.ReasonRollingOut, counts)
+	case n.maxUnavailable == 0 && (len(crowded) > 0 || n.CannotSurge != "" && len(n.targets) > 0):
+		return report(metav1.ConditionFalse, condition.ReasonNoRoomToSurge, counts+" "+obstacle+" The pool has no room for another VM. "+
+			"Make room, or set maxUnavailable=1 or more in "+gcpprovider.RolloutAnnotation+", so that an old Machine goes first.")
+	}
+	return report(metav1.ConditionFalse, condition.ReasonRolloutStalled, counts+" "+obstacle)
+}
+
+func (n *planner) holdMessage() string {
+	switch {
+	case len(n.Policy.Faults) > 0:
+		return "No Machine is changed or replaced until this is corrected: " + n.Policy.Faults.String() + "."
+	case n.Policy.Paused:
+		return "To go on, run gcectl rollout resume, or remove the annotation " + gcpprovider.RolloutPausedAnnotation + "."
+	}
+	return n.Fault
+}
+
+// pending reports whether the rollout has yet to finish with a machine.
+func (n *planner) pending(m *Machine) bool {
+	return m.Outdated() || m.Updating && !m.Failed || m.Replacement != nil && !m.Replacement.Return
+}
+
+func (n *planner) complete() bool {
+	return !slices.ContainsFunc(slices.Concat(n.Members, n.Surge), n.pending) &&
+		!slices.ContainsFunc(n.Deleting, func(m *Machine) bool { return m.Replacement.Surge() && !m.Replacement.Return })
+}
+
+// moving reports whether something is under way that may bring the rollout further.
+func (n *planner) moving() bool {
+	failures := n.plan.Record.Rollout
+	// Another try at a template that has only failed so far is no progress.
+	hopeful := failures.Count == 0 || n.proven()
+	plan := n.plan
+	return len(plan.Update) > 0 || hopeful && len(plan.Swaps)+plan.Create > 0 ||
+		slices.ContainsFunc(slices.Concat(n.Members, n.surge), func(m *Machine) bool {
+			return n.isNew(m) && n.failure(m) == "" && (hopeful || m.Created.Before(failures.Time())) ||
+				!m.Outdated() && m.Updating && m.EditProblem == nil && m.Problem == nil && !m.Paused
+		}) ||
+		slices.ContainsFunc(n.Deleting, func(m *Machine) bool { return (hopeful || !n.isNew(m)) && !n.overdue(m) })
+}
+
+func (n *planner) overdue(deleting *Machine) bool {
+	return n.reached(deleting.Deleted.Add(n.Policy.ProgressDeadline))
+}
+
+// obstacle names the first thing that holds up the replacements or the edits, or returns "".
+func (n *planner) obstacle() string {
+	first := func(machines []*Machine, say func(*Machine) string) string {
+		for _, m := range machines {
+			if text := say(m); text != "" {
+				return text
+			}
+		}
+		return ""
+	}
+	return cmp.Or(
+		first(where(n.Deleting, n.overdue), func(m *Machine) string {
+			text := fmt.Sprintf("Machine %s was deleted %s ago or more, and has not gone.", m.Name, brief(n.Policy.ProgressDeadline))
+			if m.Problem != nil {
+				text += " " + describe(m.Problem)
+			}
+			return text
+		}),
+		first(where(slices.Concat(n.Members, n.surge), n.isNew), n.failure),
+		first(where(n.surge, (*Machine).NeedsReplacement), func(m *Machine) string {
+			return fmt.Sprintf("The new Machine %s already differs from the template, in %s. Undo the edit, or exempt the set "+
+				"from the admission webhook that made it.", m.Name, strings.Join(m.Replace, ", "))
+		}),
+		n.earlierFailure(),
+		first(n.Members, n.editObstacle),
+		first(n.Members, n.budgetObstacle),
+		first(where(n.Outdated(), func(m *Machine) bool { return m.Keep != "" && (m.NeedsReplacement() || m.Paused) }), keptMessage),
+		n.surgeObstacle(),
+	)
+}
+
+func (n *planner) earlierFailure() string {
+	failures := n.plan.Record.Rollout
+	switch {
+	case failures.Count == 0 || n.plan.Returning:
+		return ""
+	case len(n.surge)+n.plan.Create+len(n.plan.Swaps) > 0 || slices.ContainsFunc(n.Members, n.isNew):
+		return "Another Machine is being tried. The last try: " + failures.Cause
+	}
+	return failures.Cause + " No other Node is given up. Correct the template, or pause and resume the rollout to try again."
+}
+
+func (n *planner) editObstacle(m *Machine) string {
+	if problem := cmp.Or(m.EditProblem, m.Problem); problem != nil && n.holdsUpEdits(m) {
+		return fmt.Sprintf("Machine %s has the template's spec, and reports %s", m.Name, describe(problem))
+	}
+	return ""
+}
+
+func (n *planner) budgetObstacle(m *Machine) string {
+	blocksEdits := n.holdsUpEdits(m) && slices.ContainsFunc(n.Outdated(), func(m *Machine) bool { return !m.NeedsReplacement() })
+	blocksSwaps := len(n.targets) > 0 && !slices.Contains(n.targets, m) && n.spare <= 0
+	if m.ready() || m.Node.Name == "" || !blocksEdits && !blocksSwaps {
+		return ""
+	}
+	return fmt.Sprintf("The Node of Machine %s %s, which uses up the budget. Mend it, delete the Machine, or raise maxUnavailable.",
+		m.Name, m.Node.Trouble)
+}
+
+func (n *planner) surgeObstacle() string {
+	if n.CannotSurge == "" || len(n.targets) == 0 || n.maxUnavailable > 0 {
+		return ""
+	}
+	return "No surge Machine can be made, because " + n.CannotSurge + "."
+}
+
+func keptMessage(m *Machine) string {
+	return fmt.Sprintf("Machine %s is left as it is, because %s.", m.Name, m.Keep)
+}

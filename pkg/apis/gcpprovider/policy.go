@@ -1,0 +1,131 @@
+package gcpprovider
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
+)
+
+const (
+	// RolloutAnnotation makes a MachineSet replace its outdated Machines. It lists `maxSurge`, `maxUnavailable` and
+	// `progressDeadline`, as in `maxSurge=2,maxUnavailable=0`.
+	RolloutAnnotation = "gce-actuator.dev/rollout"
+	// RolloutPausedAnnotation holds up a MachineSet's rollouts and returns while it is `"true"`.
+	RolloutPausedAnnotation = "gce-actuator.dev/rollout-paused"
+	// ReturnAfterAnnotation makes a set replace the Machines that have run on a fallback for that long, such as `1h`.
+	ReturnAfterAnnotation = "gce-actuator.dev/return-after"
+	// RestartedAtAnnotation is put on a template by `gcectl rollout restart`. Machines with another value are outdated.
+	RestartedAtAnnotation = "gce-actuator.dev/restarted-at"
+)
+
+// PolicyAnnotations go on a set itself, and not on its template.
+var PolicyAnnotations = []string{RolloutAnnotation, RolloutPausedAnnotation, ReturnAfterAnnotation}
+
+// defaultProgressDeadline is also how long the cluster autoscaler waits for a Node.
+const defaultProgressDeadline = 15 * time.Minute
+
+// Policy says when, and how many at once, a set's Machines are replaced.
+type Policy struct {
+	// Rollout is set if outdated Machines are to be replaced.
+	Rollout bool
+	// ReturnAfter is zero if Machines stay on their fallbacks.
+	ReturnAfter time.Duration
+	Paused      bool
+
+	MaxSurge, MaxUnavailable intstr.IntOrString
+	// ProgressDeadline is how long a new Machine may take to get a Ready Node, and an old one to go.
+	ProgressDeadline time.Duration
+	// Faults holds the errors in the annotations. While there are any, nothing is replaced.
+	Faults Findings
+}
+
+// Active reports whether the set has asked for any replacement, even if wrongly.
+func (p Policy) Active() bool { return p.Rollout || p.ReturnAfter > 0 || len(p.Faults) > 0 }
+
+// Budget returns the two limits for a set of that size, rounded as for a Deployment.
+func (p Policy) Budget(replicas int) (surge, unavailable int) {
+	// ParsePolicy has checked the form of both.
+	surge, _ = intstr.GetScaledValueFromIntOrPercent(&p.MaxSurge, replicas, true)
+	unavailable, _ = intstr.GetScaledValueFromIntOrPercent(&p.MaxUnavailable, replicas, false)
+	if surge == 0 && unavailable == 0 {
+		unavailable = 1
+	}
+	return surge, unavailable
+}
+
+// ParsePolicy reads a set's own annotations.
+func ParsePolicy(annotations map[string]string) Policy {
+	policy := Policy{MaxSurge: intstr.FromInt32(1), ProgressDeadline: defaultProgressDeadline}
+	read := func(key string, parse func(text string, fs *Findings)) {
+		var found Findings
+		if text := strings.TrimSpace(annotations[key]); text != "" {
+			parse(text, &found)
+		}
+		found.moveTo(keyPath("metadata.annotations", key))
+		policy.Faults = append(policy.Faults, found.Errors()...)
+	}
+	read(RolloutAnnotation, policy.parseRollout)
+	read(RolloutPausedAnnotation, func(text string, fs *Findings) { policy.Paused = fs.parsePaused(text) })
+	read(ReturnAfterAnnotation, func(text string, fs *Findings) { policy.ReturnAfter = fs.parseWait("", text) })
+	return policy
+}
+
+func (p *Policy) parseRollout(text string, fs *Findings) {
+	const surge, unavailable, deadline = "maxSurge", "maxUnavailable", "progressDeadline"
+	p.Rollout = true
+	var seen []string
+	// People also separate the settings with line breaks, and write them as YAML.
+	for _, entry := range commaList(strings.NewReplacer("\n", ",", ":", "=").Replace(text)) {
+		key, value, isSetting := strings.Cut(entry, "=")
+		key, value = respell(strings.TrimSpace(key), surge, unavailable, deadline), strings.TrimSpace(value)
+		switch {
+		case !isSetting:
+			fs.Errorf("", "%s is not a setting: write it like maxSurge=2,maxUnavailable=0", quote(entry))
+		case slices.Contains(seen, key):
+			fs.Errorf("", "%s is given twice; remove one", quote(key))
+		case key == surge:
+			p.MaxSurge = fs.parseLimit(key, value)
+		case key == unavailable:
+			p.MaxUnavailable = fs.parseLimit(key, value)
+		case key == deadline:
+			p.ProgressDeadline = fs.parseWait(key, value)
+		default:
+			fs.Errorf("", "%s is unknown; the nearest setting is %s", quote(key), nearest(key, []string{surge, unavailable, deadline}))
+		}
+		if seen = append(seen, key); len(*fs) > 0 {
+			return
+		}
+	}
+	if isZero := func(limit intstr.IntOrString) bool {
+		return strings.TrimSuffix(limit.String(), "%") == "0"
+	}; isZero(p.MaxSurge) && isZero(p.MaxUnavailable) {
+		fs.Errorf("", "maxSurge and maxUnavailable are both 0, so no Machine could be replaced; raise one of them")
+	}
+}
+
+func (fs *Findings) parseLimit(path, text string) intstr.IntOrString {
+	digits, percent := strings.CutSuffix(text, "%")
+	number, err := strconv.ParseUint(strings.TrimSpace(digits), 10, 16)
+	switch {
+	case err != nil || percent && number > 100:
+		fs.Errorf(path, "%s is neither a number of Machines nor a percentage up to 100; write it like 2 or 25%%", quote(text))
+		return intstr.IntOrString{}
+	case percent:
+		return intstr.FromString(strconv.FormatUint(number, 10) + "%")
+	}
+	return intstr.FromInt32(int32(number))
+}
+
+func (fs *Findings) parseWait(path, text string) time.Duration {
+	wait := infrav1.Duration(text).Value()
+	if wait < time.Second {
+		fs.Errorf(path, "%s is not a duration of a second or more; write it like 30m, 1h or 2d", quote(text))
+		return 0
+	}
+	return wait
+}
