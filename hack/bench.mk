@@ -1,7 +1,7 @@
 .PHONY: bench
 
 # docs/performance.md explains these.
-SCENARIO ?= fleet,drain
+SCENARIO ?= fleet,drain,rollout
 N ?= 0
 PEER_BIN ?=
 PROFILE ?=

@@ -3,15 +3,19 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
+	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
@@ -24,6 +28,9 @@ const (
 	rejoinDelay = 2 * time.Second
 )
 
+// NeverJoin, anywhere in a VM's metadata, keeps its Node from joining, as a mistake in its user data would.
+const NeverJoin = "never-join"
+
 func providerID(vm emulator.VM) string {
 	return fmt.Sprintf("gce://%s/%s/%s", vm.Project, vm.Zone, vm.Name)
 }
@@ -33,7 +40,7 @@ func running(vm emulator.VM) bool { return vm.Status == "RUNNING" }
 // A nodeVM is a VM that has been seen running, and the state of its Node.
 type nodeVM struct {
 	emulator.VM
-	gone bool
+	gone, neverJoins bool
 	// node is the Node's name, and ready its state as last reported. readyAt delays the first Ready.
 	node              string
 	registered, ready bool
@@ -104,6 +111,7 @@ func (k *kubelet) observe() []*nodeVM {
 		switch {
 		case m.gone && !m.registered:
 			delete(k.vms, id)
+		case m.neverJoins:
 		case m.gone || !m.registered || m.ready != m.shouldBeReady():
 			due = append(due, m)
 		}
@@ -132,6 +140,12 @@ func (k *kubelet) report(ctx context.Context, m *nodeVM) error {
 		instance := k.cloud.Instance(m.Project, m.Zone, m.Name)
 		if instance == nil {
 			return nil // The next round finds it gone.
+		}
+		m.neverJoins = slices.ContainsFunc(instance.Metadata.Items, func(item *compute.MetadataItems) bool {
+			return strings.Contains(ptr.Deref(item.Value, ""), NeverJoin)
+		})
+		if m.neverJoins {
+			return nil
 		}
 		err := k.client.Create(ctx, newNode(m, instance, ready))
 		if !apierrors.IsAlreadyExists(err) {

@@ -28,7 +28,7 @@ type settings struct {
 func main() {
 	var s settings
 	known := strings.Join(slices.Sorted(maps.Keys(scenarios)), ", ")
-	names := flag.String("scenarios", "fleet,drain", "Comma-separated scenarios to run, from: "+known+".")
+	names := flag.String("scenarios", "fleet,drain,rollout", "Comma-separated scenarios to run, from: "+known+".")
 	flag.StringVar(&s.controller, "controller", "bin/machine-controller-manager", "The controller to measure.")
 	flag.StringVar(&s.peer, "peer", "", "Another drop-in controller, to compare with in the scenarios fleet and drain.")
 	flag.StringVar(&s.gcectl, "gcectl", "bin/gcectl", "The gcectl that serves the emulator.")

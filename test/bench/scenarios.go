@@ -13,6 +13,7 @@ var scenarios = map[string]func(context.Context, settings) error{
 	"fleet":       fleetScenario,
 	"drain":       drainScenario,
 	"drain-scale": drainScaleScenario,
+	"rollout":     rolloutScenario,
 	"quota":       quotaScenario,
 	"scale":       scaleScenario,
 	"resync":      resyncScenario,

@@ -17,7 +17,9 @@ func (n *planner) progressing() condition.Condition {
 	report := func(status metav1.ConditionStatus, reason condition.Reason, message string) condition.Condition {
 		return newCondition(condition.Progressing, status, reason, strings.TrimSpace(message))
 	}
-	counts := fmt.Sprintf("%d of %d Machines are up to date.", len(n.Members)-len(where(n.Members, n.pending)), len(n.Members))
+	done := where(n.Members, func(m *Machine) bool { return !m.Outdated() && !m.Updating && (m.Replacement == nil || n.available(m)) })
+	counts := fmt.Sprintf("%d of %d Machines are up to date; surge: %d, being deleted: %d.",
+		len(done), len(n.Members), len(n.surge)+n.plan.Create, len(n.Deleting))
 	switch {
 	case len(n.Policy.Faults) > 0:
 		return report(metav1.ConditionFalse, condition.ReasonInvalidPolicy, n.holdMessage())
