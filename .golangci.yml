@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [conformance, container, live, nodes, upgrade]
+  build-tags: [autoscaler, conformance, container, live, nodes, upgrade]
 
 linters:
   default: none

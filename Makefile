@@ -41,7 +41,7 @@ test-image: ## Start the released image with runc, as OpenShift and our manifest
 	go test -tags container -vet=off -count=1 -timeout 20m $(TESTFLAGS) ./test/container
 
 vet: ## Run go vet
-	go vet -tags conformance,container,live,nodes,upgrade $(PACKAGES)
+	go vet -tags autoscaler,conformance,container,live,nodes,upgrade $(PACKAGES)
 
 lint: ## Run golangci-lint, fetching it if need be
 	hack/golangci-lint.sh run $(PACKAGES)

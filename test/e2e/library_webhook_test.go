@@ -50,15 +50,19 @@ func openShiftsValidator(t *testing.T) http.Handler {
 	return validator
 }
 
+// serveWebhook returns how to reach the handler, and the selector of the project's namespace.
+func serveWebhook(p *harness.Project, handler http.Handler) (admissionv1.WebhookClientConfig, *metav1.LabelSelector) {
+	server := httptest.NewTLSServer(handler)
+	p.T.Cleanup(server.Close)
+	return admissionv1.WebhookClientConfig{
+		URL: &server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
+	}, &metav1.LabelSelector{MatchLabels: map[string]string{"kubernetes.io/metadata.name": p.Namespace}}
+}
+
 // enforce installs the webhook for the project's namespace, as an upgrade that makes it stricter would.
 func enforce(p *harness.Project, validator http.Handler) {
-	server := httptest.NewTLSServer(validator)
-	p.T.Cleanup(server.Close)
 	hook := webhooks.MachineValidatingWebhook()
-	hook.ClientConfig = admissionv1.WebhookClientConfig{
-		URL: &server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
-	}
-	hook.NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"kubernetes.io/metadata.name": p.Namespace}}
+	hook.ClientConfig, hook.NamespaceSelector = serveWebhook(p, validator)
 	hook.FailurePolicy, hook.TimeoutSeconds = new(admissionv1.Fail), new(int32(30))
 	configuration := &admissionv1.ValidatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: p.Namespace}, Webhooks: []admissionv1.ValidatingWebhook{hook},

@@ -44,23 +44,27 @@ func TestAPoolWithoutRoomNeedsMaxUnavailable(t *testing.T) {
 	}
 }
 
+// deployment returns a workload that is yet to be created. Its host port puts one pod on each of the pool's Nodes.
+func (p *pool) deployment(replicas int32) *appsv1.Deployment {
+	meta := metav1.ObjectMeta{Namespace: p.Namespace, Name: "web", Labels: map[string]string{"app": "web"}}
+	container := corev1.Container{Name: "main", Image: "none", Ports: []corev1.ContainerPort{{ContainerPort: 80, HostPort: 80}}}
+	return &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{
+		Replicas: &replicas, Selector: &metav1.LabelSelector{MatchLabels: meta.Labels},
+		Template: corev1.PodTemplateSpec{ObjectMeta: meta, Spec: corev1.PodSpec{
+			NodeSelector: map[string]string{projectLabel: p.Namespace}, Containers: []corev1.Container{container},
+		}},
+	}}
+}
+
 func TestABlockedDrainHoldsUpTheRollout(t *testing.T) {
 	p := newPool(t, 3, "rollout=maxSurge=1")
 	if !p.RunsWorkloads {
 		t.Skip("it needs kube-scheduler and kube-controller-manager")
 	}
 	p.start()
-	meta := metav1.ObjectMeta{Namespace: p.Namespace, Name: "web", Labels: map[string]string{"app": "web"}}
-	selector := &metav1.LabelSelector{MatchLabels: meta.Labels}
-	// A host port puts one pod on each Node.
-	container := corev1.Container{Name: "main", Image: "none", Ports: []corev1.ContainerPort{{ContainerPort: 80, HostPort: 80}}}
-	web := &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Replicas: new(int32(3)), Selector: selector,
-		Template: corev1.PodTemplateSpec{ObjectMeta: meta, Spec: corev1.PodSpec{
-			NodeSelector: map[string]string{projectLabel: p.Namespace}, Containers: []corev1.Container{container},
-		}},
-	}}
-	budget := &policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: policyv1.PodDisruptionBudgetSpec{
-		Selector: selector, MinAvailable: new(intstr.FromInt32(3)),
+	web := p.deployment(3)
+	budget := &policyv1.PodDisruptionBudget{ObjectMeta: web.ObjectMeta, Spec: policyv1.PodDisruptionBudgetSpec{
+		Selector: web.Spec.Selector, MinAvailable: new(intstr.FromInt32(3)),
 	}}
 	p.Create(web, budget)
 	p.Await(budget, "three healthy pods", func() bool { return budget.Status.CurrentHealthy == 3 })

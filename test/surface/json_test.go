@@ -37,6 +37,8 @@ var jsonDocuments = map[string]reflect.Type{
 
 	"gce-actuator.dev/record of a machine":   reflect.TypeFor[records.Instance](),
 	"gce-actuator.dev/record of a companion": reflect.TypeFor[records.Resource](),
+	"gce-actuator.dev/record of a set":       reflect.TypeFor[records.Set](),
+	"gce-actuator.dev/replacement":           reflect.TypeFor[records.Replacement](),
 }
 
 func TestEveryCommandThatPrintsJSONIsRecorded(t *testing.T) {
