@@ -26,12 +26,16 @@ func (s *Server) serveDisks() {
 			if c.Method == "disks.update" {
 				c.require("compute.disks.get", c.resource())
 			}
+			if request, ok := c.body.(*compute.DisksAddResourcePoliciesRequest); ok {
+				c.requireOnLinks("compute.resourcePolicies.use", request.ResourcePolicies...)
+			}
 		},
 		release: func(d *disk) { d.releases.run() },
 	}
 	k := &s.disks
 	k.handle("disks", inZone+"disks", k.getRoute(), k.listRoute(), k.aggregatedListRoute(), k.deleteRoute(),
-		methodRoute(k, "resize", s.resizeDisk), methodRoute(k, "update", s.updateDisk))
+		methodRoute(k, "resize", s.resizeDisk), methodRoute(k, "update", s.updateDisk), methodRoute(k, "setLabels", s.setDiskLabels),
+		methodRoute(k, "addResourcePolicies", s.addDiskPolicy), methodRoute(k, "removeResourcePolicies", s.removeDiskPolicies))
 }
 
 // Disks returns the persistent disks.

@@ -99,10 +99,15 @@ func (s *Server) CreateForeignVM(project, zone string, request *compute.Instance
 	return s.writeAsForeignUser(http.MethodPost, zonal(project, zone).ref("instances", "").String(), encode(request, nil))
 }
 
+// ChangeVM calls one of a VM's methods, such as setTags, as ForeignUser. The method may end in a query.
+func (s *Server) ChangeVM(project, zone, name, method string, request any) error {
+	_, err := s.writeAsForeignUser(http.MethodPost, zonal(project, zone).ref("instances", name).String()+"/"+method, encode(request, nil))
+	return err
+}
+
 // SetForeignLabels replaces a VM's labels as ForeignUser.
 func (s *Server) SetForeignLabels(project, zone, name string, request *compute.InstancesSetLabelsRequest) error {
-	_, err := s.writeAsForeignUser(http.MethodPost, zonal(project, zone).ref("instances", name).String()+"/setLabels", encode(request, nil))
-	return err
+	return s.ChangeVM(project, zone, name, "setLabels", request)
 }
 
 // CreateForeignAddress reserves an address as ForeignUser, and returns its id. An empty region means global.
@@ -147,7 +152,8 @@ func regionOrGlobal(project, region string) place {
 // writeAsForeignUser completes a write at once, and returns the id of its resource.
 // The API's rules for the resource apply, but faults, quotas and roles do not.
 func (s *Server) writeAsForeignUser(verb, path string, body []byte) (uint64, error) {
-	c, err := s.parseCall(&http.Request{Method: verb, URL: &url.URL{Path: "/compute/v1/" + path}}, body)
+	path, query, _ := strings.Cut(path, "?")
+	c, err := s.parseCall(&http.Request{Method: verb, URL: &url.URL{Path: "/compute/v1/" + path, RawQuery: query}}, body)
 	if err != nil {
 		return 0, err
 	}

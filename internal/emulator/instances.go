@@ -43,6 +43,8 @@ func (s *Server) serveInstances() {
 		methodRoute(k, "setTags", s.setInstanceTags),
 		methodRoute(k, "setMetadata", s.setInstanceMetadata),
 		methodRoute(k, "setDeletionProtection", s.setDeletionProtection),
+		methodRoute(k, "setMachineType", s.setMachineType),
+		methodRoute(k, "setServiceAccount", s.setServiceAccount),
 		read("getSerialPortOutput", s.getSerialPortOutput))
 }
 
@@ -179,12 +181,17 @@ func (s *Server) addInstance(v *vm) {
 	v.Fingerprint, v.LabelFingerprint, v.CpuPlatform = s.newFingerprint(), labelFingerprint(v.Labels), "Unknown CPU Platform"
 	v.Params, v.ResourceStatus, v.ForceSendFields = nil, nil, instanceAlwaysSends
 	v.Tags = fingerprintedTags(cmp.Or(v.Tags, &compute.Tags{}).Items)
-	for _, account := range v.ServiceAccounts {
+	v.storeAccounts(v.ServiceAccounts)
+	s.storeMetadata(v, v.Metadata)
+}
+
+func (v *vm) storeAccounts(accounts []*compute.ServiceAccount) {
+	for _, account := range accounts {
 		if account.Email == "default" {
 			account.Email = defaultServiceAccount(v.ref.project)
 		}
 	}
-	s.storeMetadata(v, v.Metadata)
+	v.ServiceAccounts = accounts
 }
 
 func (s *Server) storeLabels(v *vm, labels map[string]string) {

@@ -69,9 +69,16 @@ func (s *Server) resolvePolicies(field string, links []string, user ref) ([]*pol
 	return policies, nil
 }
 
+func (s *Server) checkPolicyCount(field string, onDisk int) *Error {
+	if onDisk > 1 && s.config.Facts.OnePolicyPerDisk {
+		return invalid(field, "", "A disk can have at most one resource policy.")
+	}
+	return nil
+}
+
 func (s *Server) planDiskPolicies(d *disk, field string) ([]*policy, *Error) {
-	if len(d.ResourcePolicies) > 1 && s.config.Facts.OnePolicyPerDisk {
-		return nil, invalid(field, "", "A disk can have at most one resource policy.")
+	if err := s.checkPolicyCount(field, len(d.ResourcePolicies)); err != nil {
+		return nil, err
 	}
 	return s.resolvePolicies(field, d.ResourcePolicies, d.ref)
 }

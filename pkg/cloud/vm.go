@@ -5,7 +5,9 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
+	"unique"
 
 	"google.golang.org/api/compute/v1"
 
@@ -17,6 +19,7 @@ const (
 	vmFields = "name,id,creationTimestamp,status,labels,tags(items),metadata(fingerprint),machineType,deletionProtection," +
 		"scheduling(preemptible,provisioningModel,maxRunDuration,instanceTerminationAction,onHostMaintenance,automaticRestart)," +
 		"resourceStatus(scheduling(terminationTimestamp),upcomingMaintenance),guestAccelerators(acceleratorType)," +
+		"serviceAccounts(email,scopes)," +
 		"networkInterfaces(networkIP,ipv6Address,accessConfigs(natIP),ipv6AccessConfigs(externalIpv6))"
 	vmListFields = "nextPageToken,items(" + vmFields + ")"
 )
@@ -34,6 +37,8 @@ type VM struct {
 	MachineType, Accelerator string
 	// MetadataFingerprint changes whenever the metadata does.
 	MetadataFingerprint string
+	// account is zero for a VM without one. All the VMs of a pool share one copy.
+	account unique.Handle[serviceAccount]
 
 	// ProvisioningModel is Google's value, such as STANDARD or FLEX_START. Old VMs may have none.
 	ProvisioningModel  string
@@ -47,6 +52,18 @@ type VM struct {
 	// These are nil unless Google has announced one.
 	End         *End
 	Maintenance *Maintenance
+}
+
+// serviceAccount has its scopes separated by spaces, so that it is comparable.
+type serviceAccount struct{ email, scopes string }
+
+// ServiceAccounts returns the identity that the VM runs as, if it has one.
+func (v *VM) ServiceAccounts() []*compute.ServiceAccount {
+	if v.account == (unique.Handle[serviceAccount]{}) {
+		return nil
+	}
+	account := v.account.Value()
+	return []*compute.ServiceAccount{{Email: account.email, Scopes: strings.Fields(account.scopes)}}
 }
 
 // Address is one IP of a VM.
@@ -85,6 +102,9 @@ func summarize(instance *compute.Instance) *VM {
 	}
 	if instance.Tags != nil {
 		vm.Tags = instance.Tags.Items
+	}
+	if accounts := instance.ServiceAccounts; len(accounts) > 0 {
+		vm.account = unique.Make(serviceAccount{accounts[0].Email, strings.Join(slices.Sorted(slices.Values(accounts[0].Scopes)), " ")})
 	}
 	if len(instance.GuestAccelerators) > 0 {
 		vm.Accelerator = names.LastSegment(instance.GuestAccelerators[0].AcceleratorType)
@@ -134,7 +154,7 @@ func (v *VM) equal(other *VM) bool {
 	}
 	return v.ID == other.ID && v.Status == other.Status && v.MachineType == other.MachineType && v.Accelerator == other.Accelerator &&
 		v.Interruptible == other.Interruptible && v.DeletionProtection == other.DeletionProtection &&
-		v.MetadataFingerprint == other.MetadataFingerprint && v.ProvisioningModel == other.ProvisioningModel &&
+		v.MetadataFingerprint == other.MetadataFingerprint && v.ProvisioningModel == other.ProvisioningModel && v.account == other.account &&
 		sameValue(v.End, other.End) && sameValue(v.Maintenance, other.Maintenance) &&
 		slices.Equal(v.Addresses, other.Addresses) && slices.Equal(v.Tags, other.Tags) && maps.Equal(v.Labels, other.Labels)
 }

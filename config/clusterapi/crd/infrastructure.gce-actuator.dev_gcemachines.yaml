@@ -43,6 +43,14 @@ spec:
       name: ProviderID
       priority: 1
       type: string
+    - jsonPath: .status.conditions[?(@.type=="OnFallback")].status
+      name: Fallback
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Drifted")].status
+      name: Drifted
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -200,7 +208,7 @@ spec:
                     labels:
                       additionalProperties:
                         type: string
-                      description: labels are put on the disk.
+                      description: labels are put on the disk. Edits apply in place.
                       type: object
                     provisionedIops:
                       description: provisionedIops is the IOPS of a Hyperdisk or a
@@ -501,6 +509,14 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              onDrift:
+                description: |-
+                  onDrift says what happens when someone changes the VM. Revert puts back its labels, tags, metadata and deletion
+                  protection. Default: Report.
+                enum:
+                - Report
+                - Revert
+                type: string
               onHostMaintenance:
                 description: onHostMaintenance says whether the VM is moved or stopped
                   when its host is serviced.
@@ -586,8 +602,9 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               resourcePolicies:
-                description: resourcePolicies names ComputeResourcePolicies of this
-                  namespace, for the VM and its disks.
+                description: |-
+                  resourcePolicies names ComputeResourcePolicies of this namespace, for the VM and its disks. Edits to those for disks
+                  apply in place.
                 items:
                   pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   type: string

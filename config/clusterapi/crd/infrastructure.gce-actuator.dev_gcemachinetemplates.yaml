@@ -220,7 +220,8 @@ spec:
                             labels:
                               additionalProperties:
                                 type: string
-                              description: labels are put on the disk.
+                              description: labels are put on the disk. Edits apply
+                                in place.
                               type: object
                             provisionedIops:
                               description: provisionedIops is the IOPS of a Hyperdisk
@@ -529,6 +530,14 @@ spec:
                           type: object
                         type: array
                         x-kubernetes-list-type: atomic
+                      onDrift:
+                        description: |-
+                          onDrift says what happens when someone changes the VM. Revert puts back its labels, tags, metadata and deletion
+                          protection. Default: Report.
+                        enum:
+                        - Report
+                        - Revert
+                        type: string
                       onHostMaintenance:
                         description: onHostMaintenance says whether the VM is moved
                           or stopped when its host is serviced.
@@ -616,8 +625,9 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       resourcePolicies:
-                        description: resourcePolicies names ComputeResourcePolicies
-                          of this namespace, for the VM and its disks.
+                        description: |-
+                          resourcePolicies names ComputeResourcePolicies of this namespace, for the VM and its disks. Edits to those for disks
+                          apply in place.
                         items:
                           pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                           type: string

@@ -51,6 +51,7 @@ func TestEveryFieldSurvivesTheWayToMachineAPIAndBack(t *testing.T) {
 		fill(t, reflect.ValueOf(&want).Elem(), new(0))
 		// Parse unsets an option whose value is wrong in itself.
 		want.ProvisioningModel, want.OnStockout, want.InternalAddress.Pool, want.ExternalAddress.Name = model, infrav1.StockoutFail, "", ""
+		want.OnDrift = infrav1.DriftRevert
 		want.Fallback[0].ProvisioningModel, want.Fallback[1].ProvisioningModel = infrav1.Standard, ""
 		// This entry has nothing for the annotation, but must keep its place there.
 		want.Disks = append([]infrav1.Disk{{Boot: true}}, want.Disks...)

@@ -21,6 +21,8 @@ var (
 	protection      = feature{"instances.setDeletionProtection", "instances.update"}
 	diskGrowth      = feature{"disks.resize"}
 	diskTuning      = feature{"disks.get", "disks.update"}
+	diskLabels      = feature{"disks.get", "disks.setLabels"}
+	diskPolicies    = feature{"disks.get", "disks.addResourcePolicies", "disks.removeResourcePolicies"}
 	targetPools     = feature{"targetPools"}
 	backendServices = feature{
 		"instanceGroups.get", "instanceGroups.insert", "instanceGroups.listInstances", "instanceGroups.addInstances",

@@ -10,7 +10,7 @@ import (
 
 func TestFeaturesAndTheTableOfCallsAgree(t *testing.T) {
 	all := slices.Concat(vms, networkTags, protection, targetPools, backendServices, imageByName, imageByFamily, zonesOfRegion, diagnosis,
-		unusedGroups, leftovers, diskGrowth, diskTuning)
+		unusedGroups, leftovers, diskGrowth, diskTuning, diskLabels, diskPolicies)
 	for _, place := range everywhere() {
 		all = append(all, callsFor(place)...)
 	}

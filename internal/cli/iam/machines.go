@@ -72,8 +72,7 @@ func (n *needs) references(namespace string, in translate.Input, entries []plan.
 	}
 	for _, name := range in.Spec.ResourcePolicies {
 		// A policy that is not among the manifests is assumed to be for disks, which needs more permissions.
-		doc := n.set.Find(kinds.ResourcePolicy.Group, kinds.ResourcePolicy.Kind, namespace, name)
-		if doc == nil || doc.Has("spec.snapshotSchedulePolicy") || doc.Has("spec.diskConsistencyGroupPolicy") {
+		if forDisks, found := plan.PolicyForDisks(n.set, namespace, name); forDisks || !found {
 			references.DiskPolicies = append(references.DiskPolicies, name)
 		} else {
 			references.InstancePolicies = append(references.InstancePolicies, name)
@@ -99,7 +98,8 @@ func (n *needs) addVM(in translate.Input, controlPlane bool) {
 		}
 	}
 	need(vm.Tags != nil, networkTags.permissions()...)
-	need(vm.DeletionProtection, protection.permissions()...)
+	// Revert also lifts protection that someone else has set.
+	need(vm.DeletionProtection || in.Spec.OnDrift == infrav1.DriftRevert, protection.permissions()...)
 	need(len(in.Spec.TargetPools) > 0, targetPools.permissions()...)
 	need(controlPlane, controlPlanePermissions()...)
 	need(len(vm.ResourcePolicies) > 0, "compute.resourcePolicies.use")
@@ -114,13 +114,14 @@ func (n *needs) addVM(in translate.Input, controlPlane bool) {
 	for _, disk := range vm.Disks {
 		params := disk.InitializeParams
 		need(len(params.Labels) > 0, "compute.disks.setLabels")
-		need(len(params.ResourcePolicies) > 0, "compute.disks.addResourcePolicies", "compute.resourcePolicies.use")
+		need(len(params.ResourcePolicies) > 0, diskPolicies.permissions()...)
 		n.addImage(in.Project, disk)
 		n.addKey(in.Project, disk.DiskEncryptionKey)
 	}
 	need(n.DiskGrowth, diskGrowth.permissions()...)
 	for _, disk := range in.Spec.Disks {
 		need(disk.ProvisionedIOPS > 0 || disk.ProvisionedThroughput > 0, diskTuning.permissions()...)
+		need(len(disk.Labels) > 0, diskLabels.permissions()...)
 	}
 	n.addTaggedFields(in)
 	for _, nic := range vm.NetworkInterfaces {

@@ -59,6 +59,11 @@ func TestEachFeatureAddsOnlyItsOwnPermissions(t *testing.T) {
 		{disk: "sizeGb: 100"},
 		{disk: "provisionedIops: 6000", want: "my-project disks.get, my-project disks.update"},
 		{disk: "provisionedThroughput: 290", want: "my-project disks.get, my-project disks.update"},
+		{disk: "labels: {team: a}", want: "my-project disks.get"},
+		{rest: "resourcePolicies: [nightly]", want: "my-project disks.addResourcePolicies, my-project disks.get, " +
+			"my-project disks.removeResourcePolicies, my-project resourcePolicies.use"},
+		{rest: "onDrift: Report"},
+		{rest: "onDrift: Revert", want: "my-project instances.setDeletionProtection, my-project instances.update"},
 		{disk: "storagePool: fast", want: "my-project storagePools.use"},
 		{disk: "storagePool: projects/storage/zones/us-central1-a/storagePools/fast", want: "storage storagePools.use"},
 		{rest: "networkInterfaces: [{stackType: IPV4_IPV6, ipv6AccessConfigs: [{}]}]", want: "my-project subnetworks.useExternalIp"},

@@ -37,6 +37,9 @@ const (
 	// InPlaceOnMachines changes are to a template, and so for new Machines only,
 	// but the same edit to an existing Machine is applied in place.
 	InPlaceOnMachines Effect = "newMachinesOrEditInPlace"
+	// InPlaceIfForDisks changes are to resource policies that the manifests lack. On an existing Machine, those for
+	// disks are changed in place, and any other needs a new Machine.
+	InPlaceIfForDisks Effect = "inPlaceIfForDisks"
 	// Refused changes are to a field that is fixed once the object exists.
 	Refused Effect = "refused"
 )
@@ -52,6 +55,8 @@ type Change struct {
 
 	// edit is what the controller makes of a change to a field of a VM's spec that has a hash.
 	edit drift.Effect
+	// unsure is set if that holds only for policies that are for disks.
+	unsure bool
 }
 
 // Against returns entries with their actions and changes since old, followed by

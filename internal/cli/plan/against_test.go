@@ -36,6 +36,8 @@ func TestAgainst(t *testing.T) {
 		{machineYAML, "zone:", "deletionProtection: true, zone:", "deletionProtection false true inPlace"},
 		{machineYAML, "boot:", "sizeGb: 20, boot:", "disks[0].sizeGb 0 20 inPlace"},
 		{machineYAML, "zone:", "gcpMetadata: [{key: user-data, value: x}], zone:", `gcpMetadata.user-data null "[redacted]" inPlace`},
+		{machineYAML, "boot:", "labels: {team: a}, boot:", `disks[0].labels[team] null "a" inPlace`},
+		{machineYAML, annotation, "gce-actuator.dev/on-drift: Revert", `annotations[gce-actuator.dev/on-drift] null "Revert" inPlace`},
 		{machineYAML, annotation, "gce-actuator.dev/paused: 'true'", `annotations[gce-actuator.dev/paused] null "true" inPlace`},
 		{
 			machineYAML, annotation, "gce-actuator.dev/on-stockout: Fail",
@@ -64,6 +66,30 @@ func TestAgainst(t *testing.T) {
 		}
 		if got := strings.Join(changes, "; "); got != c.want || (entry.Action == plan.Unchanged) != (c.want == "") {
 			t.Errorf("%q: %s with %s, want %s", c.new, entry.Action, got, c.want)
+		}
+	}
+}
+
+func TestTheEffectOfAPolicyDependsOnItsKind(t *testing.T) {
+	const policy = `---
+{apiVersion: compute.cnrm.cloud.google.com/v1beta1, kind: ComputeResourcePolicy, metadata: {name: %s}, spec: {region: us-east1, %s}}
+`
+	policies := fmt.Sprintf(policy, "spread", "groupPlacementPolicy: {availabilityDomainCount: 2}") +
+		fmt.Sprintf(policy, "nightly", "snapshotSchedulePolicy: {schedule: {dailySchedule: {daysInCycle: 1, startTime: '04:00'}}}")
+	planned := func(list string) []plan.Entry {
+		text := strings.Replace(machineYAML, "example.com/a: b", "gce-actuator.dev/resource-policies: '"+list+"'", 1)
+		entries, _ := plan.Run(manifest.Parse("f", []byte(text+policies)), "my-project")
+		return entries
+	}
+	for edit, want := range map[[2]string]plan.Effect{
+		{"spread", "spread,nightly"}:    plan.InPlace,
+		{"nightly", ""}:                 plan.InPlace,
+		{"nightly,spread", "nightly"}:   plan.NewMachinesOnly,
+		{"nightly", "elsewhere"}:        plan.InPlaceIfForDisks,
+		{"nightly", "elsewhere,spread"}: plan.NewMachinesOnly,
+	} {
+		if changes := plan.Against(planned(edit[1]), planned(edit[0]))[0].Changes; len(changes) != 1 || changes[0].Effect != want {
+			t.Errorf("%q: got %+v, want %s", edit, changes, want)
 		}
 	}
 }

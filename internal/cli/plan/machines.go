@@ -20,6 +20,7 @@ func planMachines(doc, earlier *manifest.Document, all *manifest.Set, project st
 	entries := make([]Entry, len(inputs))
 	for i, in := range inputs {
 		entries[i] = vmEntry(in, project, doc.Kind != "Machine" && doc.Kind != "GCEMachine")
+		entries[i].policies = policyEffects(all, doc.Namespace, in.Spec.ResourcePolicies)
 		if doc.Kind == "GCEMachineTemplate" {
 			entries[i].effect = immutableTemplate(doc, earlier, entries[i].effect)
 		}
@@ -120,6 +121,12 @@ func judgeVM(changes []Change, old, current Entry) (kept []Change) {
 		if at >= 0 {
 			change.edit = differences[at].Effect
 		}
+		if key == drift.ResourcePolicies {
+			effect := policiesEffect(old.policies, current.policies)
+			if change.unsure = effect == InPlaceIfForDisks; effect == NewMachinesOnly {
+				change.edit = drift.Replace
+			}
+		}
 		if _, hashed := drift.EffectOf(key); at >= 0 || !hashed {
 			kept = append(kept, change)
 		}
@@ -129,10 +136,12 @@ func judgeVM(changes []Change, old, current Entry) (kept []Change) {
 
 func vmEffect(change Change, isTemplate bool) Effect {
 	// Of the fields without a hash, only these matter once the VM exists.
-	inPlace := change.edit == drift.InPlace || slices.Contains([]string{"paused", "drainBeforeEnd"}, hashKey(change.Path))
+	inPlace := change.edit == drift.InPlace || slices.Contains([]string{"paused", "on-drift", "drainBeforeEnd"}, hashKey(change.Path))
 	switch {
 	case change.edit == drift.None:
 		return NoEffect
+	case change.unsure:
+		return InPlaceIfForDisks
 	case inPlace && isTemplate:
 		return InPlaceOnMachines
 	case inPlace:

@@ -44,9 +44,10 @@ type Entry struct {
 	variant string
 	// compared is the JSON tree in which Against looks for changes.
 	compared map[string]any
-	// hashes and disks are set for a VM.
-	hashes map[string]string
-	disks  []infrav1.Disk
+	// These three are set for a VM.
+	hashes   map[string]string
+	disks    []infrav1.Disk
+	policies map[string]Effect
 	// effect says what a change to compared does.
 	effect func(Change) Effect
 	// desired is set, in place of effect, for one of a GCECluster's resources.

@@ -18,6 +18,7 @@ var effectText = map[Effect]string{
 	InPlace:           "applied in place",
 	NewMachinesOnly:   "for new Machines only",
 	InPlaceOnMachines: "for new Machines only; applied in place if made on a Machine",
+	InPlaceIfForDisks: "on a Machine, applied in place if these policies are for disks; otherwise for new Machines only",
 	Refused:           "refused: the field cannot change",
 }
 

@@ -64,7 +64,8 @@ const (
 func (r Reason) Routine() bool {
 	switch r {
 	case ReasonCreating, ReasonStarting, ReasonRunning, ReasonUpdating, ReasonUpToDate, ReasonUnderstood, ReasonDeleting,
-		ReasonDraining, ReasonDrainQueued, ReasonDrainPlanned, ReasonDrainDisabled, ReasonQueued, ReasonWaitingForRoom:
+		ReasonDraining, ReasonDrainQueued, ReasonDrainPlanned, ReasonDrainDisabled, ReasonQueued, ReasonWaitingForRoom,
+		ReasonFirstChoiceUnavailable:
 		return true
 	default:
 		return false

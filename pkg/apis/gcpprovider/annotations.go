@@ -32,6 +32,8 @@ const (
 	optionFallback = "fallback"
 	// optionOnStockout is `Fail` or `Wait`, for when no choice is left.
 	optionOnStockout = "on-stockout"
+	// optionOnDrift is `Report` or `Revert`, for when someone changes the VM.
+	optionOnDrift = "on-drift"
 	// optionReservation is `any`, `none`, a reservation's name, or `projects/OWNER/reservations/NAME` for a shared one.
 	optionReservation = "reservation"
 	// optionPaused stops all writes to the cloud while it is `"true"`.
@@ -53,6 +55,7 @@ var Options = []Option{
 	{optionResourcePolicies, "resourcePolicies", func(s *Spec, text string, _ *Findings) { s.ResourcePolicies = commaList(text) }},
 	{optionFallback, "fallback", func(s *Spec, text string, fs *Findings) { s.Fallback = fs.parseFallbacks(text) }},
 	{optionOnStockout, "onStockout", func(s *Spec, text string, _ *Findings) { s.OnStockout = respell(text, enumValues["onStockout"]...) }},
+	{optionOnDrift, "onDrift", func(s *Spec, text string, _ *Findings) { s.OnDrift = respell(text, enumValues["onDrift"]...) }},
 	{optionReservation, "reservation", func(s *Spec, text string, _ *Findings) { s.Reservation = text }},
 	{optionPaused, "paused", func(s *Spec, text string, fs *Findings) { s.Paused = fs.parsePaused(text) }},
 }
@@ -189,6 +192,14 @@ func (fs *Findings) parseAddress(text string) *infrav1.AddressSource {
 		return nil
 	}
 	return &infrav1.AddressSource{Pool: pool}
+}
+
+// ParseFallback reads one fallback as a record holds it. It returns the zero value for any other text.
+func ParseFallback(text string) infrav1.Fallback {
+	if parsed := new(Findings).parseFallbacks(text); len(parsed) == 1 {
+		return parsed[0]
+	}
+	return infrav1.Fallback{}
 }
 
 func (fs *Findings) parseFallbacks(text string) []infrav1.Fallback {

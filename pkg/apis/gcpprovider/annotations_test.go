@@ -34,6 +34,7 @@ func withEveryOption(t *testing.T) *gcpprovider.Spec {
 		{MachineType: "n2d-standard-4"}, {ProvisioningModel: "Standard"}, {MachineType: "e2-small", ProvisioningModel: "Standard"},
 	}
 	spec.OnStockout, spec.Reservation, spec.Paused = "Wait", "none", true
+	spec.OnDrift = "Revert"
 	return spec
 }
 
@@ -45,6 +46,7 @@ func TestEachOptionHasAnAnnotation(t *testing.T) {
 		prefix + "fallback": "machineType=n2d-standard-4,\n provisioningModel=Standard, " +
 			"machineType = e2-small + provisioningModel=standard,",
 		prefix + "on-stockout": "wait",
+		prefix + "on-drift":    "revert",
 		prefix + "reservation": "None",
 		prefix + "paused":      "true",
 		prefix + "fallbacks":   "x",
@@ -82,6 +84,7 @@ fallback:
   - provisioningModel: Standard
   - {machineType: e2-small, provisioningModel: Standard}
 onStockout: Wait
+onDrift: Revert
 reservation: none
 paused: true
 `)
@@ -148,6 +151,7 @@ func TestBadOptionsAreRefusedAndUnset(t *testing.T) {
 			"machineType=a+machineType=b", many(17, "machineType=t%d"),
 		},
 		"on-stockout": {"Retry"},
+		"on-drift":    {"Replace"},
 		"reservation": {"projects/p/zones/z/reservations/r", `a" OR "b`},
 	}
 	for name, values := range bad {

@@ -52,6 +52,7 @@ func (fs *Findings) checkEachOption(spec *Spec) {
 		fs.requireObjectName("resourcePolicies", "ComputeResourcePolicy", policy)
 	}
 	fs.checkEnum("onStockout", spec.OnStockout)
+	fs.checkEnum("onDrift", spec.OnDrift)
 	fs.checkReservation(spec.Reservation)
 	if len(spec.Fallback) > maxFallbacks {
 		fs.Errorf("fallback", "has %d alternatives; use at most %d", len(spec.Fallback), maxFallbacks)

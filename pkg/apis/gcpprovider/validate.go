@@ -37,6 +37,7 @@ var enumValues = map[string][]string{
 	"provisioningModel":          {infrav1.Spot, infrav1.FlexStart, infrav1.ReservationBound},
 	"fallback.provisioningModel": {infrav1.Standard},
 	"onStockout":                 {infrav1.StockoutFail, infrav1.StockoutWait},
+	"onDrift":                    {infrav1.DriftReport, infrav1.DriftRevert},
 	"confidentialCompute": {
 		infrav1.Enabled, infrav1.Disabled, infrav1.ConfidentialSEV, infrav1.ConfidentialSEVSNP, infrav1.ConfidentialTDX,
 	},

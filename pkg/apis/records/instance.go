@@ -51,6 +51,12 @@ type Instance struct {
 	Uninspected bool `json:"uninspected,omitempty"`
 	// Differs lists the fields in which the VM was last found to differ from the spec.
 	Differs []string `json:"differs,omitempty"`
+	// MetadataSeen is Google's fingerprint of the VM's metadata when that last matched the spec, or was first seen.
+	MetadataSeen string `json:"metadataSeen,omitempty"`
+	// Reverting holds the hash of each field that is unapplied only because someone's change to it is being undone.
+	Reverting map[string]string `json:"reverting,omitempty"`
+	// Inapplicable holds the hash of each edit that turned out to need a new VM, although its field can change in place.
+	Inapplicable map[string]string `json:"inapplicable,omitempty"`
 }
 
 // State is how far the creation of a VM has come.
@@ -73,6 +79,11 @@ type Managed struct {
 	Metadata       []string `json:"metadata,omitempty"`
 	TargetPools    []string `json:"targetPools,omitempty"`
 	InstanceGroups []string `json:"instanceGroups,omitempty"`
+	// DiskLabels has the keys of each disk's labels, by the disk's position in the spec.
+	DiskLabels map[int][]string `json:"diskLabels,omitempty"`
+	// These two have the names in the cloud of the resource policies. The VM's own is never removed.
+	DiskPolicies []string `json:"diskPolicies,omitempty"`
+	VMPolicy     string   `json:"vmPolicy,omitempty"`
 }
 
 var errNotJSON = errors.New("it is not the JSON that the controller wrote")
@@ -128,6 +139,19 @@ func (r *Instance) Owns(id uint64, labels map[string]string) bool {
 		return token == r.Token
 	}
 	return r.InstanceID != 0 && id == r.InstanceID
+}
+
+// NeedsReplacement reports whether the controller has found that only a new VM can have the value with that hash in a field
+// which often changes in place. The hash of an unset field is "".
+func (r *Instance) NeedsReplacement(field, wantedHash string) bool {
+	hash, found := r.Inapplicable[field]
+	return found && hash == wantedHash
+}
+
+// IsReverting reports whether the field, with the value of that hash, is being put back on a VM that has drifted.
+func (r *Instance) IsReverting(field, wantedHash string) bool {
+	hash, found := r.Reverting[field]
+	return found && hash == wantedHash
 }
 
 // RequestID returns the id for a write, such as "insert", of the present attempt.

@@ -85,6 +85,15 @@ func (r *Resolver) Resolve(ctx context.Context, machine machines.Ref, spec *gcpp
 	return q.resolved, nil
 }
 
+// ResolvePolicies implements instance.Companions.
+func (r *Resolver) ResolvePolicies(ctx context.Context, machine machines.Ref, spec *gcpprovider.Spec) (translate.References, error) {
+	q := r.newRequest(machine, spec)
+	if err := q.resolvePolicies(ctx, spec.ResourcePolicies); err != nil {
+		return translate.References{}, err
+	}
+	return q.resolved, nil
+}
+
 // Review implements instance.Companions. A ComputeSubnetwork that comes after the VM gets the checks that it would have
 // got before.
 func (r *Resolver) Review(ctx context.Context, machine machines.Ref, spec *gcpprovider.Spec) error {
@@ -102,7 +111,7 @@ func (r *Resolver) Review(ctx context.Context, machine machines.Ref, spec *gcppr
 // Forget implements instance.Companions.
 func (r *Resolver) Forget(machine machines.Key) { r.waiters.forget(claimant(machine)) }
 
-// request is one call of Resolve or Review.
+// request is one call of Resolve, ResolvePolicies or Review.
 type request struct {
 	*Resolver
 	machine  machines.Ref

@@ -56,7 +56,7 @@ func pausedCondition(paused bool) condition.Condition {
 }
 
 func needsAttention(c condition.Condition) bool {
-	return (c.Status != metav1.ConditionTrue || condition.IsNotice(c.Type)) && c.Type != clusterv1.PausedCondition &&
+	return (c.Status != metav1.ConditionTrue || condition.TrueOrAbsent(c.Type)) && c.Type != clusterv1.PausedCondition &&
 		!c.Reason.Routine() && !strings.HasPrefix(string(c.Reason), "WaitingFor")
 }
 

@@ -222,11 +222,12 @@ func readiness(object *infrav1.GCEMachine, status *instance.Status) (ready condi
 		}
 	}
 	ready.Type = clusterv1.ReadyCondition
+	if ready.Reason == condition.ReasonRunning {
+		ready.Message = "" // It could only name the fallback, which follows.
+	}
 	// Cluster API copies only this condition to the Machine, as InfrastructureReady.
-	for _, notice := range status.Conditions {
-		if condition.IsNotice(notice.Type) {
-			ready.Message = strings.TrimSpace(ready.Message + " " + notice.Message)
-		}
+	for _, repeated := range []string{condition.OnFallback, condition.Drifted, condition.HostMaintenance, condition.InstanceEnding} {
+		ready.Message = strings.TrimSpace(ready.Message + " " + standingMessage(object, status, repeated))
 	}
 	if status.Outcome != instance.Unknown {
 		return ready, known
@@ -234,4 +235,16 @@ func readiness(object *infrav1.GCEMachine, status *instance.Status) (ready condi
 	ready.Status = metav1.ConditionUnknown
 	earlier := meta.FindStatusCondition(object.Status.Conditions, clusterv1.ReadyCondition)
 	return ready, known && (earlier == nil || earlier.Status == metav1.ConditionUnknown || !object.Status.Initialization.Provisioned)
+}
+
+// standingMessage returns the message of a condition that is true or absent, or "" if it is absent.
+func standingMessage(object *infrav1.GCEMachine, status *instance.Status, conditionType string) string {
+	if at := slices.IndexFunc(status.Conditions, func(c condition.Condition) bool { return c.Type == conditionType }); at >= 0 {
+		return status.Conditions[at].Message
+	}
+	earlier := meta.FindStatusCondition(object.Status.Conditions, conditionType)
+	if earlier == nil || status.Outcome != instance.Exists || status.Withdraws(conditionType) {
+		return ""
+	}
+	return earlier.Message
 }

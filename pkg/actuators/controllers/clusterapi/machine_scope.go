@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -171,6 +172,7 @@ func (r *machineReconciler) forEngine(object *infrav1.GCEMachine, scope machineS
 		return patch(ctx, r.client, object, func(next *infrav1.GCEMachine) { setRecord(next, record) })
 	}
 	hooks.DeleteMachine = func(ctx context.Context, why string) error { return r.deleteBeforeEnd(ctx, object, scope.machine, why) }
+	hooks.Announce = func(reason, message string) { r.events.Event(object, corev1.EventTypeNormal, reason, message) }
 	hooks.OwnersCredentials = func(context.Context) (string, error) {
 		return ptr.Deref(scope.defaults.CredentialsSecret, infrav1.LocalReference{}).Name, nil
 	}

@@ -91,6 +91,7 @@ func (r *reconcile) adopt(ctx context.Context, vm *cloud.VM, unfinished bool) er
 	record.State, record.InstanceID, record.Token = records.Built, vm.ID, cmp.Or(token, record.Token)
 	record.Fallback, record.FallbackDisks, record.SentAt, record.Queues, record.Uninspected = "", "", 0, false, true
 	record.Applied, record.Managed = maps.Clone(r.hashes), r.wantedEntries()
+	record.Reverting, record.Inapplicable = nil, nil
 	if unfinished {
 		record.Applied = withoutLoadBalancers(r.hashes)
 	}

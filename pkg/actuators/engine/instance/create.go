@@ -213,7 +213,7 @@ func (c *creation) nextAttempt(ctx context.Context, r *reconcile) (Status, error
 			r.record.FallbackDisks = disks
 		}
 	}
-	r.record.Applied, r.record.Managed = withoutLoadBalancers(r.hashes), r.wantedEntries()
+	r.record.Applied, r.record.Managed = withoutLoadBalancers(r.hashes), withPolicies(r.wantedEntries(), request.input.References)
 	if err := r.checkRoom(); err != nil {
 		r.record = idle
 		return Status{}, err

@@ -2,6 +2,7 @@ package instance
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +19,12 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
-func isDiskField(key string) bool { return gcpprovider.TopField(key) == drift.Disks }
+// isDiskField reports whether an edit of the field with that key is made on disks, and not on the VM.
+func isDiskField(key string) bool {
+	return gcpprovider.TopField(key) == drift.Disks || key == drift.ResourcePolicies
+}
+
+func isLocalSSD(disk *compute.AttachedDisk) bool { return disk.Type == "SCRATCH" }
 
 // disk applies an edit of one field of one disk. Fields that were not edited stay as they are, even if they differ from the spec.
 func (e *edit) disk(ctx context.Context, current *compute.Instance, key string) error {
@@ -32,6 +38,8 @@ func (e *edit) disk(ctx context.Context, current *compute.Instance, key string) 
 	switch {
 	case have == nil:
 		e.result.differs = append(e.result.differs, drift.Disks)
+	case field == drift.DiskLabels:
+		return e.diskLabels(ctx, index, request.Disks[index], have)
 	case field != drift.DiskSize:
 		return e.retune(ctx, index, wanted, names.LastSegment(have.Source))
 	case !drift.CanGrow(have.DiskSizeGb, wanted):
@@ -40,6 +48,22 @@ func (e *edit) disk(ctx context.Context, current *compute.Instance, key string) 
 		return e.client.ResizeDisk(ctx, e.where, names.LastSegment(have.Source), wanted.SizeGB)
 	}
 	return nil
+}
+
+func (e *edit) diskLabels(ctx context.Context, index int, wanted, have *compute.AttachedDisk) error {
+	if isLocalSSD(have) {
+		return nil // It has no labels of its own.
+	}
+	name := names.LastSegment(have.Source)
+	disk, err := e.client.ReadDisk(ctx, e.where, name)
+	if err != nil {
+		return err
+	}
+	labels := editedLabels(disk.Labels, wanted.InitializeParams.Labels, e.managed.DiskLabels[index], e.input.Spec.Disks[index].Labels)
+	if maps.Equal(labels, disk.Labels) {
+		return nil
+	}
+	return e.client.SetDiskLabels(ctx, e.where, name, labels, disk.LabelFingerprint)
 }
 
 // retune makes all the disk's edits in one update, since its size and its two rates limit each other.

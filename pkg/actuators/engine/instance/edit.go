@@ -31,6 +31,8 @@ type edit struct {
 	// The entries that are in managed but not in wanted are to be removed.
 	managed, wanted records.Managed
 	membership      cloud.Membership
+	// reverts is set if the edit undoes drift, which the inventory goes on showing until its next list.
+	reverts bool
 	// retuned has the outcome of the one update of each disk, by its index.
 	retuned map[int]error
 	result  editResult
@@ -65,6 +67,12 @@ func (e *edit) run(ctx context.Context, _ *progress) editResult {
 		}
 		e.result.uncertain = e.result.uncertain || cloud.Classify(err).Uncertain
 	}
+	if e.reverts && len(e.result.applied) > 0 {
+		// Without this read, a change that is made again before the next list would show only at the next inspection.
+		if vm, err := e.client.ReadVM(ctx, e.where); err == nil {
+			e.result.vm = vm
+		}
+	}
 	return e.result
 }
 
@@ -90,6 +98,8 @@ func (e *edit) apply(ctx context.Context, field string) error {
 		return e.loadBalancer(ctx)
 	case drift.DeletionProtection:
 		return e.protection(ctx, current)
+	case drift.ResourcePolicies:
+		return e.diskPolicies(ctx, current)
 	}
 	if isDiskField(field) {
 		return e.disk(ctx, current, field)
@@ -108,19 +118,25 @@ func (e *edit) protection(ctx context.Context, current *compute.Instance) (err e
 }
 
 func (e *edit) labels(ctx context.Context, current *compute.Instance) error {
-	labels, translated := map[string]string{}, translate.Labels(e.input)
-	maps.Copy(labels, current.Labels)
-	for _, key := range without(e.managed.Labels, []string{records.OwnerLabel}) {
+	labels := editedLabels(current.Labels, translate.Labels(e.input), e.managed.Labels, e.input.Spec.Labels)
+	if maps.Equal(labels, current.Labels) {
+		return nil
+	}
+	return e.client.SetInstanceLabels(ctx, e.where, e.id, labels, current.LabelFingerprint)
+}
+
+// editedLabels returns the current labels, with the keys that are managed or in the spec as a new resource would have them.
+func editedLabels(current, translated map[string]string, managed []string, inSpec map[string]string) map[string]string {
+	labels := map[string]string{}
+	maps.Copy(labels, current)
+	for _, key := range without(slices.AppendSeq(slices.Clone(managed), maps.Keys(inSpec)), []string{records.OwnerLabel}) {
 		if value, ok := translated[key]; ok {
 			labels[key] = value
 		} else {
 			delete(labels, key)
 		}
 	}
-	if maps.Equal(labels, current.Labels) {
-		return nil
-	}
-	return e.client.SetInstanceLabels(ctx, e.where, e.id, labels, current.LabelFingerprint)
+	return labels
 }
 
 func (e *edit) tags(ctx context.Context, current *compute.Instance) error {

@@ -73,6 +73,7 @@ type machine struct {
 	status  instance.Status
 	err     error
 	reasons []condition.Reason
+	events  []string
 }
 
 func withFixture(t *testing.T, test func(*fixture)) { withFacts(t, emulator.Facts{}, test) }
@@ -89,10 +90,8 @@ func withFacts(t *testing.T, facts emulator.Facts, test func(*fixture)) {
 		}, funcr.Options{}))
 
 		companions := NewMockCompanions(gomock.NewController(t))
-		companions.EXPECT().Resolve(gomock.Any(), gomock.Any(), gomock.Any()).AnyTimes().DoAndReturn(
-			func(context.Context, machines.Ref, *gcpprovider.Spec) (translate.References, error) {
-				return translate.References{}, f.resolveErr
-			})
+		companions.EXPECT().Resolve(gomock.Any(), gomock.Any(), gomock.Any()).AnyTimes().DoAndReturn(f.resolve)
+		companions.EXPECT().ResolvePolicies(gomock.Any(), gomock.Any(), gomock.Any()).AnyTimes().DoAndReturn(f.resolve)
 		companions.EXPECT().Review(gomock.Any(), gomock.Any(), gomock.Any()).AnyTimes()
 		companions.EXPECT().Forget(gomock.Any()).AnyTimes()
 		clients := cloud.NewClients(ctx, cloud.Config{ComputeEndpoint: f.google.URL, Transport: f.google.Transport(), OnCall: f.onCall})
@@ -102,6 +101,23 @@ func withFacts(t *testing.T, facts emulator.Facts, test func(*fixture)) {
 		f.setSecret("user-data", "userData", []byte(joinToken))
 		test(f)
 	})
+}
+
+// resolve finds the resource policies that the cloud has, and waits for one that is named "missing".
+func (f *fixture) resolve(_ context.Context, _ machines.Ref, spec *gcpprovider.Spec) (found translate.References, _ error) {
+	for _, policy := range f.google.ResourcePolicies(project) {
+		switch {
+		case !slices.Contains(spec.ResourcePolicies, policy.Name):
+		case policy.GroupPlacementPolicy != nil:
+			found.InstancePolicies = append(found.InstancePolicies, policy.SelfLink)
+		default:
+			found.DiskPolicies = append(found.DiskPolicies, policy.SelfLink)
+		}
+	}
+	if slices.Contains(spec.ResourcePolicies, "missing") {
+		return found, condition.Problemf(condition.ReasonCompanionNotFound, "There is no such policy.")
+	}
+	return found, f.resolveErr
 }
 
 func (f *fixture) onCall(call cloud.CallResult) {
@@ -210,6 +226,7 @@ func (m *machine) reconcile() {
 	}
 	unclaimed := func(context.Context, string) (bool, error) { return false, nil }
 	hooks := instance.Hooks{Wake: m.wake, Save: m.save, Claimed: unclaimed, DeleteMachine: m.deleteMachine}
+	hooks.Announce = func(reason, message string) { m.events = append(m.events, reason+": "+message) }
 	m.status, m.err = step(ctx, &instance.Machine{Description: new(m.Description), Hooks: hooks})
 	m.ProviderID = cmp.Or(m.status.ProviderID, m.ProviderID)
 	if m.status.Record != "" {

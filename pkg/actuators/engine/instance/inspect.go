@@ -7,6 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/api/compute/v1"
+	"k8s.io/utils/ptr"
+
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
@@ -18,42 +21,48 @@ import (
 const recheckPeriod = 10 * time.Minute
 
 // inspection compares the real VM with the spec, where the record's hashes cannot be trusted to: after an adoption, while
-// differences remain, and when the inventory shows one. It only reports, since whoever changed the VM may have had a reason.
+// differences remain, and when the inventory shows one. The inventory may be older than our last edit, so only a direct read counts.
 type inspection struct {
-	job *job[[]drift.Mismatch]
+	job *job[inspectionResult]
 	// subject describes the spec and the VM that the job is about.
 	subject string
-	// metadata is the fingerprint of the metadata that was last compared, or first seen.
+}
+
+type inspectionResult struct {
+	mismatches []drift.Mismatch
+	// metadata is the fingerprint of the metadata that was compared.
 	metadata string
 }
 
 // step returns the differences. known is false while the VM is being read.
 func (in *inspection) step(r *reconcile, client *cloud.Client, vm *cloud.VM) (found []drift.Mismatch, known bool) {
 	record, spec := &r.record, r.machine.Spec
-	// A fallback, or an edit of the machine type, is reported already.
-	skipType := record.Fallback != "" || record.Applied["machineType"] != r.hashes["machineType"]
-	newMetadata := len(spec.Metadata) > 0 && cmp.Or(in.metadata, vm.MetadataFingerprint) != vm.MetadataFingerprint
-	if !record.Uninspected && len(record.Differs) == 0 && !newMetadata && !drift.Glance(spec, vm, skipType) {
+	newMetadata := record.MetadataSeen != "" && record.MetadataSeen != vm.MetadataFingerprint
+	changed := slices.ContainsFunc(drift.Glance(spec, vm, gcpprovider.ParseFallback(record.Fallback)), r.unedited)
+	if !record.Uninspected && len(record.Differs) == 0 && !newMetadata && !changed {
 		in.reset()
-		in.metadata = vm.MetadataFingerprint
 		return nil, true
 	}
 	if record.Fallback == "" {
 		record.Fallback = fallbackOf(spec, vm)
 	}
 
-	subject := fmt.Sprint(r.state.specHash, vm.MachineType, vm.Labels, vm.Tags, vm.MetadataFingerprint)
+	subject := fmt.Sprint(r.state.specHash, vm.MachineType, vm.Labels, vm.Tags, vm.MetadataFingerprint, vm.DeletionProtection)
+	for _, account := range vm.ServiceAccounts() {
+		subject += fmt.Sprint(account.Email, account.Scopes)
+	}
 	if in.job == nil || in.subject != subject || in.dueAt().IsZero() {
 		in.job.cancel()
-		where, fallback := record.Location(), record.Fallback != ""
-		in.subject, in.job = subject, startJob(r.state, func(ctx context.Context, progress *progress) []drift.Mismatch {
+		where, fallback := record.Location(), gcpprovider.ParseFallback(record.Fallback)
+		in.subject, in.job = subject, startJob(r.state, func(ctx context.Context, progress *progress) inspectionResult {
 			for {
 				instance, err := client.Instance(ctx, where)
 				if err == nil && instance != nil && instance.Id == vm.ID {
-					return drift.Inspect(spec, where, instance, fallback)
+					metadata := ptr.Deref(instance.Metadata, compute.Metadata{})
+					return inspectionResult{drift.Inspect(spec, where, instance, fallback), metadata.Fingerprint}
 				}
 				if !progress.reportAndBackOff(ctx, remedy.Explain("comparing the VM with the spec", cmp.Or(err, errVMGone))) {
-					return nil
+					return inspectionResult{}
 				}
 			}
 		})
@@ -64,9 +73,9 @@ func (in *inspection) step(r *reconcile, client *cloud.Client, vm *cloud.VM) (fo
 	}
 
 	var differs []string
-	for _, mismatch := range *result {
+	for _, mismatch := range result.mismatches {
 		// The record shows an edit of the spec by itself.
-		if field := mismatch.Field; record.Applied[field] == r.hashes[field] || slices.Contains(record.Differs, field) {
+		if field := mismatch.Field; r.unedited(field) || slices.Contains(record.Differs, field) {
 			differs = append(differs, field)
 		}
 	}
@@ -77,10 +86,23 @@ func (in *inspection) step(r *reconcile, client *cloud.Client, vm *cloud.VM) (fo
 		}
 	}
 	record.Uninspected, record.Differs = false, differs
-	if !slices.Contains(differs, drift.Metadata) {
-		in.metadata = vm.MetadataFingerprint
+	if record.MetadataSeen != "" && r.unedited(drift.Metadata) && !slices.Contains(differs, drift.Metadata) {
+		record.MetadataSeen = result.metadata
 	}
-	return *result, true
+	return result.mismatches, true
+}
+
+// unedited reports whether the spec has the field as the VM was given it, so that a difference is someone else's doing.
+func (r *reconcile) unedited(field string) bool {
+	return r.record.Applied[field] == r.hashes[field] || r.record.IsReverting(field, r.hashes[field])
+}
+
+// noteMetadata keeps a fingerprint in the record while the VM has metadata of the spec's, so that a change shows even after a restart.
+func (r *reconcile) noteMetadata(vm *cloud.VM) {
+	r.record.MetadataSeen = cmp.Or(r.record.MetadataSeen, vm.MetadataFingerprint)
+	if r.record.Applied[drift.Metadata] == "" {
+		r.record.MetadataSeen = ""
+	}
 }
 
 func (in *inspection) reset() {

@@ -26,6 +26,8 @@ type Hooks struct {
 	// DeleteMachine deletes the Machine because its VM is about to end, as the sentence why says. It must fail if the object
 	// has changed since it was read. It returns a Problem, whose message follows "because", if the Machine may not be deleted.
 	DeleteMachine func(ctx context.Context, why string) error
+	// Announce, if set, publishes a normal event about the machine.
+	Announce func(reason, message string)
 	// Claimed reports whether another object has that providerID.
 	Claimed func(ctx context.Context, providerID string) (bool, error)
 	// Autoscaled, if set, reports whether an autoscaler added the object and would look elsewhere once it fails.
@@ -47,6 +49,8 @@ type Companions interface {
 	// Resolve runs before each insert, and must not wait on the cloud. It returns a *condition.Problem for a wait,
 	// which it later ends by waking the machine.
 	Resolve(ctx context.Context, machine machines.Ref, spec *gcpprovider.Spec) (translate.References, error)
+	// ResolvePolicies is Resolve for the resource policies alone. It claims nothing.
+	ResolvePolicies(ctx context.Context, machine machines.Ref, spec *gcpprovider.Spec) (translate.References, error)
 	// Review returns a *condition.Problem if a name in the spec of a machine that has its VM has come to mean something else.
 	Review(ctx context.Context, machine machines.Ref, spec *gcpprovider.Spec) error
 	// Forget drops what is kept for the machine.

@@ -64,6 +64,21 @@ func (mr *MockCompanionsMockRecorder) Resolve(arg0, arg1, arg2 interface{}) *gom
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Resolve", reflect.TypeOf((*MockCompanions)(nil).Resolve), arg0, arg1, arg2)
 }
 
+// ResolvePolicies mocks base method.
+func (m *MockCompanions) ResolvePolicies(arg0 context.Context, arg1 machines.Ref, arg2 *gcpprovider.Spec) (translate.References, error) {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "ResolvePolicies", arg0, arg1, arg2)
+	ret0, _ := ret[0].(translate.References)
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// ResolvePolicies indicates an expected call of ResolvePolicies.
+func (mr *MockCompanionsMockRecorder) ResolvePolicies(arg0, arg1, arg2 interface{}) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "ResolvePolicies", reflect.TypeOf((*MockCompanions)(nil).ResolvePolicies), arg0, arg1, arg2)
+}
+
 // Review mocks base method.
 func (m *MockCompanions) Review(arg0 context.Context, arg1 machines.Ref, arg2 *gcpprovider.Spec) error {
 	m.ctrl.T.Helper()

@@ -2,6 +2,7 @@ package instance
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -67,16 +68,31 @@ func (r *reconcile) checkVM(ctx context.Context, seen *cloud.VM) (Status, error)
 	if status, err = r.withEnd(ctx, client, status); err != nil {
 		return Status{}, err
 	}
-	unapplied, known, err := r.state.update.step(ctx, r, client, vm)
+	found, err := r.state.update.step(ctx, r, client, vm)
 	switch {
 	case err != nil:
 		return Status{}, err
-	case unapplied != nil:
-		status.Conditions = append(status.Conditions, unapplied.Condition(condition.SpecApplied, metav1.ConditionFalse))
-	case known:
+	case found.unapplied != nil:
+		status.Conditions = append(status.Conditions, found.unapplied.Condition(condition.SpecApplied, metav1.ConditionFalse))
+	case found.compared:
 		status.Conditions = append(status.Conditions, upToDate(vm))
 	}
+	if status.driftUnknown = !found.compared; found.drifted != nil {
+		status.Conditions = append(status.Conditions, found.drifted.Condition(condition.Drifted, metav1.ConditionTrue))
+	}
+	if r.record.Fallback != "" {
+		status.Conditions = append(status.Conditions, onFallback(r.machine.Spec, r.record.Fallback))
+	}
 	return r.state.update.withRecheck(r, status), nil
+}
+
+func onFallback(spec *gcpprovider.Spec, fallback string) condition.Condition {
+	message := "The machine runs on a fallback, " + fallback + ", because its first choice"
+	if spec != nil {
+		message += fmt.Sprintf(", %.63s with the provisioning model %.63s,", spec.MachineType, gcpprovider.Model(spec))
+	}
+	return condition.Problemf(condition.ReasonFirstChoiceUnavailable, "%s could not be had.", message).
+		Condition(condition.OnFallback, metav1.ConditionTrue)
 }
 
 func upToDate(vm *cloud.VM) condition.Condition {

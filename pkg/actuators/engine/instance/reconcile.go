@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/support/async"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
@@ -160,7 +161,15 @@ func (r *reconcile) hashSpec() {
 	if m.Membership.Group != "" {
 		r.hashes[drift.LoadBalancer] = m.Membership.String()
 	}
-	r.specHash = fmt.Sprint(r.hashes, m.Spec.Fallback, m.Spec.OnStockout, m.Paused)
+	r.specHash = fmt.Sprint(r.hashes, m.Spec.Fallback, m.Spec.OnStockout, m.Spec.OnDrift, m.Paused)
+}
+
+// optionName returns what the machine's API calls an option.
+func (r *reconcile) optionName(annotation, field string) string {
+	if r.machine.Kind == machines.KindGCEMachine {
+		return field
+	}
+	return annotation
 }
 
 func (r *reconcile) count(reason condition.Reason, zone string) {

@@ -56,6 +56,8 @@ type Status struct {
 	// Left is set if the outcome is Gone, and a VM of the machine's name stays. It names that VM, and says why.
 	Left string
 
+	// driftUnknown is set if the VM could not be compared with its spec, so that an earlier report of drift stands.
+	driftUnknown bool
 	// recheckAt is when the step wants to run again, or zero if only an event can bring a change.
 	recheckAt time.Time
 }
@@ -79,9 +81,11 @@ func (s *Status) Addresses() []corev1.NodeAddress {
 	return addresses
 }
 
-// Withdraws reports whether the controller should remove its object's condition of that type: a notice that no longer holds.
+// Withdraws reports whether the controller should remove its object's condition of that type: one that is true or absent, and
+// no longer holds.
 func (s *Status) Withdraws(conditionType string) bool {
-	return condition.IsNotice(conditionType) && s.Outcome != Unknown && s.Outcome != Deleting &&
+	undecided := s.Outcome == Unknown || s.Outcome == Deleting || conditionType == condition.Drifted && s.driftUnknown
+	return condition.TrueOrAbsent(conditionType) && !undecided &&
 		!slices.ContainsFunc(s.Conditions, func(c condition.Condition) bool { return c.Type == conditionType })
 }
 

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
@@ -54,12 +53,8 @@ func (c *creation) waitOrGiveUp(ctx context.Context, r *reconcile, retryAt time.
 		// The stockout may have ended before this machine was created. The next probe tells.
 		return status.recheckBy(time.Now().Add(recentRefusal)), nil
 	}
-	option := "on-stockout"
-	if m.Kind == machines.KindGCEMachine {
-		option = "onStockout"
-	}
 	c.giveUp(r, condition.Problemf(problem.Reason, "%s %s With %s set to Wait, new Machines keep waiting.",
-		problem.Message, condition.GaveUpNotice, option))
+		problem.Message, condition.GaveUpNotice, r.optionName("on-stockout", "onStockout")))
 	return notReady(Failed, c.failure), nil
 }
 

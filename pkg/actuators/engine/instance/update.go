@@ -14,14 +14,10 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
-	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
 // unapplied is the hash of a field whose state in the cloud is not known.
 const unapplied = "?"
-
-// No valid spec has a longer list, or a longer key, label or tag in one.
-const mostEntries, longestEntry = 256, 128
 
 // update is the phase of a machine that has its VM. It applies the edits that a live VM can take.
 type update struct {
@@ -34,6 +30,7 @@ type update struct {
 	provisional        map[string]string
 
 	inspection    inspection
+	reverts       reverts
 	loadBalancers loadBalancerCheck
 }
 
@@ -45,9 +42,16 @@ func resumeUpdate(record *records.Instance) *update {
 	return &update{}
 }
 
-// step brings the VM in line with its spec as far as it can. It returns what is not applied yet, or nil.
-// known is false if the VM must first be read to tell.
-func (u *update) step(ctx context.Context, r *reconcile, client *cloud.Client, vm *cloud.VM) (_ *condition.Problem, known bool, _ error) {
+// verdict is what a step has to say of the VM.
+type verdict struct {
+	// unapplied is what the VM does not have yet, and drifted what someone has changed on it. Either may be nil.
+	unapplied, drifted *condition.Problem
+	// compared is false if an edit must first end, or the VM be read. A nil then says nothing.
+	compared bool
+}
+
+// step brings the VM in line with its spec as far as it can.
+func (u *update) step(ctx context.Context, r *reconcile, client *cloud.Client, vm *cloud.VM) (verdict, error) {
 	if r.record.Applied == nil {
 		// The spec could not be read when the VM was adopted.
 		r.record.Applied, r.record.Managed = maps.Clone(r.hashes), r.wantedEntries()
@@ -57,56 +61,89 @@ func (u *update) step(ctx context.Context, r *reconcile, client *cloud.Client, v
 		u.loadBalancers.step(r, client, vm)
 	}
 	if err := u.finishEdit(ctx, r, client); err != nil {
-		return nil, false, err
+		return verdict{}, err
 	}
 	if !time.Now().Before(u.editUncertainUntil) {
 		u.editUncertainUntil, u.provisional = time.Time{}, nil
 	}
+	r.noteMetadata(vm)
 	if len(faults) > 0 {
-		return condition.Problemf(condition.ReasonInvalidSpec, "No edit is applied until the spec is valid: %s", faults), true, nil
+		invalid := condition.Problemf(condition.ReasonInvalidSpec, "No edit is applied until the spec is valid: %s", faults)
+		return verdict{unapplied: invalid}, nil
+	}
+	if afterEdit := r.state.watch.latest().VM; afterEdit != nil && afterEdit.ID == vm.ID {
+		vm = afterEdit
 	}
 
+	r.noteDiskLabels()
 	r.acceptEditsThatMatch(vm)
-	var pending, differs *condition.Problem
-	inPlace, fixed := u.editedFields(r, client)
-	if len(inPlace) > 0 {
-		err := u.startEdit(ctx, r, client, inPlace)
-		if pending = condition.AsProblem(err); err != nil && pending == nil {
-			return nil, false, err
-		}
-		updating := condition.Problemf(condition.ReasonUpdating, "Applying %s.", strings.Join(inPlace, ", "))
-		pending = cmp.Or(pending, joinProblems(u.retry.problem, u.diskRetry.problem), updating)
+	u.dropUnwantedReverts(r)
+	pending, stuck, err := u.applyEdits(ctx, r, client)
+	if err != nil {
+		return verdict{}, err
 	}
-	// A disk can wait for hours, which must not hide other differences.
-	onlyDisksWait := u.diskRetry.problem != nil && !slices.ContainsFunc(inPlace, func(field string) bool { return !isDiskField(field) })
+	var found verdict
+	var mismatches []drift.Mismatch
 	switch {
-	case len(inPlace) > 0 && !onlyDisksWait:
+	case pending != nil && !stuck:
 	case u.loadBalancers.job != nil && r.record.Uninspected:
-		return nil, false, nil
+		return verdict{}, nil
 	default:
-		found, known := u.inspection.step(r, client, vm)
-		if !known {
-			blockedBy := u.inspection.job.blockedBy()
-			return blockedBy, blockedBy != nil, nil
+		// An edit can wait for hours, which must not hide other differences.
+		if mismatches, found.compared = u.inspection.step(r, client, vm); !found.compared {
+			return verdict{unapplied: u.inspection.job.blockedBy()}, nil
 		}
-		_, fixed = u.editedFields(r, client)
-		differs = differing(found, slices.Concat(fixed, inPlace))
+		drifted := r.drifted(mismatches, vm)
+		if u.reverts.begin(r, drifted) {
+			if pending, _, err = u.applyEdits(ctx, r, client); err != nil {
+				return verdict{}, err
+			}
+		}
+		found.drifted = u.reverts.report(r, drifted)
 	}
+
 	var replace, lifted *condition.Problem
+	inPlace, fixed := u.editedFields(r, client)
 	if len(fixed) > 0 {
 		replace = condition.Problemf(condition.ReasonNeedsNewMachine, "Edits to %s cannot be applied to an existing VM, "+
 			"and need a new Machine. Delete this Machine and make another, or undo them.", strings.Join(fixed, ", "))
 	}
-	if vm := r.state.watch.latest().VM; pending == nil && vm != nil && r.machine.Spec.DeletionProtection && !vm.DeletionProtection {
+	if pending == nil && r.protectionLifted(vm) {
 		lifted = condition.Problemf(condition.ReasonProtectionLifted, "deletionProtection is true, but the VM is not protected, "+
 			"so deleting the Machine deletes it. Set the field to false, and to true again to protect it.")
 	}
-	err := r.engine.config.Companions.Review(ctx, r.ref(client, r.record.Location()), r.machine.Spec)
+	err = r.engine.config.Companions.Review(ctx, r.ref(client, r.record.Location()), r.machine.Spec)
 	ambiguous := condition.AsProblem(err)
 	if err != nil && ambiguous == nil {
+		return verdict{}, err
+	}
+	found.unapplied = joinProblems(replace, pending, ambiguous, differing(mismatches, slices.Concat(fixed, inPlace)), lifted)
+	return found, nil
+}
+
+// applyEdits starts the edits that are due. It returns what is not applied yet, or nil, and whether all of that has met an obstacle.
+func (u *update) applyEdits(ctx context.Context, r *reconcile, client *cloud.Client) (pending *condition.Problem, stuck bool, _ error) {
+	policies, err := r.reviewPolicies(ctx, client)
+	awaited := condition.AsProblem(err)
+	if err != nil && awaited == nil {
 		return nil, false, err
 	}
-	return joinProblems(replace, pending, ambiguous, differs, lifted), true, nil
+	fields, _ := u.editedFields(r, client)
+	if awaited != nil {
+		fields = without(fields, []string{drift.ResourcePolicies})
+	}
+	if len(fields) == 0 {
+		return awaited, true, nil
+	}
+	err = u.startEdit(ctx, r, client, fields, policies)
+	held := condition.AsProblem(err)
+	if err != nil && held == nil {
+		return nil, false, err
+	}
+	onlyDisks := !slices.ContainsFunc(fields, func(field string) bool { return !isDiskField(field) })
+	stuck = held != nil || u.retry.problem != nil || onlyDisks && u.diskRetry.problem != nil
+	updating := condition.Problemf(condition.ReasonUpdating, "Applying %s.", strings.Join(fields, ", "))
+	return joinProblems(cmp.Or(held, joinProblems(u.retry.problem, u.diskRetry.problem), updating), awaited), stuck, nil
 }
 
 // acceptEditsThatMatch counts as applied a machine type, provisioning model or disk type that was edited to what the VM
@@ -115,7 +152,7 @@ func (r *reconcile) acceptEditsThatMatch(vm *cloud.VM) {
 	spec := r.machine.Spec
 	sameType, sameModel := spec.MachineType == vm.MachineType, gcpprovider.Model(spec) == modelOf(vm)
 	if sameType {
-		setHash(&r.record, "machineType", r.hashes["machineType"])
+		setHash(&r.record, drift.MachineType, r.hashes[drift.MachineType])
 	}
 	if sameModel && !vm.Interruptible {
 		setHash(&r.record, "provisioningModel", r.hashes["provisioningModel"])
@@ -154,7 +191,7 @@ func joinProblems(problems ...*condition.Problem) (joined *condition.Problem) {
 // withRecheck adds the times at which an edit or a check is due again.
 func (u *update) withRecheck(r *reconcile, status Status) Status {
 	status = status.recheckBy(u.editUncertainUntil).recheckBy(u.retry.at).recheckBy(u.diskRetry.at)
-	return status.recheckBy(u.inspection.dueAt()).recheckBy(u.loadBalancers.dueAt(r))
+	return status.recheckBy(u.inspection.dueAt()).recheckBy(u.loadBalancers.dueAt(r)).recheckBy(u.reverts.dueAt())
 }
 
 func (u *update) editedFields(r *reconcile, client *cloud.Client) (inPlace, fixed []string) {
@@ -165,18 +202,18 @@ func (u *update) editedFields(r *reconcile, client *cloud.Client) (inPlace, fixe
 	}
 	wanted := drift.VM{Hashes: r.hashes, Project: cmp.Or(r.machine.Spec.ProjectID, client.Project()), Zone: r.machine.Spec.Zone}
 	for _, difference := range drift.Compare(stored, wanted) {
-		switch difference.Effect {
-		case drift.InPlace:
-			inPlace = append(inPlace, difference.Field)
-		case drift.Replace:
-			fixed = append(fixed, difference.Field)
+		switch field := difference.Field; {
+		case difference.Effect == drift.Replace, r.record.NeedsReplacement(field, r.hashes[field]):
+			fixed = append(fixed, field)
+		case difference.Effect == drift.InPlace:
+			inPlace = append(inPlace, field)
 		}
 	}
 	return inPlace, fixed
 }
 
 // startEdit starts a job that applies the fields, unless one is running or it is too soon to retry.
-func (u *update) startEdit(ctx context.Context, r *reconcile, client *cloud.Client, fields []string) error {
+func (u *update) startEdit(ctx context.Context, r *reconcile, client *cloud.Client, fields []string, policies translate.References) error {
 	if r.machine.Paused {
 		u.job.cancel()
 		return paused
@@ -191,7 +228,8 @@ func (u *update) startEdit(ctx context.Context, r *reconcile, client *cloud.Clie
 	if err != nil {
 		return err
 	}
-	wanted := r.wantedEntries()
+	input.References = policies
+	wanted := withPolicies(r.wantedEntries(), policies)
 	if translate.RestoresUserData(input, r.record.Managed.Metadata) {
 		script, err := r.userData(ctx)
 		if err != nil {
@@ -207,18 +245,19 @@ func (u *update) startEdit(ctx context.Context, r *reconcile, client *cloud.Clie
 	for _, field := range fields {
 		delete(u.provisional, field)
 		r.record.Applied = with(r.record.Applied, field, unapplied)
-		if entries := entriesOf(&r.record.Managed, field); entries != nil {
-			*entries = union(*entries, *entriesOf(&wanted, field))
+		setEntries(&r.record.Managed, field, union(entriesOf(r.record.Managed, field), entriesOf(wanted, field)))
+		if !r.record.IsReverting(field, r.hashes[field]) {
+			delete(r.record.Reverting, field)
 		}
 	}
 	if err := r.save(ctx); err != nil {
 		return err
 	}
-	u.inspection.reset()
 	r.log("Updating the VM", "fields", fields)
 	edit := &edit{
 		client: client, where: r.record.Location(), id: r.record.InstanceID, fields: fields, hashes: r.hashes,
 		input: input, managed: r.record.Managed, wanted: wanted, membership: r.machine.Membership,
+		reverts: len(r.record.Reverting) > 0,
 	}
 	u.job = startJob(r.state, edit.run)
 	return nil
@@ -231,6 +270,7 @@ func (u *update) finishEdit(ctx context.Context, r *reconcile, client *cloud.Cli
 	}
 	result := u.job.result()
 	final := !u.job.task.Started.Before(u.editUncertainUntil)
+	var reverted []string
 	for field, hash := range result.applied {
 		if !final {
 			u.provisional = with(u.provisional, field, hash)
@@ -240,9 +280,14 @@ func (u *update) finishEdit(ctx context.Context, r *reconcile, client *cloud.Cli
 		if field == drift.TargetPools || field == drift.LoadBalancer {
 			u.loadBalancers.checkedAt = time.Now()
 		}
-		if entries := entriesOf(&r.record.Managed, field); entries != nil {
-			*entries = *entriesOf(&result.wanted, field)
+		if field == drift.Metadata {
+			r.record.MetadataSeen = unapplied
 		}
+		if r.record.IsReverting(field, hash) {
+			reverted = append(reverted, field)
+		}
+		delete(r.record.Reverting, field)
+		setEntries(&r.record.Managed, field, entriesOf(result.wanted, field))
 	}
 	if len(result.differs) > 0 {
 		r.record.Differs = union(r.record.Differs, result.differs)
@@ -254,6 +299,10 @@ func (u *update) finishEdit(ctx context.Context, r *reconcile, client *cloud.Cli
 	}
 
 	u.job = nil
+	u.reverts.finish(r, reverted)
+	if len(result.applied) > 0 {
+		u.inspection.reset()
+	}
 	if result.uncertain {
 		u.editUncertainUntil = time.Now().Add(settleTime)
 	}
@@ -287,40 +336,6 @@ func withoutLoadBalancers(hashes map[string]string) map[string]string {
 		}
 	}
 	return applied
-}
-
-// wantedEntries lists the labels, tags, metadata keys and load balancers that the spec asks for.
-func (r *reconcile) wantedEntries() records.Managed {
-	spec := r.machine.Spec
-	if spec == nil {
-		return records.Managed{}
-	}
-	var keys []string
-	for _, entry := range spec.Metadata {
-		keys = append(keys, entry.Key)
-	}
-	// The spec of an adopted VM may be invalid, but its record must be valid, and small enough to save.
-	bounded := func(items []string) []string {
-		items = slices.DeleteFunc(union(items, nil), func(item string) bool { return len(item) > longestEntry })
-		return items[:min(len(items), mostEntries)]
-	}
-	pools := slices.DeleteFunc(slices.Clone(spec.TargetPools), func(pool string) bool { return !names.Valid(pool) })
-	wanted := records.Managed{
-		Labels: bounded(slices.Collect(maps.Keys(spec.Labels))), Tags: bounded(spec.Tags),
-		Metadata: bounded(keys), TargetPools: bounded(pools),
-	}
-	if r.hashes[drift.LoadBalancer] != "" && names.Valid(r.machine.Membership.Group) {
-		wanted.InstanceGroups = []string{r.machine.Membership.Group}
-	}
-	return wanted
-}
-
-// entriesOf returns the list that belongs to a field, or nil if it has none.
-func entriesOf(m *records.Managed, field string) *[]string {
-	return map[string]*[]string{
-		drift.Labels: &m.Labels, drift.Tags: &m.Tags, drift.Metadata: &m.Metadata,
-		drift.TargetPools: &m.TargetPools, drift.LoadBalancer: &m.InstanceGroups,
-	}[field]
 }
 
 func union(a, b []string) []string {

@@ -42,12 +42,21 @@ const (
 	DiskSize           = Disks + ".sizeGb"
 	DiskIOPS           = Disks + ".provisionedIops"
 	DiskThroughput     = Disks + ".provisionedThroughput"
+	DiskLabels         = Disks + ".labels"
+	// ResourcePolicies changes in place only as far as the policies are for disks, which a spec does not show. The engine
+	// notes any other edit in the record: see records.Instance.NeedsReplacement.
+	ResourcePolicies = "resource-policies"
 	// LoadBalancer is no field of the spec. It stands for a control-plane VM's instance group and backend service.
 	LoadBalancer = "loadBalancer"
 )
 
-// Disks is the key of the hash of all that cannot change about the disks.
-const Disks = "disks"
+// The keys of some fields that need a new machine.
+const (
+	MachineType     = "machineType"
+	ServiceAccounts = "serviceAccounts"
+	// Disks stands for all that cannot change about the disks.
+	Disks = "disks"
+)
 
 // VM is one side of a comparison.
 type VM struct {
@@ -102,10 +111,11 @@ func EffectOf(key string) (Effect, bool) {
 
 // KeyOf returns the key of the hash that covers the value at a path, such as disks[0].type, unless the tag hash names another.
 func KeyOf(path string) string {
-	if field := gcpprovider.SchemaPath(path); strings.Contains(field, ".") && effects[field] != "" {
-		return path
+	list := gcpprovider.TopField(path)
+	if entry, rest, _ := strings.Cut(path, "."); effects[list+"."+gcpprovider.TopField(rest)] != "" {
+		return entry + "." + gcpprovider.TopField(rest)
 	}
-	return gcpprovider.TopField(path)
+	return list
 }
 
 // EntryKey returns the key of a field, such as DiskSize, in one entry of its list.

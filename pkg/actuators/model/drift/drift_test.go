@@ -74,11 +74,14 @@ func TestCompare(t *testing.T) {
 			"[{disks[0].sizeGb replace} {disks[1].sizeGb inPlace}]"},
 		{"a larger local SSD", "disks: [{type: local-ssd}]", "disks: [{type: local-ssd, sizeGb: 750}]", "[{disks[0].sizeGb replace}]"},
 		{"a faster disk", "disks: [{}]", "disks: [{provisionedIops: 9}]", "[{disks[0].provisionedIops inPlace}]"},
+		{"a disk's labels", "disks: [{labels: {a: b}}, {}]", "disks: [{}, {labels: {a: b}}]",
+			"[{disks[0].labels inPlace} {disks[1].labels inPlace}]"},
+		{"resource policies", "resourcePolicies: [a]", "resourcePolicies: [b]", "[{resource-policies inPlace}]"},
 		{"a disk put before another", "disks: [{sizeGb: 10}]", "disks: [{sizeGb: 99}, {sizeGb: 10}]", "[{disks replace}]"},
 		{"a duration in other units", "maxRunDuration: 1d", "maxRunDuration: 23h60m", "[]"},
 		{"a field that the last release lacked", "", "maxRunDuration: 1d", "[{maxRunDuration replace}]"},
 		{"an option", "", "externalAddress: {name: a}", "[{external-address replace}]"},
-		{"what only steers the controller", "", "paused: true, onStockout: Fail, fallback: [{machineType: a}]", "[]"},
+		{"what only steers the controller", "", "paused: true, onStockout: Fail, onDrift: Revert, fallback: [{machineType: a}]", "[]"},
 		{"both effects", "tags: [a]", "machineType: e2-small, labels: {a: b}", "[{labels inPlace} {machineType replace} {tags inPlace}]"},
 	} {
 		if got := fmt.Sprint(Compare(vmOf(c.stored), vmOf(c.wanted))); got != c.want {
@@ -112,6 +115,24 @@ func TestRecordsOfFormat1AreMigrated(t *testing.T) {
 	}
 }
 
+func TestTheLabelsOfDisksAreSplitOutOfOlderHashes(t *testing.T) {
+	spec := specOf(t, "disks: [{boot: true, sizeGb: 20, labels: {a: b}}, {labels: {c: d}}, {}]")
+	for form, alsoStored := range map[string][]string{
+		`[{"boot":true,"labels":{"a":"b"},"sizeGb":20},{"labels":{"c":"d"}},null]`: nil,
+		`[{"boot":true,"labels":{"a":"b"}},{"labels":{"c":"d"}},null]`:             {"disks[0].sizeGb"},
+	} {
+		stored, wanted, old := FieldHashes(specOf(t, "")), FieldHashes(spec), sha256.Sum256([]byte(form))
+		stored[Disks] = hex.EncodeToString(old[:4])
+		for _, key := range alsoStored {
+			stored[key] = wanted[key]
+		}
+		Migrate(stored, wanted, spec)
+		if diff := gocmp.Diff(wanted, stored); diff != "" {
+			t.Errorf("%s: %s", form, diff)
+		}
+	}
+}
+
 func TestEveryFieldHasAnEffect(t *testing.T) {
 	for _, field := range gcpprovider.Fields(specType) {
 		effect := Effect(field.Tag.Get("edit"))
@@ -123,7 +144,9 @@ func TestEveryFieldHasAnEffect(t *testing.T) {
 		}
 	}
 	inPlace := slices.DeleteFunc(slices.Sorted(maps.Keys(effects)), func(key string) bool { return effects[key] != InPlace })
-	want := []string{DeletionProtection, DiskIOPS, DiskThroughput, DiskSize, Metadata, Labels, LoadBalancer, Tags, TargetPools}
+	want := []string{
+		DeletionProtection, DiskLabels, DiskIOPS, DiskThroughput, DiskSize, Metadata, Labels, LoadBalancer, ResourcePolicies, Tags, TargetPools,
+	}
 	if !slices.Equal(inPlace, want) {
 		t.Errorf("the fields that change in place are %v, but the engine has calls for %v", inPlace, want)
 	}

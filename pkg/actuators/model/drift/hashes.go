@@ -86,24 +86,29 @@ func FieldHashes(spec *gcpprovider.Spec) map[string]string {
 	return hashes
 }
 
-// Migrate rewrites stored hashes from before disks could grow, when their sizes were part of the hash of disks. Such hashes
-// are recognised by hashing the spec in that way, so they stay as they are while the disks are edited.
+// Migrate rewrites stored hashes from when the sizes and labels of disks were part of the hash of disks. Such hashes are
+// recognised by hashing the spec in that way, so they stay as they are while the disks are edited.
 func Migrate(stored, wanted map[string]string, spec *gcpprovider.Spec) {
-	if stored[Disks] == wanted[Disks] {
-		return
-	}
-	split := map[string]string{Disks: wanted[Disks]}
-	disks, _ := canonical(reflect.ValueOf(spec.Disks)).([]any)
-	for i, disk := range spec.Disks {
-		if disk.SizeGB != 0 {
-			entry := map[string]any{"sizeGb": disk.SizeGB}
-			others, _ := disks[i].(map[string]any)
-			maps.Copy(entry, others)
-			disks[i], split[EntryKey(DiskSize, i)] = entry, wanted[EntryKey(DiskSize, i)]
+	for _, included := range [][]string{{DiskSize, DiskLabels}, {DiskLabels}} {
+		if stored[Disks] == wanted[Disks] {
+			return
 		}
-	}
-	if stored[Disks] == hashOf(disks) {
-		maps.Copy(stored, split)
+		split := map[string]string{Disks: wanted[Disks]}
+		disks, _ := canonical(reflect.ValueOf(spec.Disks)).([]any)
+		for i, disk := range spec.Disks {
+			for _, part := range ownHashFields(reflect.TypeOf(spec.Disks)) {
+				field, tree := Disks+"."+part.Name, canonical(reflect.ValueOf(disk).FieldByIndex(part.Index))
+				if tree != nil && slices.Contains(included, field) {
+					entry := map[string]any{part.Name: tree}
+					others, _ := disks[i].(map[string]any)
+					maps.Copy(entry, others)
+					disks[i], split[EntryKey(field, i)] = entry, wanted[EntryKey(field, i)]
+				}
+			}
+		}
+		if stored[Disks] == hashOf(disks) {
+			maps.Copy(stored, split)
+		}
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 	"github.com/gceactuator/gce-actuator/pkg/cloud"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
@@ -32,27 +33,43 @@ type Mismatch struct {
 	Detail string
 	// Effect says what it takes to give the VM the spec's value.
 	Effect Effect
+	// Drift is set if the field is one that Glance watches, and the VM has more than an addition there.
+	Drift bool
 }
 
 func (m Mismatch) String() string { return m.Field + " (" + m.Detail + ")" }
 
-// Glance reports whether the few fields that the inventory has of a VM differ from its spec.
-func Glance(spec *gcpprovider.Spec, vm *cloud.VM, fallback bool) bool {
-	return len(wrongLabels(spec, vm.Labels)) > 0 || len(missing(spec.Tags, vm.Tags)) > 0 ||
-		vm.DeletionProtection && !spec.DeletionProtection || !fallback && !sameMachineType(spec.MachineType, vm.MachineType)
+// watched lists the fields in which the inventory shows a change. Of the metadata it has only the fingerprint.
+var watched = []string{MachineType, ServiceAccounts, DeletionProtection, Labels, Tags, Metadata}
+
+// Glance returns the fields in which the little that the inventory has of a VM differs from its spec. Inspect finds the same
+// ones. fallback is the one that the VM was built with, or zero.
+func Glance(spec *gcpprovider.Spec, vm *cloud.VM, fallback infrav1.Fallback) (fields []string) {
+	in := &inspection{spec: spec, have: &compute.Instance{
+		Labels: vm.Labels, Tags: &compute.Tags{Items: vm.Tags}, MachineType: vm.MachineType,
+		ServiceAccounts: vm.ServiceAccounts(), DeletionProtection: vm.DeletionProtection,
+	}}
+	in.machineType(fallback)
+	in.identity()
+	in.entries()
+	for _, mismatch := range in.found {
+		if mismatch.Drift {
+			fields = append(fields, mismatch.Field)
+		}
+	}
+	return fields
 }
 
 // Inspect compares a real VM with a spec, and returns at most one Mismatch for each field. What the spec leaves to
 // Google's defaults is not compared, nor is what others add to a Node's VM: labels, metadata and volumes.
-func Inspect(spec *gcpprovider.Spec, where names.Instance, vm *compute.Instance, fallback bool) []Mismatch {
+func Inspect(spec *gcpprovider.Spec, where names.Instance, vm *compute.Instance, fallback infrav1.Fallback) []Mismatch {
 	token := vm.Labels[records.OwnerLabel]
 	want, _ := translate.Instance(translate.Input{Name: where.Name, Project: where.Project, Token: token, Spec: spec})
 	in := &inspection{spec: spec, want: want, have: vm}
 	in.check("projectID", spec.ProjectID == "" || spec.ProjectID == where.Project, "the VM is in %s", where.Project)
 	in.check("zone", spec.Zone == where.Zone, "the VM is in %s", where.Zone)
-	if !fallback {
-		machineType := names.LastSegment(vm.MachineType)
-		in.check("machineType", sameMachineType(spec.MachineType, machineType), "the VM has %s", machineType)
+	in.machineType(fallback)
+	if fallback == (infrav1.Fallback{}) {
 		in.scheduling()
 	}
 	in.limits()
@@ -62,6 +79,7 @@ func Inspect(spec *gcpprovider.Spec, where names.Instance, vm *compute.Instance,
 	in.hardware()
 	in.verbatim()
 	in.entries()
+	in.metadata()
 	return in.found
 }
 
@@ -80,7 +98,7 @@ func (in *inspection) check(field string, same bool, format string, args ...any)
 		in.found[last].Detail += ", " + detail
 	} else {
 		effect, _ := EffectOf(field)
-		in.found = append(in.found, Mismatch{field, detail, effect})
+		in.found = append(in.found, Mismatch{field, detail, effect, slices.Contains(watched, field)})
 	}
 }
 
@@ -92,6 +110,11 @@ func hasToken(vm *compute.Instance) bool { return vm.Labels[records.OwnerLabel] 
 // Google drops the series from the name of a custom N1 type.
 func sameMachineType(a, b string) bool {
 	return strings.TrimPrefix(a, "n1-") == strings.TrimPrefix(b, "n1-")
+}
+
+func (in *inspection) machineType(fallback infrav1.Fallback) {
+	have := names.LastSegment(in.have.MachineType)
+	in.check(MachineType, sameMachineType(in.spec.MachineType, have) || sameMachineType(fallback.MachineType, have), "the VM has %s", have)
 }
 
 func (in *inspection) scheduling() {
@@ -157,13 +180,13 @@ func (in *inspection) network() {
 }
 
 func (in *inspection) identity() {
-	const field = "serviceAccounts"
-	want, have := in.want.ServiceAccounts, in.have.ServiceAccounts
+	const field = ServiceAccounts
+	want, have := in.spec.ServiceAccounts, in.have.ServiceAccounts
 	in.check(field, len(have) == len(want), "the VM has %d", len(have))
 	for i := range min(len(want), len(have)) {
 		in.check(field, want[i].Email == "default" || strings.EqualFold(want[i].Email, have[i].Email), "the VM has %s", have[i].Email)
-		sameScopes := len(missing(want[i].Scopes, have[i].Scopes))+len(missing(have[i].Scopes, want[i].Scopes)) == 0
-		in.check(field, sameScopes, "the VM has other scopes")
+		wanted, granted := gcpprovider.ExpandScopes(want[i].Scopes), gcpprovider.ExpandScopes(have[i].Scopes)
+		in.check(field, len(missing(wanted, granted))+len(missing(granted, wanted)) == 0, "the VM has other scopes")
 	}
 }
 
@@ -215,8 +238,14 @@ func (in *inspection) entries() {
 	tags := ptr.Deref(in.have.Tags, compute.Tags{}).Items
 	lacking, extra := missing(in.spec.Tags, tags), missing(tags, in.spec.Tags)
 	in.check(Tags, len(lacking) == 0, "%s missing", condition.BriefList(lacking))
-	in.check(Tags, len(extra) == 0 || !in.adopted(), "%s only on the VM", condition.BriefList(extra))
+	if len(extra) > 0 && in.adopted() {
+		// They may be left from an edit that the VM's maker never applied.
+		in.check(Tags, false, "%s only on the VM", condition.BriefList(extra))
+		in.found[len(in.found)-1].Drift = len(lacking) > 0
+	}
+}
 
+func (in *inspection) metadata() {
 	values, wrong := map[string]string{}, map[string]bool{}
 	for _, item := range ptr.Deref(in.have.Metadata, compute.Metadata{}).Items {
 		values[item.Key] = ptr.Deref(item.Value, "")

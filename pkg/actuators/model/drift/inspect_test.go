@@ -12,6 +12,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/drift"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
 )
 
@@ -74,7 +75,7 @@ func TestInspectNamesEachDifference(t *testing.T) {
 	} {
 		found := google.Instance(where.Project, where.Zone, where.Name)
 		change(found)
-		if got := fmt.Sprint(drift.Inspect(spec, where, found, false)); got != want {
+		if got := fmt.Sprint(drift.Inspect(spec, where, found, infrav1.Fallback{})); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -101,10 +102,11 @@ func TestInspectComparesTheFieldsOfTheAnnotation(t *testing.T) {
 	} {
 		spec, vm := build(extra)
 		field, _, _ := strings.Cut(extra, ":")
-		if got := drift.Inspect(spec, where, plain, false); len(got) != 1 || got[0].Field != field || got[0].Effect != drift.Replace {
+		got := drift.Inspect(spec, where, plain, infrav1.Fallback{})
+		if len(got) != 1 || got[0].Field != field || got[0].Effect != drift.Replace {
 			t.Errorf("%s, on a VM without it: %v", extra, got)
 		}
-		if got := drift.Inspect(spec, where, vm, false); len(got) > 0 {
+		if got := drift.Inspect(spec, where, vm, infrav1.Fallback{}); len(got) > 0 {
 			t.Errorf("%s, on a VM with it: %v", extra, got)
 		}
 	}

@@ -297,6 +297,7 @@ var notInTheRequest = map[string]string{
 	"resourcePolicies":  "arrive in Input.References",
 	"fallback":          "gives other specs to translate",
 	"onStockout":        "tells the controller what to do when an insert fails",
+	"onDrift":           "tells the controller what to do when someone changes the VM",
 	"drainBeforeEnd":    "tells the controller when to delete the Machine",
 	"paused":            "tells the controller to send nothing",
 }

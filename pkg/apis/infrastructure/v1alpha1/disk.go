@@ -42,9 +42,9 @@ type Disk struct {
 	// +optional
 	Image string `json:"image,omitempty"`
 
-	// labels are put on the disk.
+	// labels are put on the disk. Edits apply in place.
 	// +optional
-	Labels map[string]string `json:"labels,omitempty"`
+	Labels map[string]string `json:"labels,omitempty" edit:"inPlace"`
 
 	// encryptionKey encrypts the disk with a key of yours in Cloud KMS.
 	// +optional

@@ -18,6 +18,8 @@ import (
 // +kubebuilder:printcolumn:name="Zone",type=string,JSONPath=`.status.failureDomain`
 // +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.instanceState`
 // +kubebuilder:printcolumn:name="ProviderID",type=string,JSONPath=`.spec.providerID`,priority=1
+// +kubebuilder:printcolumn:name="Fallback",type=string,JSONPath=`.status.conditions[?(@.type=="OnFallback")].status`,priority=1
+// +kubebuilder:printcolumn:name="Drifted",type=string,JSONPath=`.status.conditions[?(@.type=="Drifted")].status`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type GCEMachine struct {
 	metav1.TypeMeta   `json:",inline"`

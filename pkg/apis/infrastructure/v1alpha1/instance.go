@@ -154,11 +154,12 @@ type InstanceSpec struct {
 	// +optional
 	ExternalAddress *AddressSource `json:"externalAddress,omitempty" edit:"replace" hash:"external-address"`
 
-	// resourcePolicies names ComputeResourcePolicies of this namespace, for the VM and its disks.
+	// resourcePolicies names ComputeResourcePolicies of this namespace, for the VM and its disks. Edits to those for disks
+	// apply in place.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
-	ResourcePolicies []string `json:"resourcePolicies,omitempty" edit:"replace" hash:"resource-policies" scarce:"true"`
+	ResourcePolicies []string `json:"resourcePolicies,omitempty" edit:"inPlace" hash:"resource-policies" scarce:"true"`
 
 	// fallback lists what to try, in order, when the zone has no capacity or the project no quota.
 	// +optional
@@ -170,6 +171,12 @@ type InstanceSpec struct {
 	// +optional
 	// +kubebuilder:validation:Enum=Fail;Wait
 	OnStockout string `json:"onStockout,omitempty" edit:"none" hash:"-"`
+
+	// onDrift says what happens when someone changes the VM. Revert puts back its labels, tags, metadata and deletion
+	// protection. Default: Report.
+	// +optional
+	// +kubebuilder:validation:Enum=Report;Revert
+	OnDrift string `json:"onDrift,omitempty" edit:"none" hash:"-"`
 
 	// reservation is any, none, or the reservation to use: its name, or projects/OWNER/reservations/NAME if it is shared.
 	// +optional
@@ -187,6 +194,7 @@ const (
 	RestartAlways, RestartNever = "Always", "Never"
 	Enabled, Disabled           = "Enabled", "Disabled"
 	StockoutFail, StockoutWait  = "Fail", "Wait"
+	DriftReport, DriftRevert    = "Report", "Revert"
 	FlexStart, ReservationBound = "FLEX_START", "RESERVATION_BOUND"
 	DualStack, IPv6Only         = "IPV4_IPV6", "IPV6_ONLY"
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,6 +31,7 @@ func (a *actuator) forEngine(machine *machinev1.Machine) *instance.Machine {
 		})
 	}
 	hooks.DeleteMachine = func(ctx context.Context, why string) error { return a.deleteBeforeEnd(ctx, machine, why) }
+	hooks.Announce = func(reason, message string) { a.events.Event(machine, corev1.EventTypeNormal, reason, message) }
 	hooks.Claimed = func(ctx context.Context, providerID string) (bool, error) {
 		var holders machinev1.MachineList
 		err := a.client.List(ctx, &holders, client.MatchingFields{providerIDIndex: providerID})

@@ -17,6 +17,11 @@ func (NoCompanions) Resolve(context.Context, machines.Ref, *gcpprovider.Spec) (t
 	return translate.References{}, nil
 }
 
+// ResolvePolicies finds no policies.
+func (NoCompanions) ResolvePolicies(context.Context, machines.Ref, *gcpprovider.Spec) (translate.References, error) {
+	return translate.References{}, nil
+}
+
 // Review finds no problem.
 func (NoCompanions) Review(context.Context, machines.Ref, *gcpprovider.Spec) error { return nil }
 
