@@ -108,6 +108,9 @@ func (clusterAPI) read(object client.Object) (machineStatus, bool) {
 	if applied := meta.FindStatusCondition(stored.Status.Conditions, condition.SpecApplied); applied != nil {
 		seen.applied, seen.appliedMessage = condition.Reason(applied.Reason), applied.Message
 	}
+	if drifted := meta.FindStatusCondition(stored.Status.Conditions, condition.Drifted); drifted != nil {
+		seen.drifted = drifted.Message
+	}
 	if ready := meta.FindStatusCondition(stored.Status.Conditions, condition.InstanceReady); ready != nil {
 		seen.reason, seen.message = condition.Reason(ready.Reason), ready.Message
 	}

@@ -174,6 +174,10 @@ func (w *world) machineProblem(m *trackedMachine) string {
 		return "does not show that its VM is " + vm.Status
 	case m.manifest.invalid || m.manifest.paused:
 		return ""
+	case m.tamperings > 0 && len(w.lackingFields(m, vm)) > 0:
+		return w.driftProblem(m, vm)
+	case seen.drifted != "" && !m.adopts():
+		return "shows drift that is over"
 	case seen.applied == condition.ReasonInstanceDiffers && m.adopts() &&
 		(w.drift(m, vm) != "" || w.hasOldEntries(m, vm) || vm.Labels[idLabel] != m.id),
 		seen.applied == condition.ReasonProtectionLifted && m.adopts() && m.manifest.protected &&
@@ -223,6 +227,8 @@ func (w *world) drift(m *trackedMachine, vm emulator.VM) string {
 	switch wanted := m.manifest; {
 	case found.Disks[0].DiskSizeGb < bootDiskGB+wanted.extraGB:
 		return fmt.Sprintf("has a boot disk of %d GB", found.Disks[0].DiskSizeGb)
+	case !m.adopts() && w.diskColour(found) != wanted.diskColour:
+		return fmt.Sprintf("has a %q boot disk", w.diskColour(found))
 	case m.recordLost && wanted.colour == "":
 	case found.Labels["colour"] != wanted.colour || tags != wanted.colour || entry != wanted.colour:
 		return fmt.Sprintf("wants colour %q, and has label %q, tags %q and metadata %q", wanted.colour, found.Labels["colour"], tags, entry)

@@ -93,11 +93,12 @@ func playMachineHistory(w *world) {
 	h := &history{w, rand.New(rand.NewPCG(w.seed, machineMoveStream))}
 	w.log("setup", "%s, %+v, %+v, %+v", w.api, w.latencies, w.limits, w.facts)
 	w.setFaultRates(randomFaultRates(h.random))
-	rotateKey, changeWorkload, growDisk := w.randomKeyRotation(), w.randomWorkload(), w.randomDiskGrowth()
+	rotateKey, changeWorkload, growDisk, drift := w.randomKeyRotation(), w.randomWorkload(), w.randomDiskGrowth(), w.randomDrift()
 	playMoves(h, h, machineMoves, func() {
 		rotateKey()
 		changeWorkload()
 		growDisk()
+		drift()
 	})
 	w.finish()
 }

@@ -27,6 +27,8 @@ const (
 	onlyOurs        invariant = "only what is ours"
 	oneHolder       invariant = "no address held twice"
 	onlyAsAsked     invariant = "only what was asked for"
+	reportOnly      invariant = "Report writes nothing"
+	noFalseDrift    invariant = "no drift unless someone changed the VM"
 	noFalseFailure  invariant = "no failure from a temporary fault"
 	budgetsHold     invariant = "no VM deleted under a budget"
 	drainedFirst    invariant = "drained before deletion"
@@ -157,6 +159,9 @@ func (w *world) observe(change fakekube.Change) {
 	if change.By == controller && m.manifest.zone == anyZone {
 		w.checkMove(m, before.record, now.record)
 	}
+	if now.drifted != "" && before.drifted == "" && change.By == controller {
+		w.checkDriftReport(m)
+	}
 	if now.failed && !before.failed {
 		w.checkFailure(m)
 	}
@@ -279,6 +284,8 @@ func (w *world) audit() {
 			w.checkDrained(write)
 		case write.Method == "instances.start", write.Method == "instances.stop":
 			w.violate(onlyAsAsked, "%s on %s", write.Method, m)
+		default:
+			w.checkEditWasAskedFor(m, write)
 		}
 	}
 	for _, m := range w.machines {

@@ -88,6 +88,9 @@ func providerSpec(m *trackedMachine) *machinev1.GCPMachineProviderSpec {
 		spec.Labels["colour"], spec.Tags = wanted.colour, []string{wanted.colour}
 		spec.Metadata = []*machinev1.GCPMetadata{{Key: "colour", Value: &wanted.colour}}
 	}
+	if wanted.diskColour != "" {
+		spec.Disks[0].Labels["colour"] = wanted.diskColour
+	}
 	if wanted.invalid {
 		spec.Disks[0].Boot = false
 	}
@@ -97,6 +100,7 @@ func providerSpec(m *trackedMachine) *machinev1.GCPMachineProviderSpec {
 const (
 	fallbackKey   = "gce-actuator.dev/fallback"
 	onStockoutKey = "gce-actuator.dev/on-stockout"
+	onDriftKey    = "gce-actuator.dev/on-drift"
 	pausedKey     = "gce-actuator.dev/paused"
 	addressKey    = "gce-actuator.dev/external-address"
 	extraSpecKey  = "gce-actuator.dev/extra-spec"
@@ -106,6 +110,9 @@ func optionAnnotations(wanted machineManifest) map[string]string {
 	options := map[string]string{fallbackKey: wanted.fallback, onStockoutKey: wanted.onStockout, addressKey: wanted.address}
 	if wanted.paused {
 		options[pausedKey] = "true"
+	}
+	if wanted.revert {
+		options[onDriftKey] = "Revert"
 	}
 	if wanted.flex {
 		options[extraSpecKey] = "{provisioningModel: FLEX_START, maxRunDuration: 7d, requestValidForDuration: 3m}"
@@ -133,7 +140,7 @@ func (machineAPI) setSpec(w *world, object client.Object, m *trackedMachine) {
 		annotate(stored, machinecontroller.ExcludeNodeDrainingAnnotation, "true")
 	}
 	options := optionAnnotations(wanted)
-	for _, key := range []string{fallbackKey, onStockoutKey, pausedKey, addressKey, extraSpecKey} {
+	for _, key := range []string{fallbackKey, onStockoutKey, onDriftKey, pausedKey, addressKey, extraSpecKey} {
 		annotate(stored, key, options[key])
 	}
 	if wanted.autoscaled {
@@ -174,6 +181,8 @@ func (machineAPI) read(object client.Object) (machineStatus, bool) {
 			seen.reason, seen.message = condition.Reason(c.Reason), c.Message
 		case condition.SpecApplied:
 			seen.applied, seen.appliedMessage = condition.Reason(c.Reason), c.Message
+		case condition.Drifted:
+			seen.drifted = c.Message
 		case machinev1.MachineDrained:
 			seen.drain, seen.drainMessage = condition.Reason(c.Reason), c.Message
 		default:

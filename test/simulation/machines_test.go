@@ -56,6 +56,10 @@ type machineManifest struct {
 	flex bool
 	// extraGB is added to the size of the boot disk.
 	extraGB int64
+	// diskColour is the value of a label of the boot disk.
+	diskColour string
+	// revert asks for drift to be undone.
+	revert bool
 	// colour is the value of a label, a network tag and a metadata entry.
 	colour       string
 	pools        []string
@@ -90,6 +94,7 @@ func (w machineManifest) String() string {
 		{len(w.pools) > 0, fmt.Sprint("pools ", w.pools)}, {w.controlPlane, "control plane"}, {w.fallback != "", "fallback " + w.fallback},
 		{w.onStockout != "", "on-stockout " + w.onStockout}, {w.autoscaled, "autoscaled"}, {w.invalid, "invalid"},
 		{w.address != "", "address " + w.address}, {w.flex, "flex-start"}, {w.extraGB > 0, fmt.Sprintf("%d GB more", w.extraGB)},
+		{w.diskColour != "", w.diskColour + " disk"}, {w.revert, "reverts drift"},
 	} {
 		if part.set {
 			text += ", " + part.text
@@ -118,6 +123,8 @@ type machineStatus struct {
 	// applied and appliedMessage are those of the condition SpecApplied.
 	applied        condition.Reason
 	appliedMessage string
+	// drifted is the message of the condition Drifted.
+	drifted string
 	// drain and drainMessage are those of the condition Drained.
 	drain        condition.Reason
 	drainMessage string
@@ -165,6 +172,8 @@ type trackedMachine struct {
 	// vmLostUnseen says that its VM was deleted before the object showed it, and operationsExpired that operations
 	// expired before then too. With both, no trace of that VM may be left.
 	vmLostUnseen, operationsExpired bool
+	// tamperings counts the changes that someone has made to its VM.
+	tamperings int
 	// inherited is the VM that another controller made for it, if any.
 	inherited *emulator.VM
 	// heir is the later machine of its name that adopted that VM at passedOnAt, after this one had left it.

@@ -27,6 +27,7 @@ func TestRandomHistories(t *testing.T) {
 			"InstanceRunning", "InstanceStopped", "InstancePreempted", "InstanceLost", "InstanceConflict", "InsertUnsettled", "Stockout",
 			"QuotaExceeded", "DeletionProtected", "SecretMissing", "CredentialsInvalid", "PermissionDenied", "InvalidSpec", "Paused",
 			"AddressUnavailable", "claim", "key rotation", "move to another zone", "Queued", "disk growth",
+			"disk label edit", "drift to report", "drift to revert", "Drifted",
 			"eviction", "refused eviction", "Draining", "DrainQueued", "ControlPlaneCordoned", "DisruptionBudget", "DrainError",
 		}))
 	})

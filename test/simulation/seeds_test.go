@@ -19,6 +19,7 @@ const (
 	clusterSetupStream
 	clusterMoveStream
 	diskGrowthStream
+	driftStream
 )
 
 // seededRandom gives random numbers that depend only on the seed, a subject and the virtual time. The order in which

@@ -173,7 +173,7 @@ func (w *world) controllerRole() []string {
 	} else if w.clusterHistory {
 		return nil // Any call is allowed.
 	}
-	return append(emulator.StockRole(), "compute.addresses.use", "compute.disks.resize")
+	return append(emulator.StockRole(), "compute.addresses.use", "compute.disks.resize", "compute.disks.get")
 }
 
 func (w *world) locked(do func()) {

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/internal/emulator"
@@ -86,6 +87,7 @@ func rebuildInCloud(p *harness.Project, object *unstructured.Unstructured) bool 
 			MachineType: object.GetLabels()["machine.openshift.io/instance-type"],
 			Labels:      labels.Merge(inSpec, labels.Set{ownerLabel: recorded(object, "token")}),
 		}))
+		giveIdentityAndMetadata(p, object)
 		joinLoadBalancers(p, object)
 		return true
 	case "ComputeAddress":
@@ -102,6 +104,29 @@ func rebuildInCloud(p *harness.Project, object *unstructured.Unstructured) bool 
 		return true
 	}
 	return false
+}
+
+// giveIdentityAndMetadata keeps a rebuilt VM from looking as if it had drifted.
+func giveIdentityAndMetadata(p *harness.Project, machine *unstructured.Unstructured) {
+	fields, _, _ := unstructured.NestedMap(machine.Object, "spec", "providerSpec", "value")
+	var spec harness.Spec
+	p.Must(runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &spec))
+	zone, name := recorded(machine, "zone"), recorded(machine, "vm")
+	for _, account := range spec.ServiceAccounts {
+		request := &compute.InstancesSetServiceAccountRequest{Email: account.Email, Scopes: account.Scopes}
+		p.Must(p.Cloud.StopVM(p.ID, zone, name))
+		p.Must(p.Cloud.ChangeVM(p.ID, zone, name, "setServiceAccount", request))
+		p.Must(p.Cloud.ChangeVM(p.ID, zone, name, "start", struct{}{}))
+	}
+	metadata := p.Cloud.Instance(p.ID, zone, name).Metadata
+	for _, item := range spec.Metadata {
+		metadata.Items = append(metadata.Items, &compute.MetadataItems{Key: item.Key, Value: item.Value})
+	}
+	p.Must(p.Cloud.ChangeVM(p.ID, zone, name, "setMetadata", metadata))
+	// The emulator picks the fingerprint.
+	annotations, seen := machine.GetAnnotations(), p.Cloud.Instance(p.ID, zone, name).Metadata.Fingerprint
+	annotations[recordAnnotation] = regexp.MustCompile(`("metadataSeen":")[^"]*`).ReplaceAllString(annotations[recordAnnotation], "${1}"+seen)
+	machine.SetAnnotations(annotations)
 }
 
 // joinLoadBalancers puts a rebuilt VM where its record has it, so that the controller finds nothing to repair.

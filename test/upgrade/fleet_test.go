@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -51,6 +52,7 @@ func TestUpgradeOfAFleetAtRest(t *testing.T) {
 	p.StartReplica()
 	p.AwaitInventory()
 	p.reconcile(objects...)
+	p.requireNothingOutdatedOrDrifted(objects)
 	requireEqual(t, "the objects", p.states(objects), states)
 	p.requireConditionsToComeBack(objects)
 	requireEqual(t, "the cloud's resources", p.resources(), resources)
@@ -58,12 +60,29 @@ func TestUpgradeOfAFleetAtRest(t *testing.T) {
 	requireEqual(t, "the warning events", p.warnings(), warnings)
 
 	p.requireEditsToApply(objects)
+	p.requireDiskEditsToApply()
 	waiting := p.requireThePoolToBeFull(objects)
 
 	// The set's Machines go with it, and the companions wait for their users.
 	p.delete(manifests...)
 	p.awaitGone(slices.Concat(manifests, objects, []*object{waiting})...)
 	requireEqual(t, "the cloud's resources at the end", p.resources(), toKeep)
+}
+
+// requireNothingOutdatedOrDrifted also checks that only the machines that the release built with a fallback say so.
+func (p *project) requireNothingOutdatedOrDrifted(objects []*object) {
+	p.T.Helper()
+	for _, name := range []string{"options", "gce-options"} {
+		p.awaitCondition(find(objects, name), "OnFallback", "True FirstChoiceUnavailable")
+	}
+	set := find(p.read("machines.yaml"), "pooled")
+	p.Await(set, "MachinesUpToDate", func() bool { return conditions(set)["MachinesUpToDate"] != "" })
+	requireEqual(p.T, "the set's MachinesUpToDate", strings.Fields(conditions(set)["MachinesUpToDate"])[0], "True")
+	for _, o := range objects {
+		p.Must(p.Get(o))
+		requireEqual(p.T, o.GetName()+"'s Drifted", conditions(o)["Drifted"], "")
+		requireEqual(p.T, o.GetName()+" is on a fallback", conditions(o)["OnFallback"] != "", strings.HasSuffix(o.GetName(), "options"))
+	}
 }
 
 // requireConditionsToComeBack clears the objects' conditions. Those that come back are the new controller's own judgement.
@@ -99,6 +118,22 @@ func (p *project) requireEditsToApply(objects []*object) {
 	})
 	requireEqual(p.T, "the writes for the edits", p.writesSince(before),
 		[]string{"instances.setLabels gce-options", "instances.setLabels options"})
+}
+
+// requireDiskEditsToApply removes a disk's label and a snapshot schedule, of which the release recorded only hashes.
+func (p *project) requireDiskEditsToApply() {
+	p.T.Helper()
+	machine, boot := p.Machine("options"), p.VM("options").Disks[0].Source
+	p.EditSpec(machine, func(spec *harness.Spec) { spec.Disks[0].Labels = nil })
+	p.Edit(machine, func() { machine.Annotations["gce-actuator.dev/resource-policies"] = "acquired" })
+	p.Eventually("the disk's edits", func() error {
+		for _, disk := range p.Cloud.Disks(p.ID) {
+			if disk.SelfLink == boot && (disk.Labels["disk"] != "" || len(disk.ResourcePolicies) > 0) {
+				return fmt.Errorf("it has %v and %v", disk.Labels, disk.ResourcePolicies)
+			}
+		}
+		return nil
+	})
 }
 
 // requireThePoolToBeFull adds a Machine to the set, and returns it once it waits because the release's claims still hold.
@@ -197,6 +232,9 @@ func (p *project) states(objects []*object) map[string]state {
 
 func transitions(o *object) (found []string) {
 	for _, c := range conditionsOf(o) {
+		if c.Type == "OnFallback" {
+			continue // The release does not have it.
+		}
 		found = append(found, fmt.Sprintf("%s=%s %s since %s", c.Type, c.Status, c.Reason, c.LastTransitionTime))
 	}
 	slices.Sort(found)
