@@ -71,6 +71,9 @@ func (w *world) checkDriftReport(m *trackedMachine) {
 // checkEditWasAskedFor allows a change to a VM only if its machine has edited that field, or has asked for reverts.
 func (w *world) checkEditWasAskedFor(m *trackedMachine, write emulator.Write) {
 	ofProtection := write.Method == "instances.setDeletionProtection" || write.Method == "instances.update"
+	if ofProtection && !w.built[write.ID] && m.inherited == nil {
+		return // What a failed insert has left is unprotected, so that it can be deleted.
+	}
 	if !m.everAskedFor(func(wanted machineManifest) bool {
 		return wanted.revert || ofProtection && wanted.protected != m.manifest.protected || !ofProtection && wanted.colour != m.manifest.colour
 	}) {

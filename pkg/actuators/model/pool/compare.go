@@ -64,15 +64,19 @@ func (c *comparer) compare(machine *machines.Description, record *records.Instan
 		own.Project = cmp.Or(own.Project, record.Project)
 		vm = drift.VM{Hashes: maps.Clone(record.Applied), Project: record.Project, Zone: record.Zone}
 		drift.Migrate(vm.Hashes, own.Hashes, spec)
+		// Undoing drift is no part of a rollout.
+		maps.Copy(vm.Hashes, record.Reverting)
 	}
 	wanted := drift.VM{
 		Hashes: c.hashes(c.template), Project: cmp.Or(c.template.ProjectID, vm.Project), Zone: c.template.Zone, Disks: c.template.Disks,
 	}
 
 	standing.Replace = fields(drift.Compare(vm, wanted), drift.Replace)
-	// An in-place edit that the record shows to be impossible belongs in standing.Replace too.
 	if standing.Fallback != "" && c.asksFor(spec, standing.Fallback, wanted) {
 		standing.Replace, standing.Fallback = nil, ""
+	}
+	if built && record.NeedsReplacement(drift.ResourcePolicies, wanted.Hashes[drift.ResourcePolicies]) {
+		standing.Replace = append(standing.Replace, drift.ResourcePolicies)
 	}
 	for _, difference := range drift.Compare(own, wanted) {
 		key := difference.Field
