@@ -48,6 +48,10 @@ func (s *Sandbox) startControlPlane(ctx context.Context, binaries string, patter
 	keepToLoopback(s.plane.ControlPlane.APIServer)
 	// On OpenShift, setting an owner reference needs a permission.
 	s.plane.ControlPlane.APIServer.Configure().Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
+	if !s.RunsWorkloads {
+		// The plugin taints each new Node as not ready, and only kube-controller-manager takes that taint off.
+		s.plane.ControlPlane.APIServer.Configure().Append("disable-admission-plugins", "TaintNodesByCondition")
+	}
 
 	// A graceful stop would wait a minute for open watches, and the data is not kept anyway.
 	kill := func() {

@@ -117,6 +117,7 @@ func (s *Sandbox) start(ctx context.Context, binaries string, options Options) e
 	if options.CRDs == nil {
 		options.CRDs = []string{"machineapi/crd/*.yaml", "companions/crd/*.yaml"}
 	}
+	s.RunsWorkloads = options.Workloads && hasWorkloadServers(binaries, options.Progress)
 	if err := s.startControlPlane(ctx, binaries, options.CRDs); err != nil {
 		return err
 	}
@@ -165,8 +166,8 @@ func (s *Sandbox) start(ctx context.Context, binaries string, options Options) e
 			return err
 		}
 	}
-	if options.Workloads {
-		if err := s.startWorkloads(binaries, options.Progress); err != nil {
+	if s.RunsWorkloads {
+		if err := s.startWorkloads(binaries); err != nil {
 			return err
 		}
 	}

@@ -20,14 +20,19 @@ var workloadControllers = []string{
 	"disruption-controller", "node-lifecycle-controller", "taint-eviction-controller", "pod-garbage-collector-controller",
 }
 
-// startWorkloads starts the real kube-scheduler and kube-controller-manager, which listen on no port.
-func (s *Sandbox) startWorkloads(binaries string, progress io.Writer) error {
+// hasWorkloadServers reports whether kube-scheduler and kube-controller-manager are among the binaries, and tells the user if not.
+func hasWorkloadServers(binaries string, progress io.Writer) bool {
 	for _, name := range []string{scheduler, controllerManager} {
 		if _, err := os.Stat(filepath.Join(binaries, name)); err != nil {
 			fmt.Fprintf(progress, "There is no %s in %s, so Deployments get no pods. See docs/sandbox.md.\n", name, binaries)
-			return nil
+			return false
 		}
 	}
+	return true
+}
+
+// startWorkloads starts the real kube-scheduler and kube-controller-manager, which listen on no port.
+func (s *Sandbox) startWorkloads(binaries string) error {
 	for name, flags := range map[string][]string{
 		scheduler: nil,
 		controllerManager: {
@@ -41,6 +46,5 @@ func (s *Sandbox) startWorkloads(binaries string, progress io.Writer) error {
 			return err
 		}
 	}
-	s.RunsWorkloads = true
 	return nil
 }

@@ -26,6 +26,7 @@ func TestRolloutsUnderOpenShiftsWebhooks(t *testing.T) {
 	enforce(p, validator)
 	hook := webhooks.MachineMutatingWebhook()
 	hook.ClientConfig, hook.NamespaceSelector = serveWebhook(p, defaulter)
+	hook.FailurePolicy, hook.TimeoutSeconds = new(admissionv1.Fail), new(int32(30))
 	configuration := &admissionv1.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: p.Namespace}, Webhooks: []admissionv1.MutatingWebhook{hook},
 	}

@@ -33,9 +33,9 @@ func openShiftsValidator(t *testing.T) http.Handler {
 	harness.SkipIfShort(t)
 	cluster := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprint(w, `{"status": {"platformStatus": {"type": "GCP"}}}`)
+		fmt.Fprint(w, `{"status": {"infrastructureName": "demo", "platformStatus": {"type": "GCP"}}}`)
 	}))
-	defer cluster.Close()
+	t.Cleanup(cluster.Close)
 	path := filepath.Join(t.TempDir(), "kubeconfig")
 	kubeconfig := fmt.Appendf(nil, `{"clusters": [{"name": "c", "cluster": {"server": %q}}],
 		"contexts": [{"name": "c", "context": {"cluster": "c"}}], "current-context": "c"}`, cluster.URL)
