@@ -30,6 +30,9 @@ func (w *world) finish() {
 	} else if w.clusterHistory {
 		w.finishClusters()
 		return
+	} else if w.setHistory {
+		w.finishSet()
+		return
 	}
 	w.endFaults()
 	if !w.awaitQuiet() {
@@ -86,6 +89,9 @@ func (w *world) activity() activity {
 }
 
 func (w *world) converge() bool {
+	if w.setHistory {
+		return w.convergeSet()
+	}
 	var missing []string
 	if w.within(convergenceTime, func() bool {
 		w.sleep(5 * time.Second)

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"net/http"
 	"strings"
@@ -40,6 +41,7 @@ func randomFaultRates(random *rand.Rand) faultRates {
 func (w *world) setFaultRates(next faultRates) {
 	w.locked(func() {
 		w.faultRates = next
+		w.noteStaleness(next.cacheLag + callsInAStep*next.apiLatency)
 		w.logLocked("faults", "API server faults %v, latency %v, cache lag %v; cloud faults %v on reads, %v on writes: %v",
 			next.apiFaults, next.apiLatency, next.cacheLag, next.readFaults, next.writeFaults, next.effects)
 	})
@@ -89,7 +91,7 @@ func (w *world) cloudFault(call emulator.Call) *emulator.Fault {
 		}
 	}
 	w.noteCall(call)
-	fault := w.takePlannedFault(call)
+	fault := cmp.Or(w.takePlannedFault(call), w.quotaFault(call))
 	if fault == nil {
 		fault = w.drawFault(random, call)
 	}

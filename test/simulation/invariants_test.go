@@ -120,6 +120,9 @@ func (w *world) observe(change fakekube.Change) {
 	} else if w.clusterHistory {
 		w.observeCluster(change)
 		return
+	} else if w.setHistory {
+		w.observeSet(change)
+		return
 	}
 	object := change.Latest()
 	if node, isNode := object.(*corev1.Node); isNode {
@@ -257,6 +260,9 @@ func (w *world) audit() {
 		return
 	} else if w.clusterHistory {
 		w.auditClusters()
+		return
+	} else if w.setHistory {
+		w.auditSet()
 		return
 	}
 	w.mu.Lock()

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/component-base/featuregate"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -46,13 +47,15 @@ func autoscaledMachineSet() *machinev1.MachineSet {
 	}
 }
 
-func (machineAPI) addControllers(p *process, mgr manager.Manager, config instance.Config) error {
+func featureGate() featuregate.MutableFeatureGate {
 	gate := featuregate.NewFeatureGate()
 	migration := featuregate.Feature(features.FeatureGateMachineAPIMigration)
-	if err := gate.Add(map[featuregate.Feature]featuregate.FeatureSpec{migration: {}}); err != nil {
-		return err
-	}
-	machines, err := machine.Add(p.ctx, mgr, machine.Options{Instances: instance.New(p.ctx, config), Gate: gate, Workers: workers})
+	utilruntime.Must(gate.Add(map[featuregate.Feature]featuregate.FeatureSpec{migration: {}}))
+	return gate
+}
+
+func (machineAPI) addControllers(p *process, mgr manager.Manager, config instance.Config) error {
+	machines, err := machine.Add(p.ctx, mgr, machine.Options{Instances: instance.New(p.ctx, config), Gate: featureGate(), Workers: workers})
 	if err != nil {
 		return err
 	}

@@ -88,9 +88,12 @@ func (w *world) registerNode(stored *machinev1.Machine) {
 			}
 		}
 	})
-	if node == nil {
-		return
+	if node != nil {
+		w.addNode(node)
 	}
+}
+
+func (w *world) addNode(node *trackedNode) {
 	object := nodeNamed(node.name)
 	object.Spec.ProviderID = providerID(node.vm.Zone, node.vm.Name)
 	annotate(object, "machine.openshift.io/machine", namespace+"/"+node.name)

@@ -10,8 +10,8 @@ import (
 	"testing"
 )
 
-// A history of clusters costs much more than the others.
-const defaultHistories, defaultClusterHistories = 500, 30
+// A history of clusters or of a set costs much more than the others.
+const defaultHistories, defaultClusterHistories, defaultSetHistories = 500, 30, 60
 
 var (
 	histories = flag.Int("histories", 0, "how many seeds to run, in place of each kind's default")
@@ -20,7 +20,7 @@ var (
 	quiet     = flag.Bool("quiet", false, "print no trace for a history that fails")
 )
 
-// Each seed gives one history of machines, one of companions and one of clusters.
+// Each seed gives one history of machines, one of companions, one of clusters and one of a set.
 func TestRandomHistories(t *testing.T) {
 	t.Run("machines", func(t *testing.T) {
 		runSeeds(t, defaultHistories, randomMachineSetup, playMachineHistory, slices.Concat(faultEffects, namesOf(machineMoves), []string{
@@ -42,6 +42,9 @@ func TestRandomHistories(t *testing.T) {
 			slices.Concat(faultEffects, namesOf(clusterMoves), []string{
 				"Ready", "Creating", "Deleting", "ResourceConflict", "ResourceInUse", "PermissionDenied", "WaitingForMachineDeletion",
 			}))
+	})
+	t.Run("sets", func(t *testing.T) {
+		runSeeds(t, defaultSetHistories, randomSetSetup, playSetHistory, slices.Concat(faultEffects, namesOf(setMoves), setOutcomes))
 	})
 }
 

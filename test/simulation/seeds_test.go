@@ -20,6 +20,8 @@ const (
 	clusterMoveStream
 	diskGrowthStream
 	driftStream
+	setSetupStream
+	setMoveStream
 )
 
 // seededRandom gives random numbers that depend only on the seed, a subject and the virtual time. The order in which

@@ -42,9 +42,12 @@ type setup struct {
 	kind companionKind
 	// clusterHistory makes it a history of GCEClusters that build their own infrastructure.
 	clusterHistory bool
-	latencies      emulator.Latencies
-	limits         emulator.Limits
-	facts          emulator.Facts
+	// setHistory makes it a history of one MachineSet. The cache of the set's own controller is up to setLag behind.
+	setHistory bool
+	setLag     time.Duration
+	latencies  emulator.Latencies
+	limits     emulator.Limits
+	facts      emulator.Facts
 	// addresses gives the cluster ComputeAddresses, and the controller its resolver.
 	addresses bool
 	// drains gives the Machine API's VMs their Nodes, which are drained. maxDrains is --max-concurrent-drains.
@@ -86,6 +89,7 @@ type world struct {
 	nodeObserver
 	companionObserver
 	clusterObserver
+	setObserver
 	events     []fakekube.Event
 	trace      []string
 	violations []string
@@ -96,6 +100,8 @@ func run(t *testing.T, s setup, play func(*world)) (trace []string) {
 	t.Helper()
 	if s.clusterHistory {
 		s.api = clusterAPI{}
+	} else if s.setHistory {
+		s.api, s.drains = machineSets{}, true
 	} else if s.api == nil {
 		s.api = machineAPI{}
 	}

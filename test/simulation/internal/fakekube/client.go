@@ -13,11 +13,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -142,16 +144,18 @@ func (c *storeClient) send(ctx context.Context, verb string, object client.Objec
 	return err
 }
 
-func (c *storeClient) Create(ctx context.Context, object client.Object, _ ...client.CreateOption) error {
+func (c *storeClient) Create(ctx context.Context, object client.Object, options ...client.CreateOption) error {
 	if review, ok := object.(*authorizationv1.SelfSubjectAccessReview); ok {
 		review.Status.Allowed = true
 		return nil
 	}
-	return c.send(ctx, "create", object, func(reply client.Object) error { return c.store.create(c.name, reply) })
+	dryRun := len((&client.CreateOptions{}).ApplyOptions(options).DryRun) > 0
+	return c.send(ctx, "create", object, func(reply client.Object) error { return c.store.create(c.name, reply, dryRun) })
 }
 
-func (c *storeClient) Delete(ctx context.Context, object client.Object, _ ...client.DeleteOption) error {
-	return c.send(ctx, "delete", object, func(reply client.Object) error { return c.store.delete(c.name, reply, false) })
+func (c *storeClient) Delete(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
+	only := ptr.Deref((&client.DeleteOptions{}).ApplyOptions(options).Preconditions, metav1.Preconditions{})
+	return c.send(ctx, "delete", object, func(reply client.Object) error { return c.store.delete(c.name, reply, only, false) })
 }
 
 func (c *storeClient) Update(ctx context.Context, object client.Object, _ ...client.UpdateOption) error {

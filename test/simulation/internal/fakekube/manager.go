@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/events"
@@ -127,6 +128,9 @@ func (m *Manager) GetFieldIndexer() client.FieldIndexer { return m.cache }
 
 // GetScheme returns the store's scheme.
 func (m *Manager) GetScheme() *runtime.Scheme { return m.store.scheme }
+
+// GetRESTMapper returns a mapper for which every kind has a namespace.
+func (m *Manager) GetRESTMapper() meta.RESTMapper { return everyKind{} }
 
 // GetConfig returns nil: there is no server to dial.
 func (m *Manager) GetConfig() *rest.Config { return nil }

@@ -1,6 +1,7 @@
 // Package fakekube is an in-memory API server, cache and manager on which real controllers run
 // inside a testing/synctest bubble. It has resourceVersions, merge patches, optimistic locks,
-// finalizers and the status subresource; it has no validation, defaults or garbage collection.
+// finalizers, generated names, dry runs of a creation and the status subresource; it has no validation,
+// defaults or garbage collection.
 package fakekube
 
 import (
@@ -54,8 +55,10 @@ type Store struct {
 
 	mu       sync.Mutex
 	revision int
-	kinds    map[schema.GroupVersionKind]objects
-	caches   []*laggingCache
+	// names counts the generated names.
+	names  int
+	kinds  map[schema.GroupVersionKind]objects
+	caches []*laggingCache
 }
 
 // NewStore returns an empty store. onChange runs inside each write, and must not use the store.
@@ -142,12 +145,18 @@ func resourceOf(kind schema.GroupVersionKind) schema.GroupResource {
 	return schema.GroupResource{Group: kind.Group, Resource: kind.Kind}
 }
 
-func (s *Store) create(by string, object client.Object) error {
-	kind, key, next := s.kindOf(object), client.ObjectKeyFromObject(object), treeOf(object)
+func (s *Store) create(by string, object client.Object, dryRun bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if object.GetName() == "" {
+		s.names++
+		object.SetName(object.GetGenerateName() + strconv.Itoa(s.names))
+	}
+	kind, key, next := s.kindOf(object), client.ObjectKeyFromObject(object), treeOf(object)
 	if s.kinds[kind][key] != nil {
 		return apierrors.NewAlreadyExists(resourceOf(kind), key.Name)
+	} else if dryRun {
+		return nil
 	}
 	next = merged(next, tree{"apiVersion": kind.GroupVersion().String(), "kind": kind.Kind, "status": nil, "metadata": tree{
 		"uid": "uid-" + strconv.Itoa(s.revision+1), "generation": 1.0, "creationTimestamp": now(), "deletionTimestamp": nil,
@@ -197,13 +206,16 @@ func (s *Store) write(by string, object client.Object, status bool, propose func
 	return nil
 }
 
-func (s *Store) delete(by string, object client.Object, force bool) error {
+func (s *Store) delete(by string, object client.Object, only metav1.Preconditions, force bool) error {
 	kind, key := s.kindOf(object), client.ObjectKeyFromObject(object)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch old := s.kinds[kind][key]; {
 	case old == nil:
 		return apierrors.NewNotFound(resourceOf(kind), key.Name)
+	case only.UID != nil && *only.UID != old.object.GetUID(),
+		only.ResourceVersion != nil && *only.ResourceVersion != old.object.GetResourceVersion():
+		return apierrors.NewConflict(resourceOf(kind), key.Name, errors.New("a precondition has failed"))
 	case force || len(old.object.GetFinalizers()) == 0:
 		s.commit(by, kind, key, nil)
 	case old.object.GetDeletionTimestamp() == nil:
@@ -230,7 +242,9 @@ func (s *Store) Terminate(by string, pod client.Object, grace time.Duration) err
 }
 
 // Remove drops an object whatever its finalizers.
-func (s *Store) Remove(by string, object client.Object) error { return s.delete(by, object, true) }
+func (s *Store) Remove(by string, object client.Object) error {
+	return s.delete(by, object, metav1.Preconditions{}, true)
+}
 
 // commit stores next, or with nil removes the object. The caller holds the lock.
 func (s *Store) commit(by string, kind schema.GroupVersionKind, key client.ObjectKey, next tree) *version {

@@ -111,7 +111,7 @@ func whyReplaced(m *pool.Machine) string {
 // create makes a Machine that takes the place of that member, or a surge Machine if none is named.
 func (s *step) create(ctx context.Context, replaces string) error {
 	// The name is chosen here, so that the annotation can hold it.
-	machine := s.newMachine(namePrefix(s.set) + rand.String(suffixLength))
+	machine := s.newMachine(namePrefix(s.set) + s.suffix())
 	replacement := records.Replacement{
 		Name: machine.Name, Set: s.set.Name, Revision: s.plan.Record.Revision, Return: s.plan.Returning, Replaces: replaces,
 	}
@@ -128,6 +128,8 @@ func (s *step) create(ctx context.Context, replaces string) error {
 }
 
 const suffixLength = 5
+
+func randomSuffix() string { return rand.String(suffixLength) }
 
 // namePrefix is cut as the API server cuts a generateName, so that the name suits a VM.
 func namePrefix(set *machinev1.MachineSet) string {

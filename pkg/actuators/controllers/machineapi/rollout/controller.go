@@ -41,6 +41,8 @@ const (
 type Options struct {
 	// Workers is how many MachineSets are handled at once; 1 if zero.
 	Workers int
+	// NameSuffix returns the end of a new Machine's name. It is random if this is nil.
+	NameSuffix func() string
 }
 
 type reconciler struct {
@@ -49,6 +51,7 @@ type reconciler struct {
 	cache    cache.Cache
 	events   record.EventRecorder
 	waker    async.Waker
+	suffix   func() string
 
 	nodeWatch struct {
 		sync.Mutex
@@ -85,6 +88,9 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 		events:     mgr.GetEventRecorderFor(controllerName), // OpenShift's stock role allows only core events.
 		sets:       map[types.NamespacedName]*setState{},
 		cachedUpTo: map[string]string{},
+	}
+	if r.suffix = options.NameSuffix; r.suffix == nil {
+		r.suffix = randomSuffix
 	}
 	type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 	changes := handler.Funcs{
