@@ -34,8 +34,8 @@ const (
 	firstImage           = "one"
 	largerType           = "n2-standard-8"
 
-	// progressDeadline is shorter than the default, to save virtual time.
-	progressDeadline = 3 * time.Minute
+	// A progressDeadline is shorter or longer than the autoscaler's patience.
+	shortDeadline, longDeadline = 3 * time.Minute, 7 * time.Minute
 )
 
 // machineSets runs the rollout controller beside the Machine controller and the drain.
@@ -79,15 +79,17 @@ func (t setTemplate) bad() bool {
 type setManifest struct {
 	template setTemplate
 	// surge and unavailable are numbers or percentages. Without them the set asks for no rollouts.
-	surge, unavailable string
-	paused             bool
-	returnAfter        time.Duration
-	deletePolicy       machinev1.MachineSetDeletePolicy
-	minReady           time.Duration
-	autoscaled         bool
+	surge, unavailable    string
+	paused                bool
+	deadline, returnAfter time.Duration
+	deletePolicy          machinev1.MachineSetDeletePolicy
+	minReady              time.Duration
+	autoscaled            bool
 }
 
-var defaultSet = setManifest{template: setTemplate{machineType: usualType, image: firstImage}, surge: "1", unavailable: "0"}
+var defaultSet = setManifest{
+	template: setTemplate{machineType: usualType, image: firstImage}, surge: "1", unavailable: "0", deadline: shortDeadline,
+}
 
 func (m setManifest) rolls() bool { return m.surge != "" }
 
@@ -113,7 +115,7 @@ func (m setManifest) budget(replicas int) (surge, unavailable int) {
 func (m setManifest) annotations() map[string]string {
 	all := map[string]string{rolloutKey: "", rolloutPausedKey: "", returnAfterKey: "", minSizeKey: ""}
 	if m.rolls() {
-		all[rolloutKey] = fmt.Sprintf("maxSurge=%s,maxUnavailable=%s,progressDeadline=%v", m.surge, m.unavailable, progressDeadline)
+		all[rolloutKey] = fmt.Sprintf("maxSurge=%s,maxUnavailable=%s,progressDeadline=%v", m.surge, m.unavailable, m.deadline)
 	}
 	if m.paused {
 		all[rolloutPausedKey] = "true"
@@ -129,8 +131,9 @@ func (m setManifest) annotations() map[string]string {
 
 func (m setManifest) String() string {
 	t := m.template
-	return fmt.Sprintf("%s, image %s, restart %q; budget %s/%s, paused %v, return after %v, %s, ready for %v, autoscaled %v",
-		t.manifest(), t.image, t.restartedAt, m.surge, m.unavailable, m.paused, m.returnAfter, m.deletePolicy, m.minReady, m.autoscaled)
+	return fmt.Sprintf("%s, image %s, restart %q; budget %s/%s/%v, paused %v, return after %v, %s, ready for %v, autoscaled %v",
+		t.manifest(), t.image, t.restartedAt, m.surge, m.unavailable, m.deadline,
+		m.paused, m.returnAfter, m.deletePolicy, m.minReady, m.autoscaled)
 }
 
 func (m setManifest) writeTo(set *machinev1.MachineSet) {
@@ -190,7 +193,9 @@ func (w *world) setPaused(paused bool) { w.editSet(func(m *setManifest) { m.paus
 // scaleSet also gives the cluster a pod for each replica.
 func (w *world) scaleSet(replicas int) {
 	w.locked(func() {
-		w.load = replicas
+		if w.load = replicas; replicas < w.set.replicas {
+			w.trial.cost = 0 // The user does without the Node that was given up.
+		}
 		w.logLocked(user, "scales the set to %d", replicas)
 	})
 	set := blankSet()

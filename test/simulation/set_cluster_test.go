@@ -39,7 +39,9 @@ func (w *world) startSetController() {
 	mgr := w.store.NewManager(w.ctx, fakekube.Process{
 		Name: setController,
 		Network: func(_ context.Context, request fakekube.Request, send func() error) error {
-			time.Sleep(time.Millisecond + upTo(w.seeded.forSubject(setController+request.Name), 10*time.Millisecond))
+			latency := time.Millisecond + upTo(w.seeded.forSubject(setController+request.Name), 10*time.Millisecond+w.setLag/6)
+			w.locked(func() { latency += w.setLatency })
+			time.Sleep(latency)
 			return send()
 		},
 		Lag: func(kind, name string) time.Duration {

@@ -73,7 +73,7 @@ func (w *world) awaitObstacle() bool {
 	case set.rolls() && !set.paused && (set.template.bad() || crowded && unavailable == 0):
 		return w.awaitNo(stallShows, func() []string {
 			// It must go on showing through the next tries.
-			if len(w.machinesThat(w.outdated)) == 0 || !w.stalledAt.IsZero() && time.Since(w.stalledAt) > 3*progressDeadline {
+			if len(w.machinesThat(w.outdated)) == 0 || !w.stalledAt.IsZero() && time.Since(w.stalledAt) > 3*set.deadline {
 				return nil
 			}
 			return []string{"Machines stay outdated, and Progressing does not stay False"}

@@ -80,6 +80,7 @@ func (p setPlayer) createRandomSet() {
 	r, wanted := p.random, defaultSet
 	p.drawBudget(&wanted)
 	wanted.autoscaled, wanted.minReady = chance(r, 0.5), pick(r, 0, 0, 0, 20*time.Second)
+	wanted.deadline = pick(r, shortDeadline, shortDeadline, longDeadline)
 	wanted.deletePolicy = pick(r,
 		machinev1.RandomMachineSetDeletePolicy, machinev1.NewestMachineSetDeletePolicy, machinev1.OldestMachineSetDeletePolicy)
 	p.locked(func() { p.count("delete policy " + string(wanted.deletePolicy)) })

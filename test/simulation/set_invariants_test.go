@@ -68,7 +68,7 @@ func (l *rolloutLedger) noteStaleness(age time.Duration) { l.staleness = max(l.s
 func (w *world) seenUpTo() time.Time { return time.Now().Add(-w.staleness - time.Second) }
 
 // setReaction is how long the set's controller can take to delete a Machine that is one too many.
-func (w *world) setReaction() time.Duration { return 3*w.setLag + time.Second }
+func (w *world) setReaction() time.Duration { return 5*w.setLag + time.Second }
 
 func countSince(times []time.Time, then time.Time) int {
 	return len(slices.DeleteFunc(slices.Clone(times), then.After))

@@ -29,6 +29,8 @@ type setObserver struct {
 	load                      int
 	tightQuota, autoscalerOff bool
 	atMark                    func(*setMachine)
+	// setLatency is what a script adds to each call of the set's own controller.
+	setLatency time.Duration
 	// rolloutNames counts the names that the rollout has chosen. Random ones would spoil a replay.
 	rolloutNames atomic.Int32
 	// startedAt is when the controller last started.
