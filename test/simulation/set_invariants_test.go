@@ -40,6 +40,7 @@ type rolloutLedger struct {
 }
 
 type swapIn struct {
+	*setMachine
 	at time.Time
 	// onFirstChoice is set if the Machine had served on its first choice by then.
 	onFirstChoice bool
@@ -130,7 +131,7 @@ func (w *world) checkCreation(made *setMachine) {
 func (w *world) noteSwap(m *setMachine) {
 	w.logLocked(controller, "puts %s into the set", m.name)
 	w.checkAsked(m)
-	w.swaps = append(w.swaps, swapIn{at: time.Now(), onFirstChoice: m.hasServed && !m.onFallback()})
+	w.swaps = append(w.swaps, swapIn{setMachine: m, at: time.Now(), onFirstChoice: m.hasServed && !m.onFallback()})
 	m.tookPlaceOf, w.lastMarked = w.lastMarked, nil
 	if m.serving() {
 		w.count("swap for a Ready Node")
@@ -151,7 +152,9 @@ func (w *world) noteDeletion(by string, m *setMachine, wasMember bool) {
 	since := w.seenUpTo().Add(-w.setReaction() - w.set.minReady)
 	// If others shrink the set or delete a member during a swap, the set has one more to delete, and picks it by its policy.
 	ours := m.markedByRollout() || m.mark() == "" && countSince(w.removals, since) == 0
-	if by == controller || by == setController && len(swaps) > 0 && ours {
+	if by == controller {
+		w.violate(onlyOutdated, "the controller deleted %s, which is for the set to do", m.name)
+	} else if by == setController && len(swaps) > 0 && ours {
 		if m.serving() && m.servingSince.Before(since) {
 			w.checkServing(m, since)
 			w.checkCause(m, w.setsSince(since), swaps)
@@ -184,10 +187,12 @@ func (w *world) checkServing(old *setMachine, since time.Time) {
 // checkCause checks that one of those states of the set called for giving up a serving Node.
 func (w *world) checkCause(old *setMachine, sets []setState, swaps []swapIn) {
 	ever := func(holds func(setState) bool) bool { return slices.ContainsFunc(sets, holds) }
+	isBad := func(s swapIn) bool { return s.template.bad() && !s.outdatedBy(w.set.template) }
 	switch {
-	case !ever(func(s setState) bool { return !s.template.bad() }):
-		if w.trial.cost++; w.trial.hadRoom || w.trial.cost > 1 {
-			w.violate(cheapMistakes, "%s is Node %d to go for a bad template; room to surge: %v", old.name, w.trial.cost, w.trial.hadRoom)
+	case isBad(swaps[len(swaps)-1]):
+		hadRoom := w.trial.hadRoom && !ever(func(s setState) bool { surge, _ := s.limits(); return surge == 0 })
+		if w.trial.cost++; hadRoom || w.trial.cost > 1 {
+			w.violate(cheapMistakes, "%s is Node %d to go for a bad template; room to surge: %v", old.name, w.trial.cost, hadRoom)
 		}
 	case ever(func(s setState) bool { return s.rolls() && old.outdatedBy(s.template) }):
 	case !old.onFallback() || !ever(func(s setState) bool { return s.returnAfter > 0 && time.Since(old.createdAt) >= s.returnAfter }):

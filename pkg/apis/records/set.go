@@ -17,6 +17,8 @@ type Set struct {
 	Admitted json.RawMessage `json:"admitted,omitempty"`
 	// Refusal holds the API server's words if it refuses a Machine of this template.
 	Refusal string `json:"refusal,omitempty"`
+	// Risked names the Machine whose Node was given up to try the template, until a new Node shows that it works.
+	Risked string `json:"risked,omitempty"`
 
 	Rollout Failures `json:"rollout,omitzero"`
 	Return  Failures `json:"return,omitzero"`

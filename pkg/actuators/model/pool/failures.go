@@ -32,6 +32,8 @@ func (n *planner) stuck(m *Machine) bool {
 // failure says why a machine has no available Node, or returns "" if it may just need more time.
 func (n *planner) failure(m *Machine) string {
 	deadline := n.Policy.ProgressDeadline
+	// One that has taken an old machine's place gets its room some time after that has gone.
+	inheritsRoom := m.Replacement != nil && !m.Replacement.Surge() && n.roomFields(m) != nil
 	switch {
 	case m.ready():
 		return ""
@@ -43,7 +45,7 @@ func (n *planner) failure(m *Machine) string {
 		return fmt.Sprintf("The VM of Machine %s was built %s ago or more, and its Node %s.", m.Name, brief(deadline), m.Node.Trouble)
 	case m.hasVM() || m.Queued:
 		return ""
-	case m.Problem != nil && (!m.Problem.Reason.Passing() || n.reached(m.Created.Add(deadline))):
+	case m.Problem != nil && (!m.Problem.Reason.Passing() && !inheritsRoom || n.reached(m.Created.Add(deadline))):
 		return fmt.Sprintf("Machine %s has no VM: %s", m.Name, describe(m.Problem))
 	case n.reached(m.Created.Add(deadline)):
 		return fmt.Sprintf("Machine %s has no VM after %s.", m.Name, brief(deadline))
@@ -57,6 +59,7 @@ func (n *planner) countFailures() {
 	if n.Policy.Paused || !n.wanted() {
 		// Pausing and resuming is how users ask for another try.
 		*rollout, *back = records.Failures{At: rollout.At}, records.Failures{At: back.At}
+		n.plan.Record.Risked = ""
 		return
 	}
 	machines := slices.Concat(n.Members, n.Surge)
@@ -70,6 +73,9 @@ func (n *planner) countFailures() {
 		if failures.Count > 0 && succeeded(failures) {
 			*failures = records.Failures{At: failures.At}
 		}
+	}
+	if !n.inDoubt() {
+		n.plan.Record.Risked = ""
 	}
 
 	for _, m := range slices.Concat(machines, n.Deleting) {
@@ -90,9 +96,14 @@ func (n *planner) countFailures() {
 
 // count counts machines that were tried side by side as one failure.
 func (n *planner) count(failures *records.Failures, m *Machine, cause string) {
-	if cause != "" && !m.Created.Before(failures.Time()) {
-		*failures = records.Failures{Count: failures.Count + 1, At: max(n.now.Unix(), m.Created.Unix()+1), Cause: cause}
+	if cause == "" || m.Created.Before(failures.Time()) {
+		return
 	}
+	if m.Replacement != nil && !m.Replacement.Return && !n.inDoubt() {
+		// The Node whose place it took is the one that the template may cost from now on.
+		n.plan.Record.Risked = m.Replacement.Replaces
+	}
+	*failures = records.Failures{Count: failures.Count + 1, At: max(n.now.Unix(), m.Created.Unix()+1), Cause: cause}
 }
 
 // dueForRetry reports whether a new machine that is stuck has been kept long enough for users to see why.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
@@ -22,13 +23,26 @@ import (
 )
 
 const (
-	// DeleteMachineAnnotation makes a MachineSet that has too many Machines delete this one first. A rollout gives it MarkValue.
+	// DeleteMachineAnnotation makes a MachineSet that has too many Machines delete this one first.
 	DeleteMachineAnnotation = "machine.openshift.io/delete-machine"
-	MarkValue               = "gce-actuator-rollout"
+	// MinSizeAnnotation is on each MachineSet that the cluster autoscaler manages.
+	MinSizeAnnotation = "machine.openshift.io/cluster-api-autoscaler-node-group-min-size"
 
+	markPrefix                 = "gce-actuator-rollout/"
 	oldDeleteMachineAnnotation = "machine.openshift.io/cluster-api-delete-machine"
 	interruptibleLabel         = "machine.openshift.io/interruptible-instance"
 )
+
+// MarkOf returns the value that a rollout of that set gives DeleteMachineAnnotation.
+func MarkOf(set string) string { return markPrefix + set }
+
+// RolledBy returns the name of the set whose rollout has marked or made the Machine, and has not finished with it, or "".
+func RolledBy(machine *machinev1.Machine) string {
+	if set, marked := strings.CutPrefix(machine.Annotations[DeleteMachineAnnotation], markPrefix); marked {
+		return set
+	}
+	return ptr.Deref(records.ParseReplacement(machine.Name, machine.Annotations), records.Replacement{}).Set
+}
 
 // SetNameOf returns the name of the MachineSet whose pool the Machine may be in, or "".
 func SetNameOf(machine *machinev1.Machine) string {
@@ -70,6 +84,8 @@ func FromMachineSet(set *machinev1.MachineSet, all []*machinev1.Machine) *Pool {
 		MinReady: seconds(set.Spec.MinReadySeconds),
 		Policy:   gcpprovider.ParsePolicy(set.Annotations),
 		Record:   records.ParseSet(set.Annotations[records.Annotation]),
+
+		Autoscaled: set.Annotations[MinSizeAnnotation] != "",
 	}
 	if revision := Revision(set); p.Record.Revision != revision {
 		p.Record = records.Set{Revision: revision}
@@ -194,9 +210,9 @@ func fromMachine(object, template *machinev1.Machine, comparer *comparer) *Machi
 		m.Node.Name = object.Status.NodeRef.Name
 	}
 	switch mark := object.Annotations[DeleteMachineAnnotation]; {
-	case mark != "" && mark != MarkValue, object.Annotations[oldDeleteMachineAnnotation] != "":
+	case mark != "" && !strings.HasPrefix(mark, markPrefix), object.Annotations[oldDeleteMachineAnnotation] != "":
 		m.Mark = MarkedByOthers
-	case mark == MarkValue:
+	case mark != "":
 		m.Mark = MarkedByRollout
 	}
 	switch {

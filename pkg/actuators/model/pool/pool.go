@@ -22,6 +22,8 @@ type Pool struct {
 	// Spec is the template's. If Fault says why no machine can be made from it, Spec may be nil.
 	Spec  *gcpprovider.Spec
 	Fault string
+	// Autoscaled is set if the cluster autoscaler may shrink the set.
+	Autoscaled bool
 	// Excluded, if set, says why none of the machines is ever replaced.
 	Excluded string
 	// CannotSurge, if set, says why no machine can be kept out of the set's count.

@@ -101,6 +101,7 @@ func (n *planner) obstacle() string {
 			}
 			return text
 		}),
+		n.riskObstacle(),
 		first(where(slices.Concat(n.Members, n.surge), n.isNew), n.failure),
 		first(where(n.surge, (*Machine).NeedsReplacement), func(m *Machine) string {
 			return fmt.Sprintf("The new Machine %s already differs from the template, in %s. Undo the edit, or exempt the set "+
@@ -114,6 +115,16 @@ func (n *planner) obstacle() string {
 	)
 }
 
+// riskObstacle is for a template that can be tried only at the cost of a second Node.
+func (n *planner) riskObstacle() string {
+	if len(n.targets) == 0 || n.plan.Returning || !n.riskTaken() || n.hasRoomToTry() || slices.ContainsFunc(n.Members, n.isNew) {
+		return ""
+	}
+	record := n.plan.Record
+	return cmp.Or(record.Rollout.Cause, "The replacement of Machine "+record.Risked+" was removed before its Node was Ready.") +
+		" No other Node is given up. Correct the template, or pause and resume the rollout to try again."
+}
+
 func (n *planner) earlierFailure() string {
 	failures := n.plan.Record.Rollout
 	switch {
@@ -122,7 +133,7 @@ func (n *planner) earlierFailure() string {
 	case len(n.surge)+n.plan.Create+len(n.plan.Swaps) > 0 || slices.ContainsFunc(n.Members, n.isNew):
 		return "Another Machine is being tried. The last try: " + failures.Cause
 	}
-	return failures.Cause + " No other Node is given up. Correct the template, or pause and resume the rollout to try again."
+	return "Another Machine will be tried. The last try: " + failures.Cause
 }
 
 func (n *planner) editObstacle(m *Machine) string {

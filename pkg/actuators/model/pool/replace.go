@@ -22,7 +22,7 @@ func (n *planner) replace() {
 
 	// A surge machine whose Node is available takes an old one's place, so that as many Nodes serve as before.
 	for _, m := range where(n.surge, func(m *Machine) bool { return n.available(m) && !m.NeedsReplacement() }) {
-		if len(queue) == 0 || n.available(queue[0]) && n.spare < 0 && queue[0].Mark != MarkedByOthers {
+		if len(queue) == 0 || queue[0].Mark != MarkedByOthers && !n.mayGo(queue[0], n.spare+1) {
 			break
 		}
 		take(queue[0], m)
@@ -54,17 +54,28 @@ func (n *planner) replace() {
 
 	// What is left of maxUnavailable lets old Nodes go before their replacements are there.
 	for range n.allowedGaps() {
-		if len(queue) == 0 || n.available(queue[0]) && n.spare <= 0 {
+		if len(queue) == 0 || !n.mayGo(queue[0], n.spare) {
 			break
 		}
-		crowded := where(n.surge, n.lacksRoom)
+		old, crowded := queue[0], where(n.surge, n.lacksRoom)
 		if at := slices.IndexFunc(crowded, func(m *Machine) bool { return !m.Failed }); at >= 0 {
-			take(queue[0], crowded[at])
+			take(old, crowded[at])
 		} else if uncovered := len(n.targets) - (len(n.surge) - len(crowded)) - n.plan.Create; uncovered > 0 && n.room > 0 {
 			n.room--
-			take(queue[0], nil)
+			take(old, nil)
+		} else {
+			break
+		}
+		if n.inDoubt() && n.available(old) {
+			n.plan.Record.Risked = old.Name
 		}
 	}
+}
+
+// mayGo reports whether a member can give up its place while that many are spare. A step can end between the two writes of
+// a swap, and the set then deletes either of two marked machines. So no available one is marked after one that is not.
+func (n *planner) mayGo(m *Machine, spare int) bool {
+	return !n.available(m) || spare > 0 && !slices.ContainsFunc(n.plan.Swaps, func(swap Swap) bool { return !n.available(swap.Old) })
 }
 
 // queue returns the members in the order in which they give up their places.
@@ -99,14 +110,11 @@ func (n *planner) broken(m *Machine) bool {
 
 // allowedGaps returns how many more members may be swapped for a machine that is not available yet.
 func (n *planner) allowedGaps() int {
-	if n.plan.Record.Rollout.Count > 0 {
-		// The autoscaler removes a member that failed by shrinking the set, which would otherwise free the budget again and again.
-		return 0
-	}
 	limit := n.maxUnavailable
-	if !n.proven() {
-		// No Node is risked on a template that has not given one yet, and only one if there is no other way to try it.
-		if n.maxSurge > 0 && (len(n.surge) == 0 || len(where(n.surge, n.lacksRoom)) < len(n.surge)) {
+	if n.inDoubt() {
+		// No Node is risked on such a template, and only one if there is no other way to try it.
+		failures := n.plan.Record.Rollout
+		if n.hasRoomToTry() || n.riskTaken() || failures.Count > 0 && !n.reached(failures.Time().Add(backoff(firstRetry, failures.Count))) {
 			return 0
 		}
 		limit = min(limit, 1)
@@ -120,38 +128,59 @@ func (n *planner) allowedGaps() int {
 	return max(0, limit-gaps)
 }
 
+// inDoubt reports whether the template has not given an available Node yet, or has failed since.
+func (n *planner) inDoubt() bool { return n.plan.Record.Rollout.Count > 0 || !n.proven() }
+
+func (n *planner) hasRoomToTry() bool {
+	return n.maxSurge > 0 && (len(n.surge) == 0 || len(where(n.surge, n.lacksRoom)) < len(n.surge))
+}
+
+// riskTaken reports whether the one Node that the template may cost has been given up. The autoscaler removes a member that
+// does not work by shrinking the set, which would otherwise free the budget again and again. Users may shrink it as they like.
+func (n *planner) riskTaken() bool {
+	record := n.plan.Record
+	return record.Risked != "" && (n.Autoscaled || record.Rollout.Count > 0) &&
+		!slices.ContainsFunc(n.Members, func(m *Machine) bool { return m.Name == record.Risked })
+}
+
 // proven reports whether a machine of this template has a Node that is available.
 func (n *planner) proven() bool {
-	return slices.ContainsFunc(slices.Concat(n.Members, n.surge), func(m *Machine) bool { return !m.Outdated() && n.available(m) })
+	return slices.ContainsFunc(slices.Concat(n.Members, n.Surge), func(m *Machine) bool { return !m.Outdated() && n.available(m) })
 }
 
 // lacksRoom reports whether a new machine has no VM for want of something that an old machine holds.
 func (n *planner) lacksRoom(m *Machine) bool {
+	fields := n.roomFields(m)
+	return fields != nil && slices.ContainsFunc(n.Members, func(old *Machine) bool {
+		return old.hasVM() && (old.NeedsReplacement() || old.Fallback != "") && !old.differsIn(fields...)
+	})
+}
+
+// roomFields returns the fields in which another machine must be like this one to hold what it waits for, or nil if none can.
+func (n *planner) roomFields(m *Machine) []string {
 	if m.hasVM() || m.Problem == nil || n.Spec == nil {
-		return false
+		return nil
 	}
-	held := func(fields ...string) bool {
-		return slices.ContainsFunc(n.Members, func(old *Machine) bool {
-			return old.hasVM() && (old.NeedsReplacement() || old.Fallback != "") && !old.differsIn(fields...)
-		})
-	}
-	sameHosts := held("projectID", "zone", "machineType", "gpus", "provisioningModel", "preemptible", "reservation", "nodeAffinities")
+	hosts := []string{"projectID", "zone", "machineType", "gpus", "provisioningModel", "preemptible", "reservation", "nodeAffinities"}
 	switch m.Problem.Reason {
 	case condition.ReasonAddressUnavailable, condition.ReasonResourceInUse:
-		return held("internal-address", "external-address")
+		return []string{"internal-address", "external-address"}
 	case condition.ReasonSubnetworkFull:
-		return held("networkInterfaces")
+		return []string{"networkInterfaces"}
 	case condition.ReasonQuotaExceeded:
-		return sameHosts
+		return hosts
 	case condition.ReasonStockout:
 		// A zone gives the capacity of a deleted VM to anybody.
-		return sameHosts && (gcpprovider.NamesReservation(n.Spec) || len(n.Spec.NodeAffinities) > 0)
+		if gcpprovider.NamesReservation(n.Spec) || len(n.Spec.NodeAffinities) > 0 {
+			return hosts
+		}
 	case condition.ReasonRequestRefused:
 		// Google has no code for a placement policy that is full.
-		return sameHosts && held("resource-policies") && len(n.Spec.ResourcePolicies) > 0 &&
-			strings.Contains(strings.ToLower(m.Problem.Message), "placement")
+		if len(n.Spec.ResourcePolicies) > 0 && strings.Contains(strings.ToLower(m.Problem.Message), "placement") {
+			return append(hosts, "resource-policies")
+		}
 	}
-	return false
+	return nil
 }
 
 // createForReturn sends one machine ahead to see whether the first choice can be had, and the rest once it has its VM.

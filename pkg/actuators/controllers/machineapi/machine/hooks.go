@@ -15,10 +15,9 @@ import (
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/pool"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
-
-const minSizeAnnotation = "machine.openshift.io/cluster-api-autoscaler-node-group-min-size"
 
 func (a *actuator) forEngine(machine *machinev1.Machine) *instance.Machine {
 	name := client.ObjectKeyFromObject(machine)
@@ -53,7 +52,7 @@ func (a *actuator) autoscaled(ctx context.Context, machine *machinev1.Machine) (
 	if set == nil {
 		return false, err
 	}
-	minimum, err := strconv.Atoi(set.Annotations[minSizeAnnotation])
+	minimum, err := strconv.Atoi(set.Annotations[pool.MinSizeAnnotation])
 	surplus := int(ptr.Deref(set.Spec.Replicas, 1)) - minimum
 	if err != nil || surplus <= 0 || minimum <= 0 {
 		return err == nil && surplus > 0, nil

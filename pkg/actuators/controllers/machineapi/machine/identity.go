@@ -14,6 +14,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/capacity"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/pool"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
@@ -81,7 +82,7 @@ func (a *actuator) acceleratorLabel(ctx context.Context, machine *machinev1.Mach
 		return "", nil
 	}
 	set, err := a.setOf(ctx, machine)
-	if set == nil || set.Annotations[minSizeAnnotation] == "" {
+	if set == nil || set.Annotations[pool.MinSizeAnnotation] == "" {
 		return "", err
 	}
 	return capacity.AcceleratorValue(set.Annotations, status.VM.Accelerator), nil

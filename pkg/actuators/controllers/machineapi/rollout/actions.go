@@ -42,15 +42,18 @@ func (s *step) carryOut(ctx context.Context) (first error) {
 	for _, m := range plan.Release {
 		try(s.release(ctx, m))
 	}
-	for _, m := range plan.Unmark {
-		try(s.patch(ctx, m, func(machine *machinev1.Machine) { delete(machine.Annotations, pool.DeleteMachineAnnotation) }))
-	}
 	for _, m := range plan.Update {
 		try(s.update(ctx, m))
 	}
 
 	for _, deletion := range plan.Delete {
 		if !try(s.deleteSurge(ctx, s.object(deletion.Machine), deletion.Why)) {
+			return first
+		}
+	}
+	// While an old mark is left, the set could delete that Machine in a swap for another.
+	for _, m := range plan.Unmark {
+		if !try(s.patch(ctx, m, unmark)) {
 			return first
 		}
 	}
@@ -72,7 +75,7 @@ func (s *step) swap(ctx context.Context, swap pool.Swap) error {
 	if swap.Old.Mark != pool.MarkedByOthers {
 		// This is written even if the mark is there, since it fails if the Machine has been deleted meanwhile.
 		err := s.patch(ctx, swap.Old, func(machine *machinev1.Machine) {
-			metav1.SetMetaDataAnnotation(&machine.ObjectMeta, pool.DeleteMachineAnnotation, pool.MarkValue)
+			metav1.SetMetaDataAnnotation(&machine.ObjectMeta, pool.DeleteMachineAnnotation, pool.MarkOf(s.set.Name))
 		})
 		if err != nil {
 			return err
@@ -165,19 +168,27 @@ func (s *step) update(ctx context.Context, m *pool.Machine) error {
 
 // release makes a replacement an ordinary member. The Node comes first, since nothing would show afterwards that it is due.
 func (s *step) release(ctx context.Context, m *pool.Machine) error {
-	if _, usersOwn := s.object(m).Spec.Annotations[pool.ScaleDownDisabledAnnotation]; m.Node.Name != "" && !usersOwn {
-		if err := s.annotateNode(ctx, m.Node.Name, "null"); err != nil {
-			return err
-		}
+	if err := s.releaseNode(ctx, s.object(m)); err != nil {
+		return err
 	}
 	return s.patch(ctx, m, func(machine *machinev1.Machine) { delete(machine.Annotations, records.ReplacementAnnotation) })
 }
 
+func (r *reconciler) releaseNode(ctx context.Context, machine *machinev1.Machine) error {
+	_, usersOwn := machine.Spec.Annotations[pool.ScaleDownDisabledAnnotation]
+	if usersOwn || machine.Status.NodeRef == nil || records.ParseReplacement(machine.Name, machine.Annotations) == nil {
+		return nil
+	}
+	return r.annotateNode(ctx, machine.Status.NodeRef.Name, "null")
+}
+
+func unmark(machine *machinev1.Machine) { delete(machine.Annotations, pool.DeleteMachineAnnotation) }
+
 // annotateNode sets the annotation that keeps the autoscaler away to that JSON value.
-func (s *step) annotateNode(ctx context.Context, name, value string) error {
+func (r *reconciler) annotateNode(ctx context.Context, name, value string) error {
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, pool.ScaleDownDisabledAnnotation, value)
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	return client.IgnoreNotFound(s.client.Patch(ctx, node, client.RawPatch(types.MergePatchType, patch)))
+	return client.IgnoreNotFound(r.client.Patch(ctx, node, client.RawPatch(types.MergePatchType, patch)))
 }
 
 // deleteSurge fails if the Machine has changed since it was read, as when it has joined its set.

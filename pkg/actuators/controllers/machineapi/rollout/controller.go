@@ -78,7 +78,7 @@ type setState struct {
 // Add adds the controller to mgr.
 func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 	err := mgr.GetFieldIndexer().IndexField(ctx, &machinev1.Machine{}, setIndex, func(object client.Object) []string {
-		return []string{pool.SetNameOf(object.(*machinev1.Machine))}
+		return []string{setOf(object.(*machinev1.Machine))}
 	})
 	if err != nil {
 		return fmt.Errorf("indexing Machines: %w", err)
@@ -114,7 +114,7 @@ func (r *reconciler) onChange(queue workqueue.TypedRateLimitingInterface[reconci
 		set := client.ObjectKeyFromObject(object)
 		if machine, ok := object.(*machinev1.Machine); ok {
 			r.cachedUpTo[set.Namespace] = newer(r.cachedUpTo[set.Namespace], machine.ResourceVersion)
-			set.Name = pool.SetNameOf(machine)
+			set.Name = setOf(machine)
 		}
 		delay := rolloutDelay
 		if state := r.sets[set]; state != nil {

@@ -2,14 +2,12 @@ package rollout
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -33,7 +31,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	err := r.client.Get(ctx, request.NamespacedName, set)
 	if apierrors.IsNotFound(err) || err == nil && set.DeletionTimestamp != nil {
 		r.forget(request.NamespacedName)
-		return reconcile.Result{}, r.deleteSurgeOfDeleted(ctx, request.NamespacedName)
+		return reconcile.Result{}, r.tidyAfterDeleted(ctx, request.NamespacedName)
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -138,22 +136,6 @@ func (s *step) saveRecord(ctx context.Context) error {
 	patch := changesSince(s.set)
 	metav1.SetMetaDataAnnotation(&s.set.ObjectMeta, records.Annotation, s.plan.Record.Encode())
 	return s.client.Patch(ctx, s.set, patch)
-}
-
-// deleteSurgeOfDeleted is for a set that was deleted without its Machines. Its surge Machines were never among those.
-func (r *reconciler) deleteSurgeOfDeleted(ctx context.Context, name types.NamespacedName) error {
-	machines, err := r.cachedMachines(ctx, name)
-	for _, machine := range machines {
-		if pool.SurgeOf(machine) == nil || machine.DeletionTimestamp != nil {
-			continue
-		}
-		var set machinev1.MachineSet
-		if err := r.uncached.Get(ctx, name, &set); !apierrors.IsNotFound(err) && set.DeletionTimestamp == nil {
-			return err
-		}
-		err = errors.Join(err, r.deleteSurge(ctx, machine, "its MachineSet has been deleted"))
-	}
-	return err
 }
 
 // changesSince returns a merge patch that fails if the object is no longer as it is now.
