@@ -32,7 +32,7 @@ race_test = CGO_ENABLED=1 CC="$$cc" go test -race -gcflags='all=-l -dwarf=false'
 test-race: ## Run the tests of pkg/ and 50 simulated histories under the race detector, fetching gcc if need be
 	cc=$$(hack/c-compiler.sh) && $(race_test) ./pkg/... $(TESTFLAGS)
 	cc=$$(hack/c-compiler.sh) && $(race_test) ./test/simulation -run '^TestRandomHistories$$/(machines|companions)' $(TESTFLAGS) -histories 50
-	cc=$$(hack/c-compiler.sh) && $(race_test) ./test/simulation -run '^TestRandomHistories$$/clusters' $(TESTFLAGS) -histories 5
+	cc=$$(hack/c-compiler.sh) && $(race_test) ./test/simulation -run '^TestRandomHistories$$/(clusters|sets)' $(TESTFLAGS) -histories 5
 
 test-upgrade: ## Hand work over from the last release, built from git history, to the present controller
 	go test -tags upgrade -vet=off -timeout 20m $(TESTFLAGS) ./test/upgrade
