@@ -11,7 +11,7 @@ import (
 )
 
 // A history of clusters or of a set costs much more than the others.
-const defaultHistories, defaultClusterHistories, defaultSetHistories = 500, 30, 60
+const defaultHistories, defaultClusterHistories, defaultSetHistories = 500, 30, 150
 
 var (
 	histories = flag.Int("histories", 0, "how many seeds to run, in place of each kind's default")

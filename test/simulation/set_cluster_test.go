@@ -81,8 +81,11 @@ func (w *world) vmNamed(name string) (emulator.VM, bool) {
 }
 
 func (w *world) setNodeReady(m *setMachine, ready bool) {
+	if vm, _ := w.vmNamed(m.name); vm.Status != "RUNNING" {
+		return // There is no kubelet to report.
+	}
 	condition := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now()}
-	if vm, _ := w.vmNamed(m.name); ready && vm.Status == "RUNNING" {
+	if ready {
 		condition.Status = corev1.ConditionTrue
 	}
 	node := nodeNamed(m.name)

@@ -27,6 +27,7 @@ func (w *world) finishSet() {
 		}
 		w.deleteSet(false)
 	}
+	w.await("the garbage collector", func() bool { return w.currentSet().object == nil })
 	for _, m := range w.findMachines(func(m *setMachine) bool { return len(m.object.OwnerReferences) == 0 }) {
 		w.delete(m.trackedMachine)
 	}

@@ -32,7 +32,7 @@ type rolloutLedger struct {
 	swaps      []swapIn
 	lastMarked *setMachine
 	// losses holds when a Node stopped serving through no doing of the rollout's. removals holds when others deleted a
-	// member or lowered the replicas, once for each Machine.
+	// member, lowered the replicas or made one too many, once for each Machine.
 	losses, removals []time.Time
 
 	trial  templateTrial

@@ -207,6 +207,9 @@ func (w *world) trackSetMachine(change fakekube.Change, object *machinev1.Machin
 	w.logLocked(change.By, "creates %s: %s, image %s; surge: %v", m.name, spec.MachineType, m.template.image, w.isSurge(m))
 	if m.byRollout {
 		w.checkCreation(m)
+	} else if len(w.machinesThat(w.member)) > w.set.replicas {
+		// The set's controller makes too many if it fails to adopt orphans at once, and then deletes as many.
+		w.removals = append(w.removals, time.Now())
 	}
 }
 

@@ -181,3 +181,44 @@ func TestAReturnBacksOffWhileTheStockoutLasts(t *testing.T) {
 		endStockout()
 	})
 }
+
+// scaleUpInARollout has the set itself make a third Machine from that image, which leaves a rollout no gap to use.
+func (w *world) scaleUpInARollout(image, unavailable string) *setMachine {
+	w.t.Helper()
+	w.servingSet(2, budgetOf("0", unavailable))
+	w.editSet(func(m *setManifest) { m.template.image, m.paused = image, true })
+	w.scaleSet(3)
+	added := w.awaitMachines("a third Machine", 3, w.member)[2]
+	w.setPaused(false)
+	return added
+}
+
+func TestANodeThatKeepsATemplateInDoubtIsNamed(t *testing.T) {
+	script(t, aSet, func(w *world) {
+		added := w.scaleUpInARollout(sickImage, "2")
+		w.sleep(2 * shortDeadline)
+		shown := w.currentSet().condition("Progressing")
+		w.check(shown.Reason == "RolloutStalled" && containsAll(shown.Message, []string{added.name, "is not Ready"}), "the set shows %v", shown)
+	})
+}
+
+func TestANodeThatIsStartingIsNoStall(t *testing.T) {
+	script(t, aSet, func(w *world) {
+		w.scaleUpInARollout("two", "1")
+		w.awaitRolledOut()
+		w.locked(func() { w.check(w.counts["RolloutStalled"] == 0, "the set has shown a stall") })
+	})
+}
+
+func TestARolloutIsNotCompleteUntilTheOldMachinesHaveGone(t *testing.T) {
+	script(t, aSet, func(w *world) {
+		old := w.servingSet(1, budgetOf("1", "0"))[0]
+		w.schedule(old.trackedMachine, podManifest{budgeted: true})
+		w.setBudget(true)
+		w.setImage("two")
+		w.deleteMachine(w.awaitMachines("a swap", 1, func(m *setMachine) bool { return m.byRollout && w.member(m) })[0])
+		w.sleep(2 * shortDeadline)
+		shown := w.currentSet().condition("Progressing")
+		w.check(shown.Reason == "RolloutStalled" && containsAll(shown.Message, []string{old.name, "has not gone"}), "the set shows %v", shown)
+	})
+}

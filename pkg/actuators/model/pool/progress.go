@@ -62,7 +62,9 @@ func (n *planner) pending(m *Machine) bool {
 
 func (n *planner) complete() bool {
 	return !slices.ContainsFunc(slices.Concat(n.Members, n.Surge), n.pending) &&
-		!slices.ContainsFunc(n.Deleting, func(m *Machine) bool { return m.Replacement.Surge() && !m.Replacement.Return })
+		!slices.ContainsFunc(n.Deleting, func(m *Machine) bool {
+			return m.Replacement.Surge() && !m.Replacement.Return || m.Mark == MarkedByRollout && m.Outdated()
+		})
 }
 
 // moving reports whether something is under way that may bring the rollout further.
@@ -73,10 +75,15 @@ func (n *planner) moving() bool {
 	plan := n.plan
 	return len(plan.Update) > 0 || hopeful && len(plan.Swaps)+plan.Create > 0 ||
 		slices.ContainsFunc(slices.Concat(n.Members, n.surge), func(m *Machine) bool {
-			return n.isNew(m) && n.failure(m) == "" && (hopeful || m.Created.Before(failures.Time())) ||
+			return n.isNew(m) && n.failure(m) == "" && (hopeful || m.Created.Before(failures.Time())) || hopeful && n.starting(m) ||
 				!m.Outdated() && m.Updating && m.EditProblem == nil && m.Problem == nil && !m.Paused
 		}) ||
 		slices.ContainsFunc(n.Deleting, func(m *Machine) bool { return (hopeful || !n.isNew(m)) && !n.overdue(m) })
+}
+
+// starting reports whether the replacements may be waiting for a young Node that has joined, and is not Ready yet.
+func (n *planner) starting(m *Machine) bool {
+	return len(n.targets) > 0 && !m.Outdated() && m.hasVM() && !m.ready() && m.Problem == nil && !n.stuck(m)
 }
 
 func (n *planner) overdue(deleting *Machine) bool {
@@ -145,9 +152,14 @@ func (n *planner) editObstacle(m *Machine) string {
 
 func (n *planner) budgetObstacle(m *Machine) string {
 	blocksEdits := n.holdsUpEdits(m) && slices.ContainsFunc(n.Outdated(), func(m *Machine) bool { return !m.NeedsReplacement() })
-	blocksSwaps := len(n.targets) > 0 && !slices.Contains(n.targets, m) && n.spare <= 0
-	if m.ready() || m.Node.Name == "" || !blocksEdits && !blocksSwaps {
+	blocksSwaps := len(n.targets) > 0 && !slices.Contains(n.targets, m) && (n.spare <= 0 || !n.plan.Returning && !m.NeedsReplacement())
+	switch {
+	case m.ready() || m.Node.Name == "" || !blocksEdits && !blocksSwaps:
 		return ""
+	case !m.Outdated() && !blocksEdits && n.inDoubt():
+		// A larger budget would not be used.
+		return fmt.Sprintf("Machine %s has the template's spec, and its Node %s. Correct the template, mend the Node, or delete the Machine.",
+			m.Name, m.Node.Trouble)
 	}
 	return fmt.Sprintf("The Node of Machine %s %s, which uses up the budget. Mend it, delete the Machine, or raise maxUnavailable.",
 		m.Name, m.Node.Trouble)
