@@ -35,8 +35,11 @@ func (p *pool) startAutoscaler() {
 }
 
 func TestRolloutsLeaveReplicasWhereTheLoadPutThem(t *testing.T) {
-	p := poolIn(harness.Start(t, harness.Options{Sandbox: sandbox.Options{Workloads: true}}).Project(t), 1,
-		"rollout=maxSurge=2,maxUnavailable=0,progressDeadline=20s")
+	project := harness.Start(t, harness.Options{Sandbox: sandbox.Options{Workloads: true}}).EmptyProject(t)
+	// The autoscaler watches no other namespace.
+	project.Namespace, project.ID = sandbox.Namespace, sandbox.Project
+	project.StartReplica()
+	p := poolIn(project, 1, "rollout=maxSurge=2,maxUnavailable=0,progressDeadline=20s")
 	p.set.Annotations["machine.openshift.io/cluster-api-autoscaler-node-group-min-size"] = "1"
 	p.set.Annotations["machine.openshift.io/cluster-api-autoscaler-node-group-max-size"] = "10"
 	// Each new Node stands empty for longer than the autoscaler waits.
