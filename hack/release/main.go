@@ -3,6 +3,7 @@ package main
 
 import (
 	"crypto/sha256"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -14,6 +15,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/gceactuator/gce-actuator/config"
 	"github.com/gceactuator/gce-actuator/hack/release/clusterctlrepo"
 	"github.com/gceactuator/gce-actuator/hack/release/install"
 )
@@ -118,7 +120,11 @@ func (r *release) writeManifests() error {
 	if err != nil {
 		return err
 	}
-	return r.write("gce-actuator-cluster-api.yaml", components)
+	returnRole, err := config.FS.ReadFile("clusterapi/rbac/return.yaml")
+	if err != nil {
+		return err
+	}
+	return errors.Join(r.write("gce-actuator-cluster-api.yaml", components), r.write("gce-actuator-cluster-api-return.yaml", returnRole))
 }
 
 func (r *release) writeChecksums() error {

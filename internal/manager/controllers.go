@@ -103,7 +103,10 @@ func addClusterAPI(ctx context.Context, env *environment) error {
 		return err
 	}
 	options := clusterapi.Options{Instances: instances, Secrets: secrets, Workers: env.workers, WatchFilter: env.watchFilter}
-	return clusterapi.Add(ctx, env.manager, options)
+	if err := clusterapi.Add(ctx, env.manager, options); err != nil {
+		return err
+	}
+	return clusterapi.AddReturns(ctx, env.manager, options, env.namespace)
 }
 
 func addReplicas(_ context.Context, env *environment) error {

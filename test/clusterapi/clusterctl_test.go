@@ -75,26 +75,33 @@ func (f *fixture) clusterctl(args ...string) string {
 	return string(output)
 }
 
+// move takes the cluster to a second management cluster. That lacks even the companions' CRDs, and uses the first one's cloud.
+func (f *fixture) move(roles ...string) (to *fixture) {
+	f.T.Helper()
+	for _, name := range []string{"gcp-cloud-credentials", bootstrapSecret} {
+		secret := &corev1.Secret{ObjectMeta: f.meta(name)}
+		f.Edit(secret, func() { secret.Labels = map[string]string{"clusterctl.cluster.x-k8s.io/move": ""} })
+	}
+	wanted := options()
+	wanted.RBAC = append(wanted.RBAC, roles...)
+	second := harness.Start(f.T, wanted)
+	to = describeCluster(&harness.Project{Env: second, T: f.T, Namespace: f.Namespace, ID: f.ID})
+	to.Create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: to.Namespace}})
+	to.StartReplica("--compute-endpoint=" + env.CloudURL)
+
+	f.clusterctl("move", "--namespace="+f.Namespace, "--kubeconfig="+env.Kubeconfig, "--to-kubeconfig="+second.Kubeconfig)
+	return to
+}
+
 func TestClusterctlMoveCreatesAndDeletesNothing(t *testing.T) {
 	t.Parallel()
 	p := env.Project(t)
 	from := startCluster(p, building(p, ""))
 	from.Create(from.template("small", "e2-standard-2"), from.deployment("moving", "small", 2))
 	before := from.awaitFleet(2, "e2-standard-2")
-	for _, name := range []string{"gcp-cloud-credentials", bootstrapSecret} {
-		secret := &corev1.Secret{ObjectMeta: from.meta(name)}
-		from.Edit(secret, func() { secret.Labels = map[string]string{"clusterctl.cluster.x-k8s.io/move": ""} })
-	}
-
 	writes := from.Writes()
 
-	// The second management cluster lacks even the companions' CRDs, and uses the first one's cloud.
-	second := harness.Start(t, options())
-	to := describeCluster(&harness.Project{Env: second, T: t, Namespace: from.Namespace, ID: from.ID})
-	to.Create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: to.Namespace}})
-	to.StartReplica("--compute-endpoint=" + env.CloudURL)
-
-	from.clusterctl("move", "--namespace="+from.Namespace, "--kubeconfig="+env.Kubeconfig, "--to-kubeconfig="+second.Kubeconfig)
+	to := from.move()
 	from.awaitFleet(0, "")
 	for i, moved := range to.awaitFleet(2, "e2-standard-2") {
 		old := before[i]

@@ -134,6 +134,12 @@ func checkImage(t *testing.T, dist string) {
 }
 
 func checkManifests(t *testing.T, dist string) {
+	const returnRole = "name: gce-actuator-system-clusterapi-return\n"
+	for file, wanted := range map[string]bool{"gce-actuator-cluster-api.yaml": false, "gce-actuator-cluster-api-return.yaml": true} {
+		if strings.Contains(string(must(os.ReadFile(filepath.Join(dist, file)))(t)), returnRole) != wanted {
+			t.Errorf("%s has the role for returns: %t, want %t", file, !wanted, wanted)
+		}
+	}
 	for _, target := range []string{"kubernetes", "openshift", "cluster-api"} {
 		text := string(must(os.ReadFile(filepath.Join(dist, "gce-actuator-"+target+".yaml")))(t))
 		if !strings.Contains(text, "image: "+image+"\n") || strings.Contains(text, "image: gce-actuator\n") {

@@ -19,7 +19,7 @@ import (
 const annotationPrefix = "gce-actuator.dev/"
 
 var (
-	ourKey      = regexp.MustCompile(`^(([a-z]+\.)?gce-actuator\.dev/|cnrm\.cloud\.google\.com/|gce-actuator-)[a-z-]+$`)
+	ourKey      = regexp.MustCompile(`^(([a-z]+\.)?gce-actuator\.dev/|cnrm\.cloud\.google\.com/|([a-z.8-]+/)?gce-actuator-)[a-z-]+$`)
 	shortKey    = regexp.MustCompile(`^[a-z-]+$`)
 	reasonValue = regexp.MustCompile(`^[A-Z][A-Za-z]+$`)
 )

@@ -50,7 +50,7 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 	return errors.Join(addClusters(ctx, mgr, options), addMachines(ctx, mgr, options), addTemplates(ctx, mgr, options))
 }
 
-// base holds what the three reconcilers have in common.
+// base holds what the reconcilers have in common.
 type base struct {
 	Options
 	client client.Client
@@ -75,7 +75,11 @@ func (b *base) load(ctx context.Context, name types.NamespacedName, object clien
 	if err := b.client.Get(ctx, name, object); err != nil {
 		return false, client.IgnoreNotFound(err)
 	}
-	return b.WatchFilter == "" || object.GetLabels()[clusterv1.WatchLabel] == b.WatchFilter, nil
+	return b.passesFilter(object), nil
+}
+
+func (b *base) passesFilter(object client.Object) bool {
+	return b.WatchFilter == "" || object.GetLabels()[clusterv1.WatchLabel] == b.WatchFilter
 }
 
 // finish retries a conflict without logging it. The conflicting change usually causes another reconcile, but not if

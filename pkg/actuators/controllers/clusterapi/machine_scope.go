@@ -153,7 +153,7 @@ func (s *machineScope) narrowZones(ctx context.Context, object *infrav1.GCEMachi
 	if set == nil {
 		return true, nil, nil
 	}
-	zone, err := autoscaledZone(ctx, reader, s.machine, set, s.zones())
+	zone, err := autoscaledZone(ctx, reader, set, s.zones())
 	s.suitable = []string{zone}
 	return err == nil, nil, err
 }

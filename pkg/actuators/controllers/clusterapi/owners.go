@@ -24,8 +24,9 @@ import (
 )
 
 const (
-	clusterKind = "GCECluster"
-	machineKind = "GCEMachine"
+	clusterKind  = "GCECluster"
+	machineKind  = "GCEMachine"
+	templateKind = "GCEMachineTemplate"
 	// movedAnnotation is set by clusterctl move just before it deletes the original of an object.
 	movedAnnotation = "clusterctl.cluster.x-k8s.io/delete-for-move"
 )

@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/labels/format"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/pool"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/cloud/names"
@@ -21,12 +23,14 @@ import (
 // autoscaledSet returns the machine's MachineSet if that has autoscaler bounds, or nil.
 func autoscaledSet(ctx context.Context, reader client.Reader, machine *clusterv1.Machine) (*clusterv1.MachineSet, error) {
 	name := client.ObjectKey{Namespace: machine.Namespace, Name: ownerName(machine, "MachineSet")}
+	if surge := pool.ClusterAPISurgeOf(machine); surge != nil {
+		name.Name = surge.Set
+	}
 	if name.Name == "" {
 		return nil, nil
 	}
-	// Cluster API copies a MachineDeployment's annotations to its sets.
 	var set clusterv1.MachineSet
-	if err := reader.Get(ctx, name, &set); err != nil || set.Annotations[clusterv1.AutoscalerMaxSizeAnnotation] == "" {
+	if err := reader.Get(ctx, name, &set); err != nil || !pool.IsAutoscaled(&set) {
 		return nil, err
 	}
 	return &set, nil
@@ -34,17 +38,14 @@ func autoscaledSet(ctx context.Context, reader client.Reader, machine *clusterv1
 
 // autoscaledZone returns the one zone for a machine of an autoscaled set.
 // The autoscaler expects a group's next Node to have the labels of one that it has, the zone's included.
-func autoscaledZone(ctx context.Context, reader client.Reader, machine *clusterv1.Machine, set *clusterv1.MachineSet,
-	zones []string,
-) (string, error) {
-	deployment, label := ownerName(set, "MachineDeployment"), clusterv1.MachineDeploymentNameLabel
+func autoscaledZone(ctx context.Context, reader client.Reader, set *clusterv1.MachineSet, zones []string) (string, error) {
+	deployment := ownerName(set, "MachineDeployment")
+	labels := client.MatchingLabels{clusterv1.MachineDeploymentNameLabel: deployment}
 	if deployment == "" {
-		label = clusterv1.MachineSetNameLabel
+		labels = client.MatchingLabels{clusterv1.MachineSetNameLabel: format.MustFormatValue(set.Name)}
 	}
 	var group infrav1.GCEMachineList
-	err := reader.List(ctx, &group, client.InNamespace(machine.Namespace), client.MatchingLabels{label: machine.Labels[label]},
-		client.UnsafeDisableDeepCopy)
-	if err != nil {
+	if err := reader.List(ctx, &group, client.InNamespace(set.Namespace), labels, client.UnsafeDisableDeepCopy); err != nil {
 		return "", err
 	}
 	counts := map[string]int{}

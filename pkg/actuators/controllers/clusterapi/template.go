@@ -29,7 +29,7 @@ type templateReconciler struct {
 
 func addTemplates(ctx context.Context, mgr manager.Manager, options Options) error {
 	r := &templateReconciler{}
-	r.hardware = catalogue.New[catalogue.HardwareQuery](ctx, "GCEMachineTemplate", options.Secrets, r.waker.Wake)
+	r.hardware = catalogue.New[catalogue.HardwareQuery](ctx, templateKind, options.Secrets, r.waker.Wake)
 	controller := setUp(&r.base, mgr, options, &infrav1.GCEMachineTemplate{})
 	return r.followClusters(controller, func() client.ObjectList { return &infrav1.GCEMachineTemplateList{} }).Complete(r)
 }

@@ -65,6 +65,10 @@ func DescribeGCEMachine(object *infrav1.GCEMachine, owners Owners) *Description 
 		d.Spec.UserDataSecret = &infrav1.LocalReference{Name: bootstrapSecret}
 	}
 
+	if machine := owners.Machine; machine != nil {
+		d.AsReplacement(records.ParseReplacement(machine.Name, machine.Annotations))
+	}
+
 	if place.ControlPlane {
 		zone := d.Spec.Zone
 		// An edit of the zone does not move the VM, so it must not change the VM's group.

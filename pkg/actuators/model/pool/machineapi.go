@@ -70,9 +70,11 @@ func SurgeOf(machine *machinev1.Machine) *records.Replacement {
 }
 
 // Revision returns eight hex digits that change with the set's template.
-func Revision(set *machinev1.MachineSet) string {
-	// The API server has decoded the provider spec, so it encodes.
-	encoded, _ := json.Marshal(&set.Spec.Template)
+func Revision(set *machinev1.MachineSet) string { return revisionOf(&set.Spec.Template) }
+
+func revisionOf[Template any](template *Template) string {
+	// The API server has decoded the template, so it encodes.
+	encoded, _ := json.Marshal(template)
 	sum := sha256.Sum256(encoded)
 	return hex.EncodeToString(sum[:4])
 }
@@ -116,10 +118,14 @@ func FromMachineSet(set *machinev1.MachineSet, all []*machinev1.Machine) *Pool {
 			p.Surge = append(p.Surge, fromMachine(object, template, comparer))
 		}
 	}
+	p.sortByAge()
+	return p
+}
+
+func (p *Pool) sortByAge() {
 	for _, list := range [][]*Machine{p.Members, p.Surge, p.Deleting} {
 		slices.SortFunc(list, func(a, b *Machine) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name)) })
 	}
-	return p
 }
 
 // Template returns a Machine without a name, as the set would make it and admission webhooks would change it.

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/pool"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/support/remedy"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
@@ -40,7 +40,7 @@ func (s *step) admit(ctx context.Context) error {
 	record := s.pool.Record
 	record.Admitted, record.Refusal = nil, ""
 	switch err := s.client.Create(ctx, admitted, client.DryRunAll); {
-	case isRefusal(err):
+	case remedy.IsRefusal(err):
 		record.Refusal = fmt.Sprintf("%.2000s", strings.TrimSuffix(err.Error(), "."))
 	case err != nil:
 		return fmt.Errorf("trying a Machine of the template: %w", err)
@@ -57,10 +57,4 @@ func (s *step) admit(ctx context.Context) error {
 	withRecord := s.set.DeepCopy()
 	metav1.SetMetaDataAnnotation(&withRecord.ObjectMeta, records.Annotation, record.Encode())
 	return s.replan(ctx, withRecord)
-}
-
-// isRefusal reports whether the API server would answer the same request in the same way for some time.
-func isRefusal(err error) bool {
-	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
-		apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook")
 }
