@@ -64,6 +64,7 @@ func TestOnlyAStoppedVMTakesAnotherTypeOrAccount(t *testing.T) {
 		f.equal("running", []string{resize("n2-standard-8"), setAccount()}, "[400 resourceNotReady 400 resourceNotReady]")
 		f.ok(f.api.Instances.Stop(project, zone, "a").Do())
 		f.equal("stopped", []string{resize("z9-imaginary-4"), resize("n2-standard-8"), setAccount()}, "[400 invalid ok ok]")
-		f.equal("the VM", []any{f.cloud.VMs(project)[0].MachineType, f.get("a").ServiceAccounts[0].Email}, "[n2-standard-8 other@example.com]")
+		f.equal("the VM", []any{f.cloud.VMs(project)[0].MachineType, f.get("a").ServiceAccounts[0].Email},
+			"[n2-standard-8 other@example.com]")
 	})
 }

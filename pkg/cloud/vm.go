@@ -154,7 +154,8 @@ func (v *VM) equal(other *VM) bool {
 	}
 	return v.ID == other.ID && v.Status == other.Status && v.MachineType == other.MachineType && v.Accelerator == other.Accelerator &&
 		v.Interruptible == other.Interruptible && v.DeletionProtection == other.DeletionProtection &&
-		v.MetadataFingerprint == other.MetadataFingerprint && v.ProvisioningModel == other.ProvisioningModel && v.account == other.account &&
+		v.MetadataFingerprint == other.MetadataFingerprint && v.ProvisioningModel == other.ProvisioningModel &&
+		v.account == other.account &&
 		sameValue(v.End, other.End) && sameValue(v.Maintenance, other.Maintenance) &&
 		slices.Equal(v.Addresses, other.Addresses) && slices.Equal(v.Tags, other.Tags) && maps.Equal(v.Labels, other.Labels)
 }

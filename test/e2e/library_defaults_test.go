@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/openshift/machine-api-operator/pkg/webhooks"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,7 +33,8 @@ func TestRolloutsUnderOpenShiftsWebhooks(t *testing.T) {
 	t.Cleanup(func() { _ = p.Client.Delete(context.Background(), configuration) })
 	p.Eventually("the defaults", func() error {
 		probe := p.Machine("probe")
-		if p.Must(p.Client.Create(p.Context(), probe, client.DryRunAll)); !strings.Contains(string(probe.Spec.ProviderSpec.Value.Raw), "tags") {
+		p.Must(p.Client.Create(p.Context(), probe, client.DryRunAll))
+		if !strings.Contains(string(probe.Spec.ProviderSpec.Value.Raw), "tags") {
 			return errors.New("a Machine gets no tags")
 		}
 		return nil
@@ -46,7 +46,7 @@ func TestRolloutsUnderOpenShiftsWebhooks(t *testing.T) {
 	progress := func(reason, words string) {
 		t.Helper()
 		p.Await(set, reason, func() bool {
-			found := harness.Condition(&machinev1.Machine{Status: machinev1.MachineStatus{Conditions: set.Status.Conditions}}, "Progressing")
+			found := harness.ConditionOfSet(set, "Progressing")
 			return found.Reason == reason && strings.Contains(found.Message, words)
 		})
 	}

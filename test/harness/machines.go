@@ -111,7 +111,16 @@ func Phase(machine *machinev1.Machine) string { return ptr.Deref(machine.Status.
 
 // Condition returns a Machine's condition of that type, or an empty one.
 func Condition(machine *machinev1.Machine, conditionType string) machinev1.Condition {
-	for _, condition := range machine.Status.Conditions {
+	return findCondition(machine.Status.Conditions, conditionType)
+}
+
+// ConditionOfSet is Condition for a MachineSet.
+func ConditionOfSet(set *machinev1.MachineSet, conditionType string) machinev1.Condition {
+	return findCondition(set.Status.Conditions, conditionType)
+}
+
+func findCondition(conditions []machinev1.Condition, conditionType string) machinev1.Condition {
+	for _, condition := range conditions {
 		if string(condition.Type) == conditionType {
 			return condition
 		}

@@ -22,7 +22,8 @@ func WatchNodes(ctx context.Context, kube client.WithWatch, labels client.Matchi
 	if err := kube.List(ctx, &list, labels); err != nil {
 		return nil, err
 	}
-	stream, err := kube.Watch(ctx, &corev1.NodeList{}, labels, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.ResourceVersion}})
+	since := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.ResourceVersion}}
+	stream, err := kube.Watch(ctx, &corev1.NodeList{}, labels, since)
 	if err != nil {
 		return nil, err
 	}

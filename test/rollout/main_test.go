@@ -116,7 +116,7 @@ func (p *pool) annotate(name, value string) {
 }
 
 func (p *pool) condition(conditionType string) machinev1.Condition {
-	return harness.Condition(&machinev1.Machine{Status: machinev1.MachineStatus{Conditions: p.set.Status.Conditions}}, conditionType)
+	return harness.ConditionOfSet(p.set, conditionType)
 }
 
 func (p *pool) awaitCondition(conditionType, reason string, words ...string) {
@@ -151,11 +151,13 @@ func (p *pool) awaitAtRest(machineType string) {
 		p.Must(p.Get(p.set))
 		machines, vms := p.Machines(), p.Cloud.VMs(p.ID)
 		if want := int(*p.set.Spec.Replicas); len(machines) != want || len(vms) != want {
-			return fmt.Errorf("there are %d Machines and %d VMs; the set says: %s", len(machines), len(vms), p.condition("Progressing").Message)
+			return fmt.Errorf("there are %d Machines and %d VMs; the set says: %s", len(machines), len(vms),
+				p.condition("Progressing").Message)
 		}
 		for i, machine := range machines {
 			if vms[i].MachineType != machineType || harness.Phase(&machine) != machinev1.PhaseRunning {
-				return fmt.Errorf("%s is %s on %s: %s", machine.Name, harness.Phase(&machine), vms[i].MachineType, p.condition("Progressing").Message)
+				return fmt.Errorf("%s is %s on %s: %s", machine.Name, harness.Phase(&machine), vms[i].MachineType,
+					p.condition("Progressing").Message)
 			}
 			node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: machine.Status.NodeRef.Name}}
 			if err := p.Get(node); err != nil {

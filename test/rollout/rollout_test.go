@@ -183,7 +183,8 @@ func TestWhatCanChangeInPlaceDoes(t *testing.T) {
 	p.Edit(p.set, func() { p.set.Spec.Template.Annotations = options("fallback=machineType=n2d-standard-4") })
 	p.Eventually("the edit on every VM and Machine", func() error {
 		for _, machine := range p.Machines() {
-			if vm := p.VM(machine.Name); vm.Labels["team"] != "a" || vm.Disks[0].DiskSizeGb != 200 || machine.Annotations[prefix+"fallback"] == "" {
+			vm := p.VM(machine.Name)
+			if vm.Labels["team"] != "a" || vm.Disks[0].DiskSizeGb != 200 || machine.Annotations[prefix+"fallback"] == "" {
 				return fmt.Errorf("%s lacks it", machine.Name)
 			}
 		}

@@ -18,7 +18,8 @@ func newImage(spec *harness.Spec) {
 }
 
 func TestAPoolWithoutRoomNeedsMaxUnavailable(t *testing.T) {
-	const companion = "---\n{apiVersion: compute.cnrm.cloud.google.com/v1beta1, kind: %s, metadata: {name: %s, labels: {role: egress}}, spec: {%s}}\n"
+	const companion = "---\n{apiVersion: compute.cnrm.cloud.google.com/v1beta1, kind: %s, " +
+		"metadata: {name: %s, labels: {role: egress}}, spec: {%s}}\n"
 	for option, companions := range map[string]string{
 		"external-address=pool:role=egress": fmt.Sprintf(companion, "ComputeAddress", "a", "location: us-central1") +
 			fmt.Sprintf(companion, "ComputeAddress", "b", "location: us-central1"),

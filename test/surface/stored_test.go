@@ -125,7 +125,8 @@ func giveIdentityAndMetadata(p *harness.Project, machine *unstructured.Unstructu
 	p.Must(p.Cloud.ChangeVM(p.ID, zone, name, "setMetadata", metadata))
 	// The emulator picks the fingerprint.
 	annotations, seen := machine.GetAnnotations(), p.Cloud.Instance(p.ID, zone, name).Metadata.Fingerprint
-	annotations[recordAnnotation] = regexp.MustCompile(`("metadataSeen":")[^"]*`).ReplaceAllString(annotations[recordAnnotation], "${1}"+seen)
+	annotations[recordAnnotation] = regexp.MustCompile(`("metadataSeen":")[^"]*`).ReplaceAllString(annotations[recordAnnotation],
+		"${1}"+seen)
 	machine.SetAnnotations(annotations)
 }
 

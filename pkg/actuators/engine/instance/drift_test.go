@@ -69,7 +69,8 @@ func (f *fixture) changeStoppedVM(method string, request any) {
 }
 
 func (f *fixture) resizeVM(machineType string) {
-	f.changeStoppedVM("setMachineType", &compute.InstancesSetMachineTypeRequest{MachineType: "zones/" + zone + "/machineTypes/" + machineType})
+	f.changeStoppedVM("setMachineType",
+		&compute.InstancesSetMachineTypeRequest{MachineType: "zones/" + zone + "/machineTypes/" + machineType})
 }
 
 func (f *fixture) requireWrites(want ...string) {
@@ -235,7 +236,8 @@ func TestAFightWithAnotherToolCostsLittle(t *testing.T) {
 func TestARevertThatIsDeniedStaysVisibleUntilItIsCalledOff(t *testing.T) {
 	withFixture(t, func(f *fixture) {
 		m := f.createWatched(infrav1.DriftRevert)
-		f.google.SetRole(project, slices.DeleteFunc(emulator.StockRole(), func(held string) bool { return held == "compute.instances.setTags" }))
+		f.google.SetRole(project,
+			slices.DeleteFunc(emulator.StockRole(), func(held string) bool { return held == "compute.instances.setTags" }))
 		f.setTags()
 		f.run(2 * time.Minute)
 		f.engine.Suspend(m.Key)

@@ -145,7 +145,8 @@ func TestEveryFieldHasAnEffect(t *testing.T) {
 	}
 	inPlace := slices.DeleteFunc(slices.Sorted(maps.Keys(effects)), func(key string) bool { return effects[key] != InPlace })
 	want := []string{
-		DeletionProtection, DiskLabels, DiskIOPS, DiskThroughput, DiskSize, Metadata, Labels, LoadBalancer, ResourcePolicies, Tags, TargetPools,
+		DeletionProtection, DiskLabels, DiskIOPS, DiskThroughput, DiskSize, Metadata, Labels, LoadBalancer,
+		ResourcePolicies, Tags, TargetPools,
 	}
 	if !slices.Equal(inPlace, want) {
 		t.Errorf("the fields that change in place are %v, but the engine has calls for %v", inPlace, want)

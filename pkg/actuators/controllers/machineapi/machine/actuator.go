@@ -73,7 +73,8 @@ func (a *actuator) ensure(ctx context.Context, machine *machinev1.Machine) (inst
 	if wait, err := a.awaitRoom(ctx, machine); err != nil {
 		return instance.Status{}, err
 	} else if wait != nil {
-		return withCondition(instance.Status{Outcome: instance.Pending}, wait.Condition(condition.InstanceReady, metav1.ConditionFalse)), nil
+		return withCondition(instance.Status{Outcome: instance.Pending},
+			wait.Condition(condition.InstanceReady, metav1.ConditionFalse)), nil
 	}
 
 	wasRestored := restored(machine)
