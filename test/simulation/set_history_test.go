@@ -42,7 +42,9 @@ var setMoves = []move[setPlayer]{
 	{"Node not Ready", 2, func(p setPlayer) bool { return p.withMachine((*setMachine).serving, p.upsetNode) }},
 	{"VM lost", 1, func(p setPlayer) bool { return p.withMachine((*setMachine).serving, p.loseVM) }},
 	{"drains blocked", 1, setPlayer.blockDrains},
+	{"long drain", 1, setPlayer.holdUpARollout},
 	{"stockout", 3, setPlayer.startSetStockout},
+	{"long stockout", 1, setPlayer.sitOutAStockout},
 	{"quota", 2, setPlayer.toggleQuota},
 	{"race with a swap", 3, setPlayer.raceWithSwap},
 	{"crash", 4, setPlayer.crashSoon},
@@ -214,6 +216,29 @@ func (w *world) loseVM(m *setMachine) {
 func (p setPlayer) blockDrains() bool {
 	p.setBudget(true)
 	p.after(2*p.faultDuration(), func() { p.setBudget(false) })
+	return true
+}
+
+// holdUpARollout blocks the drains of a rollout for longer than the autoscaler keeps an empty Node.
+func (p setPlayer) holdUpARollout() bool {
+	if !editing(setPlayer.newImageOrType)(p) {
+		return false
+	}
+	p.setBudget(true)
+	p.sleep(autoscalerPatience + 3*time.Minute)
+	p.setBudget(false)
+	return true
+}
+
+// sitOutAStockout has a Machine fall back, and keeps the first choice sold out through several tries to return.
+func (p setPlayer) sitOutAStockout() bool {
+	set := p.currentSet()
+	if !set.exists() || set.returnAfter == 0 {
+		return false
+	}
+	defer p.inject(emulator.Stockout(emulator.Match{MachineType: set.template.machineType}))()
+	p.withMachine(p.member, p.deleteMachine)
+	p.sleep(set.returnAfter + 6*time.Minute)
 	return true
 }
 
