@@ -222,3 +222,19 @@ func TestARolloutIsNotCompleteUntilTheOldMachinesHaveGone(t *testing.T) {
 		w.check(shown.Reason == "RolloutStalled" && containsAll(shown.Message, []string{old.name, "has not gone"}), "the set shows %v", shown)
 	})
 }
+
+func TestAnEditInPlaceReachesMachinesThatWaitForAVM(t *testing.T) {
+	script(t, aSet, func(w *world) {
+		endStockout := w.inject(emulator.Stockout(emulator.Match{}))
+		w.createSet(2, defaultSet)
+		w.awaitMachines("the Machines", 2, w.member)
+		w.setImage("two")
+		waiting := w.awaitMachines("their replacements to wait", 2, func(m *setMachine) bool {
+			return m.byRollout && w.member(m) && m.status.reason == "Stockout"
+		})
+		w.editSet(func(m *setManifest) { m.template.colour = "blue" })
+		w.sleep(time.Minute)
+		w.check(slices.Equal(w.findMachines(w.member), waiting), "a Machine was replaced")
+		endStockout()
+	})
+}

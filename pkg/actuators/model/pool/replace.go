@@ -103,7 +103,8 @@ func (n *planner) broken(m *Machine) bool {
 		return false
 	}
 	if m.Outdated() {
-		return m.Failed || n.neverServed(m) && n.failure(m) != ""
+		// One that waits for its VM can still take any edit that is made in place.
+		return m.Failed || (m.NeedsReplacement() || m.hasVM()) && n.neverServed(m) && n.failure(m) != ""
 	}
 	return n.dueForRetry(m)
 }
