@@ -238,3 +238,19 @@ func TestAnEditInPlaceReachesMachinesThatWaitForAVM(t *testing.T) {
 		endStockout()
 	})
 }
+
+// The members cannot get their VMs while the surge Machines hold the quota, and no old Node may go while they lack them.
+func TestSurgeMachinesStandInForMembersThatWaitForTheirQuota(t *testing.T) {
+	script(t, aSet, func(w *world) {
+		w.servingSet(2, budgetOf("2", "1"))
+		w.setImage("two")
+		w.awaitMachines("the surge", 2, w.isSurge)
+		w.setPaused(true)
+		w.awaitMachines("the surge to serve", 4, (*setMachine).serving)
+		w.setQuota(true)
+		w.scaleSet(4)
+		w.awaitMachines("the new members to wait", 2, func(m *setMachine) bool { return m.status.reason == "QuotaExceeded" })
+		w.setPaused(false)
+		w.awaitRolledOut()
+	})
+}

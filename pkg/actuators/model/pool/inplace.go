@@ -17,8 +17,7 @@ func (n *planner) updateInPlace() {
 		return
 	}
 	due := where(n.Members, func(m *Machine) bool {
-		return m.Outdated() && !m.NeedsReplacement() && !m.Paused && !m.Failed &&
-			!slices.ContainsFunc(n.plan.Swaps, func(swap Swap) bool { return swap.Old == m })
+		return m.Outdated() && !m.NeedsReplacement() && !m.Paused && !m.Failed && !n.swapped(m)
 	})
 	if len(due) == 0 {
 		return

@@ -181,7 +181,7 @@ func (n *planner) protectNodes() {
 // tidy removes what the swaps have left on the members.
 func (n *planner) tidy() {
 	for _, m := range n.Members {
-		if slices.ContainsFunc(n.plan.Swaps, func(swap Swap) bool { return swap.Old == m }) {
+		if n.swapped(m) {
 			continue
 		}
 		if m.Mark == MarkedByRollout {

@@ -22,10 +22,11 @@ func (n *planner) replace() {
 
 	// A surge machine whose Node is available takes an old one's place, so that as many Nodes serve as before.
 	for _, m := range where(n.surge, func(m *Machine) bool { return n.available(m) && !m.NeedsReplacement() }) {
-		if len(queue) == 0 || queue[0].Mark != MarkedByOthers && !n.mayGo(queue[0], n.spare+1) {
+		old := n.makesWay(queue)
+		if old == nil {
 			break
 		}
-		take(queue[0], m)
+		take(old, m)
 		n.spare++
 	}
 	if n.plan.Returning {
@@ -70,6 +71,24 @@ func (n *planner) replace() {
 			n.plan.Record.Risked = old.Name
 		}
 	}
+}
+
+// makesWay returns the member whose place an available surge machine takes, or nil.
+func (n *planner) makesWay(queue []*Machine) *Machine {
+	if len(queue) > 0 && (queue[0].Mark == MarkedByOthers || n.mayGo(queue[0], n.spare+1)) {
+		return queue[0]
+	}
+	// No old Node may go while members lack their VMs, and the surge machine may hold the quota or the address that they wait for.
+	waiting := where(n.Members, func(m *Machine) bool { return m.Keep == "" && !m.hasVM() && m.Problem != nil && !n.swapped(m) })
+	if n.spare >= 0 || len(waiting) == 0 {
+		return nil
+	}
+	return waiting[0]
+}
+
+// swapped reports whether this step takes the member's place away.
+func (n *planner) swapped(m *Machine) bool {
+	return slices.ContainsFunc(n.plan.Swaps, func(swap Swap) bool { return swap.Old == m })
 }
 
 // mayGo reports whether a member can give up its place while that many are spare. A step can end between the two writes of
