@@ -65,6 +65,17 @@ spec:
             summary: "A Node's drain does not end."
             description: "Its VM is still billed. gcectl status names the pods and what holds them, and gcectl explain NAME says what to do."
             runbook_url: "https://github.com/gceactuator/gce-actuator/blob/main/docs/monitoring.md#gcedrainstuck"
+        - alert: GCERolloutStalled
+          # The reason is left out, because a rollout that goes from one to another is no less stalled.
+          expr: |
+            sum by (namespace, set_namespace, set) (gce_actuator_rollouts{reason=~"RolloutStalled|NoRoomToSurge|InvalidPolicy"}) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: "The rollout of MachineSet {{ $labels.set }} cannot go on."
+            description: "gcectl explain machineset/{{ $labels.set }} -n {{ $labels.set_namespace }} names the cause and the next step."
+            runbook_url: "https://github.com/gceactuator/gce-actuator/blob/main/docs/monitoring.md#gcerolloutstalled"
         - alert: GCECompanionsNotReady
           expr: |
             sum by (namespace, kind, reason) (gce_actuator_companions{reason!="Ready"}) > 0

@@ -14,12 +14,14 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/gceactuator/gce-actuator/internal/cli/explain"
 	"github.com/gceactuator/gce-actuator/internal/emulator"
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/version"
@@ -34,11 +36,15 @@ type clusterFlags struct {
 }
 
 func (f *clusterFlags) addTo(command *cobra.Command) {
+	f.addConnectionTo(command)
+	command.Flags().BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "look in all namespaces")
+	f.outputFlag.addTo(command)
+}
+
+func (f *clusterFlags) addConnectionTo(command *cobra.Command) {
 	f.kube = genericclioptions.NewConfigFlags(true)
 	f.kube.CacheDir = nil // Nothing is cached.
 	f.kube.AddFlags(command.Flags())
-	command.Flags().BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "look in all namespaces")
-	f.outputFlag.addTo(command)
 	// These fail only for a flag that does not exist.
 	_ = command.RegisterFlagCompletionFunc("context", f.completeContext)
 	_ = command.RegisterFlagCompletionFunc("namespace", f.completion(func(ctx context.Context, c *cluster) (names []string) {
@@ -166,6 +172,31 @@ func (f *clusterFlags) completion(names func(context.Context, *cluster) []string
 		}
 		return startingWith(typed, names(command.Context(), c)), cobra.ShellCompDirectiveNoFileComp
 	}
+}
+
+func namesInFleet(ctx context.Context, c *cluster) []string {
+	current, err := c.read(ctx, io.Discard)
+	if err != nil {
+		return nil
+	}
+	return explain.Names(current)
+}
+
+// notFound is the error for a name that no object has.
+func (c *cluster) notFound(ctx context.Context, name string) error {
+	return fmt.Errorf("no Machine, set, companion or GCECluster is called %q in %s.%s", name, c.scope(), c.suggestNamespaces(ctx))
+}
+
+// parseSelector returns nil for an empty selector.
+func parseSelector(text string) (labels.Selector, error) {
+	if text == "" {
+		return nil, nil
+	}
+	selector, err := labels.Parse(text)
+	if err != nil {
+		return nil, printableError(fmt.Errorf("--selector must be a label selector, such as team=web: %w", err))
+	}
+	return selector, nil
 }
 
 func (f *clusterFlags) completeContext(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {

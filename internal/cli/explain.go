@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +25,8 @@ func newExplainCommand() *cobra.Command {
 and end with the next thing to do. If its VM runs but no Node has joined, show the end of the
 serial console. It only reads.
 
-NAME may also be a companion's, a Node's, or a set's, which stands for its most troubled Machine.
+NAME may also be a companion's, a Node's, or a set's. For a set, it says which Machines are outdated,
+drifted or on a fallback, and explains a stalled rollout, or else the most troubled Machine.
 For a GCECluster, or its Cluster, it names the cloud resource that waits or is blocked.`,
 		Example: `  gcectl explain worker-a-x7k2p -n openshift-machine-api
   gcectl explain computesubnetwork/workers
@@ -45,13 +44,7 @@ For a GCECluster, or its Cluster, it names the cloud resource that waits or is b
 	command.Flags().BoolVar(&flags.offline, "no-cloud", false,
 		"read only the cluster, and leave out operations, the console and a workload cluster's Nodes")
 	command.Flags().IntVar(&flags.consoleLines, "console-lines", 20, "how many `lines` of the serial console to show; 0 for none")
-	command.ValidArgsFunction = flags.completion(func(ctx context.Context, c *cluster) []string {
-		current, err := c.read(ctx, io.Discard)
-		if err != nil {
-			return nil
-		}
-		return explain.Names(current)
-	})
+	command.ValidArgsFunction = flags.completion(namesInFleet)
 	return command
 }
 
@@ -70,7 +63,7 @@ func (f *explainFlags) run(command *cobra.Command, args []string) error {
 	}
 	explanation, err := explainer.Explain(ctx, args[0])
 	if errors.Is(err, explain.ErrNotFound) {
-		return fmt.Errorf("no Machine, set, companion or GCECluster is called %q in %s.%s", args[0], c.scope(), c.suggestNamespaces(ctx))
+		return c.notFound(ctx, args[0])
 	} else if err != nil {
 		return printableError(err)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -12,15 +13,23 @@ import (
 )
 
 // outputFlag is -o.
-type outputFlag struct{ output string }
+type outputFlag struct {
+	output string
+	// hasWide admits the format wide, which is text with more in it.
+	hasWide bool
+}
 
 func (f *outputFlag) addTo(command *cobra.Command) {
-	command.Flags().StringVarP(&f.output, "output", "o", "text", "text or json")
-	formats := cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp)
-	_ = command.RegisterFlagCompletionFunc("output", formats) // This fails only for a flag that does not exist.
+	formats, usage := []string{"text", "json"}, "text or json"
+	if f.hasWide {
+		formats, usage = append(formats, "wide"), "text, wide or json"
+	}
+	command.Flags().StringVarP(&f.output, "output", "o", "text", usage)
+	// This fails only for a flag that does not exist.
+	_ = command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	command.PreRunE = func(*cobra.Command, []string) error {
-		if f.output != "text" && f.output != "json" {
-			return fmt.Errorf("--output must be text or json, not %q", f.output)
+		if !slices.Contains(formats, f.output) {
+			return fmt.Errorf("--output must be %s, not %q", usage, f.output)
 		}
 		return nil
 	}

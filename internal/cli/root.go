@@ -43,6 +43,7 @@ func NewCommand() *cobra.Command {
 		newIAMCommand(),
 		newLintCommand(),
 		newPlanCommand(),
+		newRolloutCommand(),
 		newSandboxCommand(),
 		newSandboxControllerCommand(),
 		newStatusCommand(),

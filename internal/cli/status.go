@@ -2,16 +2,11 @@ package cli
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
-	"time"
 
 	"github.com/spf13/cobra"
-	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 
 	"github.com/gceactuator/gce-actuator/internal/cli/status"
 	"github.com/gceactuator/gce-actuator/internal/fleet"
@@ -20,43 +15,66 @@ import (
 
 type statusFlags struct {
 	clusterFlags
-	all, watch bool
+	status.Options
+	selector string
+	watch    bool
 }
 
 func newStatusCommand() *cobra.Command {
 	var flags statusFlags
 	command := &cobra.Command{
-		Use:   "status",
+		Use:   "status [[KIND/]NAME ...]",
 		Short: "Show each set of Machines, and whatever is not ready and why",
 		Long: `Show a line for each MachineSet or MachineDeployment, and one for each Machine, companion or
-GCECluster that is not ready, with the reason for which it waits. A Machine is also listed if Google
-has announced maintenance of its host, or will end its VM without a drain. It reads only the cluster.`,
+GCECluster that is not ready, with the reason for which it waits. A Machine is also listed if it is
+outdated, drifted, on a fallback or a surge Machine, or if Google has announced maintenance of its
+host, or will end its VM without a drain. It reads only the cluster.
+
+Names, a selector and a zone narrow this down. A set's name stands for its Machines too.
+-o wide adds what each set really runs: types, zones, Spot or not, images and ages.`,
 		Example: `  gcectl status -n openshift-machine-api
+  gcectl status workers-a workers-b -o wide
+  gcectl status -l team=web --zone us-central1-a
   gcectl status -A --watch`,
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              flags.run,
+		ValidArgsFunction: flags.completion(namesInFleet),
 	}
+	flags.hasWide = true
 	flags.addTo(command)
-	command.Flags().BoolVar(&flags.all, "all", false, "list ready Machines, companions and GCEClusters too")
+	command.Flags().BoolVar(&flags.All, "all", false, "list ready Machines, companions and GCEClusters too")
+	command.Flags().StringVarP(&flags.selector, "selector", "l", "", "show only what matches this label `selector`, such as team=web")
+	command.Flags().StringVar(&flags.Zone, "zone", "", "show only the Machines in this `zone`, and their sets")
 	command.Flags().BoolVarP(&flags.watch, "watch", "w", false, "keep showing changes until interrupted")
 	return command
 }
 
-func (f *statusFlags) run(command *cobra.Command, _ []string) error {
+func (f *statusFlags) run(command *cobra.Command, args []string) (err error) {
+	if f.Labels, err = parseSelector(f.selector); err != nil {
+		return err
+	}
 	ctx := command.Context()
 	c, current, err := f.readFleet(ctx, command.ErrOrStderr())
 	if err != nil {
 		return err
 	}
-	if f.watch {
-		return watchFleet(ctx, c, current.Kinds, f.watchPrinter(command.OutOrStdout()))
+	for _, name := range args {
+		if current.Select(fleet.Selection{Names: []fleet.Name{fleet.Name(name)}}).Empty() {
+			return c.notFound(ctx, name)
+		}
+		f.Names = append(f.Names, fleet.Name(name))
 	}
-	if f.output == "text" && len(current.Sets)+len(current.Machines)+len(current.Companions)+len(current.Clusters) == 0 {
+	f.VMs = f.output != "text"
+	switch {
+	case f.watch:
+		return watchFleet(ctx, c, current.Kinds, f.watchPrinter(command.OutOrStdout()))
+	case f.output != "json" && current.Empty():
 		fmt.Fprintf(command.ErrOrStderr(), "No Machines, sets or companions in %s.%s\n", c.scope(), c.suggestNamespaces(ctx))
 		return nil
+	case f.output != "json" && current.Select(f.Selection).Empty():
+		fmt.Fprintf(command.ErrOrStderr(), "Nothing in %s matches the selection.\n", c.scope())
+		return nil
 	}
-	report, text := status.Of(current, f.all), status.Text{Namespaces: f.allNamespaces}
+	report, text := status.Of(current, f.Options), status.Text{Namespaces: f.allNamespaces}
 	return printResult(command, f.outputFlag, report, func(screen *terminal.Screen) { text.Write(screen, report) })
 }
 
@@ -67,7 +85,7 @@ func (f *statusFlags) watchPrinter(out io.Writer) func(*fleet.Fleet) error {
 	case f.output == "json":
 		var last []byte
 		return func(current *fleet.Fleet) error {
-			line, err := json.Marshal(status.Of(current, f.all))
+			line, err := json.Marshal(status.Of(current, f.Options))
 			if err != nil || bytes.Equal(line, last) {
 				return err
 			}
@@ -78,74 +96,17 @@ func (f *statusFlags) watchPrinter(out io.Writer) func(*fleet.Fleet) error {
 	case screen.Interactive():
 		text.Progress = true
 		return func(current *fleet.Fleet) error {
-			text.Write(screen, status.Of(current, f.all))
+			text.Write(screen, status.Of(current, f.Options))
 			return screen.Redraw()
 		}
 	}
 	changes, first := status.Changes{Text: text}, true
 	return func(current *fleet.Fleet) error {
 		if first {
-			text.Write(screen, status.Of(current, f.all))
+			text.Write(screen, status.Of(current, f.Options))
 			first = false
 		}
-		changes.Write(screen, status.Of(current, true))
+		changes.Write(screen, status.Of(current, status.Options{Selection: f.Selection, All: true}))
 		return screen.Flush()
-	}
-}
-
-// watchFleet calls show after each change until ctx ends. It also calls it periodically, to keep the ages current.
-func watchFleet(ctx context.Context, c *cluster, kinds []fleet.Kind, show func(*fleet.Fleet) error) error {
-	const shortestPause, longestPause = 200 * time.Millisecond, 2 * time.Second
-	options := cache.Options{Scheme: c.Scheme(), Mapper: c.RESTMapper(), DefaultTransform: cache.TransformStripManagedFields()}
-	if c.namespace != "" {
-		options.DefaultNamespaces = map[string]cache.Config{c.namespace: {}}
-	}
-	// Informers reconnect by themselves, so their errors are printed and not returned.
-	watchErrors := make(chan error, 1)
-	options.DefaultWatchErrorHandler = func(_ context.Context, _ *toolscache.Reflector, err error) { trySend(watchErrors, err) }
-	watched, err := cache.New(c.config, options)
-	if err != nil {
-		return err
-	}
-	changed := make(chan struct{}, 1)
-	notify := func(any) { trySend(changed, struct{}{}) }
-	handler := toolscache.ResourceEventHandlerFuncs{AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, object any) { notify(object) }}
-	for _, kind := range kinds {
-		informer, err := watched.GetInformer(ctx, kind.Object)
-		if err == nil {
-			_, err = informer.AddEventHandler(handler)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	go func() { _ = watched.Start(ctx) }() // It fails only if started twice.
-	watched.WaitForCacheSync(ctx)
-
-	for ctx.Err() == nil {
-		current, err := fleet.Read(ctx, watched, c.namespace, kinds)
-		if err == nil {
-			err = show(current)
-		}
-		if err != nil && ctx.Err() == nil {
-			return err
-		}
-		time.Sleep(shortestPause)
-		select {
-		case <-ctx.Done():
-		case <-changed:
-		case <-time.After(longestPause):
-		case err := <-watchErrors:
-			fmt.Fprintln(os.Stderr, "Warning: this may be out of date:", printableError(err))
-			time.Sleep(longestPause)
-		}
-	}
-	return nil
-}
-
-func trySend[T any](channel chan<- T, value T) {
-	select {
-	case channel <- value:
-	default:
 	}
 }

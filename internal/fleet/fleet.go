@@ -134,6 +134,7 @@ func Read(ctx context.Context, reader client.Reader, namespace string, kinds []K
 		}
 	}
 	fleet.add(objects)
+	fleet.workOutConditions(ctx, reader)
 	return fleet, nil
 }
 
@@ -145,6 +146,7 @@ func (f *Fleet) add(objects []runtime.Object) {
 	slices.SortFunc(f.Machines, func(a, b *Machine) int { return a.Compare(b.Ref) })
 	slices.SortFunc(f.Clusters, func(a, b *Cluster) int { return a.Compare(b.Ref) })
 	slices.SortFunc(f.Companions, func(a, b *Companion) int { return a.Compare(b.Ref) })
+	f.joinSets()
 }
 
 func ofType[T runtime.Object](objects []runtime.Object) []T {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/pool"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
@@ -16,8 +17,11 @@ type Machine struct {
 	Object
 	Phase, VMState, Node string
 	Conditions           []Condition
-	// Set is zero if the Machine belongs to no set.
-	Set Ref
+	// Set is zero if the Machine belongs to no set. InSet is nil unless that set was read too.
+	Set   Ref
+	InSet *Set
+	// Surge is set for a new Machine that its set does not count yet.
+	Surge bool
 	// Owner and OwnerUID are those of a GCEMachine's Cluster API Machine, if it has one.
 	Owner    string
 	OwnerUID types.UID
@@ -35,20 +39,23 @@ type Machine struct {
 	Description func() *machines.Description
 
 	zone, machineType string
+	interruptible     bool
+	record            string
+	version           Version
+	// ownerLabels and upToDate are those of a GCEMachine's Machine.
+	ownerLabels map[string]string
+	upToDate    Condition
 	// readiness is the type of the condition that describes the VM.
 	readiness  string
 	awaitsNode bool
 }
 
-// Set is a MachineSet or MachineDeployment.
-type Set struct {
-	Object
-	Wanted     int32
-	ClusterAPI bool
-	// LacksCapacity is set if the set has no capacity annotations, which the autoscaler needs to scale it from zero.
-	LacksCapacity bool
-	// Template returns a Machine as the set would make it, or nil if that depends on other objects.
-	Template func() *machines.Description
+// InPool returns the Machine as a rollout sees it, or nil unless it is in a MachineSet of the Machine API.
+func (m *Machine) InPool() *pool.Machine {
+	if m.InSet == nil || m.InSet.compared == nil {
+		return nil
+	}
+	return m.InSet.compared()[m.Name]
 }
 
 // ZoneAndType returns the VM's zone and machine type: as built, or else as asked for.
@@ -99,6 +106,9 @@ type Wait struct {
 func (w *Wait) Routine() bool {
 	if w.Drain != "" {
 		return w.Drain.Routine()
+	}
+	if reason := condition.Reason(w.Reason); reason == condition.ReasonRollingOut || reason == condition.ReasonRolloutPaused {
+		return true
 	}
 	// The prefix covers the wait for a Node, and a GCEMachine's waits for other Cluster API objects.
 	return condition.Reason(w.Reason).Routine() || strings.HasPrefix(w.Reason, "WaitingFor") || w.Reason == ReasonNotSeen

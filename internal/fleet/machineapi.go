@@ -2,36 +2,66 @@ package fleet
 
 import (
 	"encoding/json"
+	"slices"
 	"sync"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	machinecontroller "github.com/openshift/machine-api-operator/pkg/controller/machine"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/pool"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
 func (f *Fleet) addMachineAPI(objects []runtime.Object) {
-	for _, set := range ofType[*machinev1.MachineSet](objects) {
-		f.Sets = append(f.Sets, &Set{
-			Object:        objectOf("MachineSet", set),
-			Wanted:        ptr.Deref(set.Spec.Replicas, 1),
-			LacksCapacity: set.Annotations["capacity.cluster-autoscaler.kubernetes.io/cpu"] == "",
-			Template: sync.OnceValue(func() *machines.Description {
-				template := set.Spec.Template
-				return machines.DescribeMachine(&machinev1.Machine{
-					ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Labels: template.Labels, Annotations: template.Annotations},
-					Spec:       template.Spec,
-				})
-			}),
-		})
-	}
+	bySet := map[types.NamespacedName][]*machinev1.Machine{}
 	for _, object := range ofType[*machinev1.Machine](objects) {
-		f.Machines = append(f.Machines, fromMachineAPI(object))
+		m := fromMachineAPI(object)
+		set := types.NamespacedName{Namespace: m.Namespace, Name: m.Set.Name}
+		f.Machines, bySet[set] = append(f.Machines, m), append(bySet[set], object)
 	}
+	for _, set := range ofType[*machinev1.MachineSet](objects) {
+		f.Sets = append(f.Sets, fromMachineSet(set, bySet[client.ObjectKeyFromObject(set)]))
+	}
+}
+
+func fromMachineSet(object *machinev1.MachineSet, members []*machinev1.Machine) *Set {
+	describe := func() *machines.Description { return machines.DescribeMachine(pool.Template(object, records.Set{})) }
+	set := &Set{
+		Object:        objectOf(KindMachineSet, object),
+		Wanted:        ptr.Deref(object.Spec.Replicas, 1),
+		LacksCapacity: object.Annotations["capacity.cluster-autoscaler.kubernetes.io/cpu"] == "",
+		Template:      sync.OnceValue(describe),
+		Policy:        gcpprovider.ParsePolicy(object.Annotations),
+		ReadyReplicas: object.Status.ReadyReplicas,
+		Conditions:    conditionsOf(object.Status.Conditions),
+		Pool:          sync.OnceValue(func() *pool.Pool { return pool.FromMachineSet(object, members) }),
+
+		object: object, templateLabels: object.Spec.Template.Labels,
+	}
+	set.compared = sync.OnceValue(func() map[string]*pool.Machine {
+		p, byName := set.Pool(), map[string]*pool.Machine{}
+		for _, m := range slices.Concat(p.Members, p.Surge, p.Deleting) {
+			byName[m.Name] = m
+		}
+		return byName
+	})
+	return set
+}
+
+func conditionsOf(all []machinev1.Condition) []Condition {
+	conditions := make([]Condition, len(all))
+	for i, c := range all {
+		conditions[i] = Condition{string(c.Type), string(c.Status), c.Reason, c.Message, c.LastTransitionTime.Time}
+	}
+	return conditions
 }
 
 func fromMachineAPI(object *machinev1.Machine) *Machine {
@@ -44,25 +74,29 @@ func fromMachineAPI(object *machinev1.Machine) *Machine {
 		HandedOver: status.AuthoritativeAPI == machinev1.MachineAuthorityClusterAPI ||
 			status.AuthoritativeAPI == machinev1.MachineAuthorityMigrating,
 		Description: sync.OnceValue(func() *machines.Description { return machines.DescribeMachine(object) }),
+		Conditions:  conditionsOf(status.Conditions),
+		Surge:       pool.SurgeOf(object) != nil,
 
 		zone:        object.Labels[machinecontroller.MachineAZLabelName],
 		machineType: object.Labels[machinecontroller.MachineInstanceTypeLabelName],
 		readiness:   condition.InstanceReady,
 		awaitsNode:  status.NodeRef == nil,
+		record:      object.Annotations[records.Annotation],
+		version:     Version{uid: object.UID, own: object.ResourceVersion},
 	}
+	_, m.interruptible = object.Labels[machinecontroller.MachineInterruptibleInstanceLabelName]
 	if status.NodeRef != nil {
 		m.Node = status.NodeRef.Name
 	}
 	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
 		m.Set = Ref{owner.Kind, object.Namespace, owner.Name}
+	} else if m.Surge {
+		m.Set = Ref{KindMachineSet, object.Namespace, pool.SetNameOf(object)}
 	}
 	for _, hooks := range [][]machinev1.LifecycleHook{object.Spec.LifecycleHooks.PreDrain, object.Spec.LifecycleHooks.PreTerminate} {
 		for _, hook := range hooks {
 			m.Hooks = append(m.Hooks, hook.Name+" (of "+hook.Owner+")")
 		}
-	}
-	for _, c := range status.Conditions {
-		m.Conditions = append(m.Conditions, Condition{string(c.Type), string(c.Status), c.Reason, c.Message, c.LastTransitionTime.Time})
 	}
 	if m.condition(m.readiness).Type == "" && m.awaitsNode {
 		m.addOpenShiftFailure(status.ProviderStatus)

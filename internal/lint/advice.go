@@ -66,7 +66,13 @@ func (m *machineCheck) adviseOnMachine(t template, in *translate.Input) {
 
 func (m *machineCheck) adviseOnMisplacedOptions(t template, path string, annotations map[string]string) {
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
-		if strings.HasPrefix(key, gcpprovider.AnnotationPrefix) {
+		switch policy := gcpprovider.PolicyAnnotationLike(key); {
+		case policy != "":
+			m.found.Warnf(manifest.Join(path, key), "has no effect here; put %s on the MachineSet itself", policy)
+		case key == gcpprovider.AnnotationPrefix+"paused" && m.doc.Kind == "MachineSet":
+			// In the template it would keep every new Machine from getting a VM.
+			m.found.Warnf(manifest.Join(path, key), "has no effect here; a rollout is paused with %s", gcpprovider.RolloutPausedAnnotation)
+		case strings.HasPrefix(key, gcpprovider.AnnotationPrefix):
 			m.found.Warnf(manifest.Join(path, key), "has no effect here; move it to %smetadata.annotations", t.path)
 		}
 	}

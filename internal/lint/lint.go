@@ -97,6 +97,9 @@ func Run(set *manifest.Set) Report {
 func Document(doc *manifest.Document, all *manifest.Set) (found gcpprovider.Findings, ours bool) {
 	i := slices.IndexFunc(knownKinds, func(kind knownKind) bool { return kind.GroupKind() == doc.GroupKind() })
 	if i < 0 {
+		if found, ours = checkDeployment(doc, all); ours {
+			return found, true
+		}
 		found = misnamedKind(doc)
 		return found, len(found) > 0
 	}

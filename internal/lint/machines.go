@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -92,10 +93,12 @@ func (m *machineCheck) machineSet() {
 	m.add(m.doc.Decode(&set)...)
 	t := template{path: "spec.template.", labels: set.Spec.Template.Labels, annotations: set.Spec.Template.Annotations}
 	t.vmName = generatedName(nameOf(m.doc) + "-")
-	if in := m.check(t); in != nil {
+	in := m.check(t)
+	if in != nil {
 		m.adviseOnSet(t, in, set.Spec.Replicas)
 		m.adviseOnCapacity(set.Annotations, in)
 	}
+	m.checkPolicy(t, set.Annotations, in)
 	m.checkSet(t, set.ObjectMeta, &set.Spec.Selector)
 	m.adviseOnBounds(set.Annotations)
 }
@@ -133,6 +136,7 @@ func (m *machineCheck) controlPlane() {
 			m.adviseOnSet(t, in, set.Spec.Replicas)
 		}
 	}
+	m.adviseOnControlPlanePolicy(set.Annotations)
 	m.checkSet(t, set.ObjectMeta, &set.Spec.Selector)
 }
 
@@ -212,7 +216,11 @@ func (m *machineCheck) adviseOnSpelling(t template) {
 // checkSet checks what only a set has, and what would be wrong once copied to each of its Machines.
 func (m *machineCheck) checkSet(t template, meta metav1.ObjectMeta, selector *metav1.LabelSelector) {
 	m.add(refuseVMIdentity(m.doc, t.path)...)
-	m.adviseOnMisplacedOptions(t, "metadata.annotations", meta.Annotations)
+	options := maps.Clone(meta.Annotations)
+	maps.DeleteFunc(options, func(key, _ string) bool {
+		return key == records.Annotation || gcpprovider.PolicyAnnotationLike(key) != ""
+	})
+	m.adviseOnMisplacedOptions(t, "metadata.annotations", options)
 	m.checkSelector(t, selector)
 }
 

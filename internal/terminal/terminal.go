@@ -48,6 +48,8 @@ type Screen struct {
 	file   *os.File // nil unless out is a terminal that can move its cursor
 	colour bool
 	lines  []string
+	// drawn is how many lines the last Replace wrote.
+	drawn int
 }
 
 // New returns a Screen that uses colour if out is a terminal and NO_COLOR is not set.
@@ -168,13 +170,36 @@ func (s *Screen) Flush() error {
 
 // Redraw replaces the terminal's content with what has been added. Lines that do not fit are left out.
 func (s *Screen) Redraw() error {
-	const home, eraseLine, eraseBelow, noWrap, wrap = "\x1b[H", "\x1b[K", "\x1b[J", "\x1b[?7l", "\x1b[?7h"
+	const home = "\x1b[H"
+	return s.drawFrom(home)
+}
+
+// Replace is Redraw for the lines of its own last call, and leaves what is above them.
+func (s *Screen) Replace() error {
+	const up = "\x1b[A"
+	return s.drawFrom(strings.Repeat(up, s.drawn))
+}
+
+// Keep makes the next Replace start afresh, so that other output can come in between.
+func (s *Screen) Keep() { s.drawn = 0 }
+
+func (s *Screen) drawFrom(move string) error {
+	const eraseLine, eraseBelow, noWrap, wrap = "\x1b[K", "\x1b[J", "\x1b[?7l", "\x1b[?7h"
 	if _, height := s.size(); height > 2 && len(s.lines) >= height {
 		s.lines = append(s.lines[:height-2], s.paint("… more than fits", Dim))
 	}
-	_, err := io.WriteString(s.out, noWrap+home+strings.Join(s.lines, eraseLine+"\n")+eraseLine+"\n"+eraseBelow+wrap)
-	s.lines = nil
+	_, err := io.WriteString(s.out, noWrap+move+strings.Join(s.lines, eraseLine+"\n")+eraseLine+"\n"+eraseBelow+wrap)
+	s.lines, s.drawn = nil, max(len(s.lines), 1)
 	return err
+}
+
+// Bar returns a progress bar of that length, which is full once done has reached total.
+func Bar(done, total, length int) string {
+	full := length
+	if done < total {
+		full = length * done / total
+	}
+	return strings.Repeat("█", full) + strings.Repeat("░", length-full)
 }
 
 // Age returns the time since then, as kubectl shows it.

@@ -119,6 +119,19 @@ func TestWebhook(t *testing.T) {
 			}
 		}
 	})
+	t.Run("a set's policy is checked, also when nothing else is edited", func(t *testing.T) {
+		set := p.MachineSet("rolling", 0)
+		for _, c := range []struct{ key, value, want string }{
+			{"gce-actuator.dev/rollout", "maxSurge=1", "created"},
+			{"gce-actuator.dev/rollout", "maxSurg=1", `is invalid: metadata.annotations[gce-actuator.dev/rollout]: "maxSurg" is unknown`},
+			{"gce-actuator.dev/return-after", "soon", "is invalid: metadata.annotations[gce-actuator.dev/return-after]"},
+			{"gce-actuator.io/rollout", "maxSurge=1", "Warning: metadata.annotations[gce-actuator.io/rollout]: unknown annotation"},
+		} {
+			set.Annotations = map[string]string{c.key: c.value}
+			output, _ := kubectlApply(p, "MachineSet", set)
+			requireOutput(t, output, c.want)
+		}
+	})
 	t.Run("an edit may not bring in an error", func(t *testing.T) {
 		for _, edit := range []func(*machinev1.Machine){
 			func(m *machinev1.Machine) { m.Annotations = map[string]string{"gce-actuator.dev/on-stockout": "Panic"} },

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -22,13 +23,26 @@ func (p project) metrics() string {
 	return p.Fetch(p.Controller.MetricsURL)
 }
 
-// awaitMetrics waits for a scrape that has all those samples.
+var poolSample = regexp.MustCompile(`^(.*),set="[^"]*",set_namespace="[^"]*",zone="[^"]*"} (.*)$`)
+
+// awaitMetrics waits for a scrape that has all those samples. One without a set and a zone stands for the sum over those.
 func (p project) awaitMetrics(samples ...string) {
 	p.T.Helper()
 	p.Eventually("the metrics", func() error {
 		ours := slices.DeleteFunc(strings.Split(p.metrics(), "\n"), func(line string) bool {
 			return !strings.HasPrefix(line, "gce_actuator_") || strings.Contains(line, "_bucket")
 		})
+		sums := map[string]float64{}
+		for _, line := range ours {
+			if sample := poolSample.FindStringSubmatch(line); sample != nil {
+				value, err := strconv.ParseFloat(sample[2], 64)
+				p.Must(err)
+				sums[sample[1]+"}"] += value
+			}
+		}
+		for series, sum := range sums {
+			ours = append(ours, fmt.Sprint(series, " ", sum))
+		}
 		return checkContains(strings.Join(ours, "\n"), samples...)
 	})
 }
@@ -123,7 +137,11 @@ func TestEveryNamedMetricIsExported(t *testing.T) {
 	p.Create(p.Machine("short", func(spec *harness.Spec) { spec.MachineType = "n2-standard-8" }))
 	p.Run(p.Machine("spot", func(spec *harness.Spec) { spec.Preemptible = true }))
 	p.Must(p.Cloud.Preempt(p.ID, harness.Zone, "spot"))
+	rolling := p.MachineSet("rolling", 0)
+	rolling.Annotations = map[string]string{rolloutKey: "maxSurge=1"}
+	p.Create(rolling)
 	p.awaitMetrics(
+		`gce_actuator_rollouts{reason="RolloutComplete",set="rolling"`,
 		`gce_actuator_cloud_calls_total{method="instances.insert",result="Throttled"} 1`,
 		`gce_actuator_provision_duration_seconds_count{zone="us-central1-a"} 1`,
 		`gce_actuator_failures_total{reason="Stockout",zone="us-central1-a"} 1`,

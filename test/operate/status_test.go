@@ -106,7 +106,7 @@ func TestMistakesAreExplained(t *testing.T) {
 	for arguments, want := range map[string]string{
 		"explain":                               "name one Machine",
 		"explain somewhere -n default":          `is called "somewhere" in namespace "default". Try -A`,
-		"status -o yaml":                        "--output must be text or json",
+		"status -o yaml":                        "--output must be text, wide or json",
 		"status --context nowhere":              "nowhere",
 		"status --kubeconfig " + empty:          "no cluster is configured",
 		"status --kubeconfig " + stranger:       "forbidden",

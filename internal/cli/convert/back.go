@@ -112,7 +112,7 @@ func (r *reversal) run() []client.Object {
 func (r *reversal) machineSet() *machinev1.MachineSet {
 	var deployment clusterv1.MachineDeployment
 	r.found = append(r.found, r.doc.Decode(&deployment)...)
-	r.warnOfOtherFields("spec", "clusterName", "replicas", "selector", "template", "deletion")
+	r.warnOfOtherFields("spec", "clusterName", "replicas", "selector", "template", "deletion", "rollout")
 	template := deployment.Spec.Template
 	meta, spec := r.machineOf(template.Labels, template.Annotations, template.Spec)
 	selected := map[string]string{machinev1.MachineClusterIDLabel: r.cluster, setLabel: format.MustFormatValue(deployment.Name)}
@@ -121,7 +121,7 @@ func (r *reversal) machineSet() *machinev1.MachineSet {
 		TypeMeta: theirKind("MachineSet"),
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: r.doc.Namespace, Name: r.doc.Name,
-			Labels: r.labels(deployment.Labels), Annotations: r.annotations("metadata.annotations", deployment.Annotations),
+			Labels: r.labels(deployment.Labels), Annotations: r.setAnnotations(&deployment),
 		},
 		Spec: machinev1.MachineSetSpec{
 			Replicas:     deployment.Spec.Replicas,

@@ -123,6 +123,7 @@ func (c *conversion) machineSet() []client.Object {
 	deployment.Labels = c.labels(set.Labels)
 	deployment.Annotations = c.annotations("metadata.annotations", set.Annotations)
 	c.describeNodes(&set, deployment.Annotations)
+	c.policy(set.Annotations, set.Spec.Template.Annotations, deployment)
 	return []client.Object{template, deployment}
 }
 

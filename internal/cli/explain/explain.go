@@ -1,10 +1,9 @@
-// Package explain says why a Machine, a GCECluster or a companion is where it is, and what to do next.
+// Package explain says why a Machine, a set, a GCECluster or a companion is where it is, and what to do next.
 package explain
 
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,6 +23,9 @@ type Explanation struct {
 	Zone        string `json:"zone,omitempty"`
 	MachineType string `json:"machineType,omitempty"`
 	Node        string `json:"node,omitempty"`
+	fleet.Standing
+	// Set is there if a set was asked about, even if the rest is about one of its Machines.
+	Set *Set `json:"set,omitempty"`
 
 	Timeline []Moment `json:"timeline"`
 	// Resources are those of a GCECluster that are not ready.
@@ -34,7 +36,7 @@ type Explanation struct {
 	Notes []string `json:"notes,omitempty"`
 	// Notices say what Google will do to the VM. They are no cause.
 	Notices []fleet.Notice `json:"notices,omitempty"`
-	// Cause is missing if all is well.
+	// Cause is missing if it is ready. There may still be steps, as for a Machine that is outdated.
 	Cause *fleet.Wait `json:"cause,omitempty"`
 	Next  []Step      `json:"next"`
 }
@@ -95,6 +97,7 @@ func (e Explainer) Explain(ctx context.Context, name string) (*Explanation, erro
 	switch {
 	case found.machine != nil:
 		b.explainMachine(ctx, found.machine)
+		b.Next = append(b.Next, b.standingSteps()...)
 	case found.cluster != nil:
 		b.explainCluster(ctx, found.cluster)
 	case found.companion != nil:
@@ -111,7 +114,7 @@ func (b *builder) explainMachine(ctx context.Context, m *fleet.Machine) {
 	b.Ref, b.Phase, b.VMState, b.Node = m.Ref, m.Phase, m.VMState, m.Node
 	b.clusterAPI = m.Kind == machines.KindGCEMachine
 	b.Zone, b.MachineType = m.ZoneAndType()
-	b.Notices = m.Notices()
+	b.Notices, b.Standing = m.Notices(), m.Standing()
 	b.site, b.vm = fleet.Locate(b.desc)
 	b.companions = companionsOf(b.Fleet, m)
 	b.Cause = cmp.Or(m.Wait(), b.nodeProblem(ctx), m.Problem(condition.SpecApplied))
@@ -142,32 +145,5 @@ func (b *builder) explainCompanion(ctx context.Context, c *fleet.Companion) {
 	}
 	if b.Cause != nil {
 		b.Next = b.companionSteps(ctx, c)
-	}
-}
-
-// explainSet explains one of the set's Machines if any is not ready, and otherwise the set itself.
-func (b *builder) explainSet(ctx context.Context, set *fleet.Set) {
-	b.clusterAPI = set.ClusterAPI
-	members := slices.DeleteFunc(slices.Clone(b.Fleet.Machines), func(m *fleet.Machine) bool { return m.Set != set.Ref })
-	waiting := slices.DeleteFunc(slices.Clone(members), func(m *fleet.Machine) bool { return m.Wait() == nil })
-	if len(waiting) > 0 {
-		b.note("%s has %d of %d Machines not ready, and this is one of them.", set.Ref, len(waiting), len(members))
-		b.explainMachine(ctx, mostTroubled(waiting))
-		return
-	}
-	b.addCreationAndDeletion()
-	b.addEvents(ctx, set.Name, set.UID)
-	switch template := set.Template(); {
-	case len(members) < int(set.Wanted):
-		b.Cause = &fleet.Wait{Reason: reasonTooFewMachines, Message: "The set has fewer Machines than it wants."}
-		b.Next = oneStep("Its own controller makes them. Check that it runs, and what it says of the set.", b.kubectl(set.Ref, "describe"))
-	case template != nil && len(template.Findings.Errors()) > 0:
-		b.Cause = &fleet.Wait{Reason: string(condition.ReasonInvalidSpec), Message: template.Findings.Errors().String()}
-		b.Next = oneStep("Correct the template, or every Machine made from it fails.", b.kubectl(set.Ref, "edit"))
-	case set.LacksCapacity:
-		const message = "The set has no capacity annotations, so the autoscaler cannot scale it from zero."
-		b.Cause = &fleet.Wait{Reason: reasonCapacityUnknown, Message: message}
-		b.Next = oneStep("Mend what its events above report, which would also hold up its Machines. " +
-			"With no event, check that the controller runs.")
 	}
 }

@@ -8,11 +8,9 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/kinds"
-	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 )
@@ -56,27 +54,15 @@ func Names(f *fleet.Fleet) []string {
 }
 
 func find(f *fleet.Fleet, query string) (match, error) {
-	kind, name, qualified := strings.Cut(query, "/")
-	if !qualified {
-		name = query
-	}
-	// kubectl's -o name gives machine.machine.openshift.io/NAME.
-	kind, _, _ = strings.Cut(strings.ToLower(kind), ".")
-	is := func(candidateKind, candidateName string) bool {
-		candidateKind = strings.ToLower(candidateKind)
-		sameKind := kind == candidateKind || kind == candidateKind+"s" || kind == candidateKind+"es"
-		return name != "" && name == candidateName && (!qualified || sameKind)
-	}
-	matches := slices.DeleteFunc(allObjects(f), func(m match) bool { return !is(m.object.Kind, m.object.Name) })
+	name := fleet.Name(query)
+	matches := slices.DeleteFunc(allObjects(f), func(m match) bool { return !name.Is(m.object.Kind, m.object.Name) })
 	if len(matches) == 0 {
-		matches = slices.DeleteFunc(allObjects(f), func(m match) bool {
-			return m.machine == nil || !is(machines.KindMachine, m.machine.Owner) && !is("Node", m.machine.Node)
-		})
+		matches = slices.DeleteFunc(allObjects(f), func(m match) bool { return m.machine == nil || !name.IsAliasOf(m.machine) })
 	}
 	// Many objects are named after their cluster, which therefore comes last.
 	if len(matches) == 0 {
 		for _, c := range f.Clusters {
-			if is(c.Kind, c.Name) || is(clusterv1.ClusterKind, c.ClusterName) {
+			if name.IsCluster(c) {
 				matches = append(matches, match{object: &c.Object, cluster: c})
 			}
 		}

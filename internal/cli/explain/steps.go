@@ -34,6 +34,11 @@ func (b *builder) command(words ...string) string {
 	return terminal.Command(slices.Concat(b.Kubectl, words)...)
 }
 
+// gcectl returns one of our own commands, for the same cluster and namespace.
+func (b *builder) gcectl(words ...string) string {
+	return terminal.Command(slices.Concat([]string{"gcectl"}, words, []string{"-n", b.Namespace}, b.Kubectl[min(len(b.Kubectl), 1):])...)
+}
+
 // kubectl returns a command about one object.
 func (b *builder) kubectl(ref fleet.Ref, verb string, rest ...string) string {
 	resource := strings.ToLower(ref.Kind)
@@ -69,7 +74,9 @@ func (b *builder) machineRef() fleet.Ref {
 
 func (b *builder) replaceStep(lead string) Step {
 	text := lead + " the Machine and create it again."
-	if set := b.machine.Set; set.Name != "" {
+	if set := b.machine.Set; b.machine.Surge {
+		text = lead + " the Machine; the rollout of " + set.String() + " then tries another."
+	} else if set.Name != "" {
 		text = lead + " the Machine; " + set.String() + " then makes another."
 	}
 	return Step{text, []string{b.kubectl(b.machineRef(), "delete")}}

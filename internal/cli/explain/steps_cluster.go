@@ -70,8 +70,7 @@ func clusterRef(c *fleet.Cluster) fleet.Ref {
 
 // explainCommand returns the command that explains another object of the same cluster.
 func (b *builder) explainCommand(ref fleet.Ref) string {
-	words := []string{"gcectl", "explain", strings.ToLower(ref.Kind) + "/" + ref.Name, "-n", ref.Namespace}
-	return terminal.Command(append(words, b.Kubectl[min(len(b.Kubectl), 1):]...)...)
+	return b.gcectl("explain", strings.ToLower(ref.Kind)+"/"+ref.Name)
 }
 
 func (b *builder) conflictSteps(c *fleet.Cluster, wait *fleet.Wait, path string) []Step {

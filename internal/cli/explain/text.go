@@ -3,11 +3,13 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/internal/terminal"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
 
 // Write adds the explanation to screen.
@@ -17,6 +19,10 @@ func (e *Explanation) Write(screen *terminal.Screen) {
 	facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
 	if len(facts) > 0 {
 		screen.Line(terminal.Plain, strings.Join(facts, ", "))
+	}
+	e.writeStanding(screen)
+	if e.Set != nil {
+		e.Set.write(screen, e.Cause)
 	}
 
 	screen.Gap()
@@ -28,6 +34,9 @@ func (e *Explanation) Write(screen *terminal.Screen) {
 		}
 		for _, notice := range e.Notices {
 			text = strings.TrimSuffix(text, ": "+notice.Message) // So is a notice.
+		}
+		if e.Drift != "" {
+			text = strings.TrimSuffix(text, ": "+e.Drift)
 		}
 		if moment.Problem {
 			mark = "!"
@@ -66,26 +75,77 @@ func (e *Explanation) Write(screen *terminal.Screen) {
 	}
 
 	screen.Gap()
-	if e.Cause == nil && slices.ContainsFunc(e.Notices, fleet.Notice.NeedsAttention) {
+	switch {
+	case e.Cause != nil:
+		style := terminal.Red
+		if e.Cause.Routine() {
+			style = terminal.Yellow
+		}
+		screen.Line(style, "Cause: "+e.Cause.Reason)
+		screen.Paragraph("  ", e.Cause.Message)
+	case len(e.Next) > 0 || slices.ContainsFunc(e.Notices, fleet.Notice.NeedsAttention):
 		screen.Line(terminal.Green, "It is ready.")
-		return
-	} else if e.Cause == nil {
+	default:
 		screen.Line(terminal.Green, "It is ready, and there is nothing to do.")
-		return
 	}
-	style := terminal.Red
-	if e.Cause.Routine() {
-		style = terminal.Yellow
+	if len(e.Next) > 0 {
+		screen.Gap()
+		screen.Line(terminal.Bold, "Next")
 	}
-	screen.Line(style, "Cause: "+e.Cause.Reason)
-	screen.Paragraph("  ", e.Cause.Message)
-	screen.Gap()
-	screen.Line(terminal.Bold, "Next")
 	for _, step := range e.Next {
 		screen.Paragraph("  - ", step.Text)
 		for _, command := range step.Commands {
 			screen.Line(terminal.Cyan, "      "+command)
 		}
+	}
+}
+
+func (e *Explanation) writeStanding(screen *terminal.Screen) {
+	if e.Surge {
+		screen.Paragraph("", "It is a surge Machine: its set does not count it until it has a Ready Node and replaces an old Machine.")
+	}
+	switch {
+	case len(e.OutdatedFields) > 0:
+		screen.Paragraph("", "It is outdated: it differs from its set's template in "+strings.Join(e.OutdatedFields, ", ")+".")
+	case e.Outdated:
+		screen.Paragraph("", "It is outdated, says Cluster API"+prefixed(": ", e.OutdatedBecause)+".")
+	}
+	if e.Fallback != "" {
+		screen.Paragraph("", "It runs on a fallback: "+e.Fallback+".")
+	}
+	if e.Drift != "" {
+		screen.Paragraph("", e.Drift)
+	}
+}
+
+// write leaves out a message that is printed below, as the cause.
+func (s *Set) write(screen *terminal.Screen, cause *fleet.Wait) {
+	unlessCause := func(message string) string {
+		if cause != nil && cause.Message == message {
+			return ""
+		}
+		return message
+	}
+	screen.Gap()
+	screen.Line(terminal.Bold, fmt.Sprintf("%s has %d of %d Machines ready", s.Ref, s.Ready, s.Wanted))
+	if s.Rollout != nil {
+		screen.Paragraph("  Rollout: ", labelled(string(s.Rollout.Reason), unlessCause(s.Rollout.Message)))
+	}
+	if s.Blocked != nil {
+		screen.Paragraph("  Machines cannot be made: ", labelled(s.Blocked.Reason, unlessCause(s.Blocked.Message)))
+	}
+	names := map[string][]string{}
+	for _, m := range s.Machines {
+		remarks := m.Remarks()
+		if m.Surge {
+			remarks = remarks[:1]
+		}
+		for _, remark := range remarks {
+			names[remark] = append(names[remark], m.Name)
+		}
+	}
+	for _, remark := range slices.Sorted(maps.Keys(names)) {
+		screen.Paragraph("  ", fmt.Sprintf("%d %s: %s", len(names[remark]), remark, condition.BriefList(names[remark])))
 	}
 }
 

@@ -39,7 +39,11 @@ func labelled(reason, message string) string {
 func (b *builder) addCreationAndDeletion() {
 	created := b.object.Kind + " created"
 	if b.machine != nil && b.machine.Set.Name != "" {
-		created += " by " + b.machine.Set.String()
+		preposition := " by "
+		if b.machine.Surge {
+			preposition = " for "
+		}
+		created += preposition + b.machine.Set.String()
 	}
 	b.add(b.object.Created, "object", created, false)
 	if b.object.Deleting() {
@@ -54,7 +58,7 @@ func (b *builder) addConditions(conditions []fleet.Condition) {
 	for _, c := range conditions {
 		switch {
 		case c.Type == "", c.Type == "InstanceExists", c.Type == "Paused" && c.Status != "True":
-		case condition.IsNotice(c.Type) && len(b.Notices) == 0:
+		case condition.IsNotice(c.Type) && len(b.Notices) == 0, c.Type == condition.Drifted && b.Drift == "":
 		case c.Status == "True" && slices.Contains(quietConditions, c.Type):
 		default:
 			text := c.Type + "=" + c.Status

@@ -1,4 +1,4 @@
-// Package status summarizes a fleet: each set, and each Machine, companion or GCECluster that is not ready.
+// Package status summarizes a fleet: each set, and each Machine, companion or GCECluster that needs a look.
 package status
 
 import (
@@ -20,10 +20,20 @@ type Report struct {
 	Companions []Companion `json:"companions"`
 	Clusters   []Cluster   `json:"clusters"`
 	Totals     Totals      `json:"totals"`
+	// VMs says what the selected Machines really run, set by set.
+	VMs []VMs `json:"vms"`
 }
 
-// Totals count all objects, listed or not.
+// VMs is a group of VMs that are alike.
+type VMs struct {
+	// Set has only a namespace for Machines that belong to no set.
+	Set fleet.Ref `json:"set"`
+	fleet.VMGroup
+}
+
+// Totals count all selected objects, listed or not.
 type Totals struct {
+	fleet.Counts
 	Machines        int `json:"machines"`
 	ReadyMachines   int `json:"readyMachines"`
 	Companions      int `json:"companions"`
@@ -32,9 +42,10 @@ type Totals struct {
 	ReadyClusters   int `json:"readyClusters"`
 }
 
-// Set is a MachineSet or a MachineDeployment.
+// Set is a MachineSet or a MachineDeployment. Its surge Machines are counted as such, and nowhere else.
 type Set struct {
 	fleet.Ref
+	fleet.Counts
 	Wanted       int       `json:"wanted"`
 	Ready        int       `json:"ready"`
 	Zones        []string  `json:"zones"`
@@ -42,6 +53,11 @@ type Set struct {
 	Created      time.Time `json:"created"`
 	// Waiting counts its Machines that are not ready, by reason.
 	Waiting map[string]int `json:"waiting"`
+	// Rollout is missing unless the set asks for rollouts, and Blocked unless its Machines cannot be made.
+	Rollout *fleet.Rollout `json:"rollout,omitempty"`
+	Blocked *fleet.Wait    `json:"blocked,omitempty"`
+	// Return is there while the set is to return from a fallback, and has not.
+	Return *fleet.Wait `json:"return,omitempty"`
 
 	hasProblem bool
 }
@@ -49,6 +65,7 @@ type Set struct {
 // Machine is a Machine of either API.
 type Machine struct {
 	fleet.Ref
+	fleet.Standing
 	Set         string      `json:"set,omitempty"`
 	Phase       string      `json:"phase"`
 	VMState     string      `json:"vmState"`
@@ -59,6 +76,9 @@ type Machine struct {
 	Wait        *fleet.Wait `json:"wait,omitempty"`
 	// Notices say what Google will do to the VM.
 	Notices []fleet.Notice `json:"notices,omitempty"`
+
+	// minor is set if it is listed only for its standing, so that a long table can do without it.
+	minor bool
 }
 
 // Companion is a companion of any kind.
@@ -79,43 +99,45 @@ type Cluster struct {
 	Wait    *fleet.Wait `json:"wait,omitempty"`
 }
 
-// Of summarizes f. Ready objects are listed only with all, or if they still wait for something or have a notice to heed.
-func Of(f *fleet.Fleet, all bool) Report {
+// Options say what a report holds.
+type Options struct {
+	fleet.Selection
+	// All lists every object. VMs fills in the field of that name, which takes a look at each Machine's spec.
+	All, VMs bool
+}
+
+// Of summarizes the selected part of a fleet. A ready object is listed only if it was asked for, still waits for something,
+// has a notice to heed, or is outdated, drifted, on a fallback or a surge Machine.
+func Of(whole *fleet.Fleet, options Options) Report {
+	f := whole.Select(options.Selection)
 	report := Report{
-		Sets: make([]Set, len(f.Sets)), Machines: []Machine{}, Companions: []Companion{}, Clusters: []Cluster{},
+		Sets: []Set{}, Machines: []Machine{}, Companions: []Companion{}, Clusters: []Cluster{}, VMs: []VMs{},
 		Totals: Totals{Machines: len(f.Machines), Companions: len(f.Companions), Clusters: len(f.Clusters)},
 	}
-	sets := map[fleet.Ref]*Set{}
-	for i, set := range f.Sets {
-		report.Sets[i] = Set{
-			Ref: set.Ref, Wanted: int(set.Wanted), Created: set.Created.UTC(),
-			Zones: []string{}, MachineTypes: []string{}, Waiting: map[string]int{},
-		}
-		sets[set.Ref] = &report.Sets[i]
+	for _, set := range f.Sets {
+		report.Sets = append(report.Sets, SetOf(set))
 	}
 	for _, m := range f.Machines {
 		row := machineOf(m)
 		if row.Ready {
 			report.Totals.ReadyMachines++
 		}
-		if set := sets[m.Set]; set != nil {
-			set.count(row)
-		}
-		if all || row.Wait != nil || slices.ContainsFunc(row.Notices, fleet.Notice.NeedsAttention) {
+		report.Totals.Add(row.Standing)
+		major := options.All || options.NamedMachine(m) || row.Wait != nil || slices.ContainsFunc(row.Notices, fleet.Notice.NeedsAttention)
+		if major || len(row.Remarks()) > 0 {
+			row.minor = !major && !options.Named(m.Set)
 			report.Machines = append(report.Machines, row)
 		}
 	}
-	for _, set := range f.Sets {
-		if row := sets[set.Ref]; len(row.Zones) == 0 && set.Template() != nil && set.Template().Spec != nil {
-			row.addZoneAndType(set.Template().Spec.Zone, set.Template().Spec.MachineType)
-		}
+	if options.VMs {
+		report.addVMs(f.Machines)
 	}
 	for _, c := range f.Companions {
 		wait := c.Wait()
 		if wait == nil {
 			report.Totals.ReadyCompanions++
 		}
-		if all || wait != nil {
+		if options.All || options.Named(c.Ref) || wait != nil {
 			row := Companion{Ref: c.Ref, Location: c.Location, Created: c.Created.UTC(), Ready: wait == nil, Wait: wait}
 			report.Companions = append(report.Companions, row)
 		}
@@ -125,11 +147,39 @@ func Of(f *fleet.Fleet, all bool) Report {
 		if row.Ready {
 			report.Totals.ReadyClusters++
 		}
-		if all || row.Wait != nil {
+		if options.All || options.NamedCluster(c) || row.Wait != nil {
 			report.Clusters = append(report.Clusters, row)
 		}
 	}
 	return report
+}
+
+func (r *Report) addVMs(all []*fleet.Machine) {
+	bySet := map[fleet.Ref][]*fleet.Machine{}
+	for _, m := range all {
+		set := cmp.Or(m.Set, fleet.Ref{Namespace: m.Namespace})
+		bySet[set] = append(bySet[set], m)
+	}
+	for _, set := range slices.SortedFunc(maps.Keys(bySet), fleet.Ref.Compare) {
+		for _, group := range fleet.GroupVMs(bySet[set]) {
+			r.VMs = append(r.VMs, VMs{set, group})
+		}
+	}
+}
+
+// SetOf summarizes a set with all its Machines.
+func SetOf(set *fleet.Set) Set {
+	row := Set{
+		Ref: set.Ref, Wanted: int(set.Wanted), Created: set.Created.UTC(), Rollout: set.Rollout(), Blocked: set.Blocked(),
+		Return: set.Return(), Zones: []string{}, MachineTypes: []string{}, Waiting: map[string]int{},
+	}
+	for _, m := range set.Machines {
+		row.count(machineOf(m))
+	}
+	if len(row.Zones) == 0 {
+		row.addZoneAndType(set.ZoneAndType())
+	}
+	return row
 }
 
 func machineOf(m *fleet.Machine) Machine {
@@ -138,10 +188,14 @@ func machineOf(m *fleet.Machine) Machine {
 	return Machine{
 		Ref: m.Ref, Set: m.Set.Name, Phase: m.Phase, VMState: m.VMState, Zone: zone, MachineType: machineType,
 		Created: m.Created.UTC(), Ready: wait == nil, Wait: cmp.Or(wait, m.Problem(condition.SpecApplied)), Notices: m.Notices(),
+		Standing: m.Standing(),
 	}
 }
 
 func (s *Set) count(m Machine) {
+	if s.Add(m.Standing); m.Surge {
+		return
+	}
 	s.addZoneAndType(m.Zone, m.MachineType)
 	if m.Ready {
 		s.Ready++

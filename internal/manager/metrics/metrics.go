@@ -1,5 +1,5 @@
-// Package metrics holds the controller's Prometheus metrics. No label's values grow with the fleet,
-// and those that users can choose are capped. docs/monitoring.md describes each metric.
+// Package metrics holds the controller's Prometheus metrics. No label names a Machine,
+// and those whose values users can choose are capped. docs/monitoring.md describes each metric.
 package metrics
 
 import (
@@ -61,8 +61,7 @@ func NewActivity(registry prometheus.Registerer) *Activity {
 		orphans:     gauge("orphans", "VMs and disks that have this controller's mark and no Machine, as of the last sweep.", "resource"),
 		sweepComplete: gauge("orphan_sweep_complete",
 			"1 if the last sweep for orphans could look everywhere, and 0 if its count may be too low."),
-		// Google has fewer zones than this.
-		zones: newBoundedLabel(`^[a-z]{2,20}-[a-z]{2,20}[0-9]{1,2}-[a-z0-9]{1,5}$`, 200),
+		zones: newZoneLabel(),
 	}
 }
 
@@ -124,6 +123,11 @@ type boundedLabel struct {
 
 func newBoundedLabel(form string, limit int) *boundedLabel {
 	return &boundedLabel{form: regexp.MustCompile(form), limit: limit, seen: map[string]bool{}}
+}
+
+// Google has fewer zones than this.
+func newZoneLabel() *boundedLabel {
+	return newBoundedLabel(`^[a-z]{2,20}-[a-z]{2,20}[0-9]{1,2}-[a-z0-9]{1,5}$`, 200)
 }
 
 func (l *boundedLabel) value(text string) string {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/engine/instance"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 )
@@ -34,5 +35,18 @@ func TestUsersCannotMultiplySeries(t *testing.T) {
 		if len(family.GetMetric()) != 201 || total != 15000 && family.GetName() != prefix+"preemptions_total" {
 			t.Errorf("%s has %d series that add up to %v", family.GetName(), len(family.GetMetric()), total)
 		}
+	}
+}
+
+func TestOneScrapeNamesALimitedNumberOfSets(t *testing.T) {
+	named, counts := setNames{}, map[string]int{}
+	for i := range 2 * mostSets {
+		counts[named.value(fleet.Ref{Namespace: "ns", Name: fmt.Sprint("set-", i)}).Name]++
+	}
+	if len(counts) != mostSets+1 || counts[other] != mostSets {
+		t.Errorf("%d names were given, and %d sets count as other", len(counts), counts[other])
+	}
+	if got := (setNames{}).value(fleet.Ref{Name: "\xff"}).Name; got != other {
+		t.Errorf("a name that no set can have became %q", got)
 	}
 }

@@ -2,9 +2,12 @@ package metrics
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/klog/v2"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
@@ -14,47 +17,77 @@ import (
 const (
 	ready        = "Ready"
 	countTimeout = 5 * time.Second
+	// mostSets is how many sets one scrape names. Sets come and go, so the count starts afresh each time.
+	mostSets = 500
 )
+
+// The labels. Prometheus adds one called namespace, which is the controller's own.
+const (
+	kindLabel, reasonLabel      = "kind", "reason"
+	setLabel, setNamespaceLabel = "set", "set_namespace"
+	zoneLabel                   = "zone"
+)
+
+// A gauge is one of the metrics that are counted at each scrape.
+type gauge struct {
+	desc   *prometheus.Desc
+	labels []string
+}
+
+func newGauge(name, help string, labels ...string) *gauge {
+	return &gauge{prometheus.NewDesc(prefix+name, help, labels, nil), labels}
+}
 
 var (
-	machines = prometheus.NewDesc(prefix+"machines",
-		"Machines, by kind and by the reason for which they wait, or Ready.", []string{"kind", "reason"}, nil)
-	companions = prometheus.NewDesc(prefix+"companions",
-		"Companion objects, by kind and by the reason for which they wait, or Ready.", []string{"kind", "reason"}, nil)
-	oldestWait = prometheus.NewDesc(prefix+"oldest_wait_seconds",
-		"Longest time for which a Machine has waited for that reason.", []string{"kind", "reason"}, nil)
-	drains = prometheus.NewDesc(prefix+"drains",
-		"Drains in progress, by the Machine's kind and by the reason for which they have not ended.", []string{"kind", "reason"}, nil)
-	oldestDrain = prometheus.NewDesc(prefix+"oldest_drain_seconds",
-		"Age of the oldest drain that has that reason now.", []string{"kind", "reason"}, nil)
-	plannedEnds = prometheus.NewDesc(prefix+"planned_ends",
-		"Machines whose VM Google will delete or stop at a known time, by kind and by reason.", []string{"kind", "reason"}, nil)
-	hostMaintenance = prometheus.NewDesc(prefix+"host_maintenance",
-		"Machines on whose host Google has announced maintenance, by kind and by reason.", []string{"kind", "reason"}, nil)
+	byPool   = []string{kindLabel, setNamespaceLabel, setLabel, zoneLabel}
+	byReason = []string{kindLabel, setNamespaceLabel, setLabel, zoneLabel, reasonLabel}
 
-	noticeMetrics = map[string]*prometheus.Desc{condition.InstanceEnding: plannedEnds, condition.HostMaintenance: hostMaintenance}
+	machines    = newGauge("machines", "Machines, by the reason for which they wait, or Ready.", byReason...)
+	oldestWait  = newGauge("oldest_wait_seconds", "Longest time for which a Machine has waited for that reason.", byReason...)
+	drains      = newGauge("drains", "Drains in progress, by the reason for which they have not ended.", byReason...)
+	oldestDrain = newGauge("oldest_drain_seconds", "Age of the oldest drain that has that reason now.", byReason...)
+	plannedEnds = newGauge("planned_ends", "Machines whose VM Google will delete or stop at a known time.", byReason...)
+	maintenance = newGauge("host_maintenance", "Machines on whose host Google has announced maintenance.", byReason...)
+
+	outdated   = newGauge("outdated_machines", "Machines that differ from their set's template.", byPool...)
+	onFallback = newGauge("fallback_machines", "Machines that run on a fallback.", byPool...)
+	drifted    = newGauge("drifted_machines", "Machines whose VM has drifted from their spec.", byPool...)
+	surge      = newGauge("surge_machines", "New Machines that their set does not count yet.", byPool...)
+
+	rollouts   = newGauge("rollouts", "MachineSets that ask for rollouts, by their state.", setNamespaceLabel, setLabel, reasonLabel)
+	companions = newGauge("companions", "Companion objects, by the reason for which they wait, or Ready.", kindLabel, reasonLabel)
+
+	gauges = []*gauge{
+		machines, oldestWait, drains, oldestDrain, plannedEnds, maintenance, outdated, onFallback, drifted, surge, rollouts, companions,
+	}
+	noticeGauges = map[string]*gauge{condition.InstanceEnding: plannedEnds, condition.HostMaintenance: maintenance}
 )
 
-// ObjectCounts counts Machines and companions at each scrape.
+// ObjectCounts counts Machines, rollouts and companions at each scrape.
 type ObjectCounts struct {
-	read    func(context.Context) (*fleet.Fleet, error)
-	reasons *boundedLabel
+	read           func(context.Context) (*fleet.Fleet, error)
+	reasons, zones *boundedLabel
+
+	mu sync.Mutex
+	// known is from the last scrape. It spares a Machine that has not changed the decoding of its spec and its record.
+	known map[fleet.Version]decoded
+}
+
+type decoded struct {
+	zone     string
+	standing fleet.Standing
 }
 
 // NewObjectCounts returns a collector that calls read, which should be served by a cache.
 func NewObjectCounts(read func(context.Context) (*fleet.Fleet, error)) *ObjectCounts {
-	return &ObjectCounts{read: read, reasons: newBoundedLabel(`^[A-Z][A-Za-z]{1,40}$`, 100)}
+	return &ObjectCounts{read: read, reasons: newBoundedLabel(`^[A-Z][A-Za-z]{1,40}$`, 100), zones: newZoneLabel()}
 }
 
 // Describe implements prometheus.Collector.
 func (c *ObjectCounts) Describe(descriptions chan<- *prometheus.Desc) {
-	descriptions <- machines
-	descriptions <- companions
-	descriptions <- oldestWait
-	descriptions <- drains
-	descriptions <- oldestDrain
-	descriptions <- plannedEnds
-	descriptions <- hostMaintenance
+	for _, g := range gauges {
+		descriptions <- g.desc
+	}
 }
 
 // Collect implements prometheus.Collector.
@@ -67,40 +100,94 @@ func (c *ObjectCounts) Collect(samples chan<- prometheus.Metric) {
 		klog.ErrorS(err, "Cannot count Machines for the metrics")
 		return
 	}
-	type series struct {
-		metric       *prometheus.Desc
-		kind, reason string
+	for s, value := range c.count(current) {
+		all := map[string]string{
+			kindLabel: s.kind, setNamespaceLabel: s.set.Namespace, setLabel: s.set.Name, zoneLabel: s.zone, reasonLabel: s.reason,
+		}
+		labels := make([]string, len(s.gauge.labels))
+		for i, name := range s.gauge.labels {
+			labels[i] = all[name]
+		}
+		samples <- prometheus.MustNewConstMetric(s.gauge.desc, prometheus.GaugeValue, value, labels...)
 	}
-	values := map[series]float64{}
+}
+
+// A place is the labels of a series other than its reason.
+type place struct {
+	kind, zone string
+	set        types.NamespacedName
+}
+
+type series struct {
+	gauge *gauge
+	place
+	reason string
+}
+
+func (c *ObjectCounts) count(current *fleet.Fleet) map[series]float64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	values, sets := map[series]float64{}, setNames{}
+	// These come first, since their alert is of least use without a name.
+	for _, set := range current.Sets {
+		if rollout := set.Rollout(); rollout != nil {
+			values[series{rollouts, place{set: sets.value(set.Ref)}, c.reasons.value(string(rollout.Reason))}]++
+		}
+	}
+	known := make(map[fleet.Version]decoded, len(current.Machines))
 	for _, m := range current.Machines {
-		wait := m.Wait()
-		reason := c.reason(wait)
-		values[series{machines, m.Kind, reason}]++
-		if wait != nil {
-			oldest := series{oldestWait, m.Kind, reason}
-			values[oldest] = max(values[oldest], time.Since(m.WaitingSince()).Seconds())
+		version := m.Version()
+		facts, found := c.known[version]
+		if !found {
+			facts.standing = m.Standing()
+			if facts.zone, _ = m.ZoneAndType(); facts.zone != "" {
+				facts.zone = c.zones.value(facts.zone)
+			}
 		}
-		// These are always there, so that graphs show zero and not a gap.
-		values[series{drains, m.Kind, fleet.ReasonDraining}] += 0
-		values[series{oldestDrain, m.Kind, fleet.ReasonDraining}] += 0
-		values[series{plannedEnds, m.Kind, string(condition.ReasonDrainPlanned)}] += 0
-		values[series{hostMaintenance, m.Kind, string(condition.ReasonMaintenancePending)}] += 0
-		for _, notice := range m.Notices() {
-			values[series{noticeMetrics[notice.Type], m.Kind, c.reasons.value(string(notice.Reason))}]++
-		}
-		if drain := m.Drain(); drain != nil {
-			cause := c.reasons.value(string(drain.Reason))
-			values[series{drains, m.Kind, cause}]++
-			oldest := series{oldestDrain, m.Kind, cause}
-			values[oldest] = max(values[oldest], time.Since(drain.Since).Seconds())
-		}
+		known[version] = facts
+		where := place{kind: m.Kind, zone: facts.zone, set: sets.value(m.Set)}
+		c.countWaits(values, where, m)
+		countStanding(values, where, facts.standing)
 	}
+	c.known = known
 	for _, companion := range current.Companions {
-		values[series{companions, companion.Kind, c.reason(companion.Wait())}]++
+		values[series{companions, place{kind: companion.Kind}, c.reason(companion.Wait())}]++
 	}
-	for s, value := range values {
-		samples <- prometheus.MustNewConstMetric(s.metric, prometheus.GaugeValue, value, s.kind, s.reason)
+	return values
+}
+
+func (c *ObjectCounts) countWaits(values map[series]float64, where place, m *fleet.Machine) {
+	wait := m.Wait()
+	reason := c.reason(wait)
+	values[series{machines, where, reason}]++
+	if wait != nil {
+		oldest := series{oldestWait, where, reason}
+		values[oldest] = max(values[oldest], time.Since(m.WaitingSince()).Seconds())
 	}
+	// These are always there, without a set or a zone, so that graphs show zero and not a gap.
+	anywhere := place{kind: m.Kind}
+	values[series{drains, anywhere, fleet.ReasonDraining}] += 0
+	values[series{oldestDrain, anywhere, fleet.ReasonDraining}] += 0
+	values[series{plannedEnds, anywhere, string(condition.ReasonDrainPlanned)}] += 0
+	values[series{maintenance, anywhere, string(condition.ReasonMaintenancePending)}] += 0
+	for _, notice := range m.Notices() {
+		values[series{noticeGauges[notice.Type], where, c.reasons.value(string(notice.Reason))}]++
+	}
+	if drain := m.Drain(); drain != nil {
+		cause := c.reasons.value(string(drain.Reason))
+		values[series{drains, where, cause}]++
+		oldest := series{oldestDrain, where, cause}
+		values[oldest] = max(values[oldest], time.Since(drain.Since).Seconds())
+	}
+}
+
+func countStanding(values map[series]float64, where place, standing fleet.Standing) {
+	var counts fleet.Counts
+	counts.Add(standing)
+	values[series{gauge: outdated, place: where}] += float64(counts.Outdated)
+	values[series{gauge: onFallback, place: where}] += float64(counts.OnFallback)
+	values[series{gauge: drifted, place: where}] += float64(counts.Drifted)
+	values[series{gauge: surge, place: where}] += float64(counts.Surge)
 }
 
 func (c *ObjectCounts) reason(wait *fleet.Wait) string {
@@ -108,4 +195,19 @@ func (c *ObjectCounts) reason(wait *fleet.Wait) string {
 		return ready
 	}
 	return c.reasons.value(wait.Reason)
+}
+
+// setNames holds the sets that one scrape has named.
+type setNames map[types.NamespacedName]bool
+
+func (named setNames) value(set fleet.Ref) types.NamespacedName {
+	name := types.NamespacedName{Namespace: set.Namespace, Name: set.Name}
+	if set.Name != "" && !named[name] {
+		// An owner reference can hold any text.
+		if len(named) >= mostSets || len(validation.IsDNS1123Subdomain(set.Name)) > 0 {
+			return types.NamespacedName{Name: other}
+		}
+		named[name] = true
+	}
+	return name
 }

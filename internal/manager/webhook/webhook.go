@@ -59,7 +59,8 @@ func (o *object) findings() gcpprovider.Findings {
 func (o *object) options() map[string]string {
 	options := maps.Clone(o.meta.Annotations)
 	maps.DeleteFunc(options, func(key, _ string) bool {
-		return !strings.HasPrefix(key, "gce-actuator.dev/") || key == records.Annotation
+		ours := strings.HasPrefix(key, gcpprovider.AnnotationPrefix) || gcpprovider.PolicyAnnotationLike(key) != ""
+		return !ours || key == records.Annotation
 	})
 	return options
 }

@@ -148,6 +148,9 @@ func (d *decoder) annotations(annotations map[string]string, spec *Spec) {
 		case slices.Contains(known, name):
 		case slices.Contains(PolicyAnnotations, AnnotationPrefix+name):
 			d.findings.Warnf(annotationPath(name), "has no effect on a Machine or a template; put it on the MachineSet itself")
+		case PolicyAnnotationLike(AnnotationPrefix+name) != "":
+			d.findings.Warnf(annotationPath(name), "unknown annotation; spell it %s, and put it on the MachineSet itself",
+				PolicyAnnotationLike(AnnotationPrefix+name))
 		case isNear(name, optionExtraSpec):
 			// Otherwise the VM would be built without all that the annotation asks for.
 			d.findings.Errorf(annotationPath(name), "unknown annotation; spell it %s", AnnotationPrefix+optionExtraSpec)

@@ -86,6 +86,8 @@ func (p *Policy) parseRollout(text string, fs *Findings) {
 		switch {
 		case !isSetting:
 			fs.Errorf("", "%s is not a setting: write it like maxSurge=2,maxUnavailable=0", quote(entry))
+		case strings.Contains(value, "="):
+			fs.Errorf("", "%s is more than one setting; put commas between them", quote(entry))
 		case slices.Contains(seen, key):
 			fs.Errorf("", "%s is given twice; remove one", quote(key))
 		case key == surge:

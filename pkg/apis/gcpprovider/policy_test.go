@@ -36,7 +36,7 @@ func TestAFaultyPolicyNamesItsAnnotationAndTheFix(t *testing.T) {
 		{gcpprovider.RolloutAnnotation, "maxSurge=00%,maxUnavailable=0", "both 0"},
 		{gcpprovider.RolloutAnnotation, "maxSurge=-1", "like 2 or 25%"},
 		{gcpprovider.RolloutAnnotation, "maxUnavailable=101%", "up to 100"},
-		{gcpprovider.RolloutAnnotation, "maxSurge=1 maxUnavailable=1", "like 2 or 25%"},
+		{gcpprovider.RolloutAnnotation, "maxSurge=1 maxUnavailable=1", "put commas between them"},
 		{gcpprovider.RolloutAnnotation, "maxSurge=1,maxSurge=2", "twice"},
 		{gcpprovider.RolloutAnnotation, "surge=1", "nearest setting is maxSurge"},
 		{gcpprovider.RolloutAnnotation, "progressDeadline=600", "like 30m"},

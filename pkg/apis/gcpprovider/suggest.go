@@ -43,6 +43,16 @@ func isNear(word, known string) bool {
 	return len(word) <= 2*len(known) && levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(known)) <= max(len(known)/4, 2)
 }
 
+// PolicyAnnotationLike returns the one of PolicyAnnotations that key is, or is a misspelling of. It returns "" if there is none.
+func PolicyAnnotationLike(key string) string {
+	domain, name, _ := strings.Cut(key, "/")
+	meant := nearest(AnnotationPrefix+name, PolicyAnnotations)
+	if isNear(domain+"/", AnnotationPrefix) && isNear(name, strings.TrimPrefix(meant, AnnotationPrefix)) {
+		return meant
+	}
+	return ""
+}
+
 // extraPaths lists the fields under path, whose type is t, that only the annotation can set.
 func extraPaths(path string, t reflect.Type) (paths []string) {
 	if t.Kind() == reflect.Slice {

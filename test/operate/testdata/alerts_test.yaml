@@ -18,6 +18,9 @@ tests:
       - {series: 'gce_actuator_oldest_wait_seconds{kind="Machine", reason="Paused"}', values: 9000+60x200}
       - {series: 'gce_actuator_oldest_drain_seconds{kind="Machine", reason="Draining"}', values: 1200x200}
       - {series: 'gce_actuator_oldest_drain_seconds{kind="Machine", reason="DisruptionBudget"}', values: 300x200}
+      - {series: 'gce_actuator_rollouts{set="large", reason="RollingOut"}', values: 1x200}
+      - {series: 'gce_actuator_rollouts{set="held", reason="RolloutPaused"}', values: 1x200}
+      - {series: 'gce_actuator_rollouts{set="mended", reason="RolloutStalled"}', values: 1x10 stale}
       - {series: 'gce_actuator_companions{kind="ComputeAddress", reason="Ready"}', values: 12x200}
       - {series: 'gce_actuator_cloud_calls_total{method="instances.list", result="OK"}', values: 0+100x200}
       - {series: 'gce_actuator_cloud_calls_total{method="instances.get", result="NotFound"}', values: 0+100x200}
@@ -34,7 +37,10 @@ tests:
   - name: a troubled fleet raises each alert, and not before its time
     interval: 1m
     input_series:
-      - {series: 'gce_actuator_machines{namespace="n", kind="Machine", reason="QuotaExceeded"}', values: 3x200}
+      - {series: 'gce_actuator_machines{namespace="n", kind="Machine", set="a", zone="z-a", reason="QuotaExceeded"}', values: 1x200}
+      - {series: 'gce_actuator_machines{namespace="n", kind="Machine", set="b", zone="z-b", reason="QuotaExceeded"}', values: 2x200}
+      - {series: 'gce_actuator_rollouts{namespace="n", set_namespace="m", set="web", reason="NoRoomToSurge"}', values: 1x9 stale}
+      - {series: 'gce_actuator_rollouts{namespace="n", set_namespace="m", set="web", reason="RolloutStalled"}', values: _x10 1x190}
       - {series: 'gce_actuator_oldest_wait_seconds{namespace="n", kind="Machine", reason="WaitingForNode"}', values: 0+60x200}
       - {series: 'gce_actuator_oldest_drain_seconds{namespace="n", kind="Machine", reason="DisruptionBudget"}', values: 0+60x200}
       - {series: 'gce_actuator_oldest_drain_seconds{namespace="n", kind="GCEMachine", reason="Draining"}', values: 0+60x200}
@@ -100,6 +106,15 @@ tests:
         exp_alerts:
           - {exp_labels: {severity: warning, namespace: "n", kind: Machine}, exp_annotations: *drain}
           - {exp_labels: {severity: warning, namespace: "n", kind: GCEMachine}, exp_annotations: *drain}
+      - {alertname: GCERolloutStalled, eval_time: 14m}
+      - alertname: GCERolloutStalled
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", set_namespace: m, set: web}
+            exp_annotations:
+              summary: The rollout of MachineSet web cannot go on.
+              description: gcectl explain machineset/web -n m names the cause and the next step.
+              runbook_url: https://github.com/gceactuator/gce-actuator/blob/main/docs/monitoring.md#gcerolloutstalled
       - alertname: GCECompanionsNotReady
         eval_time: 31m
         exp_alerts:

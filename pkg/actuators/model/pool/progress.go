@@ -29,7 +29,7 @@ func (n *planner) progressing() condition.Condition {
 		return report(metav1.ConditionUnknown, condition.ReasonRolloutPaused, counts+" "+n.holdMessage())
 	case n.Fault != "":
 		return report(metav1.ConditionFalse, condition.ReasonRolloutStalled, n.Fault+" No Machine is changed or replaced.")
-	case n.complete():
+	case n.Complete():
 		return report(metav1.ConditionTrue, condition.ReasonRolloutComplete, "")
 	}
 
@@ -56,13 +56,14 @@ func (n *planner) holdMessage() string {
 }
 
 // pending reports whether the rollout has yet to finish with a machine.
-func (n *planner) pending(m *Machine) bool {
+func (m *Machine) pending() bool {
 	return m.Outdated() || m.Updating && !m.Failed || m.Replacement != nil && !m.Replacement.Return
 }
 
-func (n *planner) complete() bool {
-	return !slices.ContainsFunc(slices.Concat(n.Members, n.Surge), n.pending) &&
-		!slices.ContainsFunc(n.Deleting, func(m *Machine) bool {
+// Complete reports whether a rollout has nothing left to do.
+func (p *Pool) Complete() bool {
+	return !slices.ContainsFunc(slices.Concat(p.Members, p.Surge), (*Machine).pending) &&
+		!slices.ContainsFunc(p.Deleting, func(m *Machine) bool {
 			return m.Replacement.Surge() && !m.Replacement.Return || m.Mark == MarkedByRollout && m.Outdated()
 		})
 }

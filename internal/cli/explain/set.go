@@ -1,0 +1,104 @@
+package explain
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/gceactuator/gce-actuator/internal/cli/status"
+	"github.com/gceactuator/gce-actuator/internal/fleet"
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+)
+
+// Set is a set as gcectl status shows it.
+type Set struct {
+	status.Set
+	// Machines are those that are outdated, drifted, on a fallback or surge Machines.
+	Machines []Member `json:"machines,omitempty"`
+}
+
+// Member is one of a set's Machines.
+type Member struct {
+	Name string `json:"name"`
+	fleet.Standing
+}
+
+// explainSet explains, in this order: a rollout that is stuck, a Machine that has a problem, a rollout that is under way,
+// a Machine that is not ready yet, and the set itself.
+func (b *builder) explainSet(ctx context.Context, set *fleet.Set) {
+	b.clusterAPI, b.Set = set.ClusterAPI, &Set{Set: status.SetOf(set)}
+	for _, m := range set.Machines {
+		if standing := m.Standing(); len(standing.Remarks()) > 0 {
+			b.Set.Machines = append(b.Set.Machines, Member{m.Name, standing})
+		}
+	}
+	rollout, troubled := b.Set.Rollout, mostTroubled(set.Machines)
+	unfinished := rollout != nil && rollout.Reason != condition.ReasonRolloutComplete
+	if troubled != nil && !rollout.Stuck() && (!unfinished || !troubled.Wait().Routine()) {
+		b.noteShare(set, troubled)
+		b.explainMachine(ctx, troubled)
+	} else {
+		b.addCreationAndDeletion()
+		b.addEvents(ctx, set.Name, set.UID)
+		if unfinished {
+			b.explainRollout(ctx, set, rollout)
+		} else {
+			b.explainSetItself(set)
+		}
+	}
+	b.Next = append(b.Next, b.setSteps(set)...)
+}
+
+func (b *builder) noteShare(set *fleet.Set, troubled *fleet.Machine) {
+	if troubled.Surge {
+		return
+	}
+	replicas := set.Replicas()
+	waiting := slices.DeleteFunc(slices.Clone(replicas), func(m *fleet.Machine) bool { return m.Wait() == nil })
+	b.note("%s has %d of %d Machines not ready, and this is one of them.", set.Ref, len(waiting), len(replicas))
+}
+
+func (b *builder) explainSetItself(set *fleet.Set) {
+	switch template := set.Template(); {
+	case len(set.Replicas()) < int(set.Wanted):
+		b.Cause = &fleet.Wait{Reason: reasonTooFewMachines, Message: "The set has fewer Machines than it wants."}
+		b.Next = oneStep("Its own controller makes them. Check that it runs, and what it says of the set.", b.kubectl(set.Ref, "describe"))
+	case template != nil && len(template.Findings.Errors()) > 0:
+		b.Cause = &fleet.Wait{Reason: string(condition.ReasonInvalidSpec), Message: template.Findings.Errors().String()}
+		b.Next = oneStep("Correct the template, or every Machine made from it fails.", b.kubectl(set.Ref, "edit"))
+	case set.LacksCapacity:
+		const message = "The set has no capacity annotations, so the autoscaler cannot scale it from zero."
+		b.Cause = &fleet.Wait{Reason: reasonCapacityUnknown, Message: message}
+		b.Next = oneStep("Mend what its events above report, which would also hold up its Machines. " +
+			"With no event, check that the controller runs.")
+	}
+}
+
+func (b *builder) explainRollout(ctx context.Context, set *fleet.Set, rollout *fleet.Rollout) {
+	b.Cause = &fleet.Wait{Reason: string(rollout.Reason), Message: rollout.Message}
+	switch rollout.Reason {
+	case fleet.ReasonNotSeen:
+		b.Next = oneStep("If this lasts more than a few seconds, check that the controller runs, holds its lease, " +
+			"and has this namespace in --namespace.")
+	case condition.ReasonRolloutPaused:
+		b.Next = oneStep("Once whoever paused it has finished, let it go on.", b.gcectl("rollout", "resume", set.Name))
+	case condition.ReasonInvalidPolicy:
+		b.Next = oneStep("Correct or remove the annotation. Until then no Machine is changed or replaced.", b.kubectl(set.Ref, "edit"))
+	case condition.ReasonNoRoomToSurge:
+		b.Next = append(b.noRoomSteps(set), b.stuckMachineSteps(ctx, namedIn(rollout.Message, set))...)
+	case condition.ReasonRolloutStalled:
+		stuck := namedIn(rollout.Message, set)
+		b.Next = append(b.stuckMachineSteps(ctx, stuck), b.stallSteps(set, stuck)...)
+	default:
+		b.Next = oneStep("Wait: this is ordinary progress. To follow it:", b.gcectl("rollout", "status", set.Name))
+	}
+}
+
+// namedIn returns the Machine that a stall's message is about, or nil if that has gone or there is none.
+func namedIn(message string, set *fleet.Set) *fleet.Machine {
+	words := strings.FieldsFunc(message, func(r rune) bool { return r == ' ' || r == ',' })
+	if at := slices.IndexFunc(set.Machines, func(m *fleet.Machine) bool { return slices.Contains(words, m.Name) }); at >= 0 {
+		return set.Machines[at]
+	}
+	return nil
+}
