@@ -116,7 +116,8 @@ func (w *world) tendSet() {
 	}
 	var advised bool
 	w.locked(func() {
-		advised = w.trial.interrupted && !w.set.template.bad() && strings.Contains(w.set.condition("Progressing").Message, "pause and resume")
+		advised = w.trial.interrupted && !w.set.template.bad() &&
+			strings.Contains(w.set.condition("Progressing").Message, "pause and resume")
 	})
 	if advised {
 		w.setPaused(true)

@@ -43,6 +43,12 @@ func (w *world) awaitRolledOut() {
 	})
 }
 
+func (w *world) checkStalled(words ...string) {
+	w.t.Helper()
+	shown := w.currentSet().condition("Progressing")
+	w.check(shown.Reason == "RolloutStalled" && containsAll(shown.Message, words), "the set shows %v", shown)
+}
+
 // refuseWritesTo keeps the controller from writing to that Machine for a minute.
 func (w *world) refuseWritesTo(m *setMachine) {
 	end := time.Now().Add(time.Minute)
@@ -97,9 +103,8 @@ func TestABadTemplateCostsOneNodeWhoeverRemovesItsMachine(t *testing.T) {
 		w.sleep(time.Minute)
 		w.deleteMachine(trial)
 		w.sleep(20 * time.Minute)
-		shown := w.currentSet().condition("Progressing")
 		w.check(len(w.findMachines((*setMachine).serving)) == 3, "want three serving Nodes")
-		w.check(shown.Reason == "RolloutStalled" && containsAll(shown.Message, []string{"pause and resume"}), "the set shows %v", shown)
+		w.checkStalled("pause and resume")
 	})
 }
 
@@ -197,8 +202,7 @@ func TestANodeThatKeepsATemplateInDoubtIsNamed(t *testing.T) {
 	script(t, aSet, func(w *world) {
 		added := w.scaleUpInARollout(sickImage, "2")
 		w.sleep(2 * shortDeadline)
-		shown := w.currentSet().condition("Progressing")
-		w.check(shown.Reason == "RolloutStalled" && containsAll(shown.Message, []string{added.name, "is not Ready"}), "the set shows %v", shown)
+		w.checkStalled(added.name, "is not Ready")
 	})
 }
 
@@ -218,8 +222,7 @@ func TestARolloutIsNotCompleteUntilTheOldMachinesHaveGone(t *testing.T) {
 		w.setImage("two")
 		w.deleteMachine(w.awaitMachines("a swap", 1, func(m *setMachine) bool { return m.byRollout && w.member(m) })[0])
 		w.sleep(2 * shortDeadline)
-		shown := w.currentSet().condition("Progressing")
-		w.check(shown.Reason == "RolloutStalled" && containsAll(shown.Message, []string{old.name, "has not gone"}), "the set shows %v", shown)
+		w.checkStalled(old.name, "has not gone")
 	})
 }
 

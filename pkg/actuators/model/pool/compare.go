@@ -99,7 +99,8 @@ func (c *comparer) compare(machine *machines.Description, record *records.Instan
 func (c *comparer) asksFor(spec *gcpprovider.Spec, fallback string, wanted drift.VM) bool {
 	for _, alternative := range spec.Fallback {
 		if alternative.String() == fallback {
-			have := drift.VM{Hashes: drift.FieldHashes(gcpprovider.WithFallback(spec, alternative)), Project: wanted.Project, Zone: spec.Zone}
+			hashes := drift.FieldHashes(gcpprovider.WithFallback(spec, alternative))
+			have := drift.VM{Hashes: hashes, Project: wanted.Project, Zone: spec.Zone}
 			return len(fields(drift.Compare(have, wanted), drift.Replace)) == 0
 		}
 	}

@@ -34,7 +34,8 @@ func (n *planner) upToDate() condition.Condition {
 	case len(outdated) == 0:
 		return newCondition(condition.MachinesUpToDate, metav1.ConditionTrue, condition.ReasonUpToDate, "")
 	}
-	message := fmt.Sprintf("%s outdated, in %s: %s.", n.share(outdated, "is", "are"), strings.Join(n.OutdatedFields(), ", "), list(outdated))
+	message := fmt.Sprintf("%s outdated, in %s: %s.",
+		n.share(outdated, "is", "are"), strings.Join(n.OutdatedFields(), ", "), list(outdated))
 	if !n.Policy.Rollout && n.Excluded == "" {
 		message += " Nothing is changed or replaced until the set has the annotation " + gcpprovider.RolloutAnnotation + "."
 	}

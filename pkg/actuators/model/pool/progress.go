@@ -159,8 +159,8 @@ func (n *planner) budgetObstacle(m *Machine) string {
 		return ""
 	case !m.Outdated() && !blocksEdits && n.inDoubt():
 		// A larger budget would not be used.
-		return fmt.Sprintf("Machine %s has the template's spec, and its Node %s. Correct the template, mend the Node, or delete the Machine.",
-			m.Name, m.Node.Trouble)
+		return fmt.Sprintf("Machine %s has the template's spec, and its Node %s. ", m.Name, m.Node.Trouble) +
+			"Correct the template, mend the Node, or delete the Machine."
 	}
 	return fmt.Sprintf("The Node of Machine %s %s, which uses up the budget. Mend it, delete the Machine, or raise maxUnavailable.",
 		m.Name, m.Node.Trouble)

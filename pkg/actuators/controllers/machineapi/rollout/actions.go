@@ -126,7 +126,8 @@ func (s *step) create(ctx context.Context, replaces string) error {
 	if err := s.state.writes.note(machine, s.client.Create(ctx, machine)); err != nil {
 		return fmt.Errorf("creating a Machine: %w", err)
 	}
-	klog.InfoS("Created a Machine to replace another", "machineSet", klog.KObj(s.set), "machine", machine.Name, "surge", replacement.Surge())
+	klog.InfoS("Created a Machine to replace another",
+		"machineSet", klog.KObj(s.set), "machine", machine.Name, "surge", replacement.Surge())
 	return nil
 }
 

@@ -77,7 +77,8 @@ func (s *step) readMachines(ctx context.Context, direct bool) ([]*machinev1.Mach
 // cachedMachines returns Machines that share memory with the cache.
 func (r *reconciler) cachedMachines(ctx context.Context, set types.NamespacedName) ([]*machinev1.Machine, error) {
 	var list machinev1.MachineList
-	err := r.client.List(ctx, &list, client.InNamespace(set.Namespace), client.MatchingFields{setIndex: set.Name}, client.UnsafeDisableDeepCopy)
+	err := r.client.List(ctx, &list,
+		client.InNamespace(set.Namespace), client.MatchingFields{setIndex: set.Name}, client.UnsafeDisableDeepCopy)
 	return pointers(list.Items), err
 }
 
