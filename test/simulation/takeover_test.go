@@ -137,6 +137,7 @@ func TestALabelThatSomeoneRemovesIsReported(t *testing.T) {
 	onBothAPIs(t, setup{}, func(w *world) {
 		m := w.create("ash", with(func(wanted *machineManifest) { wanted.colour = "red" }))
 		vm := w.awaitRunning(m)
+		w.locked(func() { m.tamperings++ })
 		w.setLabel(vm, "colour", "")
 		w.awaitApplied(m, condition.ReasonInstanceDiffers, "labels", "colour")
 		w.setLabel(vm, "colour", "red")
@@ -154,8 +155,8 @@ func TestMetadataThatSomeoneChangesIsReported(t *testing.T) {
 		}{{"blue", condition.ReasonInstanceDiffers}, {"red", condition.ReasonUpToDate}} {
 			metadata := w.cloud.Instance(project, zoneA, "ash").Metadata
 			metadata.Items = []*compute.MetadataItems{{Key: "colour", Value: &step.colour}}
-			_, err := w.compute().Instances.SetMetadata(project, zoneA, "ash", metadata).Do()
-			w.must(err)
+			w.locked(func() { m.tamperings++ })
+			w.must(w.cloud.ChangeVM(project, zoneA, "ash", "setMetadata", metadata))
 			w.awaitApplied(m, step.want)
 		}
 	})
