@@ -194,7 +194,8 @@ func (w *world) setPaused(paused bool) { w.editSet(func(m *setManifest) { m.paus
 func (w *world) scaleSet(replicas int) {
 	w.locked(func() {
 		if w.load = replicas; replicas < w.set.replicas {
-			w.trial.cost = 0 // The user does without the Node that was given up.
+			// The user does without the Node that was given up, or is about to be.
+			w.trial.cost, w.trial.scaledAway = 0, w.machinesThat((*setMachine).markedByRollout)
 		}
 		w.logLocked(user, "scales the set to %d", replicas)
 	})

@@ -52,6 +52,8 @@ type templateTrial struct {
 	hadRoom bool
 	// cost counts the serving Nodes that were given up for a bad template.
 	cost int
+	// scaledAway are the Machines that were marked when the user last scaled down.
+	scaledAway []*setMachine
 	// interrupted is set if others removed a Machine of the template before it served.
 	interrupted bool
 }
@@ -191,7 +193,10 @@ func (w *world) checkCause(old *setMachine, sets []setState, swaps []swapIn) {
 	switch {
 	case isBad(swaps[len(swaps)-1]):
 		hadRoom := w.trial.hadRoom && !ever(func(s setState) bool { surge, _ := s.limits(); return surge == 0 })
-		if w.trial.cost++; hadRoom || w.trial.cost > 1 {
+		if !slices.ContainsFunc(w.trial.scaledAway, func(m *setMachine) bool { return m.name == old.name }) {
+			w.trial.cost++
+		}
+		if hadRoom || w.trial.cost > 1 {
 			w.violate(cheapMistakes, "%s is Node %d to go for a bad template; room to surge: %v", old.name, w.trial.cost, hadRoom)
 		}
 	case ever(func(s setState) bool { return s.rolls() && old.outdatedBy(s.template) }):
