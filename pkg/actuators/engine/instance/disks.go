@@ -50,12 +50,27 @@ func (e *edit) disk(ctx context.Context, current *compute.Instance, key string) 
 	return nil
 }
 
+// readDisk comes before every write to a disk but a resize.
+func (e *edit) readDisk(ctx context.Context, name string) (cloud.DiskState, error) {
+	disk, err := e.client.ReadDisk(ctx, e.where, name)
+	e.hasReadDisk = e.hasReadDisk || err == nil
+	return disk, err
+}
+
+// noteUntouched notes that a disk's edit has failed before any write, as it does under a role that cannot read disks. Undoing
+// it in the spec then needs no call, which would fail too.
+func (e *edit) noteUntouched(key string) {
+	if field, _ := drift.SplitKey(key); field != drift.DiskSize && !e.hasReadDisk {
+		e.result.untouched = with(e.result.untouched, key, e.before[key])
+	}
+}
+
 func (e *edit) diskLabels(ctx context.Context, index int, wanted, have *compute.AttachedDisk) error {
 	if isLocalSSD(have) {
 		return nil // It has no labels of its own.
 	}
 	name := names.LastSegment(have.Source)
-	disk, err := e.client.ReadDisk(ctx, e.where, name)
+	disk, err := e.readDisk(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -80,7 +95,7 @@ func (e *edit) retune(ctx context.Context, index int, wanted infrav1.Disk, name 
 	if edited(drift.DiskIOPS, wanted.ProvisionedIOPS, 0)+edited(drift.DiskThroughput, wanted.ProvisionedThroughput, 0) == 0 {
 		return nil // The field was removed.
 	}
-	now, err := e.client.ReadDisk(ctx, e.where, name)
+	now, err := e.readDisk(ctx, name)
 	change := cloud.DiskSettings{
 		IOPS:       edited(drift.DiskIOPS, wanted.ProvisionedIOPS, now.IOPS),
 		Throughput: edited(drift.DiskThroughput, wanted.ProvisionedThroughput, now.Throughput),

@@ -35,13 +35,23 @@ type edit struct {
 	reverts bool
 	// retuned has the outcome of the one update of each disk, by its index.
 	retuned map[int]error
-	result  editResult
+	// before has what the record said of each field until this edit.
+	before      map[string]recordedField
+	hasReadDisk bool
+	result      editResult
+}
+
+type recordedField struct {
+	hash    string
+	entries []string
 }
 
 type editResult struct {
 	// applied has the hash of each field that was applied. Like wanted, it reflects the spec when the edit began.
 	applied map[string]string
 	wanted  records.Managed
+	// untouched has the fields for which the edit is known to have written nothing.
+	untouched map[string]recordedField
 	// diskProblem is apart from the others, since it can last for hours.
 	problem, diskProblem *condition.Problem
 	// uncertain is set if a call that failed may still take effect.
@@ -62,6 +72,7 @@ func (e *edit) run(ctx context.Context, _ *progress) editResult {
 			continue
 		case isDiskField(field):
 			e.result.diskProblem = cmp.Or(e.result.diskProblem, diskProblem(field, err))
+			e.noteUntouched(field)
 		default:
 			e.result.problem = cmp.Or(e.result.problem, remedy.Explain("applying "+field, err))
 		}

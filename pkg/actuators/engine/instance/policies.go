@@ -77,7 +77,7 @@ func (e *edit) diskPolicies(ctx context.Context, current *compute.Instance) erro
 }
 
 func (e *edit) changePolicies(ctx context.Context, name string) error {
-	disk, err := e.client.ReadDisk(ctx, e.where, name)
+	disk, err := e.readDisk(ctx, name)
 	if err != nil {
 		return err
 	}

@@ -173,3 +173,23 @@ func TestADisksLabelsChangeInPlaceAndOthersStay(t *testing.T) {
 		}
 	})
 }
+
+func TestADiskEditThatTheStockRoleRefusesCanBeUndone(t *testing.T) {
+	for name, edit := range map[string]func(spec *gcpprovider.Spec, value string){
+		"labels":   func(spec *gcpprovider.Spec, value string) { spec.Disks[1].Labels = map[string]string{"backup": value} },
+		"policies": func(spec *gcpprovider.Spec, value string) { spec.ResourcePolicies = []string{value} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			withFixture(t, func(f *fixture) {
+				m := f.createWithPolicies()
+				m.edit(func(spec *gcpprovider.Spec) { edit(spec, "nightly") })
+				f.google.SetRole(project, emulator.StockRole())
+				m.edit(func(spec *gcpprovider.Spec) { edit(spec, "other") })
+				f.run(5 * time.Minute)
+				m.requireApplied(condition.ReasonPermissionDenied, "compute.disks.get")
+				m.edit(func(spec *gcpprovider.Spec) { edit(spec, "nightly") })
+				m.requireApplied(condition.ReasonUpToDate)
+			})
+		})
+	}
+}

@@ -242,7 +242,9 @@ func (u *update) startEdit(ctx context.Context, r *reconcile, client *cloud.Clie
 	}
 
 	// The intent is saved first, so that a crash cannot leave an entry on the VM that the record does not list.
+	before := map[string]recordedField{}
 	for _, field := range fields {
+		before[field] = recordedField{r.record.Applied[field], entriesOf(r.record.Managed, field)}
 		delete(u.provisional, field)
 		r.record.Applied = with(r.record.Applied, field, unapplied)
 		setEntries(&r.record.Managed, field, union(entriesOf(r.record.Managed, field), entriesOf(wanted, field)))
@@ -257,7 +259,7 @@ func (u *update) startEdit(ctx context.Context, r *reconcile, client *cloud.Clie
 	edit := &edit{
 		client: client, where: r.record.Location(), id: r.record.InstanceID, fields: fields, hashes: r.hashes,
 		input: input, managed: r.record.Managed, wanted: wanted, membership: r.machine.Membership,
-		reverts: len(r.record.Reverting) > 0,
+		reverts: len(r.record.Reverting) > 0, before: before,
 	}
 	u.job = startJob(r.state, edit.run)
 	return nil
@@ -289,10 +291,14 @@ func (u *update) finishEdit(ctx context.Context, r *reconcile, client *cloud.Cli
 		delete(r.record.Reverting, field)
 		setEntries(&r.record.Managed, field, entriesOf(result.wanted, field))
 	}
+	for field, before := range result.untouched {
+		setHash(&r.record, field, before.hash)
+		setEntries(&r.record.Managed, field, before.entries)
+	}
 	if len(result.differs) > 0 {
 		r.record.Differs = union(r.record.Differs, result.differs)
 	}
-	if final && len(result.applied) > 0 {
+	if final && len(result.applied) > 0 || len(result.untouched) > 0 {
 		if err := r.save(ctx); err != nil {
 			return err
 		}
