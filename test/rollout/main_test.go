@@ -68,6 +68,15 @@ func (p *pool) start() []string {
 	p.Create(p.set)
 	p.AwaitRunning(int(*p.set.Spec.Replicas))
 	p.Await(p.set, "Ready Nodes", func() bool { return p.set.Status.ReadyReplicas == *p.set.Spec.Replicas })
+	// A Node is counted as Ready before it has its Machine's labels, by which guard finds it.
+	p.Eventually("the Nodes' labels", func() error {
+		var nodes corev1.NodeList
+		p.Must(p.Client.List(p.Context(), &nodes, client.MatchingLabels(p.set.Spec.Template.Spec.Labels)))
+		if len(nodes.Items) < int(*p.set.Spec.Replicas) {
+			return fmt.Errorf("%d have them", len(nodes.Items))
+		}
+		return nil
+	})
 	return p.names()
 }
 

@@ -206,3 +206,18 @@ func TestAnEditInPlaceThatFailsStopsAtTheFirstMachine(t *testing.T) {
 	p.awaitCondition("Progressing", "RolloutComplete")
 	p.requireMachines(original)
 }
+
+func TestARolloutNeverLiftsProtection(t *testing.T) {
+	p := newPool(t, 2, "rollout=maxSurge=1")
+	protected := p.Machine(p.start()[0])
+	p.EditSpec(protected, func(spec *harness.Spec) { spec.DeletionProtection = true })
+	p.awaitCondition("Progressing", "RolloutStalled", protected.Name, "it has deletionProtection")
+
+	p.edit(machineType("n2-standard-8"))
+	p.awaitCondition("Progressing", "RolloutStalled", "1 of 2 Machines are up to date", "it has deletionProtection")
+	if vm := p.VM(protected.Name); !vm.DeletionProtection {
+		t.Error("the VM has lost its protection")
+	}
+	p.EditSpec(protected, func(spec *harness.Spec) { spec.DeletionProtection = false })
+	p.awaitAtRest("n2-standard-8")
+}

@@ -75,7 +75,8 @@ func (w *world) checkEditWasAskedFor(m *trackedMachine, write emulator.Write) {
 		return // What a failed insert has left is unprotected, so that it can be deleted.
 	}
 	if !m.everAskedFor(func(wanted machineManifest) bool {
-		return wanted.revert || ofProtection && wanted.protected != m.manifest.protected || !ofProtection && wanted.colour != m.manifest.colour
+		return wanted.revert || ofProtection && wanted.protected != m.manifest.protected || !ofProtection &&
+			wanted.colour != m.manifest.colour
 	}) {
 		w.violate(reportOnly, "%s on %s, which has neither edited that field nor asked for reverts", write.Method, m)
 	}

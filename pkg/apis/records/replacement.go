@@ -20,6 +20,8 @@ type Replacement struct {
 	Return bool `json:"return,omitempty"`
 	// Replaces names the Machine whose place it has taken in the set. It is empty for a surge Machine.
 	Replaces string `json:"replaces,omitempty"`
+	// Served is set once its Node has been available in the set. Trouble after that is not held against the template.
+	Served bool `json:"served,omitempty"`
 }
 
 // ParseReplacement returns the Replacement of the Machine with that name and those annotations, or nil.

@@ -13,12 +13,14 @@ type Set struct {
 	Version int `json:"v"`
 	// Revision is a hash of the template.
 	Revision string `json:"revision"`
-	// Admitted is the template as admission webhooks change it in a new Machine, if they do.
+	// Admitted is a JSON merge patch with what admission webhooks change in a Machine of the template, if anything.
 	Admitted json.RawMessage `json:"admitted,omitempty"`
 	// Refusal holds the API server's words if it refuses a Machine of this template.
 	Refusal string `json:"refusal,omitempty"`
 	// Risked names the Machine whose Node was given up to try the template, until a new Node shows that it works.
 	Risked string `json:"risked,omitempty"`
+	// TagTrial names the Machine whose Node was the first to get the template's network tags.
+	TagTrial string `json:"tagTrial,omitempty"`
 
 	Rollout Failures `json:"rollout,omitzero"`
 	Return  Failures `json:"return,omitzero"`

@@ -225,7 +225,7 @@ func (s *returnStep) assess(ctx context.Context, reader, deployments client.Read
 	return s.saveRecord(ctx, s.plan.Record.Encode())
 }
 
-// saveRecord removes the set's record if that is empty.
+// saveRecord gives the set that record. An empty one removes the annotation.
 func (s *returnStep) saveRecord(ctx context.Context, record string) error {
 	set := s.group.Set
 	stored := set.Annotations[records.Annotation]

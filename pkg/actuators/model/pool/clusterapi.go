@@ -48,6 +48,7 @@ func ReturningSetOf(machine *clusterv1.Machine) string {
 }
 
 // ClusterAPISurgeOf returns the Machine's Replacement if it is a surge Machine, and otherwise nil.
+// Under Cluster API, only a surge Machine has one.
 func ClusterAPISurgeOf(machine *clusterv1.Machine) *records.Replacement {
 	return records.ParseReplacement(machine.Name, machine.Annotations)
 }

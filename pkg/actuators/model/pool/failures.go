@@ -14,6 +14,9 @@ const (
 	longestBackoff          = time.Hour
 )
 
+// usualJoin is how long a VM may take to give a Node without that being a sign of a fault.
+const usualJoin = 5 * time.Minute
+
 // isNew reports whether a machine of the present template has yet to serve, while that matters to the rollout.
 func (n *planner) isNew(m *Machine) bool {
 	return !m.NeedsReplacement() && n.neverServed(m) && (m.Replacement != nil || len(n.targets) > 0 && !n.plan.Returning)
@@ -21,7 +24,7 @@ func (n *planner) isNew(m *Machine) bool {
 
 // neverServed reports whether a machine is known not to have had an available Node. Only a replacement is watched that closely.
 func (n *planner) neverServed(m *Machine) bool {
-	return m.Node.Name == "" || m.Replacement != nil && !n.available(m)
+	return m.Node.Name == "" || m.Replacement != nil && !m.Replacement.Served && !n.available(m)
 }
 
 // stuck reports whether a machine that has not served is not going to. One that waits for its VM goes on by itself.
@@ -59,7 +62,7 @@ func (n *planner) countFailures() {
 	if n.Policy.Paused || !n.wanted() {
 		// Pausing and resuming is how users ask for another try.
 		*rollout, *back = records.Failures{At: rollout.At}, records.Failures{At: back.At}
-		n.plan.Record.Risked = ""
+		n.plan.Record.Risked, n.plan.Record.TagTrial = "", ""
 		return
 	}
 	machines := slices.Concat(n.Members, n.Surge)
@@ -85,6 +88,8 @@ func (n *planner) countFailures() {
 			if m.Deleted.IsZero() {
 				n.count(back, m, n.failure(m))
 			}
+		case n.deletedUnjoined(m):
+			n.count(rollout, m, "A health check, or someone else, deleted Machine "+m.Name+" before a Node had joined.")
 		case !m.Deleted.IsZero() && m.Mark != MarkedByOthers, m.Replacement.Surge() && n.lacksRoom(m):
 		case n.stuck(m):
 			n.count(rollout, m, n.failure(m))
@@ -92,6 +97,19 @@ func (n *planner) countFailures() {
 			n.count(rollout, m, "The cluster autoscaler, or someone else, removed Machine "+m.Name+" before its Node was Ready.")
 		}
 	}
+}
+
+// deletedUnjoined reports whether others have given up on a replacement's VM. A health check does so before our own deadline.
+func (n *planner) deletedUnjoined(m *Machine) bool {
+	switch {
+	case m.Deleted.IsZero() || m.Mark != Unmarked || !m.hasVM() || m.Node.Name != "" || !n.madeFromTemplate(m):
+		return false
+	case m.Replacement.Surge():
+		// The rollout deletes one itself if it has enough.
+		return len(n.Surge) < min(len(n.targets), n.maxSurge)
+	}
+	// The set deletes a member when it shrinks.
+	return m.Deleted.Sub(m.Built) >= usualJoin
 }
 
 // count counts machines that were tried side by side as one failure.

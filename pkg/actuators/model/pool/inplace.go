@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -13,26 +14,49 @@ const tagTrial = time.Minute
 
 // updateInPlace gives the template's spec to a few members at a time, so that an edit which fails or does harm stops there.
 func (n *planner) updateInPlace() {
-	if !n.Policy.Rollout {
-		return
-	}
-	due := where(n.Members, func(m *Machine) bool {
-		return m.Outdated() && !m.NeedsReplacement() && !m.Paused && !m.Failed && !n.swapped(m)
-	})
-	if len(due) == 0 {
-		return
-	}
-	window := max(1, n.maxSurge+n.maxUnavailable) - len(where(n.Members, n.holdsUpEdits))
-	if n.tagsUntried(due) {
-		window = min(window, 1-len(where(n.Members, func(m *Machine) bool { return !m.Outdated() && m.Node.Name != "" })))
-	}
+	due := where(n.Members, func(m *Machine) bool { return n.isDueForEdit(m) && !n.swapped(m) })
+	window, untried := n.editWindow(due), n.tagsUntried(due)
 	for _, m := range due {
 		// One that is in trouble has nothing to lose, and this may be the edit that mends it.
-		if free := !m.ready() || m.Updating || m.Problem != nil; free || window > 0 {
-			n.plan.Update = append(n.plan.Update, m)
-			window--
+		free := !m.ready() || (m.Updating || m.Problem != nil) && !m.needsTags()
+		if !free && window <= 0 {
+			continue
+		}
+		n.plan.Update = append(n.plan.Update, m)
+		window--
+		if untried && !free && m.needsTags() {
+			n.plan.Record.TagTrial = m.Name
 		}
 	}
+}
+
+func (n *planner) isDueForEdit(m *Machine) bool {
+	return n.Policy.Rollout && m.Outdated() && !m.NeedsReplacement() && !m.Failed && m.takesEdits()
+}
+
+// takesEdits reports whether the rollout may write to the machine. It never lifts protection, which may have been set by hand.
+func (m *Machine) takesEdits() bool {
+	return m.Keep == "" || m.Keep == keepProtected && !slices.Contains(m.InPlace, drift.DeletionProtection)
+}
+
+func (m *Machine) needsTags() bool { return slices.Contains(m.InPlace, drift.Tags) }
+
+// editWindow returns how many of those members may be edited now although their Nodes serve.
+func (n *planner) editWindow(due []*Machine) int {
+	busy := where(n.Members, n.holdsUpEdits)
+	unwell := where(busy, func(m *Machine) bool { return m.Problem != nil || !m.ready() })
+	switch {
+	case slices.ContainsFunc(busy, func(m *Machine) bool { return m.EditProblem != nil }), len(unwell) > n.maxUnavailable:
+		return 0
+	case n.spare < 0 && slices.ContainsFunc(due, (*Machine).needsTags):
+		// A health check replaces a Node that the tags have cut off by a machine that never joins.
+		return 0
+	case !n.tagsUntried(due):
+		return max(1, n.maxSurge+n.maxUnavailable) - len(busy)
+	case n.trialLost(), slices.ContainsFunc(n.Members, func(m *Machine) bool { return !m.Outdated() && m.Node.Name != "" }):
+		return 0
+	}
+	return 1
 }
 
 // holdsUpEdits reports whether a member has the template's spec, and has yet to show that it works with it.
@@ -41,8 +65,28 @@ func (n *planner) holdsUpEdits(m *Machine) bool {
 }
 
 func (n *planner) tagsUntried(due []*Machine) bool {
-	return slices.ContainsFunc(due, func(m *Machine) bool { return slices.Contains(m.InPlace, drift.Tags) }) &&
+	return slices.ContainsFunc(due, (*Machine).needsTags) &&
 		!slices.ContainsFunc(n.Members, func(m *Machine) bool {
 			return !m.Outdated() && m.ready() && !m.Updated.IsZero() && n.reached(m.Updated.Add(tagTrial))
 		})
+}
+
+// trialLost reports whether the member that got the new tags first has been removed, as by the autoscaler.
+func (n *planner) trialLost() bool {
+	trial := n.plan.Record.TagTrial
+	return trial != "" && !slices.ContainsFunc(n.Members, func(m *Machine) bool { return m.Name == trial })
+}
+
+// tagObstacle says why no further Node gets new tags, unless the trouble of a Node that has joined shows that.
+func (n *planner) tagObstacle() string {
+	due := where(n.Members, n.isDueForEdit)
+	if n.tagsUntried(due) && n.trialLost() {
+		return "Machine " + n.plan.Record.TagTrial + " got the new tags first, and was removed before they had proved safe. " +
+			"No other Node gets them. Correct the template, or pause and resume the rollout to try again."
+	}
+	late := where(n.Members, func(m *Machine) bool { return !m.ready() && n.failure(m) != "" })
+	if n.spare >= 0 || len(late) == 0 || !slices.ContainsFunc(due, (*Machine).needsTags) {
+		return ""
+	}
+	return fmt.Sprintf("New tags can cut a Node off, so they wait until the set is within maxUnavailable. %s", n.failure(late[0]))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -73,9 +72,7 @@ func SurgeOf(machine *machinev1.Machine) *records.Replacement {
 func Revision(set *machinev1.MachineSet) string { return revisionOf(&set.Spec.Template) }
 
 func revisionOf[Template any](template *Template) string {
-	// The API server has decoded the template, so it encodes.
-	encoded, _ := json.Marshal(template)
-	sum := sha256.Sum256(encoded)
+	sum := sha256.Sum256(encodeTemplate(template))
 	return hex.EncodeToString(sum[:4])
 }
 
@@ -118,6 +115,9 @@ func FromMachineSet(set *machinev1.MachineSet, all []*machinev1.Machine) *Pool {
 			p.Surge = append(p.Surge, fromMachine(object, template, comparer))
 		}
 	}
+	for _, m := range where(p.Members, p.outdatedFromTheStart) {
+		m.Keep = cmp.Or(m.Keep, "it is new and already differs from the template")
+	}
 	p.sortByAge()
 	return p
 }
@@ -131,9 +131,8 @@ func (p *Pool) sortByAge() {
 // Template returns a Machine without a name, as the set would make it and admission webhooks would change it.
 func Template(set *machinev1.MachineSet, record records.Set) *machinev1.Machine {
 	template := set.Spec.Template
-	var admitted machinev1.MachineTemplateSpec
-	if record.Admitted != nil && json.Unmarshal(record.Admitted, &admitted) == nil {
-		template = admitted
+	if record.Admitted != nil {
+		template = withAdmitted(template, record.Admitted)
 	}
 	return &machinev1.Machine{
 		ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Labels: template.Labels, Annotations: template.Annotations},
@@ -229,7 +228,7 @@ func fromMachine(object, template *machinev1.Machine, comparer *comparer) *Machi
 	case m.Paused:
 		m.Keep = "it has the annotation " + gcpprovider.AnnotationPrefix + "paused"
 	case description.Spec != nil && description.Spec.DeletionProtection && m.hasVM() && !m.Failed:
-		m.Keep = "it has deletionProtection"
+		m.Keep = keepProtected
 	}
 	m.readConditions(object)
 	return m

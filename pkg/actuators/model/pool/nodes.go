@@ -8,6 +8,7 @@ import (
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/capacity"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
+	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
 
 // ScaleDownDisabledAnnotation keeps the cluster autoscaler from removing a Node.
@@ -29,7 +30,7 @@ func (p *Pool) AddNodes(find func(name string) *corev1.Node) {
 	for _, m := range slices.Concat(p.Members, p.Surge, p.Deleting) {
 		if m.Node.Name != "" {
 			nodes[m] = find(m.Node.Name)
-			awaitGPUs = awaitGPUs || offersGPUs(nodes[m]) && !m.differsIn("gpus", "machineType")
+			awaitGPUs = awaitGPUs || offersGPUs(nodes[m]) && (!m.differsIn("gpus", "machineType") || p.asksForGPUs())
 		}
 	}
 	for m, node := range nodes {
@@ -45,6 +46,13 @@ func (p *Pool) AddNodes(find func(name string) *corev1.Node) {
 			m.Keep = "its Node belongs to the control plane"
 		}
 	}
+}
+
+func (p *Pool) asksForGPUs() bool {
+	if p.Spec == nil {
+		return false
+	}
+	return len(p.Spec.GPUs) > 0 || gcpprovider.GuessBuiltInGPUs(p.Spec.MachineType)
 }
 
 // NodeChanged reports whether two versions of a Node differ in anything that a plan depends on.

@@ -14,6 +14,8 @@ type Plan struct {
 	Record records.Set
 	// Protect are new machines whose Nodes the autoscaler must leave alone. Release are those that have finished replacing another.
 	Protect, Release []*Machine
+	// Served are replacements in the set whose Nodes are available for the first time.
+	Served []*Machine
 	// Unmark are members that were marked for a swap which did not happen.
 	Unmark []*Machine
 	// Delete are surge machines that are not wanted any more.
@@ -46,7 +48,7 @@ type Swap struct {
 
 // Empty reports whether the plan changes no machine and no Node.
 func (p *Plan) Empty() bool {
-	return len(p.Protect)+len(p.Release)+len(p.Unmark)+len(p.Delete)+len(p.Update)+len(p.Swaps)+p.Create == 0
+	return len(p.Protect)+len(p.Release)+len(p.Served)+len(p.Unmark)+len(p.Delete)+len(p.Update)+len(p.Swaps)+p.Create == 0
 }
 
 type planner struct {
@@ -59,20 +61,22 @@ type planner struct {
 	targets, surge []*Machine
 	// spare is how many more members than the budget demands are available. It is negative if too few are.
 	spare int
-	// room is how many more VMs the budget allows.
-	room int
+	// vmsAllowed is how many more VMs the budget allows.
+	vmsAllowed int
+	// heldByOld keeps the answers of lacksRoom, which depend only on why a machine waits.
+	heldByOld map[condition.Reason]bool
 }
 
 // Plan returns the next step. If NeedsNodes, the pool must have them.
 func (p *Pool) Plan(now time.Time) *Plan {
-	n := &planner{Pool: p, plan: &Plan{Record: p.Record}, now: now}
+	n := &planner{Pool: p, plan: &Plan{Record: p.Record}, now: now, heldByOld: map[condition.Reason]bool{}}
 	n.maxSurge, n.maxUnavailable = p.Policy.Budget(p.Replicas)
 	if p.CannotSurge != "" {
 		n.maxSurge = 0
 	}
 	n.spare = len(where(p.Members, n.available)) - (p.Replicas - n.maxUnavailable)
 	// A machine that is being deleted counts, or a drain that is blocked would let the rollout cordon the whole pool.
-	n.room = n.maxSurge + n.maxUnavailable - len(p.Surge) - len(p.Deleting)
+	n.vmsAllowed = n.maxSurge + n.maxUnavailable - len(p.Surge) - len(p.Deleting)
 
 	n.chooseTargets()
 	n.countFailures()
@@ -191,9 +195,12 @@ func (n *planner) tidy() {
 			continue
 		}
 		draining := slices.ContainsFunc(n.Deleting, func(old *Machine) bool { return old.Name == m.Replacement.Replaces })
-		if !n.wanted() || n.available(m) && !draining {
+		switch served := !n.neverServed(m); {
+		case !n.wanted() || served && !draining && !n.outdatedFromTheStart(m):
 			n.plan.Release = append(n.plan.Release, m)
 			n.plan.Protect = slices.DeleteFunc(n.plan.Protect, func(other *Machine) bool { return other == m })
+		case served && !m.Replacement.Served:
+			n.plan.Served = append(n.plan.Served, m)
 		}
 	}
 }

@@ -66,6 +66,8 @@ type Machine struct {
 	Node Node
 }
 
+const keepProtected = "it has deletionProtection"
+
 // Node is what is known of a machine's Node.
 type Node struct {
 	// Name is empty until a Node has joined.
@@ -102,6 +104,16 @@ func (p *Pool) OutdatedFields() (fields []string) {
 	}
 	slices.Sort(fields)
 	return slices.Compact(fields)
+}
+
+// madeFromTemplate reports whether the machine is a replacement that was made from the present template.
+func (p *Pool) madeFromTemplate(m *Machine) bool {
+	return m.Replacement != nil && m.Replacement.Revision == p.Record.Revision
+}
+
+// outdatedFromTheStart reports whether a replacement is no better than the machine before it. Another would not be either.
+func (p *Pool) outdatedFromTheStart(m *Machine) bool {
+	return p.madeFromTemplate(m) && m.NeedsReplacement()
 }
 
 func (m *Machine) hasVM() bool { return !m.Built.IsZero() }

@@ -111,14 +111,16 @@ func (n *planner) obstacle() string {
 		}),
 		n.riskObstacle(),
 		first(where(slices.Concat(n.Members, n.surge), n.isNew), n.failure),
-		first(where(n.surge, (*Machine).NeedsReplacement), func(m *Machine) string {
+		first(where(slices.Concat(n.Members, n.surge), n.outdatedFromTheStart), func(m *Machine) string {
 			return fmt.Sprintf("The new Machine %s already differs from the template, in %s. Undo the edit, or exempt the set "+
-				"from the admission webhook that made it.", m.Name, strings.Join(m.Replace, ", "))
+				"from the admission webhook that made it. Then delete the Machine, if it still differs.", m.Name, strings.Join(m.Replace,
+				", "))
 		}),
 		n.earlierFailure(),
 		first(n.Members, n.editObstacle),
 		first(n.Members, n.budgetObstacle),
-		first(where(n.Outdated(), func(m *Machine) bool { return m.Keep != "" && (m.NeedsReplacement() || m.Paused) }), keptMessage),
+		n.tagObstacle(),
+		first(where(n.Outdated(), func(m *Machine) bool { return m.Keep != "" && (m.NeedsReplacement() || !m.takesEdits()) }), keptMessage),
 		n.surgeObstacle(),
 	)
 }
@@ -152,7 +154,7 @@ func (n *planner) editObstacle(m *Machine) string {
 }
 
 func (n *planner) budgetObstacle(m *Machine) string {
-	blocksEdits := n.holdsUpEdits(m) && slices.ContainsFunc(n.Outdated(), func(m *Machine) bool { return !m.NeedsReplacement() })
+	blocksEdits := n.holdsUpEdits(m) && slices.ContainsFunc(n.Members, n.isDueForEdit)
 	blocksSwaps := len(n.targets) > 0 && !slices.Contains(n.targets, m) && (n.spare <= 0 || !n.plan.Returning && !m.NeedsReplacement())
 	switch {
 	case m.ready() || m.Node.Name == "" || !blocksEdits && !blocksSwaps:

@@ -36,12 +36,12 @@ func (n *planner) replace() {
 
 	// A member that is broken serves nothing, so it is replaced without waiting for a surge machine.
 	for len(queue) > 0 && !n.available(queue[0]) {
-		at := slices.IndexFunc(queue, func(m *Machine) bool { return n.broken(m) && (n.room > 0 || !m.hasVM()) })
+		at := slices.IndexFunc(queue, func(m *Machine) bool { return n.broken(m) && (n.vmsAllowed > 0 || !m.hasVM()) })
 		if at < 0 {
 			break
 		}
 		if queue[at].hasVM() {
-			n.room--
+			n.vmsAllowed--
 		}
 		take(queue[at], nil)
 	}
@@ -49,8 +49,8 @@ func (n *planner) replace() {
 	// More machines would only compete with those that wait for room.
 	waiting := slices.ContainsFunc(n.Members, func(m *Machine) bool { return m.Replacement != nil && !m.hasVM() && m.Problem != nil })
 	if !waiting {
-		n.plan.Create = max(0, min(n.maxSurge-len(n.surge), len(n.targets)-len(n.surge), n.room))
-		n.room -= n.plan.Create
+		n.plan.Create = max(0, min(n.maxSurge-len(n.surge), len(n.targets)-len(n.surge), n.vmsAllowed))
+		n.vmsAllowed -= n.plan.Create
 	}
 
 	// What is left of maxUnavailable lets old Nodes go before their replacements are there.
@@ -61,8 +61,8 @@ func (n *planner) replace() {
 		old, crowded := queue[0], where(n.surge, n.lacksRoom)
 		if at := slices.IndexFunc(crowded, func(m *Machine) bool { return !m.Failed }); at >= 0 {
 			take(old, crowded[at])
-		} else if uncovered := len(n.targets) - (len(n.surge) - len(crowded)) - n.plan.Create; uncovered > 0 && n.room > 0 {
-			n.room--
+		} else if uncovered := len(n.targets) - (len(n.surge) - len(crowded)) - n.plan.Create; uncovered > 0 && n.vmsAllowed > 0 {
+			n.vmsAllowed--
 			take(old, nil)
 		} else {
 			break
@@ -130,6 +130,9 @@ func (n *planner) broken(m *Machine) bool {
 
 // allowedGaps returns how many more members may be swapped for a machine that is not available yet.
 func (n *planner) allowedGaps() int {
+	if slices.ContainsFunc(n.Members, n.outdatedFromTheStart) {
+		return 0
+	}
 	limit := n.maxUnavailable
 	if n.inDoubt() {
 		// No Node is risked on such a template, and only one if there is no other way to try it.
@@ -171,9 +174,17 @@ func (n *planner) proven() bool {
 // lacksRoom reports whether a new machine has no VM for want of something that an old machine holds.
 func (n *planner) lacksRoom(m *Machine) bool {
 	fields := n.roomFields(m)
-	return fields != nil && slices.ContainsFunc(n.Members, func(old *Machine) bool {
-		return old.hasVM() && (old.NeedsReplacement() || old.Fallback != "") && !old.differsIn(fields...)
-	})
+	if fields == nil {
+		return false
+	}
+	held, known := n.heldByOld[m.Problem.Reason]
+	if !known {
+		held = slices.ContainsFunc(n.Members, func(old *Machine) bool {
+			return old.hasVM() && (old.NeedsReplacement() || old.Fallback != "") && !old.differsIn(fields...)
+		})
+		n.heldByOld[m.Problem.Reason] = held
+	}
+	return held
 }
 
 // roomFields returns the fields in which another machine must be like this one to hold what it waits for, or nil if none can.
@@ -216,7 +227,7 @@ func (n *planner) createForReturn() {
 	if slices.ContainsFunc(slices.Concat(n.Members, n.Surge), func(m *Machine) bool { return m.Fallback == "" && m.Built.After(since) }) {
 		limit = n.maxSurge
 	}
-	n.plan.Create = max(0, min(min(limit, n.maxSurge, len(n.targets))-len(n.surge), n.room))
+	n.plan.Create = max(0, min(min(limit, n.maxSurge, len(n.targets))-len(n.surge), n.vmsAllowed))
 }
 
 func without(machines []*Machine, unwanted *Machine) []*Machine {

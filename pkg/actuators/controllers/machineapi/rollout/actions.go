@@ -42,6 +42,9 @@ func (s *step) carryOut(ctx context.Context) (first error) {
 	for _, m := range plan.Release {
 		try(s.release(ctx, m))
 	}
+	for _, m := range plan.Served {
+		try(s.noteServed(ctx, m))
+	}
 	for _, m := range plan.Update {
 		try(s.update(ctx, m))
 	}
@@ -87,7 +90,7 @@ func (s *step) swap(ctx context.Context, swap pool.Swap) error {
 	} else {
 		err = s.patch(ctx, swap.New, func(machine *machinev1.Machine) {
 			replacement := *swap.New.Replacement
-			replacement.Replaces = swap.Old.Name
+			replacement.Replaces, replacement.Served = swap.Old.Name, !swap.New.Node.ReadySince.IsZero()
 			machine.Annotations[records.ReplacementAnnotation] = replacement.Encode()
 			delete(machine.Labels, records.SurgeLabel)
 			maps.Copy(machine.Labels, s.set.Spec.Template.Labels)
@@ -165,6 +168,14 @@ func (s *step) update(ctx context.Context, m *pool.Machine) error {
 		s.report(s.object(m), reasonSpecUpdated, "The Machine has been given its template's "+joinFields(m.Standing))
 	}
 	return err
+}
+
+func (s *step) noteServed(ctx context.Context, m *pool.Machine) error {
+	replacement := *m.Replacement
+	replacement.Served = true
+	return s.patch(ctx, m, func(machine *machinev1.Machine) {
+		machine.Annotations[records.ReplacementAnnotation] = replacement.Encode()
+	})
 }
 
 // release makes a replacement an ordinary member. The Node comes first, since nothing would show afterwards that it is due.

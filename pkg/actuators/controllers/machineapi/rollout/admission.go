@@ -2,12 +2,10 @@ package rollout
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
 
-	machinev1 "github.com/openshift/api/machine/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -45,10 +43,7 @@ func (s *step) admit(ctx context.Context) error {
 	case err != nil:
 		return fmt.Errorf("trying a Machine of the template: %w", err)
 	case pool.Compare(admitted, asked).Outdated():
-		template := machinev1.MachineTemplateSpec{
-			ObjectMeta: machinev1.ObjectMeta{Labels: admitted.Labels, Annotations: admitted.Annotations}, Spec: admitted.Spec,
-		}
-		if record.Admitted, err = json.Marshal(&template); err != nil {
+		if record.Admitted, err = pool.Admitted(s.set, admitted); err != nil {
 			return err
 		}
 	}
