@@ -69,7 +69,7 @@ func (m *machineCheck) adviseOnMisplacedOptions(t template, path string, annotat
 		switch policy := gcpprovider.PolicyAnnotationLike(key); {
 		case policy != "":
 			m.found.Warnf(manifest.Join(path, key), "has no effect here; put %s on the MachineSet itself", policy)
-		case key == gcpprovider.AnnotationPrefix+"paused" && m.doc.Kind == "MachineSet":
+		case key == gcpprovider.PausedAnnotation && m.doc.Kind == "MachineSet":
 			// In the template it would keep every new Machine from getting a VM.
 			m.found.Warnf(manifest.Join(path, key), "has no effect here; a rollout is paused with %s", gcpprovider.RolloutPausedAnnotation)
 		case strings.HasPrefix(key, gcpprovider.AnnotationPrefix):

@@ -85,6 +85,7 @@ func nameOf(doc *manifest.Document) string {
 func (m *machineCheck) machine() {
 	var machine machinev1.Machine
 	m.add(m.doc.Decode(&machine)...)
+	m.add(machines.CheckNode("", &machine.Spec)...)
 	m.check(template{vmName: nameOf(m.doc), labels: machine.Labels, annotations: machine.Annotations})
 }
 
@@ -93,6 +94,7 @@ func (m *machineCheck) machineSet() {
 	m.add(m.doc.Decode(&set)...)
 	t := template{path: "spec.template.", labels: set.Spec.Template.Labels, annotations: set.Spec.Template.Annotations}
 	t.vmName = generatedName(nameOf(m.doc) + "-")
+	m.add(machines.CheckNode(t.path, &set.Spec.Template.Spec)...)
 	in := m.check(t)
 	if in != nil {
 		m.adviseOnSet(t, in, set.Spec.Replicas)
@@ -218,7 +220,8 @@ func (m *machineCheck) checkSet(t template, meta metav1.ObjectMeta, selector *me
 	m.add(refuseVMIdentity(m.doc, t.path)...)
 	options := maps.Clone(meta.Annotations)
 	maps.DeleteFunc(options, func(key, _ string) bool {
-		return key == records.Annotation || gcpprovider.PolicyAnnotationLike(key) != ""
+		return key == records.Annotation || gcpprovider.PolicyAnnotationLike(key) != "" ||
+			key == gcpprovider.PausedAnnotation && gcpprovider.ParsePolicy(meta.Annotations).Active()
 	})
 	m.adviseOnMisplacedOptions(t, "metadata.annotations", options)
 	m.checkSelector(t, selector)

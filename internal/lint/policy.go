@@ -29,10 +29,7 @@ func readPolicy(annotations map[string]string) (gcpprovider.Policy, gcpprovider.
 	found := slices.Clone(policy.Faults)
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		text := strings.TrimSpace(annotations[key])
-		switch meant := gcpprovider.PolicyAnnotationLike(key); {
-		case meant == "":
-		case meant != key:
-			found.Warnf(ownAnnotation(key), "unknown annotation, which has no effect; spell it %s", meant)
+		switch {
 		case key == gcpprovider.RolloutAnnotation && text == "":
 			found.Warnf(ownAnnotation(key), "is blank, which is the same as none; write it like maxSurge=1,maxUnavailable=0")
 		case key == gcpprovider.RolloutPausedAnnotation && text != "":

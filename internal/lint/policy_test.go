@@ -33,8 +33,8 @@ func TestASetsPolicy(t *testing.T) {
 		"unclear pause":       onSet(ours+"rollout-paused", "no", "warning"),
 		"no duration":         onSet(ours+"return-after", "60", "error"),
 		"no fallback":         onSet(ours+"return-after", "1h", "warning"),
-		"misspelt name":       onSet(ours+"roll-out", "maxSurge=1", "warning"),
-		"misspelt domain":     onSet("gce-actuator.io/rollout", "maxSurge=1", "warning"),
+		"misspelt name":       onSet(ours+"roll-out", "maxSurge=1", "error"),
+		"misspelt domain":     onSet("gce-actuator.io/rollout", "maxSurge=1", "error"),
 		"another's":           onSet("argoproj.io/rollout", "x", ""),
 		"a copied record":     onSet(ours+"record", "{}", "warning"),
 		"on the template":     onTemplate(ours + "rollout"),
@@ -43,11 +43,29 @@ func TestASetsPolicy(t *testing.T) {
 	})
 }
 
+func TestWhatNoNodeCanHaveIsAnError(t *testing.T) {
+	forNode := func(line, path string) edit {
+		e := edit{old: "    spec:\n", new: "    spec:\n      " + line + "\n"}
+		if path != "" {
+			e.want = "16 error spec.template.spec." + path
+		}
+		return e
+	}
+	checkEdits(t, machineSet, map[string]edit{
+		"a role":         forNode(`metadata: {labels: {node-role.kubernetes.io/infra: ""}}`, ""),
+		"a value":        forNode("metadata: {labels: {team: Data Science}}", "metadata.labels"),
+		"a key":          forNode("metadata: {annotations: {a/b/c: x}}", "metadata.annotations"),
+		"a taint":        forNode("taints: [{key: gpu, effect: NoSchedule}]", ""),
+		"a taint effect": forNode("taints: [{key: gpu, effect: NoSchedul}]", "taints[0].effect"),
+	})
+}
+
 func TestAdviceOnAPolicySaysWhereItGoes(t *testing.T) {
 	for _, c := range []struct{ old, new, want string }{
 		{"{}", "{" + ours + "returnAfter: 1h}", "spell it " + ours + "return-after"},
 		{"{}", "{" + ours + "rollout: maxSurge=2;maxUnavailable=0}", "put commas between them"},
 		{"{}", "{" + ours + `paused: "true"}`, "paused with " + ours + "rollout-paused"},
+		{"{}", "{" + ours + `paused: "true", ` + ours + "rollout: maxSurge=1}", "paused with " + ours + "rollout-paused"},
 		{"team: web", ours + "rolout: maxSurge=1", "spell it " + ours + "rollout, and put it on the MachineSet itself"},
 		{"    spec:\n", "    spec:\n      metadata: {annotations: {" + ours + "rollout: maxSurge=1}}\n", "on the MachineSet itself"},
 	} {
@@ -74,7 +92,7 @@ spec:
 		"no duration":     {"1h", "soon", "3 error " + own + "return-after]"},
 		"a number":        {"1h", "60", "3 error " + own + "return-after]"},
 		"no fallback":     {fallback, "", "3 warning " + own + "return-after]"},
-		"misspelt":        {"return-after", "return_after", "3 warning " + own + "return_after]"},
+		"misspelt":        {"return-after", "return_after", "3 error " + own + "return_after]"},
 		"a budget":        {"return-after: 1h", "rollout: maxSurge=1", "3 warning " + own + "rollout]"},
 		"a pause":         {"return-after: 1h", `rollout-paused: "true"`, "3 warning " + own + "rollout-paused]"},
 		"on the template": {"{}", "{" + ours + "return-after: 1h}", "7 warning spec.template." + own + "return-after]"},

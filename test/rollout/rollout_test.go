@@ -45,10 +45,15 @@ func TestAnEditRollsTheSetWithinItsBudget(t *testing.T) {
 
 func TestABadTemplateCostsNoNode(t *testing.T) {
 	for cause, edit := range map[string]func(*pool, *harness.Spec){
-		"The template is invalid": func(_ *pool, spec *harness.Spec) { spec.Disks = nil },
-		"n2-standard-5":           func(_ *pool, spec *harness.Spec) { spec.MachineType = "n2-standard-5" },
-		"SecretMissing":           func(_ *pool, spec *harness.Spec) { spec.UserDataSecret.Name = "misspelt" },
-		"no Node has joined":      (*pool).neverJoining,
+		"The template is invalid":          func(_ *pool, spec *harness.Spec) { spec.Disks = nil },
+		"n2-standard-5":                    func(_ *pool, spec *harness.Spec) { spec.MachineType = "n2-standard-5" },
+		"SecretMissing":                    func(_ *pool, spec *harness.Spec) { spec.UserDataSecret.Name = "misspelt" },
+		"no Node has joined":               (*pool).neverJoining,
+		`"Data Science" is no valid value`: func(p *pool, _ *harness.Spec) { p.set.Spec.Template.Spec.Labels["team"] = "Data Science" },
+		"taints[0].effect": func(p *pool, _ *harness.Spec) {
+			p.set.Spec.Template.Spec.Taints = []corev1.Taint{{Key: "gpu", Effect: "NoSchedul"}}
+		},
+		"so a new Machine gets no VM": func(p *pool, _ *harness.Spec) { p.set.Spec.Template.Annotations = options("paused=true") },
 		"Stockout": func(p *pool, spec *harness.Spec) {
 			spec.MachineType = "c3-standard-4"
 			p.Inject(emulator.Stockout(emulator.Match{MachineType: spec.MachineType}))
@@ -220,4 +225,17 @@ func TestARolloutNeverLiftsProtection(t *testing.T) {
 	}
 	p.EditSpec(protected, func(spec *harness.Spec) { spec.DeletionProtection = false })
 	p.awaitAtRest("n2-standard-8")
+}
+
+func TestAMisspeltPauseHoldsTheRollout(t *testing.T) {
+	for _, key := range []string{"paused", "rollout-pause"} {
+		t.Run(key, func(t *testing.T) {
+			p := newPool(t, 1, "rollout=maxSurge=1", key+"=true")
+			original := p.start()
+			p.edit(machineType("n2-standard-8"))
+			p.awaitCondition("MachinesUpToDate", "Outdated")
+			p.awaitCondition("Progressing", "InvalidPolicy", prefix+"rollout-paused")
+			p.requireMachines(original)
+		})
+	}
 }

@@ -38,13 +38,15 @@ func (b *builder) deleteByHand(lead string) Step {
 	return step(text, strings.Join(append(commands, b.removeFinalizer()...), " && "))
 }
 
+const liftProtection = `{"spec":{"providerSpec":{"value":{"deletionProtection":false}}}}`
+
 func (b *builder) protectionSteps() []Step {
 	const text = "If the VM really is to go, lift its protection. The deletion then goes on by itself."
 	onVM := b.gcloud("update", "--no-deletion-protection")
 	if b.desc.Spec == nil || !b.desc.Spec.DeletionProtection {
 		return []Step{{text, onVM}}
 	}
-	patch := `{"spec":{"providerSpec":{"value":{"deletionProtection":false}}}}`
+	patch := liftProtection
 	if b.Kind == machines.KindGCEMachine {
 		patch = `{"spec":{"deletionProtection":false}}`
 	}

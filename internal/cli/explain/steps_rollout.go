@@ -3,6 +3,7 @@ package explain
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/gceactuator/gce-actuator/internal/fleet"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
@@ -30,6 +31,10 @@ func (b *builder) stuckMachineSteps(ctx context.Context, stuck *fleet.Machine) [
 
 // stallSteps take a nil stuck if the stall is about no Machine that still exists.
 func (b *builder) stallSteps(set *fleet.Set, stuck *fleet.Machine) []Step {
+	if stuck != nil && strings.Contains(b.Cause.Message, "it has deletionProtection") {
+		return oneStep("If that Machine may be changed or replaced, lift its protection. A rollout never does.",
+			b.patch(stuck.Ref, liftProtection))
+	}
 	if stuck != nil && (stuck.Deleting() || stuck.Standing().Outdated && !stuck.Surge) {
 		return oneStep("The rollout goes on by itself once that is out of the way.")
 	}

@@ -1,6 +1,7 @@
 package gcpprovider
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +20,8 @@ const (
 	RolloutPausedAnnotation = "gce-actuator.dev/rollout-paused"
 	// ReturnAfterAnnotation makes a set replace the Machines that have run on a fallback for that long, such as `1h`.
 	ReturnAfterAnnotation = "gce-actuator.dev/return-after"
+	// PausedAnnotation keeps the controller from writing to one Machine's VM while it is `"true"`.
+	PausedAnnotation = "gce-actuator.dev/paused"
 	// RestartedAtAnnotation is put on a template by `gcectl rollout restart`. Machines with another value are outdated.
 	RestartedAtAnnotation = "gce-actuator.dev/restarted-at"
 )
@@ -72,7 +75,20 @@ func ParsePolicy(annotations map[string]string) Policy {
 	read(RolloutAnnotation, policy.parseRollout)
 	read(RolloutPausedAnnotation, func(text string, fs *Findings) { policy.Paused = fs.parsePaused(text) })
 	read(ReturnAfterAnnotation, func(text string, fs *Findings) { policy.ReturnAfter = fs.parseWait("", text) })
+	policy.checkKeys(annotations)
 	return policy
+}
+
+// checkKeys keeps a set from going on as if nothing had been asked of it, least of all a pause.
+func (p *Policy) checkKeys(annotations map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		switch path, meant := keyPath("metadata.annotations", key), PolicyAnnotationLike(key); {
+		case meant != "" && meant != key:
+			p.Faults.Errorf(path, "unknown annotation; spell it %s", meant)
+		case key == PausedAnnotation && (p.Rollout || p.ReturnAfter > 0):
+			p.Faults.Errorf(path, "is for one Machine; a rollout is paused with %s", RolloutPausedAnnotation)
+		}
+	}
 }
 
 func (p *Policy) parseRollout(text string, fs *Findings) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
@@ -16,6 +17,9 @@ const (
 
 // usualJoin is how long a VM may take to give a Node without that being a sign of a fault.
 const usualJoin = 5 * time.Minute
+
+// fallbackTrial is how long a machine is given to try its fallbacks.
+const fallbackTrial = 2 * time.Minute
 
 // isNew reports whether a machine of the present template has yet to serve, while that matters to the rollout.
 func (n *planner) isNew(m *Machine) bool {
@@ -46,7 +50,7 @@ func (n *planner) failure(m *Machine) string {
 		return fmt.Sprintf("The VM of Machine %s was built %s ago or more, and no Node has joined.", m.Name, brief(deadline))
 	case n.stuck(m):
 		return fmt.Sprintf("The VM of Machine %s was built %s ago or more, and its Node %s.", m.Name, brief(deadline), m.Node.Trouble)
-	case m.hasVM() || m.Queued:
+	case m.hasVM() || m.Queued || n.mayFallBack(m):
 		return ""
 	case m.Problem != nil && (!m.Problem.Reason.Passing() && !inheritsRoom || n.reached(m.Created.Add(deadline))):
 		return fmt.Sprintf("Machine %s has no VM: %s", m.Name, describe(m.Problem))
@@ -54,6 +58,14 @@ func (n *planner) failure(m *Machine) string {
 		return fmt.Sprintf("Machine %s has no VM after %s.", m.Name, brief(deadline))
 	}
 	return ""
+}
+
+// mayFallBack reports whether a machine that was refused capacity may still be going through its fallbacks.
+func (n *planner) mayFallBack(m *Machine) bool {
+	refused := m.Problem != nil && (m.Problem.Reason == condition.ReasonStockout || m.Problem.Reason == condition.ReasonQuotaExceeded)
+	returning := m.Replacement != nil && m.Replacement.Return
+	return refused && !returning && n.Spec != nil && len(n.Spec.Fallback) > 0 &&
+		!n.reached(m.Created.Add(min(fallbackTrial, n.Policy.ProgressDeadline)))
 }
 
 // countFailures notes in the record how the new machines have fared. The machines themselves may be gone by the next plan.

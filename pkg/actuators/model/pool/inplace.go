@@ -41,9 +41,20 @@ func (m *Machine) takesEdits() bool {
 
 func (m *Machine) needsTags() bool { return slices.Contains(m.InPlace, drift.Tags) }
 
+// editMayHarmNode is false for edits that a Node cannot notice, such as those of labels.
+func (m *Machine) editMayHarmNode() bool {
+	return slices.ContainsFunc(m.InPlace, func(key string) bool {
+		field, _ := drift.SplitKey(key)
+		return slices.Contains([]string{drift.Tags, drift.Metadata, drift.TargetPools, drift.DiskIOPS, drift.DiskThroughput}, field)
+	})
+}
+
 // editWindow returns how many of those members may be edited now although their Nodes serve.
 func (n *planner) editWindow(due []*Machine) int {
 	busy := where(n.Members, n.holdsUpEdits)
+	if !slices.ContainsFunc(due, (*Machine).editMayHarmNode) {
+		busy = where(busy, func(m *Machine) bool { return m.Updating })
+	}
 	unwell := where(busy, func(m *Machine) bool { return m.Problem != nil || !m.ready() })
 	switch {
 	case slices.ContainsFunc(busy, func(m *Machine) bool { return m.EditProblem != nil }), len(unwell) > n.maxUnavailable:

@@ -142,10 +142,15 @@ func Template(set *machinev1.MachineSet, record records.Set) *machinev1.Machine 
 
 func (p *Pool) readTemplate(set *machinev1.MachineSet, template *machinev1.Machine) {
 	description := machines.DescribeMachine(template)
-	switch faults := description.Findings.Errors(); {
+	switch faults, forNode := description.Findings.Errors(), machines.CheckNode("spec.template.", &template.Spec); {
 	case len(faults) > 0:
 		// Nothing is compared with a template that does not say what it means.
 		p.Fault = "The template is invalid: " + faults.String() + "."
+	case len(forNode) > 0:
+		p.Spec, p.Fault = description.Spec, "The template is invalid: "+forNode.String()+"."
+	case description.Paused:
+		p.Spec, p.Fault = description.Spec, "The template has the annotation "+gcpprovider.PausedAnnotation+
+			", so a new Machine gets no VM. Remove it. A rollout is paused with "+gcpprovider.RolloutPausedAnnotation+" on the set."
 	case p.Record.Refusal != "":
 		p.Spec, p.Fault = description.Spec, "The API server refuses a Machine of this template: "+p.Record.Refusal+"."
 	default:
@@ -226,7 +231,7 @@ func fromMachine(object, template *machinev1.Machine, comparer *comparer) *Machi
 	case handedOver(object.Status.AuthoritativeAPI):
 		m.Keep = "Cluster API is in charge of it"
 	case m.Paused:
-		m.Keep = "it has the annotation " + gcpprovider.AnnotationPrefix + "paused"
+		m.Keep = "it has the annotation " + gcpprovider.PausedAnnotation
 	case description.Spec != nil && description.Spec.DeletionProtection && m.hasVM() && !m.Failed:
 		m.Keep = keepProtected
 	}

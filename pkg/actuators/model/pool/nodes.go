@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/capacity"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 )
@@ -39,6 +40,8 @@ func (p *Pool) AddNodes(find func(name string) *corev1.Node) {
 		case m.Node.Trouble != "":
 		case m.Failed, m.Problem != nil && isDown(m.Problem.Reason):
 			m.Node.ReadySince, m.Node.Trouble = time.Time{}, "has no running VM"
+		case m.Replacement != nil && !isLinked(node):
+			m.Node.ReadySince, m.Node.Trouble = time.Time{}, "lacks its Machine's labels and taints; the nodelink controller's log says why"
 		case m.Replacement != nil && !offersGPUs(node) && (awaitGPUs || node.Labels[capacity.AcceleratorLabel] != ""):
 			m.Node.ReadySince, m.Node.Trouble = time.Time{}, "offers no "+capacity.GPUResource
 		}
@@ -57,7 +60,7 @@ func (p *Pool) asksForGPUs() bool {
 
 // NodeChanged reports whether two versions of a Node differ in anything that a plan depends on.
 func NodeChanged(old, node *corev1.Node) bool {
-	return readNode("", old) != readNode("", node) || offersGPUs(old) != offersGPUs(node)
+	return readNode("", old) != readNode("", node) || offersGPUs(old) != offersGPUs(node) || isLinked(old) != isLinked(node)
 }
 
 func readNode(name string, node *corev1.Node) Node {
@@ -89,6 +92,8 @@ func isDown(reason condition.Reason) bool {
 	return reason == condition.ReasonStopped || reason == condition.ReasonRepairing ||
 		reason == condition.ReasonPreempted || reason == condition.ReasonInstanceLost
 }
+
+func isLinked(node *corev1.Node) bool { return node.Annotations[machines.NodeAnnotation] != "" }
 
 func offersGPUs(node *corev1.Node) bool {
 	return node != nil && !node.Status.Allocatable.Name(capacity.GPUResource, "").IsZero()

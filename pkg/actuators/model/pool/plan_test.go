@@ -13,6 +13,7 @@ import (
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/pool"
 	"github.com/gceactuator/gce-actuator/pkg/apis/condition"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
+	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
 	"github.com/gceactuator/gce-actuator/pkg/apis/records"
 )
 
@@ -73,9 +74,13 @@ func (r *rolling) requireEdits(after time.Duration, want int) {
 	}
 }
 
+func progressing(plan *pool.Plan) condition.Condition {
+	return plan.Conditions[slices.IndexFunc(plan.Conditions, func(c condition.Condition) bool { return c.Type == condition.Progressing })]
+}
+
 func (r *rolling) requireStall(plan *pool.Plan, words string) {
 	r.t.Helper()
-	found := plan.Conditions[slices.IndexFunc(plan.Conditions, func(c condition.Condition) bool { return c.Type == condition.Progressing })]
+	found := progressing(plan)
 	if found.Reason != condition.ReasonRolloutStalled || !strings.Contains(found.Message, words) || len(plan.Update)+len(plan.Swaps) > 0 {
 		r.t.Fatalf("want a stall about %q; there are %d edits and %d swaps, and %+v", words, len(plan.Update), len(plan.Swaps), found)
 	}
@@ -160,7 +165,7 @@ func TestANewKindOfGPUIsAwaitedToo(t *testing.T) {
 		r.Spec.MachineType, r.Surge = machineType, []*pool.Machine{replacing(r.serving("new", time.Minute), "")}
 		r.AddNodes(func(name string) *corev1.Node {
 			node := &corev1.Node{}
-			node.CreationTimestamp.Time = r.now
+			node.CreationTimestamp.Time, node.Annotations = r.now, map[string]string{"machine.openshift.io/machine": name}
 			node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
 			if name != "new" {
 				node.Status.Allocatable = corev1.ResourceList{"nvidia.com/gpu": resource.MustParse("1")}
@@ -171,4 +176,35 @@ func TestANewKindOfGPUIsAwaitedToo(t *testing.T) {
 			t.Errorf("%s: %d swaps for a Node without GPUs, want %d", machineType, len(plan.Swaps), swaps)
 		}
 	}
+}
+
+func TestANodeThatLacksItsLabelsTakesNobodysPlace(t *testing.T) {
+	r := newRolling(t, "maxSurge=1", pool.Standing{Replace: []string{"nodeLabels"}})
+	r.Surge = []*pool.Machine{replacing(r.serving("new", 15*time.Minute), "")}
+	r.AddNodes(func(string) *corev1.Node {
+		node := &corev1.Node{}
+		node.CreationTimestamp.Time = r.now
+		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+		return node
+	})
+	r.requireStall(r.step(0), "lacks its Machine's labels")
+}
+
+func TestANodeThatIsDownHoldsUpNoEditOfLabels(t *testing.T) {
+	r := newRolling(t, "maxSurge=1", pool.Standing{InPlace: []string{"labels"}})
+	cutOff(r.Members[0])
+	for range r.Replicas {
+		r.requireEdits(time.Second, 1)
+	}
+}
+
+func TestAStockoutIsNoStallUntilTheFallbacksHaveHadTheirTime(t *testing.T) {
+	r := newRolling(t, "maxSurge=1", pool.Standing{Replace: []string{"disks"}})
+	r.Spec.Fallback = []infrav1.Fallback{{MachineType: "e2-standard-4"}}
+	waiting := &pool.Machine{Name: "new", Created: r.now, Problem: condition.Problemf(condition.ReasonStockout, "sold out")}
+	r.Surge = []*pool.Machine{replacing(waiting, "")}
+	if found := progressing(r.step(time.Minute)); found.Reason != condition.ReasonRollingOut {
+		t.Errorf("the set says %+v", found)
+	}
+	r.requireStall(r.step(time.Minute), "sold out")
 }

@@ -176,5 +176,9 @@ func (n *planner) surgeObstacle() string {
 }
 
 func keptMessage(m *Machine) string {
-	return fmt.Sprintf("Machine %s is left as it is, because %s.", m.Name, m.Keep)
+	text := fmt.Sprintf("Machine %s is left as it is, because %s.", m.Name, m.Keep)
+	if m.Keep == keepProtected {
+		text += " To let it go, set that to false on the Machine itself."
+	}
+	return text
 }

@@ -23,12 +23,8 @@ import (
 // The nodelink controller sets status.nodeRef only when a Node is new to it, or its readiness changes. So a Machine that is
 // restored without its status gets none, and would be deleted without a drain. This file finds such a Machine's Node.
 
-const (
-	// nodelink puts this annotation on each Node that it matches to a Machine.
-	machineAnnotation = "machine.openshift.io/machine"
-	// A new VM's Node is left to nodelink for this long, which saves the reads.
-	nodelinkGrace = 2 * time.Minute
-)
+// A new VM's Node is left to nodelink for this long, which saves the reads.
+const nodelinkGrace = 2 * time.Minute
 
 // restored reports whether a Machine that has a VM came without the status that shows it.
 func restored(machine *machinev1.Machine) bool {
@@ -92,7 +88,7 @@ func (a *actuator) findNode(ctx context.Context, machine *machinev1.Machine, tho
 		vm, known = record.Location(), true
 	}
 	matches := func(node corev1.Node) bool {
-		return node.Annotations[machineAnnotation] == client.ObjectKeyFromObject(machine).String() &&
+		return node.Annotations[machines.NodeAnnotation] == client.ObjectKeyFromObject(machine).String() &&
 			(!known || node.Spec.ProviderID == "" || node.Spec.ProviderID == vm.ProviderID())
 	}
 	nodeNames := []string{machine.Name}
