@@ -293,6 +293,19 @@ func TestAStaleListOfPodsDoesNotEndADrain(t *testing.T) {
 	})
 }
 
+func TestAStaleListDoesNotHideAPodThatWasPutBack(t *testing.T) {
+	script(t, withDrains, func(w *world) {
+		m := w.joined(1, defaultManifest)[0]
+		w.schedule(m, podManifest{putBack: true, budgeted: true})
+		// On a Node that is down, the second pod counts as gone while the list still has it.
+		w.must(w.cloud.StopVM(project, m.manifest.zone, m.name))
+		w.sleep(time.Minute)
+		w.locked(func() { w.lags["Pod/pod-3"] = time.Minute })
+		w.delete(m)
+		w.awaitGone(m)
+	})
+}
+
 func TestACordonWithoutAnAnswerKeepsOtherControlPlaneNodesWaiting(t *testing.T) {
 	script(t, withDrains, func(w *world) {
 		both := w.joined(2, ofControlPlane)

@@ -51,8 +51,10 @@ func (w *world) cacheLag(kind, name string) time.Duration {
 	random := w.seeded.forSubject("lag " + kind + name)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if lag, fixed := w.lags[kind]; fixed {
-		return lag
+	for _, key := range []string{kind + "/" + name, kind} {
+		if lag, fixed := w.lags[key]; fixed {
+			return lag
+		}
 	}
 	if chance(random, 0.25) {
 		return upTo(random, 5*time.Millisecond+w.faultRates.cacheLag)

@@ -80,7 +80,7 @@ type world struct {
 	lastArrival time.Time
 	// delays holds the delay of each delayed write, by when it reaches the cloud.
 	delays map[int64]time.Duration
-	// lags holds, by kind, how far caches are behind, where a script has fixed that.
+	// lags holds, by kind or by kind/name, how far caches are behind, where a script has fixed that.
 	lags map[string]time.Duration
 	// plannedFault, if set, strikes the next writes to the resource that it names.
 	plannedFault *emulator.Fault

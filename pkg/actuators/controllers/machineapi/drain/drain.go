@@ -131,10 +131,12 @@ func (d *drain) fail(err error) progress {
 
 // remainingPods returns the pods that have to leave the Node. It asks the API server's cache, since with some versions of
 // etcd any other list reads every pod of the cluster. That cache may lag, so only one of its answers can end a drain: that
-// the Node is empty, once it has seen a pod go that was evicted after the cordon.
+// the Node is empty, once it has seen a pod go that was evicted after the cordon. In a later round not even that can, since the
+// cache may have yet to see the pod that was put back for it.
 func (d *drain) remainingPods(ctx context.Context, node *corev1.Node) (*corev1.PodList, error) {
 	remaining, err := d.pods.toRemove(ctx, node, cmp.Or(d.evictedFrom, anyVersion))
-	if err != nil || slices.ContainsFunc(remaining.Items, d.isInRound) || len(remaining.Items) == 0 && d.evictedFrom != "" {
+	if err != nil || slices.ContainsFunc(remaining.Items, d.isInRound) || len(remaining.Items) == 0 && d.evictedFrom != "" &&
+		!d.laterRound {
 		return remaining, err
 	}
 	return d.pods.toRemove(ctx, node, latestVersion)
