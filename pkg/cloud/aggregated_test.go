@@ -40,3 +40,20 @@ func TestAnAggregatedListPagesFiltersAndNamesItsGaps(t *testing.T) {
 	google.Inject(emulator.Fault{Match: emulator.Match{Zone: "us-central1-b"}, Effect: emulator.PartialList})
 	expect(700, []string{"us-central1-b"}, "cluster-a", "cluster-b")
 }
+
+func TestAListThatGoogleCallsPartialIsAnError(t *testing.T) {
+	google := emulatortest.Start(t, emulator.Config{})
+	client, err := cloud.NewClients(t.Context(), cloud.Config{ComputeEndpoint: google.ComputeEndpoint()}).Client("key", google.Key(project))
+	if err != nil {
+		t.Fatal(err)
+	}
+	partial := google.Inject(emulator.Fault{Effect: emulator.PartialList})
+	if _, err := cloud.Routes.List(t.Context(), client, cloud.ResourceKey{Project: project}); err == nil ||
+		cloud.Classify(err).Class != cloud.Transient {
+		t.Errorf("got the error %v", err)
+	}
+	google.Clear(partial)
+	if _, err := cloud.Routes.List(t.Context(), client, cloud.ResourceKey{Project: project}); err != nil {
+		t.Error(err)
+	}
+}

@@ -136,5 +136,6 @@ func (c *Client) getOperation(ctx context.Context, where location, name string) 
 func (c *Client) newestOperations(ctx context.Context, where location, pageSize int64) iter.Seq2[[]*compute.Operation, error] {
 	const fields = "nextPageToken,items(name,status,error,httpErrorStatusCode,httpErrorMessage)"
 	query := url.Values{"orderBy": {newestFirst}, "maxResults": {strconv.FormatInt(pageSize, 10)}, "fields": {fields}}
-	return rawPages[compute.Operation](ctx, c, rawRequest{method: operationsIn(where).list, where: where, path: "operations", query: query})
+	list := rawRequest{method: operationsIn(where).list, where: where, path: "operations", query: query, partialWillDo: true}
+	return rawPages[compute.Operation](ctx, c, list)
 }

@@ -21,6 +21,8 @@ type rawRequest struct {
 	verb, path string
 	query      url.Values
 	body       any
+	// partialWillDo is set for a list whose caller draws no conclusion from an item's absence.
+	partialWillDo bool
 }
 
 func (r rawRequest) do(ctx context.Context, conn *connection, pageToken string, reply any) error {
@@ -62,10 +64,14 @@ func sendAndWait(ctx context.Context, c *Client, r rawRequest) error {
 func rawPages[T any](ctx context.Context, c *Client, r rawRequest) iter.Seq2[[]*T, error] {
 	return pages(ctx, c, r.method, r.where, func(ctx context.Context, conn *connection, pageToken string) ([]*T, string, error) {
 		var page struct {
-			Items         []*T   `json:"items"`
-			NextPageToken string `json:"nextPageToken"`
+			Items         []*T                  `json:"items"`
+			NextPageToken string                `json:"nextPageToken"`
+			Warning       struct{ Code string } `json:"warning"`
 		}
 		err := r.do(ctx, conn, pageToken, &page)
+		if err == nil && isIncomplete(page.Warning.Code) && !r.partialWillDo {
+			err = &Error{Class: Transient, Message: "Google could list only some of the " + r.path}
+		}
 		return page.Items, page.NextPageToken, err
 	})
 }
