@@ -129,7 +129,8 @@ func TestAnUnreachableNodeIsNotWaitedForButBudgetsApply(t *testing.T) {
 	p := newProject(t)
 	machine := p.kept("lost")
 	early, late, held := p.pod("early", machine, slowToStop), p.pod("late", machine, slowToStop), p.pod("held", machine, slowToStop)
-	forLate, forHeld := p.budget("late", "late", 1), p.budget("held", "held", 1)
+	// The API server lets an unready pod go while its budget's status, which lags, is met. These budgets never are.
+	forLate, forHeld := p.budget("late", "late", 2), p.budget("held", "held", 2)
 	p.Create(forLate, forHeld)
 	p.Delete(machine)
 	p.awaitEviction(early)

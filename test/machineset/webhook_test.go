@@ -125,7 +125,7 @@ func TestWebhook(t *testing.T) {
 			{"gce-actuator.dev/rollout", "maxSurge=1", "created"},
 			{"gce-actuator.dev/rollout", "maxSurg=1", `is invalid: metadata.annotations[gce-actuator.dev/rollout]: "maxSurg" is unknown`},
 			{"gce-actuator.dev/return-after", "soon", "is invalid: metadata.annotations[gce-actuator.dev/return-after]"},
-			{"gce-actuator.io/rollout", "maxSurge=1", "Warning: metadata.annotations[gce-actuator.io/rollout]: unknown annotation"},
+			{"gce-actuator.io/rollout", "maxSurge=1", "is invalid: metadata.annotations[gce-actuator.io/rollout]: unknown annotation"},
 		} {
 			set.Annotations = map[string]string{c.key: c.value}
 			output, _ := kubectlApply(p, "MachineSet", set)
