@@ -67,12 +67,11 @@ func conditionsOf(all []machinev1.Condition) []Condition {
 func fromMachineAPI(object *machinev1.Machine) *Machine {
 	status := &object.Status
 	m := &Machine{
-		Object:  objectOf(machines.KindMachine, object),
-		Phase:   ptr.Deref(status.Phase, ""),
-		VMState: object.Annotations[machinecontroller.MachineInstanceStateAnnotationName],
-		Failure: ptr.Deref(status.ErrorMessage, ""),
-		HandedOver: status.AuthoritativeAPI == machinev1.MachineAuthorityClusterAPI ||
-			status.AuthoritativeAPI == machinev1.MachineAuthorityMigrating,
+		Object:      objectOf(machines.KindMachine, object),
+		Phase:       ptr.Deref(status.Phase, ""),
+		VMState:     object.Annotations[machinecontroller.MachineInstanceStateAnnotationName],
+		Failure:     ptr.Deref(status.ErrorMessage, ""),
+		HandedOver:  machines.HandedOver(status.AuthoritativeAPI),
 		Description: sync.OnceValue(func() *machines.Description { return machines.DescribeMachine(object) }),
 		Conditions:  conditionsOf(status.Conditions),
 		Surge:       pool.SurgeOf(object) != nil,

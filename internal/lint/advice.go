@@ -20,6 +20,7 @@ import (
 	"github.com/gceactuator/gce-actuator/internal/manifest"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/capacity"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/pool"
 	"github.com/gceactuator/gce-actuator/pkg/actuators/model/translate"
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
 	infrav1 "github.com/gceactuator/gce-actuator/pkg/apis/infrastructure/v1alpha1"
@@ -111,17 +112,14 @@ func (m *machineCheck) checkSelector(t template, wanted *metav1.LabelSelector) {
 	}
 }
 
-const (
-	minSizeAnnotation = "machine.openshift.io/cluster-api-autoscaler-node-group-min-size"
-	maxSizeAnnotation = "machine.openshift.io/cluster-api-autoscaler-node-group-max-size"
-)
+const maxSizeAnnotation = "machine.openshift.io/cluster-api-autoscaler-node-group-max-size"
 
 func (m *machineCheck) adviseOnBounds(annotations map[string]string) {
-	if annotations[minSizeAnnotation] == "" && annotations[maxSizeAnnotation] == "" {
+	if annotations[pool.MinSizeAnnotation] == "" && annotations[maxSizeAnnotation] == "" {
 		return
 	}
 	minimum := 0
-	for _, key := range []string{minSizeAnnotation, maxSizeAnnotation} {
+	for _, key := range []string{pool.MinSizeAnnotation, maxSizeAnnotation} {
 		size, err := strconv.Atoi(annotations[key])
 		if err != nil || size < minimum {
 			m.found.Warnf(manifest.Join("metadata.annotations", key),

@@ -31,7 +31,7 @@ func (c *conversion) policy(own, inTemplate map[string]string, deployment *clust
 			},
 		}
 	}
-	if policy.ProgressDeadline != gcpprovider.ParsePolicy(nil).ProgressDeadline {
+	if policy.ProgressDeadline != gcpprovider.DefaultProgressDeadline {
 		c.found.Warnf(manifest.Join("metadata.annotations", gcpprovider.RolloutAnnotation), "progressDeadline "+noCounterpart)
 	}
 	if policy.Paused {

@@ -52,7 +52,7 @@ func (b *builder) stallSteps(set *fleet.Set, stuck *fleet.Machine) []Step {
 func (b *builder) noRoomSteps(set *fleet.Set) []Step {
 	policy := set.Policy
 	budget := fmt.Sprintf("maxSurge=%s,maxUnavailable=1", &policy.MaxSurge)
-	if policy.ProgressDeadline != gcpprovider.ParsePolicy(nil).ProgressDeadline {
+	if policy.ProgressDeadline != gcpprovider.DefaultProgressDeadline {
 		budget += ",progressDeadline=" + policy.ProgressDeadline.String()
 	}
 	return []Step{

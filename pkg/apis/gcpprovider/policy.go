@@ -29,8 +29,8 @@ const (
 // PolicyAnnotations go on a set itself, and not on its template.
 var PolicyAnnotations = []string{RolloutAnnotation, RolloutPausedAnnotation, ReturnAfterAnnotation}
 
-// defaultProgressDeadline is also how long the cluster autoscaler waits for a Node.
-const defaultProgressDeadline = 15 * time.Minute
+// DefaultProgressDeadline is also how long the cluster autoscaler waits for a Node.
+const DefaultProgressDeadline = 15 * time.Minute
 
 // Policy says when, and how many at once, a set's Machines are replaced.
 type Policy struct {
@@ -63,7 +63,7 @@ func (p Policy) Budget(replicas int) (surge, unavailable int) {
 
 // ParsePolicy reads a set's own annotations.
 func ParsePolicy(annotations map[string]string) Policy {
-	policy := Policy{MaxSurge: intstr.FromInt32(1), ProgressDeadline: defaultProgressDeadline}
+	policy := Policy{MaxSurge: intstr.FromInt32(1), ProgressDeadline: DefaultProgressDeadline}
 	read := func(key string, parse func(text string, fs *Findings)) {
 		var found Findings
 		if text := strings.TrimSpace(annotations[key]); text != "" {

@@ -21,6 +21,11 @@ func IsControlPlane(labels map[string]string) bool {
 	return labels["machine.openshift.io/cluster-api-machine-role"] == "master"
 }
 
+// HandedOver reports whether Cluster API is in charge of a Machine or a set with that status.authoritativeAPI, or is about to be.
+func HandedOver(authority machinev1.MachineAuthority) bool {
+	return authority == machinev1.MachineAuthorityClusterAPI || authority == machinev1.MachineAuthorityMigrating
+}
+
 // IsWindows reports whether a Machine with those labels runs Windows.
 func IsWindows(labels map[string]string) bool {
 	return labels["machine.openshift.io/os-id"] == "Windows"

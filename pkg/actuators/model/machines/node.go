@@ -8,6 +8,7 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/gceactuator/gce-actuator/pkg/apis/gcpprovider"
@@ -15,6 +16,14 @@ import (
 
 // NodeAnnotation is put on a Node by the nodelink controller, in one write with its Machine's labels, annotations and taints.
 const NodeAnnotation = "machine.openshift.io/machine"
+
+// ControlPlaneNodeLabels are the labels of which a control-plane Node has one or both.
+var ControlPlaneNodeLabels = []string{"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
+
+// IsControlPlaneNode reports whether the Node belongs to the control plane.
+func IsControlPlaneNode(node *corev1.Node) bool {
+	return slices.ContainsFunc(ControlPlaneNodeLabels, func(label string) bool { return metav1.HasLabel(node.ObjectMeta, label) })
+}
 
 var taintEffects = []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
 

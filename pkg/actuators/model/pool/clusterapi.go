@@ -162,10 +162,7 @@ func (c *ClusterAPISet) pool(now time.Time) *Pool {
 func (c *ClusterAPISet) readSet(p *Pool) {
 	set := c.Set
 	p.Replicas, p.MinReady = int(ptr.Deref(set.Spec.Replicas, 1)), seconds(ptr.Deref(set.Spec.Template.Spec.MinReadySeconds, 0))
-	p.Policy, p.Record = ReturnPolicy(set.Annotations), records.ParseSet(set.Annotations[records.Annotation])
-	if revision := revisionOf(&set.Spec.Template); p.Record.Revision != revision {
-		p.Record = records.Set{Revision: revision}
-	}
+	p.Policy, p.Record = ReturnPolicy(set.Annotations), recordOf(set.Annotations, revisionOf(&set.Spec.Template))
 	if c.Template != nil {
 		p.Spec = &gcpprovider.Spec{InstanceSpec: c.Template.Spec.Template.Spec.InstanceSpec}
 	}

@@ -82,12 +82,9 @@ func FromMachineSet(set *machinev1.MachineSet, all []*machinev1.Machine) *Pool {
 		Replicas: int(ptr.Deref(set.Spec.Replicas, 1)),
 		MinReady: seconds(set.Spec.MinReadySeconds),
 		Policy:   gcpprovider.ParsePolicy(set.Annotations),
-		Record:   records.ParseSet(set.Annotations[records.Annotation]),
+		Record:   recordOf(set.Annotations, Revision(set)),
 
 		Autoscaled: set.Annotations[MinSizeAnnotation] != "",
-	}
-	if revision := Revision(set); p.Record.Revision != revision {
-		p.Record = records.Set{Revision: revision}
 	}
 	template := Template(set, p.Record)
 	p.readTemplate(set, template)
@@ -159,16 +156,12 @@ func (p *Pool) readTemplate(set *machinev1.MachineSet, template *machinev1.Machi
 	switch {
 	case machines.IsControlPlane(template.Labels):
 		p.Excluded = "Control-plane Machines are never rolled. Remove the annotation, and replace them one at a time."
-	case handedOver(set.Status.AuthoritativeAPI):
+	case machines.HandedOver(set.Status.AuthoritativeAPI):
 		p.Excluded = "Cluster API is in charge of this set (status.authoritativeAPI)."
 	}
 	if WithheldLabel(set) == "" {
 		p.CannotSurge = "the set's selector has no label of its own, such as machine.openshift.io/cluster-api-machineset"
 	}
-}
-
-func handedOver(authority machinev1.MachineAuthority) bool {
-	return authority == machinev1.MachineAuthorityClusterAPI || authority == machinev1.MachineAuthorityMigrating
 }
 
 // WithheldLabel returns the key of a label of the template without which the set does not count a Machine, or "".
@@ -228,7 +221,7 @@ func fromMachine(object, template *machinev1.Machine, comparer *comparer) *Machi
 	switch {
 	case machines.IsControlPlane(object.Labels):
 		m.Keep = "it belongs to the control plane"
-	case handedOver(object.Status.AuthoritativeAPI):
+	case machines.HandedOver(object.Status.AuthoritativeAPI):
 		m.Keep = "Cluster API is in charge of it"
 	case m.Paused:
 		m.Keep = "it has the annotation " + gcpprovider.PausedAnnotation

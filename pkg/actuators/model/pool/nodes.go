@@ -45,7 +45,7 @@ func (p *Pool) AddNodes(find func(name string) *corev1.Node) {
 		case m.Replacement != nil && !offersGPUs(node) && (awaitGPUs || node.Labels[capacity.AcceleratorLabel] != ""):
 			m.Node.ReadySince, m.Node.Trouble = time.Time{}, "offers no "+capacity.GPUResource
 		}
-		if node != nil && isControlPlane(node) {
+		if node != nil && machines.IsControlPlaneNode(node) {
 			m.Keep = "its Node belongs to the control plane"
 		}
 	}
@@ -97,12 +97,6 @@ func isLinked(node *corev1.Node) bool { return node.Annotations[machines.NodeAnn
 
 func offersGPUs(node *corev1.Node) bool {
 	return node != nil && !node.Status.Allocatable.Name(capacity.GPUResource, "").IsZero()
-}
-
-func isControlPlane(node *corev1.Node) bool {
-	_, master := node.Labels["node-role.kubernetes.io/master"]
-	_, controlPlane := node.Labels["node-role.kubernetes.io/control-plane"]
-	return master || controlPlane
 }
 
 func (s Standing) differsIn(fields ...string) bool {

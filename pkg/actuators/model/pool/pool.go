@@ -89,6 +89,14 @@ const (
 	MarkedByOthers
 )
 
+// recordOf returns the record in a set's annotations, or a new one if that is about another revision of the template.
+func recordOf(annotations map[string]string, revision string) records.Set {
+	if stored := records.ParseSet(annotations[records.Annotation]); stored.Revision == revision {
+		return stored
+	}
+	return records.Set{Revision: revision}
+}
+
 // Outdated returns the members that differ from the template.
 func (p *Pool) Outdated() []*Machine { return where(p.Members, (*Machine).Outdated) }
 

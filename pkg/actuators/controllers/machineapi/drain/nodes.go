@@ -11,12 +11,11 @@ import (
 	"github.com/openshift/machine-api-operator/pkg/util/conditions"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-)
 
-var controlPlaneLabels = []string{"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
+	"github.com/gceactuator/gce-actuator/pkg/actuators/model/machines"
+)
 
 // requestLifetime is how long after a client has given up the API server may still carry out its request.
 const requestLifetime = time.Minute
@@ -53,7 +52,7 @@ func (n *nodes) get(ctx context.Context, name string) (*corev1.Node, error) {
 
 // cordon makes the Node unschedulable, unless that would make two such Nodes in the control plane.
 func (n *nodes) cordon(ctx context.Context, node *corev1.Node) error {
-	if !isControlPlane(node) {
+	if !machines.IsControlPlaneNode(node) {
 		return n.patch(ctx, node)
 	}
 	if other := n.claim(node.Name); other != "" {
@@ -108,7 +107,7 @@ func (n *nodes) endClaim(delay time.Duration) {
 }
 
 func (n *nodes) requireNoneCordoned(ctx context.Context) error {
-	for _, label := range controlPlaneLabels {
+	for _, label := range machines.ControlPlaneNodeLabels {
 		var list corev1.NodeList
 		if err := n.reader.List(ctx, &list, client.HasLabels{label}); err != nil {
 			return fmt.Errorf("listing the control-plane Nodes: %w", err)
@@ -118,10 +117,6 @@ func (n *nodes) requireNoneCordoned(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func isControlPlane(node *corev1.Node) bool {
-	return slices.ContainsFunc(controlPlaneLabels, func(label string) bool { return metav1.HasLabel(node.ObjectMeta, label) })
 }
 
 // isUnreachable reports whether the kubelet is silent, and so will never confirm that a pod has stopped.

@@ -143,7 +143,7 @@ func (a *actuator) Delete(ctx context.Context, machine *machinev1.Machine) error
 // handedOver reports whether OpenShift's migration has given the Machine to Cluster API, or is doing so.
 func (a *actuator) handedOver(machine *machinev1.Machine) bool {
 	authority := machine.Status.AuthoritativeAPI
-	return a.migration && (authority == machinev1.MachineAuthorityClusterAPI || authority == machinev1.MachineAuthorityMigrating)
+	return a.migration && machines.HandedOver(authority)
 }
 
 // provisioned is the library's own test for a Machine that has had a VM.
